@@ -6,8 +6,10 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # `make submission` takes these as plain text: make must not expand a $ in them, even to export them.
 $(foreach name,ID URL NAMES,$(eval override export $(name) := $$(value $(name))))
 
-LIBRARY_SOURCES := $(wildcard $(patsubst %,src/%/*.c,core engine serial cpu gpu opencl))
-COMMAND_SOURCES := $(wildcard $(patsubst %,src/%/*.c,io course cli))
+sources_in = $(wildcard $(patsubst %,src/%/*.c,$(1)))
+LIBRARY_SOURCES := $(call sources_in,base filter filter/* core engine engine/* serial cpu cpu/variants \
+                                     gpu gpu/* opencl) cuda/half_weights.c cuda/tensor_weights.c
+COMMAND_SOURCES := $(call sources_in,io io/file io/metadata course cli cli/*)
 
 include mk/config.mk
 # Each part may add sources and libraries, so these come before the lists of objects.

@@ -1,9 +1,9 @@
 #include "cuda/api.h"
 
-#include "core/embed.h"
-#include "core/error.h"
+#include "base/embed.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 #include "cuda/compiler.h"
 
 extern const char ready_binary[];

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "cuda/api.h"
 #include "cuda/tensor.h"
 #include "gpu/method.h"

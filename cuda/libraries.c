@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 bool cuda_load_library(const char *file, const char *const *names, void *table) {
     char in_toolkit[PATH_MAX];

@@ -1,12 +1,12 @@
 /* Designs cuda/tensor_bytes.cu. */
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 #include "cuda/tensor.h"
+#include "cuda/tensor_weights.h"
 #include "gpu/sources.h"
 #include "gpu/special.h"
-#include "gpu/tensor_weights.h"
 
 enum { TILE_PIXELS = 256, BLOCK = 16, MOST_SIDE = 127 };
 

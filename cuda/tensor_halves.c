@@ -1,9 +1,9 @@
 /* Designs cuda/tensor_halves.cu. */
 #include <stdlib.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
+#include "cuda/half_weights.h"
 #include "cuda/tensor.h"
-#include "gpu/half_weights.h"
 #include "gpu/sources.h"
 #include "gpu/special.h"
 

@@ -46,13 +46,25 @@ typedef struct conv_error {
 
 /* ---- Images ---- */
 
-typedef enum conv_type { CONV_U8, CONV_U16, CONV_F32 } conv_type;
+typedef enum conv_type {
+    CONV_U8,
+    CONV_U16,
+    CONV_F32,
+    CONV_I16,
+    CONV_U32,
+    CONV_I32,
+    CONV_F64,
+    CONV_I8,
+    CONV_U64,
+    CONV_I64
+} conv_type;
 
-/* Alpha is the last of two or four channels. Opaque is 255, 65535 or 1.0. */
+/* What the last channel is. Opaque is an integer type's largest value, or 1.0. */
 typedef enum conv_alpha {
     CONV_ALPHA_NONE,
     CONV_ALPHA_STRAIGHT,
-    CONV_ALPHA_PREMULTIPLIED
+    CONV_ALPHA_PREMULTIPLIED,
+    CONV_ALPHA_MASK /* 0 where the pixel is missing */
 } conv_alpha;
 
 typedef enum conv_memory { CONV_MEMORY_HOST, CONV_MEMORY_CUDA } conv_memory;

@@ -198,6 +198,6 @@ def test_planner_transforms_only_dense_filters():
 @pytest.mark.slow
 def test_results_agree_with_opencv():
     pytest.importorskip("cv2")
-    script = ROOT / "scripts/compare_cpu_kernels.py"
+    script = ROOT / "scripts/bench/compare_cpu_kernels.py"
     table = conv(script, "--size", 300, "--turns", 1, program=sys.executable).stdout
     assert "| f32 127x127 |" in table

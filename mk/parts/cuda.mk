@@ -11,7 +11,7 @@ CUDA_OLDEST := $(firstword $(CUDA_ARCHITECTURES))
 CUDA_TARGETS := $(sort $(CUDA_OLDEST) $(filter %0,$(CUDA_ARCHITECTURES)))
 CUDA_READY := $(BUILD)/cuda/ready.fatbin
 
-LIBRARY_SOURCES += $(wildcard cuda/*.c)
+LIBRARY_SOURCES += $(filter-out $(LIBRARY_SOURCES),$(wildcard cuda/*.c))
 PREPROCESSOR_FLAGS += -DHAVE_CUDA $(patsubst %,-isystem %,$(filter-out /usr/include,$(CUDA_ROOT)/include)) \
                       -DCUDA_LIBRARY_FOLDER='"$(CUDA_ROOT)/lib64"' -DCUDA_READY_BINARY='"$(CUDA_READY)"' \
                       -DCUDA_OLDEST_ARCHITECTURE=$(CUDA_OLDEST)

@@ -2,8 +2,8 @@
 #ifndef CONV_CLI_DEVICE_LIST_H
 #define CONV_CLI_DEVICE_LIST_H
 
+#include "base/numbers.h"
 #include "conv.h"
-#include "core/numbers.h"
 
 typedef struct device_list {
     conv_device devices[128];

@@ -1,9 +1,9 @@
 /* conv devices */
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/device_list.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "core/error.h"
 
 static const char help[] =
     "Usage: conv devices\n"

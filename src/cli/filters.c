@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/error.h"
+#include "base/numbers.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "core/error.h"
-#include "core/filter_named.h"
-#include "core/numbers.h"
+#include "filter/named.h"
 #include "io/filter_file.h"
 
 enum { WEIGHT_TEXT = 32, NAME_COLUMN = 24 };

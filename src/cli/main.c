@@ -1,10 +1,10 @@
 #include <stdio.h>
 
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/spelling.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "core/error.h"
-#include "core/numbers.h"
-#include "core/spelling.h"
 
 static const struct {
     const char *name;

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/number_text.h"
+#include "base/spelling.h"
 #include "cli/messages.h"
-#include "core/error.h"
-#include "core/number_text.h"
-#include "core/spelling.h"
 
 enum { MOST_OPTIONS = 40, OPERAND = 1, FIRST_LONG_CODE = 256 };
 

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <stddef.h>
 
-#include "core/numbers.h"
-#include "io/draft.h"
+#include "base/numbers.h"
+#include "io/file/draft.h"
 
 /* Dying of the signal itself tells a shell to stop its loop too. */
 static void clean_up_and_die(int number) {

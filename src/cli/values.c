@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "core/error.h"
-#include "core/number_text.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/number_text.h"
+#include "base/numbers.h"
 
 static const char *const backend_names[] = {"serial", "cpu", "opencl", "cuda", "auto"};
 static const char *const type_names[] = {[CONV_U8] = "u8", [CONV_U16] = "u16", [CONV_F32] = "f32"};

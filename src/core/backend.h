@@ -2,8 +2,8 @@
 #ifndef CONV_CORE_BACKEND_H
 #define CONV_CORE_BACKEND_H
 
+#include "base/pool.h"
 #include "core/band.h"
-#include "core/pool.h"
 
 enum { MAX_VARIANTS = 16, DEFAULT_DEVICE = -1 };
 

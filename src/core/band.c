@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "core/error.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 /* The same both ways, so that a window also holds the rows that a mirrored border repeats. */
 static int64_t reach(const problem *task) {

@@ -3,7 +3,7 @@
 #define CONV_CORE_PROBLEM_H
 
 #include "conv.h"
-#include "core/analysis.h"
+#include "filter/analysis.h"
 
 typedef enum alpha_rule {
     ALPHA_ABSENT,  /* every channel is colour */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "course/hostFE_extras.h"
 #include "course/kernel_source.h"
 #include "opencl/devices.h"

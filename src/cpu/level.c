@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 
 static const char *const names[] = {"baseline", "avx2", "avx512"};
 

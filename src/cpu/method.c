@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "core/error.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 enum {
     STRIP_BYTES = 256 << 10, /* under the filter; wide rows stream best, within the L2 cache */

@@ -1,8 +1,8 @@
 #include "cpu/strip.h"
 
+#include "base/numbers.h"
 #include "core/border.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 /* Filters this small wait for the lines that they store floats to. Larger ones hide the wait. */
 enum { MOST_TAPS_THAT_WAIT = 16 };

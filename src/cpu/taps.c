@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "cpu/level.h"
 
 /* A short column waits for its loads. One input row's, in multiply-adds for each output row: */

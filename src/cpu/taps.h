@@ -2,7 +2,7 @@
 #ifndef CONV_CPU_TAPS_H
 #define CONV_CPU_TAPS_H
 
-#include "core/analysis.h"
+#include "filter/analysis.h"
 
 /* What one vector lane multiplies by: a float, or the integer weights of two adjacent pixels. */
 typedef union tap {

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "cpu/cpu.h"
 #include "cuda/backend.h"
 #include "opencl/opencl.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "core/machine.h"
-#include "core/numbers.h"
+#include "base/machine.h"
+#include "base/numbers.h"
 #include "engine/options.h"
 
 enum { MAX_THREADS = 1024, MAX_LISTED = 16, PAGE = 4096, HUGE_PAGE = 2 << 20 };

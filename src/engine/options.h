@@ -2,7 +2,7 @@
 #ifndef CONV_ENGINE_OPTIONS_H
 #define CONV_ENGINE_OPTIONS_H
 
-#include "core/error.h"
+#include "base/error.h"
 
 /* Overwrites the defaults in `own` with as much as the caller has. `given` may be NULL. */
 static inline conv_status options_take(void *own, size_t own_size, const void *given,

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/filter.h"
 #include "engine/options.h"
 #include "engine/planner.h"
+#include "filter/filter.h"
 
 static bool fits_float(double value) {
     return fabs(value) <= FLT_MAX;

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "core/clock.h"
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/numbers.h"
 
 /* A GPU's speed is unknown until its driver has started, so the gain in sight must be clear. */
 #define START_MARGIN 1.25

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/clock.h"
-#include "core/error.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/timing.h"
 #include "core/image.h"
-#include "core/timing.h"
 #include "engine/planner.h"
 #include "serial/verify.h"
 

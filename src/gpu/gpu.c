@@ -1,7 +1,7 @@
 #include "gpu/gpu.h"
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "gpu/tuning.h"
 #include "kernels/frame.h"
 

@@ -2,11 +2,11 @@
  * host's clock, which treats both APIs alike and hides the wait for the last launch. */
 #include <math.h>
 
-#include "core/clock.h"
-#include "core/error.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/timing.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "core/timing.h"
 #include "gpu/method.h"
 #include "gpu/recipe.h"
 

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "core/error.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 enum { VECTOR_BYTES = 16, LINE_BYTES = 128, READY_THREADS = 128, MOST_ARGUMENTS = 8 };
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 
 /* Measured with NVRTC and NVIDIA's OpenCL; PoCL is alike. */
 #define CACHED_BUILD_MS 1.0

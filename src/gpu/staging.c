@@ -1,7 +1,7 @@
 #include "gpu/staging.h"
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

@@ -2,7 +2,7 @@
 #ifndef CONV_GPU_STAGING_H
 #define CONV_GPU_STAGING_H
 
-#include "core/pool.h"
+#include "core/image.h"
 
 /* As pool_copy(), but past the processor's caches: the device reads memory faster than it reads
  * them, and a line that is written whole need not be fetched first. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 
 conv_status gpu_taps_upload(gpu *card, const stencil *filter, gpu_taps *taps, conv_error *error) {
     tap *list = calloc((size_t)filter->width * (size_t)filter->height, sizeof *list);

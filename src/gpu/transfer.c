@@ -1,9 +1,9 @@
 /* Filtering host images. Bands take the lanes in turn, so that one band's upload, another's kernel
  * and a third's download overlap. Ordinary memory goes through a lane's pinned memory, copied by
  * the thread pool. */
-#include "core/error.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 #include "gpu/method.h"
 #include "gpu/staging.h"
 

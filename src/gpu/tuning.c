@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <math.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 #define LAUNCH_MS 0.005
 

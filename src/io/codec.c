@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int channels,
                               conv_type type, conv_error *error) {

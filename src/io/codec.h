@@ -2,10 +2,10 @@
 #ifndef CONV_IO_CODEC_H
 #define CONV_IO_CODEC_H
 
-#include "core/error.h"
-#include "io/metadata.h"
-#include "io/sink.h"
-#include "io/source.h"
+#include "base/error.h"
+#include "io/file/sink.h"
+#include "io/file/source.h"
+#include "io/metadata/metadata.h"
 
 #define BAD_FILE(error, ...) FAIL(error, CONV_ERROR_DATA, __VA_ARGS__)
 

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "core/error.h"
-#include "core/filter_scan.h"
-#include "core/filter_text.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "io/bundled.h"
+#include "filter/text/scan.h"
+#include "filter/text/text.h"
+#include "io/file/bundled.h"
 #include "io/image_file.h"
 
 #define LARGEST_FILE (64 * MIB)

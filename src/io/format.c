@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "io/codec.h"
 
 extern const decoder_methods bmp_decoder, pnm_decoder, png_decoder, jpeg_decoder, tiff_decoder;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/machine.h"
 #include "core/image.h"
-#include "core/machine.h"
 #include "io/reader.h"
 #include "io/writer.h"
 

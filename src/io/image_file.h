@@ -2,7 +2,7 @@
 #ifndef CONV_IO_IMAGE_FILE_H
 #define CONV_IO_IMAGE_FILE_H
 
-#include "io/metadata.h"
+#include "io/metadata/metadata.h"
 
 typedef struct loaded_image {
     conv_image pixels; /* packed rows, as displayed */

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/machine.h"
 #include "core/image.h"
-#include "core/machine.h"
-#include "io/exif.h"
+#include "io/metadata/exif.h"
 #include "io/upright.h"
 
 struct image_reader {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "io/descriptor.h"
+#include "io/file/descriptor.h"
 
 #define BAND_BYTES (2 * MIB)
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 #define CONVERSION_BYTES (64 * KIB)
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "core/image.h"
 #include "opencl/devices.h"
 #include "opencl/programs.h"

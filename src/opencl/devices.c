@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
 

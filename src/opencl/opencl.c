@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "gpu/method.h"
 #include "opencl/api.h"
 #include "opencl/devices.h"

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/clock.h"
-#include "core/error.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/timing.h"
 #include "core/image.h"
-#include "core/machine.h"
-#include "core/timing.h"
 #include "serial/reference.h"
 
 #define DEVICE_NAME "plain C on one CPU core"

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/error.h"
+#include "base/numbers.h"
 #include "core/border.h"
-#include "core/error.h"
 #include "core/image.h"
-#include "core/numbers.h"
 
 enum {
     PARTS = 64,
@@ -34,8 +34,8 @@ static input_range survey(const problem *task, const conv_image *in) {
     for (int64_t y = 0; y < in->height; y++)
         for (int64_t x = 0; x < in->width; x++)
             for (int channel = 0; channel < in->channels; channel++) {
-                float size =
-                    fabsf(sample_load(image_row(in, y), in->type, x * in->channels + channel));
+                float size = fabsf(
+                    (float)sample_load(image_row(in, y), in->type, x * in->channels + channel));
                 if (!isfinite(size))
                     continue;
                 if (channel == alpha_channel && size > range.largest_alpha)

@@ -2,8 +2,8 @@
 #ifndef CONV_SERIAL_VERIFY_H
 #define CONV_SERIAL_VERIFY_H
 
+#include "base/pool.h"
 #include "core/band.h"
-#include "core/pool.h"
 
 typedef struct verdict {
     double largest_error; /* from the reference rounded to the output's type */

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "io/descriptor.h"
+#include "io/file/descriptor.h"
 #include "io/reader.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
-#include "io/exif.h"
-#include "io/ifd.h"
+#include "io/metadata/exif.h"
+#include "io/metadata/ifd.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

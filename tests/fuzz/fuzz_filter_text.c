@@ -1,7 +1,7 @@
 #include <assert.h>
 #include <math.h>
 
-#include "core/filter_text.h"
+#include "filter/text/text.h"
 #include "tests/fuzz/fuzz.h"
 
 static void parse_as(filter_text_kind kind, const char *text, size_t size) {

@@ -5,12 +5,12 @@
  * CONV_TEST_MULTIPLIES limits the work for one image, for emulators. */
 #include <inttypes.h>
 
+#include "base/error.h"
+#include "base/numbers.h"
 #include "check.h"
-#include "core/error.h"
-#include "core/filter.h"
 #include "core/image.h"
-#include "core/numbers.h"
 #include "engine/plan.h"
+#include "filter/filter.h"
 #include "gpu/tuning.h"
 #include "random.h"
 #include "serial/reference.h"

@@ -3,8 +3,8 @@
 
 #ifdef HAVE_CUDA
 
-#include "core/error.h"
-#include "core/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "cuda/backend.h"
 #include "cuda/compiler.h"
 #include "engine/plan.h"

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "base/error.h"
 #include "check.h"
-#include "core/error.h"
 #include "engine/plan.h"
 #include "fixtures.h"
 #include "gpu/gpu.h"

@@ -1,9 +1,9 @@
 /* The split of float weights into two halves, and their layout for mma.m16n8k16. */
 #include <math.h>
 
+#include "base/numbers.h"
 #include "check.h"
-#include "core/numbers.h"
-#include "gpu/half_weights.h"
+#include "cuda/half_weights.h"
 #include "random.h"
 
 enum { PROBLEMS = 300, MOST_SIDE = 41, MOST_WINDOW = 64, SPLIT_BITS = 22 };

@@ -1,8 +1,8 @@
 /* hostFE() against serialConv(), as the course's harness would call it and as it would not. */
 #include <math.h>
 
+#include "base/numbers.h"
 #include "check.h"
-#include "core/numbers.h"
 #include "course/hostFE.h"
 #include "course/hostFE_extras.h"
 #include "course/opencl_setup.h"

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/pool.h"
 #include "check.h"
-#include "core/pool.h"
 
 enum { THREADS = 4, CALLERS = 3, ROUNDS = 200, OUTER = 5, INNER = 7 };
 

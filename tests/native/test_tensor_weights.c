@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "check.h"
-#include "core/filter.h"
-#include "gpu/tensor_weights.h"
+#include "cuda/tensor_weights.h"
+#include "filter/filter.h"
 #include "random.h"
 #include "trial.h"
 

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/numbers.h"
 #include "check.h"
-#include "core/filter.h"
 #include "core/image.h"
-#include "core/numbers.h"
+#include "filter/filter.h"
 #include "random.h"
 
 /* Four of these bytes are a NaN, so a float read from a guard spoils the result. */

@@ -1,6 +1,6 @@
 #include "cpu/fft/passes.h"
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 
 enum { COLUMNS_PER_LINE = CACHE_LINE / sizeof(fftwf_complex) };
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 
 enum {
     SHORTEST = 256,

@@ -88,7 +88,7 @@ INLINE floats finish_pixels(const problem *task, floats sums, const void *in, in
 INLINE ints round_for(conv_type type, floats value, bool may_clamp, ints *clamped) {
     if (!may_clamp)
         return round_to_ints(value);
-    ints rounded = round_to_ints(at_most(value, splat(type_full_scale(type) + 1)));
+    ints rounded = round_to_ints(at_most(value, splat((float)type_full_scale(type) + 1)));
     *clamped += (naturals)rounded > (uint32_t)type_full_scale(type);
     return rounded;
 }

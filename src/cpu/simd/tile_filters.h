@@ -2,7 +2,7 @@
 #ifndef CONV_CPU_SIMD_TILE_FILTERS_H
 #define CONV_CPU_SIMD_TILE_FILTERS_H
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 #include "cpu/simd/samples.h"
 #include "cpu/simd/tiles.h"
 

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "io/bytes.h"
+#include "io/file/bytes.h"
 #include "io/formats/bmp.h"
 
 /* Two bytes code at most 255 pixels. Codes that skip pixels may add this many more. */

@@ -1,6 +1,6 @@
 /* BMP's run-length coding, RLE4 and RLE8. */
-#include "core/numbers.h"
-#include "io/bytes.h"
+#include "base/numbers.h"
+#include "io/file/bytes.h"
 #include "io/formats/bmp.h"
 
 /* A pair that starts with 0 is one of these, or the length of a literal run. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "core/image.h"
-#include "io/bytes.h"
+#include "io/file/bytes.h"
 #include "io/formats/bmp.h"
 
 enum { PALETTE_BYTES = 4 * BMP_MOST_COLOURS, INTENT_PICTURE = 4 };

@@ -7,11 +7,11 @@
 
 #include <jerror.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 #include "io/codec.h"
-#include "io/exif.h"
 #include "io/formats/trap.h"
+#include "io/metadata/exif.h"
 
 enum { EXIF_MARKER = JPEG_APP0 + 1, ICC_MARKER = JPEG_APP0 + 2, LONGEST_MARKER = 65533 };
 enum { LARGEST_PROFILE = 255 * (LONGEST_MARKER - 14) };

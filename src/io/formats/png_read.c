@@ -2,10 +2,10 @@
 #include <png.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "io/bytes.h"
 #include "io/codec.h"
+#include "io/file/bytes.h"
 #include "io/formats/trap.h"
 
 enum { SIGNATURE_BYTES = 8, CHECKSUM_BYTES = 4, BEST_DEFLATE_RATIO = 1032 };

@@ -1,10 +1,10 @@
 #include <png.h>
 #include <zlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "io/bytes.h"
 #include "io/codec.h"
+#include "io/file/bytes.h"
 #include "io/formats/trap.h"
 
 enum { DATA_CHUNK_BYTES = 64 * KIB };

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
-#include "io/bytes.h"
 #include "io/codec.h"
+#include "io/file/bytes.h"
 
 static int largest_sample(const conv_image *rows) {
     int64_t count = image_row_samples(rows);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "io/ifd.h"
+#include "io/metadata/ifd.h"
 
 static const int descriptive_tags[] = {
     TIFFTAG_IMAGEDESCRIPTION, /* first, so that it can be left out */

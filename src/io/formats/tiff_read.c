@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 #include "io/formats/tiff_metadata.h"
 #include "io/formats/tiff_samples.h"
-#include "io/ifd.h"
+#include "io/metadata/ifd.h"
 
 #define TALL_STRIP_BYTES (2 * MIB)
 

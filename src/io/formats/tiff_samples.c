@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/image.h"
-#include "io/bytes.h"
+#include "io/file/bytes.h"
 
 static conv_status choose_type(tiff_samples *samples, conv_error *error) {
     int bits = samples->bits;

@@ -1,8 +1,8 @@
 /* Writes pages of interleaved strips, compressed without loss if the input's were compressed. */
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
-#include "core/numbers.h"
 #include "io/formats/tiff_metadata.h"
 
 #define STRIP_BYTES (128 * KIB)

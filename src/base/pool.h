@@ -1,0 +1,17 @@
+/* A thread pool. Threads start when first needed. */
+#ifndef CONV_BASE_POOL_H
+#define CONV_BASE_POOL_H
+
+typedef struct thread_pool thread_pool;
+typedef void pool_task(void *argument, int index);
+
+/* `threads` counts the calling thread. Returns NULL when out of memory. */
+thread_pool *pool_create(int threads);
+void pool_destroy(thread_pool *pool);
+int pool_threads(const thread_pool *pool);
+
+/* Calls task(argument, 0 .. count - 1), starting them in order, and returns when all are done. The
+ * caller works too. Several threads may call this at once, and so may a task. */
+void pool_run(thread_pool *pool, int count, pool_task *task, void *argument);
+
+#endif

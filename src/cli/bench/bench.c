@@ -1,0 +1,201 @@
+/* conv bench */
+#include "base/error.h"
+#include "cli/bench/output.h"
+#include "cli/commands.h"
+#include "cli/device_list.h"
+#include "cli/messages.h"
+#include "cli/values.h"
+#include "core/image.h"
+#include "io/filter_file.h"
+
+static const char help[] =
+    "Usage: conv bench [options]\n"
+    "\n"
+    "Filters random pixels, checks a sample of the result, and sets the speed beside the device's\n"
+    "copy rate and arithmetic peak. Times are medians after a warm-up: 'kernel' with the image\n"
+    "already on the device, and 'total' from host memory to host memory.\n"
+    "\n"
+    "Options:\n"
+    "  -f, --filter FILTER    default: a short standard set\n"
+    "  -b, --backend NAME     serial, cpu, opencl, cuda or auto; default: every device\n"
+    "  -d, --device N         a number from `conv devices`\n"
+    "      --size WxH         default: 8192x8192 on a GPU, 4096x4096 on cpu, otherwise less\n"
+    "      --type TYPE        u8, u16 or f32; default: f32, and u8 too in the standard set\n"
+    "      --channels N       1 (default) to 4\n"
+    "      --border MODE      zero (default), edge, symmetric, reflect101 or wrap\n"
+    "      --normalize        divide by the sum of the weights\n"
+    "      --algorithm NAME   auto (default), direct, separable, fft or tensor\n"
+    "      --threads N        use at most N threads\n"
+    "      --pageable         keep the images in ordinary memory instead of pinned memory\n"
+    "      --json             print a JSON array\n"
+    "  -h, --help             print this help\n"
+    "\n"
+    "Examples:\n"
+    "  conv bench\n"
+    "  conv bench -b cpu -f gaussian:4 --type u8 --channels 3\n"
+    "  conv bench -b cuda -f psf.csv --size 8192x8192 --json\n";
+
+/* One that is bound by memory, one that is separable and one that is dense. */
+static const char *const standard_filters[] = {"sharpen", "gaussian:2", "disk:7"};
+
+/* Unless it is asked for by name, the reference is spared more taps than this. */
+#define MOST_SERIAL_TAPS 3e8
+
+typedef struct bench {
+    conv_context_options context;
+    bench_case base;
+    const char *filter_names[COUNT_OF(standard_filters)];
+    conv_filter *filters[COUNT_OF(standard_filters)];
+    conv_type types[2];
+    int filter_count, type_count;
+    bench_output output;
+    conv_status outcome; /* a failure that has been reported */
+} bench;
+
+static conv_status parse_channels(const char *text, void *target, conv_error *error) {
+    return parse_whole_number(text, 1, 4, target, error);
+}
+
+static conv_status read_options(int argc, char **argv, bench *run, conv_error *error) {
+    option_row options[] = {
+        {'f', "filter", parse_text, &run->filter_names[0], false},
+        {'b', "backend", parse_backend, &run->context.backend, false},
+        {'d', "device", parse_index, &run->context.device, false},
+        {0, "size", parse_image_size, &run->base.shape, false},
+        {0, "type", parse_type, &run->types[0], false},
+        {0, "channels", parse_channels, &run->base.shape.channels, false},
+        {0, "border", parse_border, &run->base.plan.border, false},
+        {0, "normalize", NULL, &run->base.plan.normalize, false},
+        {0, "algorithm", parse_algorithm, &run->base.plan.algorithm, false},
+        {0, "threads", parse_count, &run->context.threads, false},
+        {0, "pageable", NULL, &run->base.pageable, false},
+        {0, "json", NULL, &run->output.json, false},
+        {0},
+    };
+    TRY(options_parse(argc, argv, options, help, NULL, error));
+    bool standard = !option_given(options, "filter");
+    if (standard)
+        memcpy(run->filter_names, standard_filters, sizeof standard_filters);
+    run->filter_count = standard ? COUNT_OF(standard_filters) : 1;
+    run->type_count = standard && !option_given(options, "type") ? 2 : 1;
+    if (option_given(options, "size"))
+        TRY(image_check_shape(&run->base.shape, error));
+    return check_device_choice(&run->context, error);
+}
+
+static int default_side(const conv_device *device) {
+    if (device->is_gpu)
+        return 8192;
+    if (strcmp(device->backend, "serial") == 0)
+        return 256;
+    return strcmp(device->backend, "opencl") == 0 ? 1024 : 4096;
+}
+
+static bool is_too_slow(const bench *run, const conv_device *device, const bench_case *job) {
+    int width, height;
+    conv_filter_weights(job->filter, &width, &height);
+    double samples = (double)(image_row_samples(&job->shape) * job->shape.height);
+    return !run->context.backend && strcmp(device->backend, "serial") == 0 &&
+           samples * width * height > MOST_SERIAL_TAPS;
+}
+
+static void report_failure(bench *run, conv_status status, const conv_error *error) {
+    print_error("%s", error->message);
+    if (run->outcome != CONV_ERROR_MISMATCH)
+        run->outcome = status;
+}
+
+/* Fails only where every other case would fail in the same way. */
+static conv_status run_case(bench *run, conv_context *context, const conv_device *device,
+                            const bench_case *job, conv_error *error) {
+    if (is_too_slow(run, device, job)) {
+        print_note("skipped %s on serial, which would be slow; -b serial runs it",
+                   job->filter_name);
+        return CONV_OK;
+    }
+    bench_result result;
+    conv_status status = bench_run(context, job, &result, error);
+    if (status == CONV_OK || status == CONV_ERROR_MISMATCH)
+        bench_print(&run->output, job, &result);
+    if (status == CONV_OK || status == CONV_ERROR_ARGUMENT)
+        return status;
+    error_prefix(error, "%s in %s on %s", job->filter_name, type_name(job->shape.type),
+                 device->backend);
+    if (status == CONV_ERROR_UNSUPPORTED && (!run->context.backend || run->filter_count > 1))
+        print_note("skipped %s", error->message);
+    else
+        report_failure(run, status, error);
+    return CONV_OK;
+}
+
+static conv_status run_device(bench *run, const conv_device *device, conv_error *error) {
+    conv_context_options options = run->context;
+    options.backend = device->backend;
+    options.device = device->number;
+    conv_context *context;
+    conv_status status = conv_context_create(&options, &context, error);
+    if (status != CONV_OK) {
+        report_failure(run, status, error);
+        return CONV_OK;
+    }
+    bench_case job = run->base;
+    if (job.shape.width == 0)
+        job.shape.width = job.shape.height = default_side(device);
+    run->output.needs_heading = true;
+    for (int i = 0; status == CONV_OK && i < run->type_count * run->filter_count; i++) {
+        job.shape.type = run->types[i / run->filter_count];
+        job.filter = run->filters[i % run->filter_count];
+        job.filter_name = run->filter_names[i % run->filter_count];
+        /* auto may take another device for each case. */
+        run->output.needs_heading |= strcmp(device->backend, "auto") == 0;
+        status = run_case(run, context, device, &job, error);
+    }
+    conv_context_destroy(context);
+    return status;
+}
+
+static conv_status run_named_backend(bench *run, conv_error *error) {
+    const char *backend = run->context.backend;
+    conv_device named = {
+        .backend = backend, .number = run->context.device, .is_gpu = strcmp(backend, "cuda") == 0};
+    device_list list = {.count = 0};
+    if (strcmp(backend, "opencl") == 0 && run->base.shape.width == 0)
+        device_list_fill(&list);
+    for (const conv_device *device = list.devices; device < list.devices + list.count; device++)
+        if (strcmp(device->backend, backend) == 0 &&
+            (named.number < 0 ? device->is_default : device->number == named.number))
+            named.is_gpu = device->is_gpu;
+    return run_device(run, &named, error);
+}
+
+static conv_status run_every_device(bench *run, conv_error *error) {
+    device_list list;
+    device_list_fill(&list);
+    for (int i = 0; i < list.count; i++)
+        if (list.devices[i].number >= 0)
+            TRY(run_device(run, &list.devices[i], error));
+    return CONV_OK;
+}
+
+static conv_status run_all(bench *run, conv_error *error) {
+    for (int i = 0; i < run->filter_count; i++)
+        TRY(filter_load(run->filter_names[i], &run->filters[i], error));
+    TRY(run->context.backend ? run_named_backend(run, error) : run_every_device(run, error));
+    if (run->outcome == CONV_OK && run->output.rows == 0)
+        return FAIL(error, CONV_ERROR_UNSUPPORTED, "every case was skipped; try --algorithm auto");
+    error->message[0] = '\0';
+    return run->outcome;
+}
+
+conv_status command_bench(int argc, char **argv, conv_error *error) {
+    bench run = {.context = conv_context_defaults(),
+                 .base = {.shape.channels = 1, .plan = conv_plan_defaults()},
+                 .types = {CONV_F32, CONV_U8}};
+    run.base.plan.border = CONV_BORDER_ZERO;
+    TRY(read_options(argc, argv, &run, error));
+    conv_status status = run_all(&run, error);
+    bench_print_end(&run.output);
+    for (int i = 0; i < run.filter_count; i++)
+        conv_filter_destroy(run.filters[i]);
+    return status;
+}

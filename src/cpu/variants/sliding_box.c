@@ -1,0 +1,86 @@
+/* A box on integer pixels. Their sums are exact, so each is the one before it plus what enters the
+ * box and minus what leaves: the same work at any size. */
+#include "core/image.h"
+#include "cpu/variants/box.h"
+
+#define COLUMN_STEPS 8.0
+#define ROW_NS_PER_SAMPLE 0.8
+
+typedef struct buffers {
+    float *entering, *leaving;
+    int32_t *columns, *boxes; /* sums */
+} buffers;
+
+static buffers take_buffers(strip *part) {
+    int64_t samples = strip_padded_samples(part), room = samples + part->simd->tile_samples;
+    buffers taken = {.entering = strip_take_row(part, samples)};
+    taken.leaving = strip_take_row(part, samples);
+    taken.columns = arena_take(&part->scratch, room, sizeof(int32_t));
+    taken.boxes = arena_take(&part->scratch, room, sizeof(int32_t));
+    return taken;
+}
+
+static void reserve(strip *part) {
+    take_buffers(part);
+}
+
+static void slide_along_row(const strip *part, const int32_t *restrict columns,
+                            int32_t *restrict boxes) {
+    const int64_t step = part->task->channels, end = strip_samples(part);
+    const int64_t reach = (part->task->filter->trimmed.width - 1) * step;
+    for (int64_t channel = 0; channel < step; channel++) {
+        int32_t sum = 0, leaving = 0;
+        for (int64_t x = channel; x < reach; x += step)
+            sum += columns[x];
+#pragma GCC unroll 4
+        for (int64_t x = channel; x < end; x += step) {
+            boxes[x] = sum += columns[x + reach] - leaving;
+            leaving = columns[x];
+        }
+    }
+}
+
+static void filter(strip *part, const void *prepared) {
+    (void)prepared;
+    const stencil *box = &part->task->filter->trimmed;
+    const int64_t samples = strip_padded_samples(part);
+    buffers rows = take_buffers(part);
+    memset(rows.columns, 0, (size_t)samples * sizeof(int32_t));
+    memset(rows.leaving, 0, (size_t)samples * sizeof(float));
+    for (int64_t y = 1 - box->height; y < part->rows.out.height; y++) {
+        strip_load(part, y + box->height - 1, rows.entering);
+        if (y > 0)
+            strip_load(part, y - 1, rows.leaving);
+        part->simd->slide(rows.columns, rows.entering, rows.leaving, samples);
+        if (y < 0)
+            continue;
+        slide_along_row(part, rows.columns, rows.boxes);
+        part->simd->weigh_integers(rows.boxes, box->weights[0], strip_samples(part), rows.entering);
+        strip_store(part, y, rows.entering);
+    }
+}
+
+static const method running_sums = {.keeps_no_rows = true, .reserve = reserve, .filter = filter};
+
+static const char *refusal(const device *where, const problem *task, const band *rows) {
+    const char *why = box_refusal(task);
+    double largest = type_full_scale(task->in_type);
+    if (task->alpha == ALPHA_WEIGHTED)
+        largest *= largest;
+    if (!why &&
+        (task->in_type == CONV_F32 || largest * (double)task->filter->tap_count > INT32_MAX))
+        why = "its sums are not 32-bit integers";
+    return why ? why : method_refusal(&running_sums, where, task, rows);
+}
+
+static cost estimate(const device *where, const problem *task, const band *rows) {
+    effort work = {.per_input_row = COLUMN_STEPS,
+                   .per_output_row = steps_of_ns(where, ROW_NS_PER_SAMPLE)};
+    return (cost){.run_ms = method_ms(&running_sums, where, task, rows, work)};
+}
+
+const variant sliding_box_variant = {.name = "sliding box",
+                                     .algorithm = CONV_ALGORITHM_SEPARABLE,
+                                     .refusal = refusal,
+                                     .estimate = estimate,
+                                     .code = &running_sums};

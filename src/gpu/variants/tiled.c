@@ -1,0 +1,50 @@
+/* Designs kernels/tiled.cl. */
+#include "base/numbers.h"
+#include "gpu/sources.h"
+#include "gpu/special.h"
+
+enum { MOST_WIDTH = 160, FEWEST_TILE_ROWS = 8 };
+
+static design design_tiled(const gpu *card, const problem *task) {
+    const stencil *filter = &task->filter->trimmed;
+    int weights = filter->width * filter->height;
+    if (task->reproducible)
+        return NOT_REPRODUCIBLE;
+    if (filter->width > MOST_WIDTH || weights * (int64_t)sizeof(float) > card->constant_bytes ||
+        weights > MOST_WIDTH * MOST_WIDTH)
+        return REFUSED("the filter is too large for constant memory");
+
+    gpu_shape shape = gpu_shape_for(card, TILED, task, weights);
+    int width = shape.across * shape.run, pitch = design_pitch(task, width);
+    int room = (int)(design_local_floats(card) / pitch);
+    while (shape.down > FEWEST_TILE_ROWS && shape.down + min64(filter->height, 8) > room)
+        shape.down /= 2;
+    if (shape.down > room)
+        return REFUSED("the filter is too wide for local memory");
+    int stages = (int)divide_up(filter->height, room - shape.down + 1);
+    int staged_rows = (int)divide_up(filter->height, stages);
+
+    design made = {.steps = {.functions = {"tiled"},
+                             .files = {runs_source, tiles_source, tiled_source},
+                             .lists = {{"WEIGHTS", weights, .values = filter->weights}}}};
+    design_outline(
+        &made, task, TILE_RUN,
+        (gpu_tiling){.width = width, .height = shape.down, .threads = shape.across * shape.down},
+        shape.registers);
+    recipe_define(&made.steps, "STRIP", shape.run);
+    recipe_define(&made.steps, "TILE_WIDTH", width);
+    recipe_define(&made.steps, "TILE_HEIGHT", shape.down);
+    recipe_define(&made.steps, "STAGED_ROWS", staged_rows);
+    recipe_define(&made.steps, "SUMMED_ROWS", LONGEST_RUN / filter->width);
+    recipe_define(&made.steps, "HAS_ZEROS", task->filter->tap_count < weights);
+
+    double staged = (double)stages * (shape.down + staged_rows - 1) * pitch / (shape.down * width);
+    made.instructions = 1.04 * (double)task->filter->tap_count + 0.06 * weights +
+                        2.0 * filter->height + 8 * staged + design_finishing(task);
+    made.unaligned_slowdown = task->in_type == CONV_F32 ? 1.2 : 1.5;
+    made.passes = 1.1;
+    made.code_size = shape.run * filter->width + 1500;
+    return made;
+}
+
+SPECIAL_VARIANT(gpu_tiled, "tiled", CONV_ALGORITHM_DIRECT, design_tiled);

@@ -1,0 +1,154 @@
+/* Where the file system allows it, a draft has no name until it is whole, so that not even SIGKILL
+ * leaves litter. Elsewhere it has a hidden name, which a list keeps for the signal handler. */
+#include "io/file/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define OWN_DESCRIPTORS "/proc/self/fd"
+
+struct draft {
+    draft *next_named;
+    int descriptor;
+    bool named;
+    char path[PATH_MAX], hidden_path[PATH_MAX + 32];
+};
+
+static draft *named_drafts;
+static atomic_flag list_in_use = ATOMIC_FLAG_INIT;
+
+/* A handler may not take a mutex, so this waits by polling. */
+static void take_list(void) {
+    while (atomic_flag_test_and_set(&list_in_use))
+        poll(NULL, 0, 1);
+}
+
+/* Signals wait meanwhile, or a handler could interrupt the thread whose turn it waits for. */
+static void lock_list(sigset_t *before) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, before);
+    take_list();
+}
+
+static void unlock_list(const sigset_t *before) {
+    atomic_flag_clear(&list_in_use);
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+/* Gives the draft its hidden name, and creates it first if it is not yet open. */
+static bool take_hidden_name(draft *file, mode_t mode) {
+    sigset_t before;
+    lock_list(&before);
+    if (file->descriptor < 0) {
+        file->descriptor = open(file->hidden_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        file->named = file->descriptor >= 0;
+    } else {
+        char link[sizeof OWN_DESCRIPTORS + 16];
+        snprintf(link, sizeof link, OWN_DESCRIPTORS "/%d", file->descriptor);
+        file->named = linkat(AT_FDCWD, link, AT_FDCWD, file->hidden_path, AT_SYMLINK_FOLLOW) == 0;
+    }
+    if (file->named) {
+        file->next_named = named_drafts;
+        named_drafts = file;
+    }
+    unlock_list(&before);
+    return file->named;
+}
+
+static void forget_hidden_name(draft *file) {
+    sigset_t before;
+    lock_list(&before);
+    draft **link = &named_drafts;
+    while (*link != file)
+        link = &(*link)->next_named;
+    *link = file->next_named;
+    file->named = false;
+    unlock_list(&before);
+}
+
+static bool open_beside_path(draft *file, mode_t mode) {
+    const char *slash = strrchr(file->path, '/');
+    int folder_length = slash ? (int)(slash - file->path) + 1 : 0;
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length, file->path);
+    uint64_t tag;
+    if (getentropy(&tag, sizeof tag) != 0)
+        return false;
+    snprintf(file->hidden_path, sizeof file->hidden_path, "%sconv-%016" PRIx64, folder, tag);
+    if (access(OWN_DESCRIPTORS, X_OK) == 0)
+        file->descriptor = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    return file->descriptor >= 0 || take_hidden_name(file, mode);
+}
+
+/* Does what it can: only root gives a file away, and some file systems have no permissions. */
+static void inherit_access(int descriptor, const struct stat *old) {
+    bool same_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+                      fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    mode_t mode = old->st_mode & ACCESSPERMS;
+    if (!same_group) /* the new group gets what its members had as others */
+        mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
+    fchmod(descriptor, mode);
+}
+
+draft *draft_create(const char *path) {
+    draft *file = calloc(1, sizeof *file);
+    if (!file)
+        return NULL;
+    file->descriptor = -1;
+    snprintf(file->path, sizeof file->path, "%s", path);
+    struct stat old;
+    bool replaces = stat(path, &old) == 0;
+    if (!open_beside_path(file, replaces ? S_IRUSR | S_IWUSR : DEFFILEMODE)) {
+        free(file);
+        return NULL;
+    }
+    if (replaces)
+        inherit_access(file->descriptor, &old);
+    return file;
+}
+
+int draft_descriptor(const draft *file) {
+    return file->descriptor;
+}
+
+bool draft_publish(draft *file) {
+    if (!file->named && !take_hidden_name(file, 0))
+        return false;
+    /* A network file system may report a full disk as late as this. */
+    int closed = close(file->descriptor);
+    file->descriptor = -1;
+    if (closed != 0 || rename(file->hidden_path, file->path) != 0)
+        return false;
+    forget_hidden_name(file);
+    return true;
+}
+
+void draft_destroy(draft *file) {
+    if (!file)
+        return;
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    if (file->named) {
+        unlink(file->hidden_path);
+        forget_hidden_name(file);
+    }
+    free(file);
+}
+
+void draft_abandon_all(void) {
+    take_list();
+    for (const draft *file = named_drafts; file; file = file->next_named)
+        unlink(file->hidden_path);
+}

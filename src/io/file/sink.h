@@ -1,0 +1,35 @@
+/* The bytes of an output, buffered. A file appears whole, at sink_commit(), or not at all. Pipes
+ * and devices are written directly. */
+#ifndef CONV_IO_FILE_SINK_H
+#define CONV_IO_FILE_SINK_H
+
+#include "conv.h"
+
+typedef struct sink sink;
+
+/* True for "-", which is standard output, and for a pipe or a device. */
+bool sink_is_stream(const char *path);
+
+conv_status sink_open(const char *path, sink **opened, conv_error *error);
+
+/* Call before the first write. A stream then gets its bytes at sink_commit(). */
+conv_status sink_allow_seeking(sink *out, conv_error *error);
+
+int64_t sink_position(const sink *out);
+int64_t sink_size(const sink *out);
+void sink_seek(sink *out, int64_t position);
+
+conv_status sink_write(sink *out, const void *data, int64_t size, conv_error *error);
+
+/* Writes rows one after another with no gaps. */
+conv_status sink_write_rows(sink *out, const conv_image *rows, conv_error *error);
+
+/* Reads what was written, from a sink that may seek. */
+conv_status sink_read_back(sink *out, void *data, int64_t size, conv_error *error);
+
+conv_status sink_commit(sink *out, conv_error *error);
+
+/* Discards a file that was not committed. */
+void sink_close(sink *out);
+
+#endif

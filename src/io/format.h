@@ -2,19 +2,20 @@
 #ifndef CONV_IO_FORMAT_H
 #define CONV_IO_FORMAT_H
 
-#include "conv.h"
+#include "core/types.h"
 
-/* What a format can hold. The first three are 1 << conv_type. */
+/* What a format can hold. The bit of a sample type is 1 << conv_type. */
 enum {
     HOLDS_U8 = 1 << CONV_U8,
     HOLDS_U16 = 1 << CONV_U16,
     HOLDS_F32 = 1 << CONV_F32,
-    HOLDS_GRAY = 1 << 3,
-    HOLDS_COLOUR = 1 << 4,
-    HOLDS_ALPHA = 1 << 5,
-    HOLDS_GRAY_WITH_ALPHA = 1 << 6,
-    HOLDS_ANY_CHANNELS = 1 << 7, /* premultiplied alpha, or a last channel that is not alpha */
-    HOLDS_PAGES = 1 << 8,
+    HOLDS_ANY_TYPE = (1 << TYPE_COUNT) - 1,
+    HOLDS_GRAY = 1 << TYPE_COUNT,
+    HOLDS_COLOUR = HOLDS_GRAY << 1,
+    HOLDS_ALPHA = HOLDS_GRAY << 2,
+    HOLDS_GRAY_WITH_ALPHA = HOLDS_GRAY << 3,
+    HOLDS_ANY_CHANNELS = HOLDS_GRAY << 4, /* any number of bands, or premultiplied alpha */
+    HOLDS_PAGES = HOLDS_GRAY << 5,
 };
 
 enum { FORMAT_SIGNATURE_BYTES = 4 };
@@ -29,6 +30,10 @@ typedef struct image_format {
     const struct encoder_methods *encoder;
     const char *package; /* what a build needs to have it */
 } image_format;
+
+static inline bool format_holds_type(const image_format *format, conv_type type) {
+    return format->holds & 1u << type;
+}
 
 /* Each returns NULL when nothing matches. An extension has any letter case, and may have its dot.
  */

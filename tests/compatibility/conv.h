@@ -1,0 +1,255 @@
+/* conv: apply a 2-D filter to an image, on a CPU or a GPU.
+ *
+ * Make a context (where to run), a filter (the weights) and a plan (the filter with its options),
+ * then run the plan on any number of images. For a filter anchored at (ax, ay), on each channel:
+ *
+ *     out[y][x] = scale * SUM(w[j][i] * in[y + j - ay][x + i - ax]) + bias
+ *
+ * The library has no global state, never prints and never exits. Any number of threads may use one
+ * context or plan at once, but not while it is being destroyed. Every destroy function takes NULL.
+ */
+#ifndef CONV_H
+#define CONV_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CONV_VERSION "1.0.0"
+#define CONV_API __attribute__((visibility("default")))
+
+#define CONV_MAX_FILTER_SIDE 4097
+#define CONV_MAX_IMAGE_SIDE (INT64_C(1) << 24)
+#define CONV_MAX_SAMPLES (INT64_C(1) << 36)
+
+/* ---- Errors ---- */
+
+typedef enum conv_status {
+    CONV_OK,
+    CONV_ERROR_ARGUMENT,    /* the call itself is wrong */
+    CONV_ERROR_UNSUPPORTED, /* the algorithm asked for cannot serve this filter or back end */
+    CONV_ERROR_MEMORY,      /* an allocation failed, or the memory cap is too small */
+    CONV_ERROR_DEVICE,      /* no such device, or its driver failed */
+    CONV_ERROR_DATA,        /* rows could not be read or written */
+    CONV_ERROR_MISMATCH     /* verification found a wrong pixel */
+} conv_status;
+
+/* Receives the cause when a call fails. Pass NULL to do without. */
+typedef struct conv_error {
+    char message[1024];
+} conv_error;
+
+/* ---- Images ---- */
+
+typedef enum conv_type { CONV_U8, CONV_U16, CONV_F32 } conv_type;
+
+/* Alpha is the last of two or four channels. Opaque is 255, 65535 or 1.0. */
+typedef enum conv_alpha {
+    CONV_ALPHA_NONE,
+    CONV_ALPHA_STRAIGHT,
+    CONV_ALPHA_PREMULTIPLIED
+} conv_alpha;
+
+typedef enum conv_memory { CONV_MEMORY_HOST, CONV_MEMORY_CUDA } conv_memory;
+
+/* A view of interleaved samples that the caller owns, top row first. */
+typedef struct conv_image {
+    void *data; /* aligned to one sample */
+    int64_t width, height;
+    int64_t stride; /* bytes from one row to the next, in whole samples; 0 for packed rows */
+    int channels;   /* 1 to 4 */
+    conv_type type;
+    conv_alpha alpha;
+    conv_memory memory;
+} conv_image;
+
+/* ---- Back ends and devices ---- */
+
+/* The library's version, which may be later than the header's. */
+CONV_API const char *conv_version(void);
+
+/* The back ends compiled in, separated by spaces. Touches no driver. */
+CONV_API const char *conv_backends(void);
+
+typedef struct conv_device {
+    const char *backend;
+    int number;      /* within its back end; -1 when the back end has no device */
+    bool is_gpu;     /* false for a CPU behind OpenCL */
+    bool is_default; /* the one its back end takes when none is named */
+    int64_t memory;  /* bytes */
+    char name[256];  /* when number is -1: why there is none, and what to try */
+    int64_t reserved[8];
+} conv_device;
+
+/* Fills up to `capacity` entries, at least one per back end, and returns how many there are. */
+CONV_API int conv_list_devices(conv_device *devices, int capacity);
+
+/* ---- Contexts ---- */
+
+typedef struct conv_context conv_context;
+
+/* Start from conv_context_defaults(). `size` lets later versions add fields. */
+typedef struct conv_context_options {
+    size_t size;
+    const char *backend; /* "serial", "cpu", "opencl", "cuda"; NULL or "auto" chooses per image */
+    int device;          /* a number from conv_list_devices(), with a named back end; or -1 */
+    int threads;         /* at most this many; 0 for every core the process may use */
+    int64_t memory;      /* bytes of working memory per run, host and device; 0 for half of RAM */
+} conv_context_options;
+
+static inline conv_context_options conv_context_defaults(void) {
+    conv_context_options options;
+    memset(&options, 0, sizeof options);
+    options.size = sizeof options;
+    options.device = -1;
+    return options;
+}
+
+/* A named back end is opened here and never falls back. `options` may be NULL. */
+CONV_API conv_status conv_context_create(const conv_context_options *options,
+                                         conv_context **context, conv_error *error);
+
+/* Destroy the context's plans first. Frees what conv_alloc() still holds. */
+CONV_API void conv_context_destroy(conv_context *context);
+
+/* Host memory that the context's named back end reads and writes fastest: pinned, for a GPU. */
+CONV_API conv_status conv_alloc(conv_context *context, size_t bytes, void **data,
+                                conv_error *error);
+CONV_API void conv_free(conv_context *context, void *data);
+
+/* ---- Filters ---- */
+
+typedef struct conv_filter conv_filter;
+
+/* Copies width * height finite weights, row by row. */
+CONV_API conv_status conv_filter_create(int width, int height, const float *weights,
+                                        conv_filter **filter, conv_error *error);
+
+/* A named filter such as "gaussian:2", or rows such as "1 2 1; 2 4 2; 1 2 1". Opens no file. */
+CONV_API conv_status conv_filter_parse(const char *description, conv_filter **filter,
+                                       conv_error *error);
+
+/* The weights, row by row, valid until the filter is destroyed. */
+CONV_API const float *conv_filter_weights(const conv_filter *filter, int *width, int *height);
+
+CONV_API void conv_filter_destroy(conv_filter *filter);
+
+/* ---- Plans ---- */
+
+typedef struct conv_plan conv_plan;
+
+/* What lies left of a row abcd. Each repeats as far as the filter reaches. */
+typedef enum conv_border {
+    CONV_BORDER_EDGE,       /* aa[abcd] */
+    CONV_BORDER_ZERO,       /* 00[abcd] */
+    CONV_BORDER_SYMMETRIC,  /* ba[abcd] */
+    CONV_BORDER_REFLECT101, /* cb[abcd] */
+    CONV_BORDER_WRAP        /* cd[abcd] */
+} conv_border;
+
+typedef enum conv_algorithm {
+    CONV_ALGORITHM_AUTO,
+    CONV_ALGORITHM_DIRECT,
+    CONV_ALGORITHM_SEPARABLE,
+    CONV_ALGORITHM_FFT,
+    CONV_ALGORITHM_TENSOR
+} conv_algorithm;
+
+/* Which pixels of a host image each run checks against the float64 reference. */
+typedef enum conv_verify {
+    CONV_VERIFY_NONE,
+    CONV_VERIFY_SAMPLE, /* the corners, and random pixels along every edge and inside */
+    CONV_VERIFY_ALL
+} conv_verify;
+
+/* Start from conv_plan_defaults(). `size` lets later versions add fields. */
+typedef struct conv_plan_options {
+    size_t size;
+    double scale, bias;
+    conv_border border;
+    conv_algorithm algorithm;
+    conv_verify verify;
+    int anchor_x, anchor_y; /* in the filter as written; -1 for the centre, side / 2 */
+    bool flip;              /* true convolution instead of correlation */
+    bool normalize;         /* also divide scale by the sum of the weights */
+    bool absolute;          /* |scale * sum| + bias */
+    bool reproducible;      /* the same bytes on every back end and machine */
+    int64_t expected_runs;  /* a hint: many runs repay starting a GPU and compiling a kernel */
+} conv_plan_options;
+
+static inline conv_plan_options conv_plan_defaults(void) {
+    conv_plan_options options;
+    memset(&options, 0, sizeof options);
+    options.size = sizeof options;
+    options.scale = 1;
+    options.anchor_x = options.anchor_y = -1;
+    options.expected_runs = 1;
+    return options;
+}
+
+/* Copies the filter. One plan serves images of any size and type. `options` may be NULL. */
+CONV_API conv_status conv_plan_create(conv_context *context, const conv_filter *filter,
+                                      const conv_plan_options *options, conv_plan **plan,
+                                      conv_error *error);
+CONV_API void conv_plan_destroy(conv_plan *plan);
+
+/* ---- Running ---- */
+
+/* What a run did. The strings last as long as the context. */
+typedef struct conv_report {
+    const char *backend, *device;
+    const char *algorithm; /* "direct", "separable", "fft" or "tensor" */
+    const char *kernel;    /* the back end's own name for the code that ran; for people only */
+    double setup_ms;       /* starting a driver, compiling */
+    double read_ms, filter_ms, write_ms; /* these overlap in conv_run_rows() */
+    int64_t clamped;                     /* colour samples outside an integer output's range */
+    double largest_error; /* among the verified samples, from the reference in the output's type */
+    int64_t reserved[8];
+} conv_report;
+
+/* Filters `in` into `out`, which has the same size, channels, alpha and kind of memory, and any
+ * type. Host images may overlap. `report` may be NULL. */
+CONV_API conv_status conv_run(conv_plan *plan, const conv_image *in, const conv_image *out,
+                              conv_report *report, conv_error *error);
+
+/* Queues the work for two CONV_MEMORY_CUDA images on a cudaStream_t and does not wait for it. */
+CONV_API conv_status conv_run_on_stream(conv_plan *plan, const conv_image *in,
+                                        const conv_image *out, void *stream, conv_error *error);
+
+/* Reads or writes `rows->height` rows, the first of which is image row `y`. `error` is never NULL.
+ * Any status but CONV_OK ends the run. */
+typedef conv_status conv_rows_fn(void *user, int64_t y, const conv_image *rows, conv_error *error);
+
+/* Filters an image that need not fit in memory. `shape` describes the input; its data, stride and
+ * memory are not used. Each row is read once and written once, top to bottom, except that
+ * CONV_BORDER_WRAP may also read the last rows first and the first rows last. The callbacks may
+ * run on other threads, and a read may overlap a write. */
+CONV_API conv_status conv_run_rows(conv_plan *plan, const conv_image *shape, conv_type out_type,
+                                   conv_rows_fn *read, conv_rows_fn *write, void *user,
+                                   conv_report *report, conv_error *error);
+
+/* ---- Measuring ---- */
+
+/* Medians after a warm-up. */
+typedef struct conv_timings {
+    double kernel_ms;   /* every pass, with the images already on the device */
+    double total_ms;    /* conv_run(), host to host */
+    double copy_ms;     /* a plain copy of the input on the device */
+    double peak_gflops; /* the device's measured float32 rate */
+    int64_t reserved[8];
+} conv_timings;
+
+/* Times the plan on two host images that do not overlap. Verification is not part of any time. */
+CONV_API conv_status conv_measure(conv_plan *plan, const conv_image *in, const conv_image *out,
+                                  conv_timings *timings, conv_report *report, conv_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,102 +1,113 @@
 #include "filter/text/doubt.h"
 
-#include <string.h>
+#define DIGITS "0123456789"
 
-static bool is_digits(span text) {
-    for (const char *c = text.start; c < text.end; c++)
-        if (!is_digit(*c))
-            return false;
-    return text.start < text.end;
-}
-
-static span without_sign(span cell) {
-    cell.start += *cell.start == '-' || *cell.start == '+';
-    return cell;
-}
-
-static void observe_mark(mark_use *use, char mark, span cell) {
-    const char *found = memchr(cell.start, mark, span_length(cell));
-    if (!found)
-        return;
-    span before = {without_sign(cell).start, found}, after = {found + 1, cell.end};
-    bool may_group = is_digits(before) && span_length(before) <= 3 && *before.start != '0' &&
-                     is_digits(after) && span_length(after) == 3;
-    if (!may_group)
-        use->is_decimal = true;
-    else if (!use->open)
-        use->open = cell.start;
-}
-
-/* One column with decimal commas looks like two columns of whole numbers. */
-static void observe_split_decimal(doubts *seen, span cell, double value, int column,
-                                  char separator) {
-    if (column == 0) {
-        seen->not_split_decimals |= separator != ',' || !is_digits(without_sign(cell));
-        seen->whole_parts |= value != 0;
-        return;
+/* Whatever parts the numbers, and whatever stands around them, as in "kernel = 1,2,1". One number
+ * is a row only at the line's end. */
+static bool holds_row(span line, int width) {
+    int run = 0;
+    for (const char *c = line.start; c < line.end && (run < width || width == 1); c++) {
+        span word = {c, c + strcspn(c, " \t\n,;|=:[]{}\"'")};
+        double value;
+        if (word.start < word.end) /* a colon starts a new run, so a time of day is none */
+            run = !cell_value(word, &value) ? 0 : c > line.start && c[-1] == ':' ? 1 : run + 1;
+        c = word.end;
     }
-    seen->not_split_decimals |= !is_digits(cell) || cell.start[-1] != ',';
-    if (span_length(cell) > 1 && !seen->split_decimal)
-        seen->split_decimal = cell.start;
-    if (span_length(cell) > 1 && *cell.start == '0' && !seen->padded_decimal)
-        seen->padded_decimal = cell.start;
+    return run >= width;
 }
 
-void doubts_observe(doubts *seen, span cell, double value, int row, int column, char separator) {
-    observe_mark(&seen->point, '.', cell);
-    observe_mark(&seen->comma, ',', cell);
-    seen->semicolons |= separator == ';';
-    observe_split_decimal(seen, cell, value, column, separator);
-    if (row == 0)
-        seen->not_column_numbers |=
-            separator != ',' || !is_digits(cell) || value != seen->first_row_width++;
-    else if (row == 1 && column == 0)
-        seen->not_column_numbers |= value == seen->first_row_width;
+bool is_title(text_row line, int width) {
+    bool has_word = false, has_digit = false;
+    bool has_letter = false; /* one that is not typed for a digit */
+    int letters = 0, wide_bytes = 0;
+    for (const char *c = line.text.start; c < line.text.end; c++) {
+        letters = is_letter(*c) ? letters + 1 : 0;
+        wide_bytes = *c & 0x80 ? wide_bytes + 1 : 0;
+        has_word |= letters >= 3 || wide_bytes >= 4; /* more bytes than any one sign has */
+        has_letter |= letters && !strchr("lIoOeE", *c);
+        has_digit |= is_digit(*c);
+    }
+    if (holds_row(line.text, width))
+        return false;
+    int cells = 0, numbers = 0, like_numbers = 0;
+    for (span cell; scan_cell(&line, &cell);) {
+        double value;
+        bool is_number = cell_value(cell, &value);
+        cells += cell.start < cell.end;
+        numbers += is_number;
+        like_numbers += is_number || is_one_of(*cell.start, DIGITS "+-.#");
+    }
+    if (cells != width)
+        return numbers ? has_word && 2 * numbers <= cells : has_word || has_letter || !has_digit;
+    /* As wide as the weights: a sentence such as "Gaussian sigma 2", or names of columns. */
+    if (numbers)
+        return has_word && line.separator == ' ' && 2 * like_numbers < cells;
+    return like_numbers < cells && (has_word || (has_letter && width > 1));
+}
+
+const char *find_thousands_mark(scanner rows) {
+    enum { POINT, COMMA };
+    const char *open[2] = {0}; /* the first cell where the mark may group */
+    bool is_decimal[2] = {0}, semicolons = false;
+    for (text_row row; scan_row(&rows, &row);)
+        for (span cell; scan_cell(&row, &cell);) {
+            const char *digits = cell.start + is_one_of(*cell.start, "+-");
+            const char *mark = digits;
+            while (mark < cell.end && !is_one_of(*mark, ".,"))
+                mark++;
+            semicolons |= row.separator == ';';
+            if (mark >= cell.end)
+                continue;
+            size_t before = strspn(digits, DIGITS);
+            bool may_group = before >= 1 && before <= 3 && digits + before == mark &&
+                             *digits != '0' && strspn(mark + 1, DIGITS) == 3 &&
+                             mark + 4 == cell.end;
+            is_decimal[*mark == ','] |= !may_group;
+            if (may_group && !open[*mark == ','])
+                open[*mark == ','] = cell.start;
+        }
+    if (open[COMMA] && !is_decimal[COMMA] && (is_decimal[POINT] || open[POINT] || !semicolons))
+        return open[COMMA];
+    return is_decimal[COMMA] && !is_decimal[POINT] ? open[POINT] : NULL;
+}
+
+/* "1,25" is taken for two weights, but "1,05" is not, nor a column that is all like "0,25". */
+const char *find_decimal_column(scanner rows) {
+    const char *padded = NULL, *several_digits = NULL;
+    bool below_one = true;
+    for (text_row row; scan_row(&rows, &row);) {
+        if (row.text.start == row.text.end)
+            continue;
+        const char *whole = row.text.start + strspn(row.text.start, ",+-");
+        const char *comma = whole + strspn(whole, DIGITS);
+        if (*comma != ',' || comma + 1 + strspn(comma + 1, DIGITS) != row.text.end)
+            return NULL;
+        below_one &= whole + strspn(whole, "0") == comma;
+        if (row.text.end - comma > 2) {
+            several_digits = several_digits ? several_digits : comma;
+            padded = padded || comma[1] != '0' ? padded : comma;
+        }
+    }
+    return below_one ? several_digits : padded;
 }
 
 /* Tabs line up typed columns, but a spreadsheet puts one after every cell, empty or not. */
-void doubts_observe_tabs(doubts *seen, span before, span cell, int column) {
-    const char *run = before.end;
-    while (run > before.start && run[-1] == '\t')
-        run--;
-    size_t tabs = (size_t)(before.end - run);
-    bool starts_line = run == before.start || run[-1] == '\n' || run[-1] == '\r';
-    bool spare = column > 0 ? tabs > 1 : starts_line && seen->indent_known && tabs != seen->indent;
-    if (spare && !seen->after_spare_tab)
-        seen->after_spare_tab = cell.start;
-    seen->spaced |= column > 0 && (tabs == 0 || run[-1] == ' ' || run[-1] == ',');
-    if (starts_line) {
-        seen->indent = tabs;
-        seen->indent_known = true;
+const char *find_spare_tab(scanner rows) {
+    const char *found = NULL;
+    ptrdiff_t indent = -1;
+    for (text_row row; scan_row(&rows, &row);) {
+        int column = 0;
+        for (span cell; scan_cell(&row, &cell); column += cell.start < cell.end) {
+            const char *before = cell.start - 1; /* the text starts after a line end */
+            while (*before == '\t')
+                before--;
+            ptrdiff_t tabs = cell.start - 1 - before;
+            if (column > 0 && (tabs == 0 || is_one_of(*before, " ,")))
+                return NULL;
+            indent = indent < 0 && *before == '\n' ? tabs : indent;
+            if (!found && (column > 0 ? tabs > 1 : *before == '\n' && tabs != indent))
+                found = cell.start;
+        }
     }
-}
-
-static const char *find_grouping(const doubts *seen) {
-    if (seen->comma.open && !seen->comma.is_decimal &&
-        (seen->point.is_decimal || seen->point.open || !seen->semicolons))
-        return seen->comma.open;
-    return seen->comma.is_decimal && !seen->point.is_decimal ? seen->point.open : NULL;
-}
-
-const char *doubts_verdict(const doubts *seen, int width, int height, bool size_given,
-                           const char **where) {
-    *where = find_grouping(seen);
-    if (*where)
-        return "a mark before three digits may start the decimals or group thousands; write "
-               "decimal points and no grouping";
-    if (size_given)
-        return NULL;
-    *where = seen->after_spare_tab;
-    if (*where && !seen->spaced)
-        return "a tab may line up the columns or stand for an empty cell; write 0 for no weight, "
-               "and one tab between weights";
-    *where = seen->whole_parts ? seen->padded_decimal : seen->split_decimal;
-    if (width == 2 && !seen->not_split_decimals && *where)
-        return "the comma may start the decimals or a second column; write decimal points, or a "
-               "space after each comma";
-    *where = NULL;
-    if (width > 2 && height == width + 1 && !seen->not_column_numbers)
-        return "the first row may be weights or the columns' numbers; write its weights as 0.0, "
-               "1.0 and so on, or remove it (header=False in pandas)";
-    return NULL;
+    return found;
 }

@@ -1,37 +1,29 @@
 #include "filter/text/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "filter/filter.h"
 #include "filter/text/doubt.h"
-#include "filter/text/scan.h"
-#include "filter/text/title.h"
 
 enum { LONGEST_QUOTE = 40 };
 
 typedef struct row_shape {
-    const char *start;
-    int64_t indent, width; /* in cells: empty ones first, then weights */
+    span text;
+    int indent, width; /* in cells: empty ones first, then weights */
 } row_shape;
 
 typedef struct reader {
-    const char *text;
-    const char *original; /* before scan_clean(), which moves nothing */
+    char *text; /* cleaned, and with a line end before it */
     bool is_file;
-    char separator; /* from a "sep=" line, or 0 */
     conv_error *error;
-
-    float *weights;
-    int64_t count, capacity;
-    int row_count;
-    row_shape first, second;
-    row_shape misfit; /* the first row that is not shaped like the first */
-    int64_t header;   /* N, when the first row may be the course's header; or 0 */
-    doubts doubts;
+    double *weights; /* with room for all that the text can hold */
+    int count, height;
+    row_shape first, misfit; /* the first row, and the first that is not shaped like it */
+    int64_t header;          /* N, when the first row may be the course's header; or 0 */
 } reader;
 
 static int line_number(const reader *in, const char *position) {
@@ -41,218 +33,219 @@ static int line_number(const reader *in, const char *position) {
     return number;
 }
 
-static const char *line_noun(const reader *in) {
-    return in->is_file ? "line" : "row";
-}
-
+#define LINE(in) ((in)->is_file ? "line" : "row")
 #define FAIL_AT(in, position, ...)                                                                 \
     (error_format((in)->error, __VA_ARGS__),                                                       \
-     error_prefix((in)->error, "%s %d", line_noun(in), line_number(in, position)),                 \
+     error_prefix((in)->error, "%s %d", LINE(in), line_number(in, position)),                      \
      (in)->is_file ? CONV_ERROR_DATA : CONV_ERROR_ARGUMENT)
+#define EMPTY_FIRST_CELL                                                                           \
+    "the first cell is empty; write 0 for no weight, or remove the labels if the rows and "        \
+    "columns have them (index=False, header=False in pandas)"
 
-static conv_status parse_weight(const reader *in, span cell, char separator, float *weight) {
-    int shown = (int)min64((int64_t)span_length(cell), LONGEST_QUOTE);
+static conv_status read_weight(reader *in, span cell, char separator) {
     double value;
-    if (!cell_value(cell, &value)) {
-        const char *advice = "";
-        if (separator == ';' && strcspn(cell.start, " ,") < span_length(cell))
-            advice = "; in a file ';' separates columns, so give each row its own line";
-        else if (in->is_file && is_letter(*cell.start))
-            advice = "; start the line with # if it is a comment";
-        return FAIL_AT(in, cell.start, "'%.*s' is not a number%s", shown, cell.start, advice);
-    }
-    *weight = (float)value;
-    if (!isfinite(*weight))
-        return FAIL_AT(in, cell.start, "'%.*s' is %s", shown, cell.start,
-                       isfinite(value) ? "too large for a 32-bit float" : "not a finite number");
+    const char *fault = NULL;
+    if (cell_value(cell, &value))
+        fault = !isfinite(value)      ? "not a finite number"
+                : isinf((float)value) ? "too large for a 32-bit float"
+                                      : NULL;
+    else if (separator == ';' && cell.start + strcspn(cell.start, " \t,") < cell.end)
+        fault = "not a number; in a file ';' separates columns, so give each row its own line";
+    else if (in->is_file && is_letter(*cell.start))
+        fault = "not a number; write only numbers, or start the line with # if it is a comment";
+    else
+        fault = "not a number";
+    if (fault)
+        return FAIL_AT(in, cell.start, "'%.*s' is %s",
+                       (int)min64(cell.end - cell.start, LONGEST_QUOTE), cell.start, fault);
+    in->weights[in->count++] = value;
     return CONV_OK;
 }
 
-static conv_status append(reader *in, float weight) {
-    if (in->count == in->capacity) {
-        int64_t capacity = max64(2 * in->capacity, KIB);
-        float *weights = realloc(in->weights, (size_t)capacity * sizeof *weights);
-        if (!weights)
-            return OUT_OF_MEMORY(in->error);
-        in->weights = weights;
-        in->capacity = capacity;
-    }
-    in->weights[in->count++] = weight;
-    return CONV_OK;
-}
-
-/* Below the course's header, the weights may be laid out in any way. */
-static conv_status check_limits(const reader *in, const row_shape *row) {
-    if (in->count <= in->header * in->header && in->header <= CONV_MAX_FILTER_SIDE)
-        return CONV_OK;
-    if (row->width >= CONV_MAX_FILTER_SIDE || in->row_count >= CONV_MAX_FILTER_SIDE)
-        return FAIL_AT(in, row->start, "a side of the filter is over the limit of %d",
-                       CONV_MAX_FILTER_SIDE);
-    return CONV_OK;
-}
-
-static conv_status read_cells(reader *in, cell_scanner cells, row_shape *row) {
-    bool gap = false;
+static conv_status read_row(reader *in, text_row cells) {
+    row_shape row = {.text = cells.text};
+    int empty = 0;
     for (span cell; scan_cell(&cells, &cell);) {
-        if (span_length(cell) == 0) {
-            gap = row->width > 0;
-            row->indent += !gap;
+        empty += cell.start == cell.end;
+        row.indent = row.width ? row.indent : empty;
+        if (cell.start == cell.end)
             continue;
-        }
-        if (gap)
-            return FAIL_AT(in, cell.start, "cell %" PRId64 " is empty; write 0 for no weight",
-                           row->indent + row->width + 1);
-        float weight;
-        TRY(parse_weight(in, cell, cells.separator, &weight));
-        TRY(check_limits(in, row));
-        TRY(append(in, weight));
-        span before = {in->original, in->original + (cell.start - in->text)};
-        doubts_observe_tabs(&in->doubts, before, cell, (int)row->width);
-        doubts_observe(&in->doubts, cell, weight, in->row_count, (int)row->width++,
-                       cells.separator);
+        if (empty > row.indent)
+            return FAIL_AT(in, cell.start, "cell %d is empty; write 0 for no weight",
+                           row.indent + row.width + 1);
+        TRY(read_weight(in, cell, cells.separator));
+        /* Below the course's header, the weights may be laid out in any way. */
+        if (max64(row.width++, in->height) >= CONV_MAX_FILTER_SIDE &&
+            (in->header > CONV_MAX_FILTER_SIDE || in->count > 1 + in->header * in->header))
+            return FAIL_AT(in, cell.start, "a side of the filter is over the limit of %d",
+                           CONV_MAX_FILTER_SIDE);
     }
-    return CONV_OK;
-}
-
-static conv_status read_row(reader *in, span text) {
-    row_shape row = {.start = text.start};
-    TRY(read_cells(in, scan_cells(text, in->separator), &row));
-    if (row.width == 0)
-        return CONV_OK;
-    if (in->row_count == 0) {
-        float side = in->weights[0];
-        if (in->is_file && row.width == 1 && side >= 1 && side <= 0x1p30f && side == floorf(side))
+    if (row.width > 0 && in->height++ == 0) {
+        double side = in->weights[0];
+        if (in->is_file && row.width == 1 && side >= 1 && side <= 0x1p30 && side == floor(side))
             in->header = (int64_t)side;
         in->first = row;
-    } else if (!in->misfit.start &&
+    } else if (row.width > 0 && !in->misfit.width &&
                (row.width != in->first.width || row.indent != in->first.indent)) {
         in->misfit = row;
     }
-    if (in->row_count++ == 1)
-        in->second = row;
     return CONV_OK;
 }
 
-/* Excel's way of naming the separator. */
-static void read_separator_line(reader *in, row_scanner *rows) {
-    const char *line = rows->next + strspn(rows->next, " \n\"");
-    if (strncasecmp(line, "sep=", strlen("sep=")) != 0)
-        return;
-    line += strlen("sep=");
-    if (*line != '\n')
-        in->separator = *line;
-    rows->next = line + strcspn(line, "\n");
-}
-
-/* Leaves `rows` before the first row that holds only numbers. */
-static void skip_titles(const reader *in, row_scanner *rows) {
-    row_scanner ahead = *rows;
-    for (span row; scan_row(&ahead, &row); *rows = ahead) {
-        row_census census = census_take(scan_cells(row, in->separator));
-        if (census.filled > 0 && census.numbers == census.filled)
-            return;
+/* Returns the row's shape, and whether all its filled cells are numbers. */
+static bool measure_row(text_row cells, row_shape *row) {
+    bool only_numbers = true;
+    *row = (row_shape){.text = cells.text};
+    for (span cell; scan_cell(&cells, &cell);) {
+        double value;
+        row->width += cell.start < cell.end;
+        row->indent += row->width == 0;
+        only_numbers &= cell.start == cell.end || cell_value(cell, &value);
     }
+    return only_numbers && row->width > 0;
 }
 
-static conv_status refuse_labels(const reader *in, const char *position) {
-    return FAIL_AT(in, position,
-                   "the first cell is empty; write 0 for no weight, or remove the labels if the "
-                   "rows and columns have them (index=False, header=False in pandas)");
-}
-
-/* What skip_titles() passed over can be judged only once the weights' width is known. */
-static conv_status check_titles(reader *in, row_scanner rows, const char *end) {
-    row_shape weights = in->header && in->misfit.start ? in->second : in->first;
-    for (span row; rows.next < end && scan_row(&rows, &row);) {
-        cell_scanner cells = scan_cells(row, in->separator);
-        row_census census = census_take(cells);
-        if (census.filled == 0)
-            continue;
-        if (in->row_count == 0 ? census.number_like > 0 && !census_is_title(&census, 0)
-                               : !census_is_title(&census, (int)weights.width))
-            return read_cells(in, cells, &(row_shape){.start = row.start});
-        if (census.indent == weights.indent + 1 && census.filled == weights.width - 1)
-            return refuse_labels(in, row.start);
-    }
-    return CONV_OK;
-}
-
+/* In a single column, "1.0" above one more weight is a weight itself. */
 static bool has_header(const reader *in) {
-    if (!in->header || in->count != 1 + in->header * in->header)
-        return false;
-    /* In a single column, "1.0" above one more weight is a weight itself. */
-    const char *digits = in->first.start + strspn(in->first.start, " ,;\"");
-    return in->misfit.start || digits[strspn(digits, "+0123456789")] != '.';
+    return in->header && in->count == 1 + in->header * in->header &&
+           (in->misfit.width || !memchr(in->first.text.start, '.',
+                                        (size_t)(in->first.text.end - in->first.text.start)));
 }
 
-static conv_status refuse_misfit(const reader *in) {
+static conv_status check_shape(const reader *in) {
     const row_shape *first = &in->first, *misfit = &in->misfit;
+    if (!misfit->width && in->height <= CONV_MAX_FILTER_SIDE)
+        return CONV_OK;
     if (in->header > CONV_MAX_FILTER_SIDE)
-        return FAIL_AT(in, first->start, "the filter's size, %" PRId64 ", is over the limit of %d",
-                       in->header, CONV_MAX_FILTER_SIDE);
+        return FAIL_AT(in, first->text.start, "the filter's size, %d, is over the limit of %d",
+                       (int)in->header, CONV_MAX_FILTER_SIDE);
     if (in->header && misfit->width != 1)
-        return FAIL_AT(in, first->start,
-                       "a lone %" PRId64 " announces %" PRId64 " weights, but %" PRId64
-                       " follow; correct that size or remove it",
-                       in->header, in->header * in->header, in->count - 1);
+        return FAIL_AT(in, first->text.start,
+                       "a lone %d announces %d weights, but %d follow; correct that size or "
+                       "remove it",
+                       (int)in->header, (int)(in->header * in->header), in->count - 1);
     if (first->indent != misfit->indent)
-        return refuse_labels(in, first->indent > misfit->indent ? first->start : misfit->start);
-    return FAIL_AT(in, misfit->start,
-                   "%" PRId64 " weight%s, but %s %d has %" PRId64 "; every row needs as many",
-                   misfit->width, misfit->width == 1 ? "" : "s", line_noun(in),
-                   line_number(in, first->start), first->width);
+        return FAIL_AT(in, (first->indent > misfit->indent ? first : misfit)->text.start,
+                       EMPTY_FIRST_CELL);
+    return FAIL_AT(in, misfit->text.start, "%d weight%s, but %s %d has %d; every row needs as many",
+                   misfit->width, misfit->width == 1 ? "" : "s", LINE(in),
+                   line_number(in, first->text.start), first->width);
 }
 
-static conv_status build_filter(const reader *in, conv_filter **filter) {
+/* Whether the first row is "0,1,2" and so on above a square, and the next does not count on. */
+static bool may_number_columns(const reader *in) {
+    const row_shape *first = &in->first;
+    bool counts =
+        first->width > 2 && in->height == first->width + 1 &&
+        first->text.start + strspn(first->text.start, "0123456789,\" ") >= first->text.end &&
+        first->text.start + strcspn(first->text.start, ",") < first->text.end;
+    for (int i = 0; counts && i <= first->width; i++)
+        counts = (in->weights[i] == i) == (i < first->width);
+    return counts;
+}
+
+static conv_status check_doubts(const reader *in, scanner rows) {
+    const char *where;
+    if ((where = find_thousands_mark(rows)))
+        return FAIL_AT(in, where,
+                       "a mark before three digits may start the decimals or group thousands; "
+                       "write decimal points and no grouping");
+    if (has_header(in))
+        return CONV_OK;
+    if ((where = find_spare_tab(rows)))
+        return FAIL_AT(in, where,
+                       "a tab may line up the columns or stand for an empty cell; write 0 for no "
+                       "weight, and one tab between weights");
+    if (in->first.width == 2 && (where = find_decimal_column(rows)))
+        return FAIL_AT(in, where,
+                       "the comma may start the decimals or a second column; write decimal "
+                       "points, or a space after each comma");
+    if (may_number_columns(in))
+        return FAIL_AT(in, in->first.text.start,
+                       "the first row may be weights or the columns' numbers; write its weights "
+                       "as 0.0, 1.0 and so on, or remove it (header=False in pandas)");
+    return CONV_OK;
+}
+
+/* The lines before `end` can be judged only once the weights' width is known. A name before the
+ * row that a square lacks, as in "kernel = 1,2,1", is returned in `label`. */
+static conv_status check_titles(reader *in, scanner rows, const char *end, span *label) {
+    int width = has_header(in) ? (int)in->header : in->first.width;
+    for (text_row line; rows.next < end && scan_row(&rows, &line);) {
+        row_shape title;
+        measure_row(line, &title);
+        if (title.width > 0 && !is_title(line, width ? width : 2)) {
+            const char *mark = line.text.start + strcspn(line.text.start, "=:");
+            if (is_letter(*line.text.start) && mark < line.text.end && !in->header &&
+                in->height + 1 == max64(width, 1))
+                *label = (span){line.text.start, mark + 1};
+            return read_row(in, line);
+        }
+        if (width > 1 && title.indent == in->first.indent + 1 && title.width == width - 1)
+            return FAIL_AT(in, line.text.start, EMPTY_FIRST_CELL);
+    }
+    return CONV_OK;
+}
+
+static conv_status read_weights(reader *in, span *label) {
+    scanner rows = {.next = in->text, .semicolon_ends_row = !in->is_file};
+    const char *top = in->text + strspn(in->text, " \t\n\"");
+    if (in->is_file && strncasecmp(top, "sep=", 4) == 0) { /* Excel's way to name the separator */
+        rows.separator = top[4] == '\n' ? '\0' : top[4] == '\t' ? ' ' : top[4];
+        rows.next = top + strcspn(top, "\n");
+    }
+    scanner titles = rows, ahead = rows;
+    text_row row;
+    for (row_shape shape; in->is_file && scan_row(&ahead, &row) && !measure_row(row, &shape);)
+        rows = ahead;
+    for (ahead = rows; scan_row(&ahead, &row);)
+        TRY(read_row(in, row));
+    TRY(check_titles(in, titles, rows.next, label));
+    if (ahead.depth > 0)
+        return FAIL_AT(in, ahead.next - 1, "a bracket is still open at the end");
     if (in->count == 0)
         return FAIL_AT(in, in->text, "%s; write rows of numbers, such as 1 2 1",
                        *in->text ? "there are no weights" : "the filter is empty");
-    int skipped = has_header(in);
-    if (!skipped && in->misfit.start)
-        return refuse_misfit(in);
-    int width = (int)(skipped ? in->header : in->first.width);
-    int height = skipped ? width : in->row_count;
-    if (height > CONV_MAX_FILTER_SIDE)
-        return refuse_misfit(in);
-    const char *where;
-    const char *doubt = doubts_verdict(&in->doubts, width, height, skipped, &where);
-    if (doubt)
-        return FAIL_AT(in, where ? where : in->first.start, "%s", doubt);
-    return conv_filter_create(width, height, in->weights + skipped, filter, in->error);
+    if (!has_header(in))
+        TRY(check_shape(in));
+    return check_doubts(in, rows);
 }
 
-static conv_status read_filter(reader *in, conv_filter **filter) {
-    row_scanner rows = {.next = in->text, .semicolon_ends_row = !in->is_file};
-    if (in->is_file)
-        read_separator_line(in, &rows);
-    row_scanner titles = rows;
-    if (in->is_file)
-        skip_titles(in, &rows);
-    const char *titles_end = rows.next;
-    for (span row; scan_row(&rows, &row);)
-        TRY(read_row(in, row));
-    TRY(check_titles(in, titles, titles_end));
-    if (rows.depth > 0)
-        return FAIL_AT(in, rows.next - 1, "a bracket is still open at the end");
-    return build_filter(in, filter);
+static conv_status read_filter(reader blank, conv_filter **filter) {
+    reader in = blank;
+    span label = {0};
+    conv_status status = read_weights(&in, &label);
+    if (label.start) {
+        memset(in.text + (label.start - in.text), ' ', (size_t)(label.end - label.start));
+        in = blank;
+        status = read_weights(&in, &label);
+    }
+    TRY(status);
+    int skipped = has_header(&in), width = skipped ? (int)in.header : in.first.width;
+    TRY(filter_allocate(width, skipped ? width : in.height, filter, in.error));
+    for (int i = skipped; i < in.count; i++)
+        (*filter)->weights[i - skipped] = in.weights[i];
+    return CONV_OK;
 }
 
 conv_status filter_from_text(const char *text, size_t length, filter_text_kind kind,
                              conv_filter **filter, conv_error *error) {
     *filter = NULL;
-    reader in = {
-        .text = text, .original = text, .is_file = kind == FILTER_TEXT_FILE, .error = error};
-    const char *zero = memchr(text, 0, length);
-    if (zero)
-        return FAIL_AT(
-            &in, zero,
-            "this is not UTF-8 text; save UTF-16 text, a spreadsheet or an array as UTF-8 CSV");
-    char *copy = strndup(text, length);
-    if (!copy)
-        return OUT_OF_MEMORY(error);
-    scan_clean(copy);
-    in.text = copy;
-    conv_status status = read_filter(&in, filter);
+    char *copy = calloc(length + 2, 1);
+    reader in = {.is_file = kind == FILTER_TEXT_FILE,
+                 .error = error,
+                 .weights = malloc((length / 2 + 1) * sizeof(double))};
+    conv_status status = copy && in.weights ? CONV_OK : OUT_OF_MEMORY(error);
+    if (status == CONV_OK) {
+        *copy = '\n';
+        in.text = memcpy(copy + 1, text, length);
+        scan_clean(in.text);
+        status = strlen(in.text) == length
+                     ? read_filter(in, filter)
+                     : FAIL_AT(&in, strchr(in.text, 0),
+                               "this is not UTF-8 text; save UTF-16 text or a spreadsheet as UTF-8 "
+                               "CSV");
+    }
     free(in.weights);
     free(copy);
     return status;

@@ -21,9 +21,9 @@ define each_installed_file
 $(call $(1),755,$(BUILD)/conv scripts/test_hw6,$(TO_PREFIX)/bin)
 $(call $(1),644,src/conv.h,$(TO_PREFIX)/include)
 $(call $(1),644,$(BUILD)/$(SHARED_LIBRARY) $(BUILD)/libconv.a,$(TO_LIBDIR))
-$(call $(1),644,packaging/man/conv.1 packaging/man/test_hw6.1,$(TO_PREFIX)/share/man/man1)
-$(call $(1),644,packaging/bash/conv,$(TO_PREFIX)/share/bash-completion/completions)
-$(call $(1),644,packaging/zsh/_conv,$(DESTDIR)$(ZSHDIR))
+$(call $(1),644,$(MANUALS)/man/conv.1 packaging/man/test_hw6.1,$(TO_PREFIX)/share/man/man1)
+$(call $(1),644,$(MANUALS)/bash/conv,$(TO_PREFIX)/share/bash-completion/completions)
+$(call $(1),644,$(MANUALS)/zsh/_conv,$(DESTDIR)$(ZSHDIR))
 $(call $(1),644,$(wildcard filters/*.csv),$(TO_DATA)/filters)
 $(call $(1),644,images/input.bmp images/README.md,$(TO_DATA)/images)
 $(call $(1),644,$(HARNESS_FILES),$(TO_DATA)/hw6)
@@ -61,7 +61,7 @@ endef
 .PHONY: install uninstall
 
 install: export CONV_PC = $(PKG_CONFIG_FILE)
-install: $(BUILD)/conv libraries
+install: $(BUILD)/conv libraries manuals
 	$(call each_installed_file,copy_files)
 	ln -sf $(SHARED_LIBRARY) "$(TO_LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(TO_LIBDIR)/libconv.so"

@@ -5,7 +5,7 @@ scripts_run_by = $(shell grep -rlIE '^.!.*\b($(1))$$' $(wildcard scripts packagi
 
 FORMATTED_FILES = $(call find_files,-regex '.*\.\(c\|h\|cl\|cu\|cuh\)')
 PYTHON_FILES = $(sort $(call find_files,-name '*.py') $(call scripts_run_by,python3))
-SHELL_FILES = $(call scripts_run_by,sh|bash) packaging/bash/conv
+SHELL_FILES = $(call scripts_run_by,sh|bash) $(MANUALS)/bash/conv
 
 TIDY_FILES = $(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(wildcard tests/*/*.c scripts/*/*.c) \
              docs/examples/host.c
@@ -31,7 +31,7 @@ lint-python: $(LINT_TOOLS)/installed
 	$(LINT_TOOLS)/bin/ruff format --quiet --diff $(PYTHON_FILES)
 	$(LINT_TOOLS)/bin/mypy --no-error-summary $(filter-out tests/%,$(PYTHON_FILES))
 
-lint-shell:
+lint-shell: manuals
 	shellcheck $(SHELL_FILES)
 
 format: $(LINT_TOOLS)/installed

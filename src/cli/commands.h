@@ -1,11 +1,11 @@
-/* The commands. argv[0] is the command's name. main() prints the error's message, so a command that
- * has already reported its failure leaves the message empty. */
+/* The commands. main() prints the error's message, so a command that has already reported its
+ * failure leaves the message empty. */
 #ifndef CONV_CLI_COMMANDS_H
 #define CONV_CLI_COMMANDS_H
 
-#include "conv.h"
+#include "cli/usage/settings.h"
 
-typedef conv_status command_fn(int argc, char **argv, conv_error *error);
+typedef conv_status command_fn(const settings *request, conv_error *error);
 
 command_fn command_apply;
 command_fn command_bench;

@@ -1,19 +1,7 @@
 /* conv devices */
-#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/device_list.h"
 #include "cli/messages.h"
-#include "cli/options.h"
-
-static const char help[] =
-    "Usage: conv devices\n"
-    "\n"
-    "Lists each back end's devices, or why it has none. A * marks the device that a back end\n"
-    "takes when -d is not given.\n"
-    "\n"
-    "Examples:\n"
-    "  conv devices\n"
-    "  conv -f 1 -b opencl -d 0    run on the device listed as opencl 0\n";
 
 static void print_device(const conv_device *device) {
     printf("%-9s", device->backend);
@@ -27,9 +15,9 @@ static void print_device(const conv_device *device) {
     putchar('\n');
 }
 
-conv_status command_devices(int argc, char **argv, conv_error *error) {
-    option_row no_options[] = {{0}};
-    TRY(options_parse(argc, argv, no_options, help, NULL, error));
+conv_status command_devices(const settings *request, conv_error *error) {
+    (void)request;
+    (void)error;
     device_list list;
     device_list_fill(&list);
     printf("%s%-9s%6s   %-4s  %10s  %s%s\n", style_code(stdout, STYLE_BOLD), "back end", "device",

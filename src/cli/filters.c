@@ -7,23 +7,10 @@
 #include "base/numbers.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/options.h"
 #include "filter/named.h"
 #include "io/filter_file.h"
 
 enum { WEIGHT_TEXT = 32, NAME_COLUMN = 24 };
-
-static const char help[] =
-    "Usage: conv filters [FILTER]\n"
-    "\n"
-    "Lists the named filters, or prints one filter's weights in a form that -f reads back.\n"
-    "FILTER is a number N for filterN.csv, a name, rows in quotes, a text file or a gray image.\n"
-    "\n"
-    "Examples:\n"
-    "  conv filters\n"
-    "  conv filters sobel-x\n"
-    "  conv filters psf.csv                  see how a file is read\n"
-    "  conv filters motion:9,30 > blur.txt   start a filter of your own\n";
 
 static void list_named_filters(void) {
     for (const named_filter *named = named_filters; named->name; named++) {
@@ -60,19 +47,16 @@ static void print_weights(const conv_filter *filter) {
     }
 }
 
-conv_status command_filters(int argc, char **argv, conv_error *error) {
-    option_row no_options[] = {{0}};
-    int operands;
-    TRY(options_parse(argc, argv, no_options, help, &operands, error));
-    if (operands > 1)
+conv_status command_filters(const settings *request, conv_error *error) {
+    if (request->operand_count > 1)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "give one filter; rows need quotes, as in conv filters \"1 2 1; 2 4 2\"");
-    if (operands == 0) {
+    if (request->operand_count == 0) {
         list_named_filters();
         return CONV_OK;
     }
     conv_filter *filter;
-    TRY(filter_load(argv[1], &filter, error));
+    TRY(filter_load(request->operands[0], &filter, error));
     print_weights(filter);
     conv_filter_destroy(filter);
     return CONV_OK;

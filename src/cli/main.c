@@ -1,20 +1,22 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/spelling.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 
-static const struct {
-    const char *name;
-    command_fn *run;
-} commands[] = {
-    {"apply", command_apply},
-    {"bench", command_bench},
-    {"devices", command_devices},
-    {"filters", command_filters},
+static command_fn *const commands[COMMAND_COUNT] = {
+    [COMMAND_COURSE] = command_course,   [COMMAND_APPLY] = command_apply,
+    [COMMAND_BENCH] = command_bench,     [COMMAND_DEVICES] = command_devices,
+    [COMMAND_FILTERS] = command_filters,
 };
+
+static conv_status run(command_id command, int argc, char **argv, conv_error *error) {
+    settings request;
+    TRY(command_line_read(argc, argv, &usages[command], &request, error));
+    return commands[command](&request, error);
+}
 
 static conv_status run_without_command(int argc, char **argv, conv_error *error) {
     for (int i = 1; i < argc; i++)
@@ -22,17 +24,17 @@ static conv_status run_without_command(int argc, char **argv, conv_error *error)
             return FAIL(error, CONV_ERROR_ARGUMENT,
                         "the course run always writes output.bmp; to filter a picture, start with "
                         "the word apply: conv apply -f FILTER INPUT -o OUTPUT");
-    return command_course(argc, argv, error);
+    return run(COMMAND_COURSE, argc, argv, error);
 }
 
 static conv_status dispatch(int argc, char **argv, conv_error *error) {
     if (argc < 2 || argv[1][0] == '-')
         return run_without_command(argc, argv, error);
     spelling search = {.typed = argv[1], .length = strlen(argv[1])};
-    for (int i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1, error);
-        spelling_offer(&search, commands[i].name);
+    for (int i = COMMAND_COURSE + 1; i < COMMAND_COUNT; i++) {
+        if (strcmp(argv[1], usages[i].name) == 0)
+            return run((command_id)i, argc - 1, argv + 1, error);
+        spelling_offer(&search, usages[i].name);
     }
     if (search.nearest)
         return FAIL(error, CONV_ERROR_ARGUMENT, "unknown command '%s'; did you mean `conv %s`?",

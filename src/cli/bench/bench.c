@@ -1,39 +1,12 @@
 /* conv bench */
 #include "base/error.h"
 #include "cli/bench/output.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/device_list.h"
 #include "cli/messages.h"
-#include "cli/values.h"
 #include "core/image.h"
 #include "io/filter_file.h"
-
-static const char help[] =
-    "Usage: conv bench [options]\n"
-    "\n"
-    "Filters random pixels, checks a sample of the result, and sets the speed beside the device's\n"
-    "copy rate and arithmetic peak. Times are medians after a warm-up: 'kernel' with the image\n"
-    "already on the device, and 'total' from host memory to host memory.\n"
-    "\n"
-    "Options:\n"
-    "  -f, --filter FILTER    default: a short standard set\n"
-    "  -b, --backend NAME     serial, cpu, opencl, cuda or auto; default: every device\n"
-    "  -d, --device N         a number from `conv devices`\n"
-    "      --size WxH         default: 8192x8192 on a GPU, 4096x4096 on cpu, otherwise less\n"
-    "      --type TYPE        u8, u16 or f32; default: f32, and u8 too in the standard set\n"
-    "      --channels N       1 (default) to 4\n"
-    "      --border MODE      zero (default), edge, symmetric, reflect101 or wrap\n"
-    "      --normalize        divide by the sum of the weights\n"
-    "      --algorithm NAME   auto (default), direct, separable, fft or tensor\n"
-    "      --threads N        use at most N threads\n"
-    "      --pageable         keep the images in ordinary memory instead of pinned memory\n"
-    "      --json             print a JSON array\n"
-    "  -h, --help             print this help\n"
-    "\n"
-    "Examples:\n"
-    "  conv bench\n"
-    "  conv bench -b cpu -f gaussian:4 --type u8 --channels 3\n"
-    "  conv bench -b cuda -f psf.csv --size 8192x8192 --json\n";
 
 /* One that is bound by memory, one that is separable and one that is dense. */
 static const char *const standard_filters[] = {"sharpen", "gaussian:2", "disk:7"};
@@ -52,33 +25,23 @@ typedef struct bench {
     conv_status outcome; /* a failure that has been reported */
 } bench;
 
-static conv_status parse_channels(const char *text, void *target, conv_error *error) {
-    return parse_whole_number(text, 1, 4, target, error);
-}
-
-static conv_status read_options(int argc, char **argv, bench *run, conv_error *error) {
-    option_row options[] = {
-        {'f', "filter", parse_text, &run->filter_names[0], false},
-        {'b', "backend", parse_backend, &run->context.backend, false},
-        {'d', "device", parse_index, &run->context.device, false},
-        {0, "size", parse_image_size, &run->base.shape, false},
-        {0, "type", parse_type, &run->types[0], false},
-        {0, "channels", parse_channels, &run->base.shape.channels, false},
-        {0, "border", parse_border, &run->base.plan.border, false},
-        {0, "normalize", NULL, &run->base.plan.normalize, false},
-        {0, "algorithm", parse_algorithm, &run->base.plan.algorithm, false},
-        {0, "threads", parse_count, &run->context.threads, false},
-        {0, "pageable", NULL, &run->base.pageable, false},
-        {0, "json", NULL, &run->output.json, false},
-        {0},
-    };
-    TRY(options_parse(argc, argv, options, help, NULL, error));
-    bool standard = !option_given(options, "filter");
+static conv_status read_request(const settings *request, bench *run, conv_error *error) {
+    *run = (bench){
+        .context = request->context,
+        .base = {.shape = {.width = request->size[0],
+                           .height = request->size[1],
+                           .channels = request->channels},
+                 .plan = request->plan,
+                 .pageable = request->pageable},
+        .filter_names = {request->filters.names[0]},
+        .types = {request->type == TYPE_NOT_GIVEN ? CONV_F32 : (conv_type)request->type, CONV_U8},
+        .output.json = request->json};
+    bool standard = request->filters.count == 0;
     if (standard)
         memcpy(run->filter_names, standard_filters, sizeof standard_filters);
     run->filter_count = standard ? COUNT_OF(standard_filters) : 1;
-    run->type_count = standard && !option_given(options, "type") ? 2 : 1;
-    if (option_given(options, "size"))
+    run->type_count = standard && request->type == TYPE_NOT_GIVEN ? 2 : 1;
+    if (request->size[0])
         TRY(image_check_shape(&run->base.shape, error));
     return check_device_choice(&run->context, error);
 }
@@ -187,12 +150,9 @@ static conv_status run_all(bench *run, conv_error *error) {
     return run->outcome;
 }
 
-conv_status command_bench(int argc, char **argv, conv_error *error) {
-    bench run = {.context = conv_context_defaults(),
-                 .base = {.shape.channels = 1, .plan = conv_plan_defaults()},
-                 .types = {CONV_F32, CONV_U8}};
-    run.base.plan.border = CONV_BORDER_ZERO;
-    TRY(read_options(argc, argv, &run, error));
+conv_status command_bench(const settings *request, conv_error *error) {
+    bench run;
+    TRY(read_request(request, &run, error));
     conv_status status = run_all(&run, error);
     bench_print_end(&run.output);
     for (int i = 0; i < run.filter_count; i++)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/messages.h"
-#include "cli/values.h"
+#include "cli/usage/options.h"
 #include "core/image.h"
 
 static const char *limit_name(const bench_result *result) {

@@ -4,42 +4,15 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/course/backend.h"
 #include "cli/course/check.h"
 #include "cli/messages.h"
-#include "cli/values.h"
 #include "course/serialConv.h"
 #include "io/format.h"
 
 enum { CALLS_LEFT_OUT = 3 }; /* of the fastest, and of the slowest */
-
-static const char help[] =
-    "Usage: conv [-f FILTER] [-i IMAGE] [-b BACKEND] [-d DEVICE]   the course run\n"
-    "       conv apply -f FILTER [options] INPUT... -o OUTPUT      filter images\n"
-    "       conv bench [options]                                   measure speed\n"
-    "       conv devices                                           list back ends and devices\n"
-    "       conv filters [FILTER]                                  list filters, or print one\n"
-    "\n"
-    "Applies a 2-D filter to images, on a CPU or a GPU. Each command has its own --help.\n"
-    "\n"
-    "The course run times a back end against serialConv(), checks every pixel, and writes the two\n"
-    "results to output.bmp and ref.bmp in the working directory.\n"
-    "\n"
-    "Options:\n"
-    "  -f, --filter FILTER   a square filter: N for filterN.csv (default: 1), a name or a file\n"
-    "  -i, --input IMAGE     default: input.bmp, from the working directory or else bundled\n"
-    "  -b, --backend NAME    opencl (default), cuda, cpu, serial or auto\n"
-    "  -d, --device N        a number from `conv devices`\n"
-    "      --version         print the version, and the back ends and formats compiled in\n"
-    "  -h, -?, --help        print this help\n"
-    "\n"
-    "Examples:\n"
-    "  conv -f 2\n"
-    "  conv -f 3 -b cuda -i photo.png\n"
-    "  conv apply -f gaussian:2 photo.jpg -o soft.jpg\n"
-    "\n"
-    "Exit status: 0 done, 1 a file or device failed, 2 wrong usage, 3 verification failed.\n";
 
 static int ascending(const void *a, const void *b) {
     double first = *(const double *)a, second = *(const double *)b;
@@ -127,20 +100,11 @@ static conv_status run_job(conv_context_options options, const course_job *job, 
     return status;
 }
 
-conv_status command_course(int argc, char **argv, conv_error *error) {
-    const char *filter_name = "1", *image_name = COURSE_IMAGE;
-    conv_context_options context = conv_context_defaults();
-    bool wants_version = false;
-    option_row options[] = {
-        {'f', "filter", parse_text, &filter_name, false},
-        {'i', "input", parse_text, &image_name, false},
-        {'b', "backend", parse_backend, &context.backend, false},
-        {'d', "device", parse_index, &context.device, false},
-        {0, "version", NULL, &wants_version, false},
-        {0},
-    };
-    TRY(options_parse(argc, argv, options, help, NULL, error));
-    if (wants_version) {
+conv_status command_course(const settings *request, conv_error *error) {
+    const char *filter_name = request->filters.count ? request->filters.names[0] : "1";
+    const char *image_name = request->input ? request->input : COURSE_IMAGE;
+    conv_context_options context = request->context;
+    if (request->version) {
         printf("conv %s\nback ends: %s\nformats: %s\n", conv_version(), conv_backends(),
                format_list_built().text);
         return CONV_OK;

@@ -1,0 +1,172 @@
+#include "cli/command_line.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/number_text.h"
+#include "base/spelling.h"
+#include "cli/messages.h"
+#include "cli/usage/help.h"
+
+enum { OPERAND = 1, FIRST_LONG_CODE = 256 };
+
+/* The options as getopt_long() wants them. */
+typedef struct getopt_table {
+    char letters[sizeof "-:" + MOST_OPTIONS * sizeof "x:"];
+    struct option names[MOST_OPTIONS + 1];
+} getopt_table;
+
+static int option_code(const option_list *options, int row) {
+    return options->rows[row]->letter ? options->rows[row]->letter : FIRST_LONG_CODE + row;
+}
+
+static int find_row(const option_list *options, int code) {
+    for (int row = 0; row < options->count; row++)
+        if (option_code(options, row) == code)
+            return row;
+    return -1;
+}
+
+static getopt_table translate(const option_list *options) {
+    /* '-' returns operands in place, whatever POSIXLY_CORRECT says; ':' silences getopt. */
+    getopt_table table = {.letters = "-:"};
+    char *letter = table.letters + strlen(table.letters);
+    for (int row = 0; row < options->count; row++) {
+        const option_row *option = options->rows[row];
+        table.names[row] =
+            (struct option){option->name, option->value ? required_argument : no_argument, NULL,
+                            option_code(options, row)};
+        if (option->letter)
+            *letter++ = option->letter;
+        if (option->letter && option->value)
+            *letter++ = ':';
+    }
+    return table;
+}
+
+static conv_status refuse_option(const option_list *options, const char *word, conv_error *error) {
+    int row = find_row(options, optopt);
+    if (row >= 0)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "--%s %s", options->rows[row]->name,
+                    options->rows[row]->value ? "needs a value" : "takes no value");
+    const char *name = word + strspn(word, "-");
+    spelling search = {.typed = name, .length = strcspn(name, "=")};
+    for (row = 0; row < options->count; row++)
+        spelling_offer(&search, options->rows[row]->name);
+    if (search.nearest)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown option '%s'; did you mean --%s?", word,
+                    search.nearest);
+    return FAIL(error, CONV_ERROR_ARGUMENT, "unknown option '%s'; --help lists the options", word);
+}
+
+static conv_status store(const option_row *option, const char *value, settings *request,
+                         conv_error *error) {
+    void *target = (char *)request + option->field;
+    if (!option->value) {
+        *(bool *)target = true;
+        return CONV_OK;
+    }
+    conv_status status = option->parse(option, value, target, error);
+    if (status != CONV_OK)
+        error_prefix(error, "--%s", option->name);
+    return status;
+}
+
+static conv_status take_option(const option_row *option, const char *value, const char **earlier,
+                               settings *request, conv_error *error) {
+    if (option->value && *earlier && !option->repeats && strcmp(*earlier, value) != 0)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "--%s is given twice, as '%s' and '%s'; keep one",
+                    option->name, *earlier, value);
+    *earlier = value;
+    return store(option, value, request, error);
+}
+
+static conv_status set_defaults(const option_list *options, settings *request, conv_error *error) {
+    *request = (settings){
+        .context = conv_context_defaults(), .plan = conv_plan_defaults(), .type = TYPE_NOT_GIVEN};
+    for (int row = 0; row < options->count; row++)
+        if (options->rows[row]->initial)
+            TRY(store(options->rows[row], options->rows[row]->initial, request, error));
+    return CONV_OK;
+}
+
+/* No option is a digit, so "-1 0 1" is a filter. */
+static bool is_negative_number(const char *word) {
+    return word[0] == '-' && ((word[1] >= '0' && word[1] <= '9') || word[1] == '.');
+}
+
+/* getopt would read "-flip" as -f with the value "lip". */
+static conv_status check_dashes(const option_list *options, const char *word, conv_error *error) {
+    for (int row = 0; word && word[0] == '-' && row < options->count; row++)
+        if (options->rows[row] != &help_option && strcmp(word + 1, options->rows[row]->name) == 0)
+            return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' needs two dashes: -%s", word, word);
+    return CONV_OK;
+}
+
+/* Without quotes, -f 1 2 1 would run filter1.csv on files named 2 and 1. */
+static conv_status check_word_after_filter(const char *word, conv_error *error) {
+    double number;
+    if (!word || !number_parse(word, strcspn(word, ",;"), '.', &number) || access(word, F_OK) == 0)
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_ARGUMENT,
+                "'%s' stands apart from the filter; a filter with spaces needs quotes, as in "
+                "-f \"1 2 1\", and a name takes a colon, as in -f gaussian:2",
+                word);
+}
+
+/* As getopt_long(), which cannot be told that a word with a leading dash is an operand. */
+static int next_option(int argc, char **argv, const getopt_table *table) {
+    if (optind < argc && is_negative_number(argv[optind])) {
+        optarg = argv[optind++];
+        return OPERAND;
+    }
+    return getopt_long(argc, argv, table->letters, table->names, NULL);
+}
+
+conv_status command_line_read(int argc, char **argv, const command_usage *usage, settings *request,
+                              conv_error *error) {
+    option_list options = usage_options(usage);
+    TRY(set_defaults(&options, request, error));
+    getopt_table table = translate(&options);
+    const char *values[MOST_OPTIONS] = {0};
+    int operands = 0;
+    for (;;) {
+        const char *word = argv[optind];
+        TRY(check_dashes(&options, word, error));
+        int code = next_option(argc, argv, &table);
+        if (code == -1)
+            break;
+        if (code == 'h' || (code == '?' && (optopt == '?' || optopt == 'h'))) {
+            print_help(usage);
+            exit(finish(CONV_OK, error));
+        }
+        int row = find_row(&options, code);
+        if (code == OPERAND)
+            argv[++operands] = optarg;
+        else if (row < 0)
+            return refuse_option(&options, word, error);
+        else
+            TRY(take_option(options.rows[row], optarg, &values[row], request, error));
+        if (code == 'f')
+            TRY(check_word_after_filter(argv[optind], error));
+    }
+    while (optind < argc)
+        argv[++operands] = argv[optind++];
+    request->operands = argv + 1;
+    request->operand_count = operands;
+    if (operands > 0 && usage->operands == OFFER_NOTHING)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "unexpected argument '%s'; a command's name comes first (see --help)", argv[1]);
+    return CONV_OK;
+}
+
+conv_status check_device_choice(const conv_context_options *options, conv_error *error) {
+    if (options->device >= 0 && (!options->backend || strcmp(options->backend, "auto") == 0))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "-d needs a back end, since each numbers its own devices: try -b opencl -d %d, "
+                    "and see `conv devices`",
+                    options->device);
+    return CONV_OK;
+}

@@ -1,0 +1,93 @@
+#include "cli/usage/usage.h"
+
+#include <assert.h>
+
+#include "cli/usage/options.h"
+
+const command_usage usages[COMMAND_COUNT] = {
+    [COMMAND_COURSE] =
+        {
+            .name = "",
+            .arguments = "[-f FILTER] [-i IMAGE] [-b BACKEND] [-d DEVICE]",
+            .summary = "the course run",
+            .description =
+                "The course run times a back end against serialConv(), checks every pixel, and "
+                "writes the two results to output.bmp and ref.bmp in the working directory. The "
+                "border is zero and results wrap modulo 256, as in the course.",
+            .groups = {{"Options", course_options}},
+            .examples = "conv -f 2\n"
+                        "conv -f 3 -b cuda -i photo.png\n"
+                        "conv apply -f gaussian:2 photo.jpg -o soft.jpg\n",
+        },
+    [COMMAND_APPLY] =
+        {
+            .name = "apply",
+            .arguments = "-f FILTER [options] INPUT... -o OUTPUT",
+            .summary = "filter images",
+            .description =
+                "Filters images: out = scale * sum(weight * pixel) + bias, on each channel. An "
+                "INPUT is an image file, a folder, or - for standard input.",
+            .operands = OFFER_FILES,
+            .groups = {{"Filter", sum_options},
+                       {"Files", file_options},
+                       {"Running", running_options}},
+            .examples =
+                "conv apply -f gaussian:2 photo.jpg -o soft.jpg\n"
+                "conv apply -f sobel-x --abs scan.png -o edges.png\n"
+                "conv apply -f \"1 2 1; 2 4 2; 1 2 1\" --normalize photo.png -o photo.png\n"
+                "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
+                "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o blurred.tif\n",
+        },
+    [COMMAND_BENCH] =
+        {
+            .name = "bench",
+            .arguments = "[options]",
+            .summary = "measure speed",
+            .description =
+                "Filters random pixels, checks a sample of the result, and sets the speed beside "
+                "the device's copy rate and arithmetic peak. Times are medians after a warm-up: "
+                "'kernel' with the image already on the device, and 'total' from host memory to "
+                "host memory.",
+            .groups = {{"Options", bench_options}},
+            .examples = "conv bench\n"
+                        "conv bench -b cpu -f gaussian:4 --type u8 --channels 3\n"
+                        "conv bench -b cuda -f psf.csv --size 8192x8192 --json\n",
+        },
+    [COMMAND_DEVICES] =
+        {
+            .name = "devices",
+            .arguments = "",
+            .summary = "list back ends and devices",
+            .description = "Lists each back end's devices, or why it has none. A * marks the "
+                           "device that a back end takes when -d is not given.",
+            .examples = "conv devices\n"
+                        "conv -f 1 -b opencl -d 0    # run on the device listed as opencl 0\n",
+        },
+    [COMMAND_FILTERS] =
+        {
+            .name = "filters",
+            .arguments = "[FILTER]",
+            .summary = "list filters, or print one",
+            .description = "Lists the named filters, or prints one filter's weights in a form that "
+                           "-f reads back. FILTER is a number N for filterN.csv, a name, rows in "
+                           "quotes, a text file or a gray image.",
+            .operands = OFFER_FILTERS,
+            .examples = "conv filters\n"
+                        "conv filters sobel-x\n"
+                        "conv filters psf.csv                  # see how a file is read\n"
+                        "conv filters motion:9,30 > blur.txt   # start a filter of your own\n",
+        },
+};
+
+const option_row help_option = {.name = "help", .letter = 'h', .help = "print this help"};
+
+option_list usage_options(const command_usage *usage) {
+    option_list list = {.count = 0};
+    for (int i = 0; i < MOST_GROUPS && usage->groups[i].title; i++)
+        for (const option_row *const *row = usage->groups[i].options; *row; row++) {
+            assert(list.count + 1 < MOST_OPTIONS);
+            list.rows[list.count++] = *row;
+        }
+    list.rows[list.count++] = &help_option;
+    return list;
+}

@@ -1,0 +1,170 @@
+#include "cli/usage/values.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "base/number_text.h"
+#include "base/numbers.h"
+#include "cli/usage/settings.h"
+
+conv_status parse_text(const option_row *option, const char *text, void *target,
+                       conv_error *error) {
+    (void)option;
+    if (!*text)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "the value is empty");
+    *(const char **)target = text;
+    return CONV_OK;
+}
+
+conv_status parse_number(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    (void)option;
+    double *value = target;
+    if (!number_parse(text, strlen(text), '.', value) || !isfinite((float)*value))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "'%s' is not a finite number such as 2, -0.5 or 1/16", text);
+    return CONV_OK;
+}
+
+/* Reads leading digits and returns what follows them, or NULL if they are not in the range. */
+static const char *read_digits(const char *text, int low, int high, int *value) {
+    if (*text < '0' || *text > '9')
+        return NULL;
+    char *end;
+    long long number = strtoll(text, &end, 10);
+    if (number < low || number > high)
+        return NULL;
+    *value = (int)number;
+    return end;
+}
+
+conv_status parse_whole_number(const option_row *option, const char *text, void *target,
+                               conv_error *error) {
+    const char *rest =
+        read_digits(text, option->low, option->high ? option->high : INT_MAX, target);
+    if (rest && !*rest)
+        return CONV_OK;
+    if (!option->high)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is not a whole number from %d up", text,
+                    option->low);
+    return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is not a whole number from %d to %d", text,
+                option->low, option->high);
+}
+
+/* The bytes in a unit such as "M", "MB" or "MiB", in any letter case; 0 if there is no such unit.
+ */
+static double unit_bytes(const char *unit) {
+    static const char prefixes[] = "KMGT";
+    if (!*unit || strcasecmp(unit, "B") == 0)
+        return 1;
+    if (unit[1] && strcasecmp(unit + 1, "B") != 0 && strcasecmp(unit + 1, "iB") != 0)
+        return 0;
+    for (int i = 0; prefixes[i]; i++)
+        if (strncasecmp(unit, &prefixes[i], 1) == 0)
+            return pow(KIB, i + 1);
+    return 0;
+}
+
+conv_status parse_bytes(const option_row *option, const char *text, void *target,
+                        conv_error *error) {
+    (void)option;
+    size_t digits = strspn(text, "0123456789.");
+    double count;
+    double bytes = number_parse(text, digits, '.', &count) ? count * unit_bytes(text + digits) : 0;
+    if (!(bytes >= 1 && bytes < 0x1p62))
+        return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is not a size such as 256K, 64M or 1.5G",
+                    text);
+    *(int64_t *)target = (int64_t)bytes;
+    return CONV_OK;
+}
+
+static conv_status find_choice(const choice *choices, const char *text, const choice **found,
+                               conv_error *error) {
+    char list[128] = "";
+    for (*found = choices; (*found)->name; ++*found) {
+        if (strcasecmp(text, (*found)->name) == 0)
+            return CONV_OK;
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", (*found)->name);
+    }
+    return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is not one of %s", text, list);
+}
+
+conv_status parse_choice(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    const choice *found;
+    TRY(find_choice(option->choices, text, &found, error));
+    *(int *)target = found->value;
+    return CONV_OK;
+}
+
+conv_status parse_choice_name(const option_row *option, const char *text, void *target,
+                              conv_error *error) {
+    const choice *found;
+    TRY(find_choice(option->choices, text, &found, error));
+    *(const char **)target = found->name;
+    return CONV_OK;
+}
+
+conv_status parse_filter(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    filter_names *filters = target;
+    filters->count = 1;
+    return parse_text(option, text, &filters->names[0], error);
+}
+
+conv_status parse_border(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    if (strcasecmp(text, "reflect") == 0 || strcasecmp(text, "mirror") == 0)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "tools disagree on what '%s' means; choose symmetric, which repeats the edge "
+                    "pixel (ba[abcd]), or reflect101, which does not (cb[abcd])",
+                    text);
+    conv_plan_options *plan = target;
+    return parse_choice(option, text, &plan->border, error);
+}
+
+static bool read_pair(const char *text, const char *separators, int low, int high, int pair[2]) {
+    text = read_digits(text, low, high, &pair[0]);
+    if (!text || !*text || !strchr(separators, *text))
+        return false;
+    text = read_digits(text + 1 + strspn(text + 1, " "), low, high, &pair[1]);
+    return text && !*text;
+}
+
+conv_status parse_anchor(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    (void)option;
+    int anchor[2];
+    if (!read_pair(text, ",", 0, INT_MAX, anchor))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "'%s' is not X,Y: a column and a row of the filter, counted from 0", text);
+    conv_plan_options *options = target;
+    options->anchor_x = anchor[0];
+    options->anchor_y = anchor[1];
+    return CONV_OK;
+}
+
+conv_status parse_size(const option_row *option, const char *text, void *target,
+                       conv_error *error) {
+    (void)option;
+    if (!read_pair(text, "xX", 1, CONV_MAX_IMAGE_SIDE, target))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "'%s' is not WxH, such as 4096x4096, with sides from 1 to %" PRId64, text,
+                    CONV_MAX_IMAGE_SIDE);
+    return CONV_OK;
+}
+
+/* The course run has -i, so its users try it elsewhere. */
+conv_status refuse_input(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    (void)option;
+    (void)target;
+    return FAIL(error, CONV_ERROR_ARGUMENT,
+                "inputs are named as they are: leave out the option before '%s'", text);
+}

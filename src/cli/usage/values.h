@@ -1,0 +1,19 @@
+/* The values that options take. Each is a value_parser for the field beside it. */
+#ifndef CONV_CLI_USAGE_VALUES_H
+#define CONV_CLI_USAGE_VALUES_H
+
+#include "cli/usage/option.h"
+
+value_parser parse_text;         /* const char *, not empty */
+value_parser parse_number;       /* double: "0.5", "1/16" */
+value_parser parse_whole_number; /* int, in the option's range */
+value_parser parse_bytes;        /* int64_t: "64M" */
+value_parser parse_choice;       /* int or enum */
+value_parser parse_choice_name;  /* const char * */
+value_parser parse_filter;       /* filter_names */
+value_parser parse_border;       /* conv_plan_options */
+value_parser parse_anchor;       /* conv_plan_options: "X,Y" */
+value_parser parse_size;         /* int[2]: "WxH" */
+value_parser refuse_input;
+
+#endif

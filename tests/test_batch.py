@@ -18,7 +18,7 @@ def images(*names):
     """Writes a different image under each name, and returns each one's double."""
     doubled = {}
     for seed, name in enumerate(names):
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         pixels = noise((20 + seed, 30), np.uint8, seed) // 2
         write_image(name, pixels)
         doubled[Path(name).name] = pixels * 2
@@ -54,8 +54,38 @@ def test_a_folder_gives_its_images_and_names_what_it_leaves_out():
     expected = images("in/a.pgm", "in/B.BMP")
     images("in/.hidden.pgm", "in/inner/c.pgm")
     Path("in/notes.txt").write_text("BMW")
-    assert "leaving out 1 file" in double("in/", "-o", "out/").stderr
+    files, folders = double("in/", "-o", "out/").stderr.splitlines()
+    assert "leaving out 1 file" in files
+    assert "leaving out 1 folder, such as inner; -r " in folders
     assert_folder("out", expected)
+
+
+def tree(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*.*"))
+
+
+@pytest.mark.parametrize("output", ["out/", "in/out/", "in/x.y/out/", "in"])
+def test_subfolders_are_mirrored_and_each_file_is_filtered_once(output):
+    names = ["a.pgm", "x.y/b.pgm", "x.y/z/c.pgm", "x/d.pgm"]
+    expected = images(*(f"in/{name}" for name in names))
+    images("in/.git/e.pgm")
+    Path("in/x/loop").symlink_to("..")
+    Path("in/again").symlink_to("x")
+    for _ in range(1 if output == "in" else 2):
+        assert "to a folder, such as again" in double("-r", "in", "-o", output).stderr
+    assert output == "in" or tree(output) == sorted([*names, "x.y"])
+    for name in names:
+        assert_same(read_image(Path(output, name)), expected[Path(name).name])
+
+
+def test_a_mirrored_folder_never_lands_on_the_inputs():
+    images("in/a.pgm", "in/in/a.pgm")
+    assert "would replace the inputs" in double("-r", "in", "-o", ".", status=2).stderr
+    assert os.listdir() == ["in"]
+
+
+def test_an_endless_list_is_refused():
+    assert "limit of 256 MiB" in double("--files-from", "/dev/zero", "-o", "out/", status=1).stderr
 
 
 def test_an_image_with_no_extension_keeps_its_name_and_format():

@@ -16,6 +16,10 @@ void print_text(FILE *stream, const char *text);
 /* A quoted JSON string. Bytes that are not UTF-8 come out as U+FFFD. */
 void print_json_string(FILE *stream, const char *text);
 
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 typedef struct quoted_text {
     char text[2048];
 } quoted_text;

@@ -9,41 +9,29 @@
 
 typedef struct apply_request {
     const char *filter;
-    job_request files;
+    const settings *given;
     batch_options batch;
     bool skip_existing;
 } apply_request;
 
-static conv_status find_format(const char *text, const image_format **format, conv_error *error) {
-    *format = format_by_extension(text);
-    if (!*format)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "--format: '%s' is not a format that conv writes (%s)", text,
-                    format_list_built().text);
-    return format_check_built(*format, error);
-}
-
 static conv_status read_request(const settings *given, apply_request *request, conv_error *error) {
-    *request = (apply_request){
-        .filter = given->filters.names[0],
-        .files = {given->operands, given->operand_count, given->list_file, given->output, NULL},
-        .batch = {.context = given->context,
-                  .plan = given->plan,
-                  .verbose = given->verbose,
-                  .job = {.wraps = given->plan.border == CONV_BORDER_WRAP,
-                          .converts = given->type != TYPE_NOT_GIVEN,
-                          .type = (conv_type)given->type,
-                          .quality = given->quality}},
-        .skip_existing = given->skip_existing};
+    *request = (apply_request){.filter = given->filters.names[0],
+                               .given = given,
+                               .batch = {.context = given->context,
+                                         .plan = given->plan,
+                                         .verbose = given->verbose,
+                                         .job = {.wraps = given->plan.border == CONV_BORDER_WRAP,
+                                                 .converts = given->type != TYPE_NOT_GIVEN,
+                                                 .type = (conv_type)given->type,
+                                                 .quality = given->quality}},
+                               .skip_existing = given->skip_existing};
     request->batch.plan.verify = given->verify ? CONV_VERIFY_ALL : CONV_VERIFY_NONE;
-    if (given->format)
-        TRY(find_format(given->format, &request->files.format, error));
 
-    bool has_input = request->files.input_count > 0 || request->files.list_file;
-    const char *missing = !request->filter         ? "a filter (-f)"
-                          : !has_input             ? "an input"
-                          : !request->files.output ? "an output (-o)"
-                                                   : NULL;
+    bool has_input = given->operand_count > 0 || given->list_file;
+    const char *missing = !request->filter ? "a filter (-f)"
+                          : !has_input     ? "an input"
+                          : !given->output ? "an output (-o)"
+                                           : NULL;
     if (missing)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "apply needs %s, as in: conv apply -f gaussian:2 photo.jpg -o soft.jpg",
@@ -60,7 +48,7 @@ static bool may_write_jpeg(const job_list *list) {
 }
 
 static conv_status run_request(const apply_request *request, job_list *list, conv_error *error) {
-    TRY(job_list_make(&request->files, list, error));
+    TRY(job_list_make(request->given, list, error));
     if (request->batch.job.quality && !may_write_jpeg(list))
         return FAIL(error, CONV_ERROR_ARGUMENT, "--quality is for JPEG, but no output is a JPEG");
     int skipped = request->skip_existing ? job_list_drop_finished(list) : 0;

@@ -94,7 +94,7 @@ static conv_status run_with_context(batch *work, conv_context *context, conv_err
     options.expected_runs = max64(work->list->count / work->workers, 1);
     TRY(conv_plan_create(context, work->options->filter, &options, &work->settings.plan, error));
     thread_pool *pool = pool_create(work->workers);
-    conv_status status = pool ? job_list_make_folder(work->list, error) : OUT_OF_MEMORY(error);
+    conv_status status = pool ? job_list_make_folders(work->list, error) : OUT_OF_MEMORY(error);
     if (status == CONV_OK)
         pool_run(pool, work->list->count, run_job, work);
     pool_destroy(pool);
@@ -140,9 +140,9 @@ static conv_status conclude(const batch *work, conv_error *error) {
         note_clamping(total, work->options);
     if (work->options->plan.verify != CONV_VERIFY_NONE && total->done > 0 && !total->mismatched)
         print_note("verified: the largest error is %g", total->largest_error);
-    if (total->failed == 0)
-        return CONV_OK;
     error->message[0] = '\0';
+    if (total->failed == 0)
+        return work->list->unreadable ? CONV_ERROR_DATA : CONV_OK;
     if (work->list->count > 1)
         error_format(error, "%d of %d files failed; %d written", total->failed, work->list->count,
                      total->done);

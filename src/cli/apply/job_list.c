@@ -1,25 +1,12 @@
 #include "cli/apply/job_list.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
+#include "cli/apply/folder.h"
 #include "cli/messages.h"
 #include "io/file/name_list.h"
 #include "io/file/sink.h"
-#include "io/image_file.h"
-
-static bool has_kind(const char *path, mode_t kind) {
-    struct stat status;
-    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && (status.st_mode & S_IFMT) == kind;
-}
-
-static bool ends_in_slash(const char *path) {
-    return *path && path[strlen(path) - 1] == '/';
-}
 
 static conv_status add_job(job_list *list, const char *input, const char *output,
                            const image_format *format, conv_error *error) {
@@ -37,74 +24,39 @@ static conv_status add_job(job_list *list, const char *input, const char *output
 }
 
 /* The output keeps the input's name, with another extension if the format calls for one. */
-static conv_status add_to_folder(job_list *list, const char *input, const image_format *format,
+static conv_status add_to_folder(void *user, const char *input, const char *name,
                                  conv_error *error) {
     if (strcmp(input, "-") == 0)
         return FAIL(
             error, CONV_ERROR_ARGUMENT,
             "standard input has no name to keep in a folder; filter it alone, with -o FILE");
-    const char *name = basename(input);
-    const image_format *named = format_by_file_name(name);
+    job_list *list = user;
+    const image_format *format = list->format, *named = format_by_file_name(name);
     bool renames = format && format != named;
     int kept = (int)(renames && named ? (size_t)(path_extension(name) - name) : strlen(name));
     char *output;
-    if (asprintf(&output, "%s%s%.*s%s%s", list->folder, ends_in_slash(list->folder) ? "" : "/",
-                 kept, name, renames ? "." : "", renames ? format->extensions[0] : "") < 0)
+    if (asprintf(&output, "%s%s%.*s%s%s", list->folder, path_joint(list->folder), kept, name,
+                 renames ? "." : "", renames ? format->extensions[0] : "") < 0)
         return OUT_OF_MEMORY(error);
     conv_status status = add_job(list, input, output, format ? format : named, error);
     free(output);
     return status;
 }
 
-/* An unknown extension outweighs the content: a camera's raw file starts as a TIFF does. */
-static bool is_meant_as_image(const char *path) {
-    return *path_extension(path) ? format_by_file_name(path) != NULL : image_file_recognized(path);
-}
-
-static conv_status add_entries(job_list *list, const char *folder, struct dirent **entries,
-                               int count, const image_format *format, conv_error *error) {
-    int others = 0, before = list->count;
-    const char *first_other = NULL;
-    for (int i = 0; i < count; i++) {
-        char path[PATH_MAX + NAME_MAX + 1];
-        snprintf(path, sizeof path, "%s%s%s", folder, ends_in_slash(folder) ? "" : "/",
-                 entries[i]->d_name);
-        if (entries[i]->d_name[0] == '.' || has_kind(path, S_IFDIR))
-            continue;
-        if (is_meant_as_image(path) && !sink_is_stream(path))
-            TRY(add_to_folder(list, path, format, error));
-        else if (others++ == 0)
-            first_other = entries[i]->d_name;
-    }
-    if (others > 0)
-        print_note("%s: leaving out %d file%s not named as an image that conv reads, such as %s",
-                   folder, others, others == 1 ? "" : "s", first_other);
-    else if (list->count == before)
-        print_note("%s: the folder has no images; subfolders are not searched", folder);
-    return CONV_OK;
-}
-
-static conv_status add_input(job_list *list, const char *input, const image_format *format,
-                             conv_error *error) {
-    if (!has_kind(input, S_IFDIR))
-        return add_to_folder(list, input, format, error);
-    struct dirent **entries;
-    int count = scandir(input, &entries, NULL, versionsort);
-    if (count < 0)
-        return FAIL(error, CONV_ERROR_DATA, "%s: cannot read the folder: %s", input,
-                    strerror(errno));
-    conv_status status = add_entries(list, input, entries, count, format, error);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
+static conv_status add_input(job_list *list, const char *input, bool recursive, conv_error *error) {
+    if (!path_has_kind(input, S_IFDIR))
+        return add_to_folder(list, input, basename(input), error);
+    folder_search search = {input, list->folder, recursive, add_to_folder, list, 0};
+    conv_status status = folder_find_images(&search, error);
+    list->unreadable += search.unreadable;
     return status;
 }
 
-static conv_status add_listed(job_list *list, const job_request *request, conv_error *error) {
+static conv_status add_listed(job_list *list, const settings *request, conv_error *error) {
     name_list names;
     conv_status status = name_list_read(request->list_file, &names, error);
     for (const char *name; status == CONV_OK && (name = name_list_next(&names));)
-        status = add_input(list, strcmp(name, "-") == 0 ? "./-" : name, request->format, error);
+        status = add_input(list, strcmp(name, "-") == 0 ? "./-" : name, request->recursive, error);
     name_list_release(&names);
     return status;
 }
@@ -130,29 +82,44 @@ static conv_status refuse_clashes(const job_list *list, conv_error *error) {
     return status;
 }
 
-static conv_status add_only_job(job_list *list, const job_request *request, conv_error *error) {
+static conv_status add_only_job(job_list *list, const settings *request, conv_error *error) {
     const char *output = request->output;
-    if (request->input_count != 1 || request->list_file || has_kind(request->inputs[0], S_IFDIR))
+    if (request->operand_count != 1 || request->list_file ||
+        path_has_kind(request->operands[0], S_IFDIR))
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "several inputs, a folder or --files-from need a folder to write to, but '%s' "
                     "is not one; end its name with a slash, as in -o filtered/",
                     output);
-    const image_format *format = request->format ? request->format : format_by_file_name(output);
+    if (request->recursive)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "-r is for folders, but '%s' is not one",
+                    request->operands[0]);
+    const image_format *format = list->format ? list->format : format_by_file_name(output);
     if (!format && !sink_is_stream(output))
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "%s: the name does not tell a format that conv writes (%s); end it in one of "
                     "those, give --format, or end it with a slash for a folder",
                     output, format_list_built().text);
-    return add_job(list, request->inputs[0], output, format, error);
+    return add_job(list, request->operands[0], output, format, error);
 }
 
-conv_status job_list_make(const job_request *request, job_list *list, conv_error *error) {
+static conv_status find_format(const char *text, const image_format **format, conv_error *error) {
+    *format = format_by_extension(text);
+    if (!*format)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "--format: '%s' is not a format that conv writes (%s)", text,
+                    format_list_built().text);
+    return format_check_built(*format, error);
+}
+
+conv_status job_list_make(const settings *request, job_list *list, conv_error *error) {
     *list = (job_list){0};
-    if (!ends_in_slash(request->output) && !has_kind(request->output, S_IFDIR))
+    if (request->format)
+        TRY(find_format(request->format, &list->format, error));
+    if (*path_joint(request->output) && !path_has_kind(request->output, S_IFDIR))
         return add_only_job(list, request, error);
     list->folder = request->output;
-    for (int i = 0; i < request->input_count; i++)
-        TRY(add_input(list, request->inputs[i], request->format, error));
+    for (int i = 0; i < request->operand_count; i++)
+        TRY(add_input(list, request->operands[i], request->recursive, error));
     if (request->list_file)
         TRY(add_listed(list, request, error));
     if (list->count == 0)
@@ -176,25 +143,19 @@ int job_list_drop_finished(job_list *list) {
     int before = list->count;
     list->count = 0;
     for (int i = 0; i < before; i++)
-        if (has_kind(list->jobs[i].output, S_IFREG))
+        if (path_has_kind(list->jobs[i].output, S_IFREG))
             release_job(&list->jobs[i]);
         else
             list->jobs[list->count++] = list->jobs[i];
     return before - list->count;
 }
 
-conv_status job_list_make_folder(const job_list *list, conv_error *error) {
-    if (!list->folder)
-        return CONV_OK;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", list->folder);
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        int cause = mkdir(path, ACCESSPERMS) == 0 ? 0 : errno;
-        if (cause && !has_kind(path, S_IFDIR))
-            return FAIL(error, CONV_ERROR_DATA, "%s: cannot create the folder: %s", path,
-                        strerror(cause));
-        *slash = '/';
+conv_status job_list_make_folders(const job_list *list, conv_error *error) {
+    for (int i = 0; list->folder && i < list->count; i++) {
+        const char *output = list->jobs[i].output;
+        if (i == 0 ||
+            strncmp(output, list->jobs[i - 1].output, (size_t)(basename(output) - output)) != 0)
+            TRY(folder_make_parents(output, error));
     }
     return CONV_OK;
 }

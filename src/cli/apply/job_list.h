@@ -3,29 +3,24 @@
 #define CONV_CLI_APPLY_JOB_LIST_H
 
 #include "cli/apply/job.h"
-
-typedef struct job_request {
-    char **inputs; /* files and folders */
-    int input_count;
-    const char *list_file; /* or NULL */
-    const char *output;
-    const image_format *format; /* or NULL */
-} job_request;
+#include "cli/usage/settings.h"
 
 typedef struct job_list {
     job *jobs;
     int count, capacity;
-    const char *folder; /* where the outputs go; NULL when -o names the one output */
+    const char *folder;         /* where the outputs go; NULL when -o names the one output */
+    const image_format *format; /* that --format names, or NULL */
+    int unreadable;             /* folders, each of which has been reported */
 } job_list;
 
 /* Refuses two inputs with one output, and writes nothing. Release the list after a failure too. */
-conv_status job_list_make(const job_request *request, job_list *list, conv_error *error);
+conv_status job_list_make(const settings *request, job_list *list, conv_error *error);
 void job_list_release(job_list *list);
 
 /* Drops the jobs whose output is there already, and returns how many those were. */
 int job_list_drop_finished(job_list *list);
 
-/* Creates the folder for the outputs, if there is one, and its parents. */
-conv_status job_list_make_folder(const job_list *list, conv_error *error);
+/* Creates the folders that the outputs go to, when -o names one. */
+conv_status job_list_make_folders(const job_list *list, conv_error *error);
 
 #endif

@@ -77,6 +77,8 @@ const option_row *const file_options[] = {
            .help = "the output's format, one of those in `conv --version`"),
     OPTION("quality", VALUE("N", parse_whole_number, quality), .low = 1, .high = 100,
            .absent = "95", .help = "of JPEG output"),
+    OPTION("recursive", .letter = 'r', FIELD(recursive),
+           .help = "take subfolders too, and mirror them in the output folder"),
     OPTION("files-from", VALUE("LIST", parse_text, list_file), .offers = OFFER_FILES,
            .help = "read the inputs' names from a file, one a line; - for standard input"),
     OPTION("skip-existing", FIELD(skip_existing),

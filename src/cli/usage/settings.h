@@ -24,7 +24,7 @@ typedef struct settings {
     const char *output, *format, *list_file; /* or NULL */
     int type;
     int quality; /* or 0 */
-    bool skip_existing;
+    bool recursive, skip_existing;
 
     /* The course run's */
     const char *input;

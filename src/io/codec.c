@@ -5,26 +5,52 @@
 #include "base/numbers.h"
 #include "core/image.h"
 
-conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int channels,
+conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int64_t channels,
                               conv_type type, conv_error *error) {
+    conv_image band = {.width = width, .height = height, .channels = 1};
+    if (image_check_shape(&band, error) != CONV_OK)
+        return CONV_ERROR_DATA;
+    if (channels < 1 || channels > MOST_CHANNELS)
+        return BAD_FILE(error, "the image has %" PRId64 " channels, but 1 to %d are allowed",
+                        channels, MOST_CHANNELS);
+    if (width * height > CONV_MAX_SAMPLES / channels)
+        return BAD_FILE(error,
+                        "the image is %" PRId64 "x%" PRId64 "x%" PRId64
+                        ", over the limit of 2^36 samples",
+                        width, height, channels);
     in->page.shape = (conv_image){
         .width = width,
         .height = height,
-        .channels = channels,
+        .channels = (int)channels,
         .type = type,
-        .alpha = channels % 2 == 0 ? CONV_ALPHA_STRAIGHT : CONV_ALPHA_NONE,
+        .alpha = channels == 2 || channels == 4 ? CONV_ALPHA_STRAIGHT : CONV_ALPHA_NONE,
     };
-    return image_check_shape(&in->page.shape, error) == CONV_OK ? CONV_OK : CONV_ERROR_DATA;
+    return CONV_OK;
 }
 
-conv_status decoder_check_memory(const decoder *in, int64_t bytes, const char *what,
-                                 conv_error *error) {
-    if (bytes <= in->memory)
+static conv_status grant(int64_t bytes, int64_t memory, int64_t *held, const char *what,
+                         conv_error *error) {
+    if (bytes <= memory) {
+        *held = max64(*held, bytes);
         return CONV_OK;
+    }
     return FAIL(error, CONV_ERROR_MEMORY,
                 "%s cannot be streamed, and this one does not fit in the memory allowed; it needs "
                 "--memory %" PRId64 "M",
                 what, divide_up(bytes, MIB));
+}
+
+conv_status decoder_check_memory(decoder *in, int64_t bytes, const char *what, conv_error *error) {
+    return grant(bytes, in->memory, &in->held, what, error);
+}
+
+conv_status encoder_check_memory(encoder *out, int64_t bytes, const char *what, conv_error *error) {
+    return grant(bytes, out->memory, &out->held, what, error);
+}
+
+bool same_shape(const conv_image *a, const conv_image *b) {
+    return a->width == b->width && a->height == b->height && a->channels == b->channels &&
+           a->alpha == b->alpha && a->type == b->type;
 }
 
 conv_image rows_bottom_up(const conv_image *rows) {

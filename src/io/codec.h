@@ -21,14 +21,36 @@ typedef enum orientation {
     TURN_ANTICLOCKWISE
 } orientation;
 
+enum { MOST_CHANNELS = 65535 };
+
+/* Page p has z = p / z_step % depth, and channel p / channel_step % channels. So the file is groups
+ * of depth * z_step pages, and each group is z_step volumes whose pages take turns. */
+typedef struct stack_layout {
+    int64_t depth, z_step;
+    int64_t channels, channel_step; /* 1 channel where the pages are not channels */
+} stack_layout;
+
+/* Previews, overviews and masks are not pages. */
 typedef struct image_contents {
-    int64_t pages, previews; /* the previews are among the pages */
-    int64_t samples;         /* of all pages */
+    int64_t pages;      /* 1 for frames, which are not counted in advance */
+    int64_t samples;    /* of all those pages */
+    bool pages_differ;  /* in size, channels or type */
+    stack_layout stack; /* a decoder may leave it 0: then all pages are z */
 } image_contents;
 
+/* Not COMPRESSION_, which libtiff has taken. */
+typedef enum compression_effort {
+    EFFORT_DEFAULT,
+    EFFORT_NONE,
+    EFFORT_FAST,
+    EFFORT_BEST
+} compression_effort;
+
 typedef struct decoder {
-    source *source;
+    source *source;   /* whose position 0 is the start of this frame */
     int64_t memory;   /* the most that may be held of an image that cannot be streamed */
+    int64_t held;     /* the most that decoder_check_memory() has granted */
+    const char *axes; /* such as "ZYX", for an array that does not name its own; or NULL */
     bool may_restart; /* the source will be read again */
     void *state;      /* the codec's own, zeroed at first */
     /* The codec fills in the rest: */
@@ -36,42 +58,58 @@ typedef struct decoder {
     orientation orientation; /* unless the page's EXIF data says it */
     bool random_access;      /* read() takes any y; otherwise rows are asked for in order */
     image_contents contents; /* only if there can be several pages */
+    /* Where another frame could start, set by the time the last row is read; or 0 if none can. The
+     * reader skips white space there, looks for a signature, and opens a new decoder. */
+    int64_t end;
 } decoder;
 
 typedef struct decoder_methods {
     size_t state_size;
     /* Reads the header, up to the first page's pixels. */
     conv_status (*open)(decoder *in, conv_error *error);
-    conv_status (*next_page)(decoder *in, conv_error *error); /* optional */
+    /* Optional. Turns to any page, whose rows need random access. `page` stays as it was, but for
+     * what the codec changes or releases. */
+    conv_status (*seek_page)(decoder *in, int64_t page, conv_error *error);
     /* Along with the last row, checks whatever must follow it. */
     conv_status (*read)(decoder *in, int64_t y, const conv_image *rows, conv_error *error);
     void (*close)(decoder *in); /* optional; also called when open() fails */
 } decoder_methods;
 
 typedef struct encoder {
-    sink *sink;
-    int quality;
-    image_contents contents;
-    void *state;      /* the codec's own, zeroed at first */
-    conv_image shape; /* of this page, which the format's row in the table allows */
+    sink *sink;  /* whose position 0 is the start of this frame */
+    int quality; /* 1 to 100 */
+    bool quality_was_given;
+    compression_effort effort;
+    int64_t memory, held;    /* as in a decoder */
+    image_contents contents; /* frames make more pages than this says */
+    void *state;             /* the codec's own, zeroed at first */
+    conv_image shape;        /* of this page, which the format's row in the table allows */
+    int64_t page;            /* from 0; in finish(), the last one's */
+    unsigned dropped;        /* the codec adds the KIND of a block that did not fit after all */
 } encoder;
 
 typedef struct encoder_methods {
     size_t state_size;
+    unsigned keeps; /* the KINDs of block that it is given */
+    /* The metadata stays valid until the next page begins, or finish() returns. */
     conv_status (*begin_page)(encoder *out, const image_metadata *metadata, conv_error *error);
     /* Rows come in order, and the last one ends the page. */
     conv_status (*write)(encoder *out, int64_t y, const conv_image *rows, conv_error *error);
-    void (*close)(encoder *out); /* optional */
+    conv_status (*finish)(encoder *out, conv_error *error); /* optional; after the last page */
+    void (*close)(encoder *out);                            /* optional */
 } encoder_methods;
 
 /* Sets the page's shape, and refuses one that is past the limits. Two or four channels have
- * straight alpha. */
-conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int channels,
+ * straight alpha, unless the codec then says otherwise. */
+conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int64_t channels,
                               conv_type type, conv_error *error);
 
-/* Refuses to hold `bytes` at once when the memory cap is lower. `what` cannot be streamed. */
-conv_status decoder_check_memory(const decoder *in, int64_t bytes, const char *what,
-                                 conv_error *error);
+/* Each refuses to hold `bytes` at once when the memory cap is lower. `what` cannot be streamed. */
+conv_status decoder_check_memory(decoder *in, int64_t bytes, const char *what, conv_error *error);
+conv_status encoder_check_memory(encoder *out, int64_t bytes, const char *what, conv_error *error);
+
+/* Whether two pages agree in size, channels, alpha and type. */
+bool same_shape(const conv_image *a, const conv_image *b);
 
 /* The same rows, last first. */
 conv_image rows_bottom_up(const conv_image *rows);

@@ -28,7 +28,7 @@ static const image_format formats[] = {
         .name = "PGM",
         .extensions = {"pgm"},
         .signatures = {"P5", "P2", "P4", "P1"},
-        .holds = HOLDS_INTEGERS | HOLDS_GRAY,
+        .holds = HOLDS_INTEGERS | HOLDS_GRAY | HOLDS_FRAMES,
         .decoder = &pnm_decoder,
         .encoder = &pnm_encoder,
     },
@@ -36,14 +36,14 @@ static const image_format formats[] = {
         .name = "PPM",
         .extensions = {"ppm"},
         .signatures = {"P6", "P3"},
-        .holds = HOLDS_INTEGERS | HOLDS_COLOUR,
+        .holds = HOLDS_INTEGERS | HOLDS_COLOUR | HOLDS_FRAMES,
         .decoder = &pnm_decoder,
         .encoder = &pnm_encoder,
     },
     {
         .name = "PNM",
         .extensions = {"pnm"},
-        .holds = HOLDS_INTEGERS | HOLDS_OPAQUE,
+        .holds = HOLDS_INTEGERS | HOLDS_OPAQUE | HOLDS_FRAMES,
         .decoder = &pnm_decoder,
         .encoder = &pnm_encoder,
     },
@@ -70,7 +70,7 @@ static const image_format formats[] = {
         .name = "JPEG",
         .extensions = {"jpg", "jpeg", "jpe", "jfif"},
         .signatures = {"\xff\xd8\xff"},
-        .holds = HOLDS_U8 | HOLDS_OPAQUE,
+        .holds = HOLDS_U8 | HOLDS_OPAQUE | HOLDS_CMYK,
         .has_quality = true,
         .package = "libjpeg-dev",
 #ifdef HAVE_JPEG
@@ -82,8 +82,8 @@ static const image_format formats[] = {
         .name = "TIFF",
         .extensions = {"tif", "tiff", "btf"},
         .signatures = {"II*", "II+", "MM"},
-        .holds = HOLDS_INTEGERS | HOLDS_F32 | HOLDS_OPAQUE | HOLDS_TRANSPARENT |
-                 HOLDS_ANY_CHANNELS | HOLDS_PAGES,
+        .holds = HOLDS_ANY_TYPE | HOLDS_OPAQUE | HOLDS_TRANSPARENT | HOLDS_ANY_CHANNELS |
+                 HOLDS_PAGES | HOLDS_CMYK | HOLDS_MASK | HOLDS_NODATA,
         .package = "libtiff-dev",
 #ifdef HAVE_TIFF
         .decoder = &tiff_decoder,

@@ -4,21 +4,25 @@
 
 #include "core/types.h"
 
-/* What a format can hold. The bit of a sample type is 1 << conv_type. */
+/* What a format can hold. The lowest bits are 1 << conv_type. */
 enum {
     HOLDS_U8 = 1 << CONV_U8,
     HOLDS_U16 = 1 << CONV_U16,
     HOLDS_F32 = 1 << CONV_F32,
-    HOLDS_ANY_TYPE = (1 << TYPE_COUNT) - 1,
-    HOLDS_GRAY = 1 << TYPE_COUNT,
-    HOLDS_COLOUR = HOLDS_GRAY << 1,
-    HOLDS_ALPHA = HOLDS_GRAY << 2,
-    HOLDS_GRAY_WITH_ALPHA = HOLDS_GRAY << 3,
-    HOLDS_ANY_CHANNELS = HOLDS_GRAY << 4, /* any number of bands, or premultiplied alpha */
-    HOLDS_PAGES = HOLDS_GRAY << 5,
+    HOLDS_ANY_TYPE = (2 << CONV_I64) - 1,
+    HOLDS_GRAY = 1 << 16,
+    HOLDS_COLOUR = 1 << 17,
+    HOLDS_ALPHA = 1 << 18,
+    HOLDS_GRAY_WITH_ALPHA = 1 << 19,
+    HOLDS_ANY_CHANNELS = 1 << 20, /* any number of them, and premultiplied alpha */
+    HOLDS_PAGES = 1 << 21,
+    HOLDS_FRAMES = 1 << 22, /* pictures back to back in a file; a stream always takes them */
+    HOLDS_CMYK = 1 << 23,
+    HOLDS_MASK = 1 << 24,   /* otherwise a mask becomes alpha */
+    HOLDS_NODATA = 1 << 25, /* other than NaN, which a float holds by itself */
 };
 
-enum { FORMAT_SIGNATURE_BYTES = 4 };
+enum { FORMAT_SIGNATURE_BYTES = 16 };
 
 typedef struct image_format {
     const char *name;

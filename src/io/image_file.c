@@ -15,9 +15,7 @@ bool image_file_recognized(const char *path) {
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         source_open(path, &in, NULL) != CONV_OK)
         return false;
-    uint8_t start[FORMAT_SIGNATURE_BYTES];
-    bool recognized =
-        source_read(in, start, sizeof start, NULL) == CONV_OK && format_by_signature(start);
+    bool recognized = reader_identify(in);
     source_close(in);
     return recognized;
 }
@@ -25,14 +23,12 @@ bool image_file_recognized(const char *path) {
 static conv_status load(image_reader *reader, const char *name, int64_t longest_side,
                         loaded_image *image, conv_error *error) {
     image_contents contents = reader_contents(reader);
-    if (contents.pages - contents.previews > 1)
+    if (contents.pages > 1)
         return BAD_FILE(
             error,
             "%s: the file has %" PRId64
             " pages, but one 2-D image is needed; save the page that you want as a file of its own",
-            name, contents.pages - contents.previews);
-    while (reader_page(reader)->metadata.is_preview)
-        TRY(reader_next_page(reader, error));
+            name, contents.pages);
     image_page *page = reader_page(reader);
     if (page->shape.width > longest_side || page->shape.height > longest_side)
         return BAD_FILE(
@@ -43,7 +39,11 @@ static conv_status load(image_reader *reader, const char *name, int64_t longest_
     *image = (loaded_image){page->shape, page->metadata};
     page->metadata = (image_metadata){0};
     TRY(image_allocate(&image->pixels, error));
-    return reader_read(reader, 0, &image->pixels, error);
+    TRY(reader_read(reader, 0, &image->pixels, error));
+    bool has_more;
+    TRY(reader_next_page(reader, &has_more, error));
+    return has_more ? BAD_FILE(error, "%s: the file holds several images, but one is needed", name)
+                    : CONV_OK;
 }
 
 conv_status image_file_load(const char *path, int64_t longest_side, loaded_image *image,
@@ -80,7 +80,7 @@ conv_status image_file_save(const char *path, const conv_image *pixels,
         return BAD_FILE(error, "%s: the name does not end in an image format's extension", path);
     image_writer *writer;
     TRY(writer_open(path, options, &writer, error));
-    conv_status status = save(writer, &(image_page){*pixels, *metadata}, error);
+    conv_status status = save(writer, &(image_page){*pixels, *metadata, 0}, error);
     writer_close(writer);
     return status;
 }

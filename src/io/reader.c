@@ -1,5 +1,6 @@
 #include "io/reader.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -8,13 +9,16 @@
 #include "io/metadata/exif.h"
 #include "io/upright.h"
 
+enum { SHORTEST_SIGNATURE = 4 };
+
 struct image_reader {
     const char *name;
     const image_format *format;
     decoder decoder;
-    int64_t page_number, next_row;
+    int64_t frame, decoded_page, next_row; /* where the decoder stands */
+    int64_t pipe_memory;
     image_page page;       /* as displayed */
-    conv_image stored;     /* its shape in the file */
+    conv_image stored;     /* the decoder's page's shape in the file */
     orientation stored_as; /* and how it lies there */
     upright_copy *upright; /* made at the first read, unless the page is stored upright */
 };
@@ -24,17 +28,26 @@ const char *reader_name(const char *path) {
 }
 
 static conv_status named(const image_reader *reader, conv_status status, conv_error *error) {
-    if (status != CONV_OK && reader->page_number > 0)
-        error_prefix(error, "%s, page %" PRId64, reader->name, reader->page_number + 1);
+    int64_t number = reader->frame + reader->decoded_page + 1;
+    if (status != CONV_OK && number > 1)
+        error_prefix(error, "%s, %s %" PRId64, reader->name, reader->frame ? "frame" : "page",
+                     number);
     else if (status != CONV_OK)
         error_prefix(error, "%s", reader->name);
     return status;
 }
 
+const image_format *reader_identify(source *in) {
+    uint8_t start[FORMAT_SIGNATURE_BYTES] = {0};
+    source_read_some(in, start, sizeof start);
+    return format_by_signature(start);
+}
+
 static conv_status identify(image_reader *reader, conv_error *error) {
-    uint8_t start[FORMAT_SIGNATURE_BYTES];
-    TRY(source_read(reader->decoder.source, start, sizeof start, error));
-    reader->format = format_by_signature(start);
+    source *in = reader->decoder.source;
+    reader->format = reader_identify(in);
+    if (!reader->format && source_position(in) < SHORTEST_SIGNATURE)
+        return source_failure(in, error);
     if (!reader->format)
         return BAD_FILE(error, "not an image in a format that conv reads (%s)",
                         format_list_built().text);
@@ -46,9 +59,19 @@ static conv_status start_decoder(image_reader *reader, conv_error *error) {
     reader->decoder.state = calloc(1, methods->state_size);
     if (!reader->decoder.state)
         return OUT_OF_MEMORY(error);
-    reader->next_row = 0;
-    source_seek(reader->decoder.source, 0);
-    return methods->open(&reader->decoder, error);
+    decoder *in = &reader->decoder;
+    *in =
+        (decoder){in->source, in->memory, in->held, in->axes, in->may_restart, .state = in->state};
+    reader->decoded_page = reader->next_row = 0;
+    source_seek(in->source, 0);
+    TRY(methods->open(in, error));
+    image_contents *contents = &in->contents;
+    if (contents->pages == 0)
+        *contents = (image_contents){
+            .pages = 1, .samples = image_row_samples(&in->page.shape) * in->page.shape.height};
+    if (contents->stack.z_step == 0)
+        contents->stack = (stack_layout){contents->pages, 1, 1, 1};
+    return CONV_OK;
 }
 
 static void stop_decoder(image_reader *reader) {
@@ -59,42 +82,53 @@ static void stop_decoder(image_reader *reader) {
     metadata_release(&reader->decoder.page.metadata);
 }
 
-/* Takes over the page that the decoder has just described. */
-static void adopt_page(image_reader *reader) {
-    metadata_release(&reader->page.metadata);
-    reader->page = reader->decoder.page;
-    reader->decoder.page.metadata = (image_metadata){0};
-    reader->stored = reader->page.shape;
-
-    image_metadata *metadata = &reader->page.metadata;
-    exif_remove_prefix(&metadata->exif);
+/* Notes how the page that the decoder has just described lies in the file. */
+static void enter_page(image_reader *reader) {
+    upright_destroy(reader->upright);
+    reader->upright = NULL;
+    reader->next_row = 0;
+    reader->stored = reader->decoder.page.shape;
+    metadata_block *exif = metadata_find(&reader->decoder.page.metadata, BLOCK_EXIF, 0);
+    if (exif)
+        exif_remove_prefix(&exif->bytes);
     orientation turn = reader->decoder.orientation;
-    if (!turn)
-        turn = exif_orientation(&metadata->exif);
+    if (!turn && exif)
+        turn = exif_orientation(&exif->bytes);
     reader->stored_as = turn > UPRIGHT && turn <= TURN_ANTICLOCKWISE ? turn : UPRIGHT;
-    if (metadata->resolution.x == 0)
-        metadata->resolution = exif_resolution(&metadata->exif);
+}
+
+/* Makes the decoder's page the current one. */
+static conv_status adopt_page(image_reader *reader, conv_error *error) {
+    image_metadata *metadata = &reader->page.metadata;
+    metadata_release(metadata);
+    reader->page.shape = reader->stored;
+    reader->page.number = reader->frame + reader->decoded_page;
+    TRY(metadata_copy(&reader->decoder.page.metadata, metadata, error));
     bool swaps_axes = reader->stored_as >= TRANSPOSED;
-    exif_make_upright(&metadata->exif, swaps_axes);
-    exif_remove_thumbnail(&metadata->exif);
+    metadata_block *exif = metadata_find(metadata, BLOCK_EXIF, 0);
+    if (exif) {
+        if (metadata->resolution.x == 0)
+            metadata->resolution = exif_resolution(&exif->bytes);
+        exif_make_upright(&exif->bytes, swaps_axes);
+        exif_remove_thumbnail(&exif->bytes);
+    }
     if (swaps_axes) {
         resolution stored = metadata->resolution;
         metadata->resolution = (resolution){stored.y, stored.x, stored.unit};
         reader->page.shape.width = reader->stored.height;
         reader->page.shape.height = reader->stored.width;
-        blob_release(&metadata->stack_axes);
+        metadata_remove(metadata, KIND(BLOCK_STACK_AXES));
     }
+    return CONV_OK;
 }
 
 static conv_status open_first_page(image_reader *reader, const char *path, conv_error *error) {
     TRY(source_open(path, &reader->decoder.source, error));
+    source_allow_memory(reader->decoder.source, reader->pipe_memory);
     TRY(identify(reader, error));
     TRY(start_decoder(reader, error));
-    adopt_page(reader);
-    if (reader->decoder.contents.pages == 0)
-        reader->decoder.contents = (image_contents){
-            .pages = 1, .samples = image_row_samples(&reader->stored) * reader->stored.height};
-    return CONV_OK;
+    enter_page(reader);
+    return adopt_page(reader, error);
 }
 
 conv_status reader_open(const char *path, reader_options options, image_reader **opened,
@@ -104,6 +138,8 @@ conv_status reader_open(const char *path, reader_options options, image_reader *
         return OUT_OF_MEMORY(error);
     reader->name = reader_name(path);
     reader->decoder.memory = options.memory ? options.memory : machine_memory() / 2;
+    reader->pipe_memory = reader->decoder.memory / 4;
+    reader->decoder.axes = options.axes;
     reader->decoder.may_restart = options.any_order;
     conv_status status = named(reader, open_first_page(reader, path, error), error);
     if (status == CONV_OK)
@@ -135,22 +171,89 @@ image_page *reader_page(image_reader *reader) {
     return &reader->page;
 }
 
-conv_status reader_next_page(image_reader *reader, conv_error *error) {
-    upright_destroy(reader->upright);
-    reader->upright = NULL;
-    reader->page_number++;
-    reader->next_row = 0;
-    TRY(named(reader, reader->format->decoder->next_page(&reader->decoder, error), error));
-    adopt_page(reader);
+conv_status reader_stack(const image_reader *reader, stack_layout *stack, conv_error *error) {
+    const image_contents *contents = &reader->decoder.contents;
+    *stack = contents->stack;
+    if (contents->pages_differ)
+        return BAD_FILE(error, "%s: its pages differ in size or type, so they are not a volume",
+                        reader->name);
+    if (stack->depth < 1 || contents->pages % (stack->depth * stack->z_step) != 0)
+        return BAD_FILE(error,
+                        "%s: its description does not arrange its %" PRId64
+                        " pages as volumes of one shape; save each volume as a file of its own",
+                        reader->name, contents->pages);
     return CONV_OK;
+}
+
+int64_t reader_memory_held(const image_reader *reader) {
+    int64_t turning =
+        reader->stored_as == UPRIGHT ? 0 : upright_memory(&reader->stored, reader->decoder.memory);
+    return reader->decoder.held + turning + 2 * reader->page.metadata.block_bytes +
+           source_allow_memory(reader->decoder.source, reader->pipe_memory);
+}
+
+static conv_status turn_to_page(image_reader *reader, int64_t page, conv_error *error) {
+    if (page == reader->decoded_page)
+        return CONV_OK;
+    reader->decoded_page = page;
+    TRY(reader->format->decoder->seek_page(&reader->decoder, page, error));
+    enter_page(reader);
+    return CONV_OK;
+}
+
+/* Whatever else follows a picture is not ours to judge. */
+static bool find_frame(image_reader *reader) {
+    source *in = reader->decoder.source;
+    if (!reader->decoder.end)
+        return false;
+    source_seek(in, reader->decoder.end);
+    int first;
+    do
+        first = source_byte(in);
+    while (isspace(first));
+    if (first < 0)
+        return false;
+    source_seek(in, source_position(in) - 1);
+    source_start_frame(in);
+    const image_format *format = reader_identify(in);
+    return format && format->decoder == reader->format->decoder;
+}
+
+/* Some cameras append a preview to a photograph, with nothing to announce it. */
+static bool is_appended_preview(const image_reader *reader) {
+    const image_page *photograph = &reader->page, *next = &reader->decoder.page;
+    return reader->frame == 1 && metadata_find(&photograph->metadata, BLOCK_EXIF, 0) &&
+           !metadata_find(&next->metadata, BLOCK_EXIF, 0) &&
+           next->shape.width * next->shape.height < reader->stored.width * reader->stored.height;
+}
+
+static conv_status advance(image_reader *reader, bool *found, conv_error *error) {
+    int64_t page = reader->page.number - reader->frame + 1;
+    *found = page < reader->decoder.contents.pages;
+    if (*found) {
+        TRY(turn_to_page(reader, page, error));
+        return adopt_page(reader, error);
+    }
+    if (!find_frame(reader))
+        return source_check(reader->decoder.source, error);
+    reader->frame += page;
+    stop_decoder(reader);
+    TRY(start_decoder(reader, error));
+    *found = !is_appended_preview(reader);
+    if (!*found)
+        return CONV_OK;
+    enter_page(reader);
+    return adopt_page(reader, error);
+}
+
+conv_status reader_next_page(image_reader *reader, bool *found, conv_error *error) {
+    return named(reader, advance(reader, found, error), error);
 }
 
 static conv_status restart_decoder(image_reader *reader, conv_error *error) {
     stop_decoder(reader);
     TRY(start_decoder(reader, error));
-    const conv_image *now = &reader->decoder.page.shape, *before = &reader->stored;
-    if (now->width != before->width || now->height != before->height ||
-        now->channels != before->channels || now->type != before->type)
+    if (!same_shape(&reader->decoder.page.shape, &reader->stored))
         return BAD_FILE(error, "the file changed while it was being read");
     return CONV_OK;
 }
@@ -179,10 +282,16 @@ static conv_status read_displayed(image_reader *reader, int64_t y, const conv_im
     return upright_read(reader->upright, y, rows, error);
 }
 
-conv_status reader_read(image_reader *reader, int64_t y, const conv_image *rows,
-                        conv_error *error) {
+conv_status reader_read_page(image_reader *reader, int64_t page, int64_t y, const conv_image *rows,
+                             conv_error *error) {
     conv_image view = *rows;
     if (view.stride == 0)
         view.stride = image_row_bytes(rows);
+    TRY(named(reader, turn_to_page(reader, page, error), error));
     return named(reader, read_displayed(reader, y, &view, error), error);
+}
+
+conv_status reader_read(image_reader *reader, int64_t y, const conv_image *rows,
+                        conv_error *error) {
+    return reader_read_page(reader, reader->page.number - reader->frame, y, rows, error);
 }

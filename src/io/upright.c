@@ -99,13 +99,20 @@ static conv_status fill(upright_copy *copy, conv_rows_fn *read, void *user, conv
     return status;
 }
 
+static int64_t rows_per_band(const conv_image *stored, int64_t memory) {
+    return min64(max64(min64(BAND_BYTES, memory / 4) / image_row_bytes(stored), 1), stored->height);
+}
+
+int64_t upright_memory(const conv_image *stored, int64_t memory) {
+    return 2 * rows_per_band(stored, memory) * image_row_bytes(stored);
+}
+
 conv_status upright_create(const conv_image *stored, orientation turn, int64_t memory,
                            conv_rows_fn *read, void *user, upright_copy **created,
                            conv_error *error) {
     upright_copy *copy = malloc(sizeof *copy);
     if (!copy)
         return OUT_OF_MEMORY(error);
-    int64_t band_rows = min64(BAND_BYTES, memory / 4) / image_row_bytes(stored);
     *copy = (upright_copy){
         .stored = *stored,
         .swaps_axes = turn >= TRANSPOSED,
@@ -113,7 +120,7 @@ conv_status upright_create(const conv_image *stored, orientation turn, int64_t m
             turn == HALF_TURN || turn == BOTTOM_UP || turn == TURN_CLOCKWISE || turn == TRANSVERSE,
         .reverses_columns = turn == MIRRORED || turn == HALF_TURN || turn >= TRANSVERSE,
         .pixel_bytes = (int64_t)stored->channels * type_size(stored->type),
-        .band_rows = min64(max64(band_rows, 1), stored->height),
+        .band_rows = rows_per_band(stored, memory),
     };
     conv_status status = fill(copy, read, user, error);
     if (status == CONV_OK)

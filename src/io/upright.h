@@ -7,6 +7,9 @@
 
 typedef struct upright_copy upright_copy;
 
+/* The size of the buffers that upright_create() takes. */
+int64_t upright_memory(const conv_image *stored, int64_t memory);
+
 /* Reads every stored row, in order, through buffers that are a small part of `memory`. */
 conv_status upright_create(const conv_image *stored, orientation turn, int64_t memory,
                            conv_rows_fn *read, void *user, upright_copy **created,

@@ -12,8 +12,10 @@ typedef struct image_writer image_writer;
 
 typedef struct writer_options {
     const image_format *format;
-    image_contents contents; /* a format without pages takes just the one that is no preview */
+    image_contents contents; /* of the output. Frames may add pages to it. */
     int quality;             /* 1 to 100, or 0 for the default */
+    compression_effort effort;
+    int64_t memory; /* for a format that cannot be streamed; 0 for half of RAM */
 } writer_options;
 
 /* "-" is standard output. `path` must outlive the writer. */
@@ -23,11 +25,21 @@ conv_status writer_open(const char *path, writer_options options, image_writer *
 /* What messages call the output at `path`. */
 const char *writer_name(const char *path);
 
-/* Refuses a page that the format could hold only with a loss. */
+/* Refuses a page that the format could hold only with a loss: its type, channels, mask or nodata.
+ * Where the format has no pages, a further one is a frame, which a stream gets as soon as it ends.
+ * One image_page may stand for all pages of a stack: what describes more than the pixels is written
+ * only on the page with its number. */
 conv_status writer_begin_page(image_writer *writer, const image_page *page, conv_error *error);
 
 /* Takes the page's next rows. The last row ends the page. */
 conv_status writer_write(image_writer *writer, const conv_image *rows, conv_error *error);
+
+/* The bytes of its `memory` that the writer needs for this page. */
+int64_t writer_memory_held(const image_writer *writer);
+
+/* A sentence on the georeferencing, sky coordinates or colour description that the format could not
+ * hold, without the file's name; or NULL. Valid until the writer is closed. */
+const char *writer_note(image_writer *writer);
 
 conv_status writer_commit(image_writer *writer, conv_error *error);
 

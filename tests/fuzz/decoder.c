@@ -28,10 +28,10 @@ static conv_status read_page(image_reader *reader, conv_error *error) {
 
 static conv_status read_pages(image_reader *reader, conv_error *error) {
     image_contents contents = reader_contents(reader);
-    for (int64_t page = 0; page < contents.pages && contents.samples <= MOST_SAMPLES; page++) {
-        if (page > 0)
-            TRY(reader_next_page(reader, error));
+    for (bool found = contents.samples <= MOST_SAMPLES; found;) {
         TRY(read_page(reader, error));
+        TRY(reader_next_page(reader, &found, error));
+        found &= reader_contents(reader).samples <= MOST_SAMPLES;
     }
     return CONV_OK;
 }

@@ -84,11 +84,9 @@ static conv_status filter_pages(open_job *work, conv_error *error) {
             reader_name(work->file->input), options.format->name);
     TRY(writer_open(work->file->output, options, &work->writer, error));
     work->share_per_sample = 1 / (double)contents.samples;
-    for (int64_t page = 0; page < contents.pages; page++) {
-        if (page > 0)
-            TRY(reader_next_page(work->reader, error));
-        if (options.format->holds & HOLDS_PAGES || !reader_page(work->reader)->metadata.is_preview)
-            TRY(filter_page(work, error));
+    for (bool found = true; found;) {
+        TRY(filter_page(work, error));
+        TRY(reader_next_page(work->reader, &found, error));
     }
     return writer_commit(work->writer, error);
 }

@@ -32,7 +32,7 @@ static inline uint8_t expand_to_byte(uint32_t value, uint32_t largest) {
     return (uint8_t)((value * 255 + largest / 2) / largest);
 }
 
-/* Reverses the bytes of each of `count` samples of 2 or 4 bytes. `to` may be `from`. */
+/* Reverses the bytes of each of `count` samples of 2, 4 or 8 bytes. `to` may be `from`. */
 void swap_samples(void *to, const void *from, int64_t count, int size);
 
 #endif

@@ -43,6 +43,11 @@ bool descriptor_write_all(int file, int64_t offset, const void *data, int64_t si
     return true;
 }
 
+void descriptor_widen_pipe(int file) {
+    enum { MOST_WITHOUT_PRIVILEGE = 1 << 20 };
+    fcntl(file, F_SETPIPE_SZ, MOST_WITHOUT_PRIVILEGE);
+}
+
 int descriptor_open_scratch(void) {
     const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];

@@ -16,10 +16,19 @@
 
 enum { BUFFER_BYTES = 64 * KIB, MOST_LINKS = 40 };
 
+/* Enough for a frame of 4K video. */
+#define MOST_HELD_IN_MEMORY (32 * MIB)
+
 struct sink {
     draft *draft;
-    int stream;  /* -1 when there is a draft instead */
-    int scratch; /* stands in for a stream that has to seek, or -1 */
+    int stream; /* -1 when there is a draft instead */
+    /* A frame for a stream that has to seek waits in `held`, or in `scratch` if it outgrows that.
+     */
+    bool holds_frame;
+    uint8_t *held;
+    int64_t held_limit, held_size;
+    int scratch;
+    int64_t origin; /* of this frame in the draft */
     int64_t position, size;
     int64_t buffer_start, buffered;
     uint8_t buffer[BUFFER_BYTES];
@@ -69,6 +78,7 @@ static conv_status open_stream(sink *out, const char *path, conv_error *error) {
         return cannot_write(error);
     if (isatty(out->stream))
         return FAIL(error, CONV_ERROR_DATA, "is a terminal; redirect it, or give -o a file name");
+    descriptor_widen_pipe(out->stream);
     return CONV_OK;
 }
 
@@ -103,16 +113,28 @@ conv_status sink_open(const char *path, sink **opened, conv_error *error) {
     return status;
 }
 
-/* The file that takes the writes, or -1 when they go straight to the stream. */
+bool sink_has_stream(const sink *out) {
+    return !out->draft;
+}
+
+void sink_allow_memory(sink *out, int64_t bytes) {
+    out->held_limit = min64(bytes, MOST_HELD_IN_MEMORY);
+}
+
+int64_t sink_memory_held(const sink *out) {
+    return out->held ? out->held_limit : 0;
+}
+
+/* The file that takes the writes, or -1 when they go to memory or straight to the stream. */
 static int seekable_file(const sink *out) {
-    return out->draft ? draft_descriptor(out->draft) : out->scratch;
+    return out->draft ? draft_descriptor(out->draft) : out->holds_frame ? out->scratch : -1;
 }
 
 conv_status sink_allow_seeking(sink *out, conv_error *error) {
-    if (seekable_file(out) >= 0)
-        return CONV_OK;
-    out->scratch = descriptor_open_scratch();
-    return out->scratch >= 0 ? CONV_OK : cannot_write(error);
+    out->holds_frame = !out->draft;
+    if (out->holds_frame && out->scratch < 0 && !out->held)
+        out->held = calloc((size_t)out->held_limit + 1, 1);
+    return !out->holds_frame || out->scratch >= 0 || out->held ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
 int64_t sink_position(const sink *out) {
@@ -127,14 +149,32 @@ void sink_seek(sink *out, int64_t position) {
     out->position = position;
 }
 
+static bool hold(sink *out, int64_t offset, const void *data, int64_t size) {
+    if (out->held && offset + size <= out->held_limit) {
+        memcpy(out->held + offset, data, (size_t)size);
+        out->held_size = max64(out->held_size, offset + size);
+        return true;
+    }
+    if (out->held) {
+        out->scratch = descriptor_open_scratch();
+        if (out->scratch < 0 || !descriptor_write_all(out->scratch, 0, out->held, out->held_size))
+            return false;
+        free(out->held);
+        out->held = NULL;
+    }
+    return descriptor_write_all(out->scratch, offset, data, size);
+}
+
 static conv_status put(sink *out, int64_t offset, const void *data, int64_t size,
                        conv_error *error) {
-    int file = seekable_file(out);
-    if (file >= 0 ? descriptor_write_all(file, offset, data, size)
-                  : descriptor_write_all(out->stream, CURRENT_OFFSET, data, size))
+    if (!out->holds_frame) {
+        bool written =
+            out->draft ? descriptor_write_all(seekable_file(out), out->origin + offset, data, size)
+                       : descriptor_write_all(out->stream, CURRENT_OFFSET, data, size);
+        return written ? CONV_OK : cannot_write(error);
+    }
+    if (size == 0 || hold(out, offset, data, size))
         return CONV_OK;
-    if (out->scratch < 0)
-        return cannot_write(error);
     return FAIL(error, CONV_ERROR_DATA,
                 "cannot write a scratch file: %s; set TMPDIR to a folder with room",
                 strerror(errno));
@@ -172,27 +212,43 @@ conv_status sink_write_rows(sink *out, const conv_image *rows, conv_error *error
 
 conv_status sink_read_back(sink *out, void *data, int64_t size, conv_error *error) {
     TRY(flush(out, error));
-    if (!descriptor_read_all(seekable_file(out), out->position, data, size))
+    if (out->held && out->position + size <= out->held_size)
+        memcpy(data, out->held + out->position, (size_t)size);
+    else if (!descriptor_read_all(seekable_file(out), out->origin + out->position, data, size))
         return cannot_write(error);
     out->position += size;
     return CONV_OK;
 }
 
-static conv_status send_scratch(sink *out, conv_error *error) {
+static bool send_held_frame(sink *out) {
+    if (out->held) {
+        bool sent = descriptor_write_all(out->stream, CURRENT_OFFSET, out->held, out->held_size);
+        memset(out->held, 0, (size_t)out->held_size);
+        out->held_size = 0;
+        return sent;
+    }
     for (int64_t offset = 0; offset < out->size; offset += BUFFER_BYTES) {
         int64_t size = min64(BUFFER_BYTES, out->size - offset);
         if (!descriptor_read_all(out->scratch, offset, out->buffer, size) ||
             !descriptor_write_all(out->stream, CURRENT_OFFSET, out->buffer, size))
-            return cannot_write(error);
+            return false;
     }
+    return ftruncate(out->scratch, 0) == 0;
+}
+
+conv_status sink_end_frame(sink *out, conv_error *error) {
+    TRY(flush(out, error));
+    if (out->holds_frame && !send_held_frame(out))
+        return cannot_write(error);
+    out->origin += out->draft ? out->size : 0;
+    out->position = out->size = out->buffer_start = 0;
+    out->holds_frame = false;
     return CONV_OK;
 }
 
 conv_status sink_commit(sink *out, conv_error *error) {
-    TRY(flush(out, error));
-    if (out->draft)
-        return draft_publish(out->draft) ? CONV_OK : cannot_write(error);
-    return out->scratch >= 0 ? send_scratch(out, error) : CONV_OK;
+    TRY(sink_end_frame(out, error));
+    return !out->draft || draft_publish(out->draft) ? CONV_OK : cannot_write(error);
 }
 
 void sink_close(sink *out) {
@@ -203,5 +259,6 @@ void sink_close(sink *out) {
         close(out->stream);
     if (out->scratch >= 0)
         close(out->scratch);
+    free(out->held);
     free(out);
 }

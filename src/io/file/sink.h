@@ -12,7 +12,17 @@ bool sink_is_stream(const char *path);
 
 conv_status sink_open(const char *path, sink **opened, conv_error *error);
 
-/* Call before the first write. A stream then gets its bytes at sink_commit(). */
+/* Whether bytes that were sent cannot be taken back. */
+bool sink_has_stream(const sink *out);
+
+/* Lets up to `bytes` for a stream that has to seek wait in memory, and not in a scratch file. */
+void sink_allow_memory(sink *out, int64_t bytes);
+int64_t sink_memory_held(const sink *out);
+
+/* Sends what was written on to a stream. The next frame follows it, from position 0. */
+conv_status sink_end_frame(sink *out, conv_error *error);
+
+/* Call before a frame's first write. A stream then gets its bytes when the frame ends. */
 conv_status sink_allow_seeking(sink *out, conv_error *error);
 
 int64_t sink_position(const sink *out);

@@ -15,13 +15,18 @@
 
 enum { BUFFER_BYTES = 64 * KIB, READ_AHEAD_AFTER_SEEK = 4 * KIB };
 
+/* Enough for a frame of 4K video. */
+#define MOST_KEPT_IN_MEMORY (32 * MIB)
+
 struct source {
-    int file;       /* the input itself, or what is kept of a pipe */
+    int file;       /* the input itself, or what is kept of a pipe; -1 while that is in `kept` */
     int pipe;       /* -1 when there is none, or it has ended */
-    int64_t origin; /* where in `file` the input starts */
+    int64_t origin; /* where in `file` or `kept` the frame starts */
     int64_t size;   /* of a pipe: so far */
-    bool forward_only;
-    int failure; /* the errno of a failed read */
+    uint8_t *kept;
+    int64_t kept_limit;
+    bool forward_only, has_gap; /* some of the pipe has not been kept */
+    int failure;                /* the errno of a failed read */
     bool failed_to_keep;
     int64_t position;
     int64_t buffer_start, buffer_end;
@@ -44,9 +49,8 @@ static conv_status attach(source *in, const char *path, conv_error *error) {
     if (isatty(in->file))
         return FAIL(error, CONV_ERROR_DATA, "is a terminal; name a file or pipe one in");
     in->pipe = in->file;
-    in->file = descriptor_open_scratch();
-    if (in->file < 0)
-        return FAIL(error, CONV_ERROR_DATA, "cannot make a scratch file: %s", strerror(errno));
+    in->file = -1;
+    descriptor_widen_pipe(in->pipe);
     return CONV_OK;
 }
 
@@ -71,7 +75,18 @@ void source_close(source *in) {
         close(in->file);
     if (in->pipe >= 0)
         close(in->pipe);
+    free(in->kept);
     free(in);
+}
+
+int64_t source_allow_memory(source *in, int64_t bytes) {
+    if (in->file < 0 && !in->kept) {
+        in->kept_limit = min64(bytes, MOST_KEPT_IN_MEMORY);
+        in->kept = malloc((size_t)in->kept_limit);
+    }
+    if (!in->kept)
+        in->kept_limit = 0;
+    return in->has_gap || in->forward_only ? min64(in->kept_limit, BUFFER_BYTES) : in->kept_limit;
 }
 
 int64_t source_position(const source *in) {
@@ -86,11 +101,27 @@ void source_forward_only(source *in) {
     in->forward_only = true;
 }
 
+/* Adds to what is kept of a pipe. */
+static bool keep(source *in, const void *data, int64_t size) {
+    if (in->file < 0 && in->size + size <= in->kept_limit) {
+        memcpy(in->kept + in->size, data, (size_t)size);
+        return true;
+    }
+    if (in->file < 0) {
+        in->file = descriptor_open_scratch();
+        if (in->file < 0 || !descriptor_write_all(in->file, 0, in->kept, in->size))
+            return false;
+        free(in->kept);
+        in->kept = NULL;
+    }
+    return descriptor_write_all(in->file, in->origin + in->size, data, size);
+}
+
 /* Takes the pipe's next bytes, and returns how many. */
 static int64_t take_from_pipe(source *in, void *data, int64_t size) {
     int64_t count = descriptor_read(in->pipe, CURRENT_OFFSET, data, size);
-    in->failed_to_keep =
-        count > 0 && !in->forward_only && !descriptor_write_all(in->file, in->size, data, count);
+    in->has_gap |= count > 0 && in->forward_only;
+    in->failed_to_keep = count > 0 && !in->forward_only && !keep(in, data, count);
     if (count < 0 || in->failed_to_keep)
         in->failure = errno;
     if (count == 0 || in->failure) {
@@ -114,8 +145,14 @@ static int64_t fetch(source *in, void *data, int64_t size) {
     take_from_pipe_until(in, in->position);
     if (in->position < 0 || in->position >= in->size)
         return in->pipe >= 0 && in->position == in->size ? take_from_pipe(in, data, size) : 0;
-    int64_t count = descriptor_read(in->file, in->origin + in->position, data,
-                                    min64(size, in->size - in->position));
+    size = min64(size, in->size - in->position);
+    if (in->has_gap)
+        return 0;
+    if (in->file < 0) {
+        memcpy(data, in->kept + in->position, (size_t)size);
+        return size;
+    }
+    int64_t count = descriptor_read(in->file, in->origin + in->position, data, size);
     if (count < 0)
         in->failure = errno;
     return max64(count, 0);
@@ -124,6 +161,24 @@ static int64_t fetch(source *in, void *data, int64_t size) {
 static int64_t buffered_bytes(const source *in) {
     bool inside = in->position >= in->buffer_start && in->position < in->buffer_end;
     return inside ? in->buffer_end - in->position : 0;
+}
+
+void source_start_frame(source *in) {
+    take_from_pipe_until(in, in->position);
+    int64_t start = min64(in->position, in->size), rest = in->size - start;
+    if (in->has_gap) { /* then all that has come of the new frame is in the buffer */
+        rest = buffered_bytes(in);
+        in->origin = in->size = 0;
+        in->failed_to_keep = rest > 0 && !keep(in, in->buffer + (start - in->buffer_start), rest);
+        in->failure = in->failed_to_keep ? errno : in->failure;
+    } else if (in->file >= 0) { /* a scratch file that is used up is used again */
+        in->origin = in->pipe >= 0 && rest == 0 ? 0 : in->origin + start;
+    } else if (rest > 0) {
+        memmove(in->kept, in->kept + start, (size_t)rest);
+    }
+    in->size = in->failed_to_keep ? 0 : rest;
+    in->position = in->buffer_start = in->buffer_end = 0;
+    in->forward_only = in->has_gap = false;
 }
 
 static bool refill(source *in) {
@@ -153,6 +208,15 @@ int64_t source_read_some(source *in, void *data, int64_t size) {
     return done;
 }
 
+int64_t source_borrow(source *in, const uint8_t **data) {
+    if (buffered_bytes(in) == 0 && !refill(in))
+        return 0;
+    int64_t count = buffered_bytes(in);
+    *data = in->buffer + (in->position - in->buffer_start);
+    in->position += count;
+    return count;
+}
+
 int source_byte(source *in) {
     if (buffered_bytes(in) == 0 && !refill(in))
         return EOF;
@@ -171,6 +235,10 @@ conv_status source_failure(const source *in, conv_error *error) {
         return FAIL(error, CONV_ERROR_DATA, "the file is empty");
     return FAIL(error, CONV_ERROR_DATA, "the file is cut short: it ends after %" PRId64 " bytes",
                 in->size);
+}
+
+conv_status source_check(const source *in, conv_error *error) {
+    return in->failure ? source_failure(in, error) : CONV_OK;
 }
 
 conv_status source_read(source *in, void *data, int64_t size, conv_error *error) {
@@ -194,8 +262,7 @@ int64_t source_size(source *in) {
 conv_status source_require(source *in, int64_t size, conv_error *error) {
     if (!in->forward_only)
         take_from_pipe_until(in, size);
-    if (in->failure)
-        return source_failure(in, error);
+    TRY(source_check(in, error));
     if (in->pipe >= 0 || in->size >= size)
         return CONV_OK;
     return FAIL(error, CONV_ERROR_DATA,

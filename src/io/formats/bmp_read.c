@@ -158,9 +158,9 @@ static conv_status read_metadata(decoder *in, const bmp_reader *bmp, conv_error 
     int64_t offset = (int64_t)BMP_INFO_SIZE + field(bmp, BMP_PROFILE_OFFSET, 4);
     int64_t size = field(bmp, BMP_PROFILE_SIZE, 4);
     TRY(source_require(in->source, offset + size, error));
-    TRY(blob_set(&metadata->icc_profile, NULL, (size_t)size, error));
     source_seek(in->source, offset);
-    return source_read(in->source, metadata->icc_profile.data, size, error);
+    return metadata_read(metadata, (metadata_block){.kind = BLOCK_ICC_PROFILE}, in->source, size,
+                         error);
 }
 
 static conv_status set_shape(decoder *in, const bmp_reader *bmp, conv_error *error) {

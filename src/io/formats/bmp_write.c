@@ -48,7 +48,7 @@ static conv_status write_gray_palette(sink *out, conv_error *error) {
 static conv_status bmp_begin(encoder *out, const image_metadata *metadata, conv_error *error) {
     bmp_writer *bmp = out->state;
     const conv_image *shape = &out->shape;
-    const blob *profile = &metadata->icc_profile;
+    const blob *profile = metadata_bytes(metadata, BLOCK_ICC_PROFILE);
     int info_size = shape->channels == 4 || profile->size ? BMP_INFO_V5 : BMP_INFO_V3;
     bmp->pixels_offset = BMP_INFO_SIZE + info_size + (shape->channels == 1 ? PALETTE_BYTES : 0);
     bmp->row_bytes = bmp_row_bytes(shape->width, 8 * shape->channels);
@@ -99,6 +99,7 @@ static void bmp_close(encoder *out) {
 
 const encoder_methods bmp_encoder = {
     .state_size = sizeof(bmp_writer),
+    .keeps = KIND(BLOCK_ICC_PROFILE),
     .begin_page = bmp_begin,
     .write = bmp_write,
     .close = bmp_close,

@@ -118,13 +118,11 @@ static conv_status read_metadata(j_decompress_ptr codec, image_metadata *metadat
                          codec->density_unit == DENSITY_PER_INCH         ? UNIT_INCH
                          : codec->density_unit == DENSITY_PER_CENTIMETRE ? UNIT_CENTIMETRE
                                                                          : UNIT_NONE};
-    unsigned profile_size;
-    if (jpeg_read_icc_profile(codec, &metadata->icc_profile.data, &profile_size))
-        metadata->icc_profile.size = profile_size;
     for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next)
         if (marker->marker == EXIF_MARKER && marker->data_length > sizeof EXIF_PREFIX &&
             memcmp(marker->data, EXIF_PREFIX, strlen(EXIF_PREFIX) + 1) == 0)
-            return blob_set(&metadata->exif, marker->data, marker->data_length, error);
+            return metadata_add(metadata, (metadata_block){.kind = BLOCK_EXIF}, marker->data,
+                                marker->data_length, error);
     return CONV_OK;
 }
 
@@ -228,7 +226,8 @@ static void set_density(j_compress_ptr codec, resolution density) {
 }
 
 static void write_markers(j_compress_ptr codec, const image_metadata *metadata) {
-    const blob *exif = &metadata->exif, *profile = &metadata->icc_profile;
+    const blob *exif = metadata_bytes(metadata, BLOCK_EXIF),
+               *profile = metadata_bytes(metadata, BLOCK_ICC_PROFILE);
     if (exif->size > 0 && sizeof EXIF_PREFIX + exif->size <= LONGEST_MARKER) {
         jpeg_write_m_header(codec, EXIF_MARKER, (unsigned)(sizeof EXIF_PREFIX + exif->size));
         for (size_t i = 0; i < sizeof EXIF_PREFIX; i++)
@@ -284,6 +283,7 @@ static void close_writer(encoder *out) {
 
 const encoder_methods jpeg_encoder = {
     .state_size = sizeof(jpeg_writer),
+    .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF),
     .begin_page = begin_jpeg,
     .write = write_jpeg,
     .close = close_writer,

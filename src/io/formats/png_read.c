@@ -62,9 +62,8 @@ static conv_status survey(decoder *in, int64_t *compressed_bytes, conv_error *er
         if (memcmp(type, "acTL", 4) == 0)
             TRY(refuse_animation(in->source, error));
         if (memcmp(type, "eXIf", 4) == 0 && size <= LARGEST_OTHER_CHUNK) {
-            blob *exif = &in->page.metadata.exif;
-            TRY(blob_set(exif, NULL, (size_t)size, error));
-            TRY(source_read(in->source, exif->data, size, error));
+            TRY(metadata_read(&in->page.metadata, (metadata_block){.kind = BLOCK_EXIF}, in->source,
+                              size, error));
         }
         if (load_number(type, 4, true) == 0)
             return BAD_FILE(error, "damaged PNG: zeros stand where a chunk should");
@@ -130,16 +129,11 @@ static conv_status read_metadata(png_structp png, png_infop info, image_metadata
     if (png_get_pHYs(png, info, &x, &y, &unit))
         metadata->resolution =
             (resolution){x, y, unit == PNG_RESOLUTION_METER ? UNIT_METRE : UNIT_NONE};
-    colour_hints *colour = &metadata->colour;
-    int32_t *c = colour->chromaticities;
-    colour->is_srgb = png_get_sRGB(png, info, &colour->rendering_intent);
-    colour->has_chromaticities =
-        png_get_cHRM_fixed(png, info, &c[0], &c[1], &c[2], &c[3], &c[4], &c[5], &c[6], &c[7]);
-    png_get_gAMA_fixed(png, info, &colour->gamma);
     png_charp name;
     png_bytep profile;
     if (png_get_iCCP(png, info, &name, &compression, &profile, &size))
-        return blob_set(&metadata->icc_profile, profile, size, error);
+        return metadata_add(metadata, (metadata_block){.kind = BLOCK_ICC_PROFILE}, profile, size,
+                            error);
     return CONV_OK;
 }
 

@@ -34,20 +34,11 @@ static void on_flush(png_structp png) {
 }
 
 static void set_colour_space(png_structp png, png_infop info, const image_metadata *metadata) {
-    const blob *profile = &metadata->icc_profile;
-    const colour_hints *colour = &metadata->colour;
-    const int32_t *c = colour->chromaticities;
+    const blob *profile = metadata_bytes(metadata, BLOCK_ICC_PROFILE);
     if (profile->size) {
         png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
         png_set_iCCP(png, info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, profile->data,
                      (png_uint_32)profile->size);
-    } else if (colour->is_srgb) {
-        png_set_sRGB_gAMA_and_cHRM(png, info, colour->rendering_intent);
-    } else {
-        if (colour->gamma)
-            png_set_gAMA_fixed(png, info, colour->gamma);
-        if (colour->has_chromaticities)
-            png_set_cHRM_fixed(png, info, c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7]);
     }
 }
 
@@ -69,8 +60,9 @@ static void write_header(png_structp png, png_infop info, const conv_image *shap
                      density.unit == UNIT_NONE ? PNG_RESOLUTION_UNKNOWN : PNG_RESOLUTION_METER);
     png_write_info(png, info);
     /* png_set_eXIf_1() makes some versions write the chunk twice. */
-    if (metadata->exif.size)
-        png_write_chunk(png, (png_const_bytep) "eXIf", metadata->exif.data, metadata->exif.size);
+    if (metadata_bytes(metadata, BLOCK_EXIF)->size)
+        png_write_chunk(png, (png_const_bytep) "eXIf", metadata_bytes(metadata, BLOCK_EXIF)->data,
+                        metadata_bytes(metadata, BLOCK_EXIF)->size);
 }
 
 static conv_status begin_png(encoder *out, const image_metadata *metadata, conv_error *error) {
@@ -110,6 +102,7 @@ static void close_png(encoder *out) {
 
 const encoder_methods png_encoder = {
     .state_size = sizeof(png_writer),
+    .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF),
     .begin_page = begin_png,
     .write = write_png,
     .close = close_png,

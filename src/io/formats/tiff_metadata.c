@@ -18,10 +18,6 @@ static const int descriptive_tags[] = {
     TIFFTAG_GPSIFD,
     0};
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_ome(const char *description) {
     return starts_with(description, "<") && strstr(description, "<OME");
 }
@@ -61,13 +57,18 @@ conv_status tiff_read_metadata(tiff_file *file, image_metadata *metadata, conv_e
     uint32_t size;
     const void *profile;
     if (TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &size, &profile))
-        TRY(blob_set(&metadata->icc_profile, profile, size, error));
+        TRY(metadata_add(metadata, (metadata_block){.kind = BLOCK_ICC_PROFILE}, profile, size,
+                         error));
     const char *text = "";
     TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text);
     bool gives_axes = starts_with(text, "ImageJ=") || is_tifffile_shape(text) || is_ome(text);
     if (gives_axes)
-        TRY(blob_set(&metadata->stack_axes, text, strlen(text) + 1, error));
-    return read_exif(&fields, directory, descriptive_tags + gives_axes, &metadata->exif, error);
+        TRY(metadata_add(metadata, (metadata_block){.kind = BLOCK_STACK_AXES}, text,
+                         (int64_t)strlen(text), error));
+    TRY(metadata_add(metadata, (metadata_block){.kind = BLOCK_EXIF}, NULL, 0, error));
+    blob *exif = &metadata_find(metadata, BLOCK_EXIF, 0)->bytes;
+    blob_release(exif);
+    return read_exif(&fields, directory, descriptive_tags + gives_axes, exif, error);
 }
 
 /* libtiff knows only some of EXIF's fields, so the directory goes straight into the file. */
@@ -139,10 +140,12 @@ conv_status tiff_write_metadata(tiff_file *file, const image_metadata *metadata,
                      : density.unit == UNIT_INCH ? RESUNIT_INCH
                                                  : RESUNIT_CENTIMETER);
     }
-    if (metadata->icc_profile.size)
-        TIFFSetField(tiff, TIFFTAG_ICCPROFILE, (uint32_t)metadata->icc_profile.size,
-                     metadata->icc_profile.data);
-    if (metadata->stack_axes.size)
-        TRY(write_stack_axes(tiff, (const char *)metadata->stack_axes.data, type, error));
-    return write_exif(file, &metadata->exif, error);
+    if (metadata_bytes(metadata, BLOCK_ICC_PROFILE)->size)
+        TIFFSetField(tiff, TIFFTAG_ICCPROFILE,
+                     (uint32_t)metadata_bytes(metadata, BLOCK_ICC_PROFILE)->size,
+                     metadata_bytes(metadata, BLOCK_ICC_PROFILE)->data);
+    if (metadata_bytes(metadata, BLOCK_STACK_AXES)->size)
+        TRY(write_stack_axes(tiff, (const char *)metadata_bytes(metadata, BLOCK_STACK_AXES)->data,
+                             type, error));
+    return write_exif(file, metadata_bytes(metadata, BLOCK_EXIF), error);
 }

@@ -98,14 +98,11 @@ static conv_status survey(decoder *in, conv_error *error) {
             error_prefix(error, "page %" PRId64, contents.pages + 1);
         TRY(status);
         contents.pages++;
-        contents.previews += is_preview(file->tiff);
         contents.samples += image_row_samples(&in->page.shape) * in->page.shape.height;
         if (TIFFLastDirectory(file->tiff))
             break;
         TRY(tiff_check(file, TIFFReadDirectory(file->tiff), error));
     }
-    if (contents.previews == contents.pages) /* of nothing in this file */
-        contents.previews = 0;
     in->contents = contents;
     return contents.pages == 1 ? CONV_OK : tiff_check(file, TIFFSetDirectory(file->tiff, 0), error);
 }
@@ -150,7 +147,7 @@ static conv_status allocate_blocks(decoder *in, conv_error *error) {
 static conv_status find_unlisted_pages(decoder *in, conv_error *error) {
     tiff_reader *reader = in->state;
     TIFF *tiff = reader->file.tiff;
-    const blob *axes = &in->page.metadata.stack_axes;
+    const blob *axes = metadata_bytes(&in->page.metadata, BLOCK_STACK_AXES);
     if (axes->size && strstr((const char *)axes->data, "\"truncated\": true"))
         return BAD_FILE(error, "the stack lists only its first page; save it without `truncate`");
     int64_t pages = tiff_imagej_images(axes);
@@ -184,9 +181,8 @@ static conv_status start_page(decoder *in, conv_error *error) {
     if (in->contents.pages == 1)
         TRY(find_unlisted_pages(in, error));
     if (samples->in_planes || samples->channels != samples->per_pixel) /* the axes change */
-        blob_release(&metadata->stack_axes);
-    metadata->is_preview = in->contents.previews > 0 && is_preview(file->tiff);
-    metadata->has_gray_bands = !samples->is_rgb;
+        metadata_remove(metadata, KIND(BLOCK_STACK_AXES));
+    metadata->colours = samples->is_rgb ? GRAY_OR_RGB : GRAY_BANDS;
     return allocate_blocks(in, error);
 }
 
@@ -198,15 +194,15 @@ static conv_status open_tiff(decoder *in, conv_error *error) {
     return start_page(in, error);
 }
 
-static conv_status next_page(decoder *in, conv_error *error) {
+static conv_status seek_page(decoder *in, int64_t page, conv_error *error) {
     tiff_reader *reader = in->state;
     tiff_file *file = &reader->file;
     if (reader->unlisted_page_bytes) {
-        file->shift += reader->unlisted_page_bytes;
+        file->shift = page * reader->unlisted_page_bytes;
         reader->first_held = -1;
         return CONV_OK;
     }
-    TRY(tiff_check(file, TIFFReadDirectory(file->tiff), error));
+    TRY(tiff_check(file, TIFFSetDirectory(file->tiff, (tdir_t)page), error));
     return start_page(in, error);
 }
 
@@ -277,7 +273,7 @@ static void close_tiff(decoder *in) {
 const decoder_methods tiff_decoder = {
     .state_size = sizeof(tiff_reader),
     .open = open_tiff,
-    .next_page = next_page,
+    .seek_page = seek_page,
     .read = read_tiff,
     .close = close_tiff,
 };

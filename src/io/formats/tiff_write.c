@@ -19,9 +19,8 @@ typedef struct tiff_writer {
 /* Judges by the first page, with a margin for data that grows when it is compressed. */
 static bool needs_big_tiff(const encoder *out, const image_metadata *metadata) {
     double pixels = (double)out->contents.samples * type_size(out->shape.type);
-    double page = (double)(DIRECTORY_BYTES + metadata->icc_profile.size + metadata->exif.size);
-    return 1.01 * pixels + (double)out->contents.pages * page + (double)metadata->stack_axes.size >
-           UINT32_MAX;
+    double page = (double)(DIRECTORY_BYTES + metadata->block_bytes);
+    return 1.01 * pixels + (double)out->contents.pages * page > UINT32_MAX;
 }
 
 static void describe_samples(TIFF *tiff, const conv_image *shape, bool has_gray_bands) {
@@ -60,19 +59,18 @@ static conv_status begin_page(encoder *out, const image_metadata *metadata, conv
         TRY(tiff_open(file, error));
     }
     /* ImageJ takes an uncompressed stack of its own to have no directories between the pages. */
-    writer->compresses |= metadata->is_compressed || tiff_imagej_images(&metadata->stack_axes) > 1;
+    writer->compresses |= metadata->is_compressed ||
+                          tiff_imagej_images(metadata_bytes(metadata, BLOCK_STACK_AXES)) > 1;
     free(writer->strip.data);
     writer->strip = out->shape;
     writer->strip.height =
         min64(divide_up(STRIP_BYTES, image_row_bytes(&out->shape)), out->shape.height);
     TRY(image_allocate(&writer->strip, error));
 
-    describe_samples(file->tiff, &out->shape, metadata->has_gray_bands);
+    describe_samples(file->tiff, &out->shape, metadata->colours == GRAY_BANDS);
     if (writer->compresses)
         set_deflate(file->tiff, out->shape.type);
     TIFFSetField(file->tiff, TIFFTAG_ROWSPERSTRIP, (uint32_t)writer->strip.height);
-    if (metadata->is_preview)
-        TIFFSetField(file->tiff, TIFFTAG_SUBFILETYPE, FILETYPE_REDUCEDIMAGE);
     TRY(tiff_write_metadata(file, metadata, out->shape.type, error));
     return tiff_check(file, true, error);
 }
@@ -102,6 +100,7 @@ static void close_tiff(encoder *out) {
 
 const encoder_methods tiff_encoder = {
     .state_size = sizeof(tiff_writer),
+    .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF) | KIND(BLOCK_STACK_AXES),
     .begin_page = begin_page,
     .write = write_tiff,
     .close = close_tiff,

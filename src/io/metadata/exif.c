@@ -18,8 +18,7 @@ void exif_remove_prefix(blob *exif) {
     if (exif->size < sizeof EXIF_PREFIX ||
         memcmp(exif->data, EXIF_PREFIX, strlen(EXIF_PREFIX)) != 0)
         return;
-    exif->size -= sizeof EXIF_PREFIX;
-    memmove(exif->data, exif->data + sizeof EXIF_PREFIX, exif->size);
+    blob_remove(exif, 0, sizeof EXIF_PREFIX);
 }
 
 unsigned exif_orientation(const blob *exif) {

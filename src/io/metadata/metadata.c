@@ -4,21 +4,98 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
+#include "io/metadata/fits_header.h"
 
-conv_status blob_set(blob *bytes, const void *data, size_t size, conv_error *error) {
-    uint8_t *copy = size ? calloc(size, 1) : NULL;
-    if (size && !copy)
+enum { MOST_BLOCKS = 65536, MOST_METADATA_MIB = 256 };
+
+conv_status metadata_add(image_metadata *metadata, metadata_block label, const void *data,
+                         int64_t size, conv_error *error) {
+    if (metadata->block_count == MOST_BLOCKS ||
+        size > MOST_METADATA_MIB * MIB - metadata->block_bytes)
+        return FAIL(error, CONV_ERROR_DATA, "the metadata is over the limit of %d MiB in %d blocks",
+                    MOST_METADATA_MIB, MOST_BLOCKS);
+    metadata_block *blocks =
+        realloc(metadata->blocks, (size_t)(metadata->block_count + 1) * sizeof *blocks);
+    if (!blocks)
         return OUT_OF_MEMORY(error);
-    if (size && data)
-        memcpy(copy, data, size);
-    free(bytes->data);
-    *bytes = (blob){copy, size};
+    metadata->blocks = blocks;
+    label.bytes = (blob){0};
+    TRY(blob_set(&label.bytes, data, (size_t)size, error));
+    blocks[metadata->block_count++] = label;
+    metadata->block_bytes += size;
     return CONV_OK;
 }
 
-void blob_release(blob *bytes) {
-    free(bytes->data);
-    *bytes = (blob){0};
+conv_status metadata_read(image_metadata *metadata, metadata_block label, source *in, int64_t size,
+                          conv_error *error) {
+    TRY(source_require(in, source_position(in) + size, error));
+    TRY(metadata_add(metadata, label, NULL, size, error));
+    return source_read(in, metadata->blocks[metadata->block_count - 1].bytes.data, size, error);
+}
+
+metadata_block *metadata_find(const image_metadata *metadata, block_kind kind, uint32_t tag) {
+    for (int i = 0; i < metadata->block_count; i++)
+        if (metadata->blocks[i].kind == kind && (!tag || metadata->blocks[i].tag == tag))
+            return &metadata->blocks[i];
+    return NULL;
+}
+
+const blob *metadata_bytes(const image_metadata *metadata, block_kind kind) {
+    static const blob empty;
+    const metadata_block *block = metadata_find(metadata, kind, 0);
+    return block ? &block->bytes : &empty;
+}
+
+unsigned metadata_kinds(const image_metadata *metadata) {
+    unsigned kinds = 0;
+    for (int i = 0; i < metadata->block_count; i++)
+        kinds |= KIND(metadata->blocks[i].kind);
+    return kinds;
+}
+
+void metadata_remove(image_metadata *metadata, unsigned kinds) {
+    int kept = 0;
+    for (int i = 0; i < metadata->block_count; i++)
+        if (kinds & KIND(metadata->blocks[i].kind))
+            blob_release(&metadata->blocks[i].bytes);
+        else
+            metadata->blocks[kept++] = metadata->blocks[i];
+    metadata->block_count = kept;
+}
+
+conv_status metadata_strip(image_metadata *metadata, conv_error *error) {
+    (void)error;
+    metadata_remove(metadata,
+                    ~(KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_PNG_SRGB) |
+                      KIND(BLOCK_STACK_AXES) | KIND(BLOCK_LUT) | KIND(BLOCK_ARRAY_SHAPE)));
+    return CONV_OK;
+}
+
+conv_status metadata_copy(const image_metadata *from, image_metadata *to, conv_error *error) {
+    *to = *from;
+    to->blocks = NULL;
+    to->block_bytes = to->block_count = 0;
+    for (int i = 0; i < from->block_count; i++) {
+        const metadata_block *block = &from->blocks[i];
+        TRY(metadata_add(to, *block, block->bytes.data, (int64_t)block->bytes.size, error));
+    }
+    return CONV_OK;
+}
+
+void metadata_release(image_metadata *metadata) {
+    metadata_remove(metadata, ~0u);
+    free(metadata->blocks);
+    *metadata = (image_metadata){0};
+}
+
+conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int64_t depth,
+                          const int64_t origin[3], conv_error *error) {
+    (void)shape, (void)depth, (void)error;
+    metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
+    if (header)
+        fits_header_move(&header->bytes, origin);
+    return CONV_OK;
 }
 
 resolution resolution_in(resolution from, length_unit unit) {
@@ -32,11 +109,4 @@ resolution resolution_in(resolution from, length_unit unit) {
 
 uint32_t resolution_field(double value, uint32_t largest) {
     return value > 0 && value <= largest ? (uint32_t)llround(value) : 0;
-}
-
-void metadata_release(image_metadata *metadata) {
-    blob_release(&metadata->icc_profile);
-    blob_release(&metadata->exif);
-    blob_release(&metadata->stack_axes);
-    *metadata = (image_metadata){0};
 }

@@ -1,14 +1,44 @@
-/* What a page of an image file holds besides its pixels. All zeros means nothing. */
+/* What a page of an image file holds besides its pixels. All zeros means nothing.
+ *
+ * Most of it is carried without being understood, as blocks. A decoder adds the blocks that it
+ * finds, and an encoder is handed those of the kinds that it keeps. */
 #ifndef CONV_IO_METADATA_METADATA_H
 #define CONV_IO_METADATA_METADATA_H
 
-#include "conv.h"
+#include "io/file/source.h"
+#include "io/metadata/blob.h"
 
-/* Owned bytes. */
-typedef struct blob {
-    uint8_t *data;
-    size_t size;
-} blob;
+typedef enum block_kind {
+    BLOCK_ICC_PROFILE,
+    BLOCK_PNG_COLOUR, /* cICP, gAMA and their like */
+    BLOCK_PNG_SRGB,   /* the same, where they say only what a viewer assumes anyway */
+    BLOCK_EXIF,       /* from its byte-order mark on */
+    BLOCK_XMP,
+    BLOCK_IPTC,
+    BLOCK_COMMENT,
+    BLOCK_PNG_TEXT,
+    BLOCK_STACK_AXES,   /* the text by which ImageJ, OME or tifffile arranges the pages */
+    BLOCK_IMAGEJ,       /* labels, ranges, each channel's LUT, selections */
+    BLOCK_LUT,          /* how TIFF displays the intensities of a stack */
+    BLOCK_GEOREFERENCE, /* GeoTIFF's fields */
+    BLOCK_GDAL,
+    BLOCK_ARRAY_SHAPE, /* an int64_t for each axis before a page's own, the slowest first */
+    BLOCK_FITS_HEADER, /* cards of 80 characters */
+    BLOCK_FITS_OTHER,  /* the units before and after the image */
+} block_kind;
+
+/* A set of kinds is a sum of these. */
+#define KIND(kind) (1u << (kind))
+
+typedef struct metadata_block {
+    block_kind kind;
+    uint32_t tag; /* a TIFF field's, a PNG chunk's type, or whatever its codec needs */
+    int type;     /* a TIFF field's, whose numbers are in the host's order */
+    blob bytes;
+    /* In place of the bytes, a block of any size may stay in the input while its reader is open. */
+    source *source;
+    int64_t offset, size;
+} metadata_block;
 
 typedef enum length_unit { UNIT_NONE, UNIT_INCH, UNIT_CENTIMETRE, UNIT_METRE } length_unit;
 
@@ -18,40 +48,64 @@ typedef struct resolution {
     length_unit unit;
 } resolution;
 
-/* How to display samples that have no profile, in PNG's terms: numbers are times 100,000. */
-typedef struct colour_hints {
-    bool is_srgb, has_chromaticities;
-    int rendering_intent;
-    int32_t gamma, chromaticities[8];
-} colour_hints;
+typedef enum colour_model {
+    GRAY_OR_RGB, /* by the number of channels */
+    GRAY_BANDS,  /* separate measurements */
+    CMYK,        /* 0 is no ink */
+} colour_model;
 
 typedef struct image_metadata {
+    metadata_block *blocks;
+    int block_count;
+    int64_t block_bytes;
     resolution resolution;
-    blob icc_profile;
-    blob exif;       /* from its byte-order mark on */
-    blob stack_axes; /* the text by which ImageJ, OME or tifffile arranges the pages; ends in 0 */
-    colour_hints colour;
-    int white_level;     /* a PNM's maxval */
-    bool is_compressed;  /* of a TIFF page */
-    bool is_preview;     /* a smaller copy of another page */
-    bool has_gray_bands; /* the channels are separate measurements, not red, green and blue */
+    colour_model colours;
+    int alpha_band; /* a channel that the file calls alpha though it is not the last, or 0 */
+    bool has_nodata;
+    double nodata;
+    int white_level;    /* a PNM's maxval */
+    bool is_compressed; /* of a TIFF page */
+    bool is_lossless;   /* of a WebP */
 } image_metadata;
 
 typedef struct image_page {
     conv_image shape; /* has no data */
     image_metadata metadata;
+    int64_t number; /* from 0 */
 } image_page;
 
-/* Replaces the contents with a copy of `data`, or with zeros when `data` is NULL. */
-conv_status blob_set(blob *bytes, const void *data, size_t size, conv_error *error);
-void blob_release(blob *bytes);
+/* Adds a block that is `label` with a copy of `data`, or with zeros when `data` is NULL. */
+conv_status metadata_add(image_metadata *metadata, metadata_block label, const void *data,
+                         int64_t size, conv_error *error);
+
+/* The same with the source's next bytes. */
+conv_status metadata_read(image_metadata *metadata, metadata_block label, source *in, int64_t size,
+                          conv_error *error);
+
+/* The first block of a kind, or NULL. A tag of 0 matches any. */
+metadata_block *metadata_find(const image_metadata *metadata, block_kind kind, uint32_t tag);
+
+/* The first such block's bytes, which are empty when there is none. */
+const blob *metadata_bytes(const image_metadata *metadata, block_kind kind);
+
+unsigned metadata_kinds(const image_metadata *metadata);
+void metadata_remove(image_metadata *metadata, unsigned kinds);
+
+/* Leaves only what gives the pixels their meaning: colour description, axes and nodata. */
+conv_status metadata_strip(image_metadata *metadata, conv_error *error);
+
+conv_status metadata_copy(const image_metadata *from, image_metadata *to, conv_error *error);
+void metadata_release(image_metadata *metadata);
+
+/* Makes the metadata describe an output of this shape, whose first sample lies over the input's x,
+ * y and z in `origin`. `depth` is the output's along Z, or 0 if that has not changed. */
+conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int64_t depth,
+                          const int64_t origin[3], conv_error *error);
 
 /* The same resolution in another real unit. One that has no unit stays as it is. */
 resolution resolution_in(resolution from, length_unit unit);
 
 /* Rounded for a file's integer field; 0 when it does not fit. */
 uint32_t resolution_field(double value, uint32_t largest);
-
-void metadata_release(image_metadata *metadata);
 
 #endif

@@ -1,14 +1,15 @@
 /* conv filters */
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "cli/chain.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "filter/named.h"
-#include "io/filter_file.h"
 
 enum { WEIGHT_TEXT = 32, NAME_COLUMN = 24 };
 
@@ -16,8 +17,11 @@ static void list_named_filters(void) {
     for (const named_filter *named = named_filters; named->name; named++) {
         fputs(style_code(stdout, STYLE_BOLD), stdout);
         int used = printf("%s%s%s", named->name, *named->parameters ? ":" : "", named->parameters);
-        printf("%s%*s%s\n", style_code(stdout, STYLE_PLAIN), NAME_COLUMN - used, "",
+        printf("%s%*s%s", style_code(stdout, STYLE_PLAIN), (int)max64(NAME_COLUMN - used, 1), "",
                named->summary);
+        if (named->longer)
+            printf("; or %s", named->longer);
+        putchar('\n');
     }
 }
 
@@ -30,34 +34,73 @@ static int format_weight(float weight, char text[WEIGHT_TEXT]) {
     }
 }
 
-static void print_weights(const conv_filter *filter) {
-    int width, height, widest = 0;
-    const float *weights = conv_filter_weights(filter, &width, &height);
+/* One term of what conv_filter_draw() gave. */
+static void print_term(const conv_array *drawn, int64_t term) {
+    const double *weights = (const double *)drawn->data + term;
+    int64_t page = drawn->width * drawn->height, count = page * drawn->depth;
+    int widest = 0;
     char text[WEIGHT_TEXT];
-    for (int i = 0; i < width * height; i++)
-        widest = (int)max64(widest, format_weight(weights[i], text));
+    for (int64_t i = 0; i < count; i++)
+        widest = (int)max64(widest, format_weight((float)weights[i * drawn->channels], text));
 
     /* A lone whole number above its square of weights would read back as the course's header. */
-    bool like_header = width == 1 && weights[0] >= 1 && weights[0] == floorf(weights[0]) &&
-                       weights[0] * weights[0] == height - 1;
-    for (int i = 0; i < width * height; i++) {
-        format_weight(weights[i], text);
+    float first = (float)weights[0];
+    bool like_header = drawn->width == 1 && first >= 1 && first == floorf(first) &&
+                       first * first == (float)(count - 1);
+    for (int64_t i = 0; i < count; i++) {
+        if (drawn->depth > 1 && i % page == 0)
+            printf("%s# z = %" PRId64 "\n", i ? "\n" : "", i / page);
+        format_weight((float)weights[i * drawn->channels], text);
         printf("%*s%s%c", widest, text, i == 0 && like_header ? ".0" : "",
-               (i + 1) % width ? ' ' : '\n');
+               (i + 1) % drawn->width ? ' ' : '\n');
     }
 }
 
-conv_status command_filters(const settings *request, conv_error *error) {
-    if (request->operand_count > 1)
+static conv_status print_filter(const conv_filter *filter, conv_error *error) {
+    conv_array drawn = {.size = sizeof drawn};
+    TRY(conv_filter_draw(filter, &drawn, error));
+    int64_t count = drawn.width * drawn.height * drawn.depth * drawn.items;
+    if (count > CONV_MAX_WEIGHTS)
         return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "give one filter; rows need quotes, as in conv filters \"1 2 1; 2 4 2\"");
-    if (request->operand_count == 0) {
-        list_named_filters();
-        return CONV_OK;
+                    "the filter has %" PRId64 " weights, and at most %" PRId64 " are printed",
+                    count, CONV_MAX_WEIGHTS);
+    drawn.data = calloc((size_t)(count * drawn.channels), sizeof(double));
+    conv_status status =
+        drawn.data ? conv_filter_draw(filter, &drawn, error) : OUT_OF_MEMORY(error);
+    for (int64_t term = 0; status == CONV_OK && term < drawn.channels; term++) {
+        if (drawn.channels > 1)
+            printf("%s# hypot, term %" PRId64 " of %" PRId64 "\n", term ? "\n" : "", term + 1,
+                   drawn.channels);
+        print_term(&drawn, term);
     }
-    conv_filter *filter;
-    TRY(filter_load(request->operands[0], &filter, error));
-    print_weights(filter);
-    conv_filter_destroy(filter);
+    free(drawn.data);
+    return status;
+}
+
+static conv_status print_chain(const filter_names *names, conv_error *error) {
+    filter_chain chain;
+    conv_status status = chain_load(names, &chain, error);
+    for (int i = 0; status == CONV_OK && i < chain.count; i++) {
+        if (chain.count > 1) {
+            printf("%s# chain, filter %d of %d: ", i ? "\n" : "", i + 1, chain.count);
+            print_text(stdout, names->names[i]);
+            putchar('\n');
+        }
+        status = print_filter(chain.filters[i], error);
+    }
+    chain_release(&chain);
+    return status;
+}
+
+conv_status command_filters(const settings *request, conv_error *error) {
+    if (request->operand_count + (request->filters.count > 0) > 1)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "give one filter, or -f before each; rows need quotes, as in conv filters \"1 "
+                    "2 1; 2 4 2\"");
+    if (request->operand_count)
+        return print_chain(&(filter_names){{request->operands[0]}, 1}, error);
+    if (request->filters.count)
+        return print_chain(&request->filters, error);
+    list_named_filters();
     return CONV_OK;
 }

@@ -39,23 +39,32 @@ static void draw(const progress *bar, double seconds) {
     snprintf(line, sizeof line, "[%s] %3d%%%s  %.1f Mpixel/s  %" PRId64 ":%02d left", cells,
              (int)(100 * share), files, bar->pixels_done / 1e6 / seconds, left / 60,
              (int)(left % 60));
+    if (bar->is_endless)
+        snprintf(line, sizeof line, "%.0f Mpixel  %.1f Mpixel/s", bar->pixels_done / 1e6,
+                 bar->pixels_done / 1e6 / seconds);
     /* A line that wrapped could not be erased. */
     fprintf(stderr, ERASE_LINE "%.*s", terminal_columns() - 1, line);
     fflush(stderr);
 }
 
-void progress_advance(progress *bar, double files, int64_t pixels) {
+void progress_advance(progress *bar, double files, double pixels) {
     if (!bar->is_wanted)
         return;
     pthread_mutex_lock(&bar->lock);
     bar->files_done += files;
-    bar->pixels_done += (double)pixels;
+    bar->pixels_done += pixels;
     double now = clock_ms();
     if (now >= bar->next_draw_ms && bar->files_done > 0) {
         draw(bar, (now - bar->start_ms) / 1e3);
         bar->is_drawn = true;
         bar->next_draw_ms = now + REDRAW_MS;
     }
+    pthread_mutex_unlock(&bar->lock);
+}
+
+void progress_lose_sight_of_end(progress *bar) {
+    pthread_mutex_lock(&bar->lock);
+    bar->is_endless = bar->file_count == 1;
     pthread_mutex_unlock(&bar->lock);
 }
 

@@ -1,72 +1,87 @@
 /* conv apply */
-#include "base/error.h"
+#include <math.h>
+
 #include "cli/apply/batch.h"
-#include "cli/command_line.h"
+#include "cli/chain.h"
 #include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/signals.h"
-#include "io/filter_file.h"
+#include "filter/filter.h"
 
-typedef struct apply_request {
-    const char *filter;
-    const settings *given;
-    batch_options batch;
-    bool skip_existing;
-} apply_request;
+/* A chain whose weights add up to within this of 0, or of 1, is meant to. */
+#define GAIN_MARGIN 0.01
 
-static conv_status read_request(const settings *given, apply_request *request, conv_error *error) {
-    *request = (apply_request){.filter = given->filters.names[0],
-                               .given = given,
-                               .batch = {.context = given->context,
-                                         .plan = given->plan,
-                                         .verbose = given->verbose,
-                                         .job = {.wraps = given->plan.border == CONV_BORDER_WRAP,
-                                                 .converts = given->type != TYPE_NOT_GIVEN,
-                                                 .type = (conv_type)given->type,
-                                                 .quality = given->quality}},
-                               .skip_existing = given->skip_existing};
-    request->batch.plan.verify = given->verify ? CONV_VERIFY_ALL : CONV_VERIFY_NONE;
+typedef struct recipe {
+    filter_chain chain;
+    conv_plan_options options;
+} recipe;
 
-    bool has_input = given->operand_count > 0 || given->list_file;
-    const char *missing = !request->filter ? "a filter (-f)"
-                          : !has_input     ? "an input"
-                          : !given->output ? "an output (-o)"
-                                           : NULL;
-    if (missing)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "apply needs %s, as in: conv apply -f gaussian:2 photo.jpg -o soft.jpg",
-                    missing);
-    return check_device_choice(&given->context, error);
+static conv_status make_plan(const operation *self, conv_context *context, int64_t runs,
+                             void **prepared, conv_error *error) {
+    const recipe *steps = self->subject;
+    conv_plan_options options = steps->options;
+    options.expected_runs = runs;
+    conv_plan *plan;
+    TRY(conv_plan_create_chain(context, steps->chain.filters, steps->chain.count, &options, &plan,
+                               error));
+    *prepared = plan;
+    return CONV_OK;
 }
 
-/* A job with no format yet takes its input's, which may be JPEG. */
-static bool may_write_jpeg(const job_list *list) {
-    for (int i = 0; i < list->count; i++)
-        if (!list->jobs[i].format || list->jobs[i].format->has_quality)
-            return true;
-    return false;
+static void destroy_plan(void *plan) {
+    conv_plan_destroy(plan);
 }
 
-static conv_status run_request(const apply_request *request, job_list *list, conv_error *error) {
-    TRY(job_list_make(request->given, list, error));
-    if (request->batch.job.quality && !may_write_jpeg(list))
-        return FAIL(error, CONV_ERROR_ARGUMENT, "--quality is for JPEG, but no output is a JPEG");
-    int skipped = request->skip_existing ? job_list_drop_finished(list) : 0;
-    if (skipped > 0)
-        print_note("skipping %d file%s whose output exists", skipped, skipped == 1 ? "" : "s");
-    signals_protect_outputs();
-    return batch_run(list, &request->batch, error);
+static conv_status resize(void *plan, conv_array *shape, int64_t origin[3], conv_error *error) {
+    return conv_plan_output(plan, shape, origin, error);
 }
 
-conv_status command_apply(const settings *given, conv_error *error) {
-    apply_request request;
-    TRY(read_request(given, &request, error));
-    conv_filter *filter;
-    TRY(filter_load(request.filter, &filter, error));
-    request.batch.filter = filter;
-    job_list list;
-    conv_status status = run_request(&request, &list, error);
-    job_list_release(&list);
-    conv_filter_destroy(filter);
+static conv_status run_plan(void *plan, const volume *work, conv_report *report,
+                            conv_error *error) {
+    return conv_run_pages(plan, &work->in, &work->out, work->read, work->write, work->user, report,
+                          error);
+}
+
+static const char *advise_on_clamping(const recipe *steps) {
+    const conv_plan_options *options = &steps->options;
+    double sum = 1;
+    bool is_positive = true, is_magnitude = false;
+    for (int i = 0; i < steps->chain.count; i++) {
+        const conv_filter *filter = steps->chain.filters[i];
+        is_magnitude |= filter->magnitude;
+        is_positive &= filter_is_positive(filter);
+        sum *= options->normalize ? 1 : filter_sum(filter, 0);
+    }
+    double gain = sum * options->scale;
+    bool finds_edges = is_magnitude || (!is_positive && fabs(sum) < GAIN_MARGIN);
+    if (finds_edges && (is_magnitude || options->absolute || options->bias > 0))
+        return "a smaller --scale fits the strongest edges in";
+    if (finds_edges || (gain < 0 && !options->absolute && options->bias == 0))
+        return "--abs or --bias shows the negative values";
+    if (gain > 1 + GAIN_MARGIN && options->scale == 1)
+        return "--normalize keeps the brightness";
+    if (gain > 1 + GAIN_MARGIN)
+        return "a smaller --scale lowers the brightness";
+    if (options->bias != 0)
+        return "another --bias moves them into it";
+    return is_positive ? NULL : "sharpening overshoots at edges, so a gentler filter clamps fewer";
+}
+
+conv_status command_apply(const settings *request, conv_error *error) {
+    TRY(batch_check(request, "apply", "a filter (-f)",
+                    "conv apply -f gaussian:2 photo.jpg -o soft.jpg", error));
+    recipe steps = {.options = request->plan};
+    steps.options.verify = request->verify ? CONV_VERIFY_ALL : CONV_VERIFY_NONE;
+    conv_status status = chain_load(&request->filters, &steps.chain, error);
+    if (status == CONV_OK) {
+        operation task = {.subject = &steps,
+                          .rereads = request->plan.border == CONV_BORDER_WRAP,
+                          .prepare = make_plan,
+                          .release = destroy_plan,
+                          .resize = resize,
+                          .run = run_plan,
+                          .clamping_advice = advise_on_clamping(&steps)};
+        memcpy(task.size, steps.chain.size, sizeof task.size);
+        status = batch_run(request, &task, error);
+    }
+    chain_release(&steps.chain);
     return status;
 }

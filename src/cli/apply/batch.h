@@ -1,18 +1,16 @@
-/* Runs a list of jobs, several at once, and reports on them. */
+/* Runs an operation on the files that a command line names, several at once, and reports. */
 #ifndef CONV_CLI_APPLY_BATCH_H
 #define CONV_CLI_APPLY_BATCH_H
 
-#include "cli/apply/job_list.h"
+#include "cli/apply/operation.h"
+#include "cli/usage/settings.h"
 
-typedef struct batch_options {
-    conv_context_options context; /* its caps are for the whole batch */
-    conv_plan_options plan;
-    const conv_filter *filter;
-    job_settings job; /* but for the plan and memory */
-    bool verbose;
-} batch_options;
+/* Refuses a request that lacks its filter, inputs or output, or whose options contradict each
+ * other. `filter` is what the command calls that, and `example` a whole command line. */
+conv_status batch_check(const settings *request, const char *command, const char *filter,
+                        const char *example, conv_error *error);
 
 /* A file that fails is reported, and the rest go on. */
-conv_status batch_run(const job_list *list, const batch_options *options, conv_error *error);
+conv_status batch_run(const settings *request, const operation *task, conv_error *error);
 
 #endif

@@ -1,8 +1,10 @@
-/* One file's way through a plan: every page, streamed from the input to the output. */
+/* One file's way through an operation: every page or frame, streamed from input to output. */
 #ifndef CONV_CLI_APPLY_JOB_H
 #define CONV_CLI_APPLY_JOB_H
 
+#include "cli/apply/workshop.h"
 #include "cli/progress.h"
+#include "cli/usage/settings.h"
 #include "io/format.h"
 
 typedef struct job {
@@ -10,24 +12,31 @@ typedef struct job {
     const image_format *format; /* of the output; NULL for the input's */
 } job;
 
-typedef struct job_settings {
-    conv_plan *plan;
-    bool wraps; /* the plan's border does */
-    bool converts;
-    conv_type type; /* of the output, if it converts */
-    int quality;    /* or 0 */
-    int64_t memory;
-} job_settings;
+typedef struct job_setting {
+    const settings *request;
+    workshop *shop;
+    progress *bar;
+    bool is_only_job; /* then an option that does not suit its files is an error */
+} job_setting;
+
+typedef enum note_kind { NOTE_METADATA, NOTE_ROUNDING, NOTE_IDLE_OPTION, NOTE_KINDS } note_kind;
 
 typedef struct job_result {
     conv_report report; /* summed over the pages */
-    conv_image shape;   /* of the first page */
+    conv_image shape;   /* of the input's first page */
+    conv_type out_type;
     int64_t pages, colour_samples;
     double share_done; /* what the progress bar has been told, out of 1 */
+    char notes[NOTE_KINDS][256];
 } job_result;
 
-/* A failure leaves the output as it was, and its message starts with a file's name. */
-conv_status job_run(const job *file, const job_settings *settings, progress *bar,
-                    job_result *result, conv_error *error);
+/* A failure leaves the output as it was, and its message starts with a file's name. After
+ * CONV_ERROR_MEMORY among several workers, the job may still succeed alone. */
+conv_status job_run(const job *file, const job_setting *setting, job_result *result,
+                    conv_error *error);
+
+/* Refuses --quality and --compression for a format that has no use for them. */
+conv_status job_check_format(const settings *request, const image_format *format,
+                             conv_error *error);
 
 #endif

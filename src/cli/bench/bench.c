@@ -1,12 +1,14 @@
 /* conv bench */
+#include <limits.h>
+#include <math.h>
+
 #include "base/error.h"
 #include "cli/bench/output.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/device_list.h"
 #include "cli/messages.h"
-#include "core/image.h"
-#include "io/filter_file.h"
+#include "core/types.h"
 
 /* One that is bound by memory, one that is separable and one that is dense. */
 static const char *const standard_filters[] = {"sharpen", "gaussian:2", "disk:7"};
@@ -17,8 +19,8 @@ static const char *const standard_filters[] = {"sharpen", "gaussian:2", "disk:7"
 typedef struct bench {
     conv_context_options context;
     bench_case base;
-    const char *filter_names[COUNT_OF(standard_filters)];
-    conv_filter *filters[COUNT_OF(standard_filters)];
+    filter_chain chains[COUNT_OF(standard_filters)];
+    char names[COUNT_OF(standard_filters)][2 * PATH_MAX];
     conv_type types[2];
     int filter_count, type_count;
     bench_output output;
@@ -26,40 +28,63 @@ typedef struct bench {
 } bench;
 
 static conv_status read_request(const settings *request, bench *run, conv_error *error) {
-    *run = (bench){
-        .context = request->context,
-        .base = {.shape = {.width = request->size[0],
-                           .height = request->size[1],
-                           .channels = request->channels},
-                 .plan = request->plan,
-                 .pageable = request->pageable},
-        .filter_names = {request->filters.names[0]},
-        .types = {request->type == TYPE_NOT_GIVEN ? CONV_F32 : (conv_type)request->type, CONV_U8},
-        .output.json = request->json};
-    bool standard = request->filters.count == 0;
-    if (standard)
-        memcpy(run->filter_names, standard_filters, sizeof standard_filters);
-    run->filter_count = standard ? COUNT_OF(standard_filters) : 1;
-    run->type_count = standard && request->type == TYPE_NOT_GIVEN ? 2 : 1;
-    if (request->size[0])
-        TRY(image_check_shape(&run->base.shape, error));
+    bool standard = request->filters.count == 0, any_type = request->type == TYPE_NOT_GIVEN;
+    conv_array shape = {.size = sizeof shape,
+                        .items = request->items,
+                        .depth = max64(request->size[AXIS_Z], 1),
+                        .height = request->size[AXIS_Y],
+                        .width = request->size[AXIS_X],
+                        .channels = request->channels};
+    *run = (bench){.context = request->context,
+                   .base = {.shape = shape, .plan = request->plan, .pageable = request->pageable},
+                   .types = {any_type ? CONV_F32 : (conv_type)request->type, CONV_U8},
+                   .filter_count = standard ? COUNT_OF(standard_filters) : 1,
+                   .type_count = standard && any_type ? 2 : 1,
+                   .output.json = request->json};
+    if (bench_samples(&shape) > (double)CONV_MAX_SAMPLES)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "that size is past the limit of 2^36 samples");
     return check_device_choice(&run->context, error);
 }
 
-static int default_side(const conv_device *device) {
+static conv_status load_filters(const settings *request, bench *run, conv_error *error) {
+    for (int i = 0; i < run->filter_count; i++) {
+        filter_names names =
+            request->filters.count ? request->filters : (filter_names){{standard_filters[i]}, 1};
+        TRY(chain_load(&names, &run->chains[i], error));
+        for (int k = 0; k < names.count; k++) {
+            size_t used = strlen(run->names[i]);
+            snprintf(run->names[i] + used, sizeof run->names[i] - used, "%s%s", k ? " then " : "",
+                     names.names[k]);
+        }
+    }
+    if (run->chains[0].size[AXIS_Z] > 1 && request->size[AXIS_X] && run->base.shape.depth == 1)
+        return FAIL(
+            error, CONV_ERROR_ARGUMENT,
+            "a 3-D filter needs a stack of pages, but --size gives a single picture; give WxHxD");
+    return CONV_OK;
+}
+
+/* Each default is this many pixels along the side of a square, or of a cube. */
+static int default_side(const conv_device *device, bool is_cube) {
     if (device->is_gpu)
-        return 8192;
+        return is_cube ? 512 : 8192;
     if (strcmp(device->backend, "serial") == 0)
-        return 256;
-    return strcmp(device->backend, "opencl") == 0 ? 1024 : 4096;
+        return is_cube ? 32 : 256;
+    if (strcmp(device->backend, "opencl") == 0)
+        return is_cube ? 96 : 1024;
+    return is_cube ? 256 : 4096;
+}
+
+/* A batch shares those pixels among its items. */
+static void choose_size(const conv_device *device, bool is_cube, conv_array *shape) {
+    double shrinking = pow((double)shape->items, is_cube ? 1.0 / 3 : 1.0 / 2);
+    shape->width = shape->height = max64(llround(default_side(device, is_cube) / shrinking), 2);
+    shape->depth = is_cube ? shape->width : 1;
 }
 
 static bool is_too_slow(const bench *run, const conv_device *device, const bench_case *job) {
-    int width, height;
-    conv_filter_weights(job->filter, &width, &height);
-    double samples = (double)(image_row_samples(&job->shape) * job->shape.height);
     return !run->context.backend && strcmp(device->backend, "serial") == 0 &&
-           samples * width * height > MOST_SERIAL_TAPS;
+           bench_samples(&job->shape) * (double)bench_taps(job->chain, false) > MOST_SERIAL_TAPS;
 }
 
 static void report_failure(bench *run, conv_status status, const conv_error *error) {
@@ -103,12 +128,12 @@ static conv_status run_device(bench *run, const conv_device *device, conv_error 
     }
     bench_case job = run->base;
     if (job.shape.width == 0)
-        job.shape.width = job.shape.height = default_side(device);
+        choose_size(device, run->chains[0].size[AXIS_Z] > 1, &job.shape);
     run->output.needs_heading = true;
     for (int i = 0; status == CONV_OK && i < run->type_count * run->filter_count; i++) {
         job.shape.type = run->types[i / run->filter_count];
-        job.filter = run->filters[i % run->filter_count];
-        job.filter_name = run->filter_names[i % run->filter_count];
+        job.chain = &run->chains[i % run->filter_count];
+        job.filter_name = run->names[i % run->filter_count];
         /* auto may take another device for each case. */
         run->output.needs_heading |= strcmp(device->backend, "auto") == 0;
         status = run_case(run, context, device, &job, error);
@@ -140,9 +165,8 @@ static conv_status run_every_device(bench *run, conv_error *error) {
     return CONV_OK;
 }
 
-static conv_status run_all(bench *run, conv_error *error) {
-    for (int i = 0; i < run->filter_count; i++)
-        TRY(filter_load(run->filter_names[i], &run->filters[i], error));
+static conv_status run_all(const settings *request, bench *run, conv_error *error) {
+    TRY(load_filters(request, run, error));
     TRY(run->context.backend ? run_named_backend(run, error) : run_every_device(run, error));
     if (run->outcome == CONV_OK && run->output.rows == 0)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "every case was skipped; try --algorithm auto");
@@ -153,9 +177,9 @@ static conv_status run_all(bench *run, conv_error *error) {
 conv_status command_bench(const settings *request, conv_error *error) {
     bench run;
     TRY(read_request(request, &run, error));
-    conv_status status = run_all(&run, error);
+    conv_status status = run_all(request, &run, error);
     bench_print_end(&run.output);
     for (int i = 0; i < run.filter_count; i++)
-        conv_filter_destroy(run.filters[i]);
+        chain_release(&run.chains[i]);
     return status;
 }

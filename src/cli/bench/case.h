@@ -2,12 +2,12 @@
 #ifndef CONV_CLI_BENCH_CASE_H
 #define CONV_CLI_BENCH_CASE_H
 
-#include "conv.h"
+#include "cli/chain.h"
 
 typedef struct bench_case {
     const char *filter_name;
-    const conv_filter *filter;
-    conv_image shape;
+    const filter_chain *chain;
+    conv_array shape;
     conv_plan_options plan;
     bool pageable; /* ordinary memory instead of conv_alloc()'s */
 } bench_case;
@@ -25,6 +25,14 @@ typedef struct bench_result {
     bool memory_bound;
     double share_of_limit; /* the time at the limit over the kernel's time; 0 if not known */
 } bench_result;
+
+static inline double bench_samples(const conv_array *shape) {
+    return (double)shape->items * (double)shape->depth * (double)shape->height *
+           (double)shape->width * (double)shape->channels;
+}
+
+/* The weights that are not 0; or if `separable`, those of the passes along each axis. */
+int64_t bench_taps(const filter_chain *chain, bool separable);
 
 /* The result is also complete after CONV_ERROR_MISMATCH. */
 conv_status bench_run(conv_context *context, const bench_case *job, bench_result *result,

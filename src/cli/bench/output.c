@@ -4,7 +4,7 @@
 
 #include "cli/messages.h"
 #include "cli/usage/options.h"
-#include "core/image.h"
+#include "core/types.h"
 
 static const char *limit_name(const bench_result *result) {
     return result->memory_bound ? "memory" : "arithmetic";
@@ -17,19 +17,22 @@ static void print_json_text(const char *key, const char *text) {
 }
 
 static void print_json(const bench_case *job, const bench_result *result) {
-    int filter_width, filter_height;
-    conv_filter_weights(job->filter, &filter_width, &filter_height);
+    const int *size = job->chain->size;
     printf("  {");
     print_json_text("backend", result->report.backend);
     print_json_text("device", result->report.device);
     print_json_text("algorithm", result->report.algorithm);
     print_json_text("kernel", result->report.kernel);
     print_json_text("filter", job->filter_name);
-    printf("\"filter_width\": %d, \"filter_height\": %d, ", filter_width, filter_height);
-    printf("\"width\": %" PRId64 ", \"height\": %" PRId64 ", \"channels\": %d, ", job->shape.width,
-           job->shape.height, job->shape.channels);
+    printf("\"filter_width\": %d, \"filter_height\": %d, \"filter_depth\": %d, ", size[AXIS_X],
+           size[AXIS_Y], size[AXIS_Z]);
+    printf("\"width\": %" PRId64 ", \"height\": %" PRId64 ", \"depth\": %" PRId64 ", ",
+           job->shape.width, job->shape.height, job->shape.depth);
+    printf("\"channels\": %" PRId64 ", \"batch\": %" PRId64 ", ", job->shape.channels,
+           job->shape.items);
     print_json_text("type", type_name(job->shape.type));
-    print_json_text("border", border_name(job->plan.border));
+    print_json_text("border",
+                    job->plan.border_value != 0 ? "constant" : border_name(job->plan.border));
     printf("\"kernel_ms\": %.6g, \"total_ms\": %.6g, \"copy_ms\": %.6g, ",
            result->timings.kernel_ms, result->timings.total_ms, result->timings.copy_ms);
     printf("\"gbps\": %.6g, \"copy_gbps\": %.6g, \"gflops\": %.6g, \"peak_gflops\": %.6g, ",
@@ -42,10 +45,15 @@ static void print_json(const bench_case *job, const bench_result *result) {
 static void print_heading(const bench_case *job, const bench_result *result) {
     printf("%s%s: ", style_code(stdout, STYLE_BOLD), result->report.backend);
     print_text(stdout, result->report.device);
-    printf("%s, %" PRId64 "x%" PRId64 " pixels", style_code(stdout, STYLE_PLAIN), job->shape.width,
+    printf("%s, %" PRId64 "x%" PRId64, style_code(stdout, STYLE_PLAIN), job->shape.width,
            job->shape.height);
+    if (job->shape.depth > 1)
+        printf("x%" PRId64, job->shape.depth);
+    printf(" pixels");
     if (job->shape.channels > 1)
-        printf(" of %d channels", job->shape.channels);
+        printf(" of %" PRId64 " channels", job->shape.channels);
+    if (job->shape.items > 1)
+        printf(", in a batch of %" PRId64, job->shape.items);
     printf("\n%-4s %-9s %9s %9s %7s %7s %8s %8s  %-15s %-6s %s\n", "type", "algorithm", "kernel ms",
            "total ms", "GB/s", "copy", "GFLOP/s", "peak", "limit", "check", "filter");
 }
@@ -62,9 +70,11 @@ static void print_row(const bench_case *job, const bench_result *result) {
     printf("%s%-6s%s ", style_code(stdout, result->verified ? STYLE_GREEN : STYLE_RED),
            result->verified ? "ok" : "FAILED", style_code(stdout, STYLE_PLAIN));
     print_text(stdout, job->filter_name);
-    int width, height;
-    conv_filter_weights(job->filter, &width, &height);
-    printf(" (%dx%d)\n", width, height);
+    const int *size = job->chain->size;
+    printf(" (%dx%d", size[AXIS_X], size[AXIS_Y]);
+    if (size[AXIS_Z] > 1)
+        printf("x%d", size[AXIS_Z]);
+    puts(")");
 }
 
 void bench_print(bench_output *output, const bench_case *job, const bench_result *result) {

@@ -75,7 +75,7 @@ static void print_overview(void) {
     for (int i = 0; i < COMMAND_COUNT; i++)
         printf("%-7s%-*s%s\n", i ? "" : "Usage:", CALL_COLUMNS, describe_call(&usages[i]).text,
                usages[i].summary);
-    puts("\nFilters images, on a CPU or a GPU. Each command has its own --help.");
+    puts("\nFilters images and volumes, on a CPU or a GPU. Each command has its own --help.");
 }
 
 void print_help(const command_usage *usage) {

@@ -2,6 +2,8 @@
 
 #include "cli/usage/settings.h"
 #include "cli/usage/values.h"
+#include "core/types.h"
+#include "io/codec.h"
 
 #define FIELD(member) .field = offsetof(settings, member)
 #define VALUE(called, parser, member) .value = (called), .parse = (parser), FIELD(member)
@@ -11,16 +13,16 @@
 /* ---- In several groups. A macro leaves the default to each. ---- */
 
 static const choice borders[] = {
-    {"edge", CONV_BORDER_EDGE, "aa"},           {"zero", CONV_BORDER_ZERO, "00"},
-    {"symmetric", CONV_BORDER_SYMMETRIC, "ba"}, {"reflect101", CONV_BORDER_REFLECT101, "cb"},
-    {"wrap", CONV_BORDER_WRAP, "cd"},           {0},
-};
-static const choice types[] = {
-    {"u8", CONV_U8, NULL},
-    {"u16", CONV_U16, NULL},
-    {"f32", CONV_F32, NULL},
+    {"edge", CONV_BORDER_EDGE, "aa"},
+    {"zero", CONV_BORDER_ZERO, "00"},
+    {"symmetric", CONV_BORDER_SYMMETRIC, "ba"},
+    {"reflect101", CONV_BORDER_REFLECT101, "cb"},
+    {"wrap", CONV_BORDER_WRAP, "cd"},
+    {"constant:V", CONV_BORDER_CONSTANT, "VV"},
     {0},
 };
+#define TYPE_CHOICE(id, c_type, name, ...) {name, id, NULL},
+static const choice types[] = {{"same", TYPE_SAME, "the file's own"}, SAMPLE_TYPES(TYPE_CHOICE){0}};
 static const choice backends[] = {
     {.name = "serial"}, {.name = "cpu"},  {.name = "opencl"},
     {.name = "cuda"},   {.name = "auto"}, {0},
@@ -31,7 +33,6 @@ static const choice backends[] = {
 #define BORDER                                                                                     \
     "border", VALUE("MODE", parse_border, plan), .choices = borders,                               \
                                                  .help = "what lies left of a row abcd"
-#define TYPE "type", VALUE("TYPE", parse_choice, type), .choices = types
 #define BACKEND                                                                                    \
     "backend", .letter = 'b', VALUE("NAME", parse_choice_name, context.backend),                   \
                .choices = backends, .help = "where to run"
@@ -49,21 +50,47 @@ static const option_row algorithm = {
     .initial = "auto", .help = "how to compute it"};
 static const option_row threads = {"threads", VALUE("N", parse_whole_number, context.threads),
                                    .low = 1, .help = "use at most N threads"};
+const option_row anchor_option = {"anchor", VALUE("X,Y[,Z]", parse_anchor, plan),
+                                  .absent = "the centre",
+                                  .help = "the weight over the output pixel, counted from 0"};
 
 /* ---- The groups ---- */
 
 const option_row *const sum_options[] = {
-    OPTION(FILTER, .help = "a name from `conv filters`, rows such as \"1 2 1; 2 4 2; 1 2 1\", a "
-                           "text file, a gray image, or N for filterN.csv"),
+    OPTION(FILTER, .repeats = true,
+           .help = "a name from `conv filters`, rows such as \"1 2 1; 2 4 2; 1 2 1\", a "
+                   "text file, a gray image or stack, or N for filterN.csv; several make a chain"),
     OPTION(BORDER, .initial = "edge"),
     OPTION("flip", FIELD(plan.flip), .help = "true convolution instead of correlation"),
-    OPTION("anchor", VALUE("X,Y", parse_anchor, plan), .absent = "the centre",
-           .help = "the weight over the output pixel, counted from 0"),
+    &anchor_option,
     &normalize,
     OPTION("scale", VALUE("S", parse_number, plan.scale),
            .help = "multiply the sum by S, such as 0.5 or 1/16"),
     OPTION("abs", FIELD(plan.absolute), .help = "take the absolute value, before the bias"),
     OPTION("bias", VALUE("B", parse_number, plan.bias), .help = "add B, in the image's own units"),
+    OPTION("mode", VALUE("SIZE", parse_choice, plan.mode),
+           CHOICES({"same", CONV_MODE_SAME, NULL},
+                   {"valid", CONV_MODE_VALID, "where the filter fits"},
+                   {"full", CONV_MODE_FULL, "wherever it touches"}),
+           .initial = "same", .help = "the output's size"),
+    OPTION("region", VALUE("X,Y,W,H", parse_region, plan),
+           .help = "change only these pixels, which see their real neighbours"),
+    OPTION("linear", FIELD(plan.linear), .help = "filter sRGB in linear light"),
+    OPTION("alpha", VALUE("USE", parse_choice, alpha),
+           CHOICES({"auto", ALPHA_AS_DECLARED, "as the file says"},
+                   {"ignore", ALPHA_IGNORED, "one more band"}),
+           .initial = "auto", .help = "what the last channel is"),
+    NULL,
+};
+
+const option_row *const missing_data_options[] = {
+    OPTION("nodata", VALUE("VALUE", parse_nodata, nodata), .absent = "what the file declares",
+           .help = "the number that marks a missing sample, nan, or none"),
+    OPTION("missing", VALUE("RULE", parse_choice, plan.missing),
+           CHOICES({"keep", CONV_MISSING_KEEP, "holes stay"},
+                   {"fill", CONV_MISSING_FILL, "they get values"},
+                   {"spread", CONV_MISSING_SPREAD, "they grow"}),
+           .absent = "keep for blurs, otherwise spread", .help = "what becomes of holes"),
     NULL,
 };
 
@@ -71,12 +98,22 @@ const option_row *const file_options[] = {
     OPTION("input", .letter = 'i', VALUE("IMAGE", refuse_input, input)),
     OPTION("output", .letter = 'o', VALUE("OUTPUT", parse_text, output), .offers = OFFER_FILES,
            .help = "a file, which may be the input; - for standard output; or FOLDER/"),
-    OPTION(TYPE, .absent = "the input's", .help = "the output's samples, which are not rescaled"),
+    OPTION("type", VALUE("TYPE", parse_choice, type), .choices = types,
+           .absent = "the input's, but f32 for signed and wide integers",
+           .help = "the output's samples, which are not rescaled"),
     OPTION("format", VALUE("EXTENSION", parse_text, format), .offers = OFFER_FORMATS,
            .absent = "by the output's name, else the input's",
            .help = "the output's format, one of those in `conv --version`"),
     OPTION("quality", VALUE("N", parse_whole_number, quality), .low = 1, .high = 100,
-           .absent = "95", .help = "of JPEG output"),
+           .absent = "95", .help = "of JPEG and lossy WebP output"),
+    OPTION("compression", VALUE("EFFORT", parse_choice, effort),
+           CHOICES({"none", EFFORT_NONE, NULL}, {"fast", EFFORT_FAST, NULL},
+                   {"best", EFFORT_BEST, NULL}),
+           .absent = "fast, but an uncompressed TIFF stays so", .help = "of PNG and TIFF output"),
+    OPTION("strip", FIELD(strip),
+           .help = "keep no metadata but the colour profile, axes and nodata"),
+    OPTION("axes", VALUE("AXES", parse_text, axes), .absent = "a last axis of up to 4 is channels",
+           .help = "of a .npy input, such as ZYX or YXC"),
     OPTION("recursive", .letter = 'r', FIELD(recursive),
            .help = "take subfolders too, and mirror them in the output folder"),
     OPTION("files-from", VALUE("LIST", parse_text, list_file), .offers = OFFER_FILES,
@@ -92,7 +129,7 @@ const option_row *const running_options[] = {
     &algorithm,
     &threads,
     OPTION("memory", VALUE("SIZE", parse_bytes, context.memory), .absent = "half of RAM",
-           .help = "cap working memory, such as 64M"),
+           .help = "the most that the process may take beyond its own 16 MB, such as 64M"),
     OPTION("reproducible", FIELD(plan.reproducible),
            .help = "the same pixels, bit for bit, on every back end and machine"),
     OPTION("verify", FIELD(verify),
@@ -103,15 +140,19 @@ const option_row *const running_options[] = {
 };
 
 const option_row *const bench_options[] = {
-    OPTION(FILTER, .absent = "a short standard set", .help = "as for `conv apply`"),
+    OPTION(FILTER, .repeats = true, .absent = "a short standard set",
+           .help = "as for `conv apply`"),
     OPTION(BACKEND, .absent = "every device"),
     &device,
-    OPTION("size", VALUE("WxH", parse_size, size),
+    OPTION("size", VALUE("WxH[xD]", parse_size, size),
            .absent = "8192x8192 on a GPU, 4096x4096 on cpu, otherwise less",
            .help = "of the image"),
-    OPTION(TYPE, .absent = "f32, and u8 too in the standard set", .help = "its samples"),
+    OPTION("type", VALUE("TYPE", parse_choice, type), .choices = types + 1,
+           .absent = "f32, and u8 too in the standard set", .help = "its samples"),
     OPTION("channels", VALUE("N", parse_whole_number, channels), .low = 1, .high = 4,
            .initial = "1", .help = "samples in a pixel"),
+    OPTION("batch", VALUE("N", parse_whole_number, items), .low = 1, .high = 1 << 24,
+           .initial = "1", .help = "images in one call"),
     OPTION(BORDER, .initial = "zero"),
     &normalize,
     &algorithm,
@@ -131,6 +172,11 @@ const option_row *const course_options[] = {
     &device,
     OPTION("version", FIELD(version),
            .help = "print the version, and the back ends and formats compiled in"),
+    NULL,
+};
+
+const option_row *const filters_options[] = {
+    OPTION(FILTER, .repeats = true, .help = "in place of FILTER; several are printed in turn"),
     NULL,
 };
 

@@ -5,10 +5,17 @@
 #include "conv.h"
 
 /* What --type holds when it names no conv_type. */
-enum { TYPE_NOT_GIVEN = -1 };
+enum { TYPE_NOT_GIVEN = -1, TYPE_SAME = -2 };
+
+typedef enum alpha_choice { ALPHA_AS_DECLARED, ALPHA_IGNORED } alpha_choice;
+
+typedef struct nodata_choice {
+    enum { NODATA_DECLARED, NODATA_GIVEN, NODATA_NONE } source;
+    double value;
+} nodata_choice;
 
 typedef struct filter_names {
-    const char *names[1];
+    const char *names[CONV_MAX_CHAIN];
     int count;
 } filter_names;
 
@@ -19,20 +26,23 @@ typedef struct settings {
     filter_names filters;
     conv_context_options context;
     conv_plan_options plan;
+    alpha_choice alpha;
+    nodata_choice nodata;
     bool verify, verbose;
 
-    const char *output, *format, *list_file; /* or NULL */
+    const char *output, *format, *list_file, *axes; /* or NULL */
     int type;
     int quality; /* or 0 */
-    bool recursive, skip_existing;
+    int effort;  /* a compression_effort */
+    bool strip, recursive, skip_existing;
 
     /* The course run's */
     const char *input;
     bool version;
 
     /* conv bench's */
-    int size[2]; /* or zeros */
-    int channels;
+    int size[3]; /* 0 where not given */
+    int channels, items;
     bool pageable, json;
 } settings;
 

@@ -24,16 +24,18 @@ const command_usage usages[COMMAND_COUNT] = {
             .name = "apply",
             .arguments = "-f FILTER [options] INPUT... -o OUTPUT",
             .summary = "filter images",
-            .description =
-                "Filters images: out = scale * sum(weight * pixel) + bias, on each channel. An "
-                "INPUT is an image file, a folder, or - for standard input.",
+            .description = "Filters images and volumes: out = scale * sum(weight * pixel) + bias, "
+                           "on each channel. An "
+                           "INPUT is an image file, a folder, or - for standard input.",
             .operands = OFFER_FILES,
             .groups = {{"Filter", sum_options},
+                       {"Missing data", missing_data_options},
                        {"Files", file_options},
                        {"Running", running_options}},
             .examples =
                 "conv apply -f gaussian:2 photo.jpg -o soft.jpg\n"
-                "conv apply -f sobel-x --abs scan.png -o edges.png\n"
+                "conv apply -f gaussian:1 -f sobel photo.jpg -o edges.png\n"
+                "conv apply -f gaussian:2,2,0.7 stack.tif -o smooth.tif\n"
                 "conv apply -f \"1 2 1; 2 4 2; 1 2 1\" --normalize photo.png -o photo.png\n"
                 "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
                 "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o blurred.tif\n",
@@ -51,6 +53,7 @@ const command_usage usages[COMMAND_COUNT] = {
             .groups = {{"Options", bench_options}},
             .examples = "conv bench\n"
                         "conv bench -b cpu -f gaussian:4 --type u8 --channels 3\n"
+                        "conv bench -b cpu -f gaussian:2,2,2 --size 256x256x256\n"
                         "conv bench -b cuda -f psf.csv --size 8192x8192 --json\n",
         },
     [COMMAND_DEVICES] =
@@ -72,6 +75,7 @@ const command_usage usages[COMMAND_COUNT] = {
                            "-f reads back. FILTER is a number N for filterN.csv, a name, rows in "
                            "quotes, a text file or a gray image.",
             .operands = OFFER_FILTERS,
+            .groups = {{"Options", filters_options}},
             .examples = "conv filters\n"
                         "conv filters sobel-x\n"
                         "conv filters psf.csv                  # see how a file is read\n"

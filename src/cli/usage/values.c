@@ -114,8 +114,11 @@ conv_status parse_choice_name(const option_row *option, const char *text, void *
 conv_status parse_filter(const option_row *option, const char *text, void *target,
                          conv_error *error) {
     filter_names *filters = target;
-    filters->count = 1;
-    return parse_text(option, text, &filters->names[0], error);
+    if (filters->count == CONV_MAX_CHAIN)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "a chain has at most %d filters", CONV_MAX_CHAIN);
+    if (!option->repeats)
+        filters->count = 0;
+    return parse_text(option, text, &filters->names[filters->count++], error);
 }
 
 conv_status parse_border(const option_row *option, const char *text, void *target,
@@ -126,37 +129,81 @@ conv_status parse_border(const option_row *option, const char *text, void *targe
                     "pixel (ba[abcd]), or reflect101, which does not (cb[abcd])",
                     text);
     conv_plan_options *plan = target;
-    return parse_choice(option, text, &plan->border, error);
+    size_t name = strlen("constant");
+    if (strncasecmp(text, "constant", name) != 0)
+        return parse_choice(option, text, &plan->border, error);
+    if (text[name] != ':')
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a constant border needs its value, as in constant:255");
+    plan->border = CONV_BORDER_CONSTANT;
+    return parse_number(option, text + name + 1, &plan->border_value, error);
 }
 
-static bool read_pair(const char *text, const char *separators, int low, int high, int pair[2]) {
-    text = read_digits(text, low, high, &pair[0]);
-    if (!text || !*text || !strchr(separators, *text))
-        return false;
-    text = read_digits(text + 1 + strspn(text + 1, " "), low, high, &pair[1]);
-    return text && !*text;
+/* Returns how many numbers there are, or 0 unless the text is up to `most` of them in the range. */
+static int read_list(const char *text, const char *separators, int low, int high, int *numbers,
+                     int most) {
+    for (int count = 0; count < most;) {
+        text = read_digits(text, low, high, &numbers[count++]);
+        if (text && !*text)
+            return count;
+        if (!text || !strchr(separators, *text))
+            break;
+        text += 1 + strspn(text + 1, " ");
+    }
+    return 0;
 }
 
 conv_status parse_anchor(const option_row *option, const char *text, void *target,
                          conv_error *error) {
     (void)option;
-    int anchor[2];
-    if (!read_pair(text, ",", 0, INT_MAX, anchor))
+    int anchor[] = {-1, -1, -1};
+    if (read_list(text, ",", 0, INT_MAX, anchor, COUNT_OF(anchor)) < 2)
+        return FAIL(
+            error, CONV_ERROR_ARGUMENT,
+            "'%s' is not X,Y or X,Y,Z: a column, a row and a page of the filter, counted from 0",
+            text);
+    conv_plan_options *plan = target;
+    plan->anchor_x = anchor[0];
+    plan->anchor_y = anchor[1];
+    plan->anchor_z = anchor[2];
+    return CONV_OK;
+}
+
+conv_status parse_region(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    (void)option;
+    int region[4];
+    if (read_list(text, ",", 0, INT_MAX, region, COUNT_OF(region)) < COUNT_OF(region) ||
+        !region[2] || !region[3])
         return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "'%s' is not X,Y: a column and a row of the filter, counted from 0", text);
-    conv_plan_options *options = target;
-    options->anchor_x = anchor[0];
-    options->anchor_y = anchor[1];
+                    "'%s' is not X,Y,W,H: the top left pixel, counted from 0, then a width and a "
+                    "height from 1",
+                    text);
+    conv_plan_options *plan = target;
+    plan->region_x = region[0];
+    plan->region_y = region[1];
+    plan->region_width = region[2];
+    plan->region_height = region[3];
+    return CONV_OK;
+}
+
+conv_status parse_nodata(const option_row *option, const char *text, void *target,
+                         conv_error *error) {
+    (void)option;
+    nodata_choice *nodata = target;
+    nodata->source = strcasecmp(text, "none") == 0 ? NODATA_NONE : NODATA_GIVEN;
+    if (nodata->source == NODATA_GIVEN && !number_parse(text, strlen(text), '.', &nodata->value))
+        return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is not a number, nan or none", text);
     return CONV_OK;
 }
 
 conv_status parse_size(const option_row *option, const char *text, void *target,
                        conv_error *error) {
     (void)option;
-    if (!read_pair(text, "xX", 1, CONV_MAX_IMAGE_SIDE, target))
+    if (read_list(text, "xX", 1, CONV_MAX_IMAGE_SIDE, target, 3) < 2)
         return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "'%s' is not WxH, such as 4096x4096, with sides from 1 to %" PRId64, text,
-                    CONV_MAX_IMAGE_SIDE);
+                    "'%s' is not WxH or WxHxD, such as 4096x4096, with sides from 1 to %" PRId64,
+                    text, CONV_MAX_IMAGE_SIDE);
     return CONV_OK;
 }
 

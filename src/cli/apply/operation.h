@@ -1,0 +1,41 @@
+/* What a command does to each picture or volume. The files, their metadata and types, batches, the
+ * memory cap and the progress bar are the same for every operation. */
+#ifndef CONV_CLI_APPLY_OPERATION_H
+#define CONV_CLI_APPLY_OPERATION_H
+
+#include "base/axes.h"
+#include "io/codec.h"
+
+/* The arguments of conv_run_pages(): one page, or a hyperstack's volumes whose pages take turns. */
+typedef struct volume {
+    conv_array in, out;
+    conv_pages_fn *read, *write;
+    void *user;
+    void (*advance)(void *user, double share); /* moves the progress bar by a share of this run */
+    stack_layout stack;
+    int64_t first_page; /* page z of an item is first_page + z * in.items + item of the file */
+} volume;
+
+typedef struct operation operation;
+
+struct operation {
+    const void *subject; /* for its own functions */
+    /* Of the samples that one result depends on. With a depth of 1 it gets each page alone. */
+    int size[FILTER_AXES];
+    bool rereads;        /* it asks for a page's rows out of order, or twice */
+    bool prefers_floats; /* for an output whose format holds them */
+    bool advances;       /* it moves the progress bar itself, which otherwise follows the writes */
+
+    /* `runs` is a guess at how many each thread will make. */
+    conv_status (*prepare)(const operation *self, conv_context *context, int64_t runs,
+                           void **prepared, conv_error *error);
+    void (*release)(void *prepared); /* optional */
+    /* Optional: as conv_plan_output(). */
+    conv_status (*resize)(void *prepared, conv_array *shape, int64_t origin[3], conv_error *error);
+    /* Several threads may call it at once. */
+    conv_status (*run)(void *prepared, const volume *work, conv_report *report, conv_error *error);
+
+    const char *clamping_advice; /* why results leave the input's range, and what helps; or NULL */
+};
+
+#endif

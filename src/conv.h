@@ -1,13 +1,13 @@
-/* conv: apply a 2-D filter to an image, on a CPU or a GPU.
+/* conv: filter images and volumes, on a CPU or a GPU.
  *
  * Make a context (where to run), a filter (the weights) and a plan (the filter with its options),
  * then run the plan on any number of images. For a filter anchored at (ax, ay), on each channel:
  *
  *     out[y][x] = scale * SUM(w[j][i] * in[y + j - ay][x + i - ax]) + bias
  *
- * The library has no global state, never prints and never exits. Any number of threads may use one
- * context or plan at once, but not while it is being destroyed. Every destroy function takes NULL.
- */
+ * The library never prints and never exits. Any number of threads may use one context or plan at
+ * once, but not while it is being destroyed. Every destroy function takes NULL. After fork(), the
+ * child may go on using them on the CPU; a GPU that the parent had started is closed to it. */
 #ifndef CONV_H
 #define CONV_H
 
@@ -24,6 +24,9 @@ extern "C" {
 #define CONV_API __attribute__((visibility("default")))
 
 #define CONV_MAX_FILTER_SIDE 4097
+#define CONV_MAX_WEIGHTS (INT64_C(1) << 26) /* of a filter that is not given by its terms */
+#define CONV_MAX_TERMS 4
+#define CONV_MAX_CHAIN 16
 #define CONV_MAX_IMAGE_SIDE (INT64_C(1) << 24)
 #define CONV_MAX_SAMPLES (INT64_C(1) << 36)
 
@@ -74,11 +77,26 @@ typedef struct conv_image {
     void *data; /* aligned to one sample */
     int64_t width, height;
     int64_t stride; /* bytes from one row to the next, in whole samples; 0 for packed rows */
-    int channels;   /* 1 to 4 */
+    int channels;
     conv_type type;
     conv_alpha alpha;
     conv_memory memory;
 } conv_image;
+
+/* A view of a batch of volumes or pictures that the caller owns. A 2-D filter takes each page
+ * alone. CUDA memory is filtered on the device that holds it. */
+typedef struct conv_array {
+    size_t size; /* sizeof(conv_array), which lets later versions add fields */
+    void *data;  /* the first sample, aligned to its type */
+    conv_type type;
+    conv_alpha alpha;
+    conv_memory memory;
+    bool has_nodata; /* samples equal to `nodata`, and NaNs, are missing */
+    double nodata;
+    int64_t items, depth, height, width, channels; /* each at least 1 */
+    /* Bytes, in whole samples, of either sign. All 0 means packed in this order. */
+    int64_t item_stride, page_stride, row_stride, pixel_stride, channel_stride;
+} conv_array;
 
 /* ---- Back ends and devices ---- */
 
@@ -122,6 +140,9 @@ static inline conv_context_options conv_context_defaults(void) {
     return options;
 }
 
+/* The same as a function, for other languages. `size` is that of the caller's struct. */
+CONV_API void conv_context_options_init(conv_context_options *options, size_t size);
+
 /* A named back end is opened here and never falls back. `options` may be NULL. */
 CONV_API conv_status conv_context_create(const conv_context_options *options,
                                          conv_context **context, conv_error *error);
@@ -142,11 +163,29 @@ typedef struct conv_filter conv_filter;
 CONV_API conv_status conv_filter_create(int width, int height, const float *weights,
                                         conv_filter **filter, conv_error *error);
 
+/* Copies a host array of finite weights with one channel. With a depth it is a 3-D filter. With
+ * several items it is a bank, which has one filter for each item of the arrays that it runs on. */
+CONV_API conv_status conv_filter_from_array(const conv_array *weights, conv_filter **filter,
+                                            conv_error *error);
+
+/* The sum of `count` terms, or with `magnitude` the hypot of their results. Each is the product of
+ * a line along x, one along y and one along z; `lines` has width + height + depth numbers a term.
+ */
+CONV_API conv_status conv_filter_from_terms(int width, int height, int depth, int count,
+                                            const double *lines, bool magnitude,
+                                            conv_filter **filter, conv_error *error);
+
 /* A named filter such as "gaussian:2", or rows such as "1 2 1; 2 4 2; 1 2 1". Opens no file. */
 CONV_API conv_status conv_filter_parse(const char *description, conv_filter **filter,
                                        conv_error *error);
 
-/* The weights, row by row, valid until the filter is destroyed. */
+/* Sets the extents of `weights`, whose `size` is set: a bank's filters are items, and a magnitude's
+ * terms are channels. Unless its data is NULL, writes the weights there as packed doubles. */
+CONV_API conv_status conv_filter_draw(const conv_filter *filter, conv_array *weights,
+                                      conv_error *error);
+
+/* The first page of the same, as floats, valid until the filter is destroyed. NULL when out of
+ * memory. */
 CONV_API const float *conv_filter_weights(const conv_filter *filter, int *width, int *height);
 
 CONV_API void conv_filter_destroy(conv_filter *filter);
@@ -157,12 +196,28 @@ typedef struct conv_plan conv_plan;
 
 /* What lies left of a row abcd. Each repeats as far as the filter reaches. */
 typedef enum conv_border {
-    CONV_BORDER_EDGE,       /* aa[abcd] */
-    CONV_BORDER_ZERO,       /* 00[abcd] */
-    CONV_BORDER_SYMMETRIC,  /* ba[abcd] */
-    CONV_BORDER_REFLECT101, /* cb[abcd] */
-    CONV_BORDER_WRAP        /* cd[abcd] */
+    CONV_BORDER_EDGE,                       /* aa[abcd] */
+    CONV_BORDER_ZERO,                       /* 00[abcd] */
+    CONV_BORDER_SYMMETRIC,                  /* ba[abcd] */
+    CONV_BORDER_REFLECT101,                 /* cb[abcd] */
+    CONV_BORDER_WRAP,                       /* cd[abcd] */
+    CONV_BORDER_CONSTANT = CONV_BORDER_ZERO /* the plan's border_value, which is 0 by default */
 } conv_border;
+
+/* The output's size along each axis, as in scipy.signal. */
+typedef enum conv_mode {
+    CONV_MODE_SAME,
+    CONV_MODE_VALID, /* less by the filter's side - 1, so that no border is used */
+    CONV_MODE_FULL   /* more by as much */
+} conv_mode;
+
+/* What becomes of missing samples, which never enter a sum. */
+typedef enum conv_missing {
+    CONV_MISSING_AUTO,  /* KEEP for a filter made of blurs, and SPREAD for any other */
+    CONV_MISSING_KEEP,  /* a blur divides by the weight of its valid taps; holes stay */
+    CONV_MISSING_FILL,  /* the same, and a hole with any valid tap gets a value */
+    CONV_MISSING_SPREAD /* a pixel with a tap on a missing sample is missing */
+} conv_missing;
 
 typedef enum conv_algorithm {
     CONV_ALGORITHM_AUTO,
@@ -192,6 +247,14 @@ typedef struct conv_plan_options {
     bool absolute;          /* |scale * sum| + bias */
     bool reproducible;      /* the same bytes on every back end and machine */
     int64_t expected_runs;  /* a hint: many runs repay starting a GPU and compiling a kernel */
+    double border_value;    /* for CONV_BORDER_CONSTANT */
+    /* Unless the width is 0, only these pixels of each page change. */
+    int64_t region_x, region_y, region_width, region_height;
+    int anchor_z;
+    conv_mode mode;
+    conv_missing missing;
+    bool linear; /* decode sRGB, filter, encode; for u8 and u16 input */
+    char unused[3];
 } conv_plan_options;
 
 static inline conv_plan_options conv_plan_defaults(void) {
@@ -199,15 +262,30 @@ static inline conv_plan_options conv_plan_defaults(void) {
     memset(&options, 0, sizeof options);
     options.size = sizeof options;
     options.scale = 1;
-    options.anchor_x = options.anchor_y = -1;
+    options.anchor_x = options.anchor_y = options.anchor_z = -1;
     options.expected_runs = 1;
     return options;
 }
+
+CONV_API void conv_plan_options_init(conv_plan_options *options, size_t size);
 
 /* Copies the filter. One plan serves images of any size and type. `options` may be NULL. */
 CONV_API conv_status conv_plan_create(conv_context *context, const conv_filter *filter,
                                       const conv_plan_options *options, conv_plan **plan,
                                       conv_error *error);
+
+/* Runs the filters in order, through floats, and rounds once. The scale, `absolute` and the bias
+ * apply at the end, and the border, mode, flip and normalisation to each filter. */
+CONV_API conv_status conv_plan_create_chain(conv_context *context,
+                                            const conv_filter *const *filters, int count,
+                                            const conv_plan_options *options, conv_plan **plan,
+                                            conv_error *error);
+
+/* Changes an input's width, height and depth into its output's. Unless NULL, `origin` receives the
+ * x, y and z of the input that the output's first sample lies over. */
+CONV_API conv_status conv_plan_output(const conv_plan *plan, conv_array *shape, int64_t origin[3],
+                                      conv_error *error);
+
 CONV_API void conv_plan_destroy(conv_plan *plan);
 
 /* ---- Running ---- */
@@ -224,14 +302,22 @@ typedef struct conv_report {
     int64_t reserved[8];
 } conv_report;
 
-/* Filters `in` into `out`, which has the same size, channels, alpha and kind of memory, and any
- * type. Host images may overlap. `report` may be NULL. */
+/* Filters `in` into `out`, which has the size that the mode gives, the same channels, alpha and
+ * kind of memory, and any type. Host images may overlap. `report` may be NULL. */
 CONV_API conv_status conv_run(conv_plan *plan, const conv_image *in, const conv_image *out,
                               conv_report *report, conv_error *error);
 
 /* Queues the work for two CONV_MEMORY_CUDA images on a cudaStream_t and does not wait for it. */
 CONV_API conv_status conv_run_on_stream(conv_plan *plan, const conv_image *in,
                                         const conv_image *out, void *stream, conv_error *error);
+
+/* The same two for arrays. Where the input has missing samples, the output needs a nodata value, a
+ * mask or a float type, which takes NaN. */
+CONV_API conv_status conv_run_array(conv_plan *plan, const conv_array *in, const conv_array *out,
+                                    conv_report *report, conv_error *error);
+CONV_API conv_status conv_run_array_on_stream(conv_plan *plan, const conv_array *in,
+                                              const conv_array *out, void *stream,
+                                              conv_error *error);
 
 /* Reads or writes `rows->height` rows, the first of which is image row `y`. `error` is never NULL.
  * Any status but CONV_OK ends the run. */
@@ -244,6 +330,17 @@ typedef conv_status conv_rows_fn(void *user, int64_t y, const conv_image *rows, 
 CONV_API conv_status conv_run_rows(conv_plan *plan, const conv_image *shape, conv_type out_type,
                                    conv_rows_fn *read, conv_rows_fn *write, void *user,
                                    conv_report *report, conv_error *error);
+
+/* A conv_rows_fn for page `z` of an item. */
+typedef conv_status conv_pages_fn(void *user, int64_t item, int64_t z, int64_t y,
+                                  const conv_image *rows, conv_error *error);
+
+/* The same for arrays, whose data, strides and memory are not used. Rows are written in order: page
+ * 0 of every item, then page 1. A 2-D filter reads in that order too. A 3-D filter may read any
+ * rows of any page, more than once. */
+CONV_API conv_status conv_run_pages(conv_plan *plan, const conv_array *in, const conv_array *out,
+                                    conv_pages_fn *read, conv_pages_fn *write, void *user,
+                                    conv_report *report, conv_error *error);
 
 /* ---- Measuring ---- */
 
@@ -259,6 +356,9 @@ typedef struct conv_timings {
 /* Times the plan on two host images that do not overlap. Verification is not part of any time. */
 CONV_API conv_status conv_measure(conv_plan *plan, const conv_image *in, const conv_image *out,
                                   conv_timings *timings, conv_report *report, conv_error *error);
+CONV_API conv_status conv_measure_array(conv_plan *plan, const conv_array *in,
+                                        const conv_array *out, conv_timings *timings,
+                                        conv_report *report, conv_error *error);
 
 #ifdef __cplusplus
 }

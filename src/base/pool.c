@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/fork.h"
 #include "base/numbers.h"
 
 /* About what it takes to wake a sleeping thread. */
@@ -27,6 +28,7 @@ struct thread_pool {
     atomic_uint changes; /* counts the signals of `changed` */
     job *newest;         /* every job that pool_run() has not returned from */
     bool closing;
+    atomic_uint generation; /* of the process that the workers and jobs belong to */
     int threads, worker_count;
     pthread_t workers[];
 };
@@ -95,12 +97,25 @@ static void start_workers(thread_pool *pool, int wanted) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* A forked child has none of the threads, and their locks may be held for ever. */
+static void adopt(thread_pool *pool) {
+    if (pool->generation == fork_generation())
+        return;
+    ledger_lock();
+    if (pool->generation != fork_generation()) {
+        pthread_mutex_init(&pool->lock, NULL);
+        pthread_cond_init(&pool->changed, NULL);
+        pool->newest = NULL;
+        pool->worker_count = 0;
+        pool->generation = fork_generation();
+    }
+    ledger_unlock();
+}
+
 thread_pool *pool_create(int threads) {
     thread_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(pthread_t));
     if (!pool)
         return NULL;
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->changed, NULL);
     pool->threads = threads;
     return pool;
 }
@@ -108,6 +123,7 @@ thread_pool *pool_create(int threads) {
 void pool_destroy(thread_pool *pool) {
     if (!pool)
         return;
+    adopt(pool);
     lock(pool);
     pool->closing = true;
     announce(pool);
@@ -124,11 +140,12 @@ int pool_threads(const thread_pool *pool) {
 }
 
 void pool_run(thread_pool *pool, int count, pool_task *task, void *argument) {
-    if (count <= 1 || pool->threads == 1) {
+    if (count <= 1 || !pool || pool->threads == 1) {
         for (int index = 0; index < count; index++)
             task(argument, index);
         return;
     }
+    adopt(pool);
     lock(pool);
     job own = {pool->newest, task, argument, count, 0, 0};
     pool->newest = &own;

@@ -11,7 +11,8 @@ void pool_destroy(thread_pool *pool);
 int pool_threads(const thread_pool *pool);
 
 /* Calls task(argument, 0 .. count - 1), starting them in order, and returns when all are done. The
- * caller works too. Several threads may call this at once, and so may a task. */
+ * caller works too. Several threads may call this at once, and so may a task. Without a pool, the
+ * caller does it all. */
 void pool_run(thread_pool *pool, int count, pool_task *task, void *argument);
 
 #endif

@@ -2,77 +2,130 @@
 #ifndef CONV_CORE_BACKEND_H
 #define CONV_CORE_BACKEND_H
 
-#include "base/pool.h"
 #include "core/band.h"
+#include "core/problem.h"
+#include "core/step.h"
 
-enum { MAX_VARIANTS = 16, DEFAULT_DEVICE = -1 };
+enum {
+    DEFAULT_DEVICE = -1,
+    ANY_GPU = -2, /* the default if it is a GPU; a driver for anything else is not even loaded */
+    MOST_LANES = 3
+};
 
 /* The first member of each back end's own state for an open device. */
 typedef struct device {
     char name[256];
     thread_pool *pool;
-    int64_t memory; /* the working memory that one run may take, in bytes */
+    int64_t memory, largest_buffer; /* the bytes that a run may take there, and in one piece */
 } device;
 
 typedef struct cost {
-    double setup_ms;   /* of prepare(), as things stand */
-    double run_ms;     /* of one image, with the device's threads, without transfers */
-    int64_t band_rows; /* streamed bands should be a multiple of this many rows; 0 for any */
+    double setup_ms; /* of prepare(), as things stand */
+    double run_ms;   /* of the band, with the device's threads, without transfers */
+    int64_t layout;  /* anything else that prepare() should know, such as a transform's size */
 } cost;
 
-/* One piece of code that filters a band. The planner takes the cheapest that does not refuse, and
- * the conformance test runs them all. */
-typedef struct variant {
-    const char *name;
-    conv_algorithm algorithm;
-    /* Why it cannot serve, as a phrase that lives for ever, or NULL. `rows` is the whole image;
-     * its data is NULL when the image is streamed. */
-    const char *(*refusal)(const device *where, const problem *task, const band *rows);
-    cost (*estimate)(const device *where, const problem *task, const band *rows);
-    /* Optional. Makes what run() needs for images of any size; the task outlives it.
-     * CONV_ERROR_UNSUPPORTED means that a library is missing, and another variant is chosen. */
-    conv_status (*prepare)(device *where, const problem *task, void **prepared, conv_error *error);
-    void (*release)(device *where, void *prepared);
-    /* What only the back end's own run() knows how to use. */
-    const void *code;
-} variant;
+typedef struct variant variant;
 
-/* A variant, ready for one problem. */
+/* A variant for one problem. It serves bands of any size. */
 typedef struct kernel {
     const variant *variant;
-    const problem *task;
+    const problem *task; /* outlives the kernel */
+    int64_t layout;      /* from its cost */
     void *prepared;
-    int64_t band_rows; /* as in its cost */
 } kernel;
+
+/* One piece of code that filters a band. The planner takes the cheapest that does not refuse, and
+ * the conformance test runs them all. In refusal() and estimate(), the band has no samples; the
+ * low bits of its offsets are those of the real addresses. */
+struct variant {
+    const char *name;
+    conv_algorithm algorithm;
+    unsigned serves; /* WITH_ bits: it is never offered a problem that needs any other */
+    /* Optional. Why it cannot serve, as a phrase that lives for ever, or NULL. */
+    const char *(*refusal)(const device *where, const problem *task, const band *work);
+    cost (*estimate)(const device *where, const problem *task, const band *work);
+    /* Optional. Sets code->prepared. It may run beside launches, and must not hold them up while it
+     * compiles. After a failure, the planner takes another variant. */
+    conv_status (*prepare)(device *where, kernel *code, conv_error *error);
+    /* Work that uses the kernel may still be queued on a caller's stream. */
+    void (*release)(device *where, void *prepared);
+    const void *method; /* the back end's own functions for it */
+};
+
+/* One run's hold on a device. Work is queued on lanes: in order within each, and side by side among
+ * them. Only wait() and end() have to wait. Host back ends have one lane, and work at once. */
+typedef struct session {
+    device *where;
+    bool on_stream; /* the one lane is `stream`, the caller's, which may be capturing a graph */
+    void *stream;
+    bool may_clamp; /* false when `clamped` is sure to stay 0, or is not wanted */
+    int lanes;
+    int64_t lane_bytes; /* may be 0 */
+
+    void *workspace[MOST_LANES]; /* from begin(): the base of arrays that last until end() */
+    int lane;                    /* the engine sets this before it queues work */
+    int64_t clamped;             /* from end() */
+    void *state;                 /* the back end's own */
+} session;
+
+/* What only a back end with memory of its own has. */
+typedef struct own_memory {
+    double start_ms; /* of open() */
+    /* Roughly, to move this many bytes, counting both ways. */
+    double (*transfer_ms)(int64_t bytes);
+    /* The bytes, both ways, of each of the pieces in which two host arrays should travel. */
+    int64_t (*piece_bytes)(device *where, const array *in, const array *out);
+
+    /* Between a host array with any strides and one of its size and type, with packed rows, in the
+     * lane's workspace or a buffer. The host's samples are in use until wait() or end(). */
+    conv_status (*upload)(session *run, const array *from, const array *to, conv_error *error);
+    conv_status (*download)(session *run, const array *from, const array *to, conv_error *error);
+    conv_status (*wait)(session *run, conv_error *error); /* for the current lane */
+
+    /* Optional. Whether kernels do best to write this host array where it lies. They then take it
+     * as a resident one. */
+    bool (*writes_in_place)(device *where, const array *out);
+    /* Optional, for CONV_MEMORY_CUDA. The device that holds all of an array; fails if none does. */
+    conv_status (*locate)(const array *view, int *number, conv_error *error);
+
+    /* Resident buffers that outlast a session. Not called inside one. */
+    conv_status (*allocate)(device *where, int64_t bytes, void **base, conv_error *error);
+    void (*free)(device *where, void *base);
+    /* Host memory that travels fastest. */
+    conv_status (*pin)(device *where, size_t bytes, void **data, conv_error *error);
+    void (*unpin)(device *where, void *data);
+} own_memory;
 
 typedef struct backend {
     const char *name;
-    /* NULL-terminated, at most MAX_VARIANTS. Some direct variant serves any problem. */
+    /* NULL-terminated. Some direct variant serves WITH_DEPTH, WITH_DOUBLES and WITH_BANK together,
+     * reproducibly, in whatever memory it is left. */
     const variant *const *variants;
-    double start_ms; /* of open() */
+    const own_memory *memory; /* NULL for a back end that works in host memory */
 
     /* Fills up to `capacity` devices and counts them all; explains in `why` when there are none. */
     int (*list)(conv_device *devices, int capacity, conv_error *why);
-    /* `limits` has the pool and the memory to copy into the new device. */
-    conv_status (*open)(int number, const device *limits, device **opened, conv_error *error);
+    conv_status (*open)(int number, thread_pool *pool, device **opened, conv_error *error);
     void (*close)(device *where);
 
-    /* Filters a band and adds to *clamped. */
-    conv_status (*run)(device *where, const kernel *code, const band *rows, int64_t *clamped,
-                       conv_error *error);
+    /* Optional. Makes step() ready, under the same terms as a variant's prepare(). */
+    conv_status (*prepare_steps)(device *where, bool precise, conv_error *error);
+    /* One step over this many samples, which moves this many bytes. */
+    double (*step_ms)(const device *where, int64_t samples, int64_t bytes);
+    /* The workspace in which a piece of work runs best: small enough for a cache, or large enough
+     * to fill the device. */
+    int64_t (*workspace_bytes)(const device *where);
 
-    /* Sets copy_ms and peak_gflops; a back end with memory of its own also sets kernel_ms.
-     * May overwrite rows->out. */
-    conv_status (*measure)(device *where, const kernel *code, const band *rows,
-                           conv_timings *timings, conv_error *error);
+    /* After begin() succeeds, the same thread calls end(), whatever else fails. Unless the session
+     * is on a stream, end() waits for every lane. */
+    conv_status (*begin)(session *run, conv_error *error);
+    conv_status (*launch)(session *run, const kernel *code, const band *work, conv_error *error);
+    conv_status (*step)(session *run, const step *work, conv_error *error);
+    conv_status (*end)(session *run, conv_error *error);
 
-    /* The rest are NULL for a back end that works in host memory. */
-    double (*transfer_ms)(const band *rows); /* roughly, for host images, both ways */
-    conv_status (*allocate)(device *where, size_t bytes, void **data, conv_error *error);
-    void (*free)(device *where, void *data);
-    /* Only where CONV_MEMORY_CUDA images are taken. */
-    conv_status (*enqueue)(device *where, const kernel *code, const band *rows, void *stream,
-                           conv_error *error);
+    /* Sets copy_ms, for so many bytes, and peak_gflops. Not called inside a session. */
+    conv_status (*measure)(device *where, int64_t bytes, conv_timings *timings, conv_error *error);
 } backend;
 
 #endif

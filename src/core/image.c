@@ -6,8 +6,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-#define COPY_PIECE_BYTES (256 * KIB)
-
 enum { CACHE_LINE = 64 };
 
 conv_status image_check_shape(const conv_image *image, conv_error *error) {
@@ -52,24 +50,4 @@ void image_copy(const conv_image *from, const conv_image *to) {
     }
     for (int64_t y = 0; y < from->height; y++)
         memcpy(image_row(to, y), image_row(from, y), (size_t)row_bytes);
-}
-
-typedef struct copy_job {
-    const conv_image *from, *to;
-    int64_t piece_rows;
-} copy_job;
-
-static void copy_piece(void *argument, int index) {
-    const copy_job *copy = argument;
-    int64_t first = index * copy->piece_rows;
-    int64_t count = min64(copy->piece_rows, copy->from->height - first);
-    conv_image from = image_rows(copy->from, first, count), to = image_rows(copy->to, first, count);
-    image_copy(&from, &to);
-}
-
-void pool_copy(thread_pool *pool, const conv_image *from, const conv_image *to) {
-    int64_t rows = max64(divide_up(from->height, pool_threads(pool)),
-                         divide_up(COPY_PIECE_BYTES, image_row_bytes(from)));
-    copy_job copy = {from, to, rows};
-    pool_run(pool, (int)divide_up(from->height, rows), copy_piece, &copy);
 }

@@ -2,7 +2,6 @@
 #ifndef CONV_CORE_IMAGE_H
 #define CONV_CORE_IMAGE_H
 
-#include "base/pool.h"
 #include "core/types.h"
 
 static inline int64_t image_row_samples(const conv_image *image) {
@@ -38,8 +37,5 @@ conv_status image_allocate(conv_image *image, conv_error *error);
 
 /* Copies host rows between two views of one shape and type. */
 void image_copy(const conv_image *from, const conv_image *to);
-
-/* The same on several threads. */
-void pool_copy(thread_pool *pool, const conv_image *from, const conv_image *to);
 
 #endif

@@ -1,8 +1,7 @@
-/* Everything that defines a result except the pixels and the image's size. */
+/* A problem: everything that defines one pass of a variant, except the samples and their number. */
 #ifndef CONV_CORE_PROBLEM_H
 #define CONV_CORE_PROBLEM_H
 
-#include "conv.h"
 #include "filter/analysis.h"
 
 typedef enum alpha_rule {
@@ -12,33 +11,47 @@ typedef enum alpha_rule {
     ALPHA_WEIGHTED /* a blur of straight pixels: colour is SUM(w * (c * a)) / SUM(w * a) */
 } alpha_rule;
 
-/* Alpha within this share of opaque is opaque, so that rounding never makes an image see-through.
- */
+/* Alpha within this share of opaque is opaque, so that rounding never makes it see-through. */
 #define OPAQUE_MARGIN 1e-5f
 
-/* serial/reference.c says what the fields mean. */
+/* serial/reference.c says what the fields mean.
+ *
+ * The types are u8, u16 or f32, with float32 arithmetic; or both f64, with float64 arithmetic and
+ * no alpha. The engine's steps bring anything else to one of these. Alpha comes only with 2 or 4
+ * channels, a filter of depth 1 and outputs that lie inside the input. */
 typedef struct problem {
-    const stencil *given;   /* for the reference and for a band's halo */
-    const analysis *filter; /* for everything else */
-    conv_border border;
+    const analysis *filter;
+    conv_border border; /* a constant border is 0 */
     conv_type in_type, out_type;
     int channels;
     alpha_rule alpha;
-    float scale, bias; /* for colour */
+    double scale, bias; /* for colour; floats, unless the arithmetic is float64 */
     float alpha_gain;
     bool absolute;
-    bool reproducible; /* only the reference's operations in the reference's order will do */
-    bool may_clamp;    /* false when no input can leave an integer output's range */
+    bool divided_later; /* of two channels, the first sum will be divided by the second */
+    bool reproducible;  /* only the reference's operations in the reference's order will do */
+    bool may_clamp;     /* false when no input can leave an integer output's range */
 } problem;
 
-/* `options` are checked and `scale` includes any normalisation. */
-problem problem_for(const stencil *given, const analysis *filter, const conv_plan_options *options,
-                    const conv_image *in, conv_type out_type);
+/* What a problem may ask beyond one drawn 2-D filter in float32, as bits. */
+enum {
+    WITH_DEPTH = 1 << 0,
+    WITH_DOUBLES = 1 << 1,
+    WITH_BANK = 1 << 2,
+    WITH_MAGNITUDE = 1 << 3,
+    WITH_TERMS_ONLY = 1 << 4 /* the weights are not drawn */
+};
 
-/* Why two one-dimensional passes cannot serve the problem, or NULL. */
-const char *problem_separable_refusal(const problem *task);
+unsigned problem_needs(const problem *task);
 
-/* The same for a method whose error follows the largest pixel instead of the nearby ones. */
-const char *problem_transform_refusal(const problem *task);
+/* Whether colour is divided by the last channel's sum. No weight is then negative, nor any sample
+ * of that channel. Each sum's error must be small beside that divisor, however small it is, and a
+ * divisor with no tap on a positive sample must be exactly 0. */
+static inline bool problem_divides(const problem *task) {
+    return task->alpha == ALPHA_WEIGHTED || task->divided_later;
+}
+
+/* Why passes along each axis cannot serve the problem with at most `most_terms` terms, or NULL. */
+const char *problem_separable_refusal(const problem *task, int most_terms);
 
 #endif

@@ -1,11 +1,15 @@
-/* What a filter's weights allow, worked out once per plan. */
+/* A filter as the variants take it, with what its weights allow. */
 #ifndef CONV_FILTER_ANALYSIS_H
 #define CONV_FILTER_ANALYSIS_H
 
-#include "conv.h"
+#include "filter/filter.h"
 
-/* The error bound, as a share of |scale| * SUM|w| * max|in|. */
+/* The error bound, as a share of |scale| * SUM|w| * max|in|, in float32 and in float64. */
 #define ERROR_BOUND 2e-5
+#define PRECISE_ERROR_BOUND 1e-12
+
+/* The bound beside it, where max|in| is taken only under the filter's rectangle. */
+#define LOCAL_ERROR_BOUND 1e-3
 
 /* The part of the bound that replacing the weights by a cheaper form may use up. */
 #define WEIGHT_ERROR_BUDGET 5e-6
@@ -16,13 +20,23 @@ enum { LONGEST_RUN = 289 };
 
 /* Weights as a correlation applies them: any flip is already done. The anchor lies inside. */
 typedef struct stencil {
-    int width, height;
-    int anchor_x, anchor_y;
-    float *weights; /* row by row */
+    int width, height, depth;
+    int anchor_x, anchor_y, anchor_z;
+    float *weights;          /* by member, page and row */
+    double *precise_weights; /* the same, only for float64 arithmetic */
 } stencil;
 
+/* A term: one stencil along each axis, without its own rim of zeros. The column carries the gain.
+ */
+typedef struct product {
+    stencil row, column, pile;
+} product;
+
 typedef struct analysis {
-    stencil trimmed;                   /* without its rim of zeros */
+    /* Without its rim of zeros. Its weights are NULL unless they are drawn; the counts and sums are
+     * then upper bounds. */
+    stencil trimmed;
+    int64_t members;                   /* over 1 for a bank, whose largest counts and sums follow */
     int64_t tap_count;                 /* non-zero weights */
     double positive_sum, negative_sum; /* of the weights of each sign; negative_sum <= 0 */
     bool whole;                        /* every weight is a whole number */
@@ -32,13 +46,15 @@ typedef struct analysis {
     int32_t *integers;
     double unit;
 
-    /* Weight (i, j) is row[i] * column[j], with its zeros in the same places; exactly so for whole
-     * weights, where both are whole. Or both NULL. */
-    float *row, *column;
-    bool factors_are_close; /* each weight is matched to its own precision, not just the total */
+    int term_count; /* 0 where summing by terms would not keep the bounds */
+    product terms[CONV_MAX_TERMS];
+    bool terms_are_close; /* see filter_terms_are_close() */
+    bool magnitude;       /* as in the filter; the weights are then never drawn */
 } analysis;
 
-conv_status analysis_create(const stencil *given, analysis *result, conv_error *error);
+/* Draws the weights of a filter born as terms if `draw`, or if they are few. */
+conv_status analysis_create(const conv_filter *filter, bool precise, bool draw, analysis *result,
+                            conv_error *error);
 void analysis_release(analysis *result);
 
 static inline double analysis_magnitude(const analysis *filter) {

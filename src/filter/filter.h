@@ -1,15 +1,60 @@
-/* A filter's weights. */
+/* A filter: its weights, the sum of products that they are, or both. */
 #ifndef CONV_FILTER_FILTER_H
 #define CONV_FILTER_FILTER_H
 
+#include "base/axes.h"
 #include "conv.h"
 
+/* The weight at (i, j, k) is gain * lines[AXIS_X][i] * lines[AXIS_Y][j] * lines[AXIS_Z][k]. */
+typedef struct term {
+    double gain;
+    double *lines[FILTER_AXES]; /* each as long as the filter's side */
+} term;
+
 struct conv_filter {
-    int width, height;
-    float weights[]; /* row by row */
+    int size[FILTER_AXES], anchor[FILTER_AXES];
+    int64_t members; /* over 1 for a bank, which has no terms */
+
+    double *weights; /* by member, page and row; NULL for a filter that was born as terms */
+    int term_count;  /* 0 where none are known */
+    term terms[CONV_MAX_TERMS];
+    bool magnitude;       /* the result is the hypot of the terms' results, not their sum */
+    bool terms_are_blurs; /* each term without its gain is a blur, and skips missing data alone */
+
+    _Atomic(float *) first_page; /* for conv_filter_weights() */
 };
 
-/* A filter of zeros. A side past the limit is CONV_ERROR_ARGUMENT. */
-conv_status filter_allocate(int64_t width, int64_t height, conv_filter **filter, conv_error *error);
+/* Weights of zero, anchored at the centre. A size past a limit is CONV_ERROR_ARGUMENT. */
+conv_status filter_allocate(int64_t width, int64_t height, int64_t depth, int64_t members,
+                            conv_filter **filter, conv_error *error);
+
+/* The weights of one member. */
+int64_t filter_volume(const conv_filter *filter);
+
+/* A member's weights added up, and their magnitudes; for terms, an upper bound on the latter. */
+double filter_sum(const conv_filter *filter, int64_t member);
+double filter_magnitude(const conv_filter *filter, int64_t member);
+
+/* Whether it is no magnitude, and none of its weights or terms is negative. */
+bool filter_is_positive(const conv_filter *filter);
+
+/* The functions below each make a new filter. */
+
+/* With another anchor, where -1 is the centre; and turned about it on every axis if `flip`. */
+conv_status filter_orient(const conv_filter *from, const int anchor[FILTER_AXES], bool flip,
+                          conv_filter **filter, conv_error *error);
+
+/* One term's lines along the axes in `axes`, as bits, without its gain or its rim of zeros. */
+conv_status filter_part(const conv_filter *from, int term_index, unsigned axes,
+                        conv_filter **filter, conv_error *error);
+
+conv_status filter_swap(const conv_filter *from, int axis, int other, conv_filter **filter,
+                        conv_error *error);
+
+/* Along each axis where `extent` is not 0, adds up the weights that meet the same sample in an
+ * image of that extent, at every output inside it. The side is then at most 2 * extent + 1. It
+ * leaves an axis alone where weights of both signs would meet. */
+conv_status filter_fold(const conv_filter *from, const int64_t extent[FILTER_AXES],
+                        conv_border border, conv_filter **filter, conv_error *error);
 
 #endif

@@ -1,0 +1,49 @@
+/* What the host passes to a step. Both sides compile this file. */
+#ifndef CONV_KERNELS_STEP_FRAME_H
+#define CONV_KERNELS_STEP_FRAME_H
+
+/* A GPU thread takes STEP_RUN pixels of a row, a group's size apart. */
+enum { STEP_OPERANDS = 6, STEP_AXES = 5, STEP_RUN = 4 };
+
+enum { STEP_LOAD, STEP_FINISH };
+
+/* Operand 0 is written. A load reads SOURCE. A finish reads the sums, and as SOURCE what the load
+ * made of the samples under its outputs. */
+enum { TARGET, SOURCE, FIRST_SUM };
+
+/* A step's flags. */
+enum {
+    HAS_MISSING = 1 << 0, /* NaN is missing, and so is `nodata` */
+    HAS_MASK = 1 << 1,    /* in the channel after the last */
+    HAS_ALPHA = 1 << 2,   /* in the last channel */
+    HAS_WEIGHTS = 1 << 3, /* a loaded sample is a pair: itself times its weight, and that weight */
+    WEIGHS_BY_ALPHA = 1 << 4,
+    KEEPS_ALPHA = 1 << 5,
+    KEEPS_HOLES = 1 << 6,
+    IS_SRGB = 1 << 7,
+    TAKES_HYPOT = 1 << 8,
+    TAKES_ABSOLUTE = 1 << 9
+};
+
+typedef struct operand {
+    int64_t offset, strides[STEP_AXES]; /* bytes, along x, y, z, channels and items */
+    int64_t type;
+} operand;
+
+/* A float or a double, by its bits: not every device has doubles. */
+typedef int64_t number;
+
+typedef struct step_frame {
+    int kind, flags, border, sums;
+    int64_t size[STEP_AXES]; /* of the work */
+    int64_t rows;            /* of all pages of all items */
+    operand operands[STEP_OPERANDS];
+    int origin[3],
+        extent[3]; /* of a load: the target's place in the source, and the source's size */
+    number nodata, white, border_colour, border_alpha;
+    number gains[STEP_OPERANDS - FIRST_SUM], scale, bias, alpha_gain;
+    number lowest, highest, opaque; /* in the target's type */
+    number below_nodata, above_nodata;
+} step_frame;
+
+#endif

@@ -1,0 +1,23 @@
+/* Steps: the work on single samples before and after a filter. kernels/steps.cl defines them for
+ * every back end. */
+#ifndef CONV_CORE_STEP_H
+#define CONV_CORE_STEP_H
+
+#include "core/array.h"
+#include "kernels/step_frame.h"
+
+typedef struct step {
+    bool precise;               /* float64 arithmetic */
+    void *bases[STEP_OPERANDS]; /* as in an array; those that it does not use repeat the first */
+    step_frame frame;
+} step;
+
+void step_set_operand(step *work, int index, const array *view);
+
+/* The bits by which a frame holds a number, in the step's own precision. */
+int64_t step_number(const step *work, double value);
+
+/* Runs a step on host arrays, and returns the count of clamped samples. `pool` may be NULL. */
+int64_t step_run(thread_pool *pool, const step *work);
+
+#endif

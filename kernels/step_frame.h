@@ -25,6 +25,9 @@ enum {
     TAKES_ABSOLUTE = 1 << 9
 };
 
+/* An operand's type is one of these plus its size in bytes. */
+enum { UNSIGNED_TYPE = 0, SIGNED_TYPE = 16, FLOAT_TYPE = 32 };
+
 typedef struct operand {
     int64_t offset, strides[STEP_AXES]; /* bytes, along x, y, z, channels and items */
     int64_t type;
@@ -40,7 +43,8 @@ typedef struct step_frame {
     operand operands[STEP_OPERANDS];
     int origin[3],
         extent[3]; /* of a load: the target's place in the source, and the source's size */
-    number nodata, white, border_colour, border_alpha;
+    number nodata; /* a finish stores this for NaN, and moves valid results off it */
+    number white, border_colour, border_alpha;
     number gains[STEP_OPERANDS - FIRST_SUM], scale, bias, alpha_gain;
     number lowest, highest, opaque; /* in the target's type */
     number below_nodata, above_nodata;

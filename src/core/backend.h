@@ -121,7 +121,7 @@ typedef struct backend {
      * is on a stream, end() waits for every lane. */
     conv_status (*begin)(session *run, conv_error *error);
     conv_status (*launch)(session *run, const kernel *code, const band *work, conv_error *error);
-    conv_status (*step)(session *run, const step *work, conv_error *error);
+    conv_status (*step)(session *run, const pointwise *work, conv_error *error);
     conv_status (*end)(session *run, conv_error *error);
 
     /* Sets copy_ms, for so many bytes, and peak_gflops. Not called inside a session. */

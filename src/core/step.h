@@ -6,18 +6,25 @@
 #include "core/array.h"
 #include "kernels/step_frame.h"
 
-typedef struct step {
+typedef struct pointwise {
     bool precise;               /* float64 arithmetic */
     void *bases[STEP_OPERANDS]; /* as in an array; those that it does not use repeat the first */
     step_frame frame;
-} step;
+} pointwise;
 
-void step_set_operand(step *work, int index, const array *view);
+/* A step over all of `target`, which it writes. */
+pointwise step_begin(int kind, bool precise, const array *target);
+
+void step_set_operand(pointwise *work, int index, const array *view);
 
 /* The bits by which a frame holds a number, in the step's own precision. */
-int64_t step_number(const step *work, double value);
+int64_t step_number(const pointwise *work, double value);
 
 /* Runs a step on host arrays, and returns the count of clamped samples. `pool` may be NULL. */
-int64_t step_run(thread_pool *pool, const step *work);
+int64_t step_run(thread_pool *pool, const pointwise *work);
+
+/* The same for some of its rows, on this thread. */
+int64_t step_rows_in_floats(const pointwise *work, int64_t first, int64_t count);
+int64_t step_rows_in_doubles(const pointwise *work, int64_t first, int64_t count);
 
 #endif

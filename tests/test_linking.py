@@ -32,10 +32,10 @@ def test_library_never_prints_or_exits(prefix):
     assert not used & {"stdout", "stderr", "printf", "__printf_chk", "puts", "perror", "exit"}
 
 
-def test_soname_and_no_nvidia_library_needed(prefix):
+def test_soname_and_no_gpu_library_needed(prefix):
     entries = conv("-d", prefix / "lib/libconv.so", prefix / "bin/conv", program="readelf").stdout
     assert "[libconv.so.1]" in entries
-    assert not re.search(r"\[lib(cuda|cufft|nvrtc)", entries)
+    assert not re.search(r"\[lib(cuda|cufft|nvrtc|OpenCL)", entries)
 
 
 @pytest.mark.parametrize(

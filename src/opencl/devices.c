@@ -1,15 +1,15 @@
 #include "opencl/devices.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "core/backend.h"
+#include "opencl/drivers.h"
+#include "opencl/loader.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
-
-#define NO_DEVICE                                                                                  \
-    "no OpenCL device was found; install your GPU's OpenCL driver, or pocl-opencl-icd to run "     \
-    "OpenCL on the CPU"
 
 typedef struct device_list {
     cl_device_id ids[MAX_DEVICES];
@@ -22,23 +22,52 @@ static bool is_gpu(cl_device_id id) {
     return (type & CL_DEVICE_TYPE_GPU) != 0;
 }
 
-/* A platform that fails to answer, such as a driver without its card, has no devices. */
-static device_list find_all(void) {
-    device_list list = {0};
+static bool is_pocl(cl_platform_id platform) {
+    char name[256] = "";
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
+    return strstr(name, "Portable Computing Language") != NULL;
+}
+
+/* PoCL hides its devices when it cannot make its cache, which it seeks in this order. */
+static conv_status blame_pocl_cache(conv_error *error) {
+    static const char *const places[][2] = {
+        {"POCL_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/pocl"}, {"HOME", "/.cache/pocl"}};
+    const char *root = NULL, *below = "";
+    for (int i = 0; i < COUNT_OF(places) && !(root && *root); i++) {
+        root = getenv(places[i][0]);
+        below = places[i][1];
+    }
+    return FAIL(error, CONV_ERROR_DEVICE,
+                "no OpenCL device was found: PoCL offers none, as when it cannot write its cache "
+                "in %s%s; set POCL_CACHE_DIR to a folder that you can write",
+                root ? root : "/tmp", below);
+}
+
+/* Fails if there are none. A platform that does not answer, such as a driver without its card, has
+ * no devices. */
+static conv_status find_all(device_list *list, conv_error *error) {
+    TRY(opencl_open_loader(error));
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        return list;
-    for (int p = 0; p < min64(platform_count, MAX_PLATFORMS) && list.count < MAX_DEVICES; p++) {
-        cl_uint room = (cl_uint)(MAX_DEVICES - list.count), count = 0;
-        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, room, list.ids + list.count, &count) ==
-            CL_SUCCESS)
-            list.count += (int)min64(count, room);
+        platform_count = 0;
+    bool has_pocl = false;
+    for (int p = 0; p < min64(platform_count, MAX_PLATFORMS) && list->count < MAX_DEVICES; p++) {
+        cl_uint room = (cl_uint)(MAX_DEVICES - list->count), count = 0;
+        if (clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, room, list->ids + list->count,
+                           &count) == CL_SUCCESS)
+            list->count += (int)min64(count, room);
+        has_pocl = has_pocl || is_pocl(platforms[p]);
     }
-    for (int number = list.count - 1; number >= 0; number--)
-        if (is_gpu(list.ids[number]))
-            list.preferred = number;
-    return list;
+    for (int number = list->count - 1; number >= 0; number--)
+        if (is_gpu(list->ids[number]))
+            list->preferred = number;
+    if (list->count > 0)
+        return CONV_OK;
+    return has_pocl ? blame_pocl_cache(error)
+                    : FAIL(error, CONV_ERROR_DEVICE,
+                           "no OpenCL device was found; install your GPU's OpenCL driver, or "
+                           "pocl-opencl-icd to run OpenCL on the CPU");
 }
 
 static conv_device describe(const device_list *list, int number) {
@@ -56,9 +85,9 @@ static conv_device describe(const device_list *list, int number) {
 }
 
 int opencl_list_devices(conv_device *devices, int capacity, conv_error *why) {
-    device_list list = find_all();
-    if (list.count == 0)
-        error_format(why, NO_DEVICE);
+    device_list list = {0};
+    if (find_all(&list, why) != CONV_OK)
+        return 0;
     for (int number = 0; number < list.count && number < capacity; number++)
         devices[number] = describe(&list, number);
     return list.count;
@@ -66,9 +95,12 @@ int opencl_list_devices(conv_device *devices, int capacity, conv_error *why) {
 
 conv_status opencl_find_device(int number, cl_device_id *found, conv_device *description,
                                conv_error *error) {
-    device_list list = find_all();
-    if (list.count == 0)
-        return FAIL(error, CONV_ERROR_DEVICE, NO_DEVICE);
+    device_list list = {0};
+    bool may_serve = number != ANY_GPU || (opencl_sees_gpu() && opencl_has_gpu_driver());
+    if (may_serve)
+        TRY(find_all(&list, error));
+    if (!may_serve || (number == ANY_GPU && !is_gpu(list.ids[list.preferred])))
+        return FAIL(error, CONV_ERROR_DEVICE, "OpenCL has no GPU here");
     if (number >= list.count)
         return FAIL(error, CONV_ERROR_DEVICE,
                     "there is no OpenCL device %d; the last is %d (see `conv devices`)", number,

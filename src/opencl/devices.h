@@ -9,8 +9,8 @@
 /* As backend.list. */
 int opencl_list_devices(conv_device *devices, int capacity, conv_error *why);
 
-/* Device `number`; for -1, a GPU on any platform before any other device. When there is no device
- * at all, the message says how to get one. */
+/* Device `number`; for -1, a GPU on any platform before any other device; or ANY_GPU. When there is
+ * no device at all, the message says how to get one. This also opens the loader. */
 conv_status opencl_find_device(int number, cl_device_id *found, conv_device *description,
                                conv_error *error);
 

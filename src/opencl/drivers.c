@@ -1,0 +1,71 @@
+#include "opencl/drivers.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+static bool any_match(const char *pattern, bool (*wanted)(const char *path)) {
+    glob_t matches;
+    if (glob(pattern, GLOB_NOSORT, NULL, &matches) != 0)
+        return false;
+    bool found = false;
+    for (size_t i = 0; i < matches.gl_pathc && !found; i++)
+        found = !wanted || wanted(matches.gl_pathv[i]);
+    globfree(&matches);
+    return found;
+}
+
+bool opencl_sees_gpu(void) {
+    /* NVIDIA; AMD and Intel; WSL; then Arm's, Qualcomm's and Vivante's own drivers. */
+    static const char *const nodes[] = {"/dev/nvidia[0-9]*", "/dev/dri/renderD*", "/dev/dxg",
+                                        "/dev/mali*",        "/dev/kgsl*",        "/dev/galcore"};
+    for (int i = 0; i < COUNT_OF(nodes); i++)
+        if (any_match(nodes[i], NULL))
+            return true;
+    return false;
+}
+
+static bool may_drive_gpu(const char *library) {
+    static const char *const for_cpus[] = {"pocl", "libintelocl", "oclgrind"};
+    for (int i = 0; i < COUNT_OF(for_cpus); i++)
+        if (strstr(library, for_cpus[i]))
+            return false;
+    return true;
+}
+
+/* A driver's file holds the name of its library. */
+static bool names_gpu_driver(const char *path) {
+    char library[PATH_MAX];
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool found = fgets(library, sizeof library, file) && may_drive_gpu(library);
+    fclose(file);
+    return found;
+}
+
+static bool lists_gpu_driver(const char *libraries) {
+    char list[PATH_MAX], *rest = list;
+    snprintf(list, sizeof list, "%s", libraries ? libraries : "");
+    for (const char *library; (library = strsep(&rest, ":"));)
+        if (*library && may_drive_gpu(library))
+            return true;
+    return false;
+}
+
+/* The variables are those of ocl-icd and of Khronos's loader. The first may name a folder, a
+ * driver's file or a library. */
+bool opencl_has_gpu_driver(void) {
+    const char *place = secure_getenv("OCL_ICD_VENDORS");
+    place = place && *place ? place : secure_getenv("OPENCL_VENDOR_PATH");
+    place = place && *place ? place : "/etc/OpenCL/vendors";
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof pattern, "%s/*.icd", place);
+    bool is_one_driver = strstr(place, ".icd") || strstr(place, ".so");
+    return lists_gpu_driver(secure_getenv("OCL_ICD_FILENAMES")) ||
+           (is_one_driver ? may_drive_gpu(place) : any_match(pattern, names_gpu_driver));
+}

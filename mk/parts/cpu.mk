@@ -1,17 +1,13 @@
-# The cpu back end. Only its inner loops get instruction-set flags, so the rest runs anywhere.
-LIBRARY_SOURCES += src/cpu/simd/baseline.c
+# The cpu back end. Only its inner loops get instruction-set flags, so the rest runs anywhere. Each
+# level is compiled twice: simd/NAME_doubles.c is simd/NAME.c in float64.
+SIMD_LEVELS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+LIBRARY_SOURCES += $(foreach level,$(SIMD_LEVELS),$(wildcard src/cpu/simd/$(level)*.c))
+LIBRARY_SOURCES := $(filter-out src/cpu/variants/fft.c,$(LIBRARY_SOURCES))
+
 # Under a sanitizer these unrolled loops would take minutes to optimise fully.
 SIMD_FLAGS := $(if $(SANITIZE),-O1 -g1)
-$(BUILD)/src/cpu/simd/baseline.o: FILE_FLAGS := $(SIMD_FLAGS)
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
-LIBRARY_SOURCES += src/cpu/simd/avx2.c src/cpu/simd/avx512.c
-$(BUILD)/src/cpu/simd/avx2.o: FILE_FLAGS := $(SIMD_FLAGS) -mavx2 -mfma
-$(BUILD)/src/cpu/simd/avx512.o: FILE_FLAGS := $(SIMD_FLAGS) -mfma \
-                                $(addprefix -mavx512,f bw dq vl vnni)
-endif
-
-ifneq ($(call optional,fftw,fftw3f),)
-LIBRARY_SOURCES += $(wildcard src/cpu/fft/*.c)
-PREPROCESSOR_FLAGS += -DHAVE_FFTW $(shell $(PKG_CONFIG) --cflags fftw3f)
-LIBRARY_LIBS += -lfftw3f_threads $(shell $(PKG_CONFIG) --libs fftw3f)
-endif
+$(BUILD)/src/cpu/simd/baseline.o $(BUILD)/src/cpu/simd/baseline_doubles.o: FILE_FLAGS := $(SIMD_FLAGS)
+$(BUILD)/src/cpu/simd/avx2.o $(BUILD)/src/cpu/simd/avx2_doubles.o: \
+    FILE_FLAGS := $(SIMD_FLAGS) -mavx2 -mfma
+$(BUILD)/src/cpu/simd/avx512.o $(BUILD)/src/cpu/simd/avx512_doubles.o: \
+    FILE_FLAGS := $(SIMD_FLAGS) -mfma $(addprefix -mavx512,f bw dq vl vnni)

@@ -6,15 +6,22 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/numbers.h"
 #include "base/timing.h"
-#include "core/image.h"
-#include "cpu/method.h"
+#include "cpu/variants/variants.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
-enum { EXERCISE_STEPS = 1 << 18, MODEL_LENGTH = 48 };
+enum { EXERCISE_STEPS = 1 << 18, MODEL_LENGTH = 48, COPY_ROW_BYTES = 1 << 16 };
+
+/* A step converts sample by sample, and one core copies about 10 GB a second. */
+#define STEP_SAMPLE_NS 0.5
+#define STEP_BYTE_NS 0.1
+
+/* A thread's share of the last-level cache. */
+#define WORKSPACE_BYTES_PER_THREAD (2 * MIB)
 
 static void read_model(char model[MODEL_LENGTH + 1]) {
     snprintf(model, MODEL_LENGTH + 1, "CPU");
@@ -48,28 +55,67 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
     return 1;
 }
 
-static conv_status open_device(int number, const device *limits, device **opened,
-                               conv_error *error) {
-    if (number > 0)
-        return FAIL(error, CONV_ERROR_DEVICE, "the cpu back end has no device %d, only 0", number);
+static conv_status open_device(int index, thread_pool *pool, device **opened, conv_error *error) {
+    if (index > 0)
+        return FAIL(error, CONV_ERROR_DEVICE, "the cpu back end has no device %d, only 0", index);
     const simd_level *simd;
     TRY(level_choose(&simd, error));
     cpu_device *cpu = malloc(sizeof *cpu);
     if (!cpu)
         return OUT_OF_MEMORY(error);
-    *cpu = (cpu_device){*limits, simd};
-    describe(simd, pool_threads(limits->pool), cpu->base.name, sizeof cpu->base.name);
+    *cpu = (cpu_device){.base = {.pool = pool, .memory = machine_memory()}, .simd = simd};
+    cpu->base.largest_buffer = cpu->base.memory;
+    describe(simd, pool_threads(pool), cpu->base.name, sizeof cpu->base.name);
     *opened = &cpu->base;
     return CONV_OK;
 }
 
 static void close_device(device *where) {
+    spare_give(&((cpu_device *)where)->workspace, NULL);
+    spare_give(&((cpu_device *)where)->scratch, NULL);
     free(where);
+}
+
+static double step_ms(const device *where, int64_t samples, int64_t bytes) {
+    return ((double)samples * STEP_SAMPLE_NS + (double)bytes * STEP_BYTE_NS) /
+           pool_threads(where->pool) / 1e6;
+}
+
+static int64_t workspace_bytes(const device *where) {
+    return pool_threads(where->pool) * WORKSPACE_BYTES_PER_THREAD;
+}
+
+static conv_status begin(session *run, conv_error *error) {
+    run->clamped = 0;
+    run->workspace[0] = NULL;
+    if (run->lane_bytes == 0)
+        return CONV_OK;
+    run->workspace[0] =
+        spare_take(&((cpu_device *)run->where)->workspace, run->lane_bytes, 2 * run->lane_bytes);
+    return run->workspace[0] ? CONV_OK : OUT_OF_MEMORY(error);
+}
+
+static conv_status launch(session *run, const kernel *code, const band *work, conv_error *error) {
+    const strip_method *how = code->variant->method;
+    return (how->launch ? how->launch : grid_launch)(run, code, work, error);
+}
+
+static conv_status take_step(session *run, const pointwise *work, conv_error *error) {
+    (void)error;
+    run->clamped += step_run(run->where->pool, work);
+    return CONV_OK;
+}
+
+static conv_status end(session *run, conv_error *error) {
+    (void)error;
+    if (run->workspace[0])
+        spare_give(&((cpu_device *)run->where)->workspace, run->workspace[0]);
+    return CONV_OK;
 }
 
 typedef struct trial {
     const device *where;
-    conv_image from, to;
+    array from, to;
     double operations; /* of one thread */
 } trial;
 
@@ -77,7 +123,7 @@ static conv_status time_copy(void *argument, double *ms, conv_error *error) {
     (void)error;
     const trial *copy = argument;
     double start = clock_ms();
-    pool_copy(copy->where->pool, &copy->from, &copy->to);
+    array_copy(copy->where->pool, &copy->from, &copy->to);
     *ms = clock_ms() - start;
     return CONV_OK;
 }
@@ -98,28 +144,40 @@ static conv_status time_arithmetic(void *argument, double *ms, conv_error *error
     return CONV_OK;
 }
 
-static conv_status measure(device *where, const kernel *code, const band *rows,
-                           conv_timings *timings, conv_error *error) {
-    (void)code;
-    trial work = {.where = where, .from = rows->in, .to = rows->in};
+static conv_status measure(device *where, int64_t bytes, conv_timings *timings, conv_error *error) {
+    trial work = {.where = where};
     double arithmetic_ms;
     TRY(timing_median(time_arithmetic, &work, &arithmetic_ms, error));
     timings->peak_gflops = work.operations * pool_threads(where->pool) / arithmetic_ms / 1e6;
 
-    TRY(image_allocate(&work.to, error));
+    int64_t width = min64(bytes, COPY_ROW_BYTES);
+    array both = {.type = CONV_U8, .size = {width, divide_up(bytes, width), 1, 1, 2}};
+    TRY(array_allocate(&both, error));
+    memset(both.base, 1, (size_t)array_samples(&both));
+    work.from = array_page(&both, 0, 0);
+    work.to = array_page(&both, 1, 0);
     conv_status status = timing_median(time_copy, &work, &timings->copy_ms, error);
-    free(work.to.data);
+    free(both.base);
     return status;
 }
 
-static const variant *const variants[] = {
-    &direct_variant,    &integer_variant,     &ordered_variant, &separable_variant,
-    &block_box_variant, &sliding_box_variant, &fft_variant,     NULL};
+static const variant *const variants[] = {&direct_variant,
+                                          &integer_variant,
+                                          &ordered_variant,
+                                          &separable_variant,
+                                          &block_box_variant,
+                                          &sliding_box_variant,
+                                          NULL};
 
 const backend cpu_backend = {.name = "cpu",
                              .variants = variants,
                              .list = list,
                              .open = open_device,
                              .close = close_device,
-                             .run = method_run,
+                             .step_ms = step_ms,
+                             .workspace_bytes = workspace_bytes,
+                             .begin = begin,
+                             .launch = launch,
+                             .step = take_step,
+                             .end = end,
                              .measure = measure};

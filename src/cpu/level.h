@@ -7,15 +7,8 @@
 
 enum {
     CACHE_LINE = 64,
-    TILE_ROWS = 3,     /* output rows that share each load of a sample */
-    SPECTRUM_ROWS = 6, /* the same for a load of a spectrum */
+    TILE_ROWS = 3, /* output rows that share each load of a sample */
 };
-
-/* Samples this large, like NaNs, would drown their neighbours in a transform. */
-#define WILD_SAMPLE 0x1p50f
-
-/* What survey() finds, as bits. */
-enum { HAS_WILD = 1, HAS_FRACTION = 2 };
 
 /* Up to TILE_ROWS rows of output, and how sums become their samples. */
 typedef struct target {
@@ -30,17 +23,19 @@ typedef struct target {
 } target;
 
 /* Sums the taps over `rows`, which start at the filter's top left. Counts the clamped samples. */
-typedef int64_t tile_filter(const tap_list *taps, float *const *rows, const target *to);
+typedef int64_t tile_filter(const tap_list *taps, void *const *rows, const target *to);
 
 /* Counts are in samples. Image rows are touched only within the count; rows of floats are scratch
  * memory and must have room for whole tiles. */
 typedef struct simd_level {
     const char *name;
-    int lanes;           /* floats in a vector */
-    int tile_samples;    /* the width of a register tile */
-    double step_ns;      /* roughly one multiply-add of whole vectors in a full pipeline */
-    double pair_steps;   /* the same for pairs of integers, in those steps */
-    double transform_ns; /* roughly, for each sample that FFTW takes in or gives out */
+    int rank; /* 0 for the baseline, 1 for AVX2, 2 for AVX-512 */
+    size_t real_size;
+    int lanes;         /* reals in a vector */
+    int tile_samples;  /* the width of a register tile */
+    double step_ns;    /* roughly one multiply-add of whole vectors in a full pipeline */
+    double pair_steps; /* the same for pairs of integers, in those steps */
+    const struct simd_level *doubles; /* the same in float64, without integers or alpha */
 
     void (*copy)(const void *from, int64_t bytes, void *to);
     /* Integer samples as floats. */
@@ -50,13 +45,13 @@ typedef struct simd_level {
     void (*weight_by_alpha)(float *row, int channels, int64_t count);
     /* Turns sums into output samples as the reference does, and counts the clamped ones. `in` is
      * the input under `out`. */
-    int64_t (*store)(const problem *task, const float *sums, const void *in, int64_t count,
+    int64_t (*store)(const problem *task, const void *sums, const void *in, int64_t count,
                      void *out);
 
     tile_filter *filter_floats, *filter_pairs;
     /* Adds one filter row's own sum to `sums`, with the reference's operations. */
-    void (*add_filter_row)(const float *weights, int width, int channels, const float *row,
-                           int64_t count, float *sums);
+    void (*add_filter_row)(const void *weights, int width, int channels, const void *row,
+                           int64_t count, void *sums);
 
     /* totals += row; result = weight * totals + rest. `rest` may be NULL. */
     void (*accumulate)(double *totals, const float *row, float weight, const float *rest,
@@ -69,27 +64,12 @@ typedef struct simd_level {
     void (*slide)(int32_t *totals, const float *entering, const float *leaving, int64_t count);
     void (*weigh_integers)(const int32_t *sums, float weight, int64_t count, float *result);
 
-    /* Looks for wild samples, and for fractions if asked. */
-    int (*survey)(const float *row, int64_t count, bool find_fractions);
-    /* Zeroes the wild samples, or all the others. */
-    void (*sift)(float *row, int64_t count, bool keep_wild);
-    /* Pairs `count` samples of each part, `step` apart, as complex numbers: whole vectors. */
-    void (*pair)(const float *real, const float *imaginary, int step, int64_t count, float *pairs);
-    /* The reverse, times `gain`, and rounded to whole numbers if asked. Overwrites `pairs`. */
-    void (*unpair)(float *pairs, int64_t count, float gain, bool round, int step, float *real,
-                   float *imaginary);
-    /* A complex filter down the rows, for each frequency: replaces each of `count` rows, rounded up
-     * to SPECTRUM_ROWS, by the sum that starts at it. `weights` has each vector's `height` rows in
-     * turn, at least SPECTRUM_ROWS - 1. */
-    void (*filter_spectra)(const float *weights, int64_t height, int64_t row_floats,
-                           float *const *rows, int count);
-    void (*multiply_spectra)(float *spectrum, const float *by, int64_t count);
-
     /* Does nothing but arithmetic, and returns the number of operations. */
     double (*exercise)(int steps);
 } simd_level;
 
 extern const simd_level baseline_level, avx2_level, avx512_level;
+extern const simd_level baseline_doubles, avx2_doubles, avx512_doubles;
 
 /* The best level that the processor has, but none above the one that CONV_CPU names. */
 conv_status level_choose(const simd_level **level, conv_error *error);

@@ -5,12 +5,12 @@
 #include "cpu/strip.h"
 
 typedef struct ring {
-    float **rows;
+    void **rows;
     int count;
     int64_t loaded; /* input rows so far */
 } ring;
 
-typedef void row_loader(const strip *part, int64_t y, float *row);
+typedef void row_loader(const strip *part, int64_t y, int64_t z, void *row);
 
 static inline ring ring_take(strip *part) {
     int count = part->task->filter->trimmed.height + TILE_ROWS - 1;
@@ -18,11 +18,11 @@ static inline ring ring_take(strip *part) {
 }
 
 /* The rows under the TILE_ROWS output rows from `y`, which never goes back. */
-static inline float *const *ring_advance(ring *input, const strip *part, int64_t y,
-                                         row_loader *load) {
-    float **covered = input->rows + y % input->count;
+static inline void *const *ring_advance(ring *input, const strip *part, int64_t y,
+                                        row_loader *load) {
+    void **covered = input->rows + y % input->count;
     for (; input->loaded < y + input->count; input->loaded++)
-        load(part, input->loaded, covered[input->loaded - y]);
+        load(part, input->loaded, 0, covered[input->loaded - y]);
     return covered;
 }
 

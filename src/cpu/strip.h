@@ -1,5 +1,6 @@
-/* A strip: the rectangle of output that one thread filters in one go, narrow enough for its rows
- * to stay in the cache. Borders, types and alpha end here; the algorithms see rows of floats. */
+/* A strip: the box of output that one thread filters in one go, small enough for the rows under the
+ * filter to stay in the cache. Borders, types and alpha end here: the algorithms see rows of reals,
+ * which are floats or doubles as the problem's arithmetic is. */
 #ifndef CONV_CPU_STRIP_H
 #define CONV_CPU_STRIP_H
 
@@ -17,10 +18,14 @@ void *arena_take(arena *scratch, int64_t count, size_t size);
 typedef struct strip {
     const problem *task;
     const simd_level *simd;
-    band rows;
-    int64_t left, width; /* in pixels */
+    int64_t layout; /* the kernel's */
+    band work;      /* `out` is the strip. One item, and under a 2-D filter one page. */
+    int64_t member; /* of a bank */
     arena scratch;
-    int32_t *border_columns; /* the column behind each one that the filter needs from outside */
+
+    /* A loaded row's pixels: left of the image, in it from `first_inside`, and right of it. */
+    int64_t before, inside, after, first_inside;
+    int32_t *border_columns; /* the column behind each one that is outside */
     char *gathered;          /* a row of integer samples on its way to floats */
     int64_t clamped;
 } strip;
@@ -29,36 +34,39 @@ typedef struct strip {
 void strip_begin(strip *part);
 
 static inline int64_t strip_samples(const strip *part) {
-    return part->width * part->task->channels;
+    return part->work.out.width * part->task->channels;
 }
 
 /* The samples of a loaded row: the strip's own and those that the filter reaches beside it. */
 static inline int64_t strip_padded_samples(const strip *part) {
-    return (part->width + part->task->filter->trimmed.width - 1) * part->task->channels;
+    return (part->work.out.width + part->task->filter->trimmed.width - 1) * part->task->channels;
 }
 
-/* A scratch row for `samples` floats, with room for the tiles that overhang its end. */
-float *strip_take_row(strip *part, int64_t samples);
+/* A scratch row for `samples` reals, with room for the tiles that overhang its end. */
+void *strip_take_row(strip *part, int64_t samples);
 
-/* A table of `count` such rows, twice over, so that any `count` entries in a row are a ring. */
-float **strip_take_ring(strip *part, int count, int64_t samples);
+/* A table of `count` such rows, equally spaced, twice over: any `count` entries in turn are a
+ * ring. */
+void **strip_take_ring(strip *part, int count, int64_t samples);
 
-/* Loads the input under filter row `y` of the strip's first output row, and so on downwards. */
-void strip_load(const strip *part, int64_t y, float *row);
+/* Loads an input row. Row 0 of page 0 lies under the filter's first row and page at the strip's
+ * first output. */
+void strip_load(const strip *part, int64_t y, int64_t z, void *row);
 
 /* The same row where it lies in the image, if it needs no change; else NULL. */
-const float *strip_row_in_place(const strip *part, int64_t y);
+const void *strip_row_in_place(const strip *part, int64_t y, int64_t z);
 
 /* The same for 8-bit samples, as widen_to_pairs() gives them. */
-void strip_load_pairs(const strip *part, int64_t y, float *row);
+void strip_load_pairs(const strip *part, int64_t y, int64_t z, void *row);
 
-void strip_store(strip *part, int64_t y, const float *sums);
+/* Finishes sums as the reference does, into row `y` of the strip's page `z`. */
+void strip_store(strip *part, int64_t y, int64_t z, const void *sums);
 
 /* Start fetching what strip_load() will read, or strip_store() write, for that row. */
-void strip_fetch_input(const strip *part, int64_t y);
-void strip_fetch_output(const strip *part, int64_t y);
+void strip_fetch_input(const strip *part, int64_t y, int64_t z);
+void strip_fetch_output(const strip *part, int64_t y, int64_t z);
 
 /* Up to TILE_ROWS output rows from `y`, for a caller that will next load the rows after theirs. */
-target strip_target(const strip *part, int64_t y);
+target strip_target(const strip *part, int64_t y, int64_t z);
 
 #endif

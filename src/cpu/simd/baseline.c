@@ -1,8 +1,9 @@
 /* The compiler's own vectors: SSE2 on x86-64, NEON on Arm, and plain C anywhere else. */
 #define LEVEL baseline_level
+#define LEVEL_IN_DOUBLES baseline_doubles
 #define STEP_NS 0.3
-#define TRANSFORM_NS 0.7
-#define LANES 4
+#define VECTOR_BYTES 16
+#define RANK 0
 #ifdef __aarch64__
 #include <arm_neon.h>
 #define LEVEL_NAME "NEON"
@@ -20,6 +21,16 @@
 
 #include "cpu/simd/vector.h"
 
+INLINE reals multiply_add(reals a, reals b, reals c) {
+#ifdef __aarch64__
+    return BY_WIDTH(vfmaq_f32, vfmaq_f64)(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+#ifndef DOUBLES
+
 /* Compilers widen and narrow well only by one step at a time, and between whole registers. */
 typedef uint8_t octets __attribute__((vector_size(16), aligned(1)));
 typedef uint16_t words __attribute__((vector_size(16), aligned(2)));
@@ -34,41 +45,23 @@ typedef union two_of_ints {
     int32_t __attribute__((vector_size(32))) both;
 } two_of_ints;
 
-INLINE floats broadcast(const tap *weight) {
-    return (floats)((ints){0} + weight->bits);
-}
-
-INLINE floats multiply_add(floats a, floats b, floats c) {
-#ifdef __aarch64__
-    return vfmaq_f32(c, a, b);
-#else
-    return a * b + c;
-#endif
-}
-
-/* From 2^23 on a float has no fraction, so adding that much rounds it away. */
-INLINE floats round_whole(floats value) {
-    floats shift = (floats)(((ints)value & INT32_MIN) | (ints)splat(0x1p23f));
-    return choose(magnitude(value) < 0x1p23f, value + shift - shift, value);
-}
-
-INLINE ints round_to_ints(floats value) {
-    floats shift = splat(0x1.8p23f);
+INLINE ints round_to_ints(reals value) {
+    reals shift = splat(0x1.8p23f);
     return (ints)(choose(value > -1.0f, value, splat(-1)) + shift) - (ints)shift;
 }
 
-INLINE floats at_most(floats value, floats limit) {
+INLINE reals at_most(reals value, reals limit) {
     return choose(value > limit, limit, value);
 }
 
-INLINE floats multiply_add_pairs(floats a, floats b, floats c) {
+INLINE reals multiply_add_pairs(reals a, reals b, reals c) {
 #ifdef __SSE2__
     ints products = (ints)_mm_madd_epi16((__m128i)a, (__m128i)b);
 #else
     ints low_a = (ints)((naturals)a << 16) >> 16, low_b = (ints)((naturals)b << 16) >> 16;
     ints products = low_a * low_b + ((ints)a >> 16) * ((ints)b >> 16);
 #endif
-    return (floats)((ints)c + products);
+    return (reals)((ints)c + products);
 }
 
 INLINE ints widen_first_half(words narrow) {
@@ -88,15 +81,15 @@ INLINE ints load_pairs(const uint8_t *from, int step) {
     return load_bytes(from) | load_bytes(from + step) << 16;
 }
 
-INLINE floats load_u8(const uint8_t *from) {
-    return __builtin_convertvector(load_bytes(from), floats);
+INLINE reals load_u8(const uint8_t *from) {
+    return __builtin_convertvector(load_bytes(from), reals);
 }
 
-INLINE floats load_u16(const uint16_t *from) {
+INLINE reals load_u16(const uint16_t *from) {
     int64_t four;
     memcpy(&four, from, sizeof four);
     int64_t __attribute__((vector_size(16))) narrow = {four};
-    return __builtin_convertvector(widen_first_half((words)narrow), floats);
+    return __builtin_convertvector(widen_first_half((words)narrow), reals);
 }
 
 /* `largest` is all ones, so setting every bit of a value above it leaves `largest` when cut. */
@@ -117,30 +110,14 @@ INLINE void store_u16(uint16_t *to, const ints values[2]) {
     *(words *)to = saturate(values, UINT16_MAX);
 }
 
-INLINE floats first_of_two(floats value) {
-    return (floats){value[0], value[0], value[2], value[2]};
+INLINE reals last_of_two(reals value) {
+    return (reals){value[1], value[1], value[3], value[3]};
 }
 
-INLINE floats last_of_two(floats value) {
-    return (floats){value[1], value[1], value[3], value[3]};
-}
-
-INLINE floats last_of_four(floats value) {
+INLINE reals last_of_four(reals value) {
     return splat(value[3]);
 }
 
-INLINE floats swap_neighbours(floats value) {
-    return (floats){value[1], value[0], value[3], value[2]};
-}
-
-INLINE void interleave(floats a, floats b, floats *low, floats *high) {
-    *low = (floats){a[0], b[0], a[1], b[1]};
-    *high = (floats){a[2], b[2], a[3], b[3]};
-}
-
-INLINE void deinterleave(floats low, floats high, floats *a, floats *b) {
-    *a = (floats){low[0], low[2], high[0], high[2]};
-    *b = (floats){low[1], low[3], high[1], high[3]};
-}
+#endif
 
 #include "cpu/simd/table.h"

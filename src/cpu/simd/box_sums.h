@@ -9,7 +9,7 @@ static void accumulate(double *totals, const float *row, float weight, const flo
     for (int64_t x = 0; x < count; x += LANES) {
         doubles *total = (doubles *)(totals + x);
         *total += __builtin_convertvector(weight * load(row + x), doubles);
-        floats sum = __builtin_convertvector(*total, floats);
+        reals sum = __builtin_convertvector(*total, reals);
         store(result + x, rest ? sum + load(rest + x) : sum);
     }
 }
@@ -17,10 +17,10 @@ static void accumulate(double *totals, const float *row, float weight, const flo
 INLINE void add_terms(const float *row, int64_t step, int terms, const float *rest, int64_t count,
                       float *result) {
     for (int64_t x = 0; x < count; x += LANES) {
-        floats sum = load(row + x);
+        reals sum = load(row + x);
         UNROLL
-        for (int term = 1; term < terms; term++)
-            sum += load(row + x + term * step);
+        for (int k = 1; k < terms; k++)
+            sum += load(row + x + k * step);
         store(result + x, rest ? sum + load(rest + x) : sum);
     }
 }
@@ -47,7 +47,7 @@ static void slide(int32_t *totals, const float *entering, const float *leaving, 
 static void weigh_integers(const int32_t *sums, float weight, int64_t count, float *result) {
     UNROLL_BY_FOUR
     for (int64_t x = 0; x < count; x += LANES)
-        store(result + x, weight * __builtin_convertvector(*(const ints *)(sums + x), floats));
+        store(result + x, weight * __builtin_convertvector(*(const ints *)(sums + x), reals));
 }
 
 #endif

@@ -4,30 +4,15 @@
 
 #include <math.h>
 
-#include "core/image.h"
+#include "core/types.h"
 #include "cpu/simd/vector.h"
 
-INLINE floats load_as(conv_type type, const void *row, int64_t x) {
+INLINE reals load_as(conv_type type, const void *row, int64_t x) {
     if (type == CONV_U8)
         return load_u8((const uint8_t *)row + x);
     if (type == CONV_U16)
         return load_u16((const uint16_t *)row + x);
     return load((const float *)row + x);
-}
-
-/* At the length of a strip's row memcpy() turns to a string instruction, which some processors
- * run at a fraction of this speed. */
-static void copy_bytes(const void *from, int64_t bytes, void *to) {
-    const int64_t size = sizeof(floats);
-    if (bytes < size) {
-        memcpy(to, from, (size_t)bytes);
-        return;
-    }
-    /* The first and last vectors overlap the others, whose stores are aligned. */
-    store(to, load(from));
-    for (int64_t at = (int64_t)(-(uintptr_t)to % size); at + size <= bytes; at += size)
-        store((char *)to + at, load((const char *)from + at));
-    store((char *)to + bytes - size, load((const char *)from + bytes - size));
 }
 
 static void widen(const void *from, conv_type type, int64_t count, float *to) {
@@ -45,14 +30,14 @@ static void widen(const void *from, conv_type type, int64_t count, float *to) {
 static void widen_to_pairs(const uint8_t *from, int step, int64_t count, float *to) {
     UNROLL_BY_FOUR
     for (int64_t x = 0; x < count; x += LANES)
-        store(to + x, (floats)load_pairs(from + x, step));
+        store(to + x, (reals)load_pairs(from + x, step));
 }
 
 INLINE ints alpha_lanes(int channels) {
     return (lane_numbers() & (channels - 1)) == channels - 1;
 }
 
-INLINE floats alpha_of_each(floats pixels, int channels) {
+INLINE reals alpha_of_each(reals pixels, int channels) {
     return channels == 2 ? last_of_two(pixels) : last_of_four(pixels);
 }
 
@@ -60,32 +45,27 @@ static void weight_by_alpha(float *row, int channels, int64_t count) {
     ints is_alpha = alpha_lanes(channels);
     UNROLL_BY_FOUR
     for (int64_t x = 0; x < count; x += LANES) {
-        floats pixels = load(row + x);
+        reals pixels = load(row + x);
         store(row + x, choose(is_alpha, pixels, pixels * alpha_of_each(pixels, channels)));
     }
 }
 
-INLINE floats finish_colour(const problem *task, floats sums) {
-    ints kept_bits = (ints){0} + (task->absolute ? INT32_MAX : -1);
-    return (floats)((ints)(task->scale * sums) & kept_bits) + task->bias;
-}
-
-INLINE floats finish_pixels(const problem *task, floats sums, const void *in, int64_t x) {
-    floats alpha = task->alpha == ALPHA_KEPT ? load_as(task->in_type, in, x) : sums;
+INLINE reals finish_pixels(const problem *task, reals sums, const void *in, int64_t x) {
+    reals alpha = task->alpha == ALPHA_KEPT ? load_as(task->in_type, in, x) : sums;
     alpha *= task->alpha_gain;
     if (task->alpha != ALPHA_KEPT) {
-        float opaque = type_full_scale(task->out_type);
+        float opaque = (float)type_full_scale(task->out_type);
         alpha = choose(magnitude(alpha - opaque) <= OPAQUE_MARGIN * opaque, splat(opaque), alpha);
     }
     if (task->alpha == ALPHA_WEIGHTED) {
-        floats alpha_sums = alpha_of_each(sums, task->channels);
+        reals alpha_sums = alpha_of_each(sums, task->channels);
         sums = choose(alpha_sums != 0.0f, sums / alpha_sums, splat(0));
     }
     return choose(alpha_lanes(task->channels), alpha, finish_colour(task, sums));
 }
 
 /* Rounds for an integer type, and subtracts one from each lane of `clamped` that is outside it. */
-INLINE ints round_for(conv_type type, floats value, bool may_clamp, ints *clamped) {
+INLINE ints round_for(conv_type type, reals value, bool may_clamp, ints *clamped) {
     if (!may_clamp)
         return round_to_ints(value);
     ints rounded = round_to_ints(at_most(value, splat((float)type_full_scale(type) + 1)));
@@ -99,7 +79,7 @@ INLINE int64_t count_clamped(const problem *task, ints clamped) {
                                                    : clamped & ~alpha_lanes(task->channels));
 }
 
-INLINE void store_four_as(conv_type type, void *to, const floats values[4], bool may_clamp,
+INLINE void store_four_as(conv_type type, void *to, const reals values[4], bool may_clamp,
                           ints *clamped) {
     ints rounded[4];
     UNROLL
@@ -109,7 +89,7 @@ INLINE void store_four_as(conv_type type, void *to, const floats values[4], bool
         store_u8(to, rounded);
     } else {
         store_u16(to, rounded);
-        store_u16((uint16_t *)to + sizeof(floats) / sizeof(uint16_t), rounded + 2);
+        store_u16((uint16_t *)to + sizeof(reals) / sizeof(uint16_t), rounded + 2);
     }
 }
 
@@ -128,7 +108,7 @@ INLINE int64_t store_groups(row_kind kind, const problem *shared, const float *s
     const problem task = *shared; /* a copy, which the stores cannot alias */
     ints clamped = {0};
     for (int64_t x = 0; x < count; x += GROUP) {
-        floats values[4];
+        reals values[4];
         UNROLL
         for (int64_t k = 0; k < 4; k++) {
             int64_t at = x + k * LANES;
@@ -175,8 +155,9 @@ static int64_t store_part_of_group(const problem *task, const float *sums, const
     return clamped;
 }
 
-static int64_t store_row(const problem *task, const float *sums, const void *in, int64_t count,
+static int64_t store_row(const problem *task, const void *row, const void *in, int64_t count,
                          void *out) {
+    const float *sums = row;
     int64_t whole = count - count % GROUP, clamped;
     if (task->out_type == CONV_U8)
         clamped = store_groups_as(CONV_U8, task, sums, in, whole, out);

@@ -14,7 +14,7 @@ INLINE char *target_at(const target *to, conv_type type, int row, int64_t x) {
 
 /* Takes part of a tile, by way of memory. Returns the clamped samples. */
 INLINE int64_t store_tile_by_rows(const target *to, int64_t x, tile sums) {
-    floats spilled[TILE_ROWS][TILE_VECTORS];
+    reals spilled[TILE_ROWS][TILE_VECTORS];
     FOR_EACH_IN_TILE {
         spilled[row][v] = sums[row][v];
     }
@@ -53,7 +53,7 @@ INLINE void store_tile(const target *to, int64_t x, tile sums, ints *clamped) {
         }
     } else if (task->scale != 1) {
         FOR_EACH_IN_TILE {
-            sums[row][v] = multiply_add(sums[row][v], splat(task->scale), splat(0));
+            sums[row][v] = multiply_add(sums[row][v], splat((real)task->scale), splat(0));
         }
     }
     if (task->out_type == CONV_U8)
@@ -77,7 +77,7 @@ INLINE void fetch_tile(const char *rows, int64_t stride, int64_t x, int sample_s
     }
 }
 
-INLINE int64_t filter_tiles(tap_kind kind, const tap_list *list, float *const *rows,
+INLINE int64_t filter_tiles(tap_kind kind, const tap_list *list, void *const *rows,
                             const target *shared) {
     const target to = *shared; /* a copy, which the stores cannot alias */
     const int in_size = kind.pairs ? 1 : type_size(to.task->in_type);
@@ -100,7 +100,7 @@ INLINE int64_t filter_tiles(tap_kind kind, const tap_list *list, float *const *r
 
 /* Functions of their own, so that each loop has all the registers to itself. */
 #define TILE_FILTER(name, ...)                                                                     \
-    static __attribute__((noinline)) int64_t name(const tap_list *list, float *const *rows,        \
+    static __attribute__((noinline)) int64_t name(const tap_list *list, void *const *rows,         \
                                                   const target *to) {                              \
         return filter_tiles((tap_kind){__VA_ARGS__}, list, rows, to);                              \
     }
@@ -111,7 +111,7 @@ TILE_FILTER(filter_one_sum, .several_sums = false)
 TILE_FILTER(filter_several_sums, .several_sums = true)
 TILE_FILTER(filter_pairs, .pairs = true)
 
-static int64_t filter_floats(const tap_list *list, float *const *rows, const target *to) {
+static int64_t filter_floats(const tap_list *list, void *const *rows, const target *to) {
     const tap_block *first = list->blocks;
     if (list->count == 1 && first->left + first->top == 0 && first->columns == 3 &&
         first->rows == 3)

@@ -5,11 +5,9 @@
 
 #include "cpu/simd/vector.h"
 
-enum { TILE_SAMPLES = TILE_VECTORS * LANES };
-
 _Static_assert(TILE_ROWS == 3, "add_column() spells out the rows");
 
-typedef floats tile[TILE_ROWS][TILE_VECTORS];
+typedef reals tile[TILE_ROWS][TILE_VECTORS];
 
 /* Runs the next statement for each `row` and vector `v`. */
 #define FOR_EACH_IN_TILE                                                                           \
@@ -30,32 +28,33 @@ INLINE void add_input_row(bool pairs, tile sums, const float *input, const tap *
                           int last) {
     UNROLL
     for (int64_t v = 0; v < TILE_VECTORS; v++) {
-        floats samples = load(input + v * LANES);
+        reals samples = load(input + v * LANES);
         if (first < last)
             samples = in_register(samples);
         UNROLL
         for (int row = first; row <= last; row++) {
             /* Where a product takes a register too, 16 leave none for a third weight. */
             bool is_crowded = pairs && TILE_VECTORS == 4 && row - first == 2;
-            floats weights = broadcast(is_crowded ? load_afresh(weight - row) : weight - row);
+            reals weights =
+                splat((is_crowded ? (const tap *)load_afresh(weight - row) : weight - row)->weight);
             sums[row][v] = pairs ? multiply_add_pairs(samples, weights, sums[row][v])
                                  : multiply_add(samples, weights, sums[row][v]);
         }
     }
 }
 
-INLINE void add_column(bool pairs, tile sums, float *const *rows, int64_t x, const tap *taps,
+INLINE void add_column(bool pairs, tile sums, void *const *rows, int64_t x, const tap *taps,
                        int64_t height) {
-    add_input_row(pairs, sums, rows[0] + x, taps, 0, 0);
-    add_input_row(pairs, sums, rows[1] + x, taps + 1, 0, 1);
+    add_input_row(pairs, sums, (const real *)rows[0] + x, taps, 0, 0);
+    add_input_row(pairs, sums, (const real *)rows[1] + x, taps + 1, 0, 1);
     for (int64_t k = 2; k < height; k++)
-        add_input_row(pairs, sums, rows[k] + x, taps + k, 0, 2);
-    add_input_row(pairs, sums, rows[height] + x, taps + height, 1, 2);
-    add_input_row(pairs, sums, rows[height + 1] + x, taps + height + 1, 2, 2);
+        add_input_row(pairs, sums, (const real *)rows[k] + x, taps + k, 0, 2);
+    add_input_row(pairs, sums, (const real *)rows[height] + x, taps + height, 1, 2);
+    add_input_row(pairs, sums, (const real *)rows[height + 1] + x, taps + height + 1, 2, 2);
 }
 
 /* Returns the taps after the block's. */
-INLINE const tap *add_block(bool pairs, tile sums, const tap_block *block, float *const *rows,
+INLINE const tap *add_block(bool pairs, tile sums, const tap_block *block, void *const *rows,
                             int64_t x, int64_t spacing, const tap *taps) {
     const int64_t height = block->rows;
     const tap *end = taps + height * block->columns;
@@ -69,13 +68,12 @@ INLINE const tap *add_block(bool pairs, tile sums, const tap_block *block, float
     for (; taps < end; taps++, x += spacing) {
         UNROLL
         for (int k = 0; k < TILE_ROWS; k++)
-            add_input_row(pairs, sums, rows[k] + x, taps + k, k, k);
+            add_input_row(pairs, sums, (const real *)rows[k] + x, taps + k, k, k);
     }
     return end;
 }
 
-INLINE void sum_tile(tap_kind kind, const tap_list *list, float *const *rows, int64_t x,
-                     tile sums) {
+INLINE void sum_tile(tap_kind kind, const tap_list *list, void *const *rows, int64_t x, tile sums) {
     doubles totals[TILE_ROWS][TILE_VECTORS];
     FOR_EACH_IN_TILE {
         sums[row][v] = splat(0);
@@ -96,32 +94,15 @@ INLINE void sum_tile(tap_kind kind, const tap_list *list, float *const *rows, in
     }
     FOR_EACH_IN_TILE {
         if (kind.several_sums)
-            sums[row][v] += __builtin_convertvector(totals[row][v], floats);
+            sums[row][v] += __builtin_convertvector(totals[row][v], reals);
         if (kind.pairs)
-            sums[row][v] = list->unit * __builtin_convertvector((ints)sums[row][v], floats);
-    }
-}
-
-static void add_filter_row(const float *weights, int width, int channels, const float *row,
-                           int64_t count, float *sums) {
-    for (int64_t x = 0; x < count; x += TILE_SAMPLES) {
-        floats row_sums[TILE_VECTORS] = {0};
-        for (int64_t i = 0; i < width; i++) {
-            if (weights[i] == 0)
-                continue;
-            UNROLL
-            for (int64_t v = 0; v < TILE_VECTORS; v++)
-                row_sums[v] += weights[i] * load(row + x + i * channels + v * LANES);
-        }
-        UNROLL
-        for (int64_t v = 0; v < TILE_VECTORS; v++)
-            store(sums + x + v * LANES, load(sums + x + v * LANES) + row_sums[v]);
+            sums[row][v] = list->unit * __builtin_convertvector((ints)sums[row][v], reals);
     }
 }
 
 static double exercise(int steps) {
     volatile float opaque = 0.5f; /* keeps the compiler from working the sums out itself */
-    floats factor = splat(opaque);
+    reals factor = splat(opaque);
     tile sums;
     FOR_EACH_IN_TILE {
         sums[row][v] = splat(opaque);

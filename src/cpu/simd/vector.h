@@ -1,4 +1,5 @@
-/* Vector types and what every instruction set does alike. Define LANES first. */
+/* Vector types and what every instruction set does alike. Define VECTOR_BYTES first, and
+ * DOUBLES for float64. */
 #ifndef CONV_CPU_SIMD_VECTOR_H
 #define CONV_CPU_SIMD_VECTOR_H
 
@@ -8,22 +9,36 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #define UNROLL_BY_FOUR _Pragma("GCC unroll 4")
 
-typedef float floats __attribute__((vector_size(LANES * 4)));
-typedef int32_t ints __attribute__((vector_size(LANES * 4)));
-typedef uint32_t naturals __attribute__((vector_size(LANES * 4)));
-typedef double doubles __attribute__((vector_size(LANES * 8), aligned(8)));
-typedef float unaligned_floats __attribute__((vector_size(LANES * 4), aligned(1), may_alias));
+#ifdef DOUBLES
+typedef double real;
+typedef int64_t lane_bits;
+#define MAGNITUDE_BITS INT64_MAX
+#define BY_WIDTH(for_floats, for_doubles) for_doubles
+#else
+typedef float real;
+typedef int32_t lane_bits;
+#define MAGNITUDE_BITS INT32_MAX
+#define BY_WIDTH(for_floats, for_doubles) for_floats
+#endif
 
-INLINE floats load(const void *from) {
-    return *(const unaligned_floats *)from;
+enum { LANES = VECTOR_BYTES / sizeof(real), TILE_SAMPLES = TILE_VECTORS * LANES };
+
+typedef real reals __attribute__((vector_size(VECTOR_BYTES)));
+typedef real unaligned_reals __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
+typedef lane_bits ints __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t naturals __attribute__((vector_size(VECTOR_BYTES)));
+typedef double doubles __attribute__((vector_size(LANES * 8), aligned(8)));
+
+INLINE reals load(const void *from) {
+    return *(const unaligned_reals *)from;
 }
 
-INLINE void store(void *to, floats value) {
-    *(unaligned_floats *)to = value;
+INLINE void store(void *to, reals value) {
+    *(unaligned_reals *)to = value;
 }
 
 /* Keeps the compiler from loading a value again for each of its uses. */
-INLINE floats in_register(floats value) {
+INLINE reals in_register(reals value) {
 #ifdef __x86_64__
     __asm__("" : "+v"(value));
 #endif
@@ -36,17 +51,20 @@ INLINE const void *load_afresh(const void *place) {
     return place;
 }
 
-INLINE floats splat(float value) {
-    return value - (floats){0};
+/* Keeps the bits, which may be a pair of integers. */
+INLINE reals splat(real value) {
+    lane_bits bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (reals)((ints){0} + bits);
 }
 
 /* `mask` is a comparison's result: all ones or all zeros in each lane. */
-INLINE floats choose(ints mask, floats if_set, floats if_clear) {
-    return (floats)((mask & (ints)if_set) | (~mask & (ints)if_clear));
+INLINE reals choose(ints mask, reals if_set, reals if_clear) {
+    return (reals)((mask & (ints)if_set) | (~mask & (ints)if_clear));
 }
 
-INLINE floats magnitude(floats value) {
-    return (floats)((ints)value & INT32_MAX);
+INLINE reals magnitude(reals value) {
+    return (reals)((ints)value & MAGNITUDE_BITS);
 }
 
 INLINE ints lane_numbers(void) {
@@ -64,36 +82,37 @@ INLINE int64_t lane_total(ints value) {
     return total;
 }
 
+INLINE reals finish_colour(const problem *task, reals sums) {
+    ints kept_bits = (ints){0} + (task->absolute ? MAGNITUDE_BITS : -1);
+    return (reals)((ints)((real)task->scale * sums) & kept_bits) + (real)task->bias;
+}
+
 /* Each instruction set defines the rest. */
 
-INLINE floats broadcast(const tap *weight);
 /* a * b + c, fused where that is faster. */
-INLINE floats multiply_add(floats a, floats b, floats c);
-/* To the nearest whole number, half to even. */
-INLINE floats round_whole(floats value);
-/* The same as integers, for values under 2^22. Anything under -0.5, and NaN, comes out negative. */
-INLINE ints round_to_ints(floats value);
+INLINE reals multiply_add(reals a, reals b, reals c);
+
+#ifndef DOUBLES
+/* To the nearest integer, half to even, for values under 2^22. Anything under -0.5, and NaN, comes
+ * out negative. */
+INLINE ints round_to_ints(reals value);
 /* Keeps a NaN. */
-INLINE floats at_most(floats value, floats limit);
+INLINE reals at_most(reals value, reals limit);
 
 /* The lanes hold integers: two of 16 bits in `a` and `b`, whose products are both added to `c`. */
-INLINE floats multiply_add_pairs(floats a, floats b, floats c);
+INLINE reals multiply_add_pairs(reals a, reals b, reals c);
 /* Lane k is the pair from[k], from[k + step], for a step up to 4. May read 2 * LANES bytes. */
 INLINE ints load_pairs(const uint8_t *from, int step);
 
-INLINE floats load_u8(const uint8_t *from);
-INLINE floats load_u16(const uint16_t *from);
+INLINE reals load_u8(const uint8_t *from);
+INLINE reals load_u16(const uint16_t *from);
 /* These two saturate. */
 INLINE void store_u8(uint8_t *to, const ints values[4]);
 INLINE void store_u16(uint16_t *to, const ints values[2]);
 
-/* Gives each lane the first or last of its group. */
-INLINE floats first_of_two(floats value);
-INLINE floats last_of_two(floats value);
-INLINE floats last_of_four(floats value);
-INLINE floats swap_neighbours(floats value);
-/* From a0 a1 ... and b0 b1 ... to a0 b0 a1 b1 ..., and back. */
-INLINE void interleave(floats a, floats b, floats *low, floats *high);
-INLINE void deinterleave(floats low, floats high, floats *a, floats *b);
+/* Gives each lane the last of its group. */
+INLINE reals last_of_two(reals value);
+INLINE reals last_of_four(reals value);
+#endif
 
 #endif

@@ -11,7 +11,7 @@
 enum { RADIX = 4, COLUMN_STEPS = 38, DIGIT_STEPS = 16 };
 
 typedef struct buffers {
-    float **block; /* each row's sum down to the block's end, until the next block replaces it */
+    void **block; /* each row's sum down to the block's end, until the next block replaces it */
     double *totals;
     float *columns, *sums;
 } buffers;
@@ -37,7 +37,7 @@ static void sum_tails(const strip *part, const buffers *rows) {
     const stencil *box = &part->task->filter->trimmed;
     clear_totals(part, rows);
     for (int k = box->height - 1; k >= 0; k--)
-        part->simd->accumulate(rows->totals, rows->block[k], box->weights[0], NULL,
+        part->simd->accumulate(rows->totals, rows->block[k], box_weight(part->task), NULL,
                                strip_padded_samples(part), rows->block[k]);
     clear_totals(part, rows);
 }
@@ -62,36 +62,37 @@ static void filter(strip *part, const void *prepared) {
     const stencil *box = &part->task->filter->trimmed;
     buffers rows = take_buffers(part);
     for (int k = 0; k < box->height - 1; k++)
-        strip_load(part, k, rows.block[k]);
-    for (int64_t y = 0; y < part->rows.out.height; y++) {
+        strip_load(part, k, 0, rows.block[k]);
+    for (int64_t y = 0; y < part->work.out.height; y++) {
         int64_t phase = y % box->height;
         float *newest = rows.block[phase + box->height - 1];
-        strip_load(part, y + box->height - 1, newest);
+        strip_load(part, y + box->height - 1, 0, newest);
         if (phase == 0)
             sum_tails(part, &rows);
         else
-            part->simd->accumulate(rows.totals, newest, box->weights[0], rows.block[phase],
+            part->simd->accumulate(rows.totals, newest, box_weight(part->task), rows.block[phase],
                                    strip_padded_samples(part), rows.columns);
         sum_along_row(part, phase == 0 ? rows.block[0] : rows.columns, rows.sums);
-        strip_store(part, y, rows.sums);
+        strip_store(part, y, 0, rows.sums);
     }
 }
 
-static const method block_sums = {.reserve = reserve, .filter = filter};
+static const strip_method block_sums = {.reserve = reserve, .filter = filter};
 
-static const char *refusal(const device *where, const problem *task, const band *rows) {
+static const char *refusal(const device *where, const problem *task, const band *work) {
     const char *why = box_refusal(task);
-    return why ? why : method_refusal(&block_sums, where, task, rows);
+    return why ? why : grid_refusal((assignment){&block_sums, where, task, work, 0});
 }
 
-static cost estimate(const device *where, const problem *task, const band *rows) {
+static cost estimate(const device *where, const problem *task, const band *work) {
     double digits = log(task->filter->trimmed.width) / log(RADIX);
-    effort work = {.per_input_row = COLUMN_STEPS, .per_output_row = DIGIT_STEPS * digits};
-    return (cost){.run_ms = method_ms(&block_sums, where, task, rows, work)};
+    effort each = {.per_input_row = COLUMN_STEPS, .per_output_row = DIGIT_STEPS * digits};
+    return (cost){.run_ms = grid_ms((assignment){&block_sums, where, task, work, 0}, each)};
 }
 
 const variant block_box_variant = {.name = "box by blocks",
                                    .algorithm = CONV_ALGORITHM_SEPARABLE,
+                                   .serves = WITH_TERMS_ONLY,
                                    .refusal = refusal,
                                    .estimate = estimate,
-                                   .code = &block_sums};
+                                   .method = &block_sums};

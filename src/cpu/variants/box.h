@@ -2,16 +2,28 @@
 #ifndef CONV_CPU_VARIANTS_BOX_H
 #define CONV_CPU_VARIANTS_BOX_H
 
-#include "cpu/method.h"
+#include "cpu/variants/variants.h"
+
+static inline bool is_flat(const float *weights, int count) {
+    for (int k = 0; k < count; k++)
+        if (weights[k] != weights[0] || weights[k] == 0)
+            return false;
+    return true;
+}
 
 /* Why the filter is not a box that may be summed in any order, or NULL. */
 static inline const char *box_refusal(const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    const char *why = problem_separable_refusal(task);
-    for (int k = 0; !why && k < filter->width * filter->height; k++)
-        if (filter->weights[k] != filter->weights[0] || filter->weights[k] == 0)
-            why = "the weights are not all equal";
+    const product *lines = task->filter->terms;
+    const char *why = problem_separable_refusal(task, 1);
+    if (!why && !(is_flat(lines->row.weights, lines->row.width) &&
+                  is_flat(lines->column.weights, lines->column.height)))
+        why = "the weights are not all equal";
     return why;
+}
+
+static inline float box_weight(const problem *task) {
+    const product *lines = task->filter->terms;
+    return lines->row.weights[0] * lines->column.weights[0] * lines->pile.weights[0];
 }
 
 #endif

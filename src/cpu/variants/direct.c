@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "cpu/method.h"
 #include "cpu/ring.h"
+#include "cpu/variants/variants.h"
 
 /* Integer sums are exact, so rounding the weights may take most of the error bound. */
 #define ROUNDING_BUDGET (0.75 * ERROR_BOUND)
@@ -19,8 +19,8 @@ static void reserve(strip *part) {
 
 static void filter_strip(strip *part, const tap_list *taps, row_loader *load, tile_filter *filter) {
     ring input = ring_take(part);
-    for (int64_t y = 0; y < part->rows.out.height; y += TILE_ROWS) {
-        target to = strip_target(part, y);
+    for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
+        target to = strip_target(part, y, 0);
         part->clamped += filter(taps, ring_advance(&input, part, y, load), &to);
     }
 }
@@ -45,25 +45,27 @@ static void filter_floats(strip *part, const void *prepared) {
     filter_strip(part, prepared, strip_load, part->simd->filter_floats);
 }
 
-static const method float_tiles = {.reserve = reserve, .filter = filter_floats};
+static const strip_method float_tiles = {.reserve = reserve, .filter = filter_floats};
 
-static const char *float_refusal(const device *where, const problem *task, const band *rows) {
-    return task->reproducible ? not_reproducible : method_refusal(&float_tiles, where, task, rows);
+static const char *float_refusal(const device *where, const problem *task, const band *work) {
+    return task->reproducible ? not_reproducible
+                              : grid_refusal((assignment){&float_tiles, where, task, work, 0});
 }
 
-static cost float_estimate(const device *where, const problem *task, const band *rows) {
-    effort work = {.per_output_row = taps_steps(&task->filter->trimmed, 1)};
-    return (cost){.run_ms = method_ms(&float_tiles, where, task, rows, work)};
+static cost float_estimate(const device *where, const problem *task, const band *work) {
+    effort each = {.per_output_row = taps_steps(&task->filter->trimmed, 1)};
+    return (cost){.run_ms = grid_ms((assignment){&float_tiles, where, task, work, 0}, each)};
 }
 
-static conv_status float_prepare(device *where, const problem *task, void **prepared,
-                                 conv_error *error) {
+static conv_status float_prepare(device *where, kernel *code, conv_error *error) {
+    const problem *task = code->task;
     (void)where;
     tap_list *taps = calloc(1, sizeof *taps);
     if (!taps)
         return OUT_OF_MEMORY(error);
     const stencil *filter = &task->filter->trimmed;
-    return keep(taps, taps_of_floats(filter, task->channels, LONGEST_RUN, taps, error), prepared);
+    return keep(taps, taps_of_floats(filter, task->channels, LONGEST_RUN, taps, error),
+                &code->prepared);
 }
 
 const variant direct_variant = {.name = "float tiles",
@@ -72,7 +74,7 @@ const variant direct_variant = {.name = "float tiles",
                                 .estimate = float_estimate,
                                 .prepare = float_prepare,
                                 .release = release,
-                                .code = &float_tiles};
+                                .method = &float_tiles};
 
 /* ---- Integers ---- */
 
@@ -112,9 +114,9 @@ static void filter_integers(strip *part, const void *prepared) {
     filter_strip(part, prepared, strip_load_pairs, part->simd->filter_pairs);
 }
 
-static const method integer_tiles = {.reserve = reserve, .filter = filter_integers};
+static const strip_method integer_tiles = {.reserve = reserve, .filter = filter_integers};
 
-static const char *integer_refusal(const device *where, const problem *task, const band *rows) {
+static const char *integer_refusal(const device *where, const problem *task, const band *work) {
     if (task->reproducible)
         return not_reproducible;
     if (!level_can_filter_pairs(level_of(where)))
@@ -123,25 +125,25 @@ static const char *integer_refusal(const device *where, const problem *task, con
         return "it takes only 8-bit samples";
     if (find_unit(task) == 0)
         return "the weights do not fit in 16 bits";
-    return method_refusal(&integer_tiles, where, task, rows);
+    return grid_refusal((assignment){&integer_tiles, where, task, work, 0});
 }
 
-static cost integer_estimate(const device *where, const problem *task, const band *rows) {
-    effort work = {.per_output_row =
+static cost integer_estimate(const device *where, const problem *task, const band *work) {
+    effort each = {.per_output_row =
                        taps_steps(&task->filter->trimmed, 2) * level_of(where)->pair_steps +
                        CONVERSION_STEPS};
-    return (cost){.run_ms = method_ms(&integer_tiles, where, task, rows, work)};
+    return (cost){.run_ms = grid_ms((assignment){&integer_tiles, where, task, work, 0}, each)};
 }
 
-static conv_status integer_prepare(device *where, const problem *task, void **prepared,
-                                   conv_error *error) {
+static conv_status integer_prepare(device *where, kernel *code, conv_error *error) {
+    const problem *task = code->task;
     (void)where;
     tap_list *taps = calloc(1, sizeof *taps);
     if (!taps)
         return OUT_OF_MEMORY(error);
     const stencil *filter = &task->filter->trimmed;
     return keep(taps, taps_of_pairs(filter, task->channels, find_unit(task), taps, error),
-                prepared);
+                &code->prepared);
 }
 
 const variant integer_variant = {.name = "integer tiles",
@@ -150,4 +152,4 @@ const variant integer_variant = {.name = "integer tiles",
                                  .estimate = integer_estimate,
                                  .prepare = integer_prepare,
                                  .release = release,
-                                 .code = &integer_tiles};
+                                 .method = &integer_tiles};

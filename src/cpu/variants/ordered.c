@@ -1,7 +1,7 @@
 /* The reference's operations in the reference's order, on vectors. It holds one input row at a
  * time, so it also serves where the rows under a filter do not fit in memory together. */
 #include "base/numbers.h"
-#include "cpu/method.h"
+#include "cpu/variants/variants.h"
 
 enum {
     BATCH_ROWS = 8, /* output rows that share each loaded row */
@@ -10,13 +10,15 @@ enum {
 };
 
 typedef struct buffers {
-    float *row;
-    float **sums;
+    void *row;
+    void **page_sums, **sums; /* the same rows under a 2-D filter */
 } buffers;
 
 static buffers take_buffers(strip *part) {
     buffers taken = {.row = strip_take_row(part, strip_padded_samples(part))};
-    taken.sums = strip_take_ring(part, BATCH_ROWS, strip_samples(part));
+    taken.sums = taken.page_sums = strip_take_ring(part, BATCH_ROWS, strip_samples(part));
+    if (part->task->filter->trimmed.depth > 1)
+        taken.sums = strip_take_ring(part, BATCH_ROWS, strip_samples(part));
     return taken;
 }
 
@@ -24,44 +26,71 @@ static void reserve(strip *part) {
     take_buffers(part);
 }
 
-static void filter_batch(strip *part, const buffers *rows, int64_t top, int64_t count) {
+static const void *filter_row(const strip *part, int64_t j, int64_t k) {
     const stencil *taps = &part->task->filter->trimmed;
-    for (int64_t k = 0; k < count; k++)
-        memset(rows->sums[k], 0, (size_t)strip_samples(part) * sizeof(float));
+    int64_t first = ((part->member * taps->depth + k) * taps->height + j) * taps->width;
+    if (part->task->in_type == CONV_F64)
+        return taps->precise_weights + first;
+    return taps->weights + first;
+}
+
+static void clear(const strip *part, void *const *sums, int64_t count) {
+    for (int64_t n = 0; n < count; n++)
+        memset(sums[n], 0, (size_t)strip_samples(part) * part->simd->real_size);
+}
+
+/* What page `k` of the filter gives to `count` rows from `top` of output page `z`. */
+static void sum_page(const strip *part, const buffers *rows, int64_t top, int64_t count, int64_t z,
+                     int64_t k) {
+    const stencil *taps = &part->task->filter->trimmed;
+    clear(part, rows->page_sums, count);
     for (int64_t y = 0; y < count + taps->height - 1; y++) {
-        strip_load(part, top + y, rows->row);
-        for (int64_t k = max64(y - taps->height + 1, 0); k < min64(y + 1, count); k++)
-            part->simd->add_filter_row(taps->weights + (y - k) * taps->width, taps->width,
+        strip_load(part, top + y, z + k, rows->row);
+        for (int64_t n = max64(y - taps->height + 1, 0); n < min64(y + 1, count); n++)
+            part->simd->add_filter_row(filter_row(part, y - n, k), taps->width,
                                        part->task->channels, rows->row, strip_samples(part),
-                                       rows->sums[k]);
+                                       rows->page_sums[n]);
     }
-    for (int64_t k = 0; k < count; k++)
-        strip_store(part, top + k, rows->sums[k]);
+}
+
+static void filter_batch(strip *part, const buffers *rows, int64_t top, int64_t count, int64_t z) {
+    static const float one = 1;
+    static const double precise_one = 1;
+    const void *as_it_is = part->task->in_type == CONV_F64 ? (const void *)&precise_one : &one;
+    int depth = part->task->filter->trimmed.depth;
+    if (depth > 1)
+        clear(part, rows->sums, count);
+    for (int k = 0; k < depth; k++) {
+        sum_page(part, rows, top, count, z, k);
+        for (int64_t n = 0; depth > 1 && n < count; n++)
+            part->simd->add_filter_row(as_it_is, 1, 1, rows->page_sums[n], strip_samples(part),
+                                       rows->sums[n]);
+    }
+    for (int64_t n = 0; n < count; n++)
+        strip_store(part, top + n, z, rows->sums[n]);
 }
 
 static void filter(strip *part, const void *prepared) {
     (void)prepared;
+    const array *out = &part->work.out;
     buffers rows = take_buffers(part);
-    for (int64_t y = 0; y < part->rows.out.height; y += BATCH_ROWS)
-        filter_batch(part, &rows, y, min64(BATCH_ROWS, part->rows.out.height - y));
+    for (int64_t z = 0; z < out->depth; z++)
+        for (int64_t y = 0; y < out->height; y += BATCH_ROWS)
+            filter_batch(part, &rows, y, min64(BATCH_ROWS, out->height - y), z);
 }
 
-static const method row_by_row = {.keeps_no_rows = true, .reserve = reserve, .filter = filter};
+static const strip_method row_by_row = {
+    .keeps_no_rows = true, .reserve = reserve, .filter = filter};
 
-static const char *refusal(const device *where, const problem *task, const band *rows) {
-    (void)where, (void)task, (void)rows;
-    return NULL;
-}
-
-static cost estimate(const device *where, const problem *task, const band *rows) {
+static cost estimate(const device *where, const problem *task, const band *work) {
     const stencil *taps = &task->filter->trimmed;
-    effort work = {.per_output_row =
-                       (double)(TAP_STEPS * taps->width + FILTER_ROW_STEPS) * taps->height};
-    return (cost){.run_ms = method_ms(&row_by_row, where, task, rows, work)};
+    effort each = {.per_output_row = (double)(TAP_STEPS * taps->width + FILTER_ROW_STEPS) *
+                                     taps->height * taps->depth};
+    return (cost){.run_ms = grid_ms((assignment){&row_by_row, where, task, work, 0}, each)};
 }
 
 const variant ordered_variant = {.name = "reference order",
                                  .algorithm = CONV_ALGORITHM_DIRECT,
-                                 .refusal = refusal,
+                                 .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK,
                                  .estimate = estimate,
-                                 .code = &row_by_row};
+                                 .method = &row_by_row};

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "cpu/method.h"
 #include "cpu/ring.h"
+#include "cpu/variants/variants.h"
 
 #define SECOND_PASS_STEPS 5.0
 /* The rows under a tall filter outgrow the cache: this height doubles the time for each tap. */
@@ -17,7 +17,7 @@ typedef struct passes {
 
 typedef struct buffers {
     ring input;
-    float **column_sums; /* TILE_ROWS rows, equally spaced */
+    void **column_sums; /* TILE_ROWS rows, equally spaced */
 } buffers;
 
 static buffers take_buffers(strip *part) {
@@ -41,33 +41,25 @@ static void filter(strip *part, const void *prepared) {
                       .samples = round_up(strip_padded_samples(part), simd->tile_samples),
                       .out = (char *)rows.column_sums[0],
                       .out_stride = (char *)rows.column_sums[1] - (char *)rows.column_sums[0]};
-    for (int64_t y = 0; y < part->rows.out.height; y += TILE_ROWS) {
-        target to = strip_target(part, y);
+    for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
+        target to = strip_target(part, y, 0);
         simd->filter_floats(&taps->down, ring_advance(&rows.input, part, y, strip_load), &between);
         part->clamped += simd->filter_floats(&taps->along, rows.column_sums, &to);
     }
 }
 
-static const method two_passes = {.reserve = reserve, .filter = filter};
+static const strip_method two_passes = {.reserve = reserve, .filter = filter};
 
-static stencil column_factor(const analysis *whole) {
-    return (stencil){.width = 1, .height = whole->trimmed.height, .weights = whole->column};
+static const char *refusal(const device *where, const problem *task, const band *work) {
+    const char *why = problem_separable_refusal(task, 1);
+    return why ? why : grid_refusal((assignment){&two_passes, where, task, work, 0});
 }
 
-static stencil row_factor(const analysis *whole) {
-    return (stencil){.width = whole->trimmed.width, .height = 1, .weights = whole->row};
-}
-
-static const char *refusal(const device *where, const problem *task, const band *rows) {
-    const char *why = problem_separable_refusal(task);
-    return why ? why : method_refusal(&two_passes, where, task, rows);
-}
-
-static cost estimate(const device *where, const problem *task, const band *rows) {
-    stencil column = column_factor(task->filter), row = row_factor(task->filter);
+static cost estimate(const device *where, const problem *task, const band *work) {
+    stencil column = task->filter->terms[0].column, row = task->filter->terms[0].row;
     double steps = taps_steps(&column, 1) + taps_steps(&row, 1) + SECOND_PASS_STEPS;
-    effort work = {.per_output_row = steps * (1 + column.height / SLOW_HEIGHT)};
-    return (cost){.run_ms = method_ms(&two_passes, where, task, rows, work)};
+    effort each = {.per_output_row = steps * (1 + column.height / SLOW_HEIGHT)};
+    return (cost){.run_ms = grid_ms((assignment){&two_passes, where, task, work, 0}, each)};
 }
 
 static void release(device *where, void *prepared) {
@@ -80,17 +72,18 @@ static void release(device *where, void *prepared) {
 
 /* The column goes first: it carries the filter's scale, so nothing overflows on the way. The two
  * passes share the drift that one running sum is allowed. */
-static conv_status prepare(device *where, const problem *task, void **prepared, conv_error *error) {
+static conv_status prepare(device *where, kernel *code, conv_error *error) {
+    const problem *task = code->task;
     passes *taps = calloc(1, sizeof *taps);
     if (!taps)
         return OUT_OF_MEMORY(error);
-    stencil column = column_factor(task->filter), row = row_factor(task->filter);
+    stencil column = task->filter->terms[0].column, row = task->filter->terms[0].row;
     int longest_sum = LONGEST_RUN / 2;
     conv_status status = taps_of_floats(&column, task->channels, longest_sum, &taps->down, error);
     if (status == CONV_OK)
         status = taps_of_floats(&row, task->channels, longest_sum, &taps->along, error);
     if (status == CONV_OK)
-        *prepared = taps;
+        code->prepared = taps;
     else
         release(where, taps);
     return status;
@@ -98,8 +91,9 @@ static conv_status prepare(device *where, const problem *task, void **prepared, 
 
 const variant separable_variant = {.name = "columns then rows",
                                    .algorithm = CONV_ALGORITHM_SEPARABLE,
+                                   .serves = WITH_TERMS_ONLY,
                                    .refusal = refusal,
                                    .estimate = estimate,
                                    .prepare = prepare,
                                    .release = release,
-                                   .code = &two_passes};
+                                   .method = &two_passes};

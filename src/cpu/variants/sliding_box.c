@@ -1,6 +1,5 @@
 /* A box on integer pixels. Their sums are exact, so each is the one before it plus what enters the
  * box and minus what leaves: the same work at any size. */
-#include "core/image.h"
 #include "cpu/variants/box.h"
 
 #define COLUMN_STEPS 8.0
@@ -47,22 +46,24 @@ static void filter(strip *part, const void *prepared) {
     buffers rows = take_buffers(part);
     memset(rows.columns, 0, (size_t)samples * sizeof(int32_t));
     memset(rows.leaving, 0, (size_t)samples * sizeof(float));
-    for (int64_t y = 1 - box->height; y < part->rows.out.height; y++) {
-        strip_load(part, y + box->height - 1, rows.entering);
+    for (int64_t y = 1 - box->height; y < part->work.out.height; y++) {
+        strip_load(part, y + box->height - 1, 0, rows.entering);
         if (y > 0)
-            strip_load(part, y - 1, rows.leaving);
+            strip_load(part, y - 1, 0, rows.leaving);
         part->simd->slide(rows.columns, rows.entering, rows.leaving, samples);
         if (y < 0)
             continue;
         slide_along_row(part, rows.columns, rows.boxes);
-        part->simd->weigh_integers(rows.boxes, box->weights[0], strip_samples(part), rows.entering);
-        strip_store(part, y, rows.entering);
+        part->simd->weigh_integers(rows.boxes, box_weight(part->task), strip_samples(part),
+                                   rows.entering);
+        strip_store(part, y, 0, rows.entering);
     }
 }
 
-static const method running_sums = {.keeps_no_rows = true, .reserve = reserve, .filter = filter};
+static const strip_method running_sums = {
+    .keeps_no_rows = true, .reserve = reserve, .filter = filter};
 
-static const char *refusal(const device *where, const problem *task, const band *rows) {
+static const char *refusal(const device *where, const problem *task, const band *work) {
     const char *why = box_refusal(task);
     double largest = type_full_scale(task->in_type);
     if (task->alpha == ALPHA_WEIGHTED)
@@ -70,17 +71,18 @@ static const char *refusal(const device *where, const problem *task, const band 
     if (!why &&
         (task->in_type == CONV_F32 || largest * (double)task->filter->tap_count > INT32_MAX))
         why = "its sums are not 32-bit integers";
-    return why ? why : method_refusal(&running_sums, where, task, rows);
+    return why ? why : grid_refusal((assignment){&running_sums, where, task, work, 0});
 }
 
-static cost estimate(const device *where, const problem *task, const band *rows) {
-    effort work = {.per_input_row = COLUMN_STEPS,
-                   .per_output_row = steps_of_ns(where, ROW_NS_PER_SAMPLE)};
-    return (cost){.run_ms = method_ms(&running_sums, where, task, rows, work)};
+static cost estimate(const device *where, const problem *task, const band *work) {
+    effort each = {.per_input_row = COLUMN_STEPS,
+                   .per_output_row = steps_of_ns(level_of(where), ROW_NS_PER_SAMPLE)};
+    return (cost){.run_ms = grid_ms((assignment){&running_sums, where, task, work, 0}, each)};
 }
 
 const variant sliding_box_variant = {.name = "sliding box",
                                      .algorithm = CONV_ALGORITHM_SEPARABLE,
+                                     .serves = WITH_TERMS_ONLY,
                                      .refusal = refusal,
                                      .estimate = estimate,
-                                     .code = &running_sums};
+                                     .method = &running_sums};

@@ -1,0 +1,2 @@
+#define DOUBLES
+#include "cpu/simd/avx512.c" // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,2 @@
+#define DOUBLES
+#include "cpu/simd/baseline.c" // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,10 @@
+/* The cpu back end's variants. */
+#ifndef CONV_CPU_VARIANTS_VARIANTS_H
+#define CONV_CPU_VARIANTS_VARIANTS_H
+
+#include "cpu/grid.h"
+
+extern const variant direct_variant, integer_variant, ordered_variant, separable_variant,
+    block_box_variant, sliding_box_variant, fft_variant;
+
+#endif

@@ -1,172 +1,223 @@
 #include "filter/analysis.h"
 
 #include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "filter/divisor.h"
+#include "filter/factor.h"
+#include "filter/integers.h"
+#include "filter/terms.h"
 
-enum { INTEGER_LIMIT = 32767, LARGEST_SMALLEST_INTEGER = 255 };
+/* Past these counts no dense sum comes near the terms, and drawing would show in a plan's time. */
+enum { FEW_WEIGHTS = 1 << 14, FEW_WEIGHTS_IN_DEPTH = 1 << 15 };
 
-static int weight_count(const stencil *filter) {
-    return filter->width * filter->height;
+static conv_status refuse_large_weight(conv_error *error) {
+    return FAIL(error, CONV_ERROR_ARGUMENT, "a weight is too large for a 32-bit float");
 }
 
-static conv_status trim(const stencil *given, stencil *trimmed, conv_error *error) {
-    int64_t left = given->anchor_x, right = left, top = given->anchor_y, bottom = top;
-    for (int j = 0; j < given->height; j++)
-        for (int i = 0; i < given->width; i++)
-            if (given->weights[j * given->width + i] != 0) {
-                left = min64(left, i);
-                right = max64(right, i);
-                top = min64(top, j);
-                bottom = max64(bottom, j);
+static void widen(span *taps, span more) {
+    int end = (int)max64(taps->first + taps->count, more.first + more.count);
+    taps->first = (int)min64(taps->first, more.first);
+    taps->count = end - taps->first;
+}
+
+static void widen_to_weights(const conv_filter *filter, bool precise, span taps[FILTER_AXES]) {
+    int width = filter->size[AXIS_X];
+    const double *row = filter->weights;
+    for (int64_t member = 0; member < filter->members; member++)
+        for (int z = 0; z < filter->size[AXIS_Z]; z++)
+            for (int y = 0; y < filter->size[AXIS_Y]; y++, row += width) {
+                int first = 0, last = width - 1;
+                while (first < width && as_held(row[first], precise) == 0)
+                    first++;
+                if (first == width)
+                    continue;
+                while (as_held(row[last], precise) == 0)
+                    last--;
+                widen(&taps[AXIS_X], (span){first, last - first + 1});
+                widen(&taps[AXIS_Y], (span){y, 1});
+                widen(&taps[AXIS_Z], (span){z, 1});
             }
-    *trimmed = (stencil){.width = (int)(right - left + 1),
-                         .height = (int)(bottom - top + 1),
-                         .anchor_x = (int)(given->anchor_x - left),
-                         .anchor_y = (int)(given->anchor_y - top)};
-    trimmed->weights = calloc((size_t)weight_count(trimmed), sizeof(float));
-    if (!trimmed->weights)
-        return OUT_OF_MEMORY(error);
-    for (int64_t j = 0; j < trimmed->height; j++)
-        memcpy(trimmed->weights + j * trimmed->width,
-               given->weights + (top + j) * given->width + left,
-               (size_t)trimmed->width * sizeof(float));
-    return CONV_OK;
 }
 
-static void add_up(analysis *result) {
+/* The box that holds every tap and the anchor. */
+static void find_taps(const conv_filter *filter, bool precise, span taps[FILTER_AXES]) {
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        taps[axis] = (span){filter->anchor[axis], 1};
+        for (int t = 0; t < filter->term_count; t++)
+            widen(&taps[axis], line_span(filter->terms[t].lines[axis], filter->size[axis],
+                                         filter->anchor[axis]));
+    }
+    if (filter->weights)
+        widen_to_weights(filter, precise, taps);
+}
+
+static conv_status allocate_weights(stencil *filter, int64_t members, bool precise,
+                                    conv_error *error) {
+    size_t count = (size_t)(stencil_volume(filter) * members);
+    filter->weights = malloc(count * sizeof(float));
+    filter->precise_weights = precise ? malloc(count * sizeof(double)) : NULL;
+    return !filter->weights || (precise && !filter->precise_weights) ? OUT_OF_MEMORY(error)
+                                                                     : CONV_OK;
+}
+
+static void release_weights(stencil *filter) {
+    free(filter->weights);
+    free(filter->precise_weights);
+}
+
+/* What is known of some weights as the arithmetic holds them. */
+typedef struct tally {
+    int64_t taps;
+    signed_sums sums;
+    bool whole;
+} tally;
+
+/* Stores gain * values from index `at`, and counts them. */
+static void store_weights(const stencil *filter, int64_t at, const double *values, int count,
+                          double gain, tally *total) {
+    tally sum = *total;
+    for (int i = 0; i < count; i++) {
+        double weight = as_held(gain * values[i], filter->precise_weights != NULL);
+        filter->weights[at + i] = (float)weight;
+        if (filter->precise_weights)
+            filter->precise_weights[at + i] = weight;
+        double above = weight > 0 ? weight : 0;
+        sum.taps += weight != 0;
+        sum.sums.positive += above;
+        sum.sums.negative += weight - above;
+        sum.whole = sum.whole && is_whole(weight);
+    }
+    *total = sum;
+}
+
+static bool is_finite(const tally *total) {
+    return isfinite(total->sums.positive) && isfinite(total->sums.negative);
+}
+
+static tally draw_member(const conv_filter *filter, int64_t member, const span taps[FILTER_AXES],
+                         const stencil *trimmed) {
+    tally total = {.whole = true};
+    int64_t at = member * stencil_volume(trimmed);
+    double drawn[CONV_MAX_FILTER_SIDE];
+    for (int z = taps[AXIS_Z].first; z < taps[AXIS_Z].first + trimmed->depth; z++)
+        for (int y = taps[AXIS_Y].first; y < taps[AXIS_Y].first + trimmed->height; y++) {
+            int64_t index = (member * filter->size[AXIS_Z] + z) * filter->size[AXIS_Y] + y;
+            const double *row = drawn;
+            if (filter->weights)
+                row = filter->weights + index * filter->size[AXIS_X] + taps[AXIS_X].first;
+            else
+                terms_draw_row(filter->terms, filter->term_count, taps[AXIS_X], y, z, drawn);
+            store_weights(trimmed, at, row, trimmed->width, 1, &total);
+            at += trimmed->width;
+        }
+    return total;
+}
+
+static conv_status draw_weights(const conv_filter *filter, bool precise,
+                                const span taps[FILTER_AXES], analysis *result, conv_error *error) {
+    TRY(filter_check_count(stencil_volume(&result->trimmed), filter->members, error));
+    TRY(allocate_weights(&result->trimmed, filter->members, precise, error));
     result->whole = true;
-    for (int k = 0; k < weight_count(&result->trimmed); k++) {
-        float weight = result->trimmed.weights[k];
-        result->tap_count += weight != 0;
-        *(weight > 0 ? &result->positive_sum : &result->negative_sum) += weight;
-        result->whole = result->whole && weight == truncf(weight);
+    result->tap_count = 0;
+    result->positive_sum = result->negative_sum = 0;
+    for (int64_t member = 0; member < filter->members; member++) {
+        tally total = draw_member(filter, member, taps, &result->trimmed);
+        if (!precise && !is_finite(&total))
+            return refuse_large_weight(error);
+        result->whole = result->whole && total.whole;
+        result->tap_count = max64(result->tap_count, total.taps);
+        result->positive_sum = fmax(result->positive_sum, total.sums.positive);
+        result->negative_sum = fmin(result->negative_sum, total.sums.negative);
     }
+    return precise || filter->members > 1 ? CONV_OK : analysis_find_integers(result, error);
 }
 
-/* Exact for any floats, whole or not: each is an integer times a power of two. */
-static double common_divisor(const float *values, int count) {
-    double divisor = 0;
-    for (int k = 0; k < count; k++)
-        for (double other = fabsf(values[k]); other != 0;) {
-            double rest = fmod(divisor, other);
-            divisor = other;
-            other = rest;
+/* Copies gain * line into a stencil along its axis. */
+static conv_status take_line(const conv_filter *filter, const term *part, int axis, double gain,
+                             bool precise, stencil *line, tally *total, conv_error *error) {
+    span taps = line_span(part->lines[axis], filter->size[axis], filter->anchor[axis]);
+    int size[FILTER_AXES] = {1, 1, 1}, anchor[FILTER_AXES] = {0};
+    size[axis] = taps.count;
+    anchor[axis] = filter->anchor[axis] - taps.first;
+    *line = (stencil){.width = size[AXIS_X],
+                      .height = size[AXIS_Y],
+                      .depth = size[AXIS_Z],
+                      .anchor_x = anchor[AXIS_X],
+                      .anchor_y = anchor[AXIS_Y],
+                      .anchor_z = anchor[AXIS_Z]};
+    TRY(allocate_weights(line, 1, precise, error));
+    *total = (tally){.whole = true};
+    store_weights(line, 0, part->lines[axis] + taps.first, taps.count, gain, total);
+    return precise || is_finite(total) ? CONV_OK : refuse_large_weight(error);
+}
+
+/* Also sets the counts and sums to their upper bounds. */
+static conv_status take_terms(const conv_filter *filter, bool precise, analysis *result,
+                              conv_error *error) {
+    result->term_count = filter->term_count;
+    result->terms_are_close = filter_terms_are_close(filter, precise);
+    result->whole = true;
+    for (int t = 0; t < filter->term_count; t++) {
+        const term *part = &filter->terms[t];
+        product *taken = &result->terms[t];
+        stencil *lines[FILTER_AXES] = {&taken->row, &taken->column, &taken->pile};
+        int64_t taps = 1;
+        for (int axis = 0; axis < FILTER_AXES; axis++) {
+            tally total;
+            TRY(take_line(filter, part, axis, axis == AXIS_Y ? part->gain : 1, precise, lines[axis],
+                          &total, error));
+            taps *= total.taps;
+            result->whole = result->whole && total.whole;
         }
-    return divisor;
-}
-
-static bool are_multiples(const stencil *filter, double unit) {
-    for (int k = 0; k < weight_count(filter); k++) {
-        double ratio = filter->weights[k] / unit;
-        if (fabs(ratio) > INTEGER_LIMIT || fabs(ratio - rint(ratio)) > FLT_EPSILON * fabs(ratio))
-            return false;
+        result->tap_count += taps;
     }
-    return true;
-}
-
-/* Returns 0 when there is none. */
-static double find_unit(const analysis *result) {
-    const stencil *filter = &result->trimmed;
-    if (result->tap_count == 0)
-        return 1;
-    double exact = common_divisor(filter->weights, weight_count(filter));
-    if (are_multiples(filter, exact))
-        return exact;
-    if (result->whole)
-        return 0;
-    double smallest = INFINITY;
-    for (int k = 0; k < weight_count(filter); k++)
-        if (filter->weights[k] != 0)
-            smallest = fmin(smallest, fabsf(filter->weights[k]));
-    for (int parts = 1; parts <= LARGEST_SMALLEST_INTEGER; parts++)
-        if (are_multiples(filter, smallest / parts))
-            return smallest / parts;
-    return 0;
-}
-
-static conv_status find_integers(analysis *result, conv_error *error) {
-    result->unit = find_unit(result);
-    if (result->unit == 0)
-        return CONV_OK;
-    result->integers = calloc((size_t)weight_count(&result->trimmed), sizeof(int32_t));
-    if (!result->integers)
-        return OUT_OF_MEMORY(error);
-    for (int k = 0; k < weight_count(&result->trimmed); k++)
-        result->integers[k] = (int32_t)rint(result->trimmed.weights[k] / result->unit);
+    if (!filter->magnitude)
+        result->tap_count = min64(result->tap_count, stencil_volume(&result->trimmed));
+    signed_sums sums = terms_sums(filter);
+    result->positive_sum = sums.positive;
+    result->negative_sum = sums.negative;
     return CONV_OK;
 }
 
-/* Takes the row and the column through the largest weight, which any rank-one filter equals. */
-static void take_factors(analysis *result) {
-    const stencil *filter = &result->trimmed;
-    int peak = 0;
-    for (int k = 0; k < weight_count(filter); k++)
-        if (fabsf(filter->weights[k]) > fabsf(filter->weights[peak]))
-            peak = k;
-    const float *peak_row = &filter->weights[peak - peak % filter->width];
-    /* Dividing by a common divisor keeps small ratios exact; by the peak, keeps sums in range. */
-    double divisor = common_divisor(peak_row, filter->width);
-    if (!result->whole && fabsf(filter->weights[peak]) / divisor > INTEGER_LIMIT)
-        divisor = filter->weights[peak];
-    for (int i = 0; i < filter->width; i++)
-        result->row[i] = (float)(peak_row[i] / divisor);
-    for (int j = 0; j < filter->height; j++)
-        result->column[j] = (float)(filter->weights[j * filter->width + peak % filter->width] *
-                                    divisor / filter->weights[peak]);
-}
-
-static bool check_factors(analysis *result) {
-    const stencil *filter = &result->trimmed;
-    double residual = 0;
-    result->factors_are_close = true;
-    for (int j = 0; j < filter->height; j++)
-        for (int i = 0; i < filter->width; i++) {
-            double weight = filter->weights[j * filter->width + i];
-            double product = (double)result->row[i] * result->column[j];
-            if ((weight > 0) != (product > 0) || (weight < 0) != (product < 0))
-                return false;
-            residual += fabs(weight - product);
-            if (fabs(weight - product) > WEIGHT_ERROR_BUDGET * fabs(weight))
-                result->factors_are_close = false;
-        }
-    bool must_be_exact = result->whole && analysis_magnitude(result) <= 1 << FLT_MANT_DIG;
-    return residual <= (must_be_exact ? 0 : WEIGHT_ERROR_BUDGET * analysis_magnitude(result));
-}
-
-static conv_status find_factors(analysis *result, conv_error *error) {
-    const stencil *filter = &result->trimmed;
-    result->row = calloc((size_t)filter->width + (size_t)filter->height, sizeof(float));
-    if (!result->row)
-        return OUT_OF_MEMORY(error);
-    result->column = result->row + filter->width;
-    if (result->tap_count > 0)
-        take_factors(result);
-    if (!check_factors(result)) {
-        free(result->row);
-        result->row = result->column = NULL;
-    }
+static conv_status analyse(const conv_filter *filter, bool precise, bool draw, analysis *result,
+                           conv_error *error) {
+    span taps[FILTER_AXES];
+    find_taps(filter, precise, taps);
+    result->trimmed = (stencil){.width = taps[AXIS_X].count,
+                                .height = taps[AXIS_Y].count,
+                                .depth = taps[AXIS_Z].count,
+                                .anchor_x = filter->anchor[AXIS_X] - taps[AXIS_X].first,
+                                .anchor_y = filter->anchor[AXIS_Y] - taps[AXIS_Y].first,
+                                .anchor_z = filter->anchor[AXIS_Z] - taps[AXIS_Z].first};
+    bool has_terms = filter->term_count > 0 && !filter_terms_cancel(filter);
+    if (has_terms)
+        TRY(take_terms(filter, precise, result, error));
+    bool are_few = stencil_volume(&result->trimmed) <=
+                   (result->trimmed.depth > 1 ? FEW_WEIGHTS_IN_DEPTH : FEW_WEIGHTS);
+    if (!filter->magnitude && (filter->weights || draw || are_few || !has_terms))
+        return draw_weights(filter, precise, taps, result, error);
     return CONV_OK;
 }
 
-conv_status analysis_create(const stencil *given, analysis *result, conv_error *error) {
-    *result = (analysis){0};
-    TRY(trim(given, &result->trimmed, error));
-    add_up(result);
-    conv_status status = find_integers(result, error);
-    if (status == CONV_OK)
-        status = find_factors(result, error);
+conv_status analysis_create(const conv_filter *filter, bool precise, bool draw, analysis *result,
+                            conv_error *error) {
+    *result = (analysis){.members = filter->members, .magnitude = filter->magnitude};
+    conv_status status = analyse(filter, precise, draw, result, error);
     if (status != CONV_OK)
         analysis_release(result);
     return status;
 }
 
 void analysis_release(analysis *result) {
-    free(result->trimmed.weights);
+    release_weights(&result->trimmed);
     free(result->integers);
-    free(result->row);
+    for (product *part = result->terms; part < result->terms + result->term_count; part++) {
+        release_weights(&part->row);
+        release_weights(&part->column);
+        release_weights(&part->pile);
+    }
     *result = (analysis){0};
 }

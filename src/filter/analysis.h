@@ -26,6 +26,11 @@ typedef struct stencil {
     double *precise_weights; /* the same, only for float64 arithmetic */
 } stencil;
 
+/* The weights of one member. */
+static inline int64_t stencil_volume(const stencil *filter) {
+    return (int64_t)filter->width * filter->height * filter->depth;
+}
+
 /* A term: one stencil along each axis, without its own rim of zeros. The column carries the gain.
  */
 typedef struct product {
@@ -42,7 +47,8 @@ typedef struct analysis {
     bool whole;                        /* every weight is a whole number */
 
     /* Each weight is unit * integers[k], to float32 precision, and |integers[k]| < 2^15. Where the
-     * weights are whole, or whole over a power of two, the product is exact. Or NULL. */
+     * weights are whole, or whole over a power of two, the product is exact. Or NULL, as always for
+     * a bank and for float64 arithmetic. */
     int32_t *integers;
     double unit;
 
@@ -52,7 +58,8 @@ typedef struct analysis {
     bool magnitude;       /* as in the filter; the weights are then never drawn */
 } analysis;
 
-/* Draws the weights of a filter born as terms if `draw`, or if they are few. */
+/* Draws the weights of a filter born as terms if `draw`, if they are few, or if the terms cancel.
+ */
 conv_status analysis_create(const conv_filter *filter, bool precise, bool draw, analysis *result,
                             conv_error *error);
 void analysis_release(analysis *result);

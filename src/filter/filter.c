@@ -5,19 +5,77 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "filter/terms.h"
 
-conv_status filter_allocate(int64_t width, int64_t height, conv_filter **filter,
-                            conv_error *error) {
-    *filter = NULL;
-    if (width < 1 || height < 1 || width > CONV_MAX_FILTER_SIDE || height > CONV_MAX_FILTER_SIDE)
+conv_status filter_check_size(int64_t width, int64_t height, int64_t depth, conv_error *error) {
+    bool is_flat = width >= 1 && width <= CONV_MAX_FILTER_SIDE && height >= 1 &&
+                   height <= CONV_MAX_FILTER_SIDE;
+    if (is_flat && depth >= 1 && depth <= CONV_MAX_FILTER_SIDE)
+        return CONV_OK;
+    if (depth == 1)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "the filter is %" PRId64 "x%" PRId64 ", but a side must be from 1 to %d", width,
                     height, CONV_MAX_FILTER_SIDE);
-    *filter = calloc(1, sizeof **filter + (size_t)(width * height) * sizeof(float));
-    if (!*filter)
+    return FAIL(error, CONV_ERROR_ARGUMENT,
+                "the filter is %" PRId64 "x%" PRId64 "x%" PRId64
+                ", but a side must be from 1 to %d",
+                width, height, depth, CONV_MAX_FILTER_SIDE);
+}
+
+conv_status filter_check_count(int64_t volume, int64_t members, conv_error *error) {
+    if (members >= 1 && members <= CONV_MAX_WEIGHTS / volume)
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_ARGUMENT,
+                "the filter has %.0f weights, but must have from 1 to %" PRId64,
+                (double)volume * (double)members, CONV_MAX_WEIGHTS);
+}
+
+conv_status filter_allocate(int64_t width, int64_t height, int64_t depth, int64_t members,
+                            conv_filter **filter, conv_error *error) {
+    *filter = NULL;
+    TRY(filter_check_size(width, height, depth, error));
+    int64_t volume = width * height * depth;
+    TRY(filter_check_count(volume, members, error));
+    conv_filter *made = calloc(1, sizeof *made + (size_t)(volume * members) * sizeof(double));
+    if (!made)
         return OUT_OF_MEMORY(error);
-    (*filter)->width = (int)width;
-    (*filter)->height = (int)height;
+    filter_set_size(made, (int[]){(int)width, (int)height, (int)depth});
+    made->members = members;
+    made->weights = (double *)(made + 1);
+    *filter = made;
+    return CONV_OK;
+}
+
+void filter_set_size(conv_filter *filter, const int size[FILTER_AXES]) {
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        filter->size[axis] = size[axis];
+        filter->anchor[axis] = size[axis] / 2;
+    }
+}
+
+conv_status filter_discard(conv_filter **filter, conv_status status) {
+    if (status != CONV_OK) {
+        conv_filter_destroy(*filter);
+        *filter = NULL;
+    }
+    return status;
+}
+
+conv_status filter_check_finite(const conv_filter *filter, conv_error *error) {
+    int64_t width = filter->size[AXIS_X], height = filter->size[AXIS_Y];
+    int64_t volume = filter_volume(filter);
+    for (int64_t k = 0; k < volume * filter->members; k++) {
+        if (isfinite(filter->weights[k]))
+            continue;
+        error_format(error,
+                     "the weight in row %" PRId64 ", column %" PRId64 " is not a finite number",
+                     k / width % height + 1, k % width + 1);
+        if (filter->size[AXIS_Z] > 1)
+            error_prefix(error, "page %" PRId64, k % volume / (width * height) + 1);
+        if (filter->members > 1)
+            error_prefix(error, "filter %" PRId64 " of the bank", k / volume + 1);
+        return CONV_ERROR_ARGUMENT;
+    }
     return CONV_OK;
 }
 
@@ -25,28 +83,44 @@ conv_status conv_filter_create(int width, int height, const float *weights, conv
                                conv_error *error) {
     if (!weights || !filter)
         return FAIL(error, CONV_ERROR_ARGUMENT, "conv_filter_create: an argument is NULL");
-    TRY(filter_allocate(width, height, filter, error));
-    for (int i = 0; i < width * height; i++) {
-        if (!isfinite(weights[i])) {
-            conv_filter_destroy(*filter);
-            *filter = NULL;
-            return FAIL(error, CONV_ERROR_ARGUMENT,
-                        "the weight in row %d, column %d is not a finite number", i / width + 1,
-                        i % width + 1);
-        }
-        (*filter)->weights[i] = weights[i];
-    }
-    return CONV_OK;
-}
-
-const float *conv_filter_weights(const conv_filter *filter, int *width, int *height) {
-    if (width)
-        *width = filter->width;
-    if (height)
-        *height = filter->height;
-    return filter->weights;
+    TRY(filter_allocate(width, height, 1, 1, filter, error));
+    for (int k = 0; k < width * height; k++)
+        (*filter)->weights[k] = weights[k];
+    return filter_discard(filter, filter_check_finite(*filter, error));
 }
 
 void conv_filter_destroy(conv_filter *filter) {
+    if (!filter)
+        return;
+    terms_release(filter);
+    free(filter->first_page);
     free(filter);
+}
+
+int64_t filter_volume(const conv_filter *filter) {
+    return (int64_t)filter->size[AXIS_X] * filter->size[AXIS_Y] * filter->size[AXIS_Z];
+}
+
+static signed_sums add_up(const conv_filter *filter, int64_t member) {
+    if (!filter->weights)
+        return terms_sums(filter);
+    int64_t volume = filter_volume(filter);
+    return signed_sums_of(filter->weights + member * volume, volume);
+}
+
+double filter_sum(const conv_filter *filter, int64_t member) {
+    signed_sums sums = add_up(filter, member);
+    return sums.positive + sums.negative;
+}
+
+double filter_magnitude(const conv_filter *filter, int64_t member) {
+    signed_sums sums = add_up(filter, member);
+    return sums.positive - sums.negative;
+}
+
+bool filter_is_positive(const conv_filter *filter) {
+    for (int64_t member = 0; member < filter->members; member++)
+        if (add_up(filter, member).negative < 0)
+            return false;
+    return !filter->magnitude;
 }

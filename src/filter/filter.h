@@ -28,6 +28,16 @@ struct conv_filter {
 conv_status filter_allocate(int64_t width, int64_t height, int64_t depth, int64_t members,
                             conv_filter **filter, conv_error *error);
 
+conv_status filter_check_size(int64_t width, int64_t height, int64_t depth, conv_error *error);
+conv_status filter_check_count(int64_t volume, int64_t members, conv_error *error);
+conv_status filter_check_finite(const conv_filter *filter, conv_error *error);
+
+/* Also puts the anchor at the centre. */
+void filter_set_size(conv_filter *filter, const int size[FILTER_AXES]);
+
+/* Returns the status. Unless that is CONV_OK, first destroys the filter and sets it to NULL. */
+conv_status filter_discard(conv_filter **filter, conv_status status);
+
 /* The weights of one member. */
 int64_t filter_volume(const conv_filter *filter);
 

@@ -4,15 +4,20 @@
 
 #include "conv.h"
 
-/* `values` are finite, and as many as the filter has parameters. */
-typedef conv_status filter_maker(const double *values, conv_filter **filter, conv_error *error);
+enum { MOST_PARAMETERS = 6 };
+
+/* `values` are finite, and `count` is one that the filter takes. */
+typedef conv_status filter_maker(const double *values, int count, conv_filter **filter,
+                                 conv_error *error);
 
 typedef struct named_filter {
     const char *name;
     const char *parameters; /* such as "LENGTH,ANGLE", or "" */
     const char *summary;
-    const char *rows;   /* the weights of a filter without parameters */
+    const char *rows;   /* the weights of a fixed filter */
     filter_maker *make; /* otherwise */
+    unsigned counts;    /* bit N is set if it takes N parameters; 0 if it takes none */
+    const char *longer; /* the longest form of its parameters, where there is a choice */
 } named_filter;
 
 /* Ends at a row without a name. */

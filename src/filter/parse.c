@@ -8,41 +8,41 @@
 #include "filter/text/scan.h"
 #include "filter/text/text.h"
 
-enum { MOST_PARAMETERS = 2 };
-
-static int parameter_count(const named_filter *named) {
-    int count = *named->parameters != '\0';
-    for (const char *c = named->parameters; *c; c++)
-        count += *c == ',';
-    return count;
-}
-
-/* `text` follows the name, and must be ":A,B" with exactly `count` numbers. */
-static bool read_parameters(const char *text, int count, double values[MOST_PARAMETERS]) {
-    for (int i = 0; i < count; i++) {
-        if (*text != (i == 0 ? ':' : ','))
-            return false;
+/* `text` follows the name, and must be ":A,B" with any count of numbers, or nothing. Returns that
+ * count, or -1. */
+static int read_parameters(const char *text, double values[MOST_PARAMETERS]) {
+    int count = 0;
+    while (count < MOST_PARAMETERS && *text == (count == 0 ? ':' : ',')) {
         text += 1 + strspn(text + 1, " ");
         size_t length = strcspn(text, ", ");
-        if (!number_parse(text, length, '.', &values[i]) || !isfinite(values[i]))
-            return false;
+        if (!number_parse(text, length, '.', &values[count]) || !isfinite(values[count]))
+            return -1;
+        count++;
         text += length;
     }
-    return text[strspn(text, " ")] == '\0';
+    return text[strspn(text, " ")] == '\0' ? count : -1;
+}
+
+static conv_status refuse_parameters(const named_filter *named, conv_error *error) {
+    if (!named->counts)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "%s takes no parameter", named->name);
+    const char *example =
+        strchr(named->parameters, ',') ? "numbers such as 3,1.5" : "a number such as 3";
+    if (!named->longer)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "write %s:%s, with %s", named->name,
+                    named->parameters, example);
+    return FAIL(error, CONV_ERROR_ARGUMENT, "write %s:%s, with %s, or %s:%s", named->name,
+                named->parameters, example, named->name, named->longer);
 }
 
 static conv_status make_named(const named_filter *named, const char *parameters,
                               conv_filter **filter, conv_error *error) {
-    int count = parameter_count(named);
     double values[MOST_PARAMETERS];
-    if (!read_parameters(parameters, count, values)) {
-        if (count == 0)
-            return FAIL(error, CONV_ERROR_ARGUMENT, "%s takes no parameter", named->name);
-        return FAIL(error, CONV_ERROR_ARGUMENT, "write %s:%s, with %s", named->name,
-                    named->parameters, count == 1 ? "a number such as 3" : "numbers such as 3,1.5");
-    }
+    int count = read_parameters(parameters, values);
+    if (count < 0 || (named->counts ? !(named->counts & 1u << count) : count > 0))
+        return refuse_parameters(named, error);
     if (named->make)
-        return named->make(values, filter, error);
+        return named->make(values, count, filter, error);
     return filter_from_text(named->rows, strlen(named->rows), FILTER_TEXT_INLINE, filter, error);
 }
 

@@ -1,55 +1,85 @@
-/* Written to be read. Every operation is float32 and rounds once: the build forbids fusing. */
+/* Written to be read. Every operation rounds once, to the problem's precision: none is fused. */
 #include "serial/reference.h"
 
 #include <math.h>
 
 #include "core/border.h"
-#include "core/image.h"
+
+/* An output pixel: the input's place under it, and its member of a bank. */
+typedef struct site {
+    int64_t x, y, z, item, member;
+} site;
+
+/* A double has over twice a float's digits, so an operation on floats that is done in doubles and
+ * then rounded gives float32's own result. */
+static double rounded(const problem *task, double value) {
+    return task->in_type == CONV_F64 ? value : (float)value;
+}
+
+static double weight_at(const stencil *filter, int64_t index) {
+    return filter->precise_weights ? filter->precise_weights[index] : filter->weights[index];
+}
 
 static bool is_alpha(const problem *task, int channel) {
     return task->alpha != ALPHA_ABSENT && channel == task->channels - 1;
 }
 
-static float input_at(const problem *task, const conv_image *in, int64_t x, int64_t y,
-                      int channel) {
-    x = border_fold(task->border, x, in->width);
+/* NULL in a constant border. */
+static const void *input_row(const problem *task, const array *in, int64_t y, int64_t z,
+                             int64_t item) {
     y = border_fold(task->border, y, in->height);
-    if (x == OUTSIDE || y == OUTSIDE)
+    z = border_fold(task->border, z, in->depth);
+    if (y == OUTSIDE || z == OUTSIDE)
+        return NULL;
+    return array_row(in, y) + z * in->page_stride + item * in->item_stride;
+}
+
+static double input_at(const problem *task, const array *in, const void *row, int64_t x,
+                       int channel) {
+    x = border_fold(task->border, x, in->width);
+    if (!row || x == OUTSIDE)
         return 0;
-    const void *row = image_row(in, y);
-    float value = sample_load(row, in->type, x * in->channels + channel);
+    double value = sample_load(row, in->type, x * in->channels + channel);
     if (task->alpha == ALPHA_WEIGHTED && !is_alpha(task, channel))
-        value *= sample_load(row, in->type, (x + 1) * in->channels - 1);
+        return rounded(task, value * sample_load(row, in->type, (x + 1) * in->channels - 1));
     return value;
 }
 
-/* Each filter row has its own sum: one running float over 127x127 taps drifts past the bound. */
-static float weighted_sum(const problem *task, const conv_image *in, int64_t x, int64_t y,
-                          int channel) {
-    const stencil *filter = task->given;
-    float sum = 0;
-    for (int j = 0; j < filter->height; j++) {
-        float row_sum = 0;
-        for (int i = 0; i < filter->width; i++) {
-            float weight = filter->weights[j * filter->width + i];
-            if (weight != 0)
-                row_sum += weight * input_at(task, in, x + i - filter->anchor_x,
-                                             y + j - filter->anchor_y, channel);
+/* Each filter row and page has its own sum: one running float over 127x127 taps drifts past the
+ * bound. */
+static double weighted_sum(const problem *task, const array *in, site at, int channel) {
+    const stencil *filter = &task->filter->trimmed;
+    int64_t next = at.member * stencil_volume(filter);
+    double sum = 0;
+    for (int k = 0; k < filter->depth; k++) {
+        double page_sum = 0;
+        for (int j = 0; j < filter->height; j++) {
+            const void *row = input_row(task, in, at.y + j - filter->anchor_y,
+                                        at.z + k - filter->anchor_z, at.item);
+            double row_sum = 0;
+            for (int i = 0; i < filter->width; i++) {
+                double weight = weight_at(filter, next++);
+                if (weight == 0)
+                    continue;
+                double sample = input_at(task, in, row, at.x + i - filter->anchor_x, channel);
+                row_sum = rounded(task, row_sum + rounded(task, weight * sample));
+            }
+            page_sum = rounded(task, page_sum + row_sum);
         }
-        sum += row_sum;
+        sum = rounded(task, sum + page_sum);
     }
     return sum;
 }
 
-static float finish_colour(const problem *task, float sum, float alpha_sum) {
+static double finish_colour(const problem *task, double sum, double alpha_sum) {
     if (task->alpha == ALPHA_WEIGHTED)
-        sum = alpha_sum != 0 ? sum / alpha_sum : 0;
-    float value = task->scale * sum;
-    return (task->absolute ? fabsf(value) : value) + task->bias;
+        sum = alpha_sum != 0 ? rounded(task, sum / alpha_sum) : 0;
+    double value = rounded(task, task->scale * sum);
+    return rounded(task, (task->absolute ? fabs(value) : value) + task->bias);
 }
 
 static float finish_alpha(const problem *task, float alpha_sum) {
-    float opaque = type_full_scale(task->out_type);
+    float opaque = (float)type_full_scale(task->out_type);
     float alpha = task->alpha_gain * alpha_sum;
     if (task->alpha != ALPHA_KEPT && fabsf(alpha - opaque) <= OPAQUE_MARGIN * opaque)
         return opaque;
@@ -58,39 +88,48 @@ static float finish_alpha(const problem *task, float alpha_sum) {
 
 /* Returns whether the value had to be clamped. Processors disagree on a NaN's bits, so one NaN
  * stands for all; in an integer it is 0. */
-static bool store(void *row, conv_type type, int64_t index, float value) {
-    if (type == CONV_F32) {
-        sample_store(row, type, index, isnan(value) ? NAN : value);
+static bool store(void *pixel, conv_type type, int channel, double value) {
+    if (type_is_float(type)) {
+        sample_store(pixel, type, channel, isnan(value) ? NAN : value);
         return false;
     }
-    float rounded = rintf(value);
-    float clamped = rounded > 0 ? fminf(rounded, type_full_scale(type)) : 0;
-    sample_store(row, type, index, clamped);
-    return clamped != rounded;
+    double whole = rint(value);
+    double clamped = whole > 0 ? fmin(whole, type_full_scale(type)) : 0;
+    sample_store(pixel, type, channel, clamped);
+    return clamped != whole;
 }
 
-static int filter_pixel(const problem *task, const conv_image *in, int64_t x, int64_t y,
-                        void *out_row) {
+static int filter_pixel(const problem *task, const array *in, site at, void *pixel) {
     int colours = task->channels;
-    float alpha_sum = 0;
+    double alpha_sum = 0;
     if (task->alpha != ALPHA_ABSENT) {
         colours--;
-        alpha_sum = task->alpha == ALPHA_KEPT ? input_at(task, in, x, y, colours)
-                                              : weighted_sum(task, in, x, y, colours);
-        store(out_row, task->out_type, x * task->channels + colours, finish_alpha(task, alpha_sum));
+        alpha_sum =
+            task->alpha == ALPHA_KEPT
+                ? input_at(task, in, input_row(task, in, at.y, at.z, at.item), at.x, colours)
+                : weighted_sum(task, in, at, colours);
+        store(pixel, task->out_type, colours, finish_alpha(task, (float)alpha_sum));
     }
     int clamped = 0;
     for (int channel = 0; channel < colours; channel++) {
-        float value = finish_colour(task, weighted_sum(task, in, x, y, channel), alpha_sum);
-        clamped += store(out_row, task->out_type, x * task->channels + channel, value);
+        double value = finish_colour(task, weighted_sum(task, in, at, channel), alpha_sum);
+        clamped += store(pixel, task->out_type, channel, value);
     }
     return clamped;
 }
 
-int64_t reference_filter(const problem *task, const band *rows) {
-    int64_t clamped = 0;
-    for (int64_t y = 0; y < rows->out.height; y++)
-        for (int64_t x = 0; x < rows->out.width; x++)
-            clamped += filter_pixel(task, &rows->in, x, rows->top + y, image_row(&rows->out, y));
+int64_t reference_filter(const problem *task, const band *work) {
+    int64_t clamped = 0, pixel_bytes = (int64_t)task->channels * type_size(task->out_type);
+    for (int64_t item = 0; item < work->out.items; item++)
+        for (int64_t z = 0; z < work->out.depth; z++) {
+            array page = array_page(&work->out, item, z);
+            for (int64_t y = 0; y < page.height; y++)
+                for (int64_t x = 0; x < page.width; x++) {
+                    site at = {work->left + x, work->top + y, work->front + z, item,
+                               band_member(work, item)};
+                    clamped +=
+                        filter_pixel(task, &work->in, at, array_row(&page, y) + x * pixel_bytes);
+                }
+        }
     return clamped;
 }

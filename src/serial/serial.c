@@ -1,29 +1,24 @@
 #include "serial/serial.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/numbers.h"
 #include "base/timing.h"
-#include "core/image.h"
 #include "serial/reference.h"
 
 #define DEVICE_NAME "plain C on one CPU core"
 #define MS_PER_TAP 4e-6
+#define MS_PER_STEP_SAMPLE 4e-6
 
 enum { PEAK_CHAINS = 8, PEAK_STEPS = 1 << 18 };
 
-static const char *refusal(const device *where, const problem *task, const band *rows) {
-    (void)where, (void)task, (void)rows;
-    return NULL;
-}
-
-static cost estimate(const device *where, const problem *task, const band *rows) {
+static cost estimate(const device *where, const problem *task, const band *work) {
     (void)where;
-    double samples = (double)(image_row_samples(&rows->out) * rows->out.height);
-    return (cost){.run_ms = samples * (double)task->filter->tap_count * MS_PER_TAP};
+    double taps = (double)stencil_volume(&task->filter->trimmed);
+    return (cost){.run_ms = (double)array_samples(&work->out) * taps * MS_PER_TAP};
 }
 
 static int list(conv_device *devices, int capacity, conv_error *why) {
@@ -34,16 +29,16 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
     return 1;
 }
 
-static conv_status open_device(int number, const device *limits, device **opened,
-                               conv_error *error) {
+static conv_status open_device(int number, thread_pool *pool, device **opened, conv_error *error) {
     if (number > 0)
         return FAIL(error, CONV_ERROR_DEVICE, "the serial back end has no device %d, only 0",
                     number);
     *opened = malloc(sizeof **opened);
     if (!*opened)
         return OUT_OF_MEMORY(error);
-    **opened = *limits;
-    snprintf((*opened)->name, sizeof(*opened)->name, DEVICE_NAME);
+    int64_t memory = machine_memory();
+    **opened =
+        (device){.name = DEVICE_NAME, .pool = pool, .memory = memory, .largest_buffer = memory};
     return CONV_OK;
 }
 
@@ -51,18 +46,49 @@ static void close_device(device *where) {
     free(where);
 }
 
-static conv_status run(device *where, const kernel *code, const band *rows, int64_t *clamped,
-                       conv_error *error) {
-    (void)where, (void)error;
-    *clamped += reference_filter(code->task, rows);
+static double step_ms(const device *where, int64_t samples, int64_t bytes) {
+    (void)where, (void)bytes;
+    return (double)samples * MS_PER_STEP_SAMPLE;
+}
+
+static int64_t workspace_bytes(const device *where) {
+    (void)where;
+    return 4 * MIB;
+}
+
+static conv_status begin(session *run, conv_error *error) {
+    run->clamped = 0;
+    run->workspace[0] = NULL;
+    if (run->lane_bytes == 0)
+        return CONV_OK;
+    run->workspace[0] = malloc((size_t)run->lane_bytes);
+    return run->workspace[0] ? CONV_OK : OUT_OF_MEMORY(error);
+}
+
+static conv_status launch(session *run, const kernel *code, const band *work, conv_error *error) {
+    (void)error;
+    run->clamped += reference_filter(code->task, work);
     return CONV_OK;
 }
 
+static conv_status run_step(session *run, const step *work, conv_error *error) {
+    (void)error;
+    run->clamped += step_run(NULL, work);
+    return CONV_OK;
+}
+
+static conv_status end(session *run, conv_error *error) {
+    (void)error;
+    free(run->workspace[0]);
+    return CONV_OK;
+}
+
+/* Copies the first row of an array to the second. */
 static conv_status time_copy(void *argument, double *ms, conv_error *error) {
     (void)error;
-    const band *images = argument;
+    const array *rows = argument;
     double start = clock_ms();
-    image_copy(&images->in, &images->out);
+    memcpy(array_row(rows, 1), array_row(rows, 0), (size_t)rows->width);
     *ms = clock_ms() - start;
     return CONV_OK;
 }
@@ -71,31 +97,31 @@ static conv_status time_arithmetic(void *argument, double *ms, conv_error *error
     (void)error;
     float *sums = argument;
     double start = clock_ms();
-    for (int step = 0; step < PEAK_STEPS; step++)
+    for (int turn = 0; turn < PEAK_STEPS; turn++)
         for (int chain = 0; chain < PEAK_CHAINS; chain++)
             sums[chain] = sums[chain] * 0.5f + 1;
     *ms = clock_ms() - start;
     return CONV_OK;
 }
 
-static conv_status measure(device *where, const kernel *code, const band *rows,
-                           conv_timings *timings, conv_error *error) {
-    (void)where, (void)code;
+static conv_status measure(device *where, int64_t bytes, conv_timings *timings, conv_error *error) {
+    (void)where;
     float sums[PEAK_CHAINS] = {0};
     double arithmetic_ms;
     TRY(timing_median(time_arithmetic, sums, &arithmetic_ms, error));
     timings->peak_gflops = 2.0 * PEAK_CHAINS * PEAK_STEPS / arithmetic_ms / 1e6;
 
-    band copy = {.in = rows->in, .out = rows->in};
-    TRY(image_allocate(&copy.out, error));
-    conv_status status = timing_median(time_copy, &copy, &timings->copy_ms, error);
-    free(copy.out.data);
+    array rows = {.type = CONV_U8, .size = {bytes, 2, 1, 1, 1}};
+    TRY(array_allocate(&rows, error));
+    memset(rows.base, 1, (size_t)bytes);
+    conv_status status = timing_median(time_copy, &rows, &timings->copy_ms, error);
+    free(rows.base);
     return status;
 }
 
 static const variant reference = {.name = "reference",
                                   .algorithm = CONV_ALGORITHM_DIRECT,
-                                  .refusal = refusal,
+                                  .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK,
                                   .estimate = estimate};
 
 const backend serial_backend = {.name = "serial",
@@ -103,5 +129,10 @@ const backend serial_backend = {.name = "serial",
                                 .list = list,
                                 .open = open_device,
                                 .close = close_device,
-                                .run = run,
+                                .step_ms = step_ms,
+                                .workspace_bytes = workspace_bytes,
+                                .begin = begin,
+                                .launch = launch,
+                                .step = run_step,
+                                .end = end,
                                 .measure = measure};

@@ -1,0 +1,111 @@
+/* Named filters with plain shapes. */
+#include <math.h>
+
+#include "filter/makers.h"
+#include "filter/terms.h"
+
+/* Lengths below this are rounding errors of sine and cosine. */
+#define NEGLIGIBLE 1e-9
+
+/* The weight at an offset from the centre, with y downwards. */
+typedef double weight_fn(const void *shape, int x, int y);
+
+/* Makes the weights sum to 1. */
+static conv_status draw(double width, double height, weight_fn *weight, const void *shape,
+                        conv_filter **filter, conv_error *error) {
+    TRY(check_side(fmax(width, height), error));
+    int w = (int)width, h = (int)height;
+    TRY(filter_allocate(w, h, 1, 1, filter, error));
+    double *weights = (*filter)->weights, sum = 0;
+    for (int k = 0; k < w * h; k++) {
+        weights[k] = weight(shape, k % w - w / 2, k / w - h / 2);
+        sum += weights[k];
+    }
+    for (int k = 0; k < w * h; k++)
+        weights[k] /= sum;
+    return CONV_OK;
+}
+
+conv_status make_box(const double *values, int count, conv_filter **filter, conv_error *error) {
+    int size[FILTER_AXES];
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        double side = along_axis(values, count, axis, 1);
+        if (axis == AXIS_Z && side == 0)
+            side = 1;
+        if (side < 1 || side != floor(side))
+            return FAIL(error, CONV_ERROR_ARGUMENT, "N must be a whole number from 1 up");
+        TRY(check_side(side, error));
+        size[axis] = (int)side;
+    }
+    TRY(filter_allocate_terms(size, 1, filter, error));
+    (*filter)->terms_are_blurs = true;
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        for (int i = 0; i < size[axis]; i++)
+            (*filter)->terms[0].lines[axis][i] = 1.0 / size[axis];
+    return CONV_OK;
+}
+
+static double disk_weight(const void *shape, int x, int y) {
+    double radius = *(const double *)shape;
+    return x * x + y * y <= radius * radius;
+}
+
+conv_status make_disk(const double *values, int count, conv_filter **filter, conv_error *error) {
+    (void)count;
+    if (values[0] < 0)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "RADIUS must not be negative");
+    double side = 2 * floor(values[0]) + 1;
+    return draw(side, side, disk_weight, values, filter, error);
+}
+
+typedef struct line {
+    double half_length, dx, dy;
+} line;
+
+/* Narrows [*from, *to] to the part of the line that lies within half a pixel of `centre`. */
+static void clip_line(double slope, int centre, double *from, double *to) {
+    if (fabs(slope) < NEGLIGIBLE)
+        return;
+    double a = (centre - 0.5) / slope, b = (centre + 0.5) / slope;
+    *from = fmax(*from, fmin(a, b));
+    *to = fmin(*to, fmax(a, b));
+}
+
+/* The length of the line inside the pixel: the time that a moving point spends there. */
+static double line_weight(const void *shape, int x, int y) {
+    const line *path = shape;
+    double from = -path->half_length, to = path->half_length;
+    clip_line(path->dx, x, &from, &to);
+    clip_line(path->dy, y, &from, &to);
+    return to - from > NEGLIGIBLE * path->half_length ? to - from : 0;
+}
+
+static double side_to_hold(double reach) {
+    return 2 * fmax(0, ceil(fabs(reach) - 0.5 - NEGLIGIBLE)) + 1;
+}
+
+conv_status make_motion(const double *values, int count, conv_filter **filter, conv_error *error) {
+    (void)count;
+    TRY(check_positive(values[0], "LENGTH", error));
+    double angle = fmod(values[1], 180) * M_PI / 180;
+    line path = {fmax(values[0], 1) / 2, cos(angle), -sin(angle)};
+    return draw(side_to_hold(path.half_length * path.dx), side_to_hold(path.half_length * path.dy),
+                line_weight, &path, filter, error);
+}
+
+/* The magnitude of the differences along x and y, each smoothed across by three weights. */
+static conv_status make_edges(double side, double middle, conv_filter **filter, conv_error *error) {
+    const double lines[2][7] = {{-1, 0, 1, side, middle, side, 1},
+                                {side, middle, side, -1, 0, 1, 1}};
+    return conv_filter_from_terms(3, 3, 1, 2, (const double *)lines, true, filter, error);
+}
+
+conv_status make_sobel(const double *values, int count, conv_filter **filter, conv_error *error) {
+    (void)values, (void)count;
+    return make_edges(1, 2, filter, error);
+}
+
+conv_status make_scharr(const double *values, int count, conv_filter **filter, conv_error *error) {
+    (void)values, (void)count;
+    return make_edges(3, 10, filter, error);
+}

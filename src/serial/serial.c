@@ -29,10 +29,10 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
     return 1;
 }
 
-static conv_status open_device(int number, thread_pool *pool, device **opened, conv_error *error) {
-    if (number > 0)
+static conv_status open_device(int wanted, thread_pool *pool, device **opened, conv_error *error) {
+    if (wanted > 0)
         return FAIL(error, CONV_ERROR_DEVICE, "the serial back end has no device %d, only 0",
-                    number);
+                    wanted);
     *opened = malloc(sizeof **opened);
     if (!*opened)
         return OUT_OF_MEMORY(error);
@@ -71,7 +71,7 @@ static conv_status launch(session *run, const kernel *code, const band *work, co
     return CONV_OK;
 }
 
-static conv_status run_step(session *run, const step *work, conv_error *error) {
+static conv_status run_step(session *run, const pointwise *work, conv_error *error) {
     (void)error;
     run->clamped += step_run(NULL, work);
     return CONV_OK;

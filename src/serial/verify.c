@@ -2,202 +2,204 @@
 
 #include <float.h>
 #include <inttypes.h>
-#include <math.h>
+#include <stdio.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "core/border.h"
-#include "core/image.h"
+#include "serial/definition.h"
 
-enum {
-    PARTS = 64,
-    SAMPLES_PER_PART = 64,
-    LARGEST_BOUNDED_SIDE = 127, /* past this, the bound grows with the filter's side */
-};
+/* Sampling takes fewer pixels under a large filter, down to one for each part. */
+enum { PARTS = 64, MOST_PIXELS_PER_PART = 64, TAPS_PER_PART = 1 << 20 };
 
 typedef struct check {
-    const problem *task;
-    const band *rows;
-    conv_verify extent;
-    double colour_bound, alpha_bound;
+    rules how;
+    const window *out;
+    int64_t pixels, pixels_per_part;
+    bool is_sampled;
     verdict parts[PARTS];
 } check;
 
-typedef struct input_range {
-    double largest_colour, largest_alpha; /* finite magnitudes */
-    bool whole;
-} input_range;
+/* ---- One sample ---- */
 
-static input_range survey(const problem *task, const conv_image *in) {
-    input_range range = {.whole = true};
-    int alpha_channel = task->alpha == ALPHA_ABSENT ? -1 : in->channels - 1;
-    for (int64_t y = 0; y < in->height; y++)
-        for (int64_t x = 0; x < in->width; x++)
-            for (int channel = 0; channel < in->channels; channel++) {
-                float size = fabsf(
-                    (float)sample_load(image_row(in, y), in->type, x * in->channels + channel));
-                if (!isfinite(size))
-                    continue;
-                if (channel == alpha_channel && size > range.largest_alpha)
-                    range.largest_alpha = size;
-                if (channel != alpha_channel && size > range.largest_colour)
-                    range.largest_colour = size;
-                range.whole = range.whole && size == truncf(size);
-            }
-    return range;
+/* Rounded half to even and clamped. NaN is nodata, or stays, or is 0 in an integer. */
+static double as_stored(const encoding *out, double value) {
+    if (isnan(value))
+        return out->has_nodata || type_is_float(out->type) ? nodata_of(out) : 0;
+    if (type_is_float(out->type))
+        return out->type == CONV_F32 ? (float)value : value;
+    return fmin(fmax(rint(value), facts_of(out->type)->lowest), facts_of(out->type)->highest);
 }
 
-static void set_bounds(check *job, conv_algorithm algorithm) {
-    const problem *task = job->task;
-    input_range range = survey(task, &job->rows->in);
-    double magnitude = 0;
-    bool whole = range.whole;
-    for (int k = 0; k < task->given->width * task->given->height; k++) {
-        magnitude += fabsf(task->given->weights[k]);
-        whole = whole && task->given->weights[k] == truncf(task->given->weights[k]);
-    }
-    double side = (double)max64(task->given->width, task->given->height);
-    double share = ERROR_BOUND * fmax(1, side / LARGEST_BOUNDED_SIDE);
-    double largest_sum = range.largest_colour * (task->alpha == ALPHA_WEIGHTED ? 1 : magnitude);
-    int exponent;
-    bool exact = whole && largest_sum <= 1 << FLT_MANT_DIG && task->alpha != ALPHA_WEIGHTED &&
-                 algorithm != CONV_ALGORITHM_FFT && fabsf(frexpf(task->scale, &exponent)) == 0.5f;
-    job->colour_bound = exact ? 0 : share * fabsf(task->scale) * largest_sum;
-    job->alpha_bound = task->alpha_gain * range.largest_alpha *
-                       (task->alpha == ALPHA_KEPT ? FLT_EPSILON : share * magnitude);
+/* A valid result that would be nodata moves to the next value of the type. */
+static double off_nodata(const encoding *out, double stored, int direction) {
+    if (stored != nodata_of(out))
+        return stored;
+    if (out->type == CONV_F32)
+        return nextafterf((float)stored, (float)direction * INFINITY);
+    bool has_unit_steps = out->type != CONV_F64 && fabs(stored) < 0x1p53;
+    return has_unit_steps ? stored + direction : nextafter(stored, direction * (double)INFINITY);
 }
 
-static void sum_pixel(const problem *task, const conv_image *in, int64_t x, int64_t y,
-                      double sums[4]) {
-    const stencil *filter = task->given;
-    int last = in->channels - 1;
-    for (int j = 0; j < filter->height; j++) {
-        int64_t row = border_fold(task->border, y + j - filter->anchor_y, in->height);
-        for (int i = 0; row != OUTSIDE && i < filter->width; i++) {
-            double weight = filter->weights[j * filter->width + i];
-            int64_t column = border_fold(task->border, x + i - filter->anchor_x, in->width);
-            if (weight == 0 || column == OUTSIDE)
-                continue;
-            const void *samples = image_row(in, row);
-            double final = sample_load(samples, in->type, column * in->channels + last);
-            sums[last] += weight * final;
-            if (task->alpha == ALPHA_WEIGHTED)
-                weight *= final;
-            for (int channel = 0; channel < last; channel++)
-                sums[channel] +=
-                    weight * sample_load(samples, in->type, column * in->channels + channel);
-        }
-    }
+static bool is_same(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
 }
 
-static double colour_of(const problem *task, double sum, double alpha_sum) {
-    if (task->alpha == ALPHA_WEIGHTED)
-        sum = alpha_sum != 0 ? sum / alpha_sum : 0;
-    return (task->absolute ? fabs(task->scale * sum) : task->scale * sum) + task->bias;
+static bool lies_between(const encoding *out, double found, double low, double high) {
+    return found != nodata_of(out) && found >= off_nodata(out, as_stored(out, low), -1) &&
+           found <= off_nodata(out, as_stored(out, high), 1);
 }
 
-/* Returns whether `found` is right, and its distance from the reference in the output's type. */
-static bool judge(conv_type type, double found, double exact, double bound, double *distance) {
-    double stored = (float)exact;
-    double allowed = bound + fmax(FLT_EPSILON * fabs(exact), FLT_TRUE_MIN);
-    if (type != CONV_F32) {
-        exact = exact > 0 ? fmin(exact, type_full_scale(type)) : 0;
-        stored = rint(exact);
-        allowed = bound + FLT_EPSILON * exact + 0.5;
-    }
-    if (found == stored || (isnan(found) && isnan(stored))) {
-        *distance = 0;
+/* Whether `found` stands for a value that is not finite. */
+static bool stands_for(const encoding *out, double found, double value) {
+    if (!isnan(value))
+        return lies_between(out, found, value, value);
+    return is_same(found, as_stored(out, value)) ||
+           (out->alpha == CONV_ALPHA_MASK && !out->has_nodata && found == 0);
+}
+
+static bool is_right(const encoding *out, double found, const expectation *sample) {
+    if (sample->kind == UNDEFINED)
         return true;
-    }
-    *distance = isfinite(found) && isfinite(stored) ? fabs(found - stored) : INFINITY;
-    /* An exact sum has one right rounding. */
-    bool is_exact_float = bound == 0 && (float)exact == exact;
-    return !is_exact_float && isfinite(*distance) && fabs(found - exact) <= allowed;
+    if (sample->kind == NOT_FINITE)
+        return stands_for(out, found, NAN) || stands_for(out, found, INFINITY) ||
+               stands_for(out, found, -INFINITY);
+    if (!isfinite(sample->value))
+        return stands_for(out, found, sample->value);
+    return lies_between(out, found, sample->low, sample->high);
 }
 
-static void check_pixel(const check *job, int64_t x, int64_t y, verdict *result) {
-    const problem *task = job->task;
-    const band *rows = job->rows;
-    int last = task->channels - 1;
-    double sums[4] = {0};
-    sum_pixel(task, &rows->in, x, rows->top + y, sums);
-    if (task->alpha == ALPHA_KEPT)
-        sums[last] = sample_load(image_row(&rows->in, rows->top + y), task->in_type,
-                                 x * task->channels + last);
-    for (int channel = 0; channel <= last; channel++) {
-        bool is_alpha = task->alpha != ALPHA_ABSENT && channel == last;
-        double exact =
-            is_alpha ? task->alpha_gain * sums[last] : colour_of(task, sums[channel], sums[last]);
+static void judge(const encoding *out, double found, const expectation *sample,
+                  const int64_t place[AXES], verdict *result) {
+    bool right = is_right(out, found, sample);
+    double distance = fabs(found - as_stored(out, sample->value));
+    if (!right || (sample->kind == WITHIN_BOUNDS && isfinite(sample->value) && isfinite(distance)))
+        result->largest_error = fmax(result->largest_error, isnan(distance) ? INFINITY : distance);
+    if (right || result->wrong++ > 0)
+        return;
+    memcpy(result->place, place, sizeof result->place);
+    result->found = found;
+    result->expected = isnan(sample->value) ? as_stored(out, NAN) : sample->value;
+}
+
+/* ---- One pixel ---- */
+
+/* `at` is in the output's window. */
+static void check_pixel(const check *job, const int64_t at[AXES], verdict *result) {
+    const stage *given = job->how.given;
+    const array *out = &job->out->samples;
+    int64_t offset = out->offset, place[AXES], whole_place[AXES];
+    for (int axis = 0; axis < AXES; axis++) {
+        offset += at[axis] * out->strides[axis];
+        whole_place[axis] = at[axis] + job->out->first[axis];
+        place[axis] = axis < FILTER_AXES ? whole_place[axis] : at[axis];
+    }
+    int64_t member = given->filter->members > 1 ? whole_place[AXIS_ITEM] : 0;
+    double opaque = type_full_scale(out->type);
+    expectation mask = {WITHIN_BOUNDS, opaque, opaque, opaque};
+    for (int64_t channel = 0; channel < out->channels; channel++) {
+        place[AXIS_CHANNEL] = whole_place[AXIS_CHANNEL] = channel;
         double found =
-            sample_load(image_row(&rows->out, y), task->out_type, x * task->channels + channel);
-        double distance;
-        bool right = judge(task->out_type, found, exact,
-                           is_alpha ? job->alpha_bound : job->colour_bound, &distance);
-        result->largest_error = fmax(result->largest_error, distance);
-        if (!right && result->wrong++ == 0)
-            *result = (verdict){result->largest_error, 1, x, y, channel, found, exact};
+            sample_load((char *)out->base + (offset + channel * out->channel_stride), out->type, 0);
+        if (channel == job->how.channels) {
+            judge(&(encoding){.type = out->type}, found, &mask, whole_place, result);
+            break;
+        }
+        expectation sample = definition_at(&job->how, place, member);
+        judge(&given->out, found, &sample, whole_place, result);
+        if (sample.kind != WITHIN_BOUNDS)
+            mask.kind = UNDEFINED;
+        else if (isnan(sample.value))
+            mask.value = mask.low = mask.high = 0;
     }
 }
+
+/* ---- Which pixels ---- */
 
 static int64_t random_below(uint64_t *state, int64_t limit) {
     *state = *state * 6364136223846793005u + 1442695040888963407u;
     return (int64_t)(*state >> 33) % limit;
 }
 
-/* `zone` 0 is the first place, 1 the last, 2 within the filter's reach of either, 3 anywhere. */
-static int64_t random_place(uint64_t *state, int zone, int64_t size, int64_t filter_side) {
-    if (zone < 2)
-        return zone * (size - 1);
-    if (zone == 3)
+typedef enum zone { FIRST, LAST, NEAR_AN_END, ANYWHERE, ZONES } zone;
+
+static int64_t random_place(uint64_t *state, zone where, int64_t size, int64_t filter_side) {
+    if (where == FIRST || where == LAST)
+        return where == FIRST ? 0 : size - 1;
+    if (where == ANYWHERE)
         return random_below(state, size);
     int64_t depth = random_below(state, min64(filter_side, size));
     return random_below(state, 2) ? depth : size - 1 - depth;
 }
 
-static void check_part(void *argument, int part) {
-    check *job = argument;
-    const conv_image *out = &job->rows->out;
-    if (job->extent == CONV_VERIFY_ALL) {
-        for (int64_t y = out->height * part / PARTS; y < out->height * (part + 1) / PARTS; y++)
-            for (int64_t x = 0; x < out->width; x++)
-                check_pixel(job, x, y, &job->parts[part]);
-        return;
-    }
+/* Each part puts every fourth pixel in its own combination of zones along x, y and z. */
+static void check_sample(check *job, int part) {
+    const array *out = &job->out->samples;
     uint64_t state = (uint64_t)part;
-    for (int n = 0; n < SAMPLES_PER_PART; n++) {
-        /* The first sixteen pair every zone with every other. */
-        int64_t x = random_place(&state, n < 16 ? n % 4 : 3, out->width, job->task->given->width);
-        int64_t y = random_place(&state, n < 16 ? n / 4 : 3, out->height, job->task->given->height);
-        check_pixel(job, x, y, &job->parts[part]);
+    for (int64_t n = 0; n < job->pixels_per_part; n++) {
+        int64_t at[AXES] = {0};
+        for (int axis = 0, zones = part; axis < FILTER_AXES; axis++, zones /= ZONES)
+            at[axis] = random_place(&state, n % 4 ? ANYWHERE : (zone)(zones % ZONES),
+                                    out->size[axis], job->how.given->filter->size[axis]);
+        at[AXIS_ITEM] =
+            part == PARTS - 1 && n == 0 ? out->items - 1 : random_below(&state, out->items);
+        check_pixel(job, at, &job->parts[part]);
     }
 }
 
-void verify_band(const problem *task, const band *rows, int64_t first_row, conv_verify extent,
-                 conv_algorithm algorithm, thread_pool *pool, verdict *result) {
-    if (extent == CONV_VERIFY_NONE)
+static void check_part(void *argument, int part) {
+    check *job = argument;
+    const array *out = &job->out->samples;
+    if (job->is_sampled) {
+        check_sample(job, part);
         return;
-    check job = {.task = task, .rows = rows, .extent = extent};
-    set_bounds(&job, algorithm);
+    }
+    for (int64_t n = job->pixels * part / PARTS; n < job->pixels * (part + 1) / PARTS; n++) {
+        int64_t row = n / out->width, page = row / out->height;
+        check_pixel(
+            job,
+            (int64_t[]){n % out->width, row % out->height, page % out->depth, 0, page / out->depth},
+            &job->parts[part]);
+    }
+}
+
+conv_status verify_stage(const stage *definition, const window *in, const window *out,
+                         conv_verify extent, conv_algorithm algorithm, thread_pool *pool,
+                         verdict *result, conv_error *error) {
+    if (extent == CONV_VERIFY_NONE)
+        return CONV_OK;
+    int64_t affordable = TAPS_PER_PART / filter_volume(definition->filter);
+    check job = {.out = out,
+                 .pixels = array_samples(&out->samples) / out->samples.channels,
+                 .pixels_per_part = max64(min64(affordable, MOST_PIXELS_PER_PART), 1)};
+    job.is_sampled = extent == CONV_VERIFY_SAMPLE && job.pixels > job.pixels_per_part * PARTS;
+    TRY(rules_create(definition, in, algorithm, &job.how, error));
     pool_run(pool, PARTS, check_part, &job);
-    for (int part = 0; part < PARTS; part++) {
-        const verdict *found = &job.parts[part];
+    rules_release(&job.how);
+    for (const verdict *found = job.parts; found < job.parts + PARTS; found++) {
         double largest_error = fmax(result->largest_error, found->largest_error);
-        if (result->wrong == 0) {
+        if (result->wrong == 0)
             *result = *found;
-            result->y += first_row;
-        } else {
+        else
             result->wrong += found->wrong;
-        }
         result->largest_error = largest_error;
     }
+    return CONV_OK;
 }
 
 conv_status verdict_status(const verdict *result, conv_error *error) {
     if (result->wrong == 0)
         return CONV_OK;
+    const int64_t *place = result->place;
+    char beyond[64] = "";
+    if (place[AXIS_Z] != 0 || place[AXIS_ITEM] != 0)
+        snprintf(beyond, sizeof beyond, ", z=%" PRId64 ", item %" PRId64, place[AXIS_Z],
+                 place[AXIS_ITEM]);
+    /* Enough digits to show the difference. */
+    int digits =
+        (float)result->found == (float)result->expected ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
     return FAIL(error, CONV_ERROR_MISMATCH,
                 "verification failed: %" PRId64 " samples are outside the error bound; the first "
-                "is at x=%" PRId64 ", y=%" PRId64 ", channel %d: %.9g instead of %.9g",
-                result->wrong, result->x, result->y, result->channel, result->found,
-                result->expected);
+                "is at x=%" PRId64 ", y=%" PRId64 "%s, channel %" PRId64 ": %.*g instead of %.*g",
+                result->wrong, place[AXIS_X], place[AXIS_Y], beyond, place[AXIS_CHANNEL], digits,
+                result->found, digits, result->expected);
 }

@@ -1,12 +1,12 @@
 #include "base/pool.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/errand.h"
 #include "base/fork.h"
 #include "base/numbers.h"
 
@@ -85,16 +85,9 @@ static void *work(void *argument) {
 
 /* A worker that cannot start only makes the work slower. */
 static void start_workers(thread_pool *pool, int wanted) {
-    if (pool->worker_count >= wanted)
-        return;
-    /* The program's signals belong to its own threads. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     while (pool->worker_count < wanted &&
-           pthread_create(&pool->workers[pool->worker_count], NULL, work, pool) == 0)
+           thread_start(&pool->workers[pool->worker_count], work, pool))
         pool->worker_count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /* A forked child has none of the threads, and their locks may be held for ever. */

@@ -15,23 +15,18 @@ typedef struct table_row {
     const char *why_absent; /* when this build leaves it out */
 } table_row;
 
-static const table_row table[] = {
-    {"cpu", &cpu_backend, NULL},
-    {"serial", &serial_backend, NULL},
+static const table_row table[BACKEND_COUNT] = {
+    [CPU_BACKEND] = {"cpu", &cpu_backend, NULL},
+    [SERIAL_BACKEND] = {"serial", &serial_backend, NULL},
 #ifdef HAVE_CUDA
-    {"cuda", &cuda_backend, NULL},
+    [CUDA_BACKEND] = {"cuda", &cuda_backend, NULL},
 #else
-    {"cuda", NULL,
-     "this build has no CUDA; install the CUDA toolkit and build again, or use opencl"},
+    [CUDA_BACKEND] =
+        {"cuda", NULL,
+         "this build has no CUDA; install the CUDA toolkit and build again, or use opencl"},
 #endif
-    {"opencl", &opencl_backend, NULL},
+    [OPENCL_BACKEND] = {"opencl", &opencl_backend, NULL},
 };
-
-_Static_assert(COUNT_OF(table) <= MAX_BACKENDS, "raise MAX_BACKENDS");
-
-int backend_count(void) {
-    return COUNT_OF(table);
-}
 
 const backend *backend_at(int index) {
     return table[index].code;

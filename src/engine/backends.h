@@ -4,11 +4,9 @@
 
 #include "core/backend.h"
 
-enum { MAX_BACKENDS = 8, ANY_BACKEND = -1 };
+enum { ANY_BACKEND = -1, CPU_BACKEND, SERIAL_BACKEND, CUDA_BACKEND, OPENCL_BACKEND, BACKEND_COUNT };
 
-int backend_count(void);
-
-/* In the order of preference when none is named. NULL for one that this build leaves out. */
+/* NULL for one that this build leaves out. */
 const backend *backend_at(int index);
 
 /* The index for a name, or ANY_BACKEND for NULL and "auto". */

@@ -1,59 +1,85 @@
 #include "engine/context.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
+#include "base/fork.h"
 #include "base/machine.h"
 #include "base/numbers.h"
 #include "engine/options.h"
+#include "engine/pinned.h"
 
-enum { MAX_THREADS = 1024, MAX_LISTED = 16, PAGE = 4096, HUGE_PAGE = 2 << 20 };
+enum { MAX_THREADS = 1024 };
 
-typedef struct allocation {
-    struct allocation *next;
-    void *data;
-} allocation;
+typedef struct label {
+    struct label *next;
+    char text[];
+} label;
 
-static conv_status open_device(conv_context *context, int index, int number, conv_error *error) {
-    device limits = {.pool = context->pool, .memory = context->memory / 2};
-    device *opened = NULL;
-    TRY(backend_at(index)->open(number, &limits, &opened, error));
-    context->devices[index] = opened;
-    return CONV_OK;
+/* The default among devices that hold a caller's memory is the first, and is opened only once. */
+static site *find_site(const conv_context *context, const backend *owner, int *number) {
+    if (*number < 0 && owner->memory && owner->memory->locate)
+        *number = 0;
+    site *place = context->sites;
+    while (place && (place->owner != owner || place->number != *number))
+        place = place->next;
+    return place;
 }
 
-static bool has_gpu(const backend *code) {
-    conv_device devices[MAX_LISTED];
-    int count = code->list(devices, MAX_LISTED, NULL);
-    for (int i = 0; i < count && i < MAX_LISTED; i++)
-        if (devices[i].is_gpu)
-            return true;
-    return false;
+bool context_has_tried(conv_context *context, int backend_index, int number) {
+    ledger_lock();
+    const site *place = find_site(context, backend_at(backend_index), &number);
+    ledger_unlock();
+    return place && place->opening.done;
 }
 
-device *context_device(conv_context *context, int backend_index) {
-    pthread_mutex_lock(&context->lock);
-    device *opened = context->devices[backend_index];
-    pthread_mutex_unlock(&context->lock);
-    return opened;
-}
-
-conv_status context_try_open(conv_context *context, int backend_index, device **opened,
-                             conv_error *error) {
-    const backend *code = backend_at(backend_index);
-    conv_status status = CONV_OK;
-    pthread_mutex_lock(&context->lock);
-    if (!context->devices[backend_index] && !code->transfer_ms) {
-        status = open_device(context, backend_index, DEFAULT_DEVICE, error);
-    } else if (!context->devices[backend_index] && !context->tried[backend_index]) {
-        context->tried[backend_index] = true;
-        if (has_gpu(code))
-            open_device(context, backend_index, DEFAULT_DEVICE, NULL);
+conv_status context_open(conv_context *context, int backend_index, int number, site **opened,
+                         conv_error *error) {
+    const backend *owner = backend_at(backend_index);
+    ledger_lock();
+    site *place = find_site(context, owner, &number);
+    if (!place && (place = calloc(1, sizeof *place))) {
+        *place = (site){.next = context->sites, .owner = owner, .number = number};
+        context->sites = place;
     }
-    *opened = context->devices[backend_index];
-    pthread_mutex_unlock(&context->lock);
-    return status;
+    ledger_unlock();
+    if (!place)
+        return OUT_OF_MEMORY(error);
+    if (once_begin(&place->opening)) {
+        place->status = owner->open(number, context->pool, &place->where, &place->why);
+        once_finish(&place->opening);
+    }
+    if (place->status != CONV_OK)
+        return FAIL(error, place->status, "%s", place->why.message);
+    *opened = place;
+    return site_check(place, error);
+}
+
+bool site_is_lost(const site *place) {
+    return place->owner->memory && place->opening.begun_in != fork_generation();
+}
+
+conv_status site_check(const site *place, conv_error *error) {
+    if (!site_is_lost(place))
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_DEVICE,
+                "the %s back end was started before this process forked, and its driver does not "
+                "survive that; use the cpu back end here, or start the process anew (spawn)",
+                place->owner->name);
+}
+
+const char *context_label(conv_context *context, const char *text) {
+    ledger_lock();
+    label *found = context->labels;
+    while (found && strcmp(found->text, text) != 0)
+        found = found->next;
+    size_t size = strlen(text) + 1;
+    if (!found && (found = malloc(sizeof *found + size))) {
+        memcpy(found->text, text, size);
+        found->next = context->labels;
+        context->labels = found;
+    }
+    ledger_unlock();
+    return found ? found->text : NULL;
 }
 
 static conv_status check_options(const conv_context_options *options, int backend_index,
@@ -70,6 +96,11 @@ static conv_status check_options(const conv_context_options *options, int backen
     return CONV_OK;
 }
 
+void conv_context_options_init(conv_context_options *options, size_t size) {
+    conv_context_options defaults = conv_context_defaults();
+    options_give(&defaults, sizeof defaults, options, size);
+}
+
 conv_status conv_context_create(const conv_context_options *given, conv_context **context,
                                 conv_error *error) {
     if (!context)
@@ -84,14 +115,13 @@ conv_status conv_context_create(const conv_context_options *given, conv_context 
     conv_context *made = calloc(1, sizeof *made);
     if (!made)
         return OUT_OF_MEMORY(error);
-    pthread_mutex_init(&made->lock, NULL);
-    made->named_backend = backend_index;
+    made->named_number = options.device;
     made->memory = options.memory ? options.memory : machine_memory() / 2;
     made->pool =
         pool_create((int)min64(options.threads ? options.threads : machine_cores(), MAX_THREADS));
     conv_status status = made->pool ? CONV_OK : OUT_OF_MEMORY(error);
     if (status == CONV_OK && backend_index != ANY_BACKEND)
-        status = open_device(made, backend_index, options.device, error);
+        status = context_open(made, backend_index, options.device, &made->named, error);
     if (status == CONV_OK)
         *context = made;
     else
@@ -102,72 +132,14 @@ conv_status conv_context_create(const conv_context_options *given, conv_context 
 void conv_context_destroy(conv_context *context) {
     if (!context)
         return;
-    while (context->allocations)
-        conv_free(context, context->allocations->data);
-    for (int i = 0; i < backend_count(); i++)
-        if (context->devices[i])
-            backend_at(i)->close(context->devices[i]);
-    pool_destroy(context->pool);
-    pthread_mutex_destroy(&context->lock);
-    free(context);
-}
-
-/* The named back end if it has an allocator, or NULL. */
-static const backend *allocator_of(const conv_context *context) {
-    if (context->named_backend == ANY_BACKEND || !backend_at(context->named_backend)->allocate)
-        return NULL;
-    return backend_at(context->named_backend);
-}
-
-static conv_status allocate_pages(size_t bytes, void **data, conv_error *error) {
-    bool huge = bytes >= (size_t)2 * HUGE_PAGE;
-    if (posix_memalign(data, huge ? HUGE_PAGE : PAGE, bytes) != 0)
-        return FAIL(error, CONV_ERROR_MEMORY, "out of memory for %zu bytes", bytes);
-    if (huge)
-        madvise(*data, bytes, MADV_HUGEPAGE);
-    return CONV_OK;
-}
-
-conv_status conv_alloc(conv_context *context, size_t bytes, void **data, conv_error *error) {
-    if (!context || !data || bytes == 0)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_alloc: an argument is NULL or 0");
-    *data = NULL;
-    allocation *record = malloc(sizeof *record);
-    if (!record)
-        return OUT_OF_MEMORY(error);
-    const backend *allocator = allocator_of(context);
-    conv_status status = allocator ? allocator->allocate(context->devices[context->named_backend],
-                                                         bytes, &record->data, error)
-                                   : allocate_pages(bytes, &record->data, error);
-    if (status != CONV_OK) {
-        free(record);
-        return status;
+    pinned_release_all(context);
+    for (site *place; (place = context->sites); free(place)) {
+        context->sites = place->next;
+        if (place->opening.done && place->status == CONV_OK && !site_is_lost(place))
+            place->owner->close(place->where);
     }
-    pthread_mutex_lock(&context->lock);
-    record->next = context->allocations;
-    context->allocations = record;
-    pthread_mutex_unlock(&context->lock);
-    *data = record->data;
-    return CONV_OK;
-}
-
-void conv_free(conv_context *context, void *data) {
-    if (!context || !data)
-        return;
-    pthread_mutex_lock(&context->lock);
-    allocation **link = &context->allocations;
-    while (*link && (*link)->data != data)
-        link = &(*link)->next;
-    allocation *record = *link;
-    if (record)
-        *link = record->next;
-    pthread_mutex_unlock(&context->lock);
-    if (!record)
-        return;
-    const backend *allocator = allocator_of(context);
-    if (allocator)
-        allocator->free(context->devices[context->named_backend], data);
-    else
-        free(data);
-    free(record);
+    for (label *text; (text = context->labels); free(text))
+        context->labels = text->next;
+    pool_destroy(context->pool);
+    free(context);
 }

@@ -2,27 +2,47 @@
 #ifndef CONV_ENGINE_CONTEXT_H
 #define CONV_ENGINE_CONTEXT_H
 
-#include <pthread.h>
-
+#include "base/once.h"
 #include "engine/backends.h"
 
+/* A device of a back end, or the failure to open it. It lasts as long as its context. */
+typedef struct site {
+    struct site *next;
+    const backend *owner;
+    int number;
+    once opening;
+    device *where; /* NULL after a failure */
+    conv_status status;
+    conv_error why;
+    atomic_bool is_shunned; /* it failed in a run, so `auto` leaves it alone */
+} site;
+
 struct conv_context {
-    int named_backend; /* or ANY_BACKEND */
-    int64_t memory;    /* half for a streamed image's bands, half for the back end */
+    site *named; /* NULL for `auto` */
+    int named_number;
+    int64_t memory;
     thread_pool *pool;
 
-    pthread_mutex_t lock; /* for what follows */
-    device *devices[MAX_BACKENDS];
-    bool tried[MAX_BACKENDS];
+    /* Under the ledger's lock. */
+    site *sites;
     struct allocation *allocations;
+    struct label *labels;
 };
 
-/* The back end's device if it is open, or NULL. */
-device *context_device(conv_context *context, int backend_index);
+/* Opens the device unless that has been tried. `number` is as for a back end's open(). */
+conv_status context_open(conv_context *context, int backend_index, int number, site **opened,
+                         conv_error *error);
 
-/* Opens the back end's default device if need be. A back end with memory of its own counts only
- * with a GPU behind it. Where it has none, *opened is NULL and it is not tried again. */
-conv_status context_try_open(conv_context *context, int backend_index, device **opened,
-                             conv_error *error);
+/* Whether context_open() would return at once. */
+bool context_has_tried(conv_context *context, int backend_index, int number);
+
+/* Whether it is a GPU that was opened before a fork, and so must never be touched again. */
+bool site_is_lost(const site *place);
+
+/* Fails for such a one. */
+conv_status site_check(const site *place, conv_error *error);
+
+/* A copy of the text that lasts as long as the context; NULL when out of memory. */
+const char *context_label(conv_context *context, const char *text);
 
 #endif

@@ -22,4 +22,11 @@ static inline conv_status options_take(void *own, size_t own_size, const void *g
     return CONV_OK;
 }
 
+/* The reverse: gives the caller as much of the defaults as its struct holds. */
+static inline void options_give(const void *defaults, size_t own_size, void *options, size_t size) {
+    memset(options, 0, size);
+    memcpy(options, defaults, size < own_size ? size : own_size);
+    memcpy(options, &size, sizeof size);
+}
+
 #endif

@@ -1,18 +1,15 @@
-/* Choosing the back end and the variant that finish first. */
+/* Choosing the device that finishes first, and remembering the choice for each shape of job. */
 #ifndef CONV_ENGINE_PLANNER_H
 #define CONV_ENGINE_PLANNER_H
 
-#include "engine/plan.h"
+#include "engine/schedule.h"
 
-typedef struct choice {
-    const backend *backend;
-    device *device;
-    kernel code; /* valid until the plan is destroyed */
-} choice;
+/* A prepared schedule, which counts as one run of the plan. Only the first call for a shape waits
+ * for any setup. */
+conv_status planner_book(conv_plan *plan, const job *work, schedule **booked, conv_error *error);
 
-/* Chooses and prepares for a whole image, and names the choice in the report. */
-conv_status planner_choose(conv_plan *plan, const band *whole, choice *chosen, conv_report *report,
-                           conv_error *error);
+/* Takes NULL. */
+void planner_return(schedule *booked);
 
 void planner_release(conv_plan *plan);
 

@@ -1,112 +1,112 @@
-/* Filtering an image band by band between two callbacks. While one band is filtered, the next is
+/* Filtering an array slab by slab between two callbacks. While one slab is filtered, the next is
  * read and the last is written. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
-#include "core/image.h"
-#include "engine/planner.h"
-#include "serial/verify.h"
+#include "engine/execute.h"
+#include "engine/slabs.h"
 
-/* Small enough to stay in cache from one stage to the next. */
-#define BAND_BYTES_PER_THREAD (512 * KIB)
-#define GPU_BAND_BYTES (8 * MIB)
-
-enum { BAND_ROWS_PER_HALO_ROW = 4 };
-
-typedef enum stage { WRITE, READ, FILTER, STAGE_COUNT } stage;
+typedef enum duty { WRITE, READ, FILTER, DUTY_COUNT } duty;
 
 typedef struct stream {
-    const conv_plan *plan;
-    choice chosen;
-    conv_rows_fn *read, *write;
+    execution call;
+    slabs cut;
+    job like_each; /* with the largest slab's sizes */
+    conv_pages_fn *read, *write;
     void *user;
-    int64_t height, band_rows, band_count;
-    int depth; /* sets of buffers: 2 when the stages overlap, else 1 */
-    conv_image in[2], out[2];
-    conv_report *report;
-    verdict verified;
+    array in[2], out[2];
 
-    int64_t step; /* the band being filtered */
-    conv_status statuses[STAGE_COUNT];
-    conv_error errors[STAGE_COUNT];
+    int64_t turn; /* the slab being filtered */
+    conv_status statuses[DUTY_COUNT];
+    conv_error errors[DUTY_COUNT];
 } stream;
 
-static int64_t rows_in_band(const stream *flow, int64_t index) {
-    return min64(flow->band_rows, flow->height - index * flow->band_rows);
+static window input_of(const stream *flow, int64_t index) {
+    return window_over(&flow->in[index % flow->cut.buffers], slab_input(&flow->cut, index));
 }
 
-static window window_of(const stream *flow, int64_t index) {
-    return band_window(flow->chosen.code.task, flow->height, index * flow->band_rows,
-                       rows_in_band(flow, index));
+static window output_of(const stream *flow, int64_t index) {
+    return window_over(&flow->out[index % flow->cut.buffers], slab_output(&flow->cut, index));
 }
 
-static conv_status read_band(stream *flow, int64_t index, conv_error *error) {
-    window rows = window_of(flow, index);
-    const conv_image *buffer = &flow->in[index % flow->depth];
-    int64_t filled = 0;
-    if (index > 0) {
-        window before = window_of(flow, index - 1);
-        filled = before.first + before.count - rows.first;
-        memmove(buffer->data,
-                image_row(&flow->in[(index - 1) % flow->depth], rows.first - before.first),
-                (size_t)(filled * buffer->stride));
-    }
-    while (filled < rows.count) {
-        window piece = window_piece(rows, filled, flow->height);
-        conv_image part = image_rows(buffer, filled, piece.count);
-        TRY(flow->read(flow->user, piece.first, &part, error));
-        filled += piece.count;
-    }
+static conv_status for_each_page(const stream *flow, conv_pages_fn *move, const int64_t first[AXES],
+                                 const array *samples, conv_error *error) {
+    for (int64_t z = 0; z < samples->depth; z++)
+        for (int64_t item = 0; item < samples->items; item++) {
+            array page = array_page(samples, item, z);
+            conv_image rows = array_as_image(&page);
+            rows.alpha = flow->like_each.in_kind.alpha;
+            TRY(move(flow->user, first[AXIS_ITEM] + item, first[AXIS_Z] + z, first[AXIS_Y], &rows,
+                     error));
+        }
     return CONV_OK;
 }
 
-static conv_image output_of(const stream *flow, int64_t index) {
-    return image_rows(&flow->out[index % flow->depth], 0, rows_in_band(flow, index));
+static conv_status read_part(void *user, const window *from, const array *to, conv_error *error) {
+    const stream *flow = user;
+    return for_each_page(flow, flow->read, from->first, to, error);
 }
 
-static conv_status filter_band(stream *flow, int64_t index, conv_error *error) {
-    const choice *chosen = &flow->chosen;
-    window input = window_of(flow, index);
-    int64_t first = index * flow->band_rows;
-    band rows = {image_rows(&flow->in[index % flow->depth], 0, input.count), output_of(flow, index),
-                 first - input.first};
-    double start = clock_ms();
-    TRY(chosen->backend->run(chosen->device, &chosen->code, &rows, &flow->report->clamped, error));
-    flow->report->filter_ms += clock_ms() - start;
-    verify_band(chosen->code.task, &rows, first, flow->plan->options.verify,
-                chosen->code.variant->algorithm, flow->plan->context->pool, &flow->verified);
-    return CONV_OK;
+/* Moves what the slab before has in common with this one, and returns its thickness. */
+static int64_t keep_overlap(const stream *flow, int64_t index, const window *now) {
+    int axis = flow->cut.axis;
+    if (slab_output(&flow->cut, index).along[axis].first == 0)
+        return 0;
+    window before = input_of(flow, index - 1);
+    int64_t skipped = now->first[axis] - before.first[axis];
+    int64_t kept = min64(before.samples.size[axis] - skipped, now->samples.size[axis]);
+    array from = array_slice(before.samples, axis, skipped, kept);
+    for (int64_t z = 0; z < (axis == AXIS_Y ? from.depth : 1); z++)
+        memmove(array_row(&now->samples, 0) + z * from.page_stride,
+                array_row(&from, 0) + z * from.page_stride, (size_t)(kept * from.strides[axis]));
+    return kept;
 }
 
-static conv_status write_band(stream *flow, int64_t index, conv_error *error) {
-    conv_image rows = output_of(flow, index);
-    return flow->write(flow->user, index * flow->band_rows, &rows, error);
+static conv_status read_slab(stream *flow, int64_t index, conv_error *error) {
+    window rest = input_of(flow, index);
+    int axis = flow->cut.axis;
+    int64_t kept = keep_overlap(flow, index, &rest);
+    rest.first[axis] += kept;
+    rest.samples = array_slice(rest.samples, axis, kept, rest.samples.size[axis] - kept);
+    return window_gather(&flow->cut.whole->in, &rest, read_part, flow, error);
 }
 
-static conv_status run_stage(stream *flow, stage which, int64_t index, conv_error *error) {
-    if (index < 0 || index >= flow->band_count)
+static conv_status filter_slab(stream *flow, int64_t index, conv_error *error) {
+    job work = flow->like_each;
+    work.in = input_of(flow, index);
+    work.out = output_of(flow, index);
+    return execution_run(&flow->call, &work, error);
+}
+
+static conv_status write_slab(stream *flow, int64_t index, conv_error *error) {
+    window done = output_of(flow, index);
+    return for_each_page(flow, flow->write, done.first, &done.samples, error);
+}
+
+static conv_status do_duty(stream *flow, duty which, int64_t index, conv_error *error) {
+    if (index < 0 || index >= flow->cut.count)
         return CONV_OK;
     if (which == FILTER)
-        return filter_band(flow, index, error);
+        return filter_slab(flow, index, error);
     double start = clock_ms();
-    conv_status status = (which == READ ? read_band : write_band)(flow, index, error);
-    *(which == READ ? &flow->report->read_ms : &flow->report->write_ms) += clock_ms() - start;
+    conv_status status = (which == READ ? read_slab : write_slab)(flow, index, error);
+    conv_report *report = flow->call.report;
+    *(which == READ ? &report->read_ms : &report->write_ms) += clock_ms() - start;
     return status;
 }
 
-static void run_stage_of_step(void *argument, int which) {
+static void do_duty_of_turn(void *argument, int which) {
     stream *flow = argument;
-    int64_t index = flow->step + (which == READ) - (which == WRITE);
-    flow->statuses[which] = run_stage(flow, (stage)which, index, &flow->errors[which]);
+    int64_t index = flow->turn + (which == READ) - (which == WRITE);
+    flow->statuses[which] = do_duty(flow, (duty)which, index, &flow->errors[which]);
 }
 
 static conv_status run_overlapped(stream *flow, conv_error *error) {
-    for (flow->step = -1; flow->step <= flow->band_count; flow->step++) {
-        pool_run(flow->plan->context->pool, STAGE_COUNT, run_stage_of_step, flow);
-        for (int which = 0; which < STAGE_COUNT; which++)
+    for (flow->turn = -1; flow->turn <= flow->cut.count; flow->turn++) {
+        pool_run(flow->call.plan->context->pool, DUTY_COUNT, do_duty_of_turn, flow);
+        for (int which = 0; which < DUTY_COUNT; which++)
             if (flow->statuses[which] != CONV_OK)
                 return FAIL(error, flow->statuses[which], "%s", flow->errors[which].message);
     }
@@ -114,86 +114,57 @@ static conv_status run_overlapped(stream *flow, conv_error *error) {
 }
 
 static conv_status run_in_turn(stream *flow, conv_error *error) {
-    for (int64_t index = 0; index < flow->band_count; index++) {
-        TRY(run_stage(flow, READ, index, error));
-        TRY(run_stage(flow, FILTER, index, error));
-        TRY(run_stage(flow, WRITE, index, error));
+    for (int64_t index = 0; index < flow->cut.count; index++) {
+        TRY(do_duty(flow, READ, index, error));
+        TRY(do_duty(flow, FILTER, index, error));
+        TRY(do_duty(flow, WRITE, index, error));
     }
     return CONV_OK;
 }
 
-static conv_status size_bands(stream *flow, const band *whole, conv_error *error) {
-    const conv_context *context = flow->plan->context;
-    const problem *task = flow->chosen.code.task;
-    int64_t in_stride = whole->in.stride, out_stride = whole->out.stride, halo = band_halo(task);
-    int threads = pool_threads(context->pool);
-    int64_t bytes =
-        flow->chosen.backend->transfer_ms ? GPU_BAND_BYTES : threads * BAND_BYTES_PER_THREAD;
-    int64_t wanted = max64(bytes / (in_stride + out_stride), BAND_ROWS_PER_HALO_ROW * halo);
-    int64_t multiple = max64(flow->chosen.code.band_rows, 1);
-    wanted = min64(max64(wanted / multiple, 1) * multiple, flow->height);
-
-    int64_t budget = context->memory / 2;
-    int64_t overlapped = band_rows_within(task, flow->height, in_stride, out_stride, budget / 2);
-    flow->depth = threads > 1 && wanted < flow->height && overlapped > halo ? 2 : 1;
-    flow->band_rows = min64(
-        wanted, band_rows_within(task, flow->height, in_stride, out_stride, budget / flow->depth));
-    if (flow->band_rows == 0)
-        return band_too_large(task, whole, error);
-    flow->band_count = divide_up(flow->height, flow->band_rows);
+static conv_status allocate(stream *flow, bool is_input, array *buffer, conv_error *error) {
+    int64_t bytes = slab_buffer(&flow->cut, is_input, buffer);
+    array block = {.type = CONV_U8, .size = {bytes, 1, 1, 1, 1}};
+    TRY(array_allocate(&block, error));
+    buffer->base = block.base;
+    flow->like_each.memory -= bytes;
     return CONV_OK;
 }
 
-static conv_status run_stream(stream *flow, const band *whole, conv_error *error) {
-    TRY(size_bands(flow, whole, error));
-    for (int i = 0; i < flow->depth; i++) {
-        flow->in[i] = whole->in;
-        flow->in[i].height =
-            min64(flow->height, flow->band_rows + band_halo(flow->chosen.code.task));
-        flow->out[i] = whole->out;
-        flow->out[i].height = flow->band_rows;
-        TRY(image_allocate(&flow->in[i], error));
-        TRY(image_allocate(&flow->out[i], error));
+static conv_status run_stream(stream *flow, const job *whole, conv_error *error) {
+    TRY(slabs_cut(flow->call.plan, whole, &flow->cut, error));
+    flow->like_each = *whole;
+    for (int k = 0; k < flow->cut.buffers; k++) {
+        TRY(allocate(flow, true, &flow->in[k], error));
+        TRY(allocate(flow, false, &flow->out[k], error));
     }
-    TRY(flow->depth == 2 ? run_overlapped(flow, error) : run_in_turn(flow, error));
-    flow->report->largest_error = flow->verified.largest_error;
-    return verdict_status(&flow->verified, error);
+    flow->like_each.in.samples = flow->in[0];
+    flow->like_each.out.samples = flow->out[0];
+    flow->like_each.repeats = flow->cut.count;
+    TRY(execution_begin(&flow->call, &flow->like_each, error));
+    return flow->cut.buffers == 2 ? run_overlapped(flow, error) : run_in_turn(flow, error);
 }
 
-static conv_image packed_shape(const conv_image *shape, conv_type type) {
-    conv_image image = *shape;
-    image.data = NULL;
-    image.memory = CONV_MEMORY_HOST;
-    image.type = type;
-    image.stride = image_row_bytes(&image);
-    return image;
-}
-
-conv_status conv_run_rows(conv_plan *plan, const conv_image *shape, conv_type out_type,
-                          conv_rows_fn *read, conv_rows_fn *write, void *user, conv_report *report,
-                          conv_error *error) {
+conv_status conv_run_pages(conv_plan *plan, const conv_array *in, const conv_array *out,
+                           conv_pages_fn *read, conv_pages_fn *write, void *user,
+                           conv_report *report, conv_error *error) {
     conv_report unwanted;
     conv_error unread;
-    report = report ? report : &unwanted;
     error = error ? error : &unread;
-    *report = (conv_report){0};
-    if (!plan || !shape || !read || !write)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_run_rows: an argument is NULL");
-    TRY(image_check_shape(shape, error));
-    band whole = {packed_shape(shape, shape->type), packed_shape(shape, out_type), 0};
-    TRY(image_check_shape(&whole.out, error));
-
-    stream flow = {.plan = plan,
+    stream flow = {.call = {.plan = plan, .report = report ? report : &unwanted},
                    .read = read,
                    .write = write,
-                   .user = user,
-                   .height = shape->height,
-                   .report = report};
-    TRY(planner_choose(plan, &whole, &flow.chosen, report, error));
+                   .user = user};
+    *flow.call.report = (conv_report){0};
+    if (!read || !write)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_run_pages: a callback is NULL");
+    job whole;
+    TRY(job_take(plan, in, out, false, &whole, error));
+    whole.repeats = 1;
     conv_status status = run_stream(&flow, &whole, error);
-    for (int i = 0; i < COUNT_OF(flow.in); i++) {
-        free(flow.in[i].data);
-        free(flow.out[i].data);
+    for (int k = 0; k < 2; k++) {
+        free(flow.in[k].base);
+        free(flow.out[k].base);
     }
-    return status;
+    return execution_end(&flow.call, status, error);
 }

@@ -1,0 +1,75 @@
+#include "engine/pinned.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/fork.h"
+
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+
+typedef struct allocation {
+    struct allocation *next;
+    void *data;
+} allocation;
+
+static const own_memory *pinner_of(const conv_context *context) {
+    return context->named ? context->named->owner->memory : NULL;
+}
+
+static conv_status allocate(const conv_context *context, size_t bytes, void **data,
+                            conv_error *error) {
+    if (pinner_of(context)) {
+        TRY(site_check(context->named, error));
+        return pinner_of(context)->pin(context->named->where, bytes, data, error);
+    }
+    bool huge = bytes >= (size_t)2 * HUGE_PAGE;
+    if (posix_memalign(data, huge ? HUGE_PAGE : PAGE, bytes) != 0)
+        return FAIL(error, CONV_ERROR_MEMORY, "out of memory for %zu bytes", bytes);
+    if (huge)
+        madvise(*data, bytes, MADV_HUGEPAGE);
+    return CONV_OK;
+}
+
+conv_status conv_alloc(conv_context *context, size_t bytes, void **data, conv_error *error) {
+    if (!context || !data || bytes == 0)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_alloc: an argument is NULL or 0");
+    *data = NULL;
+    allocation *record = malloc(sizeof *record);
+    if (!record)
+        return OUT_OF_MEMORY(error);
+    conv_status status = allocate(context, bytes, &record->data, error);
+    if (status != CONV_OK) {
+        free(record);
+        return status;
+    }
+    *data = record->data;
+    ledger_lock();
+    record->next = context->allocations;
+    context->allocations = record;
+    ledger_unlock();
+    return CONV_OK;
+}
+
+void conv_free(conv_context *context, void *data) {
+    if (!context || !data)
+        return;
+    ledger_lock();
+    allocation **link = &context->allocations;
+    while (*link && (*link)->data != data)
+        link = &(*link)->next;
+    allocation *record = *link;
+    if (record)
+        *link = record->next;
+    ledger_unlock();
+    if (record && !pinner_of(context))
+        free(data);
+    else if (record && !site_is_lost(context->named))
+        pinner_of(context)->unpin(context->named->where, data);
+    free(record);
+}
+
+void pinned_release_all(conv_context *context) {
+    while (context->allocations)
+        conv_free(context, context->allocations->data);
+}

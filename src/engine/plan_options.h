@@ -1,0 +1,11 @@
+/* Checking a plan's options against one another and against its filters. */
+#ifndef CONV_ENGINE_PLAN_OPTIONS_H
+#define CONV_ENGINE_PLAN_OPTIONS_H
+
+#include "filter/filter.h"
+
+/* `given` may be NULL. */
+conv_status plan_options_take(const conv_plan_options *given, const conv_filter *const *filters,
+                              int count, conv_plan_options *options, conv_error *error);
+
+#endif

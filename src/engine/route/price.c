@@ -1,0 +1,107 @@
+#include "engine/route/price.h"
+
+#include "base/error.h"
+
+typedef struct pricer {
+    walker base;
+    const contest *race;
+    priced_route *offer;
+} pricer;
+
+typedef struct bid {
+    kernel code;
+    double setup_ms, run_ms, total_ms;
+} bid;
+
+static const char *lack_of(unsigned missing) {
+    return missing & WITH_DOUBLES     ? "it has no float64 arithmetic"
+           : missing & WITH_DEPTH     ? "it takes no 3-D filter"
+           : missing & WITH_BANK      ? "it takes no bank of filters"
+           : missing & WITH_MAGNITUDE ? "it takes no magnitude"
+                                      : "the filter is too large for it";
+}
+
+/* A single line is separable already, so any sum will do for it. */
+static bool is_wanted(const conv_plan *plan, const route_pass *pass, const variant *candidate) {
+    conv_algorithm asked = plan->options.algorithm;
+    unsigned axes = pass->filter->axes;
+    bool is_line = axes != 0 && (axes & (axes - 1)) == 0;
+    return asked == CONV_ALGORITHM_AUTO || asked == candidate->algorithm ||
+           (asked == CONV_ALGORITHM_SEPARABLE && is_line &&
+            candidate->algorithm == CONV_ALGORITHM_DIRECT);
+}
+
+static const char *refusal_of(const variant *candidate, const device *where, const problem *task,
+                              const band *work) {
+    unsigned missing = problem_needs(task) & ~candidate->serves;
+    if (missing)
+        return lack_of(missing);
+    return candidate->refusal ? candidate->refusal(where, task, work) : NULL;
+}
+
+static conv_status price_pass(walker *self, const route_pass *visited, const problem *task,
+                              const band *work, conv_error *error) {
+    const contest *race = ((pricer *)self)->race;
+    priced_route *offer = ((pricer *)self)->offer;
+    bid best = {.total_ms = INFINITY}, fastest = {.run_ms = INFINITY};
+    const slot *failure = NULL;
+    double failure_ms = INFINITY;
+    for (const variant *const *each = race->place->owner->variants; *each; each++) {
+        if (!is_wanted(race->plan, visited, *each))
+            continue;
+        const char *refusal = refusal_of(*each, race->place->where, task, work);
+        if (refusal) {
+            offer->refusal = offer->refusal ? offer->refusal : refusal;
+            continue;
+        }
+        cost price = (*each)->estimate(race->place->where, task, work);
+        bid made = {{*each, task, price.layout, NULL}, price.setup_ms, price.run_ms, 0};
+        const slot *known = slot_find(race->plan, race->place, &made.code);
+        made.setup_ms = slot_is_ready(known) ? 0 : made.setup_ms;
+        made.total_ms = made.setup_ms + race->runs * made.run_ms;
+        if (slot_has_failed(known)) {
+            offer->refusal = known->why;
+            failure = made.total_ms < failure_ms ? known : failure;
+            failure_ms = fmin(failure_ms, made.total_ms);
+            continue;
+        }
+        if (*each == race->plan->only_variant) {
+            offer->has_only_variant = true;
+            best = fastest = made;
+            break;
+        }
+        best = made.total_ms < best.total_ms || !best.code.variant ? made : best;
+        fastest = made.run_ms < fastest.run_ms || !fastest.code.variant ? made : fastest;
+    }
+    if (failure_ms < best.total_ms)
+        offer->failure = failure;
+    if (!best.code.variant)
+        return CONV_ERROR_UNSUPPORTED;
+    route_pass *pass = (route_pass *)visited; /* of offer->way */
+    pass->chosen = slot_take(race->plan, race->place, &best.code);
+    pass->fastest = slot_take(race->plan, race->place, &fastest.code);
+    offer->setup_ms += best.setup_ms;
+    offer->run_ms += best.run_ms;
+    offer->ideal_ms += fastest.run_ms;
+    return pass->chosen && pass->fastest ? CONV_OK : OUT_OF_MEMORY(error);
+}
+
+static conv_status price_step(walker *self, const pointwise *work, conv_error *error) {
+    (void)error;
+    const site *place = ((pricer *)self)->race->place;
+    const step_frame *frame = &work->frame;
+    int64_t samples = frame->rows * frame->size[AXIS_X] * frame->size[AXIS_CHANNEL];
+    int64_t reals = (int64_t)(frame->sums + 1) * (frame->flags & HAS_WEIGHTS ? 2 : 1) + 1;
+    double ms =
+        place->owner->step_ms(place->where, samples, samples * reals * (work->precise ? 8 : 4));
+    ((pricer *)self)->offer->run_ms += ms;
+    ((pricer *)self)->offer->ideal_ms += ms;
+    return CONV_OK;
+}
+
+conv_status route_price(const contest *race, const rules *law, const window *in, const window *out,
+                        priced_route *offer, conv_error *error) {
+    workspace space = {.resident = race->place->owner->memory != NULL};
+    pricer visitor = {{&space, race->kernel_memory, price_pass, price_step}, race, offer};
+    return route_walk(&offer->way, law, *in, *out, &visitor.base, error);
+}

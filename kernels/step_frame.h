@@ -34,7 +34,7 @@ typedef struct operand {
 } operand;
 
 /* A float or a double, by its bits: not every device has doubles. */
-typedef int64_t number;
+typedef int64_t real_bits;
 
 typedef struct step_frame {
     int kind, flags, border, sums;
@@ -43,11 +43,11 @@ typedef struct step_frame {
     operand operands[STEP_OPERANDS];
     int origin[3],
         extent[3]; /* of a load: the target's place in the source, and the source's size */
-    number nodata; /* a finish stores this for NaN, and moves valid results off it */
-    number white, border_colour, border_alpha;
-    number gains[STEP_OPERANDS - FIRST_SUM], scale, bias, alpha_gain;
-    number lowest, highest, opaque; /* in the target's type */
-    number below_nodata, above_nodata;
+    real_bits nodata; /* a finish stores this for NaN, and moves valid results off it */
+    real_bits white, border_colour, border_alpha;
+    real_bits gains[STEP_OPERANDS - FIRST_SUM], scale, bias, alpha_gain;
+    real_bits lowest, highest, opaque; /* in the target's type */
+    real_bits below_nodata, above_nodata;
 } step_frame;
 
 #endif

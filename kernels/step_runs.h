@@ -45,9 +45,9 @@ typedef struct pixel_run {
     int columns[RUN];
 } pixel_run;
 
-DEVICE real real_of(number bits) {
+DEVICE real real_of(real_bits bits) {
     union {
-        number bits;
+        real_bits bits;
         real value;
     } both = {bits};
     return both.value;

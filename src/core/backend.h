@@ -50,6 +50,8 @@ struct variant {
     conv_status (*prepare)(device *where, kernel *code, conv_error *error);
     /* Work that uses the kernel may still be queued on a caller's stream. */
     void (*release)(device *where, void *prepared);
+    /* Optional. Told how long a run took beyond this variant's time, for want of preparing it. */
+    void (*passed_over)(device *where, const problem *task, double lost_ms);
     const void *method; /* the back end's own functions for it */
 };
 

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "engine/route/ends.h"
 #include "engine/route/price.h"
+#include "filter/factor.h"
 
 enum { X = 1 << AXIS_X, Y = 1 << AXIS_Y, Z = 1 << AXIS_Z };
 

@@ -222,7 +222,7 @@ static conv_status read_filter(reader blank, conv_filter **filter) {
     }
     TRY(status);
     int skipped = has_header(&in), width = skipped ? (int)in.header : in.first.width;
-    TRY(filter_allocate(width, skipped ? width : in.height, filter, in.error));
+    TRY(filter_allocate(width, skipped ? width : in.height, 1, 1, filter, in.error));
     for (int i = skipped; i < in.count; i++)
         (*filter)->weights[i - skipped] = in.weights[i];
     return CONV_OK;

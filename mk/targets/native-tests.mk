@@ -1,7 +1,7 @@
 # Each tests/native/test_NAME.c is a program, linked with the other files there and with all of the
 # product but its command line.
 NATIVE_TEST_SOURCES := $(wildcard tests/native/test_*.c)
-NATIVE_SUPPORT_OBJECTS := $(call objects,$(filter-out $(NATIVE_TEST_SOURCES),$(wildcard tests/native/*.c)))
+NATIVE_SUPPORT_OBJECTS := $(call objects,$(filter-out $(NATIVE_TEST_SOURCES),$(wildcard tests/native/*.c tests/native/*/*.c)))
 NATIVE_TESTS := $(patsubst %.c,$(BUILD)/%,$(NATIVE_TEST_SOURCES))
 
 .PHONY: native-tests

@@ -22,6 +22,10 @@ static inline float random_float(uint64_t *state, float low, float high) {
     return low + (high - low) * (float)(random_bits(state) >> 40) / (1 << 24);
 }
 
+static inline double random_double(uint64_t *state, double low, double high) {
+    return low + (high - low) * (double)(random_bits(state) >> 11) * 0x1p-53;
+}
+
 static inline bool one_in(uint64_t *state, int count) {
     return random_int(state, 1, count) == 1;
 }

@@ -1,279 +1,227 @@
-/* test_conformance BACKEND [PROBLEMS [FIRST_SEED [VARIANT]]]
+/* Runs each variant of a back end directly, on each type that it accepts, and judges the results.
  *
- * Runs every variant that the back end registers on PROBLEMS random problems that it accepts, each
- * on several images and by several routes, and compares it with the reference.
- * CONV_TEST_MULTIPLIES limits the work for one image, for emulators. */
-#include <inttypes.h>
+ *     test_conformance BACKEND [OPTION...]
+ *       --variant NAME, --type NAME   only that one
+ *       --cases N      for each variant and type; each is one kernel, run on several bands.
+ *                      Any 20 in a row meet every border with every count of channels, and any 60
+ *                      meet each of those with every output type.
+ *       --first N      the number of the first case; a number always stands for the same problem
+ *       --work TAPS    spent on judging one band, which also limits its size
+ *       --shard I/N    every Nth case, from the Ith
+ *       --sabotage FAULT   see trial/sabotage.c
+ */
+#include <getopt.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
 #include "check.h"
-#include "core/image.h"
-#include "engine/plan.h"
-#include "filter/filter.h"
+#include "engine/backends.h"
 #include "gpu/tuning.h"
 #include "random.h"
-#include "serial/reference.h"
-#include "serial/verify.h"
-#include "trial.h"
+#include "trial/duties.h"
+#include "trial/judge.h"
+#include "trial/launch.h"
+#include "trial/sabotage.h"
 
-enum { DRAWS_PER_PROBLEM = 100, THREADS = 3 };
+enum { DRAWS_PER_CASE = 300, THREADS = 3, BORDERS = CONV_BORDER_WRAP + 1, MOST_CHANNELS = 4 };
 
-/* A spacious image may take more work than the rest. Past what can be checked whole, it is sampled.
- */
-enum { USUAL_MULTIPLIES = 3000000, CHECKED_WHOLE_FACTOR = 8, SPACIOUS_FACTOR = 1000 };
+/* A kernel is this many times as fast as the judge, and a sample takes as long to draw as so many
+ * taps to judge. */
+enum { KERNEL_SPEED = 30, TAPS_PER_DRAWN_SAMPLE = 8 };
 
-/* A GPU transforms a whole batch of tiles for any image, so only its memory cap limits that work.
- */
-enum { TRANSFORM_BYTES_PER_MULTIPLY = 256 };
+#define AMPLE_MEMORY (64 * MIB)
+#define LEAST_MEMORY (4 * KIB)
 
-typedef enum route {
-    IN_MEMORY,
-    STREAMED,
-    FROM_CONTEXT_MEMORY,
-    SPACIOUS,
-    ON_DEVICE,
-    ROUTE_COUNT
-} route;
+typedef struct campaign {
+    bench place;
+    const char *variant_name, *type_name, *fault;
+    long cases, first, most_taps, shard, shards;
+    long dealt, passed, failed;
+} campaign;
 
-typedef struct attempt {
-    conv_context *context;
-    const variant *code;
-    uint64_t seed;
-    trial test;
-    conv_plan *plan;
-    route way;
-    gpu *card; /* NULL for a back end that works in host memory */
-    int64_t most_multiplies;
-} attempt;
+typedef enum outcome { PASSED, FAILED, REFUSED } outcome;
 
-static void require(const attempt *run, bool condition, const char *complaint) {
-    if (condition)
-        return;
-    char description[512];
-    trial_describe(&run->test, description, sizeof description);
-    CHECK_THAT(false, "variant %s, seed %" PRIu64 ", route %d: %s\n%s", run->code->name, run->seed,
-               (int)run->way, complaint, description);
+static const char *refusal_of(const campaign *all, const kernel *code, const band *work) {
+    return code->variant->refusal ? code->variant->refusal(all->place.where, code->task, work)
+                                  : NULL;
 }
 
-static conv_status read_rows(void *user, int64_t y, const conv_image *rows, conv_error *error) {
-    (void)error;
-    conv_image source = image_rows(&((trial *)user)->in.view, y, rows->height);
-    image_copy(&source, rows);
-    return CONV_OK;
+/* The least power of two that the variant accepts. */
+static int64_t least_memory(const campaign *all, const kernel *code, band work) {
+    do
+        work.memory /= 2;
+    while (work.memory >= LEAST_MEMORY && !refusal_of(all, code, &work));
+    return 2 * work.memory;
 }
 
-static conv_status write_rows(void *user, int64_t y, const conv_image *rows, conv_error *error) {
-    (void)error;
-    conv_image target = image_rows(&((trial *)user)->out.view, y, rows->height);
-    image_copy(rows, &target);
-    return CONV_OK;
+static band draw_shape(const campaign *all, trial *test, band_size size, int64_t memory) {
+    int64_t judged = all->most_taps / judge_cost(test);
+    int64_t most = min64(judged * KERNEL_SPEED, all->most_taps / TAPS_PER_DRAWN_SAMPLE);
+    bool is_large = size == SPACIOUS || (!test->task.reproducible && one_in(&test->random, 4));
+    band shape = band_draw_shape(test, size, is_large ? most : judged);
+    shape.memory = memory;
+    return shape;
 }
 
-/* Under a cap of a few rows, so that the image goes in many bands. */
-static conv_status run_streamed(attempt *run, conv_report *report, conv_error *error) {
-    trial *test = &run->test;
-    int64_t cap = run->context->memory;
-    int64_t rows = 2 * test->filter->height + random_int(&test->random, 1, 40);
-    run->context->memory =
-        2 * rows * (image_row_bytes(&test->in.view) + image_row_bytes(&test->out.view));
-    conv_status status = conv_run_rows(run->plan, &test->in.view, test->out_type, read_rows,
-                                       write_rows, test, report, error);
-    run->context->memory = cap;
-    return status;
-}
-
-/* Half the time, as if a GPU had room for only a few rows. */
-static conv_status run_in_small_bands(attempt *run, const conv_image *in, const conv_image *out,
-                                      conv_report *report, conv_error *error) {
-    if (!run->card || run->way == SPACIOUS || run->code->algorithm == CONV_ALGORITHM_FFT ||
-        one_in(&run->test.random, 2))
-        return conv_run(run->plan, in, out, report, error);
-    int64_t cap = run->card->base.memory;
-    int64_t rows = 2 * run->test.filter->height + random_int(&run->test.random, 1, 60);
-    run->card->base.memory = 4 * rows * (in->stride + out->stride + KIB / 2);
-    conv_status status = conv_run(run->plan, in, out, report, error);
-    run->card->base.memory = cap;
-    return status;
-}
-
-static conv_image move_to(void *block, const guarded_image *image) {
-    memcpy(block, image->block, image->block_bytes);
-    conv_image view = image->view;
-    view.data = (char *)block + ((unsigned char *)view.data - image->block);
-    return view;
-}
-
-static conv_status run_from_context_memory(attempt *run, conv_report *report, conv_error *failure) {
-    trial *test = &run->test;
-    void *in_block, *out_block;
-    CHECK_OK(conv_alloc(run->context, test->in.block_bytes, &in_block, &error));
-    CHECK_OK(conv_alloc(run->context, test->out.block_bytes, &out_block, &error));
-    conv_image in = move_to(in_block, &test->in), out = move_to(out_block, &test->out);
-    conv_status status = run_in_small_bands(run, &in, &out, report, failure);
-    require(run, memcmp(in_block, test->in.block, test->in.block_bytes) == 0, "the input changed");
-    memcpy(test->out.block, out_block, test->out.block_bytes);
-    conv_free(run->context, in_block);
-    conv_free(run->context, out_block);
-    return status;
-}
-
-static conv_image send_to_device(gpu *card, const guarded_image *image, gpu_buffer *block) {
-    CHECK_OK(gpu_table(card, image->block, image->block_bytes, block, &error));
-    conv_image view = image->view;
-    view.data = (char *)*block + ((unsigned char *)view.data - image->block);
-    view.memory = CONV_MEMORY_CUDA;
-    return view;
-}
-
-/* A plan verifies only host images, so this route calls the check itself. */
-static conv_status run_on_device(attempt *run, conv_report *report, conv_error *failure) {
-    trial *test = &run->test;
-    gpu *card = run->card;
-    conv_plan *plan = run->plan;
-    gpu_buffer in_block, out_block;
-    gpu_lock(card);
-    conv_image in = send_to_device(card, &test->in, &in_block);
-    conv_image out = send_to_device(card, &test->out, &out_block);
-    gpu_unlock(card);
-    plan->options.verify = CONV_VERIFY_NONE;
-    conv_status status = conv_run(plan, &in, &out, report, failure);
-
-    conv_image whole = gpu_byte_row(test->out.block, test->out.block_bytes);
-    gpu_lock(card);
-    CHECK_OK(card->api->download(card->lanes[0].queue, (gpu_rows){out_block, 0, whole.stride},
-                                 &whole, &error));
-    gpu_free(card, &in_block);
-    gpu_free(card, &out_block);
-    gpu_unlock(card);
-    TRY(status);
-    verdict result = {0};
-    problem task = problem_for(&plan->given, &plan->filter, &plan->options, &in, out.type);
-    verify_band(&task, &(band){test->in.view, test->out.view, 0}, 0, CONV_VERIFY_ALL,
-                run->code->algorithm, run->context->pool, &result);
-    return verdict_status(&result, failure);
-}
-
-static conv_status run_by_route(attempt *run, conv_report *report, conv_error *error) {
-    switch (run->way) {
-    case STREAMED:
-        return run_streamed(run, report, error);
-    case FROM_CONTEXT_MEMORY:
-        return run_from_context_memory(run, report, error);
-    case ON_DEVICE:
-        return run_on_device(run, report, error);
-    default:
-        return run_in_small_bands(run, &run->test.in.view, &run->test.out.view, report, error);
+static conv_status run_band(const campaign *all, trial *test, const kernel *code, band shape,
+                            bool aligned, conv_error *error) {
+    trial_band filled = band_fill(test, shape, aligned);
+    int64_t clamped;
+    conv_status status = CONV_OK;
+    if (!refusal_of(all, code, &filled.work)) {
+        status = launch_band(&all->place, code, &filled, &test->random, &clamped, error);
+        if (status == CONV_OK)
+            status = judge_band(test, &filled, clamped, all->most_taps, error);
     }
+    if (status != CONV_OK)
+        trial_print(test, &filled.work);
+    band_release(&filled);
+    return status;
 }
 
-static int64_t count_at_limits(const conv_image *image) {
-    int64_t count = 0;
-    for (int64_t y = 0; y < image->height; y++)
-        for (int64_t s = 0; s < image_row_samples(image); s++) {
-            float value = sample_load(image_row(image, y), image->type, s);
-            count += value == 0 || value == type_full_scale(image->type);
+/* One kernel serves a band of each size, whichever it was priced for. Leaves the reason for a
+ * refusal in `error` too. */
+static outcome run_trial(const campaign *all, trial *test, const variant *chosen,
+                         conv_error *error) {
+    device *where = all->place.where;
+    kernel code = {.variant = chosen, .task = &test->task};
+    band_size priced = one_in(&test->random, 2) ? SPACIOUS : ORDINARY;
+    band shape = draw_shape(all, test, priced, AMPLE_MEMORY);
+    const char *refusal = refusal_of(all, &code, &shape);
+    if (refusal) {
+        if (!duty_is_excused(error->message))
+            error_format(error, "%s", refusal);
+        return REFUSED;
+    }
+    if (one_in(&test->random, 4))
+        shape.memory = least_memory(all, &code, shape);
+    cost price = chosen->estimate(where, code.task, &shape);
+    CHECK_THAT(price.run_ms >= 0 && price.setup_ms >= 0, "%s: a wrong estimate", chosen->name);
+    code.layout = price.layout;
+    if (chosen->prepare && chosen->prepare(where, &code, error) != CONV_OK) {
+        trial_print(test, &shape);
+        return FAILED;
+    }
+    conv_status status = CONV_OK;
+    for (band_size size = 0; size < BAND_SIZES && status == CONV_OK; size++)
+        status = run_band(all, test, &code,
+                          size == priced ? shape : draw_shape(all, test, size, shape.memory),
+                          size == SPACIOUS || one_in(&test->random, 3), error);
+    if (chosen->release)
+        chosen->release(where, code.prepared);
+    return status == CONV_OK ? PASSED : FAILED;
+}
+
+/* Whatever the device, half the cases use NVIDIA's launch shapes and half its own. */
+static void choose_tuning(const bench *place, uint64_t seed) {
+#ifndef GPU_UNPORTED
+    gpu *card = (gpu *)place->where;
+    if (place->owner->memory)
+        card->tuning = gpu_tuning_for(one_in(&seed, 2) ? &(gpu){.vendor = "NVIDIA"} : card);
+#endif
+    (void)place, (void)seed;
+}
+
+/* The periods of 3, 4 and 5 have no common factor, so the cases meet every combination. */
+static outcome run_case(const campaign *all, const variant *code, conv_type type, long number,
+                        conv_error *error) {
+    static const conv_type narrow[] = {CONV_U8, CONV_U16, CONV_F32};
+    long turn = number + type;
+    trial_kind kind = {type, type == CONV_F64 ? type : narrow[turn % COUNT_OF(narrow)],
+                       (int)(turn % MOST_CHANNELS) + 1, (conv_border)(turn % BORDERS)};
+    uint64_t seeds = (uint64_t)number * TYPE_COUNT + type;
+    choose_tuning(&all->place, seeds);
+    outcome result = REFUSED;
+    for (int draw = 0; draw < DRAWS_PER_CASE && result == REFUSED; draw++) {
+        trial test;
+        if (trial_create(&test, kind, code, random_bits(&seeds)))
+            result = run_trial(all, &test, code, error);
+        trial_destroy(&test);
+    }
+    return result;
+}
+
+static void run_type(campaign *all, const variant *code, conv_type type) {
+    bool is_duty = duty_types(all->place.owner, code) & 1u << type;
+    long passed = 0;
+    for (long number = all->first; number < all->first + all->cases; number++) {
+        if (all->dealt++ % all->shards != all->shard)
+            continue;
+        conv_error error = {"it is offered nothing"};
+        outcome result = run_case(all, code, type, number, &error);
+        passed += result == PASSED;
+        if (result == REFUSED && is_duty && duty_is_excused(error.message)) {
+            printf("skipped: %s on %s: %s\n", code->name, type_name(type), error.message);
+        } else if (result == FAILED || (result == REFUSED && is_duty)) {
+            all->failed++;
+            printf("FAILED: %s --variant '%s' --type %s --first %ld --cases 1 --work %ld\n  %s%s\n",
+                   all->place.owner->name, code->name, type_name(type), number, all->most_taps,
+                   result == REFUSED ? "it refuses every problem: " : "", error.message);
         }
-    return count;
+        if (result == REFUSED) {
+            all->dealt += all->first + all->cases - number - 1;
+            break;
+        }
+    }
+    if (passed)
+        printf("%s on %s: %ld passed\n", code->name, type_name(type), passed);
+    all->passed += passed;
 }
 
-/* The plan has already held each sample to the error bound. This adds what that cannot see. */
-static void compare_with_reference(const attempt *run, const conv_report *report) {
-    const conv_plan *plan = run->plan;
-    const conv_image *out = &run->test.out.view;
-    band rows = {run->test.in.view, *out, 0};
-    CHECK_OK(image_allocate(&rows.out, &error));
-    problem task = problem_for(&plan->given, &plan->filter, &plan->options, &rows.in, out->type);
-    int64_t clamped = reference_filter(&task, &rows);
-    bool same = true;
-    for (int64_t y = 0; y < out->height; y++)
-        same = same &&
-               !memcmp(image_row(out, y), image_row(&rows.out, y), (size_t)image_row_bytes(out));
-    free(rows.out.data);
-    require(run, same || !task.reproducible, "the bytes differ from the reference's");
-    require(run, clamped == 0 || task.may_clamp, "clamping was wrongly ruled out");
-    /* A sum within the bound of a limit may fall on either side of it. */
-    bool exact = task.reproducible ||
-                 (task.filter->whole && task.in_type == CONV_U8 && task.scale == 1 &&
-                  task.alpha != ALPHA_WEIGHTED && run->code->algorithm != CONV_ALGORITHM_FFT);
-    bool plausible = report->clamped <= (out->type == CONV_F32 ? 0 : count_at_limits(out)) &&
-                     (task.in_type != CONV_U8 || report->clamped >= clamped / 2 - 4);
-    require(run, exact ? report->clamped == clamped : plausible, "wrong count of clamped samples");
+static void run_variant(campaign *all, const variant *code) {
+    static const conv_type types[] = {CONV_U8, CONV_U16, CONV_F32, CONV_F64};
+    if (!duty_types(all->place.owner, code)) {
+        printf("FAILED: trial/duties.c does not name the variant '%s'\n", code->name);
+        all->failed++;
+    }
+    for (int i = 0; i < COUNT_OF(types); i++)
+        if (!all->type_name || strcmp(all->type_name, type_name(types[i])) == 0)
+            run_type(all, code, types[i]);
 }
 
-/* Returns false when the variant refuses. */
-static bool run_image(attempt *run) {
-    trial *test = &run->test;
-    bool is_quick = run->card && run->card->is_gpu;
-    int64_t factor = run->way != SPACIOUS ? 1 : is_quick ? SPACIOUS_FACTOR : CHECKED_WHOLE_FACTOR;
-    trial_draw_images(test, factor * run->most_multiplies, run->way == SPACIOUS);
-    trial_poison_output(test);
-    int64_t multiplies = image_row_samples(&test->in.view) * test->in.view.height *
-                         test->filter->width * test->filter->height;
-    bool check_whole = multiplies <= CHECKED_WHOLE_FACTOR * run->most_multiplies;
-    run->plan->options.verify = check_whole ? CONV_VERIFY_ALL : CONV_VERIFY_SAMPLE;
-    conv_report report;
-    conv_error error;
-    conv_status status = run_by_route(run, &report, &error);
-    if (status == CONV_ERROR_UNSUPPORTED)
-        return false;
-    require(run, status == CONV_OK, error.message);
-    require(run, trial_guards_are_intact(&test->out), "it wrote outside the output");
-    if (check_whole)
-        compare_with_reference(run, &report);
-    return true;
-}
-
-static bool run_problem(conv_context *context, const variant *code, uint64_t seed) {
-    const backend *owner = backend_at(context->named_backend);
-    const char *limit = getenv("CONV_TEST_MULTIPLIES");
-    attempt run = {.context = context,
-                   .code = code,
-                   .seed = seed,
-                   .card =
-                       owner->transfer_ms ? (gpu *)context->devices[context->named_backend] : NULL,
-                   .most_multiplies = limit ? strtol(limit, NULL, 10) : USUAL_MULTIPLIES};
-    /* Whatever the device, half the problems use NVIDIA's launch shapes and half its own. */
-    if (run.card)
-        run.card->tuning = gpu_tuning_for(seed % 2 ? &(gpu){.vendor = "NVIDIA"} : run.card);
-    int64_t cap = run.card ? run.card->base.memory : 0;
-    if (run.card && code->algorithm == CONV_ALGORITHM_FFT)
-        run.card->base.memory = min64(cap, TRANSFORM_BYTES_PER_MULTIPLY * run.most_multiplies);
-    trial_create(&run.test, seed, code->algorithm);
-    CHECK_OK(conv_plan_create(context, run.test.filter, &run.test.options, &run.plan, &error));
-    run.plan->only_variant = code;
-    bool served = run_image(&run);
-    for (run.way++; served && run.way < (owner->enqueue ? ROUTE_COUNT : ON_DEVICE); run.way++)
-        run_image(&run);
-    conv_plan_destroy(run.plan);
-    trial_destroy(&run.test);
-    if (run.card)
-        run.card->base.memory = cap;
-    return served;
+static void read_options(int argc, char **argv, campaign *all) {
+    static const struct option options[] = {
+        {"variant", 1, NULL, 'v'}, {"type", 1, NULL, 't'},     {"cases", 1, NULL, 'c'},
+        {"first", 1, NULL, 'f'},   {"work", 1, NULL, 'w'},     {"shard", 1, NULL, 's'},
+        {"sabotage", 1, NULL, 'b'}, {0}};
+    for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        CHECK(letter != '?');
+        char *rest;
+        long number = strtol(optarg, &rest, 10);
+        all->variant_name = letter == 'v' ? optarg : all->variant_name;
+        all->type_name = letter == 't' ? optarg : all->type_name;
+        all->fault = letter == 'b' ? optarg : all->fault;
+        all->cases = letter == 'c' ? number : all->cases;
+        all->first = letter == 'f' ? number : all->first;
+        all->most_taps = letter == 'w' ? number : all->most_taps;
+        if (letter == 's') {
+            all->shard = number;
+            all->shards = *rest == '/' ? strtol(rest + 1, NULL, 10) : 0;
+        }
+    }
+    CHECK_THAT(optind == argc - 1 && all->shard < all->shards, "see the top of " __FILE__);
 }
 
 int main(int argc, char **argv) {
-    CHECK_THAT(argc >= 2, "usage: test_conformance BACKEND [PROBLEMS [FIRST_SEED [VARIANT]]]");
-    long problems = argc > 2 ? strtol(argv[2], NULL, 10) : 20;
-    uint64_t first_seed = argc > 3 ? strtoull(argv[3], NULL, 10) : 1;
-    conv_context_options options = conv_context_defaults();
-    options.backend = argv[1];
-    options.threads = THREADS;
-    conv_context *context;
-    CHECK_OK(conv_context_create(&options, &context, &error));
-
-    long total = 0;
-    for (const variant *const *code = backend_at(context->named_backend)->variants; *code; code++) {
-        if (argc > 4 && strcmp(argv[4], (*code)->name) != 0)
-            continue;
-        long served = 0;
-        for (long draw = 0; served < problems && draw < problems * DRAWS_PER_PROBLEM; draw++)
-            served += run_problem(context, *code, first_seed + (uint64_t)draw);
-        printf("%s %s: %ld problems%s\n", argv[1], (*code)->name, served,
-               served ? "" : " (skipped: it refuses everything here)");
-        fflush(stdout);
-        total += served;
+    campaign all = {.cases = 20, .most_taps = 400000, .shards = 1};
+    read_options(argc, argv, &all);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    int index;
+    CHECK_OK(backend_find(argv[optind], &index, &error));
+    CHECK(index != ANY_BACKEND);
+    const backend *owner = all.fault ? sabotage(backend_at(index), all.fault) : backend_at(index);
+    thread_pool *pool = pool_create(THREADS);
+    all.place.owner = owner;
+    CHECK_OK(owner->open(DEFAULT_DEVICE, pool, &all.place.where, &error));
+    if (duty_left_out(owner)) {
+        printf("FAILED: the variant '%s' is left out\n", duty_left_out(owner));
+        all.failed++;
     }
-    conv_context_destroy(context);
-    return total > 0 ? EXIT_SUCCESS : EXIT_SKIPPED;
+    for (const variant *const *code = owner->variants; *code; code++)
+        if (!all.variant_name || strcmp(all.variant_name, (*code)->name) == 0)
+            run_variant(&all, *code);
+    owner->close(all.place.where);
+    pool_destroy(pool);
+    printf("%ld passed, %ld failed\n", all.passed, all.failed);
+    return all.failed ? EXIT_FAILURE : all.passed ? EXIT_SUCCESS : EXIT_SKIPPED;
 }

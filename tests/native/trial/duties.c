@@ -1,0 +1,58 @@
+#include "duties.h"
+
+#include "base/numbers.h"
+
+enum {
+    BYTES = 1 << CONV_U8,
+    INTEGERS = BYTES | 1 << CONV_U16,
+    NARROW = INTEGERS | 1 << CONV_F32,
+    ALL = NARROW | 1 << CONV_F64
+};
+
+static const struct duty {
+    const char *backends, *variant;
+    unsigned types;
+} duties[] = {
+    {"serial", "reference", ALL},
+    {"cpu", "float tiles", NARROW},
+    {"cpu", "integer tiles", BYTES},
+    {"cpu", "reference order", ALL},
+    {"cpu", "columns then rows", NARROW},
+    {"cpu", "box by blocks", NARROW},
+    {"cpu", "sliding box", INTEGERS},
+    {"opencl cuda", "general", ALL},
+    {"opencl cuda", "blocked", NARROW},
+    {"opencl cuda", "packed", BYTES},
+    {"opencl cuda", "tiled", NARROW},
+    {"opencl cuda", "separable", NARROW},
+    {"opencl cuda", "transform", NARROW},
+    {"cuda", "halves", NARROW},
+    {"cuda", "bytes", BYTES},
+};
+
+unsigned duty_types(const backend *owner, const variant *code) {
+    for (const struct duty *row = duties; row < duties + COUNT_OF(duties); row++)
+        if (strstr(row->backends, owner->name) && strcmp(row->variant, code->name) == 0)
+            return row->types;
+    return 0;
+}
+
+const char *duty_left_out(const backend *owner) {
+    for (const struct duty *row = duties; row < duties + COUNT_OF(duties); row++) {
+        const variant *const *code = owner->variants;
+        while (*code && strcmp((*code)->name, row->variant) != 0)
+            code++;
+        if (!*code && strstr(row->backends, owner->name))
+            return row->variant;
+    }
+    return NULL;
+}
+
+bool duty_is_excused(const char *refusal) {
+    static const char *const lacks[] = {"the processor has no", "the device has no",
+                                        "this build has no", "needs a GPU of compute capability"};
+    for (int i = 0; i < COUNT_OF(lacks); i++)
+        if (strstr(refusal, lacks[i]))
+            return true;
+    return false;
+}

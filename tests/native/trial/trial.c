@@ -1,0 +1,150 @@
+#include "trial.h"
+
+#include <inttypes.h>
+
+#include "../check.h"
+#include "../random.h"
+#include "filter/factor.h"
+#include "filters.h"
+
+/* A filter that sums to within this of 1 is a blur. */
+#define BLUR_SUM_MARGIN 2e-3
+
+static void choose_filter(trial *test, unsigned features, bool precise) {
+    uint64_t *random = &test->random;
+    conv_filter *centred = draw_filter(random, features);
+    int anchor[FILTER_AXES];
+    bool is_shifted = one_in(random, 4);
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        anchor[axis] = is_shifted ? random_int(random, 0, centred->size[axis] - 1) : -1;
+    CHECK_OK(filter_orient(centred, anchor, one_in(random, 4), &test->filter, &error));
+    conv_filter_destroy(centred);
+    if (test->filter->members > 1)
+        normalize_bank(test->filter);
+    CHECK_OK(filter_factor(test->filter, precise, &error));
+    CHECK_OK(analysis_create(test->filter, precise, false, &test->weights, &error));
+}
+
+/* A blur, where no weight is negative; or a power of two, which makes ties; or neither. */
+static double draw_scale(uint64_t *random, double magnitude) {
+    int choice = random_int(random, 0, 5);
+    if (magnitude > 0 && choice < 3)
+        return 1 / magnitude;
+    if (magnitude > 0 && choice == 3)
+        return exp2(1 - ceil(log2(magnitude)));
+    return choice == 4 ? random_double(random, -2, 2) : 1;
+}
+
+static void choose_finish(trial *test) {
+    uint64_t *random = &test->random;
+    problem *task = &test->task;
+    stage *given = &test->definition;
+    double scale = draw_scale(random, filter_magnitude(test->filter, 0));
+    double bias = !one_in(random, 4) ? 0 : one_in(random, 2) ? 128 : random_double(random, -50, 50);
+    task->scale = given->scale = given->precise ? scale : (float)scale;
+    task->bias = given->bias = given->precise ? bias : (float)bias;
+    task->absolute = given->absolute = one_in(random, 6);
+}
+
+static void choose_alpha(trial *test) {
+    problem *task = &test->task;
+    stage *given = &test->definition;
+    conv_alpha alpha = one_in(&test->random, 3) ? CONV_ALPHA_PREMULTIPLIED : CONV_ALPHA_STRAIGHT;
+    given->in.alpha = given->out.alpha = alpha;
+    double sum = filter_sum(test->filter, 0);
+    bool is_blur = filter_is_positive(test->filter) &&
+                   fmin(fabs(sum - 1), fabs(given->scale * sum - 1)) <= BLUR_SUM_MARGIN;
+    bool weighs = is_blur && alpha == CONV_ALPHA_STRAIGHT && test->weights.tap_count > 1;
+    task->alpha = weighs ? ALPHA_WEIGHTED : is_blur ? ALPHA_BLURRED : ALPHA_KEPT;
+    task->alpha_gain = (float)(type_full_scale(task->out_type) / type_full_scale(task->in_type) /
+                               (is_blur ? sum : 1));
+    if (weighs)
+        task->scale = (float)(given->scale * sum);
+}
+
+static bool can_divide_later(const trial *test) {
+    return test->task.channels == 2 && type_is_float(test->task.in_type) &&
+           test->task.out_type == test->task.in_type && filter_is_positive(test->filter) &&
+           test->weights.tap_count > 1;
+}
+
+/* The stage defines the quotient, which is a blur under straight alpha. */
+static void divide_later(trial *test) {
+    test->task.divided_later = true;
+    test->definition.normalize = true;
+    test->definition.in.alpha = test->definition.out.alpha = CONV_ALPHA_STRAIGHT;
+}
+
+static bool stays_in_range(const trial *test) {
+    const problem *task = &test->task;
+    double highest = test->definition.scale * analysis_magnitude(task->filter) *
+                         type_full_scale(task->in_type) +
+                     task->bias;
+    return !type_is_float(task->in_type) && filter_is_positive(test->filter) && task->scale >= 0 &&
+           task->bias >= 0 && highest <= type_full_scale(task->out_type) + 0.25;
+}
+
+bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t seed) {
+    bool precise = kind.in_type == CONV_F64;
+    *test = (trial){.random = seed, .algorithm = code->algorithm};
+    uint64_t *random = &test->random;
+    choose_filter(test, code->serves, precise);
+    problem *task = &test->task;
+    *task = (problem){.filter = &test->weights,
+                      .border = kind.border,
+                      .in_type = kind.in_type,
+                      .out_type = kind.out_type,
+                      .channels = kind.channels,
+                      .scale = 1,
+                      .alpha_gain = 1,
+                      .reproducible = test->weights.trimmed.weights && one_in(random, 4)};
+    test->definition = (stage){.filter = test->filter,
+                               .border = kind.border,
+                               .scale = 1,
+                               .precise = precise,
+                               .in.type = kind.in_type,
+                               .out.type = kind.out_type};
+    if (can_divide_later(test) && !one_in(random, 3)) {
+        divide_later(test);
+    } else {
+        choose_finish(test);
+        if (kind.channels % 2 == 0 && !precise && test->weights.trimmed.depth == 1 &&
+            !one_in(random, 3))
+            choose_alpha(test);
+    }
+    task->may_clamp = !type_is_float(kind.out_type) && !stays_in_range(test);
+    return (problem_needs(task) & ~code->serves) == 0;
+}
+
+void trial_destroy(trial *test) {
+    analysis_release(&test->weights);
+    conv_filter_destroy(test->filter);
+}
+
+static void print_array(const char *name, const array *view) {
+    printf("  %s: %s, %" PRId64 "x%" PRId64 "x%" PRId64 ", %" PRId64 " channels, %" PRId64
+           " items, offset %" PRId64 ", strides %" PRId64 " %" PRId64 " %" PRId64 "\n",
+           name, type_name(view->type), view->width, view->height, view->depth, view->channels,
+           view->items, view->offset, view->stride, view->page_stride, view->item_stride);
+}
+
+void trial_print(const trial *test, const band *work) {
+    const problem *task = &test->task;
+    const analysis *filter = task->filter;
+    const stencil *taps = &filter->trimmed;
+    printf("  filter: %dx%dx%d, anchor %d,%d,%d, %" PRId64 " taps, sums %g %g, whole %d, %d terms, "
+           "needs %#x\n",
+           taps->width, taps->height, taps->depth, taps->anchor_x, taps->anchor_y, taps->anchor_z,
+           filter->tap_count, filter->positive_sum, filter->negative_sum, filter->whole,
+           filter->term_count, problem_needs(task));
+    printf("  problem: border %d, alpha %d, scale %g, bias %g, absolute %d, divided later %d, "
+           "reproducible %d\n",
+           (int)task->border, (int)task->alpha, task->scale, task->bias, task->absolute,
+           task->divided_later, task->reproducible);
+    printf("  band: origin %" PRId64 ",%" PRId64 ",%" PRId64 ", members from %" PRId64
+           " for %" PRId64 " items each, memory %" PRId64 "\n",
+           work->left, work->top, work->front, work->first_member, work->items_per_member,
+           work->memory);
+    print_array("in", &work->in);
+    print_array("out", &work->out);
+}

@@ -2,7 +2,6 @@
 # level is compiled twice: simd/NAME_doubles.c is simd/NAME.c in float64.
 SIMD_LEVELS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
 LIBRARY_SOURCES += $(foreach level,$(SIMD_LEVELS),$(wildcard src/cpu/simd/$(level)*.c))
-LIBRARY_SOURCES := $(filter-out src/cpu/variants/fft.c,$(LIBRARY_SOURCES))
 
 # Under a sanitizer these unrolled loops would take minutes to optimise fully.
 SIMD_FLAGS := $(if $(SANITIZE),-O1 -g1)

@@ -1,79 +1,117 @@
-/* Large dense filters, through FFTW. fft/transform.h has the method. */
-#include "cpu/method.h"
-
-#ifdef HAVE_FFTW
+/* Large filters, by transform. The files in cpu/fft have the method. */
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "cpu/fft/passes.h"
+#include "cpu/fft/sizing.h"
+#include "cpu/variants/variants.h"
 
-#define COLUMN_TRANSFORMS_NS 1.8 /* there and back, for each sample */
-#define SUMMED_ROW_STEPS 2.25
-#define PLANNING_MS 0.3
-#define SPECTRUM_BYTES_PER_MS 1e6
+/* The filter, prepared in float32 and in float64. Each is made when it is first needed. */
+typedef struct spectra {
+    _Atomic(void *) by_precision[2];
+} spectra;
 
-static transform_shape shape_of(const problem *task) {
-    return transform_shape_of(&task->filter->trimmed);
+static const char *refusal(const device *where, const problem *task, const band *work) {
+    if (task->reproducible)
+        return "only the direct algorithm is reproducible, since the others reorder the sum";
+    if (!fft_fits(where, task, work))
+        return "the filter's spectrum does not fit in the working memory";
+    return NULL;
 }
 
-static extent block(const problem *task) {
-    transform_shape shape = shape_of(task);
-    return (extent){2 * shape.half, shape.batch};
-}
-
-static const method transforms = {
-    .block = block, .reserve = passes_reserve, .filter = passes_filter};
-
-static const char *refusal(const device *where, const problem *task, const band *rows) {
-    const char *why = problem_transform_refusal(task);
-    transform_shape shape = shape_of(task);
-    if (!why && transform_bytes(&shape) > where->memory)
-        why = "the filter's spectrum does not fit in the working memory";
-    return why ? why : method_refusal(&transforms, where, task, rows);
-}
-
-static cost estimate(const device *where, const problem *task, const band *rows) {
-    transform_shape shape = shape_of(task);
-    double row_steps = steps_of_ns(where, level_of(where)->transform_ns);
-    double column_steps = SUMMED_ROW_STEPS * shape.height;
-    if (shape.depth) {
-        int64_t transformed = divide_up(rows->out.height, shape.batch) * shape.depth;
-        column_steps = steps_of_ns(where, COLUMN_TRANSFORMS_NS) * (double)transformed /
-                       (double)rows->out.height;
-    }
-    double overlap = (double)shape.length / (double)shape.half;
-    effort work = {.per_input_row = row_steps,
-                   .per_output_row = (row_steps + column_steps) * overlap};
-    return (cost){.setup_ms = PLANNING_MS + (double)transform_bytes(&shape) / SPECTRUM_BYTES_PER_MS,
-                  .run_ms = method_ms(&transforms, where, task, rows, work),
-                  .band_rows = shape.batch};
-}
-
-static conv_status prepare(device *where, const problem *task, void **prepared, conv_error *error) {
-    *prepared = transform_create(task->filter, level_of(where)->lanes);
-    return *prepared ? CONV_OK : OUT_OF_MEMORY(error);
+static const void *spectrum_for(const device *where, const kernel *code, bool precise) {
+    _Atomic(void *) *slot = &((spectra *)code->prepared)->by_precision[precise];
+    void *kept = *slot;
+    if (kept)
+        return kept;
+    lengths size = lengths_unpack(code->layout);
+    void *made = fft_code_for(where, precise)->prepare(code->task->filter, &size);
+    if (atomic_compare_exchange_strong(slot, &kept, made))
+        return made;
+    free(made);
+    return kept;
 }
 
 static void release(device *where, void *prepared) {
     (void)where;
-    transform_destroy(prepared);
+    spectra *both = prepared;
+    free(both->by_precision[false]);
+    free(both->by_precision[true]);
+    free(both);
 }
 
-const variant fft_variant = {.name = "FFTW",
+static conv_status prepare(device *where, kernel *code, conv_error *error) {
+    code->prepared = calloc(1, sizeof(spectra));
+    if (code->prepared && spectrum_for(where, code, code->task->in_type == CONV_F64))
+        return CONV_OK;
+    free(code->prepared);
+    code->prepared = NULL;
+    return OUT_OF_MEMORY(error);
+}
+
+/* One go through the pieces of a band that are not done. */
+typedef struct round {
+    const fft_code *code;
+    fft_worker job;
+    int64_t scratch_bytes; /* for each thread */
+    bool *is_done;
+    atomic_int_fast64_t next_piece, left, clamped;
+} round_of_pieces;
+
+static void filter_pieces(void *argument, int thread) {
+    round_of_pieces *shared = argument;
+    fft_worker worker = shared->job;
+    worker.scratch += thread * shared->scratch_bytes;
+    for (int64_t index; (index = shared->next_piece++) < worker.grid->pieces;)
+        if (!shared->is_done[index] && shared->code->filter_piece(&worker, index)) {
+            shared->is_done[index] = true;
+            shared->left--;
+        }
+    shared->clamped += worker.clamped;
+}
+
+static bool run_round(device *where, const kernel *code, bool precise, round_of_pieces *shared) {
+    spare_memory *spare = &((cpu_device *)where)->scratch;
+    shared->code = fft_code_for(where, precise);
+    shared->job.prepared = spectrum_for(where, code, precise);
+    if (!shared->job.prepared)
+        return false;
+    shared->scratch_bytes = shared->code->scratch_bytes(&shared->job);
+    shared->next_piece = 0;
+    int64_t threads =
+        min64(max64(fft_threads_that_fit(where, &shared->job, precise), 1), shared->left);
+    shared->job.scratch = spare_take(spare, threads * shared->scratch_bytes, 0);
+    if (!shared->job.scratch)
+        return false;
+    pool_run(where->pool, (int)threads, filter_pieces, shared);
+    spare_give(spare, shared->job.scratch);
+    return true;
+}
+
+static conv_status launch(session *run, const kernel *code, const band *work, conv_error *error) {
+    const problem *task = code->task;
+    lengths size = lengths_unpack(code->layout);
+    tiling grid = tiling_of(task, work, &size);
+    round_of_pieces shared = {
+        .job = {.task = task, .simd = level_for(run->where, task), .work = work, .grid = &grid},
+        .is_done = calloc((size_t)grid.pieces, sizeof(bool)),
+        .left = grid.pieces};
+    bool has_memory =
+        shared.is_done && run_round(run->where, code, task->in_type == CONV_F64, &shared);
+    if (has_memory && shared.left > 0)
+        has_memory = run_round(run->where, code, true, &shared);
+    free(shared.is_done);
+    run->clamped += shared.clamped;
+    return has_memory ? CONV_OK : OUT_OF_MEMORY(error);
+}
+
+static const strip_method by_pieces = {.launch = launch};
+
+const variant fft_variant = {.name = "transform tiles",
                              .algorithm = CONV_ALGORITHM_FFT,
+                             .serves = WITH_DEPTH | WITH_DOUBLES,
                              .refusal = refusal,
-                             .estimate = estimate,
+                             .estimate = fft_cheapest,
                              .prepare = prepare,
                              .release = release,
-                             .code = &transforms};
-
-#else
-
-static const char *refusal(const device *where, const problem *task, const band *rows) {
-    (void)where, (void)task, (void)rows;
-    return "this build has no FFTW (install libfftw3-dev and build again)";
-}
-
-const variant fft_variant = {.name = "FFTW", .algorithm = CONV_ALGORITHM_FFT, .refusal = refusal};
-
-#endif
+                             .method = &by_pieces};

@@ -1,0 +1,37 @@
+/* Filtering by transform, compiled for each instruction set in float32 and in float64. */
+#ifndef CONV_CPU_FFT_CODE_H
+#define CONV_CPU_FFT_CODE_H
+
+#include "cpu/fft/tiling.h"
+#include "cpu/level.h"
+
+enum { MOST_CHANNELS = 4 };
+
+/* One thread's part in a band. */
+typedef struct fft_worker {
+    const problem *task;
+    const simd_level *simd; /* in the problem's arithmetic */
+    const band *work;
+    const tiling *grid;
+    const void *prepared;
+    char *scratch;
+    double likely_bar[MOST_CHANNELS]; /* starts as 0; what each piece tells the next */
+    int64_t clamped;
+} fft_worker;
+
+typedef struct fft_code {
+    int lanes;
+    int64_t (*prepared_bytes)(const stencil *taps, const lengths *size);
+    /* Returns NULL when out of memory. Release with free(). */
+    void *(*prepare)(const analysis *filter, const lengths *size);
+    /* Needs only the fields up to `grid`. */
+    int64_t (*scratch_bytes)(const fft_worker *worker);
+    /* In float32 it may write nothing and return false, for a problem that divides: the float64
+     * code then does the piece sooner. */
+    bool (*filter_piece)(fft_worker *worker, int64_t index);
+} fft_code;
+
+extern const fft_code fft_baseline, fft_avx2, fft_avx512;
+extern const fft_code fft_baseline_doubles, fft_avx2_doubles, fft_avx512_doubles;
+
+#endif

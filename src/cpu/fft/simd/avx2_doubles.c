@@ -1,0 +1,5 @@
+#define CODE fft_avx2_doubles
+#define VECTOR_BYTES 32
+#define PRECISE 1
+
+#include "cpu/fft/simd/table.h"

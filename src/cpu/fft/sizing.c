@@ -1,0 +1,168 @@
+#include "cpu/fft/sizing.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "cpu/device.h"
+
+enum { MOST_CHOICES = 64, LONGEST_USEFUL = 512, SIDES_PER_LENGTH = 6 };
+
+#define CACHE_BYTES (768.0 * KIB)
+
+/* Nanoseconds for a vector of complex numbers, there and back. */
+typedef struct rates {
+    double per_bit; /* of the transform's volume */
+    double fixed;
+} rates;
+
+static const rates level_rates[] = {{2.0, 14}, {2.0, 14}, {2.4, 20}};
+
+#define ROW_NS 150.0
+#define PIECE_NS 3000.0
+#define FAR_BYTE_NS 0.25
+#define SPECTRUM_BYTE_NS 0.8
+
+const fft_code *fft_code_for(const device *where, bool precise) {
+    static const fft_code *const codes[][2] = {
+        {&fft_baseline, &fft_baseline_doubles},
+#ifdef __x86_64__
+        {&fft_avx2, &fft_avx2_doubles},
+        {&fft_avx512, &fft_avx512_doubles},
+#endif
+    };
+    return codes[level_of(where)->rank][precise];
+}
+
+/* A float32 problem that divides may come to need a float64 spectrum too. */
+static int64_t spectra_bytes(const device *where, const problem *task, const lengths *size) {
+    const stencil *taps = &task->filter->trimmed;
+    bool precise = task->in_type == CONV_F64;
+    return (precise ? 0 : fft_code_for(where, false)->prepared_bytes(taps, size)) +
+           (precise || problem_divides(task) ? fft_code_for(where, true)->prepared_bytes(taps, size)
+                                             : 0);
+}
+
+int64_t fft_threads_that_fit(const device *where, const fft_worker *job, bool precise) {
+    int64_t room = job->work->memory - spectra_bytes(where, job->task, &job->grid->size);
+    return min64(max64(room, 0) / fft_code_for(where, precise)->scratch_bytes(job),
+                 pool_threads(where->pool));
+}
+
+/* One length that an axis might have. */
+typedef struct choice {
+    int64_t length, tiles;
+    double bits; /* its logarithm, with more for the radices that cost more */
+} choice;
+
+static int64_t next_smooth(int64_t least) {
+    int64_t best = INT64_MAX;
+    for (int64_t fives = 1; fives < 5 * least; fives *= 5)
+        for (int64_t odd = fives; odd < 3 * least; odd *= 3) {
+            int64_t length = odd;
+            while (length < least)
+                length *= 2;
+            best = min64(best, length);
+        }
+    return best;
+}
+
+static double weighted_bits(int64_t length) {
+    double bits = 0;
+    for (; length % 2 == 0; length /= 2)
+        bits += 1;
+    for (; length % 3 == 0; length /= 3)
+        bits += 2;
+    for (; length % 5 == 0; length /= 5)
+        bits += 2.7;
+    return bits;
+}
+
+static int64_t shortest_length(const device *where, const problem *task, int axis, int64_t least) {
+    int64_t lanes = fft_code_for(where, task->in_type == CONV_F64)->lanes;
+    int64_t unit = axis == AXIS_X ? lanes : axis == AXIS_Y ? ROW_GROUP : 1;
+    return unit * next_smooth(divide_up(least, unit));
+}
+
+/* Leaves out each length that needs as many tiles as a shorter and cheaper one. */
+static int list_choices(const device *where, const problem *task, const band *work, int axis,
+                        choice *list) {
+    int64_t side = stencil_side(&task->filter->trimmed, axis);
+    int64_t longest =
+        side == 1 && axis == AXIS_Z ? 1 : max64(SIDES_PER_LENGTH * side, LONGEST_USEFUL);
+    int count = 0;
+    for (int64_t least = side; least <= longest && count < MOST_CHOICES;) {
+        int64_t length = shortest_length(where, task, axis, least);
+        int64_t outputs = tiling_outputs(task, work, axis, length);
+        choice next = {length, divide_up(work->out.size[axis], outputs), weighted_bits(length)};
+        if (count == 0 || next.tiles < list[count - 1].tiles || next.bits < list[count - 1].bits)
+            list[count++] = next;
+        if (next.tiles == 1)
+            longest = min64(longest, tiling_whole_length(task, work, axis) * 5 / 4);
+        least = length + 1;
+    }
+    return count;
+}
+
+/* The threads that have room, or 0 if some piece might not. */
+static int64_t threads_for(const device *where, const problem *task, const band *work,
+                           const lengths *size) {
+    tiling grid = tiling_of(task, work, size);
+    fft_worker job = {.task = task, .simd = level_for(where, task), .work = work, .grid = &grid};
+    if (problem_divides(task) && fft_threads_that_fit(where, &job, true) == 0)
+        return 0;
+    return fft_threads_that_fit(where, &job, task->in_type == CONV_F64);
+}
+
+bool fft_fits(const device *where, const problem *task, const band *work) {
+    lengths size;
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        size.along[axis] =
+            shortest_length(where, task, axis, stencil_side(&task->filter->trimmed, axis));
+    return threads_for(where, task, work, &size) > 0;
+}
+
+typedef struct search {
+    const device *where;
+    const problem *task;
+    const band *work;
+    int lanes;
+    cost best;
+} search;
+
+static void consider(search *found, const choice *x, const choice *y, const choice *z) {
+    const problem *task = found->task;
+    const rates *rate = &level_rates[level_of(found->where)->rank];
+    lengths size = {{x->length, y->length, z->length}};
+    double rows = (double)(y->length * z->length), pairs = rows * (double)x->length / found->lanes;
+    double bytes = 2 * rows * (double)x->length * (task->in_type == CONV_F64 ? 8 : 4);
+    double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
+    double channel_ns = pairs * (rate->fixed + rate->per_bit * (x->bits + y->bits + z->bits)) +
+                        rows * ROW_NS + far_share * bytes * FAR_BYTE_NS + PIECE_NS;
+    double piece_ms = channel_ns * (task->channels - (task->alpha == ALPHA_KEPT)) / 1e6;
+    int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles * found->work->out.items, HALVES);
+    cost option = {.setup_ms = bytes * SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};
+    double to_beat = found->best.run_ms + found->best.setup_ms - option.setup_ms;
+    if (piece_ms * (double)divide_up(pieces, pool_threads(found->where->pool)) >= to_beat)
+        return;
+    int64_t threads = threads_for(found->where, task, found->work, &size);
+    option.run_ms = threads ? piece_ms * (double)divide_up(pieces, threads) : INFINITY;
+    if (option.run_ms < to_beat)
+        found->best = option;
+}
+
+cost fft_cheapest(const device *where, const problem *task, const band *work) {
+    choice lists[FILTER_AXES][MOST_CHOICES];
+    int counts[FILTER_AXES];
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        counts[axis] = list_choices(where, task, work, axis, lists[axis]);
+    search found = {where,
+                    task,
+                    work,
+                    fft_code_for(where, task->in_type == CONV_F64)->lanes,
+                    {.run_ms = INFINITY}};
+    for (int z = 0; z < counts[AXIS_Z]; z++)
+        for (int y = 0; y < counts[AXIS_Y]; y++)
+            for (int x = 0; x < counts[AXIS_X]; x++)
+                consider(&found, &lists[AXIS_X][x], &lists[AXIS_Y][y], &lists[AXIS_Z][z]);
+    return found.best;
+}

@@ -1,0 +1,18 @@
+/* Chooses the transform's lengths for a band, by time and within its memory. */
+#ifndef CONV_CPU_FFT_SIZING_H
+#define CONV_CPU_FFT_SIZING_H
+
+#include "core/backend.h"
+#include "cpu/fft/code.h"
+
+/* The code for the device's instruction set. */
+const fft_code *fft_code_for(const device *where, bool precise);
+
+/* The threads, if any, for whose scratch the band's memory has room beside the spectra. */
+int64_t fft_threads_that_fit(const device *where, const fft_worker *job, bool precise);
+
+/* Whether the memory has room for the smallest transform. */
+bool fft_fits(const device *where, const problem *task, const band *work);
+cost fft_cheapest(const device *where, const problem *task, const band *work);
+
+#endif

@@ -1,0 +1,56 @@
+/* A band cut into tiles that each fill one transform, with the samples that the filter reaches.
+ *
+ * The weights are real, so a complex transform filters two tiles at once, as its real and imaginary
+ * parts. They are the two halves of a piece, which is what one thread takes at a time. */
+#ifndef CONV_CPU_FFT_TILING_H
+#define CONV_CPU_FFT_TILING_H
+
+#include "core/band.h"
+#include "core/problem.h"
+
+enum {
+    HALVES = 2,
+    ROW_GROUP = 4 /* rows that are transformed together, so the length along y is a multiple */
+};
+
+/* Each is a product of 2, 3 and 5. The one along x is whole vectors. */
+typedef struct lengths {
+    int64_t along[FILTER_AXES];
+} lengths;
+
+static inline int64_t lengths_volume(const lengths *size) {
+    return size->along[AXIS_X] * size->along[AXIS_Y] * size->along[AXIS_Z];
+}
+
+/* To and from a cost's layout. */
+int64_t lengths_pack(const lengths *size);
+lengths lengths_unpack(int64_t layout);
+
+static inline int stencil_side(const stencil *taps, int axis) {
+    return axis == AXIS_X ? taps->width : axis == AXIS_Y ? taps->height : taps->depth;
+}
+
+static inline int stencil_anchor(const stencil *taps, int axis) {
+    return axis == AXIS_X ? taps->anchor_x : axis == AXIS_Y ? taps->anchor_y : taps->anchor_z;
+}
+
+typedef struct tiling {
+    lengths size;
+    int64_t outputs[FILTER_AXES]; /* of a whole tile */
+    int64_t inputs[FILTER_AXES];  /* any past the transform's length are a zero border's */
+    int64_t across[FILTER_AXES];  /* tiles */
+    int64_t tiles, pieces;
+} tiling;
+
+/* The shortest length at which one tile covers the band along an axis. */
+int64_t tiling_whole_length(const problem *task, const band *work, int axis);
+
+/* The most outputs that a tile yields along an axis. `length` is at least the filter's side. */
+int64_t tiling_outputs(const problem *task, const band *work, int axis, int64_t length);
+
+tiling tiling_of(const problem *task, const band *work, const lengths *size);
+
+/* The band of one tile, as a strip takes it. */
+band tiling_tile(const tiling *grid, const problem *task, const band *work, int64_t index);
+
+#endif

@@ -3,18 +3,14 @@
 #define CONV_FILTER_DIVISOR_H
 
 #include <math.h>
-#include <stdbool.h>
+
+#include "base/precision.h"
 
 /* Weights count as small integers up to this many units. */
 enum { LARGEST_INTEGER = 32767 };
 
 static inline bool is_whole(double value) {
     return fabs(value) >= 0x1p52 || value == (double)(long long)value;
-}
-
-/* A weight as the arithmetic holds it. */
-static inline double as_held(double weight, bool precise) {
-    return precise ? weight : (float)weight;
 }
 
 /* Euclid's algorithm, which is exact for any floats, whole or not: each is an integer times a power

@@ -2,6 +2,7 @@
 #ifndef CONV_SERIAL_RULES_H
 #define CONV_SERIAL_RULES_H
 
+#include "base/precision.h"
 #include "core/stage.h"
 
 /* Rows of a filter are taken this many weights at a time. */
@@ -47,7 +48,7 @@ void rules_release(rules *result);
 
 /* A number as the stage's arithmetic holds it. */
 static inline double held(const stage *given, double value) {
-    return given->precise ? value : (float)value;
+    return as_held(value, given->precise);
 }
 
 /* An encoding's nodata as its type holds it. Without one, NaN, which equals nothing. */

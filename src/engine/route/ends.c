@@ -1,5 +1,7 @@
 #include "engine/route/ends.h"
 
+#include "base/precision.h"
+
 enum { MOST_INTERLEAVED = 4 };
 
 static bool variants_take(const rules *law, conv_type type) {
@@ -172,8 +174,8 @@ problem ends_problem(const route *way, const rules *law, const route_pass *pass,
     double scale = law->scale * gain_of(way, law, &way->parts[0]);
     task.alpha = law->alpha;
     task.alpha_gain = (float)law->alpha_gain;
-    task.scale = asked->precise ? scale : (float)scale;
-    task.bias = asked->precise ? asked->bias : (float)asked->bias;
+    task.scale = as_held(scale, asked->precise);
+    task.bias = as_held(asked->bias, asked->precise);
     task.absolute = asked->absolute;
     task.may_clamp = can_leave_range(&task, law->scale * way->parts[0].gain);
     return task;

@@ -4,6 +4,7 @@
 
 #include "../check.h"
 #include "../random.h"
+#include "base/precision.h"
 #include "filter/factor.h"
 #include "filters.h"
 
@@ -41,8 +42,8 @@ static void choose_finish(trial *test) {
     stage *given = &test->definition;
     double scale = draw_scale(random, filter_magnitude(test->filter, 0));
     double bias = !one_in(random, 4) ? 0 : one_in(random, 2) ? 128 : random_double(random, -50, 50);
-    task->scale = given->scale = given->precise ? scale : (float)scale;
-    task->bias = given->bias = given->precise ? bias : (float)bias;
+    task->scale = given->scale = as_held(scale, given->precise);
+    task->bias = given->bias = as_held(bias, given->precise);
     task->absolute = given->absolute = one_in(random, 6);
 }
 

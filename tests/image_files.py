@@ -37,7 +37,7 @@ def require_format(*names):
     """Takes extensions, or the names of files."""
     for name in names:
         extension = str(name).rpartition(".")[2]
-        if extension in ("png", "jpg", "tif") and extension not in _built_formats():
+        if extension in ("png", "jpg", "tif", "webp", "fits") and extension not in _built_formats():
             pytest.skip(f"conv was built without {extension}")
 
 
@@ -179,6 +179,8 @@ def read_image(path):
         return png_pixels(path.read_bytes())
     if path.suffix == ".tif":
         return tifffile.imread(path)
+    if path.suffix == ".npy":
+        return np.load(path)
     with Image.open(path) as image:
         return np.asarray(image)
 
@@ -196,6 +198,8 @@ def write_image(path, pixels, **options):
         if channels in (2, 4):
             options.setdefault("extrasamples", ["unassalpha"])
         tifffile.imwrite(path, pixels, **options)
+    elif path.suffix == ".npy":
+        np.save(path, pixels)
     else:
         Image.fromarray(pixels).save(path, **options)
     return path

@@ -56,10 +56,32 @@ def test_the_fourth_byte_is_not_alpha_when_it_is_padding(tmp_path, padding):
     assert_same(filtered(source, "out.ppm"), np.uint8([[[3, 2, 1], [6, 5, 4]]]))
 
 
-def test_fields_over_eight_bits_keep_their_values(tmp_path):
+def test_fields_over_eight_bits_are_stretched_over_sixteen(tmp_path):
     pixel = struct.pack("<I", 1023 << 20 | 513 << 10 | 1)
     source = saved(tmp_path, bmp_bytes(1, 1, 32, pixel, 3, masks=(1023 << 20, 1023 << 10, 1023)))
-    assert_same(filtered(source, "out.ppm"), np.uint16([[[1023, 513, 1]]]))
+    assert_same(filtered(source, "out.ppm"), np.uint16([[[65535, 32864, 64]]]))
+
+
+@pytest.mark.parametrize(
+    ("name", "rendering"), [("rgb32-111110.bmp", "rgb24.png"), ("rgba32-1010102.bmp", "rgba32.png")]
+)
+def test_wide_fields_show_their_picture(name, rendering):
+    actual = filtered(outside_data("real") / name, "out.npy") / 257
+    expected = np.asarray(Image.open(outside_data("bmp") / "expected" / rendering).convert("RGBA"))
+    opaque = expected[..., 3] == 255
+    assert abs(actual[..., :3] - expected[..., :3])[opaque].max() < 1
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB"])
+def test_a_dib_needs_no_file_header(mode):
+    picture = Image.fromarray(noise((5, 7, 3), np.uint8)).convert(mode)
+    picture.save("in.dib")
+    assert_same(filtered("in.dib", "out.ppm"), np.asarray(picture.convert("RGB")))
+
+
+def test_a_dibs_masks_come_before_its_pixels(tmp_path):
+    data = bmp_bytes(1, 1, 16, b"\0\xf8\0\0", 3, masks=(0xF800, 0x7E0, 0x1F))
+    assert_same(filtered(saved(tmp_path, data[14:]), "out.ppm"), np.uint8([[[255, 0, 0]]]))
 
 
 def test_gray_output_has_the_courses_header():

@@ -23,4 +23,4 @@ fuzz-programs:
 fuzzers: $(FUZZERS)
 
 $(FUZZERS): %: %.o $(call objects,$(FUZZED_SOURCES))
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(COMMAND_LIBS) -lm
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(COMMAND_LIBS) -ldl -lm

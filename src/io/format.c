@@ -4,22 +4,28 @@
 #include <strings.h>
 
 #include "base/numbers.h"
-#include "io/codec.h"
+#include "io/formats/bmp.h"
 
-extern const decoder_methods bmp_decoder, pnm_decoder, png_decoder, jpeg_decoder, tiff_decoder;
-extern const encoder_methods bmp_encoder, pnm_encoder, png_encoder, jpeg_encoder, tiff_encoder;
+extern const decoder_methods bmp_decoder, pnm_decoder, png_decoder, jpeg_decoder, tiff_decoder, webp_decoder, fits_decoder, npy_decoder;
+extern const encoder_methods bmp_encoder, pnm_encoder, png_encoder, jpeg_encoder, tiff_encoder, webp_encoder, fits_encoder, npy_encoder;
 
 enum {
     HOLDS_INTEGERS = HOLDS_U8 | HOLDS_U16,
     HOLDS_OPAQUE = HOLDS_GRAY | HOLDS_COLOUR,
     HOLDS_TRANSPARENT = HOLDS_ALPHA | HOLDS_GRAY_WITH_ALPHA,
+    HOLDS_ANY_ARRAY = HOLDS_ANY_TYPE | HOLDS_OPAQUE | HOLDS_TRANSPARENT | HOLDS_ANY_CHANNELS | HOLDS_PAGES,
 };
+
+static bool is_webp(const uint8_t *start) {
+    return memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "WEBP", 4) == 0;
+}
 
 static const image_format formats[] = {
     {
         .name = "BMP",
         .extensions = {"bmp", "dib"},
         .signatures = {"BM"},
+        .recognizes = bmp_lacks_file_header,
         .holds = HOLDS_U8 | HOLDS_OPAQUE | HOLDS_ALPHA,
         .decoder = &bmp_decoder,
         .encoder = &bmp_encoder,
@@ -90,6 +96,37 @@ static const image_format formats[] = {
         .encoder = &tiff_encoder,
 #endif
     },
+    {
+        .name = "WebP",
+        .extensions = {"webp"},
+        .recognizes = is_webp,
+        .holds = HOLDS_U8 | HOLDS_COLOUR | HOLDS_ALPHA,
+        .has_quality = true,
+        .package = "libwebp-dev",
+#ifdef HAVE_WEBP
+        .decoder = &webp_decoder,
+        .encoder = &webp_encoder,
+#endif
+    },
+    {
+        .name = "FITS",
+        .extensions = {"fits", "fit", "fts"},
+        .signatures = {"SIMPLE  ="},
+        .holds = HOLDS_ANY_ARRAY | HOLDS_NODATA,
+        .package = "libcfitsio-dev",
+#ifdef HAVE_FITS
+        .decoder = &fits_decoder,
+        .encoder = &fits_encoder,
+#endif
+    },
+    {
+        .name = "NumPy",
+        .extensions = {"npy"},
+        .signatures = {"\x93NUMPY"},
+        .holds = HOLDS_ANY_ARRAY,
+        .decoder = &npy_decoder,
+        .encoder = &npy_encoder,
+    },
 };
 
 const image_format *format_by_extension(const char *extension) {
@@ -111,10 +148,13 @@ const image_format *format_by_file_name(const char *path) {
 }
 
 const image_format *format_by_signature(const uint8_t start[FORMAT_SIGNATURE_BYTES]) {
-    for (int i = 0; i < COUNT_OF(formats); i++)
+    for (int i = 0; i < COUNT_OF(formats); i++) {
         for (const char *const *known = formats[i].signatures; *known; known++)
             if (memcmp(start, *known, strlen(*known)) == 0)
                 return &formats[i];
+        if (formats[i].recognizes && formats[i].recognizes(start))
+            return &formats[i];
+    }
     return NULL;
 }
 

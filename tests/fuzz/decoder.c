@@ -37,7 +37,9 @@ static conv_status read_pages(image_reader *reader, conv_error *error) {
 }
 
 void fuzz_decoder(const char *extension, const uint8_t *data, size_t size) {
-    const image_format *format = size >= FORMAT_SIGNATURE_BYTES ? format_by_signature(data) : NULL;
+    uint8_t start[FORMAT_SIGNATURE_BYTES] = {0};
+    memcpy(start, data, size < sizeof start ? size : sizeof start);
+    const image_format *format = format_by_signature(start);
     if (!format || format->decoder != format_by_extension(extension)->decoder)
         return;
     int file = memfd_create("input", 0);

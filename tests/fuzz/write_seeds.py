@@ -24,6 +24,13 @@ def tiff(shape, dtype, **options):
     return file.getvalue()
 
 
+def npy(*arrays):
+    file = io.BytesIO()
+    for array in arrays:
+        np.save(file, array)
+    return file.getvalue()
+
+
 def exif_bytes():
     exif = Image.Exif()
     exif.update({0x010F: "maker", 0x0112: 6, 0x011A: 300.0, 0x011B: 200.0, 0x0128: 3})
@@ -44,6 +51,8 @@ def seeds():
             bmp_bytes(2, -2, 16, bytes(8), 3, masks=(0xF800, 0x7E0, 0x1F)),
             struct.pack("<2s8xIIHHHH10x", b"BM", 32, 12, 1, 1, 1, 1),
             v5,
+            saved("P", "DIB"),
+            2 * saved("RGB", "BMP"),
         ],
         "pnm": [
             pnm_bytes(noise(shape, dtype))
@@ -58,6 +67,13 @@ def seeds():
             tiff((3, 3, 5), np.int16, photometric="rgb", planarconfig="separate", bigtiff=True),
             tiff((17, 18), np.float16, tile=(16, 16), compression="zlib", byteorder=">"),
         ],
+        "npy": [
+            npy(np.ones((2, 3, 5), ">f2", order="F")),
+            npy(np.ones((2, 2, 3), np.longdouble, order="F")),
+            npy(np.ones((2, 1, 2, 5), "<i2")),
+            npy(np.ones(3, bool), np.ones((1, 2), ">u8")),
+        ],
+        "webp": [saved("RGB", "WEBP", exif=exif_bytes()), saved("RGBA", "WEBP", lossless=True)],
         "exif": [exif_bytes()],
         "filter_text": [
             b"3\n0 0 1\n0 1 0\n0 0 1\n",

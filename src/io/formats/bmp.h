@@ -38,6 +38,9 @@ enum { BMP_SRGB = 0x73524742, BMP_EMBEDDED_PROFILE = 0x4d424544 };
 
 enum { BMP_MOST_COLOURS = 256 };
 
+/* Whether these 16 bytes start a .dib as the clipboard and resources hold it, at BMP_INFO_SIZE. */
+bool bmp_lacks_file_header(const uint8_t *start);
+
 static inline int64_t bmp_row_bytes(int64_t width, int bits) {
     return (width * bits + 31) / 32 * 4;
 }

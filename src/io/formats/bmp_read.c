@@ -8,6 +8,7 @@
 
 /* Two bytes code at most 255 pixels. Codes that skip pixels may add this many more. */
 enum { PIXELS_PER_CODED_BYTE = 128, MOST_SKIPPED_PIXELS = 1 << 24 };
+enum { MOST_PADDING = 1024 };
 
 enum { RED, GREEN, BLUE, ALPHA };
 
@@ -19,7 +20,7 @@ typedef struct bit_field {
 typedef struct bmp_reader {
     uint8_t header[BMP_LONGEST_HEADER]; /* zeros past the file's own */
     uint32_t info_size, compression;
-    int64_t width, height, pixels_offset, row_bytes;
+    int64_t width, height, info_offset, pixels_offset, row_bytes;
     int bits;
     bool top_down;
     bit_field fields[4];
@@ -42,10 +43,27 @@ static bool has_masks(const bmp_reader *bmp) {
     return bmp->compression == BMP_BIT_FIELDS || bmp->compression == BMP_ALPHA_BIT_FIELDS;
 }
 
+static bool is_info_size(uint64_t size) {
+    return size >= BMP_INFO_OS2 && size <= BMP_INFO_V5 && size % 4 == 0;
+}
+
+static int palette_entry_bytes(const bmp_reader *bmp) {
+    return bmp->info_size == BMP_INFO_OS2 ? 3 : 4;
+}
+
+/* Such a file has a header's size, and then one plane. */
+bool bmp_lacks_file_header(const uint8_t *start) {
+    uint64_t size = load_number(start, 4, false);
+    int planes = size == BMP_INFO_OS2 ? 8 : BMP_PLANES - BMP_INFO_SIZE;
+    return is_info_size(size) && load_number(start + planes, 2, false) == 1;
+}
+
 static conv_status read_header(source *in, bmp_reader *bmp, conv_error *error) {
-    TRY(source_read(in, bmp->header, BMP_WIDTH, error));
+    bmp->info_offset = source_byte(in) == 'B' ? BMP_INFO_SIZE : 0;
+    source_seek(in, 0);
+    TRY(source_read(in, bmp->header + BMP_INFO_SIZE - bmp->info_offset, bmp->info_offset + 4, error));
     bmp->info_size = field(bmp, BMP_INFO_SIZE, 4);
-    if (bmp->info_size < BMP_INFO_OS2 || bmp->info_size > BMP_INFO_V5 || bmp->info_size % 4 != 0)
+    if (!is_info_size(bmp->info_size))
         return BAD_FILE(error, "damaged BMP: no version has a header of %" PRIu32 " bytes",
                         bmp->info_size);
     TRY(source_read(in, bmp->header + BMP_WIDTH, bmp->info_size - 4, error));
@@ -82,7 +100,13 @@ static conv_status check_coding(const bmp_reader *bmp, conv_error *error) {
     return CONV_OK;
 }
 
-static conv_status check_length(source *in, const bmp_reader *bmp, conv_error *error) {
+/* With no file header to say otherwise, the pixels follow the palette. */
+static conv_status find_pixels(source *in, bmp_reader *bmp, conv_error *error) {
+    int64_t colours = field(bmp, BMP_COLOURS_USED, 4);
+    if (colours == 0 && bmp->bits <= 8)
+        colours = 1 << bmp->bits;
+    if (bmp->info_offset == 0)
+        bmp->pixels_offset = source_position(in) + colours * palette_entry_bytes(bmp);
     if (bmp->pixels_offset < source_position(in))
         return BAD_FILE(error, "damaged BMP: the pixels are said to start inside the header");
     int64_t least = bmp->row_bytes * bmp->height;
@@ -93,7 +117,7 @@ static conv_status check_length(source *in, const bmp_reader *bmp, conv_error *e
 }
 
 static conv_status read_palette(source *in, bmp_reader *bmp, conv_error *error) {
-    int entry_bytes = bmp->info_size == BMP_INFO_OS2 ? 3 : 4;
+    int entry_bytes = palette_entry_bytes(bmp);
     int64_t room = (bmp->pixels_offset - source_position(in)) / entry_bytes;
     int64_t used = field(bmp, BMP_COLOURS_USED, 4);
     if (room == 0 || used > room)
@@ -141,7 +165,7 @@ static conv_status read_fields(source *in, bmp_reader *bmp, conv_error *error) {
                                                      : masks_32[c];
         int shift = mask ? __builtin_ctz(mask) : 0;
         uint32_t largest = mask >> shift;
-        if ((largest & (largest + 1)) || largest > UINT16_MAX || (mask & taken))
+        if ((largest & (largest + 1)) || (mask & taken))
             return BAD_FILE(error, "damaged BMP: %#" PRIx32 " is no mask for a channel", mask);
         bmp->fields[c] = (bit_field){shift, largest};
         taken |= mask;
@@ -155,9 +179,9 @@ static conv_status read_metadata(decoder *in, const bmp_reader *bmp, conv_error 
         (resolution){field(bmp, BMP_X_PER_METRE, 4), field(bmp, BMP_Y_PER_METRE, 4), UNIT_METRE};
     if (field(bmp, BMP_COLOUR_SPACE, 4) != BMP_EMBEDDED_PROFILE)
         return CONV_OK;
-    int64_t offset = (int64_t)BMP_INFO_SIZE + field(bmp, BMP_PROFILE_OFFSET, 4);
+    int64_t offset = bmp->info_offset + field(bmp, BMP_PROFILE_OFFSET, 4);
     int64_t size = field(bmp, BMP_PROFILE_SIZE, 4);
-    TRY(source_require(in->source, offset + size, error));
+    in->end = max64(in->end, offset + size);
     source_seek(in->source, offset);
     return metadata_read(metadata, (metadata_block){.kind = BLOCK_ICC_PROFILE}, in->source, size,
                          error);
@@ -178,13 +202,18 @@ static conv_status bmp_open(decoder *in, conv_error *error) {
     TRY(check_coding(bmp, error));
     TRY(decoder_set_shape(in, bmp->width, bmp->height, 1, CONV_U8, error));
     bmp->row_bytes = bmp_row_bytes(bmp->width, bmp->bits);
-    TRY(check_length(in->source, bmp, error));
+    TRY(find_pixels(in->source, bmp, error));
     bmp->row = malloc((size_t)max64(bmp->row_bytes, bmp->width));
     if (!bmp->row)
         return OUT_OF_MEMORY(error);
     TRY(bmp->bits <= 8 ? read_palette(in->source, bmp, error)
                        : read_fields(in->source, bmp, error));
+    in->end = bmp->pixels_offset +
+              (has_runs(bmp) ? field(bmp, BMP_PIXELS_SIZE, 4) : bmp->row_bytes * bmp->height);
     TRY(read_metadata(in, bmp, error));
+    int64_t file_size = field(bmp, BMP_FILE_SIZE, 4); /* which some programs get wrong */
+    if (file_size > in->end && (has_runs(bmp) || file_size - in->end < MOST_PADDING))
+        in->end = file_size;
     in->random_access = !has_runs(bmp);
     in->orientation = has_runs(bmp) && !bmp->top_down ? BOTTOM_UP : UPRIGHT;
     bmp->runs.bits = bmp->bits;
@@ -210,20 +239,18 @@ static conv_status look_up_row(const bmp_reader *bmp, int bits, uint8_t *out, co
     return CONV_OK;
 }
 
-/* A colour of over 8 bits keeps its value. Anything else is stretched over the type's range. */
+/* Each field is stretched over the type's range. */
 static void unpack_row(const bmp_reader *bmp, const conv_image *shape, void *out) {
     int pixel_bytes = bmp->bits / 8;
-    uint32_t full_scale = (uint32_t)type_full_scale(shape->type);
+    uint64_t full_scale = (uint64_t)type_full_scale(shape->type);
     for (int64_t x = 0; x < bmp->width; x++) {
         uint32_t pixel = (uint32_t)load_number(bmp->row + x * pixel_bytes, pixel_bytes, false);
         for (int c = 0; c < shape->channels; c++) {
             uint32_t largest = bmp->fields[c].largest;
-            uint32_t value = pixel >> bmp->fields[c].shift & largest;
-            if (c == ALPHA && largest != full_scale)
+            uint64_t value = pixel >> bmp->fields[c].shift & largest;
+            if (largest > 0 && largest != full_scale)
                 value = (value * full_scale + largest / 2) / largest;
-            else if (largest > 0 && largest < UINT8_MAX)
-                value = expand_to_byte(value, largest);
-            sample_store(out, shape->type, x * shape->channels + c, (float)value);
+            sample_store(out, shape->type, x * shape->channels + c, (double)value);
         }
     }
 }

@@ -138,7 +138,8 @@ static conv_status pnm_open(decoder *in, conv_error *error) {
     in->random_access = !pnm->is_plain;
     if (!in->may_restart && shape->type != CONV_F32)
         source_forward_only(in->source);
-    return source_require(in->source, pnm->pixels_offset + pnm->row_bytes * shape->height, error);
+    in->end = pnm->pixels_offset + pnm->row_bytes * shape->height;
+    return source_require(in->source, in->end, error);
 }
 
 static conv_status check_sample(const pnm_reader *pnm, int64_t value, conv_error *error) {
@@ -202,20 +203,20 @@ static conv_status read_binary_rows(decoder *in, int64_t y, const conv_image *ro
     return check_sample(pnm, largest_sample(rows), error);
 }
 
-static conv_status check_end(decoder *in, conv_error *error) {
+/* Only plain samples are looked past: a pipe's next frame may be long in coming. */
+static conv_status find_plain_end(decoder *in, conv_error *error) {
     int character = next_visible_character(in->source);
-    if (character == 'P' && isdigit(source_byte(in->source)))
-        return BAD_FILE(error, "the file holds several images; part them, as pamsplit does");
-    if (((pnm_reader *)in->state)->is_plain && isdigit(character))
+    if (isdigit(character))
         return BAD_FILE(error, "damaged PNM: there are more samples than the header says");
+    in->end = source_position(in->source) - (character != EOF);
     return CONV_OK;
 }
 
 static conv_status pnm_read(decoder *in, int64_t y, const conv_image *rows, conv_error *error) {
-    const pnm_reader *pnm = in->state;
-    TRY(pnm->is_plain ? read_plain_rows(in, rows, error) : read_binary_rows(in, y, rows, error));
-    bool at_end = y + rows->height == in->page.shape.height && rows->type != CONV_F32;
-    return at_end ? check_end(in, error) : CONV_OK;
+    if (!((pnm_reader *)in->state)->is_plain)
+        return read_binary_rows(in, y, rows, error);
+    TRY(read_plain_rows(in, rows, error));
+    return y + rows->height == in->page.shape.height ? find_plain_end(in, error) : CONV_OK;
 }
 
 const decoder_methods pnm_decoder = {

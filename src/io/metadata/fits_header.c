@@ -10,7 +10,7 @@ enum { CARD_BYTES = 80, KEYWORD_BYTES = 8, VALUE_START = 10 };
 /* From 0, for a keyword that is `stem`, an axis and perhaps an alternative's letter; else -1. */
 static int axis_of(const char *card, const char *stem) {
     const char *digit = card + strlen(stem);
-    bool matches = starts_with(card, stem) && *digit >= '1' && *digit <= '3' &&
+    bool matches = starts_with(card, stem) && *digit >= '1' && *digit <= '9' &&
                    (digit[1] == ' ' || digit[1] >= 'A') && card[KEYWORD_BYTES] == '=';
     return matches ? *digit - '1' : -1;
 }
@@ -39,7 +39,7 @@ static void add_to_value(char *card, double change) {
     memcpy(card + VALUE_START, changed, CARD_BYTES - VALUE_START);
 }
 
-void fits_header_move(blob *cards, const int64_t origin[3]) {
+void fits_header_move(blob *cards, int z_axis, const int64_t origin[3]) {
     /* The reference pixel, IRAF's offset, and the corner of a scan on its plate. */
     static const struct {
         const char *stem;
@@ -49,7 +49,8 @@ void fits_header_move(blob *cards, const int64_t origin[3]) {
         for (int i = 0; i < COUNT_OF(keywords); i++) {
             char *card = (char *)cards->data + at;
             int axis = axis_of(card, keywords[i].stem);
-            if (axis >= 0 && origin[axis])
-                add_to_value(card, (double)(keywords[i].sign * origin[axis]));
+            int64_t shift = axis == 0 || axis == 1 ? origin[axis] : axis + 1 == z_axis ? origin[2] : 0;
+            if (shift)
+                add_to_value(card, (double)(keywords[i].sign * shift));
         }
 }

@@ -6,7 +6,7 @@
 
 bool fits_header_has_coordinates(const blob *cards);
 
-/* For a new first pixel, which lies over the old x, y and z in `origin`. */
-void fits_header_move(blob *cards, const int64_t origin[3]);
+/* For a new first pixel, which lies over the old x, y and z in `origin`. Axes count from 1. */
+void fits_header_move(blob *cards, int z_axis, const int64_t origin[3]);
 
 #endif

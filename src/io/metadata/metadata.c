@@ -94,7 +94,7 @@ conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int
     (void)shape, (void)depth, (void)error;
     metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
     if (header)
-        fits_header_move(&header->bytes, origin);
+        fits_header_move(&header->bytes, header->type, origin);
     return CONV_OK;
 }
 

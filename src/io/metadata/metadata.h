@@ -22,8 +22,8 @@ typedef enum block_kind {
     BLOCK_LUT,          /* how TIFF displays the intensities of a stack */
     BLOCK_GEOREFERENCE, /* GeoTIFF's fields */
     BLOCK_GDAL,
-    BLOCK_ARRAY_SHAPE, /* an int64_t for each axis before a page's own, the slowest first */
-    BLOCK_FITS_HEADER, /* cards of 80 characters */
+    BLOCK_ARRAY_SHAPE, /* an array_axes */
+    BLOCK_FITS_HEADER, /* cards of 80 characters; the type is the number of the Z axis */
     BLOCK_FITS_OTHER,  /* the units before and after the image */
 } block_kind;
 
@@ -65,7 +65,7 @@ typedef struct image_metadata {
     double nodata;
     int white_level;    /* a PNM's maxval */
     bool is_compressed; /* of a TIFF page */
-    bool is_lossless;   /* of a WebP */
+    bool is_lossy;      /* as a JPEG is */
 } image_metadata;
 
 typedef struct image_page {

@@ -1,25 +1,63 @@
 #include "cuda/compiler.h"
 
-#include <nvrtc.h>
+#include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "cuda/libraries.h"
 
-#define NVRTC_FUNCTIONS(X)                                                                         \
-    X(nvrtcCreateProgram)                                                                          \
-    X(nvrtcCompileProgram)                                                                         \
-    X(nvrtcGetProgramLogSize)                                                                      \
-    X(nvrtcGetProgramLog)                                                                          \
-    X(nvrtcGetCUBINSize)                                                                           \
-    X(nvrtcGetCUBIN)                                                                               \
-    X(nvrtcDestroyProgram)
+enum { MOST_ARCHITECTURES = 256 };
 
-typedef struct nvrtc {
-    NVRTC_FUNCTIONS(FUNCTION_MEMBER)
-} nvrtc;
+static const char *const names[] = {NVRTC_FUNCTIONS(FUNCTION_NAME) NULL};
+
+/* NVRTC asks the loader for its built-in functions by name. That fails outside the loader's path,
+ * unless they are loaded already. */
+static void load_builtins(nvrtc *library) {
+    library->nvrtcVersion(&library->major, &library->minor);
+    Dl_info found;
+    const char *slash =
+        dladdr((void *)library->nvrtcVersion, &found) ? strrchr(found.dli_fname, '/') : NULL;
+    char path[PATH_MAX];
+    if (slash && snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d",
+                          (int)(slash - found.dli_fname), found.dli_fname, library->major,
+                          library->minor) < PATH_MAX)
+        dlopen(path, RTLD_NOW);
+}
+
+bool nvrtc_load(const char *file, nvrtc *library) {
+    if (!cuda_load_library(file, names, library))
+        return false;
+    load_builtins(library);
+    return true;
+}
+
+static bool knows(const nvrtc *library, int architecture) {
+    int known[MOST_ARCHITECTURES], count = 0;
+    if (library->nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > MOST_ARCHITECTURES ||
+        library->nvrtcGetSupportedArchs(known) != NVRTC_SUCCESS)
+        return false;
+    while (count > 0 && known[count - 1] != architecture)
+        count--;
+    return count > 0;
+}
+
+const char *nvrtc_find(int architecture, nvrtc *library) {
+    const char *why = "there is no compiler for the fast kernels: no libnvrtc that suits the driver "
+                      "was found; name its folder in CONV_CUDA_LIBRARY_PATH";
+    for (int major = driver.version / 1000; major >= OLDEST_CUDA; major--) {
+        if (!cuda_find_library("libnvrtc", major, major, names, library))
+            continue;
+        if (knows(library, architecture)) {
+            load_builtins(library);
+            return NULL;
+        }
+        why = "there is no compiler for the fast kernels: the libnvrtc that was found does not "
+              "know this GPU; name another's folder in CONV_CUDA_LIBRARY_PATH";
+    }
+    return why;
+}
 
 static conv_status explain(const nvrtc *library, nvrtcProgram program, nvrtcResult result,
                            conv_error *error) {
@@ -51,18 +89,12 @@ static conv_status build(const nvrtc *library, nvrtcProgram program, int archite
     return CONV_OK;
 }
 
-conv_status cuda_compile(const char *source, int architecture, bytes *cubin, conv_error *error) {
-    static const char *const names[] = {NVRTC_FUNCTIONS(FUNCTION_NAME) NULL};
-    char file[64];
-    snprintf(file, sizeof file, "libnvrtc.so.%d", CUDA_VERSION / 1000);
-    nvrtc library;
-    if (!cuda_load_library(file, names, &library))
-        return FAIL(error, CONV_ERROR_UNSUPPORTED,
-                    "%s, the CUDA toolkit's compiler library, could not be loaded", file);
+conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bytes *cubin,
+                          conv_error *error) {
     nvrtcProgram program;
-    if (library.nvrtcCreateProgram(&program, source, "conv.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
+    if (library->nvrtcCreateProgram(&program, source, "conv.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
         return OUT_OF_MEMORY(error);
-    conv_status status = build(&library, program, architecture, cubin, error);
-    library.nvrtcDestroyProgram(&program);
+    conv_status status = build(library, program, architecture, cubin, error);
+    library->nvrtcDestroyProgram(&program);
     return status;
 }

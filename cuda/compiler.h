@@ -2,10 +2,37 @@
 #ifndef CONV_CUDA_COMPILER_H
 #define CONV_CUDA_COMPILER_H
 
-#include "gpu/gpu.h"
+#include <nvrtc.h>
 
-/* `architecture` is such as 90 for sm_90. The machine code is from malloc().
- * CONV_ERROR_UNSUPPORTED when NVRTC is missing or does not know the architecture. */
-conv_status cuda_compile(const char *source, int architecture, bytes *cubin, conv_error *error);
+#include "cuda/libraries.h"
+#include "gpu/api.h"
+
+#define NVRTC_FUNCTIONS(X) \
+    X(nvrtcVersion) \
+    X(nvrtcGetNumSupportedArchs) \
+    X(nvrtcGetSupportedArchs) \
+    X(nvrtcCreateProgram) \
+    X(nvrtcCompileProgram) \
+    X(nvrtcGetProgramLogSize) \
+    X(nvrtcGetProgramLog) \
+    X(nvrtcGetCUBINSize) \
+    X(nvrtcGetCUBIN) \
+    X(nvrtcDestroyProgram)
+
+typedef struct nvrtc {
+    NVRTC_FUNCTIONS(FUNCTION_MEMBER)
+    int major, minor;
+} nvrtc;
+
+/* Loads the library in that file. */
+bool nvrtc_load(const char *file, nvrtc *library);
+
+/* Loads the newest that the driver can follow and that knows the architecture, such as 90 for
+ * sm_90. Returns why there is none, or NULL. */
+const char *nvrtc_find(int architecture, nvrtc *library);
+
+/* The machine code is from malloc(). */
+conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bytes *cubin,
+                          conv_error *error);
 
 #endif

@@ -6,9 +6,25 @@
 
 #include "conv.h"
 
+enum { OLDEST_CUDA = 12 };
+
+/* Every driver from version 12 has this form, though later headers no longer declare it. */
+#if CUDA_VERSION >= 13000
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **nodes, size_t *node_count);
+#endif
+
 /* cuda.h renames some of these to their current versions, and the members follow it. */
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuInit)                                                                                      \
+    X(cuThreadExchangeStreamCaptureMode) \
+ X(cuStreamGetCaptureInfo_v2) \
+ X(cuStreamGetId) \
+ X(cuUserObjectCreate) \
+ X(cuUserObjectRelease) \
+ X(cuGraphRetainUserObject) \
+ X(cuEventQuery) \
+ X(cuEventSynchronize) \
     X(cuDriverGetVersion)                                                                          \
     X(cuGetErrorString)                                                                            \
     X(cuDeviceGetCount)                                                                            \
@@ -50,21 +66,27 @@
 
 typedef struct cuda_driver {
     DRIVER_FUNCTIONS(FUNCTION_MEMBER)
+    int version; /* the newest CUDA that it runs, such as 12040 for 12.4 */
 } cuda_driver;
 
+/* Filled once cuda_start_driver() has succeeded. */
+extern cuda_driver driver;
+
+/* Fails where there is no GPU, and in the child of a process that had started the driver. */
+conv_status cuda_start_driver(conv_error *error);
+
 /* Fills `table`, a struct of function pointers, in the order of `names`, which ends with NULL. The
- * library is sought where the system looks, then in the toolkit that built this program. It stays
- * loaded, since NVIDIA's libraries keep threads and exit handlers. */
+ * library stays loaded, since NVIDIA's keep threads and exit handlers. */
 bool cuda_load_library(const char *file, const char *const *names, void *table);
 
-/* Loads and starts the driver. */
-conv_status cuda_load_driver(cuda_driver *driver, conv_error *error);
+/* The same for STEM.so.N, from `newest` down to `oldest`. Each is sought in the folders of
+ * CONV_CUDA_LIBRARY_PATH, where the system looks, and in the toolkits that can be found. */
+bool cuda_find_library(const char *stem, int newest, int oldest, const char *const *names,
+                       void *table);
 
 /* CONV_OK for CUDA_SUCCESS; otherwise an error that names the call and the cause. */
-conv_status cuda_check(const cuda_driver *driver, CUresult result, const char *call,
-                       conv_error *error);
+conv_status cuda_check(CUresult result, const char *call, conv_error *error);
 
-#define CUDA_CALL(driver, name, error, ...)                                                        \
-    cuda_check(driver, (driver)->name(__VA_ARGS__), #name, error)
+#define CUDA_CALL(name, error, ...) cuda_check(driver.name(__VA_ARGS__), #name, error)
 
 #endif

@@ -9,5 +9,9 @@ EMBED_FILE(tensor_halves_source, "cuda/tensor_halves.cu");
 const char *tensor_refusal(const gpu *card, const problem *task) {
     if (card->tensor_shared_bytes == 0)
         return "it needs a GPU of compute capability 8.0 or later";
-    return problem_transform_refusal(task);
+    if (task->reproducible)
+        return "only the direct algorithm is reproducible, since the others reorder the sum";
+    if (problem_divides(task))
+        return "it is too rough where few pixels are valid or opaque to divide by their weight";
+    return NULL;
 }

@@ -1,22 +1,15 @@
 /* Designs cuda/tensor_bytes.cu. */
-#include <stdlib.h>
-
 #include "base/numbers.h"
-#include "core/image.h"
 #include "cuda/tensor.h"
 #include "cuda/tensor_weights.h"
+#include "gpu/design.h"
 #include "gpu/sources.h"
-#include "gpu/special.h"
 
 enum { TILE_PIXELS = 256, BLOCK = 16, MOST_SIDE = 127 };
 
-static bytes make_bands(const problem *task) {
-    weight_split split = tensor_split(task->filter, task->scale);
-    size_t size = tensor_bands_size(&task->filter->trimmed, &split);
-    uint8_t *bands = malloc(size);
-    if (bands)
-        tensor_fill_bands(&task->filter->trimmed, &split, bands);
-    return (bytes){bands, size};
+static void write_bands(const design *made, void *data) {
+    weight_split split = tensor_split(made->task->filter, made->task->scale);
+    tensor_fill_bands(&made->task->filter->trimmed, &split, data);
 }
 
 static design design_bytes(const gpu *card, const problem *task) {
@@ -40,25 +33,24 @@ static design design_bytes(const gpu *card, const problem *task) {
     if (shared_bytes > card->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
-    design made = {.steps = {.functions = {"tensor_bytes"},
+    design made = {.source = {.functions = {"tensor_bytes"},
                              .files = {runs_source, tensor_source, tensor_bytes_source}},
-                   .unit = split.unit,
-                   .make_table = make_bands};
+                   .data_size = tensor_bands_size(filter, &split), .write_data = write_bands};
     design_outline(&made, task, TILE_RUN,
                    (gpu_tiling){.width = TILE_PIXELS * task->channels,
                                 .height = height,
                                 .threads = WARP * shape.down * task->channels,
-                                .shared_bytes = (int)shared_bytes},
+                                .shared_bytes = (int)shared_bytes, .unit = split.unit},
                    shape.registers);
-    recipe_define(&made.steps, "ROWS", shape.rows);
-    recipe_define(&made.steps, "DOWN", shape.down);
-    recipe_define(&made.steps, "PARTS", split.parts);
-    recipe_define(&made.steps, "SIGNED_WEIGHTS", split.is_signed);
-    recipe_define(&made.steps, "STEPS", steps);
-    recipe_define(&made.steps, "WINDOW_LEAD", lead);
-    recipe_define(&made.steps, "PITCH", (int)pitch);
+    recipe_define(&made.source, "ROWS", shape.rows);
+    recipe_define(&made.source, "DOWN", shape.down);
+    recipe_define(&made.source, "PARTS", split.parts);
+    recipe_define(&made.source, "SIGNED_WEIGHTS", split.is_signed);
+    recipe_define(&made.source, "STEPS", steps);
+    recipe_define(&made.source, "WINDOW_LEAD", lead);
+    recipe_define(&made.source, "PITCH", (int)pitch);
 
-    made.instructions =
+    made.tiles.instructions =
         PRODUCT_COST * steps * filter->height * split.parts + design_finishing(task);
     made.unaligned_slowdown = 1.65;
     made.passes = task->channels == 1 ? 1.3 : 1.5;
@@ -66,4 +58,4 @@ static design design_bytes(const gpu *card, const problem *task) {
     return made;
 }
 
-SPECIAL_VARIANT(cuda_tensor_bytes, "bytes", CONV_ALGORITHM_TENSOR, design_bytes);
+DESIGNED_VARIANT(cuda_tensor_bytes, design_bytes, .name = "bytes", .algorithm = CONV_ALGORITHM_TENSOR);

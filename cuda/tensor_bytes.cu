@@ -2,7 +2,7 @@
  *
  * A group stages ROWS * DOWN rows of TILE_PIXELS pixels in shared memory, one plane per channel.
  * Each warp then makes ROWS rows of one plane. In each product, A is 16 windows of 32 pixels that
- * start 16 apart, and B is one filter row as a band matrix, laid out by gpu/tensor_weights.c.
+ * start 16 apart, and B is one filter row as a band matrix, laid out by cuda/tensor_weights.c.
  * A wide filter takes STEPS windows side by side, and wide weights take PARTS products. */
 
 #define TILE_PIXELS 256
@@ -85,7 +85,7 @@ DEVICE void stage(const frame *f, const uchar *in, uchar *planes, int left, int 
             int down = (pass + n) * rows_per_pass;
             int y = careful ? fold(f, top + row + down, f->in_height) : 0;
             bool wanted = careful ? y != OUTSIDE && x >= guard(aligned) &&
-                                        x + BLOCK + guard(aligned) <= f->width
+                                        x + BLOCK + guard(aligned) <= f->in_width
                                   : pass + n < passes - 1 || row + down < STAGED_ROWS;
             const uchar *source =
                 careful ? input_row(f, in, y) + x * CHANNELS : first + down * f->in_stride;
@@ -111,7 +111,7 @@ DEVICE void patch(const frame *f, const uchar *in, uchar *planes, int left, int 
 #pragma unroll 4
     for (int k = THREAD; k < samples * STAGED_ROWS; k += THREADS) {
         int row = k / samples, column = first + k % samples / CHANNELS, c = k % CHANNELS;
-        int x = fold(f, left + column, f->width), y = fold(f, top + row, f->in_height);
+        int x = fold(f, left + column, f->in_width), y = fold(f, top + row, f->in_height);
         if (x != OUTSIDE && y != OUTSIDE)
             planes[c * PLANE_BYTES + row * PITCH + column] = input_row(f, in, y)[x * CHANNELS + c];
     }
@@ -123,11 +123,12 @@ DEVICE void stage_carefully(const frame *f, const uchar *in, uchar *planes, int 
     else
         stage(f, in, planes, left, top, true, false);
     __syncthreads();
-    int beyond = BORDER == FOLD_ZERO ? 0 : FILTER_WIDTH - 1 - ANCHOR_X;
     int first = BORDER == FOLD_ZERO ? max(MARGIN - ANCHOR_X, -left) : MARGIN - ANCHOR_X;
-    int end = min(f->width + beyond - left, MARGIN + TILE_PIXELS + FILTER_WIDTH - 1 - ANCHOR_X);
-    int whole_first = min(max(ROUND_UP(guard(f->aligned), BLOCK) - left, first), end);
-    int whole_end = max((f->width - guard(f->aligned)) / BLOCK * BLOCK - left, whole_first);
+    int end = MARGIN + FILTER_WIDTH - 1 - ANCHOR_X +
+              min(f->out_width - GROUP_X * TILE_PIXELS, TILE_PIXELS);
+    end = BORDER == FOLD_ZERO ? min(f->in_width - left, end) : end;
+    int whole_first = min(max((guard(f->aligned) - left + BLOCK - 1) & -BLOCK, first), end);
+    int whole_end = max((f->in_width - guard(f->aligned) - left) & -BLOCK, whole_first);
     NO_UNROLL
     for (int side = 0; side < 2; side++)
         patch(f, in, planes, left, top, side ? whole_end : first, side ? end : whole_first);
@@ -201,10 +202,10 @@ DEVICE uint interleave(const frame *f, const uchar *in, uchar *place, int x, int
         UNROLL
         for (int k = 0; k < 2 * RUN; k++) {
             int pixel = k / RUN * TILE_PIXELS / 2 + k % RUN;
-            bool inside = !careful || (x + pixel < f->width && y + o < f->out_height);
+            bool inside = !careful || (x + pixel < f->out_width && y + o < f->out_height);
             float sum = join_parts(sums[o], k / RUN, k % RUN);
             if (alpha && ALPHA == RULE_KEPT && inside)
-                sum = input_row(f, in, f->top + y + o)[(x + pixel) * CHANNELS + channel];
+                sum = sample_under(f, in, y + o, (x + pixel) * CHANNELS + channel);
             uint missed = 0;
             uint bits = alpha ? encode_alpha(f, finish_alpha(f, sum))
                               : encode(f, finish_colour(f, sum, 0, true), MAY_CLAMP, &missed);
@@ -216,7 +217,7 @@ DEVICE uint interleave(const frame *f, const uchar *in, uchar *place, int x, int
 }
 
 DEVICE void copy_out(const frame *f, const uchar *tile, uchar *out, bool careful) {
-    int first = GROUP_X * OUT_PITCH, bytes = row_samples(f) * OUT_SIZE - first;
+    int first = GROUP_X * OUT_PITCH, bytes = out_samples(f) * OUT_SIZE - first;
     UNROLL
     for (int pass = 0; pass < TILE_HEIGHT * OUT_PITCH / (16 * THREADS); pass++) {
         uint at = (pass * THREADS + THREAD) * 16;
@@ -235,12 +236,13 @@ DEVICE void copy_out(const frame *f, const uchar *tile, uchar *out, bool careful
     }
 }
 
-SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *counters, frame f,
+SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *counters, frame whole,
                            const uint4 *restrict bands) {
     extern __shared__ __align__(16) uchar tile[];
+    frame f = whole;
     specialise(&f);
-    int left = GROUP_X * TILE_PIXELS - MARGIN, group_y = GROUP_ROW * TILE_HEIGHT;
-    if (needs_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, group_y, TILE_HEIGHT))
+    int left = f.left + GROUP_X * TILE_PIXELS - MARGIN, group_y = GROUP_ROW * TILE_HEIGHT;
+    if (loads_need_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, group_y, TILE_HEIGHT))
         stage_carefully(&f, in, tile + SHIFT, left, f.top + group_y - ANCHOR_Y);
     else
         stage(&f, in, tile + SHIFT, left, f.top + group_y - ANCHOR_Y, false, true);
@@ -256,7 +258,7 @@ SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *
 
     int y = group_y + row;
     bool careful =
-        !f.aligned || (GROUP_X + 1) * TILE_PIXELS > f.width || group_y + TILE_HEIGHT > f.out_height;
+        stores_need_care(&f, (GROUP_X + 1) * TILE_PIXELS * CHANNELS, group_y + TILE_HEIGHT);
     if (CHANNELS == 1) {
         count_clamped(counters, careful ? store_gray(&f, in, out, x, y, sums, true)
                                         : store_gray(&f, in, out, x, y, sums, false));

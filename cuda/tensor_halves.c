@@ -4,8 +4,8 @@
 #include "base/numbers.h"
 #include "cuda/half_weights.h"
 #include "cuda/tensor.h"
+#include "gpu/design.h"
 #include "gpu/sources.h"
-#include "gpu/special.h"
 
 /* A tile waits in registers while its peak is found, which limits the filter's size. */
 enum { TILE_PIXELS = 128, MOST_SIDE = 41, MOST_WEIGHT_EXPONENT = 60 };
@@ -13,13 +13,8 @@ enum { TILE_PIXELS = 128, MOST_SIDE = 41, MOST_WEIGHT_EXPONENT = 60 };
 /* Under whole weights of this magnitude, a sum that fits 24 bits has pixels that fit two halves. */
 enum { LEAST_WHOLE_MAGNITUDE = 8 };
 
-static bytes make_bands(const problem *task) {
-    size_t size =
-        (size_t)half_band_count(&task->filter->trimmed) * HALVES_PER_BAND * sizeof(uint16_t);
-    uint16_t *bands = malloc(size);
-    if (bands)
-        half_fill_bands(&task->filter->trimmed, bands);
-    return (bytes){bands, size};
+static void write_bands(const design *made, void *data) {
+    half_fill_bands(&made->task->filter->trimmed, data);
 }
 
 static design design_halves(const gpu *card, const problem *task) {
@@ -35,7 +30,7 @@ static design design_halves(const gpu *card, const problem *task) {
         (split.has_low || analysis_magnitude(task->filter) < LEAST_WHOLE_MAGNITUDE))
         return REFUSED("it could not keep the sums of these whole weights exact");
 
-    gpu_shape shape = gpu_shape_for(card, TENSOR_HALVES, task, filter->height);
+    gpu_shape shape = gpu_shape_for(card, TENSOR_HALVES, task, 0);
     int blocks = half_window_blocks(filter), height = shape.rows * shape.down;
     int warps = shape.down * task->channels;
     int plane = (TILE_PIXELS + HALF_BLOCK * (blocks - 1)) *
@@ -44,31 +39,31 @@ static design design_halves(const gpu *card, const problem *task) {
     if (shared_bytes > card->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
-    design made = {.steps = {.functions = {"tensor_halves"},
+    design made = {.source = {.functions = {"tensor_halves"},
                              .files = {runs_source, tensor_source, tensor_halves_source},
                              .lists = {{"WEIGHTS", filter->width * filter->height,
                                         .values = filter->weights}}},
-                   .make_table = make_bands};
+                   .data_size = (size_t)half_band_count(filter) * HALVES_PER_BAND * sizeof(uint16_t), .write_data = write_bands};
     design_outline(&made, task, TILE_RUN,
                    (gpu_tiling){.width = TILE_PIXELS * task->channels,
                                 .height = height,
                                 .threads = WARP * warps,
                                 .shared_bytes = shared_bytes},
                    shape.registers);
-    recipe_define(&made.steps, "ROWS", shape.rows);
-    recipe_define(&made.steps, "DOWN", shape.down);
-    recipe_define(&made.steps, "BLOCKS", blocks);
-    recipe_define(&made.steps, "WINDOW_LEAD", half_window_lead(filter));
-    recipe_define(&made.steps, "WEIGHT_EXPONENT", split.exponent);
-    recipe_define(&made.steps, "HAS_LOW_WEIGHTS", split.has_low);
+    recipe_define(&made.source, "ROWS", shape.rows);
+    recipe_define(&made.source, "DOWN", shape.down);
+    recipe_define(&made.source, "BLOCKS", blocks);
+    recipe_define(&made.source, "WINDOW_LEAD", half_window_lead(filter));
+    recipe_define(&made.source, "WEIGHT_EXPONENT", split.exponent);
+    recipe_define(&made.source, "HAS_LOW_WEIGHTS", split.has_low);
 
     int products = (split.has_low ? 3 : 2) * half_band_count(filter);
     double staging = (task->channels == 1 ? 30 : 65) + 14.0 * plane / (TILE_PIXELS * height);
-    made.instructions = PRODUCT_COST * products + staging + design_finishing(task);
+    made.tiles.instructions = PRODUCT_COST * products + staging + design_finishing(task);
     made.unaligned_slowdown = 1.3;
     made.passes = 1.1;
     made.code_size = 8.0 * shape.rows * filter->height + 2000;
     return made;
 }
 
-SPECIAL_VARIANT(cuda_tensor_halves, "halves", CONV_ALGORITHM_TENSOR, design_halves);
+DESIGNED_VARIANT(cuda_tensor_halves, design_halves, .name = "halves", .algorithm = CONV_ALGORITHM_TENSOR);

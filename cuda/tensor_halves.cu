@@ -2,7 +2,7 @@
  * the method.
  *
  * A group scales its tile into half precision's range, one plane per channel, and splits each pixel
- * into a high and a low half. The weights are split likewise by gpu/half_weights.c, and three of
+ * into a high and a low half. The weights are split likewise by cuda/half_weights.c, and three of
  * the four products are kept. Each warp makes ROWS rows of one plane. In each product, A is 16
  * windows that start 8 pixels apart. A window is BLOCKS blocks of 8 pixels, and a product takes
  * two: neighbours, or for an odd last block, those of two rows.
@@ -83,10 +83,10 @@ DEVICE float plane_unit(const uint *peaks, int channel) {
 }
 
 DEVICE void split(float first, float second, uint *high, uint *low) {
-    asm("{ .reg .f16 a, b; .reg .f32 x, y;\n"
-        "cvt.rn.f16x2.f32 %0, %3, %2; mov.b32 {a, b}, %0; cvt.f32.f16 x, a; cvt.f32.f16 y, b;\n"
-        "sub.f32 x, %2, x; sub.f32 y, %3, y; cvt.rn.f16x2.f32 %1, y, x; }"
-        : "=&r"(*high), "=r"(*low)
+    asm("{ .reg .f16 a, b; .reg .f32 x, y; .reg .b32 h;\n"
+        "cvt.rn.f16x2.f32 h, %3, %2; mov.b32 {a, b}, h; cvt.f32.f16 x, a; cvt.f32.f16 y, b;\n"
+        "sub.f32 x, %2, x; sub.f32 y, %3, y; cvt.rn.f16x2.f32 %1, y, x; mov.b32 %0, h; }"
+        : "=r"(*high), "=r"(*low)
         : "f"(first), "f"(second));
 }
 
@@ -201,13 +201,14 @@ DEVICE uint store_tile(const frame *f, const uchar *in, uchar *out, const float 
     return clamped;
 }
 
-SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint *counters, frame f,
+SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint *counters, frame whole,
                             const uint4 *restrict bands) {
     extern __shared__ __align__(16) float tile[];
     uint *peaks = (uint *)(tile + CHANNELS * PLANE_PIXELS);
+    frame f = whole;
     specialise(&f);
-    int left = GROUP_X * TILE_PIXELS - WINDOW_LEAD, y = GROUP_ROW * TILE_HEIGHT;
-    bool careful = needs_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, y,
+    int left = f.left + GROUP_X * TILE_PIXELS - WINDOW_LEAD, y = GROUP_ROW * TILE_HEIGHT;
+    bool careful = loads_need_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, y,
                               STAGED_ROWS - FILTER_HEIGHT + 1);
     float values[PASSES][RUN * CHANNELS];
     if (careful)
@@ -235,6 +236,7 @@ SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint 
         tile[(row + k / 4) * TILE_SAMPLES + pixel_of_sum(k % 4) * CHANNELS + channel] =
             totals[k / 4][k % 4];
     __syncthreads();
+    careful = stores_need_care(&f, (GROUP_X + 1) * TILE_SAMPLES, y + TILE_HEIGHT);
     count_clamped(counters, careful ? store_tile(&f, in, out, tile, true)
                                     : store_tile(&f, in, out, tile, false));
 }

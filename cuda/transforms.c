@@ -1,13 +1,15 @@
 /* Transforms through cuFFT. */
 #include <cufft.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "cuda/api.h"
 
 #define CUFFT_FUNCTIONS(X)                                                                         \
-    X(cufftPlanMany)                                                                               \
+    X(cufftCreate) \
+ X(cufftSetAutoAllocation) \
+ X(cufftMakePlanMany) \
+ X(cufftSetWorkArea)                                                                               \
     X(cufftSetStream)                                                                              \
     X(cufftExecC2C)                                                                                \
     X(cufftDestroy)
@@ -17,6 +19,7 @@ typedef struct cufft_plan {
         CUFFT_FUNCTIONS(FUNCTION_MEMBER)
     } library;
     cufftHandle handle;
+    pthread_mutex_t lock; /* a run sets its stream and its work area */
 } cufft_plan;
 
 static conv_status check(cufftResult result, conv_error *error) {
@@ -26,17 +29,33 @@ static conv_status check(cufftResult result, conv_error *error) {
                                    : FAIL(error, CONV_ERROR_DEVICE, "cuFFT error %d", (int)result);
 }
 
+static conv_status lay_out(const cufft_plan *made, int width, int height, int batch,
+                           conv_error *error) {
+    int sides[] = {height, width};
+    size_t work_bytes = 0;
+    TRY(check(made->library.cufftSetAutoAllocation(made->handle, 0), error));
+    TRY(check(made->library.cufftMakePlanMany(made->handle, 2, sides, NULL, 1, 0, NULL, 1, 0,
+                                              CUFFT_C2C, batch, &work_bytes),
+              error));
+    if (work_bytes > (size_t)width * height * batch * sizeof(cufftComplex))
+        return FAIL(error, CONV_ERROR_MEMORY, "cuFFT wants more room than its tiles take");
+    return CONV_OK;
+}
+
 static conv_status fill(cufft_plan *made, int width, int height, int batch, conv_error *error) {
     static const char *const names[] = {CUFFT_FUNCTIONS(FUNCTION_NAME) NULL};
-    char file[64];
-    snprintf(file, sizeof file, "libcufft.so.%d", CUFFT_VER_MAJOR);
-    if (!cuda_load_library(file, names, &made->library))
+    /* cuFFT's version is one behind CUDA's. */
+    if (!cuda_find_library("libcufft", driver.version / 1000 - 1, OLDEST_CUDA - 1, names,
+                           &made->library))
         return FAIL(error, CONV_ERROR_UNSUPPORTED,
-                    "%s, the CUDA toolkit's FFT library, could not be loaded", file);
-    int sides[] = {height, width};
-    return check(made->library.cufftPlanMany(&made->handle, 2, sides, NULL, 1, 0, NULL, 1, 0,
-                                             CUFFT_C2C, batch),
-                 error);
+                    "no libcufft that suits the driver was found; name its folder in "
+                    "CONV_CUDA_LIBRARY_PATH");
+    pthread_mutex_init(&made->lock, NULL);
+    TRY(check(made->library.cufftCreate(&made->handle), error));
+    conv_status status = lay_out(made, width, height, batch, error);
+    if (status != CONV_OK)
+        made->library.cufftDestroy(made->handle);
+    return status;
 }
 
 static conv_status make_plan(gpu *card, int width, int height, int batch, void **plan,
@@ -53,14 +72,18 @@ static conv_status make_plan(gpu *card, int width, int height, int batch, void *
     return status;
 }
 
-static conv_status run(gpu *card, void *plan, gpu_queue queue, gpu_buffer tiles, bool inverse,
-                       conv_error *error) {
-    (void)card;
-    const cufft_plan *made = plan;
-    TRY(check(made->library.cufftSetStream(made->handle, ((cuda_queue *)queue)->stream), error));
-    return check(made->library.cufftExecC2C(made->handle, tiles, tiles,
-                                            inverse ? CUFFT_INVERSE : CUFFT_FORWARD),
-                 error);
+static conv_status run(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
+                       bool inverse, conv_error *error) {
+    cufft_plan *made = plan;
+    pthread_mutex_lock(&made->lock);
+    cufftResult result = made->library.cufftSetStream(made->handle, queue->handle);
+    if (result == CUFFT_SUCCESS)
+        result = made->library.cufftSetWorkArea(made->handle, work);
+    if (result == CUFFT_SUCCESS)
+        result = made->library.cufftExecC2C(made->handle, tiles, tiles,
+                                            inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
+    pthread_mutex_unlock(&made->lock);
+    return check(result, error);
 }
 
 static void destroy(gpu *card, void *plan) {

@@ -13,12 +13,13 @@ enum { INSIDE, NEAR_EDGE, ANYWHERE };
 DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, int first,
                          int y, int place) {
     int top = f->top + y - ANCHOR_Y, rows = place == ANYWHERE ? FEW_ROWS : ROWS;
+    int source = under(f, first);
     /* Folding branches, so it comes first: the loads can then all be under way at once. */
     int samples[WINDOW], folded[INPUT_ROWS];
     if (place != INSIDE) {
         UNROLL
         for (int k = 0; k < WINDOW; k++)
-            samples[k] = fold_sample(f, first - LEFT + k);
+            samples[k] = fold_sample(f, source - LEFT + k);
         UNROLL
         for (int r = 0; r < INPUT_ROWS; r++)
             folded[r] = fold(f, top + r, f->in_height);
@@ -30,10 +31,10 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
         UNROLL
         for (int k = 0; k < WINDOW; k += RUN) {
             if (place == INSIDE)
-                load_run(input_row(f, in, top) + r * f->in_stride + first * IN_SIZE, k - LEFT, true,
+                load_run(input_row(f, in, top) + r * f->in_stride + source * IN_SIZE, k - LEFT, true,
                          window + k);
             else if (place == NEAR_EDGE && k == LEFT)
-                load_run(input_row(f, in, folded[r]), first, folded[r] != OUTSIDE, window + k);
+                load_run(input_row(f, in, folded[r]), source, folded[r] != OUTSIDE, window + k);
             else
                 gather_run(f, in, folded[r], samples + k, window + k);
         }
@@ -57,17 +58,21 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
 }
 
 SHAPED_KERNEL blocked(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                      GLOBAL uint *counters, frame f) {
+                      GLOBAL uint *counters, frame whole) {
+    frame f = whole;
     specialise(&f);
     int group_first = GROUP_X * ACROSS * RUN, group_y = GROUP_ROW * DOWN * ROWS;
     int first = group_first + THREAD % ACROSS * RUN, y = group_y + THREAD / ACROSS * ROWS;
     uint clamped = 0;
-    if (!needs_care(&f, group_first - LEFT, group_first + ACROSS * RUN + RIGHT, group_y,
-                    DOWN * ROWS)) {
+    int group_end = group_first + ACROSS * RUN;
+    if (!loads_need_care(&f, under(&f, group_first) - LEFT, under(&f, group_end) + RIGHT, group_y,
+                         DOWN * ROWS) &&
+        !stores_need_care(&f, group_end, group_y + DOWN * ROWS)) {
         clamped = filter_block(&f, in, out, first, y, INSIDE);
-    } else if (f.aligned && first + RUN <= row_samples(&f)) {
+    } else if (is_whole(&f, under(&f, first), under(&f, first + RUN)) &&
+ first + RUN <= out_samples(&f)) {
         clamped = filter_block(&f, in, out, first, y, NEAR_EDGE);
-    } else if (first < row_samples(&f)) {
+    } else if (first < out_samples(&f)) {
         NO_UNROLL
         for (int o = 0; o < ROWS; o += FEW_ROWS)
             clamped += filter_block(&f, in, out, first, y + o, ANYWHERE);

@@ -17,6 +17,7 @@ typedef long int64_t;
 #define GROUP_SIZE ((int)get_local_size(0))
 #define GROUP_X ((int)get_group_id(0))
 #define GROUP_Y ((int)get_group_id(1))
+#define GROUP_Z ((int)get_group_id(2))
 #define GROUPS_DOWN ((int)get_num_groups(1))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 
@@ -39,10 +40,12 @@ typedef long int64_t;
 #define GROUP_SIZE ((int)blockDim.x)
 #define GROUP_X ((int)blockIdx.x)
 #define GROUP_Y ((int)blockIdx.y)
+#define GROUP_Z ((int)blockIdx.z)
 #define GROUPS_DOWN ((int)gridDim.y)
 #define BARRIER() __syncthreads()
 #define restrict __restrict__
 #define as_float __uint_as_float
+#define as_double __longlong_as_double
 #define as_uint __float_as_uint
 #define atomic_add atomicAdd
 #define atomic_or atomicOr

@@ -9,19 +9,21 @@ enum { HAS_WILD_SAMPLE = 1, HAS_FRACTION = 2 };
 #define TAMEST_WILD_SAMPLE 1e24f
 
 typedef struct piece {
-    int x, y, channel; /* of its first output */
+    int x, y, page, channel; /* of its first output */
 } piece;
 
 DEVICE piece locate_piece(const frame *f, const tiling *cut, int index) {
     int tile = (cut->first_piece + index) / f->channels;
-    piece found = {tile % cut->across * cut->useful_width, tile / cut->across * cut->useful_height,
+    int row = tile / cut->across;
+    piece found = {tile % cut->across * cut->useful_width, row % cut->down * cut->useful_height,
+                   row / cut->down,
                    (cut->first_piece + index) % f->channels};
     return found;
 }
 
 /* The tiles lie one under another; a thread has FFT_ROWS rows of one column. */
 KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles, GLOBAL uint *marks,
-                 frame f, tiling cut, tap_list list) {
+                 frame whole, tiling cut, stencil_frame filter) {
     int i = GROUP_X * GROUP_SIZE + THREAD;
     int pair = GROUP_Y * FFT_ROWS / cut.height, j = GROUP_Y * FFT_ROWS % cut.height;
     if (i >= cut.width)
@@ -30,12 +32,14 @@ KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
     UNROLL
     for (int part = 0; part < 2; part++) {
         int index = 2 * pair + part;
-        piece from = locate_piece(&f, &cut, index);
-        int column = index < cut.piece_count ? fold(&f, from.x + i - list.left, f.width) : OUTSIDE;
+        piece from = locate_piece(&whole, &cut, index);
+        frame f = whole;
+        turn_to_page(&f, from.page);
+        int column = index < cut.piece_count ? fold(&f, f.left + from.x + i - filter.anchor_x, f.in_width) : OUTSIDE;
         int rows[FFT_ROWS];
         UNROLL
         for (int r = 0; r < FFT_ROWS; r++)
-            rows[r] = fold(&f, f.top + from.y + j + r - list.above, f.in_height);
+            rows[r] = fold(&f, f.top + from.y + j + r - filter.anchor_y, f.in_height);
         UNROLL
         for (int r = 0; r < FFT_ROWS; r++)
             values[part][r] = rows[r] == OUTSIDE || column == OUTSIDE
@@ -75,7 +79,7 @@ KERNEL multiply_spectra(GLOBAL float4 *restrict tiles, GLOBAL const float4 *rest
 
 /* A thread has GENERAL_ROWS rows of one column. */
 KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                   GLOBAL uint *counters, frame f, GLOBAL const tap *restrict taps, tap_list list,
+                   GLOBAL uint *counters, frame whole, GLOBAL const span *restrict table, stencil_frame filter,
                    GLOBAL const float2 *restrict tiles, GLOBAL const uint *marks, tiling cut) {
     int i = GROUP_X * GROUP_SIZE + THREAD;
     int pair = GROUP_Y * GENERAL_ROWS / cut.height, j = GROUP_Y * GENERAL_ROWS % cut.height;
@@ -88,22 +92,22 @@ KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
     uint clamped = 0;
     NO_UNROLL
     for (int index = 2 * pair; index < min(2 * pair + 2, cut.piece_count); index++) {
-        piece to = locate_piece(&f, &cut, index);
+        piece to = locate_piece(&whole, &cut, index);
+        frame f = whole;
+        turn_to_page(&f, to.page);
         int x = to.x + i, y = to.y + j;
-        if (x >= f.width || y >= f.out_height)
+        if (x >= f.out_width || y >= f.out_height)
             continue;
-        float sums[GENERAL_ROWS];
+        float sums[2 * GENERAL_ROWS] = {0};
         UNROLL
         for (int r = 0; r < GENERAL_ROWS; r++) {
             float sum = cut.gain * (index % 2 ? both[r].y : both[r].x);
             sums[r] = cut.whole && !marks[index] ? rint(sum) : sum;
         }
-        bool wild = marks[index] & HAS_WILD_SAMPLE, inside = taps_lie_inside(&f, list, x, y);
-        if (wild && inside)
-            sum_inside(&f, in, taps, list.count, x * f.channels + to.channel, y, SAMPLE_F32, sums);
+        if (marks[index] & HAS_WILD_SAMPLE)
+            sum_taps(&f, in, &filter, spans_of(table, &filter, 0), x, y, to.channel, sums);
         int rows = min(min(cut.useful_height - j, f.out_height - y), (int)GENERAL_ROWS);
-        clamped += store_rows(&f, in, out, taps, list.count, x, y, to.channel, rows,
-                              !wild || inside, sums);
+        clamped += store_sums(&f, in, out, &filter, x, y, to.channel, rows, sums);
     }
     count_clamped(counters, clamped);
 }

@@ -8,8 +8,9 @@
  * Each kernel has two forms of its loads and stores. Groups that lie well inside aligned images use
  * one with no checks; the others use a `careful` one. */
 
-#define IN_SIZE (1 << IN_TYPE)
-#define OUT_SIZE (1 << OUT_TYPE)
+#define SIZE_OF(type) ((type) == 0 ? 1 : (type) == 1 ? 2 : 4) /* SAMPLE_U8, SAMPLE_U16 or floats */
+#define IN_SIZE SIZE_OF(IN_TYPE)
+#define OUT_SIZE SIZE_OF(OUT_TYPE)
 #define IN_WORDS (RUN * IN_SIZE / 4)
 #define OUT_WORDS (RUN * OUT_SIZE / 4)
 
@@ -27,27 +28,42 @@ typedef uint loaded;
 typedef float loaded;
 #endif
 
-/* Lets the compiler drop every branch on the format. */
-DEVICE void specialise(frame *f) {
+/* Lets the compiler drop every branch on the format, and turns to the group's page. */
+DEVICE int specialise(frame *f) {
     f->in_type = IN_TYPE;
     f->out_type = OUT_TYPE;
     f->channels = CHANNELS;
     f->border = BORDER;
     f->alpha = ALPHA;
     f->absolute = ABSOLUTE;
+    return turn_to_page(f, GROUP_Z);
 }
 
-/* For a group that makes `height` rows from y and reads samples `first` to `end` - 1 of each. */
-DEVICE bool needs_care(const frame *f, int first, int end, int y, int height) {
+/* The place in an input row under a sample of the output. */
+DEVICE int under(const frame *f, int sample) {
+    return f->left * CHANNELS + sample;
+}
+
+/* Whether samples `first` to `end` - 1 of an input row can be loaded as whole runs. */
+DEVICE bool is_whole(const frame *f, int first, int end) {
+    return f->aligned && first >= 0 && end <= in_samples(f);
+}
+
+/* For a group that reads those samples of the input rows for `height` output rows from y. */
+DEVICE bool loads_need_care(const frame *f, int first, int end, int y, int height) {
     int top = f->top + y - ANCHOR_Y;
-    return !f->aligned || first < 0 || end > row_samples(f) || y + height > f->out_height ||
-           top < 0 || top + height + FILTER_HEIGHT - 1 > f->in_height;
+    return !is_whole(f, first, end) || top < 0 || top + height + FILTER_HEIGHT - 1 > f->in_height;
+}
+
+/* For a group whose outputs end before this sample and this row. */
+DEVICE bool stores_need_care(const frame *f, int end, int bottom) {
+    return !f->aligned || end > out_samples(f) || bottom > f->out_height;
 }
 
 /* The sample of a row that stands for `sample`, or a negative number for a zero. */
 DEVICE int fold_sample(const frame *f, int sample) {
     int x = (sample < 0 ? sample - (CHANNELS - 1) : sample) / CHANNELS;
-    return (fold(f, x, f->width) - x) * CHANNELS + sample;
+    return (fold(f, x, f->in_width) - x) * CHANNELS + sample;
 }
 
 DEVICE void premultiply(loaded *values) {
@@ -109,6 +125,19 @@ DEVICE void gather_run(const frame *f, GLOBAL const uchar *in, int y, const int 
     premultiply(values);
 }
 
+/* The same for the run from `first`, which comes as words unless it crosses an end of the row. */
+DEVICE void fetch_run(const frame *f, GLOBAL const uchar *in, int y, int first, loaded *values) {
+    if (is_whole(f, first, first + RUN)) {
+        load_run(input_row(f, in, y), first, y != OUTSIDE, values);
+        return;
+    }
+    int samples[RUN];
+    UNROLL
+    for (int k = 0; k < RUN; k++)
+        samples[k] = fold_sample(f, first + k);
+    gather_run(f, in, y, samples, values);
+}
+
 DEVICE void store_words(GLOBAL uchar *place, const uint *words) {
 #if OUT_WORDS == 1
     *(GLOBAL uint *)place = words[0];
@@ -150,7 +179,7 @@ DEVICE void store_bytes(const frame *f, GLOBAL uchar *place, const float *sums, 
 /* Finishes a run of sums and stores what lies inside the output. */
 DEVICE void store_run(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, int y, int first,
                       const float *sums, bool careful, uint *clamped) {
-    int count = careful ? row_samples(f) - first : RUN;
+    int count = careful ? out_samples(f) - first : RUN;
     if (careful && (y >= f->out_height || count <= 0))
         return;
     GLOBAL uchar *row = output_row(f, out, y);
@@ -164,7 +193,7 @@ DEVICE void store_run(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
         float sum = sums[k];
         if (is_alpha(f, k % CHANNELS)) {
             if (ALPHA == RULE_KEPT && k < count)
-                sum = load_sample(IN_TYPE, input_row(f, in, f->top + y), first + k);
+                sum = sample_under(f, in, y, first + k);
             bits[k] = encode_alpha(f, finish_alpha(f, sum));
         } else {
             uint missed = 0;

@@ -23,8 +23,26 @@ DEVICE int fold(const frame *f, int index, int size) {
     return f->border == FOLD_ZERO ? OUTSIDE : fold_repeating(f->border, index, size);
 }
 
-DEVICE int row_samples(const frame *f) {
-    return f->width * f->channels;
+/* Moves the frame to one page of the output, counted through all items, and to the input's page
+ * under it, which `front` then names. Returns the page's filter in a bank.
+ * `f` must be a copy of the kernel's argument, which PoCL shares among a group's threads. */
+DEVICE int turn_to_page(frame *f, uint page) {
+    uint item = page, z = 0;
+    if (f->out_depth > 1)
+        item = page / f->out_depth, z = page % f->out_depth;
+    f->front += z;
+    f->in_offset += item * f->in_item_stride + f->front * f->in_page_stride;
+    f->out_offset += item * f->out_item_stride + z * f->out_page_stride;
+    return f->items_per_member ? f->first_member + item / f->items_per_member : 0;
+}
+
+/* The samples in a row. */
+DEVICE int in_samples(const frame *f) {
+    return f->in_width * f->channels;
+}
+
+DEVICE int out_samples(const frame *f) {
+    return f->out_width * f->channels;
 }
 
 DEVICE GLOBAL const uchar *input_row(const frame *f, GLOBAL const uchar *in, int y) {
@@ -41,6 +59,11 @@ DEVICE float load_sample(int type, GLOBAL const uchar *row, int index) {
     if (type == SAMPLE_U16)
         return ((GLOBAL const ushort *)row)[index];
     return ((GLOBAL const float *)row)[index];
+}
+
+/* The input under a sample of output row y. */
+DEVICE float sample_under(const frame *f, GLOBAL const uchar *in, int y, int sample) {
+    return load_sample(f->in_type, input_row(f, in, f->top + y), f->left * f->channels + sample);
 }
 
 DEVICE void store_sample(int type, GLOBAL uchar *row, int index, uint bits) {
@@ -94,7 +117,7 @@ DEVICE uint encode_alpha(const frame *f, float alpha) {
 }
 
 DEVICE void count_clamped(GLOBAL uint *counters, uint clamped) {
-    uint place = (uint)(GROUP_X + GROUP_Y) * GROUP_SIZE + THREAD;
+    uint place = (uint)(GROUP_X + GROUP_Y + GROUP_Z) * GROUP_SIZE + THREAD;
     if (clamped)
         atomic_add(counters + place % CLAMP_COUNTERS, clamped);
 }

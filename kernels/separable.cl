@@ -48,15 +48,16 @@ DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, int fi
 }
 
 SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                        GLOBAL uint *counters, frame f) {
+                        GLOBAL uint *counters, frame whole) {
     LOCAL_ARRAY float tile[TILE_HEIGHT * PITCH];
+    frame f = whole;
     specialise(&f);
-    int group_first = GROUP_X * TILE_WIDTH - LEFT, group_y = GROUP_ROW * TILE_HEIGHT;
+    int group_first = under(&f, GROUP_X * TILE_WIDTH) - LEFT, group_y = GROUP_ROW * TILE_HEIGHT;
     int run = THREAD % ACROSS, block = THREAD / ACROSS * ROWS;
     if (run < TILE_RUNS) {
         int first = group_first + run * RUN, top = f.top + group_y + block - ANCHOR_Y;
         float sums[ROWS][RUN] = {{0}};
-        if (needs_care(&f, first, first + RUN, group_y + block, ROWS))
+        if (loads_need_care(&f, first, first + RUN, group_y + block, ROWS))
             filter_down_carefully(&f, in, first, top, sums);
         else
             filter_down(&f, in, first, top, sums);
@@ -68,6 +69,5 @@ SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict 
     float sums[STRIP] = {0};
     if (STRIP_FIRST < TILE_WIDTH)
         add_filter_row(tile + STRIP_ROW * PITCH + STRIP_FIRST, row, sums);
-    store_tile(&f, in, out, counters, tile, sums,
-               needs_care(&f, 0, group_first + LEFT + TILE_WIDTH, group_y, TILE_HEIGHT));
+    store_tile(&f, in, out, counters, tile, sums);
 }

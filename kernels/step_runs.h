@@ -26,8 +26,10 @@ enum { RUN = 256, RUN_PITCH = 1 };
 #else
 #define ON_HOST 0
 #define STEP_FUNCTION DEVICE
+#ifndef RUN
 #define RUN STEP_RUN
-#define RUN_PITCH GROUP_SIZE
+#endif
+#define RUN_PITCH (RUN > 1 ? GROUP_SIZE : 1)
 #define EACH EACH_BELOW(k, RUN, run->count)
 
 DEVICE int border_fold(int border, int index, int size) {

@@ -16,15 +16,10 @@ DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
             uint run = min(start + n * THREADS, STAGED_RUNS - 1);
             int y = top + run / TILE_RUNS, sample = first + run % TILE_RUNS * RUN;
-            if (careful) {
-                int samples[RUN];
-                UNROLL
-                for (int k = 0; k < RUN; k++)
-                    samples[k] = fold_sample(f, sample + k);
-                gather_run(f, in, fold(f, y, f->in_height), samples, values[n]);
-            } else {
+            if (careful)
+                fetch_run(f, in, fold(f, y, f->in_height), sample, values[n]);
+            else
                 load_run(input_row(f, in, y), sample, true, values[n]);
-            }
         }
         UNROLL
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
@@ -36,11 +31,12 @@ DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int
 }
 
 SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                    GLOBAL uint *counters, frame f) {
+                    GLOBAL uint *counters, frame whole) {
     LOCAL_ARRAY float tile[(TILE_HEIGHT + STAGED_ROWS - 1) * PITCH];
+    frame f = whole;
     specialise(&f);
-    int first = GROUP_X * TILE_WIDTH - LEFT, y = GROUP_ROW * TILE_HEIGHT;
-    bool careful = needs_care(&f, first, first + TILE_RUNS * RUN, y,
+    int first = under(&f, GROUP_X * TILE_WIDTH) - LEFT, y = GROUP_ROW * TILE_HEIGHT;
+    bool careful = loads_need_care(&f, first, first + TILE_RUNS * RUN, y,
                               TILE_HEIGHT + STAGES * STAGED_ROWS - FILTER_HEIGHT);
     /* One running float may add only so many taps: after SUMMED_ROWS rows it moves to `totals`. */
     float sums[STRIP] = {0}, totals[STRIP] = {0};
@@ -69,5 +65,5 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
     UNROLL
     for (int k = 0; k < STRIP; k++)
         sums[k] = SUMMED_ROWS < FILTER_HEIGHT ? sums[k] + totals[k] : sums[k];
-    store_tile(&f, in, out, counters, tile, sums, careful);
+    store_tile(&f, in, out, counters, tile, sums);
 }

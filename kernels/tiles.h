@@ -60,7 +60,8 @@ DEVICE uint store_tile_runs(const frame *f, GLOBAL const uchar *in, GLOBAL uchar
 
 /* The strips go back through the tile, so that neighbouring threads store neighbouring runs. */
 DEVICE void store_tile(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
-                       GLOBAL uint *counters, LOCAL float *tile, const float *sums, bool careful) {
+                       GLOBAL uint *counters, LOCAL float *tile, const float *sums) {
+    bool careful = stores_need_care(f, (GROUP_X + 1) * TILE_WIDTH, (GROUP_ROW + 1) * TILE_HEIGHT);
     BARRIER();
     if (STRIP_FIRST < TILE_WIDTH) {
         UNROLL

@@ -25,11 +25,7 @@ static const table_row table[BACKEND_COUNT] = {
         {"cuda", NULL,
          "this build has no CUDA; install the CUDA toolkit and build again, or use opencl"},
 #endif
-#ifdef GPU_UNPORTED
-    [OPENCL_BACKEND] = {"opencl", NULL, "not ported"},
-#else
     [OPENCL_BACKEND] = {"opencl", &opencl_backend, NULL},
-#endif
 };
 
 const backend *backend_at(int index) {

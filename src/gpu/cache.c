@@ -24,20 +24,36 @@ static uint64_t hash(const void *data, size_t size) {
 }
 
 /* A relative folder would load code from the working directory, so it counts as none. */
-static bool entry_path(const char *key, char path[PATH_MAX]) {
+static bool entry_path(uint64_t name, char path[PATH_MAX]) {
     const char *root = secure_getenv("XDG_CACHE_HOME"), *below = "";
     if (!root || root[0] != '/') {
         root = secure_getenv("HOME");
         below = "/.cache";
     }
     return root && root[0] == '/' &&
-           snprintf(path, PATH_MAX, "%s%s/conv/%016" PRIx64 ".kernel", root, below,
-                    hash(key, strlen(key))) < PATH_MAX;
+           snprintf(path, PATH_MAX, "%s%s/conv/%016" PRIx64 ".kernel", root, below, name) < PATH_MAX;
 }
 
-bool cache_seems_to_hold(const char *key) {
+static DIR *open_folder(void) {
     char path[PATH_MAX];
-    return entry_path(key, path) && access(path, R_OK) == 0;
+    if (!entry_path(0, path))
+        return NULL;
+    *strrchr(path, '/') = '\0';
+    return opendir(path);
+}
+
+int cache_list(uint64_t names[CACHE_ENTRIES]) {
+    DIR *listing = open_folder();
+    if (!listing)
+        return 0;
+    int count = 0;
+    for (const struct dirent *entry; count < CACHE_ENTRIES && (entry = readdir(listing));) {
+        char *rest;
+        names[count] = strtoull(entry->d_name, &rest, 16);
+        count += strcmp(rest, ".kernel") == 0;
+    }
+    closedir(listing);
+    return count;
 }
 
 static bytes read_entry(FILE *file, const char *key) {
@@ -60,9 +76,9 @@ static bytes read_entry(FILE *file, const char *key) {
     return (bytes){data, head.value_size};
 }
 
-bytes cache_fetch(const char *key) {
+bytes cache_fetch(uint64_t name, const char *key) {
     char path[PATH_MAX];
-    FILE *file = entry_path(key, path) ? fopen(path, "rbe") : NULL;
+    FILE *file = entry_path(name, path) ? fopen(path, "rbe") : NULL;
     if (!file)
         return (bytes){0};
     bytes value = read_entry(file, key);
@@ -79,8 +95,8 @@ static void make_parents(char *path) {
 }
 
 /* Each store adds one entry and removes at most one. */
-static void make_room(const char *folder) {
-    DIR *listing = opendir(folder);
+static void make_room(void) {
+    DIR *listing = open_folder();
     if (!listing)
         return;
     char oldest[NAME_MAX + 1] = "";
@@ -109,13 +125,12 @@ static bool write_entry(int descriptor, const char *key, bytes value) {
 }
 
 /* By rename, so that another process sees a whole entry or none. */
-void cache_store(const char *key, bytes value) {
+void cache_store(uint64_t name, const char *key, bytes value) {
     char path[PATH_MAX], draft[PATH_MAX + 8];
-    if (!entry_path(key, path))
+    if (!entry_path(name, path))
         return;
     make_parents(path);
-    snprintf(draft, sizeof draft, "%.*s", (int)(strrchr(path, '/') - path), path);
-    make_room(draft);
+    make_room();
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor < 0)

@@ -3,17 +3,19 @@
 #ifndef CONV_GPU_CACHE_H
 #define CONV_GPU_CACHE_H
 
-#include "gpu/gpu.h"
+#include "gpu/api.h"
 
 /* The least recently used entries go when there are more than this. */
 enum { CACHE_ENTRIES = 256 };
 
-/* A quick look that does not check the entry. */
-bool cache_seems_to_hold(const char *key);
+/* An entry has a short name, by which it is found, and a key that must match in full. */
+
+/* The names of up to CACHE_ENTRIES entries, unchecked. Returns their count. */
+int cache_list(uint64_t names[CACHE_ENTRIES]);
 
 /* The data is from malloc(), or NULL for a miss. */
-bytes cache_fetch(const char *key);
+bytes cache_fetch(uint64_t name, const char *key);
 
-void cache_store(const char *key, bytes value);
+void cache_store(uint64_t name, const char *key, bytes value);
 
 #endif

@@ -1,15 +1,17 @@
-/* Building programs. A recipe is a list of defines and of kernel files, which are joined in order
- * and compiled, unless the disk cache has the result. Only numbers ever enter the text. */
+/* A program's source: a list of defines and of kernel files, joined in order. Only numbers ever
+ * enter the text. */
 #ifndef CONV_GPU_RECIPE_H
 #define CONV_GPU_RECIPE_H
 
 #include "gpu/gpu.h"
 
-enum { MOST_DEFINES = 32, MOST_LISTS = 2, MOST_FILES = 3 };
+enum { MOST_DEFINES = 40, MOST_LISTS = 4, MOST_FILES = 6 };
 
+/* Its strings live for ever. */
 typedef struct recipe {
     const char *functions[MOST_FUNCTIONS];
     const char *files[MOST_FILES]; /* after dialect.h, frame.h and samples.h */
+    bool is_built_in;              /* cuda/built_in.cu has these functions too */
     struct {
         const char *name;
         int value;
@@ -23,17 +25,13 @@ typedef struct recipe {
     int define_count;
 } recipe;
 
-void recipe_define(recipe *steps, const char *name, int value);
+void recipe_define(recipe *source, const char *name, int value);
 
-/* The program's source, from malloc(); NULL when out of memory. */
-char *recipe_text(const gpu *card, const recipe *steps);
+/* From malloc(); NULL when out of memory. */
+char *recipe_text(const gpu *card, const recipe *source);
 
-bool recipe_is_cached(const gpu *card, const recipe *steps);
-
-/* After a failure the program is empty. */
-conv_status recipe_build(gpu *card, const recipe *steps, gpu_program *program, conv_error *error);
-
-/* Fills card->ready[which] if it is empty. */
-conv_status recipe_build_ready(gpu *card, gpu_ready which, conv_error *error);
+/* A hash of all that shapes the binary, the same in every process. Takes under a microsecond, and
+ * a nanosecond for each number in a list. */
+uint64_t recipe_key(const gpu *card, const recipe *source);
 
 #endif

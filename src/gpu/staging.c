@@ -1,17 +1,16 @@
 #include "gpu/staging.h"
 
 #include "base/numbers.h"
-#include "core/image.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
-enum { PIECE_BYTES = 256 << 10, LINE_BYTES = 64 };
+enum { PIECE_BYTES = 256 << 10, LINE_BYTES = 64, SHORTEST_STREAMED_ROW = 8 * LINE_BYTES };
 
 typedef struct copy_job {
-    const conv_image *from, *to;
-    int64_t piece_rows;
+    const array *from, *to;
+    int64_t rows, piece_rows;
 } copy_job;
 
 static void stream_bytes(char *to, const char *from, int64_t size) {
@@ -26,17 +25,30 @@ static void stream_bytes(char *to, const char *from, int64_t size) {
     memcpy(to + done, from + done, (size_t)(size - done));
 }
 
+/* Rows are counted through all pages of all items. */
+static char *row_at(const array *view, int64_t row) {
+    int64_t page = row / view->height;
+    return array_row(view, row % view->height) + page % view->depth * view->page_stride +
+           page / view->depth * view->item_stride;
+}
+
 static void stream_piece(void *argument, int index) {
     const copy_job *copy = argument;
-    int64_t end = min64((index + 1) * copy->piece_rows, copy->from->height);
-    for (int64_t y = index * copy->piece_rows; y < end; y++)
-        stream_bytes(image_row(copy->to, y), image_row(copy->from, y), image_row_bytes(copy->from));
+    int64_t end = min64((index + 1) * copy->piece_rows, copy->rows);
+    for (int64_t row = index * copy->piece_rows; row < end; row++)
+        stream_bytes(row_at(copy->to, row), row_at(copy->from, row), array_row_bytes(copy->from));
 #ifdef __SSE2__
     _mm_sfence();
 #endif
 }
 
-void staging_copy(thread_pool *pool, const conv_image *from, const conv_image *to) {
-    copy_job copy = {from, to, divide_up(PIECE_BYTES, image_row_bytes(from))};
-    pool_run(pool, (int)divide_up(from->height, copy.piece_rows), stream_piece, &copy);
+void staging_copy(thread_pool *pool, const array *from, const array *to) {
+    if (!array_has_packed_rows(from) || !array_has_packed_rows(to) ||
+        array_row_bytes(from) < SHORTEST_STREAMED_ROW) {
+        array_copy(pool, from, to);
+        return;
+    }
+    copy_job copy = {from, to, from->height * array_pages(from),
+                     divide_up(PIECE_BYTES, array_row_bytes(from))};
+    pool_run(pool, (int)divide_up(copy.rows, copy.piece_rows), stream_piece, &copy);
 }

@@ -2,10 +2,10 @@
 #ifndef CONV_GPU_STAGING_H
 #define CONV_GPU_STAGING_H
 
-#include "core/image.h"
+#include "core/array.h"
 
-/* As pool_copy(), but past the processor's caches: the device reads memory faster than it reads
+/* As array_copy(), but past the processor's caches: the device reads memory faster than it reads
  * them, and a line that is written whole need not be fetched first. */
-void staging_copy(thread_pool *pool, const conv_image *from, const conv_image *to);
+void staging_copy(thread_pool *pool, const array *from, const array *to);
 
 #endif

@@ -1,64 +1,68 @@
 #include "gpu/tuning.h"
 
-#include <limits.h>
 #include <math.h>
 
 #include "base/numbers.h"
-#include "core/image.h"
 
+/* An empty kernel, among others in a queue. */
 #define LAUNCH_MS 0.005
 
-enum { ANY = INT_MAX };
-
 static const shape_rule default_rules[] = {
-    {BLOCKED, ANY, ANY, ANY, {4, 2, 16, 4, 0}},
-    {PACKED, ANY, ANY, ANY, {4, 2, 16, 4, 0}},
-    {TILED, ANY, ANY, ANY, {16, 1, 4, 16, 0}},
-    {SEPARABLE, ANY, ANY, ANY, {16, 4, 64, 2, 0}},
+    {BLOCKED, {0}, {.run = 4, .rows = 2, .across = 16, .down = 4}},
+    {PACKED, {0}, {.run = 4, .rows = 2, .across = 16, .down = 4}},
+    {TILED, {0}, {.run = 16, .rows = 1, .across = 4, .down = 16}},
+    {SEPARABLE, {0}, {.run = 16, .rows = 4, .across = 64, .down = 2}},
     {0},
 };
 
 /* Measured on an H100. */
 static const shape_rule nvidia_rules[] = {
-    /* The load is the filter's taps. */
-    {BLOCKED, 1, 1, 9, {8, 4, 32, 4, 64}},
-    {BLOCKED, 1, ANY, 9, {16, 2, 32, 4, 64}},
-    {BLOCKED, 1, ANY, 25, {16, 4, 16, 8, 96}},
-    {BLOCKED, 2, ANY, 49, {8, 4, 16, 8, 64}},
-    {BLOCKED, ANY, ANY, 9, {4, 2, 32, 4, 64}},
-    {BLOCKED, ANY, ANY, 25, {4, 4, 32, 4, 64}},
-    {BLOCKED, ANY, 1, 81, {4, 6, 32, 4, 64}},
-    {BLOCKED, ANY, 1, ANY, {4, 4, 16, 8, 64}},
-    {BLOCKED, ANY, ANY, ANY, {4, 8, 32, 4, 96}},
-    /* Its dot products. */
-    {PACKED, ANY, ANY, 14, {16, 4, 16, 8, 64}},
-    {PACKED, ANY, ANY, ANY, {8, 4, 16, 8, 64}},
-    /* Its area. */
-    {TILED, ANY, ANY, 81, {16, 1, 8, 16, 64}},
-    {TILED, ANY, ANY, 64 * 64, {32, 1, 4, 32, 0}},
-    {TILED, ANY, ANY, ANY, {16, 1, 8, 32, 0}},
-    /* Its height. */
-    {SEPARABLE, ANY, ANY, 40, {32, 8, 64, 2, 96}},
-    {SEPARABLE, ANY, ANY, ANY, {16, 4, 64, 4, 64}},
-    {TENSOR_HALVES, ANY, 1, ANY, {4, 4, 32, 4, 96}},
-    {TENSOR_HALVES, ANY, 3, 20, {4, 4, 32, 4, 80}},
-    {TENSOR_HALVES, ANY, ANY, 20, {4, 4, 32, 2, 128}},
-    {TENSOR_HALVES, ANY, ANY, ANY, {4, 6, 32, 2, 160}},
-    /* The products for one of its rows. */
-    {TENSOR_BYTES, ANY, 1, 1, {4, 6, 32, 4, 96}},
-    {TENSOR_BYTES, ANY, 1, 2, {4, 4, 32, 4, 96}},
-    {TENSOR_BYTES, ANY, 1, ANY, {4, 4, 32, 4, 168}},
-    {TENSOR_BYTES, ANY, ANY, 1, {4, 8, 32, 1, 128}},
-    {TENSOR_BYTES, ANY, ANY, 2, {4, 4, 32, 2, 96}},
-    {TENSOR_BYTES, ANY, ANY, ANY, {4, 4, 32, 2, 168}},
+    {BLOCKED, {.sample_size = 1, .channels = 1, .products = 9}, {.run = 8, .rows = 4, .across = 32, .down = 4, .registers = 64}},
+    {BLOCKED, {.sample_size = 1, .products = 9}, {.run = 16, .rows = 2, .across = 32, .down = 4, .registers = 64}},
+    {BLOCKED, {.sample_size = 1, .products = 25}, {.run = 16, .rows = 4, .across = 16, .down = 8, .registers = 96}},
+    {BLOCKED, {.sample_size = 2, .products = 49}, {.run = 8, .rows = 4, .across = 16, .down = 8, .registers = 64}},
+    {BLOCKED, {.products = 9}, {.run = 4, .rows = 2, .across = 32, .down = 4, .registers = 64}},
+    {BLOCKED, {.products = 25}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 64}},
+    {BLOCKED, {.channels = 1, .products = 81}, {.run = 4, .rows = 6, .across = 32, .down = 4, .registers = 64}},
+    {BLOCKED, {.channels = 1}, {.run = 4, .rows = 4, .across = 16, .down = 8, .registers = 64}},
+    {BLOCKED, {0}, {.run = 4, .rows = 8, .across = 32, .down = 4, .registers = 96}},
+    {PACKED, {.products = 14}, {.run = 16, .rows = 4, .across = 16, .down = 8, .registers = 64}},
+    {PACKED, {0}, {.run = 8, .rows = 4, .across = 16, .down = 8, .registers = 64}},
+    {TILED, {.area = 81}, {.run = 16, .rows = 1, .across = 8, .down = 16, .registers = 64}},
+    {TILED, {.area = 64 * 64}, {.run = 32, .rows = 1, .across = 4, .down = 32}},
+    {TILED, {0}, {.run = 16, .rows = 1, .across = 8, .down = 32}},
+    {SEPARABLE, {.height = 40}, {.run = 32, .rows = 8, .across = 64, .down = 2, .registers = 96}},
+    {SEPARABLE, {0}, {.run = 16, .rows = 4, .across = 64, .down = 4, .registers = 64}},
+    {TENSOR_HALVES, {.channels = 1}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 96}},
+    {TENSOR_HALVES, {.channels = 3, .height = 20}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 80}},
+    {TENSOR_HALVES, {.height = 20}, {.run = 4, .rows = 4, .across = 32, .down = 2, .registers = 128}},
+    {TENSOR_HALVES, {0}, {.run = 4, .rows = 6, .across = 32, .down = 2, .registers = 160}},
+    {TENSOR_BYTES, {.channels = 1, .products = 1}, {.run = 4, .rows = 6, .across = 32, .down = 4, .registers = 96}},
+    {TENSOR_BYTES, {.channels = 1, .products = 2}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 96}},
+    {TENSOR_BYTES, {.channels = 1}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 168}},
+    {TENSOR_BYTES, {.products = 1}, {.run = 4, .rows = 8, .across = 32, .down = 1, .registers = 128}},
+    {TENSOR_BYTES, {.products = 2}, {.run = 4, .rows = 4, .across = 32, .down = 2, .registers = 96}},
+    {TENSOR_BYTES, {0}, {.run = 4, .rows = 4, .across = 32, .down = 2, .registers = 168}},
     {0},
 };
 
 static const shape_rule no_rules[] = {{0}};
 
-static const gpu_tuning any_device = {NULL, NULL, 32, 16, default_rules, NULL};
-static const gpu_tuning nvidia = {"NVIDIA", NULL, 128, 20, nvidia_rules, &any_device};
-static const gpu_tuning h100 = {"NVIDIA", "H100", 128, 11, no_rules, &nvidia};
+/* An H100 does 33 multiply-adds in the time that a copy moves 3 bytes. Cards with GDDR memory have
+ * about half as many bytes for each. */
+static const gpu_tuning any_device = {
+    .lanes_per_unit = 32, .multiplies_per_byte = 16, .rules = default_rules};
+static const gpu_tuning nvidia = {.vendor = "NVIDIA",
+                                  .lanes_per_unit = 128,
+                                  .multiplies_per_byte = 20,
+                                  .rules = nvidia_rules,
+                                  .fallback = &any_device};
+static const gpu_tuning h100 = {.vendor = "NVIDIA",
+                                .device = "H100",
+                                .lanes_per_unit = 128,
+                                .multiplies_per_byte = 11,
+                                .rules = no_rules,
+                                .fallback = &nvidia};
 
 const gpu_tuning *gpu_tuning_for(const gpu *card) {
     static const gpu_tuning *const table[] = {&h100, &nvidia};
@@ -69,30 +73,51 @@ const gpu_tuning *gpu_tuning_for(const gpu *card) {
     return &any_device;
 }
 
-static gpu_shape find_shape(const gpu_tuning *tuning, gpu_family family, const problem *task,
-                            int load) {
-    int64_t size = max64(type_size(task->in_type), type_size(task->out_type));
-    for (; tuning; tuning = tuning->fallback)
-        for (const shape_rule *rule = tuning->rules; rule->family; rule++)
-            if (rule->family == family && size <= rule->most_sample_size &&
-                task->channels <= rule->most_channels && load <= rule->most_load)
-                return rule->shape;
-    return (gpu_shape){4, 1, 1, 1, 0};
+static bool is_within(int value, int most) {
+    return most == 0 || value <= most;
 }
 
-gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task, int load) {
-    gpu_shape shape = find_shape(card->tuning, family, task, load);
+static bool fits(const gpu_load *load, const gpu_load *most) {
+    return is_within(load->sample_size, most->sample_size) &&
+           is_within(load->channels, most->channels) && is_within(load->area, most->area) &&
+           is_within(load->height, most->height) && is_within(load->products, most->products);
+}
+
+static gpu_shape find_shape(const gpu_tuning *tuning, gpu_family family, const gpu_load *load) {
+    for (; tuning; tuning = tuning->fallback)
+        for (const shape_rule *rule = tuning->rules; rule->family; rule++)
+            if (rule->family == family && fits(load, &rule->most))
+                return rule->shape;
+    return (gpu_shape){.run = 4, .rows = 1, .across = 1, .down = 1};
+}
+
+gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task, int products) {
+    const stencil *filter = &task->filter->trimmed;
+    gpu_load load = {.sample_size = (int)max64(type_size(task->in_type), type_size(task->out_type)),
+                     .channels = task->channels,
+                     .area = filter->width * filter->height,
+                     .height = filter->height,
+                     .products = products};
+    gpu_shape shape = find_shape(card->tuning, family, &load);
     while (shape.across * shape.down > card->most_threads)
         *(shape.down > 1 ? &shape.down : &shape.across) /= 2;
     return shape;
 }
 
-double gpu_kernel_ms(const gpu *card, const band *rows, double instructions, double passes) {
-    const gpu_tuning *tuning = card->tuning;
-    double multiplies_per_ms = 1e3 * card->megahertz * card->compute_units * tuning->lanes_per_unit;
-    double traffic = passes * (type_size(rows->in.type) + type_size(rows->out.type));
-    /* Arithmetic and memory overlap, though not perfectly where the two are level. */
-    double steps = cbrt(pow(instructions, 3) + pow(traffic * tuning->multiplies_per_byte, 3));
-    double samples = (double)image_row_samples(&rows->out) * (double)rows->out.height;
-    return LAUNCH_MS + samples * steps / multiplies_per_ms;
+double gpu_instructions_per_ms(const gpu *card) {
+    return 1e3 * card->megahertz * card->compute_units * card->tuning->lanes_per_unit;
+}
+
+double gpu_launch_ms(const gpu *card, double instructions, double traffic) {
+    /* Arithmetic and memory overlap, though not perfectly where the two are level: a 9x9 filter on
+     * floats, where they are, takes 1.27 copies, or nearly the cube root of 2. */
+    double moving = traffic * card->tuning->multiplies_per_byte;
+    double steps = cbrt(instructions * instructions * instructions + moving * moving * moving);
+    return LAUNCH_MS + steps / gpu_instructions_per_ms(card);
+}
+
+double gpu_kernel_ms(const gpu *card, const band *work, double instructions, double passes) {
+    double samples = (double)array_samples(&work->out);
+    return gpu_launch_ms(card, samples * instructions,
+                         samples * passes * (type_size(work->in.type) + type_size(work->out.type)));
 }

@@ -21,11 +21,17 @@ typedef struct gpu_shape {
     int registers;    /* a cap for each thread under CUDA, or 0 */
 } gpu_shape;
 
+/* What a shape is chosen by. In a rule these are upper limits, and 0 is none. */
+typedef struct gpu_load {
+    int sample_size; /* the larger of the input's and the output's, in bytes */
+    int channels;
+    int area, height; /* of the filter */
+    int products;     /* the multiplying instructions for a sample; on tensor cores, for one row */
+} gpu_load;
+
 typedef struct shape_rule {
     gpu_family family;
-    int most_sample_size; /* of the input and the output, in bytes */
-    int most_channels;
-    int most_load; /* what this counts depends on the family */
+    gpu_load most;
     gpu_shape shape;
 } shape_rule;
 
@@ -40,9 +46,15 @@ typedef struct gpu_tuning {
 const gpu_tuning *gpu_tuning_for(const gpu *card);
 
 /* Within the device's limit on a group's threads. */
-gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task, int load);
+gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task, int products);
 
-/* A kernel's time, from its instructions per output sample and its passes over the images. */
-double gpu_kernel_ms(const gpu *card, const band *rows, double instructions, double passes);
+/* Counting each lane's. */
+double gpu_instructions_per_ms(const gpu *card);
+
+/* The time of a launch that runs so many instructions and moves so many bytes. */
+double gpu_launch_ms(const gpu *card, double instructions, double traffic);
+
+/* The same from a kernel's instructions per output sample and its passes over the arrays. */
+double gpu_kernel_ms(const gpu *card, const band *work, double instructions, double passes);
 
 #endif

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "core/image.h"
 #include "opencl/devices.h"
 #include "opencl/programs.h"
 
@@ -17,7 +16,7 @@ typedef struct pinned_block {
 
 static conv_status create(gpu *card, cl_mem_flags flags, size_t size, cl_mem *buffer,
                           conv_error *error) {
-    if (size > (uint64_t)card->largest_buffer)
+    if (size > (uint64_t)card->base.largest_buffer)
         return FAIL(error, CONV_ERROR_MEMORY, "%zu bytes are more than one buffer of %s can hold",
                     size, card->base.name);
     cl_int code;
@@ -42,7 +41,7 @@ static conv_status map(gpu *card, pinned_block *block, conv_error *error) {
                error));
     cl_int code;
     block->data =
-        clEnqueueMapBuffer(card->lanes[0].queue, block->buffer, CL_TRUE,
+        clEnqueueMapBuffer(card->queues[SETUP_QUEUE].handle, block->buffer, CL_TRUE,
                            CL_MAP_WRITE_INVALIDATE_REGION, 0, block->size, 0, NULL, NULL, &code);
     if (code != CL_SUCCESS)
         clReleaseMemObject(block->buffer);
@@ -54,122 +53,143 @@ static conv_status pin(gpu *card, size_t size, void **data, conv_error *error) {
     pinned_block *block = malloc(sizeof *block);
     if (!block)
         return OUT_OF_MEMORY(error);
-    *block = (pinned_block){.next = own->pinned, .size = size};
+    *block = (pinned_block){.size = size};
     conv_status status = map(card, block, error);
     if (status != CONV_OK) {
         free(block);
         return status;
     }
+    pthread_mutex_lock(&own->lock);
+    block->next = own->pinned;
     own->pinned = block;
+    pthread_mutex_unlock(&own->lock);
     *data = block->data;
     return CONV_OK;
 }
 
+/* Mesa's rusticl 22.3 does not wait for work that has been flushed, unless more follows it. */
+static conv_status finish(gpu_queue *queue, conv_error *error) {
+    TRY(opencl_check(clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, NULL),
+                     "clEnqueueMarkerWithWaitList", error));
+    return opencl_check(clFinish(queue->handle), "clFinish", error);
+}
+
 static void unpin(gpu *card, void *data) {
-    pinned_block **link = &((opencl_gpu *)card)->pinned;
+    opencl_gpu *own = (opencl_gpu *)card;
+    pthread_mutex_lock(&own->lock);
+    pinned_block **link = &own->pinned;
     while ((*link)->data != data)
         link = &(*link)->next;
     pinned_block *block = *link;
     *link = block->next;
-    clEnqueueUnmapMemObject(card->lanes[0].queue, block->buffer, data, 0, NULL, NULL);
-    clFinish(card->lanes[0].queue);
+    pthread_mutex_unlock(&own->lock);
+    clEnqueueUnmapMemObject(card->queues[SETUP_QUEUE].handle, block->buffer, data, 0, NULL, NULL);
+    finish(&card->queues[SETUP_QUEUE], NULL);
     clReleaseMemObject(block->buffer);
     free(block);
 }
 
-static gpu_reach reach(gpu *card, const conv_image *image) {
-    for (const pinned_block *block = ((opencl_gpu *)card)->pinned; block; block = block->next)
-        if ((uintptr_t)image->data - (uintptr_t)block->data < block->size)
-            return PINNED;
-    return PAGEABLE;
-}
-
-static bool are_one_block(const conv_image *host, gpu_rows rows) {
-    return host->stride == image_row_bytes(host) && rows.stride == host->stride;
+static gpu_reach reach(gpu *card, const void *host, int64_t size) {
+    (void)size;
+    opencl_gpu *own = (opencl_gpu *)card;
+    pthread_mutex_lock(&own->lock);
+    const pinned_block *block = own->pinned;
+    while (block && (uintptr_t)host - (uintptr_t)block->data >= block->size)
+        block = block->next;
+    pthread_mutex_unlock(&own->lock);
+    return block ? PINNED : PAGEABLE;
 }
 
 typedef struct rectangle {
     size_t on_device[3], on_host[3], extent[3];
 } rectangle;
 
-static rectangle rectangle_of(const conv_image *host, gpu_rows rows) {
-    return (rectangle){.on_device = {(size_t)rows.offset},
-                       .extent = {(size_t)image_row_bytes(host), (size_t)host->height, 1}};
+static rectangle rectangle_of(const gpu_rows *rows) {
+    return (rectangle){.on_device = {(size_t)rows->offset},
+        .extent = {(size_t)rows->size, (size_t)rows->count, 1}};
 }
 
-static conv_status upload(gpu_queue queue, const conv_image *from, gpu_rows to, conv_error *error) {
-    rectangle area = rectangle_of(from, to);
+static conv_status upload(gpu_queue *queue, const gpu_rows *rows, conv_error *error) {
+    rectangle area = rectangle_of(rows);
     cl_int code =
-        are_one_block(from, to)
-            ? clEnqueueWriteBuffer(queue, to.buffer, CL_FALSE, (size_t)to.offset,
-                                   (size_t)image_extent(from), from->data, 0, NULL, NULL)
-            : clEnqueueWriteBufferRect(queue, to.buffer, CL_FALSE, area.on_device, area.on_host,
-                                       area.extent, (size_t)to.stride, 0, (size_t)from->stride, 0,
-                                       from->data, 0, NULL, NULL);
+        rows->count == 1
+            ? clEnqueueWriteBuffer(queue->handle, rows->buffer, CL_FALSE, (size_t)rows->offset,
+                                   (size_t)rows->size, rows->host, 0, NULL, NULL)
+            : clEnqueueWriteBufferRect(queue->handle, rows->buffer, CL_FALSE, area.on_device,
+                                       area.on_host, area.extent, (size_t)rows->stride, 0,
+                                       (size_t)rows->host_stride, 0, rows->host, 0, NULL, NULL);
     return opencl_check(code, "clEnqueueWriteBuffer", error);
 }
 
-/* A band ends with its download, so this also sets the queue going. */
-static conv_status download(gpu_queue queue, gpu_rows from, const conv_image *to,
-                            conv_error *error) {
-    rectangle area = rectangle_of(to, from);
-    cl_int code = are_one_block(to, from)
-                      ? clEnqueueReadBuffer(queue, from.buffer, CL_FALSE, (size_t)from.offset,
-                                            (size_t)image_extent(to), to->data, 0, NULL, NULL)
-                      : clEnqueueReadBufferRect(queue, from.buffer, CL_FALSE, area.on_device,
-                                                area.on_host, area.extent, (size_t)from.stride, 0,
-                                                (size_t)to->stride, 0, to->data, 0, NULL, NULL);
+/* A piece ends with its download, so this also sets the queue going. */
+static conv_status download(gpu_queue *queue, const gpu_rows *rows, conv_error *error) {
+    rectangle area = rectangle_of(rows);
+    cl_int code =
+        rows->count == 1
+            ? clEnqueueReadBuffer(queue->handle, rows->buffer, CL_FALSE, (size_t)rows->offset,
+                                  (size_t)rows->size, rows->host, 0, NULL, NULL)
+            : clEnqueueReadBufferRect(queue->handle, rows->buffer, CL_FALSE, area.on_device,
+                                      area.on_host, area.extent, (size_t)rows->stride, 0,
+                                      (size_t)rows->host_stride, 0, rows->host, 0, NULL, NULL);
     TRY(opencl_check(code, "clEnqueueReadBuffer", error));
-    return opencl_check(clFlush(queue), "clFlush", error);
+    return opencl_check(clFlush(queue->handle), "clFlush", error);
 }
 
-static conv_status copy(gpu_queue queue, gpu_buffer from, gpu_buffer to, size_t size,
+static conv_status copy(gpu_queue *queue, gpu_buffer from, gpu_buffer to, size_t size,
                         conv_error *error) {
-    return opencl_check(clEnqueueCopyBuffer(queue, from, to, 0, 0, size, 0, NULL, NULL),
+    return opencl_check(clEnqueueCopyBuffer(queue->handle, from, to, 0, 0, size, 0, NULL, NULL),
                         "clEnqueueCopyBuffer", error);
 }
 
-static conv_status clear(gpu_queue queue, gpu_buffer buffer, size_t size, conv_error *error) {
+static conv_status clear(gpu_queue *queue, gpu_buffer buffer, size_t size, conv_error *error) {
     cl_uint zero = 0;
     return opencl_check(
-        clEnqueueFillBuffer(queue, buffer, &zero, sizeof zero, 0, size, 0, NULL, NULL),
+        clEnqueueFillBuffer(queue->handle, buffer, &zero, sizeof zero, 0, size, 0, NULL, NULL),
         "clEnqueueFillBuffer", error);
 }
 
-static conv_status launch(gpu_queue queue, void *function, gpu_grid grid,
-                          const gpu_argument *arguments, int count, conv_error *error) {
+static conv_status enqueue(gpu_queue *queue, cl_kernel function, gpu_grid grid,
+                           const gpu_argument *arguments, int count, conv_error *error) {
     for (int i = 0; i < count; i++)
         TRY(opencl_check(
             clSetKernelArg(function, (cl_uint)i, arguments[i].size, arguments[i].value),
             "clSetKernelArg", error));
-    size_t group[] = {(size_t)grid.threads, 1};
-    size_t items[] = {(size_t)grid.across * group[0], (size_t)grid.down};
+    size_t group[] = {(size_t)grid.threads, 1, 1};
+    size_t items[] = {(size_t)grid.across * group[0], (size_t)grid.down, (size_t)grid.deep};
     return opencl_check(
-        clEnqueueNDRangeKernel(queue, function, 2, NULL, items, group, 0, NULL, NULL),
+        clEnqueueNDRangeKernel(queue->handle, function, 3, NULL, items, group, 0, NULL, NULL),
         "clEnqueueNDRangeKernel", error);
 }
 
-static conv_status finish(gpu_queue queue, conv_error *error) {
-    return opencl_check(clFinish(queue), "clFinish", error);
+/* A kernel holds its arguments until it is queued, and threads share kernels. */
+static conv_status launch(gpu_queue *queue, void *function, gpu_grid grid,
+                          const gpu_argument *arguments, int count, conv_error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    conv_status status = enqueue(queue, function, grid, arguments, count, error);
+    pthread_mutex_unlock(&lock);
+    return status;
 }
 
-static conv_status take_turn(gpu *card, gpu_queue queue, conv_error *error) {
-    const opencl_gpu *own = (opencl_gpu *)card;
-    if (!own->last_turn)
-        return CONV_OK;
-    return opencl_check(clEnqueueMarkerWithWaitList(queue, 1, &own->last_turn, NULL),
-                        "clEnqueueMarkerWithWaitList", error);
+static void forget(gpu_fence fence) {
+    clReleaseEvent(fence);
 }
 
-static conv_status end_turn(gpu *card, gpu_queue queue, conv_error *error) {
-    opencl_gpu *own = (opencl_gpu *)card;
-    cl_event turn;
-    TRY(opencl_check(clEnqueueMarkerWithWaitList(queue, 0, NULL, &turn),
+static conv_status mark(gpu_queue *queue, gpu_fence *fence, conv_error *error) {
+    cl_event event;
+    TRY(opencl_check(clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &event),
                      "clEnqueueMarkerWithWaitList", error));
-    if (own->last_turn)
-        clReleaseEvent(own->last_turn);
-    own->last_turn = turn;
-    return opencl_check(clFlush(queue), "clFlush", error);
+    if (*fence)
+        forget(*fence);
+    *fence = event;
+    return CONV_OK;
+}
+
+/* Work that failed has a negative state, and has ended too. */
+static bool has_passed(gpu_fence fence) {
+    cl_int state = CL_QUEUED;
+    clGetEventInfo(fence, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return state <= CL_COMPLETE;
 }
 
 const gpu_api opencl_api = {.compile = opencl_compile,
@@ -187,8 +207,9 @@ const gpu_api opencl_api = {.compile = opencl_compile,
                             .clear = clear,
                             .launch = launch,
                             .finish = finish,
-                            .take_turn = take_turn,
 #ifdef HAVE_VKFFT
                             .transforms = &opencl_transforms,
 #endif
-                            .end_turn = end_turn};
+                            .mark = mark,
+                            .has_passed = has_passed,
+                            .forget = forget};

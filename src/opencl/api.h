@@ -10,8 +10,8 @@ typedef struct opencl_gpu {
     gpu card;
     cl_device_id id;
     cl_context context;
+    pthread_mutex_t lock; /* for `pinned` */
     struct pinned_block *pinned;
-    cl_event last_turn;
 } opencl_gpu;
 
 extern const gpu_api opencl_api;

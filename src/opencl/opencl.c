@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "gpu/method.h"
+#include "gpu/variant.h"
 #include "opencl/api.h"
 #include "opencl/devices.h"
 
@@ -38,7 +38,9 @@ static void read_limits(opencl_gpu *own) {
         (int)min64(number_about(own->id, CL_DEVICE_MAX_WORK_GROUP_SIZE), (int64_t)sides[0]);
     card->local_bytes = number_about(own->id, CL_DEVICE_LOCAL_MEM_SIZE);
     card->constant_bytes = number_about(own->id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-    card->largest_buffer = number_about(own->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    card->argument_bytes = number_about(own->id, CL_DEVICE_MAX_PARAMETER_SIZE);
+    card->has_doubles = number_about(own->id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    card->base.largest_buffer = number_about(own->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
 }
 
 static conv_status start(opencl_gpu *own, int number, conv_error *error) {
@@ -51,8 +53,8 @@ static conv_status start(opencl_gpu *own, int number, conv_error *error) {
     cl_int code;
     own->context = clCreateContext(NULL, 1, &own->id, NULL, NULL, &code);
     TRY(opencl_check(code, "clCreateContext", error));
-    for (int i = 0; i < GPU_LANES; i++) {
-        card->lanes[i].queue = clCreateCommandQueue(own->context, own->id, 0, &code);
+    for (int i = 0; i < GPU_QUEUES; i++) {
+        card->queues[i].handle = clCreateCommandQueue(own->context, own->id, 0, &code);
         TRY(opencl_check(code, "clCreateCommandQueue", error));
     }
     return gpu_start(card, description.memory, error);
@@ -61,21 +63,21 @@ static conv_status start(opencl_gpu *own, int number, conv_error *error) {
 static void close_device(device *where) {
     opencl_gpu *own = (opencl_gpu *)where;
     gpu_stop(&own->card);
-    if (own->last_turn)
-        clReleaseEvent(own->last_turn);
-    for (int i = 0; i < GPU_LANES && own->card.lanes[i].queue; i++)
-        clReleaseCommandQueue(own->card.lanes[i].queue);
+    for (int i = 0; i < GPU_QUEUES && own->card.queues[i].handle; i++)
+        clReleaseCommandQueue(own->card.queues[i].handle);
     if (own->context)
         clReleaseContext(own->context);
+    pthread_mutex_destroy(&own->lock);
     free(own);
 }
 
-static conv_status open_device(int number, const device *limits, device **opened,
+static conv_status open_device(int number, thread_pool *pool, device **opened,
                                conv_error *error) {
     opencl_gpu *own = calloc(1, sizeof *own);
     if (!own)
         return OUT_OF_MEMORY(error);
-    own->card = (gpu){.base = *limits, .api = &opencl_api};
+    own->card = (gpu){.base.pool = pool, .api = &opencl_api};
+    pthread_mutex_init(&own->lock, NULL);
     conv_status status = start(own, number, error);
     if (status == CONV_OK)
         *opened = &own->card.base;
@@ -84,17 +86,13 @@ static conv_status open_device(int number, const device *limits, device **opened
     return status;
 }
 
-static const variant *const variants[] = {&gpu_general,  &gpu_blocked,   &gpu_packed, &gpu_tiled,
-                                          &gpu_two_pass, &gpu_separable, &gpu_fft,    NULL};
+static const variant *const variants[] = {GPU_VARIANTS, NULL};
+static const own_memory memory = {GPU_OWN_MEMORY};
 
 const backend opencl_backend = {.name = "opencl",
                                 .variants = variants,
-                                .start_ms = 280,
+                                .memory = &memory,
                                 .list = opencl_list_devices,
                                 .open = open_device,
                                 .close = close_device,
-                                .run = gpu_run,
-                                .measure = gpu_measure,
-                                .transfer_ms = gpu_transfer_ms,
-                                .allocate = gpu_allocate_pinned,
-                                .free = gpu_free_pinned};
+                                GPU_BACKEND};

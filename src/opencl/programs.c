@@ -53,7 +53,9 @@ conv_status opencl_compile(gpu *card, const char *source, void **module, bytes *
     cl_program program = clCreateProgramWithSource(own->context, 1, &source, NULL, &code);
     TRY(opencl_check(code, "clCreateProgramWithSource", error));
     TRY(build(own, program, module, error));
-    *binary = binary_of(program);
+    /* PoCL would compile everything a second time for this, and has a cache of its own. */
+    if (card->is_gpu)
+        *binary = binary_of(program);
     return CONV_OK;
 }
 

@@ -23,6 +23,7 @@ static char *ignore(int unused, ...) {
 /* VkFFT keeps pointers to the other members. */
 typedef struct vkfft_plan {
     VkFFTApplication application;
+    pthread_mutex_t lock; /* a run sets its buffer and its queue */
     uint64_t size;
     cl_mem tiles;
     cl_command_queue queue;
@@ -54,6 +55,7 @@ static conv_status make_plan(gpu *card, int width, int height, int batch, void *
     vkfft_plan *made = calloc(1, sizeof *made);
     if (!made)
         return OUT_OF_MEMORY(error);
+    pthread_mutex_init(&made->lock, NULL);
     made->size = (uint64_t)width * height * batch * sizeof(cl_float2);
     /* Without its tables VkFFT calls native_sin(), whose accuracy OpenCL leaves open. */
     VkFFTConfiguration settings = {.FFTdim = 2,
@@ -71,14 +73,17 @@ static conv_status make_plan(gpu *card, int width, int height, int batch, void *
     return status;
 }
 
-static conv_status run(gpu *card, void *plan, gpu_queue queue, gpu_buffer tiles, bool inverse,
-                       conv_error *error) {
-    (void)card;
+static conv_status run(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
+                       bool inverse, conv_error *error) {
+    (void)work;
     vkfft_plan *made = plan;
+    pthread_mutex_lock(&made->lock);
     made->tiles = tiles;
-    made->queue = queue;
+    made->queue = queue->handle;
     VkFFTLaunchParams launch = {.commandQueue = &made->queue, .buffer = &made->tiles};
-    return check(VkFFTAppend(&made->application, inverse ? 1 : -1, &launch), error);
+    VkFFTResult result = VkFFTAppend(&made->application, inverse ? 1 : -1, &launch);
+    pthread_mutex_unlock(&made->lock);
+    return check(result, error);
 }
 
 static void destroy(gpu *card, void *plan) {

@@ -6,18 +6,28 @@
 
 #include "check.h"
 #include "gpu/cache.h"
+#include "gpu/store.h"
 
 enum { WRITERS = 4, WRITES = 100 };
 
 static const char value[] = "machine code";
 
+static uint64_t name_of(const char *key) {
+    return key_add_bytes(0, key, strlen(key));
+}
+
+static bool is_listed(const char *key) {
+    uint64_t names[CACHE_ENTRIES];
+    return cache_list(names) == 1 && names[0] == name_of(key);
+}
+
 static void store(const char *key) {
-    cache_store(key, (bytes){(void *)value, sizeof value});
+    cache_store(name_of(key), key, (bytes){(void *)value, sizeof value});
 }
 
 /* A hit must be the right value. */
 static bool hits(const char *key) {
-    bytes found = cache_fetch(key);
+    bytes found = cache_fetch(name_of(key), key);
     bool hit = found.data != NULL;
     CHECK(!hit || (found.size == sizeof value && memcmp(found.data, value, sizeof value) == 0));
     free(found.data);
@@ -62,9 +72,10 @@ static void *write_and_read(void *unused) {
 
 int main(void) {
     char path[PATH_MAX];
-    CHECK(!hits("key") && !cache_seems_to_hold("key"));
+    CHECK(!hits("key") && !is_listed("key"));
     store("key");
-    CHECK(hits("key") && cache_seems_to_hold("key") && !hits("other key"));
+    CHECK(hits("key") && is_listed("key") && !hits("other key"));
+    CHECK(!cache_fetch(name_of("key"), "same name, other key").data);
     CHECK(list_entries(path) == 1);
     any_damage_is_a_miss(path);
     CHECK(unlink(path) == 0 && !hits("key"));

@@ -1,13 +1,84 @@
-/* Designs kernels/blocked.cl with kernels/float_taps.h. */
+/* Designs kernels/blocked.cl: `blocked` with kernels/float_taps.h, `packed` with packed_taps.h. */
+#include "base/numbers.h"
+#include "gpu/design.h"
 #include "gpu/sources.h"
-#include "gpu/variants/blocks.h"
+
+/* Past these, the unrolled code outgrows the registers and the instruction cache. */
+enum { MOST_PRODUCTS = 169, MOST_HALO = 64, MOST_HEIGHT = 33 };
+
+enum { FIRST_DOT_PRODUCT_ARCHITECTURE = 61, TAPS_PER_DOT_PRODUCT = 4 };
+
+/* Completes a design that has its files and weights. Each sample takes so many multiplies or dot
+ * products, each as long as `product_cost` instructions. */
+static design complete(design made, const gpu *card, gpu_family family, const problem *task,
+                       int products, double product_cost) {
+    const stencil *filter = &task->filter->trimmed;
+    if (task->reproducible)
+        return NOT_REPRODUCIBLE;
+    if (products > MOST_PRODUCTS || filter->height > MOST_HEIGHT ||
+        design_halo(task, TILE_RUN) > MOST_HALO)
+        return REFUSED("the filter is too large to unroll");
+
+    gpu_shape shape = gpu_shape_for(card, family, task, products);
+    made.source.functions[0] = "blocked";
+    design_outline(&made, task, shape.run,
+                   (gpu_tiling){.width = shape.across * shape.run,
+                                .height = shape.down * shape.rows,
+                                .threads = shape.across * shape.down,
+                                .unit = family == PACKED ? task->filter->unit : 0},
+                   shape.registers);
+    recipe_define(&made.source, "ROWS", shape.rows);
+    recipe_define(&made.source, "ACROSS", shape.across);
+    recipe_define(&made.source, "DOWN", shape.down);
+
+    /* The products, which slow by a third at the largest size as the code leaves its cache; and a
+     * block's loads with their addresses and conversions, of which finishing has counted 3. */
+    int block = shape.run * shape.rows;
+    int loaded =
+        (shape.run + (filter->width - 1) * task->channels) * (shape.rows + filter->height - 1);
+    double load_cost = task->in_type == CONV_F32 ? 2 : 4;
+    made.tiles.instructions = (1 + 0.002 * products) * products * product_cost +
+                              load_cost * loaded / block + design_finishing(task) - 3;
+    made.unaligned_slowdown = 2.5;
+    made.passes = 1.02;
+    made.code_size = 2.0 * block * products + 8.0 * loaded;
+    return made;
+}
 
 static design design_blocked(const gpu *card, const problem *task) {
     const stencil *filter = &task->filter->trimmed;
-    design made = {.steps = {.files = {runs_source, float_taps_source, blocked_source},
-                             .lists = {{"WEIGHTS", filter->width * filter->height,
-                                        .values = filter->weights}}}};
-    return design_blocks(made, card, BLOCKED, task, (int)task->filter->tap_count, 1);
+    design made = {.source = {.files = {runs_source, float_taps_source, blocked_source},
+                              .lists = {{"WEIGHTS", filter->width * filter->height,
+                                         .values = filter->weights}}}};
+    return complete(made, card, BLOCKED, task, (int)task->filter->tap_count, 1);
 }
 
-SPECIAL_VARIANT(gpu_blocked, "blocked", CONV_ALGORITHM_DIRECT, design_blocked);
+DESIGNED_VARIANT(gpu_blocked, design_blocked, .name = "blocked",
+                 .algorithm = CONV_ALGORITHM_DIRECT);
+
+static bool fit_bytes(const analysis *filter) {
+    bool is_signed = filter->negative_sum < 0;
+    for (int k = 0; filter->integers && k < filter->trimmed.width * filter->trimmed.height; k++)
+        if (filter->integers[k] < INT8_MIN ||
+            filter->integers[k] > (is_signed ? INT8_MAX : UINT8_MAX))
+            return false;
+    return filter->integers != NULL;
+}
+
+static design design_packed(const gpu *card, const problem *task) {
+    const analysis *filter = task->filter;
+    const stencil *taps = &filter->trimmed;
+    if (task->in_type != CONV_U8 || task->alpha == ALPHA_WEIGHTED || !fit_bytes(filter) ||
+        !design_can_use_unit(task, filter->unit))
+        return REFUSED("the samples or the weights do not fit 8 bits");
+    design made = {.source = {.files = {runs_source, packed_taps_source, blocked_source},
+                              .lists = {{"MULTIPLES", taps->width * taps->height,
+                                         .integers = filter->integers}}}};
+    recipe_define(&made.source, "SIGNED_WEIGHTS", filter->negative_sum < 0);
+    int products = (int)divide_up(taps->width, TAPS_PER_DOT_PRODUCT) * taps->height;
+    /* NVIDIA's instruction runs at half rate; elsewhere it is spelt out. */
+    double product_cost = card->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE ? 2 : 12;
+    return complete(made, card, PACKED, task, products, product_cost);
+}
+
+DESIGNED_VARIANT(gpu_packed, design_packed, .name = "packed", .algorithm = CONV_ALGORITHM_DIRECT);

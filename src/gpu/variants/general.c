@@ -1,41 +1,64 @@
-/* The variant that takes any problem, with no build of its own. */
+/* The variant that takes any problem, with no build of its own. See kernels/general.cl. */
 #include "base/error.h"
-#include "gpu/recipe.h"
-#include "gpu/taps.h"
+#include "gpu/sources.h"
+#include "gpu/spans.h"
 #include "gpu/tuning.h"
 
+/* Finding its place, and finishing by rules that are not known until it runs. */
 enum { INSTRUCTIONS_PER_SAMPLE = 100 };
 
-static const char *refusal(const device *where, const problem *task, const band *rows) {
-    (void)rows;
-    return task->reproducible && !((const gpu *)where)->exact_arithmetic
+typedef struct general {
+    gpu_tiling tiles;
+    gpu_spans spans;
+} general;
+
+static const char *refusal(const device *where, const problem *task, const band *work) {
+    (void)work;
+    const gpu *card = (const gpu *)where;
+    if (task->in_type == CONV_F64)
+        return card->has_doubles ? NULL : NO_DOUBLES;
+    return task->reproducible && !card->exact_arithmetic
                ? "the device's arithmetic is not IEEE 754's, so its results are not reproducible"
                : NULL;
 }
 
-static cost estimate(const device *where, const problem *task, const band *rows) {
-    double work = INSTRUCTIONS_PER_SAMPLE + gpu_tap_cost(task) * (double)task->filter->tap_count;
-    return (cost){.run_ms = gpu_kernel_ms((const gpu *)where, rows, work, 1.2)};
+/* Its build is no cost of choosing it, since it serves every filter after this one too. */
+static cost estimate(const device *where, const problem *task, const band *work) {
+    double instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(task);
+    return (cost){.run_ms = gpu_kernel_ms((const gpu *)where, work, instructions, 1.2)};
 }
 
-static conv_status fill(gpu *card, const void *subject, void *state, conv_error *error) {
-    const problem *task = subject;
-    TRY(recipe_build_ready(card, READY_GENERAL, error));
-    return gpu_taps_upload(card, &task->filter->trimmed, state, error);
+static conv_status fill(gpu_kernel *made, conv_error *error) {
+    general *own = (general *)made->state;
+    bool precise = made->task->in_type == CONV_F64;
+    recipe source = {.functions = {precise ? "precise_general" : "general"},
+                     .files = {spans_source, general_source},
+                     .is_built_in = true};
+    recipe_define(&source, "PRECISE", precise);
+    void *const *functions;
+    TRY(gpu_program_for(made, &source, &functions, error));
+    own->tiles = (gpu_tiling){.function = functions[0],
+                              .width = gpu_usual_threads(made->card),
+                              .height = GENERAL_ROWS,
+                              .threads = gpu_usual_threads(made->card),
+                              .instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(made->task)};
+    return gpu_spans_for(made, &own->spans, error);
 }
 
-static void clear(gpu *card, void *state) {
-    gpu_free(card, &((gpu_taps *)state)->buffer);
+static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
+    const general *own = state;
+    gpu_argument extras[] = {GPU_BUFFER_ARGUMENT(own->spans.table),
+                             GPU_ARGUMENT(own->spans.layout)};
+    return gpu_launch_tiles(job, &own->tiles, extras, 2, error);
 }
 
-static conv_status launch(gpu *card, const void *state, const gpu_band *rows, conv_error *error) {
-    return gpu_taps_apply(card, state, rows, error);
-}
+static const gpu_code code = {.state_size = sizeof(general), .fill = fill, .launch = launch};
 
-static conv_status prepare(device *where, const problem *task, void **prepared, conv_error *error) {
-    static const gpu_method method = {sizeof(gpu_taps), fill, clear, launch};
-    return gpu_prepare(where, &method, task, prepared, error);
-}
-
-const variant gpu_general = {"general", CONV_ALGORITHM_DIRECT, refusal, estimate,
-                             prepare,   gpu_release,           NULL};
+const variant gpu_general = {.name = "general",
+                             .algorithm = CONV_ALGORITHM_DIRECT,
+                             .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK,
+                             .refusal = refusal,
+                             .estimate = estimate,
+                             .prepare = gpu_prepare,
+                             .release = gpu_release,
+                             .method = &code};

@@ -1,7 +1,7 @@
 /* Designs kernels/tiled.cl. */
 #include "base/numbers.h"
+#include "gpu/design.h"
 #include "gpu/sources.h"
-#include "gpu/special.h"
 
 enum { MOST_WIDTH = 160, FEWEST_TILE_ROWS = 8 };
 
@@ -14,7 +14,7 @@ static design design_tiled(const gpu *card, const problem *task) {
         weights > MOST_WIDTH * MOST_WIDTH)
         return REFUSED("the filter is too large for constant memory");
 
-    gpu_shape shape = gpu_shape_for(card, TILED, task, weights);
+    gpu_shape shape = gpu_shape_for(card, TILED, task, 0);
     int width = shape.across * shape.run, pitch = design_pitch(task, width);
     int room = (int)(design_local_floats(card) / pitch);
     while (shape.down > FEWEST_TILE_ROWS && shape.down + min64(filter->height, 8) > room)
@@ -24,22 +24,23 @@ static design design_tiled(const gpu *card, const problem *task) {
     int stages = (int)divide_up(filter->height, room - shape.down + 1);
     int staged_rows = (int)divide_up(filter->height, stages);
 
-    design made = {.steps = {.functions = {"tiled"},
+    design made = {.source = {.functions = {"tiled"},
                              .files = {runs_source, tiles_source, tiled_source},
                              .lists = {{"WEIGHTS", weights, .values = filter->weights}}}};
     design_outline(
         &made, task, TILE_RUN,
         (gpu_tiling){.width = width, .height = shape.down, .threads = shape.across * shape.down},
         shape.registers);
-    recipe_define(&made.steps, "STRIP", shape.run);
-    recipe_define(&made.steps, "TILE_WIDTH", width);
-    recipe_define(&made.steps, "TILE_HEIGHT", shape.down);
-    recipe_define(&made.steps, "STAGED_ROWS", staged_rows);
-    recipe_define(&made.steps, "SUMMED_ROWS", LONGEST_RUN / filter->width);
-    recipe_define(&made.steps, "HAS_ZEROS", task->filter->tap_count < weights);
+    recipe_define(&made.source, "STRIP", shape.run);
+    recipe_define(&made.source, "TILE_WIDTH", width);
+    recipe_define(&made.source, "TILE_HEIGHT", shape.down);
+    recipe_define(&made.source, "STAGED_ROWS", staged_rows);
+    recipe_define(&made.source, "SUMMED_ROWS", LONGEST_RUN / filter->width);
+    recipe_define(&made.source, "HAS_ZEROS", task->filter->tap_count < weights);
 
     double staged = (double)stages * (shape.down + staged_rows - 1) * pitch / (shape.down * width);
-    made.instructions = 1.04 * (double)task->filter->tap_count + 0.06 * weights +
+    /* Each tap; a load from local memory for every 16; each row's loop; 8 to stage a sample. */
+    made.tiles.instructions = 1.04 * (double)task->filter->tap_count + 0.06 * weights +
                         2.0 * filter->height + 8 * staged + design_finishing(task);
     made.unaligned_slowdown = task->in_type == CONV_F32 ? 1.2 : 1.5;
     made.passes = 1.1;
@@ -47,4 +48,4 @@ static design design_tiled(const gpu *card, const problem *task) {
     return made;
 }
 
-SPECIAL_VARIANT(gpu_tiled, "tiled", CONV_ALGORITHM_DIRECT, design_tiled);
+DESIGNED_VARIANT(gpu_tiled, design_tiled, .name = "tiled", .algorithm = CONV_ALGORITHM_DIRECT);

@@ -1,0 +1,92 @@
+/* Variants that are one kernel, compiled for a kind of problem. Each gives a function that designs
+ * the kernel, and the rest is here. Problems with the same recipe share a program, so weights that
+ * travel as data cost no build. The function runs several times for each plan: keep it quick. */
+#ifndef CONV_GPU_DESIGN_H
+#define CONV_GPU_DESIGN_H
+
+#include "gpu/tuning.h"
+#include "gpu/variant.h"
+
+/* The run of the kernels that use kernels/tiles.h. */
+enum { TILE_RUN = 4 };
+
+typedef struct design {
+    const char *refusal; /* when set, nothing else is */
+    const problem *task;
+    recipe source;
+    gpu_tiling tiles;          /* without its function */
+    double passes;             /* over the arrays in memory; a little over 1 */
+    double unaligned_slowdown; /* unless gpu_is_aligned() */
+    double code_size;          /* instructions to compile */
+
+    /* Optional. The kernel's fifth argument is a pointer to `data_size` bytes. If `by_value`, it is
+     * a struct of those bytes, which needs no upload; see design_argument_bytes(). */
+    size_t data_size;
+    bool by_value;
+    void (*write_data)(const struct design *made, void *zeros);
+} design;
+
+#define REFUSED(why) ((design){.refusal = (why)})
+#define NOT_REPRODUCIBLE REFUSED("it fuses and reorders the sum, so it is not reproducible")
+
+/* Sets the tiles and the defines that kernels/runs.h needs. */
+void design_outline(design *made, const problem *task, int run, gpu_tiling tiles,
+                    int registers);
+
+/* The samples that a kernel reads on both sides of its tile, as LEFT + RIGHT in kernels/runs.h. */
+int design_halo(const problem *task, int run);
+
+/* What loading and finishing add to a sample's instructions. */
+double design_finishing(const problem *task);
+
+/* The floats in a row of local memory, as PITCH in kernels/tiles.h. */
+int design_pitch(const problem *task, int tile_width);
+
+/* Whether the scale and the gain still fit a float when multiplied by a unit. */
+bool design_can_use_unit(const problem *task, double unit);
+
+/* The floats of local memory that a group may take. */
+int64_t design_local_floats(const gpu *card);
+
+/* The most data that can go by value. */
+int64_t design_argument_bytes(const gpu *card);
+
+/* ---- Making a variant of a designer ---- */
+
+typedef struct designed_code {
+    gpu_code code;
+    design (*designer)(const gpu *card, const problem *task);
+} designed_code;
+
+typedef struct designed_state {
+    gpu_tiling tiles;
+    gpu_buffer table;
+    bytes value;
+} designed_state;
+
+const char *design_refusal(const device *where, design made);
+cost design_estimate(const device *where, design made, const band *work);
+conv_status design_fill(gpu_kernel *made, conv_error *error);
+conv_status design_launch(const void *state, gpu_job *job, conv_error *error);
+void design_clear(void *state);
+
+/* The other arguments set more members of the variant: its name and algorithm at least. */
+#define DESIGNED_VARIANT(symbol, designer, ...)                                                    \
+    static const char *designer##_refusal(const device *where, const problem *task,                \
+                                          const band *work) {                                      \
+        (void)work;                                                                                \
+        return design_refusal(where, designer((const gpu *)where, task));                          \
+    }                                                                                              \
+    static cost designer##_estimate(const device *where, const problem *task, const band *work) {  \
+        return design_estimate(where, designer((const gpu *)where, task), work);                   \
+    }                                                                                              \
+    static const designed_code designer##_code = {                                                 \
+        {sizeof(designed_state), design_fill, design_launch, design_clear}, designer};             \
+    const variant symbol = {.refusal = designer##_refusal,                                         \
+                            .estimate = designer##_estimate,                                       \
+                            .prepare = gpu_prepare,                                                \
+                            .release = gpu_release,                                                \
+                            .method = &designer##_code,                                            \
+                            __VA_ARGS__}
+
+#endif

@@ -1,0 +1,147 @@
+/* Turning a band into frames and grids. */
+#include <math.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "gpu/tuning.h"
+#include "gpu/variant.h"
+
+/* A display's watchdog ends a launch after 2 seconds or more. This leaves room for an estimate that
+ * is far out, and is still long enough to hide the gaps between launches. */
+#define LONGEST_LAUNCH_MS 100.0
+
+enum { USUAL_THREADS = 128, FEWEST_GROUPS_PER_UNIT = 8 };
+
+_Static_assert((int)SAMPLE_U16 == CONV_U16 && (int)SAMPLE_F32 == CONV_F32 &&
+                   (int)SAMPLE_F64 == CONV_F64,
+               "types differ");
+_Static_assert((int)FOLD_ZERO == CONV_BORDER_ZERO && (int)FOLD_SYMMETRIC == CONV_BORDER_SYMMETRIC &&
+                   (int)FOLD_WRAP == CONV_BORDER_WRAP,
+               "borders differ");
+_Static_assert((int)RULE_KEPT == ALPHA_KEPT && (int)RULE_WEIGHTED == ALPHA_WEIGHTED,
+               "alpha rules differ");
+
+/* Has a low bit set if the address of column `x` in any row has. */
+static int64_t address_bits(const gpu *card, const array *view, int64_t x) {
+    int64_t base = card->api->buffers_are_addresses ? (int64_t)(uintptr_t)view->base : 0;
+    return (base + view->offset + x * view->channels * type_size(view->type)) |
+           (view->height > 1 ? view->stride : 0) | (view->depth > 1 ? view->page_stride : 0) |
+           (view->items > 1 ? view->item_stride : 0);
+}
+
+bool gpu_is_aligned(const gpu *card, const band *work) {
+    return (address_bits(card, &work->in, work->left) | address_bits(card, &work->out, 0)) %
+               VECTOR_BYTES ==
+           0;
+}
+
+frame gpu_frame(const gpu *card, const problem *task, const band *work) {
+    const array *in = &work->in, *out = &work->out;
+    return (frame){.in_offset = in->offset,
+                   .in_stride = in->stride,
+                   .in_page_stride = in->page_stride,
+                   .in_item_stride = in->item_stride,
+                   .out_offset = out->offset,
+                   .out_stride = out->stride,
+                   .out_page_stride = out->page_stride,
+                   .out_item_stride = out->item_stride,
+                   .in_width = (int)in->width,
+                   .in_height = (int)in->height,
+                   .in_depth = (int)in->depth,
+                   .out_width = (int)out->width,
+                   .out_height = (int)out->height,
+                   .out_depth = (int)out->depth,
+                   .left = (int)work->left,
+                   .top = (int)work->top,
+                   .front = (int)work->front,
+                   .first_member = (int)band_member(work, 0),
+                   .items_per_member = (int)min64(work->items_per_member, INT32_MAX),
+                   .aligned = gpu_is_aligned(card, work),
+                   .in_type = (int)task->in_type,
+                   .out_type = (int)task->out_type,
+                   .channels = task->channels,
+                   .border = (int)task->border,
+                   .alpha = (int)task->alpha,
+                   .absolute = task->absolute,
+                   .scale = (float)task->scale,
+                   .bias = (float)task->bias,
+                   .alpha_gain = task->alpha_gain,
+                   .opaque_margin = OPAQUE_MARGIN};
+}
+
+typedef struct covering {
+    const gpu_job *job;
+    const gpu_tiling *tiles;
+    const gpu_argument *extras;
+    int extra_count;
+    double most_groups;
+} covering;
+
+static conv_status launch_whole(const covering *plan, const band *part, gpu_grid grid,
+                                conv_error *error) {
+    const gpu_job *job = plan->job;
+    frame view = gpu_frame(job->card, job->task, part);
+    if (plan->tiles->unit) {
+        view.scale = (float)(view.scale * plan->tiles->unit);
+        if (view.alpha == RULE_BLURRED)
+            view.alpha_gain = (float)(view.alpha_gain * plan->tiles->unit);
+    }
+    gpu_argument arguments[MOST_ARGUMENTS] = {
+        GPU_BUFFER_ARGUMENT(part->in.base), GPU_BUFFER_ARGUMENT(part->out.base),
+        GPU_BUFFER_ARGUMENT(job->counters), GPU_ARGUMENT(view)};
+    int count = 4;
+    for (int i = 0; i < plan->extra_count; i++)
+        arguments[count++] = plan->extras[i];
+    return job->card->api->launch(job->queue, plan->tiles->function, grid, arguments, count, error);
+}
+
+/* Parts the items between two of a bank's filters, if they have several. */
+static void halve_items(const band *whole, band halves[2]) {
+    int64_t items = whole->out.items, each = whole->items_per_member;
+    int64_t first = each && items > each ? round_up(items / 2, each) : items / 2;
+    for (int i = 0; i < 2; i++) {
+        halves[i] = *whole;
+        halves[i].in = array_slice(whole->in, AXIS_ITEM, i * first, i ? items - first : first);
+        halves[i].out = array_slice(whole->out, AXIS_ITEM, i * first, i ? items - first : first);
+    }
+    halves[1].first_member = band_member(whole, first);
+}
+
+/* The second half starts on a multiple of `step`. False if there is no such place. */
+static bool halve(const band *whole, int axis, int64_t step, band halves[2]) {
+    int64_t size = whole->out.size[axis], first = round_up(size / 2, step);
+    halves[0] = band_slice(*whole, axis, 0, first);
+    halves[1] = band_slice(*whole, axis, first, size - first);
+    return size > step;
+}
+
+static conv_status cover(const covering *plan, const band *part, conv_error *error) {
+    const gpu_tiling *tiles = plan->tiles;
+    gpu_grid grid = {divide_up(array_row_samples(&part->out), tiles->width),
+                     divide_up(part->out.height, tiles->height), array_pages(&part->out),
+                     tiles->threads, tiles->shared_bytes};
+    if (max64(grid.down, grid.deep) <= LONGEST_GRID_SIDE &&
+        (double)(grid.across * grid.down * grid.deep) <= plan->most_groups)
+        return launch_whole(plan, part, grid, error);
+    band halves[2];
+    if (part->out.items > 1)
+        halve_items(part, halves);
+    else if (!halve(part, AXIS_Z, 1, halves) && !halve(part, AXIS_Y, tiles->height, halves) &&
+             !halve(part, AXIS_X, VECTOR_BYTES, halves))
+        return launch_whole(plan, part, grid, error);
+    TRY(cover(plan, &halves[0], error));
+    return cover(plan, &halves[1], error);
+}
+
+conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
+                             const gpu_argument *extras, int extra_count, conv_error *error) {
+    double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height;
+    covering plan = {job, tiles, extras, extra_count,
+                     fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(job->card) / per_group,
+                          FEWEST_GROUPS_PER_UNIT * job->card->compute_units)};
+    return cover(&plan, job->work, error);
+}
+
+int gpu_usual_threads(const gpu *card) {
+    return (int)min64(USUAL_THREADS, card->most_threads);
+}

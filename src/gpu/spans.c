@@ -1,0 +1,56 @@
+#include "gpu/spans.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+
+static bool is_tap(const stencil *filter, bool precise, size_t index) {
+    return precise ? filter->precise_weights[index] != 0 : filter->weights[index] != 0;
+}
+
+static span span_of(const stencil *filter, bool precise, size_t row) {
+    span found = {0, filter->width};
+    size_t start = row * (size_t)filter->width;
+    while (found.end > 0 && !is_tap(filter, precise, start + (size_t)found.end - 1))
+        found.end--;
+    while (found.first < found.end && !is_tap(filter, precise, start + (size_t)found.first))
+        found.first++;
+    return found;
+}
+
+conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error) {
+    const problem *task = made->task;
+    const stencil *filter = &task->filter->trimmed;
+    bool precise = task->in_type == CONV_F64;
+    size_t rows = (size_t)(task->filter->members * filter->depth * filter->height);
+    size_t weight_bytes = rows * (size_t)filter->width * (precise ? sizeof(double) : sizeof(float));
+    span *table = malloc(rows * sizeof *table + weight_bytes);
+    if (!table)
+        return OUT_OF_MEMORY(error);
+    for (size_t row = 0; row < rows; row++)
+        table[row] = span_of(filter, precise, row);
+    memcpy(table + rows, precise ? (void *)filter->precise_weights : filter->weights, weight_bytes);
+
+    spans->layout = (stencil_frame){.width = filter->width,
+                                    .height = filter->height,
+                                    .depth = filter->depth,
+                                    .anchor_x = filter->anchor_x,
+                                    .anchor_y = filter->anchor_y,
+                                    .anchor_z = filter->anchor_z,
+                                    .rows = (int64_t)rows};
+    memcpy(&spans->layout.precise_scale, &task->scale, sizeof task->scale);
+    memcpy(&spans->layout.precise_bias, &task->bias, sizeof task->bias);
+    conv_status status =
+        gpu_table_for(made, table, rows * sizeof *table + weight_bytes, &spans->table, error);
+    free(table);
+    return status;
+}
+
+/* A tap is a load, a multiply and an add, with a quarter of its weight's load and loop; the load
+ * takes as long as 8 others. Weighting by alpha loads twice and folds each place. Doubles move
+ * twice the bytes, and most GPUs are slower still at them. */
+double gpu_spans_cost(const problem *task) {
+    const stencil *filter = &task->filter->trimmed;
+    double per_tap = task->alpha == ALPHA_WEIGHTED ? 40 : task->in_type == CONV_F64 ? 24 : 12;
+    return per_tap * (double)task->filter->tap_count + 8.0 * filter->height * filter->depth;
+}

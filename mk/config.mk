@@ -1,5 +1,5 @@
 # Options, as in `make WITHOUT="cuda tiff"`:
-#   WITHOUT   optional parts to leave out: cuda, fftw, vkfft, png, jpeg, tiff
+#   WITHOUT   optional parts to leave out: any that `make` says it found, such as cuda or png
 #   WERROR=1  warnings are errors
 #   SANITIZE  a list for -fsanitize=
 #   BUILD     the folder for objects and programs
@@ -7,8 +7,24 @@ BUILD ?= build/release
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-# $(call optional,NAME,PACKAGE) is not empty when pkg-config has PACKAGE and NAME is wanted.
-optional = $(if $(filter $(1),$(WITHOUT)),,$(shell $(PKG_CONFIG) --exists $(2) 2>/dev/null && echo yes))
+# $(call part,NAME,WHY_NOT[,DETAIL]) is not empty when NAME is wanted and WHY_NOT is empty.
+PARTS_FOUND :=
+PARTS_LEFT_OUT :=
+part = $(strip $(if $(filter $(1),$(WITHOUT)),$(eval PARTS_LEFT_OUT += $(1): named in WITHOUT|), \
+           $(if $(strip $(2)),$(eval PARTS_LEFT_OUT += $(1): $$(strip $$(2))|), \
+               $(eval PARTS_FOUND += $(1) $$(3))yes)))
+
+# $(call optional,NAME,PACKAGE) is the same for a part that needs one of pkg-config's packages.
+optional = $(call part,$(1),$(if $(shell $(PKG_CONFIG) --exists '$(2)' 2>/dev/null && echo yes),, \
+               pkg-config does not find $(2)))
+
+# The first build says what it found and left out, and so does any build after that changes.
+all: $(BUILD)/parts
+$(BUILD)/parts: export PARTS = optional parts found: $(or $(strip $(PARTS_FOUND)),none)|$(PARTS_LEFT_OUT)
+$(BUILD)/parts: FORCE
+	@mkdir -p $(@D)
+	@[ "$$PARTS" = "$$(cat $@ 2>/dev/null)" ] || \
+	    printf '%s' "$$PARTS" | tee $@ | tr '|' '\n' | sed '2,$$s/^ */left out /' >&2
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
             $(if $(WERROR),-Werror)

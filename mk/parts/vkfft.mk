@@ -1,7 +1,7 @@
 # The opencl back end's transforms. VkFFT is one header with no pkg-config file, so the compiler is
 # asked for it; CPPFLAGS="-isystem DIR" finds a copy elsewhere.
-VKFFT_FOUND := $(if $(filter vkfft,$(WITHOUT)),,$(shell $(CC) $(CPPFLAGS) -DVKFFT_BACKEND=3 -M \
-                   -include vkFFT.h -x c /dev/null >/dev/null 2>&1 && echo yes))
+VKFFT_FOUND := $(call part,vkfft,$(shell $(CC) $(CPPFLAGS) -DVKFFT_BACKEND=3 -M -include vkFFT.h \
+                   -x c /dev/null >/dev/null 2>&1 || echo $(CC) does not find vkFFT.h))
 
 ifneq ($(VKFFT_FOUND),)
 PREPROCESSOR_FLAGS += -DHAVE_VKFFT

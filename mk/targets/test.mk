@@ -1,5 +1,5 @@
 # `make test` runs the suite, and `make test-slow` the tests that need minutes or gigabytes.
-#   PYTEST_ARGS  more arguments, as in PYTEST_ARGS="-k border -x"
+#   PYTEST_ARGS  more arguments, as in PYTEST_ARGS="-k border -x"; "-n 0" runs one test at a time
 #   PYTHON       a Python with pytest, NumPy, SciPy, Pillow and tifffile
 PYTHON ?= $(or $(shell scripts/find_python),$(error no Python has pytest, NumPy, SciPy, Pillow \
           and tifffile: run `scripts/setup test`, or set PYTHON))
@@ -7,10 +7,14 @@ PYTHON ?= $(or $(shell scripts/find_python),$(error no Python has pytest, NumPy,
 # gcc 12's sanitizers fail at start-up under the wider address randomisation of recent kernels.
 PYTEST = $(shell setarch -R true 2>/dev/null && echo setarch -R) $(PYTHON) -m pytest
 
+# With pytest-xdist, the files of tests share the cores.
+PYTEST_WORKERS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && \
+                     echo --numprocesses $$(nproc) --maxprocesses 8 --dist loadfile)
+
 .PHONY: test test-slow test-programs test-programs-release test-programs-asan test-programs-tsan
 
 test: test-programs
-	$(PYTEST) -m "not slow" $(PYTEST_ARGS)
+	$(PYTEST) -m "not slow" $(PYTEST_WORKERS) $(PYTEST_ARGS)
 
 test-slow: test-programs
 	$(PYTEST) -m slow $(PYTEST_ARGS)

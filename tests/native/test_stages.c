@@ -1,0 +1,256 @@
+/* test_stages BACKEND [CASES [FIRST]]
+ *
+ * Runs seeded random plans through the public functions, with verification, so that the steps before
+ * and after a filter meet every type, layout and meaning of a sample. The first 100 cases turn
+ * every type into every other. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "check.h"
+#include "engine/plan.h"
+#include "engine/workspace.h"
+#include "fixtures.h"
+#include "random.h"
+#include "trial/filters.h"
+#include "trial/guarded.h"
+#include "trial/samples.h"
+
+enum { MOST_WEIGHTS = 150, MOST_TAPS = 300000, MOST_LINKS = 2 };
+
+typedef struct request {
+    uint64_t random;
+    conv_filter *filters[MOST_LINKS];
+    int links;
+    conv_plan_options options;
+    conv_array in, out;
+    int64_t memory; /* or 0 */
+} request;
+
+static conv_filter *draw_small_filter(uint64_t *random, bool must_blur, unsigned features) {
+    for (;;) {
+        conv_filter *filter = draw_filter(random, features);
+        if (filter->members > 1)
+            normalize_bank(filter);
+        bool blurs = filter_is_positive(filter) && filter_sum(filter, 0) > 0;
+        if (filter_volume(filter) <= MOST_WEIGHTS && (blurs || !must_blur))
+            return filter;
+        conv_filter_destroy(filter);
+    }
+}
+
+static void draw_filters(request *ask) {
+    uint64_t *random = &ask->random;
+    ask->links = one_in(random, 5) ? MOST_LINKS : 1;
+    unsigned features = WITH_DEPTH | WITH_MAGNITUDE | (ask->links == 1 ? WITH_BANK : 0);
+    ask->options.normalize = one_in(random, 2);
+    for (int link = 0; link < ask->links; link++)
+        ask->filters[link] = draw_small_filter(random, ask->options.normalize, features);
+    if (ask->options.normalize && one_in(random, 2))
+        ask->options.missing = (conv_missing)random_int(random, 0, CONV_MISSING_SPREAD);
+}
+
+static void draw_options(request *ask) {
+    uint64_t *random = &ask->random;
+    conv_plan_options *options = &ask->options;
+    options->verify = CONV_VERIFY_ALL;
+    options->border = (conv_border)random_int(random, 0, CONV_BORDER_WRAP);
+    if (options->border == CONV_BORDER_CONSTANT && one_in(random, 2))
+        options->border_value = random_int(random, 1, 100);
+    options->mode = one_in(random, 2) ? CONV_MODE_SAME : (conv_mode)random_int(random, 1, 2);
+    options->flip = one_in(random, 4);
+    options->absolute = one_in(random, 6);
+    options->bias = one_in(random, 4) ? random_double(random, -50, 50) : 0;
+    options->scale = one_in(random, 4) ? random_double(random, -2, 2) : 1;
+    options->reproducible = one_in(random, 5);
+    options->linear = (ask->in.type == CONV_U8 || ask->in.type == CONV_U16) && one_in(random, 3);
+    ask->memory = one_in(random, 3) ? 96 * KIB : 0;
+}
+
+static void draw_shape(request *ask) {
+    uint64_t *random = &ask->random;
+    conv_array *in = &ask->in;
+    int64_t least[FILTER_AXES] = {1, 1, 1}, taps = 20;
+    for (int link = 0; link < ask->links; link++) {
+        taps += filter_volume(ask->filters[link]);
+        for (int axis = 0; axis < FILTER_AXES; axis++)
+            least[axis] += ask->filters[link]->size[axis] - 1;
+    }
+    in->channels = random_int(random, 1, one_in(random, 4) ? 7 : 4);
+    in->items = ask->filters[0]->members > 1 ? ask->filters[0]->members : 1 + one_in(random, 4);
+    in->depth = least[AXIS_Z] > 1 ? random_int(random, 2, 7) : 1 + one_in(random, 4);
+    in->width = random_int(random, 1, one_in(random, 4) ? 300 : 40);
+    int64_t rows = MOST_TAPS / (taps * in->channels * in->items * in->depth * in->width);
+    in->height = random_int(random, 1, (int)min64(rows + 1, 60));
+    if (ask->options.mode == CONV_MODE_VALID) {
+        in->width += least[AXIS_X] - 1;
+        in->height += least[AXIS_Y] - 1;
+        in->depth += least[AXIS_Z] - 1;
+    }
+}
+
+/* The samples often hold 0 and their type's full scale. */
+static void draw_nodata(uint64_t *random, conv_array *kind) {
+    kind->has_nodata = true;
+    kind->nodata = one_in(random, 2) ? 0 : type_full_scale(kind->type);
+    if (type_is_float(kind->type) && one_in(random, 2))
+        kind->nodata = NAN;
+}
+
+static void draw_meaning(request *ask) {
+    uint64_t *random = &ask->random;
+    conv_array *in = &ask->in;
+    if (in->channels > 1 && one_in(random, 2))
+        in->alpha = (conv_alpha)random_int(random, CONV_ALPHA_STRAIGHT, CONV_ALPHA_MASK);
+    conv_type out_type = ask->out.type;
+    ask->out = *in;
+    ask->out.type = out_type;
+    if (one_in(random, 3)) {
+        draw_nodata(random, in);
+        draw_nodata(random, &ask->out);
+    }
+}
+
+/* Interleaved or planar, and perhaps mirrored. Describes the block in `given`. */
+static guarded lay_out(uint64_t *random, conv_array *given, array *view) {
+    array shape = {.type = given->type,
+                   .size = {given->width, given->height, given->depth, given->channels, given->items}};
+    bool planar = one_in(random, 4);
+    shape = planar ? planes_of(&shape) : shape;
+    guarded block = guarded_create(random, &shape, one_in(random, 2));
+    *view = planar ? channels_of(&block.view, given->channels) : block.view;
+    if (one_in(random, 8)) {
+        view->offset += (view->width - 1) * view->pixel_stride;
+        view->pixel_stride = -view->pixel_stride;
+    }
+    given->data = array_row(view, 0);
+    given->item_stride = view->item_stride;
+    given->page_stride = view->page_stride;
+    given->row_stride = view->stride;
+    given->pixel_stride = view->pixel_stride;
+    given->channel_stride = view->channel_stride;
+    return block;
+}
+
+static array packed_like(const array *view) {
+    array packed = *view;
+    CHECK_OK(array_allocate(&packed, &error));
+    return packed;
+}
+
+static conv_status run_on(conv_context *context, const request *ask, const conv_array *out,
+                          conv_error *error) {
+    conv_plan *plan;
+    int64_t cap = context->memory;
+    context->memory = ask->memory ? ask->memory : cap;
+    conv_status status = conv_plan_create_chain(context, (const conv_filter *const *)ask->filters,
+                                                ask->links, &ask->options, &plan, error);
+    if (status == CONV_OK)
+        status = conv_run_array(plan, &ask->in, out, NULL, error);
+    conv_plan_destroy(plan);
+    context->memory = cap;
+    return status;
+}
+
+static conv_status compare_with_serial(const request *ask, const array *result, conv_error *error) {
+    array found = packed_like(result), expected = packed_like(result);
+    array_copy(NULL, result, &found);
+    conv_array out = ask->out;
+    out.data = expected.base;
+    out.item_stride = out.page_stride = out.row_stride = out.pixel_stride = out.channel_stride = 0;
+    conv_context *serial = open_context("serial");
+    request plain = *ask;
+    plain.options.verify = CONV_VERIFY_NONE;
+    plain.memory = 0;
+    conv_status status = run_on(serial, &plain, &out, error);
+    if (status == CONV_OK &&
+        memcmp(found.base, expected.base, (size_t)(found.items * found.item_stride)) != 0)
+        status = FAIL(error, CONV_ERROR_MISMATCH, "the bytes differ from the serial back end's");
+    conv_context_destroy(serial);
+    free(found.base);
+    free(expected.base);
+    return status;
+}
+
+static conv_status run_request(conv_context *context, request *ask, conv_error *error) {
+    conv_plan *plan;
+    TRY(conv_plan_create_chain(context, (const conv_filter *const *)ask->filters, ask->links,
+                               &ask->options, &plan, error));
+    conv_status status = conv_plan_output(plan, &ask->out, NULL, error);
+    conv_plan_destroy(plan);
+    TRY(status);
+    array in, out;
+    guarded in_block = lay_out(&ask->random, &ask->in, &in);
+    guarded out_block = lay_out(&ask->random, &ask->out, &out);
+    array samples = packed_like(&in);
+    draw_samples(&ask->random, &samples, ask->in.alpha == CONV_ALPHA_NONE ? COLOUR : ALPHA);
+    array_copy(NULL, &samples, &in);
+    status = run_on(context, ask, &ask->out, error);
+    if (status == CONV_OK && !guards_are_intact(&out_block))
+        status = FAIL(error, CONV_ERROR_MISMATCH, "it wrote outside the output");
+    if (status == CONV_OK && ask->options.reproducible)
+        status = compare_with_serial(ask, &out, error);
+    free(samples.base);
+    free(in_block.view.base);
+    free(out_block.view.base);
+    return status;
+}
+
+static void print_request(const request *ask) {
+    const conv_plan_options *options = &ask->options;
+    for (int link = 0; link < ask->links; link++) {
+        const conv_filter *filter = ask->filters[link];
+        printf("  filter: %dx%dx%d, %d members, %d terms, magnitude %d, sum %g\n",
+               filter->size[AXIS_X], filter->size[AXIS_Y], filter->size[AXIS_Z],
+               (int)filter->members, filter->term_count, filter->magnitude, filter_sum(filter, 0));
+    }
+    printf("  options: border %d of %g, mode %d, missing %d, normalize %d, scale %g, bias %g, "
+           "absolute %d, linear %d, reproducible %d, memory %" PRId64 "\n",
+           (int)options->border, options->border_value, (int)options->mode, (int)options->missing,
+           options->normalize, options->scale, options->bias, options->absolute, options->linear,
+           options->reproducible, ask->memory);
+    for (const conv_array *kind = &ask->in; kind; kind = kind == &ask->in ? &ask->out : NULL)
+        printf("  %s, %" PRId64 "x%" PRId64 "x%" PRId64 ", %" PRId64 " channels, %" PRId64
+               " items, alpha %d, nodata %d of %g\n",
+               type_name(kind->type), kind->width, kind->height, kind->depth, kind->channels,
+               kind->items, (int)kind->alpha, kind->has_nodata, kind->nodata);
+}
+
+static bool run_case(conv_context *context, long number) {
+    request ask = {.random = (uint64_t)number, .options = conv_plan_defaults()};
+    ask.random = random_bits(&ask.random);
+    ask.in = (conv_array){.size = sizeof ask.in, .type = (conv_type)(number % TYPE_COUNT)};
+    ask.out.type = (conv_type)((number + number / TYPE_COUNT) % TYPE_COUNT);
+    /* Three in four pairs of types have float64 arithmetic, so every other 100 have none. */
+    if (number / ((long)TYPE_COUNT * TYPE_COUNT) % 2) {
+        static const conv_type narrow[] = {CONV_U8, CONV_U16, CONV_F32, CONV_I16, CONV_I8};
+        ask.in.type = narrow[ask.in.type % COUNT_OF(narrow)];
+        ask.out.type = narrow[ask.out.type % COUNT_OF(narrow)];
+    }
+    draw_filters(&ask);
+    draw_options(&ask);
+    draw_shape(&ask);
+    draw_meaning(&ask);
+    conv_error error;
+    bool passed = run_request(context, &ask, &error) == CONV_OK;
+    if (!passed) {
+        printf("FAILED: case %ld: %s\n", number, error.message);
+        print_request(&ask);
+    }
+    for (int link = 0; link < ask.links; link++)
+        conv_filter_destroy(ask.filters[link]);
+    return passed;
+}
+
+int main(int argc, char **argv) {
+    CHECK_THAT(argc >= 2, "usage: test_stages BACKEND [CASES [FIRST]]");
+    long cases = argc > 2 ? strtol(argv[2], NULL, 10) : 200;
+    long first = argc > 3 ? strtol(argv[3], NULL, 10) : 0, passed = 0;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    conv_context *context = open_context(argv[1]);
+    for (long number = first; number < first + cases; number++)
+        passed += run_case(context, number);
+    conv_context_destroy(context);
+    printf("%ld passed, %ld failed\n", passed, cases - passed);
+    return passed == cases ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,7 @@
+"""Filter images and volumes on a CPU or a GPU: NumPy, CuPy, PyTorch, JAX and Dask arrays."""
+
+from . import _header
+from ._api import Plan, apply
+
+__all__ = ["Plan", "apply"]
+__version__: str = _header.library.conv_version().decode()

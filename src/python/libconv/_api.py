@@ -1,0 +1,91 @@
+"""`apply` and `Plan`, which hand each array to the module for its library."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._filters import on_host, split_chain, take_chain
+from ._job import Operation
+from ._kinds import runner_for
+from ._recent import operation_for
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._options import Keywords
+
+
+def _is_tensor(array: Any) -> bool:
+    """torch.compile traces the way from here to the operator, so that way touches no cache."""
+    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keywords]) -> Any:
+    """Filters a NumPy, CuPy, PyTorch, JAX or Dask array, and returns one of the same kind.
+
+    `filter` is a name such as "gaussian:2", an array of weights, or a list of those to run in turn.
+    Leading axes of the weights broadcast against the axes that are not filtered. Along one axis,
+
+        out[x] = scale * sum(weights[i] * array[x + i - anchor]) + bias
+
+    axes          the filtered axes, x last; needed when the array has more than the filter
+    border        "edge" (default), "zero", "symmetric", "reflect101", "wrap", or a number
+    mode          "same" (default), "valid" or "full", as in scipy.signal
+    flip          true convolution instead of correlation
+    anchor        (x, y[, z]) within the filter; by default side // 2
+    normalize     divide by the sum of the weights
+    scale, abs, bias   applied in this order
+    dtype, out    the result's type, by default the array's; or an array to fill, which may overlap
+    nodata        the value of missing samples; NaN if only `missing` is given
+    missing       "keep", "fill" or "spread"
+    region        (x, y, width, height): only these pixels change
+    alpha         "straight" or "premultiplied": what the last channel is
+    linear        filter sRGB in linear light
+    backend, device, algorithm, threads, memory, expected_runs   where and how to run
+    reproducible  the same bytes on every machine
+    verify        check each sample, or a "sample" of them, against a float64 sum
+    """
+    keywords: Any = options
+    if _is_tensor(array):
+        from . import _torch
+
+        return _torch.apply(array, filter, out, keywords)
+    return runner_for(type(array))(operation_for(filter, keywords), array, out)
+
+
+class Plan:
+    """A filter with the options of `apply`, to call on many arrays, from any number of threads.
+
+    It copies the weights, except for a tensor that requires a gradient, which it follows.
+    """
+
+    def __init__(self, filter: Any, **options: Unpack[Keywords]):
+        self._links = [_kept(link) for link in split_chain(filter)]
+        self._keywords: dict[str, Any] = dict(options)
+        self._learns = any(map(_is_tensor, self._links))
+        self._operation = Operation(take_chain(self._links), self._keywords)
+
+    def __call__(self, array: Any, *, out: Any = None) -> Any:
+        if self._learns:
+            return apply(array, self._links, out=out, **self._keywords)
+        if _is_tensor(array):
+            from . import _torch
+
+            return _torch.apply(array, self._links, out, self._keywords, self._operation)
+        return runner_for(type(array))(self._operation, array, out)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_plan, (self._links, self._keywords)
+
+
+def _kept(link: Any) -> Any:
+    if isinstance(link, str) or (_is_tensor(link) and link.requires_grad):
+        return link
+    return np.array(on_host(link))
+
+
+def _restore_plan(links: list[Any], keywords: Any) -> Plan:
+    return Plan(links, **keywords)

@@ -1,0 +1,50 @@
+"""CuPy's arrays, filtered on its current stream."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import cupy
+
+from ._filters import Shape
+from ._job import Job
+from ._layout import View
+from ._strided import Strided, captured
+
+
+class CuPy(Strided):
+    def signature(self, array: Any) -> Hashable:
+        return array.shape, array.strides, array.dtype, "cupy"
+
+    def view(self, array: Any) -> View:
+        return super().view(array)._replace(on_gpu=True)
+
+    def address(self, array: Any) -> int:
+        return array.data.ptr  # type: ignore[no-any-return]
+
+    def is_plain(self, array: Any) -> bool:
+        return True
+
+    def check_out(self, array: Any, out: Any) -> None:
+        if not isinstance(out, cupy.ndarray):
+            raise TypeError(f"`out` must be a CuPy array like the input, not {type(out).__name__}")
+
+    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        if like.data.device_id != cupy.cuda.runtime.getDevice():
+            with like.device:
+                return self.empty(like, shape, dtype)
+        if like.flags.c_contiguous:
+            return cupy.ndarray(shape, dtype)
+        return cupy.empty_like(like, dtype, shape=shape)
+
+    def assign(self, target: Any, source: Any) -> None:
+        with target.device:
+            target[...] = source
+
+    def stream(self, array: Any, job: Job) -> int:
+        stream = cupy.cuda.get_current_stream(array.data.device_id)
+        if stream.ptr and stream.is_capturing():
+            captured.add(job)
+        return stream.ptr  # type: ignore[no-any-return]
+
+
+filter_array = CuPy().filter

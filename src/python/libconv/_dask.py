@@ -1,0 +1,135 @@
+"""Dask's arrays: each block is filtered with a halo of its neighbours."""
+
+import math
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.array.overlap import ensure_minimum_chunksize
+from dask.system import CPU_COUNT
+
+from ._filters import Filter
+from ._footprint import Footprint
+from ._job import Operation
+from ._kinds import runner_for
+from ._options import dtype_name
+from ._recent import operation_for
+from ._strided import stand_in
+
+Chunks = tuple[int, ...]
+
+
+def _threads_per_block(blocks: int) -> int:
+    """A worker runs a block on each of its threads, so only spare threads are shared out."""
+    try:
+        from distributed import get_worker
+
+        share = get_worker().state.nthreads
+    except (ImportError, ValueError):
+        share = dask.config.get("num_workers", None) or CPU_COUNT
+    return max(int(share) // blocks, 1)
+
+
+class _Cut:
+    """How one filtered axis is cut into blocks, and which outputs each block keeps.
+
+    At the array's ends the library supplies the border, except that a wrapping one comes from the
+    far block. The mode "valid" is the middle of "same", which no block is too small for.
+    """
+
+    def __init__(self, chunks: Chunks, reach: tuple[int, int], mode: str, border: str, links: int):
+        length, span = sum(chunks), sum(reach)
+        self.depth = span if mode == "full" else max(reach)
+        # In a full chain, each filter wraps at a length of its own.
+        if self.depth >= length or (mode == "full" and border == "wrap" and links > 1):
+            chunks = (length,)
+        self.chunks: Chunks = ensure_minimum_chunksize(min(self.depth, length) or 1, chunks)
+        if len(self.chunks) == 1:
+            self.depth = 0
+        self.wraps = border == "wrap" and self.depth > 0
+        growth = span if mode == "full" else 0
+        self.out_chunks = (*self.chunks[:-1], self.chunks[-1] + growth)
+        self.valid = slice(reach[0], length - reach[1]) if mode == "valid" else slice(None)
+
+    def kept(self, index: int) -> slice:
+        halo = self.depth if index > 0 or self.wraps else 0
+        return slice(halo, halo + self.out_chunks[index])
+
+    def within_block(self, index: int, start: int, count: int) -> tuple[int, int]:
+        """The part of a run of samples that the block keeps, in the block's own positions."""
+        kept = self.kept(index)
+        start += kept.start - sum(self.chunks[:index])
+        first = max(start, kept.start)
+        return first, min(start + count, kept.stop) - first
+
+
+def _filter_block(
+    block: Any,
+    chain: tuple[Filter, ...],
+    keywords: dict[str, Any],
+    cuts: dict[int, _Cut],
+    blocks: int,
+    block_id: tuple[int, ...],
+) -> Any:
+    keywords = {**keywords, "threads": keywords.get("threads") or _threads_per_block(blocks)}
+    filters: Any = chain
+    if (region := keywords.get("region")) is not None:
+        (y, y_cut), (x, x_cut) = list(cuts.items())[-2:]
+        left, width = x_cut.within_block(block_id[x], region[0], region[2])
+        top, height = y_cut.within_block(block_id[y], region[1], region[3])
+        keywords["region"] = left, top, width, height
+        if min(width, height) < 1:
+            filters = "identity"
+            shared = keywords.keys() & {"dtype", "nodata", "alpha", "threads"}
+            keywords = {"axes": (y, x), **{name: keywords[name] for name in shared}}
+    result = runner_for(type(block))(operation_for(filters, keywords), block, None)
+    axes = range(result.ndim)
+    return result[tuple(cuts[k].kept(block_id[k]) if k in cuts else slice(None) for k in axes)]
+
+
+def _cut(operation: Operation, footprint: Footprint, array: Any) -> dict[int, _Cut]:
+    options, links = operation.options, len(operation.chain)
+    return {
+        axis: _Cut(array.chunks[axis], reach, options.mode, options.border, links)
+        for axis, reach in zip(footprint.axes, footprint.total_reach(), strict=True)
+    }
+
+
+def filter_array(operation: Operation, array: Any, out: Any) -> Any:
+    options = operation.options
+    if out is not None:
+        raise TypeError("a Dask array takes no `out`; store the lazy result instead")
+    if any(map(math.isnan, array.shape)):
+        raise ValueError("the sizes of the blocks are unknown; call compute_chunk_sizes() first")
+    dtype = np.dtype(array.dtype if options.dtype is None else options.dtype)
+    stand_in(dtype_name(array.dtype))
+    footprint = operation.footprint(array.shape)
+    if 0 in footprint.shape:
+        return da.empty(footprint.shape, dtype=dtype)
+
+    array = array[(None,) * (len(footprint.shape) - array.ndim)]
+    cuts = _cut(operation, footprint, array)
+    banked = zip(footprint.others, footprint.bank_shape, strict=True)
+    whole = {axis for axis, members in banked if members > 1}
+    whole.update(footprint.others[-1:] if options.alpha else ())
+    array = array.rechunk({**dict.fromkeys(whole, -1), **{k: cuts[k].chunks for k in cuts}})
+    chunks = dict(enumerate(array.chunks))
+    chunks.update({axis: (footprint.shape[axis],) for axis in whole})
+    chunks.update({axis: cut.out_chunks for axis, cut in cuts.items()})
+
+    mode = "same" if options.mode == "valid" else options.mode
+    result = da.map_overlap(
+        _filter_block,
+        array,
+        depth={axis: cut.depth for axis, cut in cuts.items()},
+        boundary={axis: "periodic" if cut.wraps else "none" for axis, cut in cuts.items()},
+        trim=False,
+        chunks=tuple(chunks.values()),
+        meta=da.utils.meta_from_array(array, dtype=dtype),
+        chain=operation.chain,
+        keywords={**operation.keywords, "axes": footprint.axes, "mode": mode},
+        cuts=cuts,
+        blocks=array.npartitions,
+    )
+    return result[tuple(cuts[k].valid if k in cuts else slice(None) for k in chunks)]

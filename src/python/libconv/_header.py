@@ -1,0 +1,139 @@
+"""conv.h, declared for ctypes. Every call releases the GIL."""
+
+import ctypes
+import weakref
+from ctypes import POINTER, c_bool, c_char, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+MAX_FILTER_SIDE = 4097
+MAX_IMAGE_SIDE = 1 << 24
+MAX_TERMS = 4
+
+# Each is in the order of its enumeration.
+TYPES = (
+    *("uint8", "uint16", "float32", "int16", "uint32"),
+    *("int32", "float64", "int8", "uint64", "int64"),
+)
+ALPHAS = ("ignore", "straight", "premultiplied")
+BORDERS = ("edge", "zero", "symmetric", "reflect101", "wrap")
+MODES = ("same", "valid", "full")
+MISSING_RULES = ("auto", "keep", "fill", "spread")
+ALGORITHMS = ("auto", "direct", "separable", "fft", "tensor")
+VERIFICATIONS = (False, "sample", True)
+
+EXCEPTIONS = {1: ValueError, 2: ValueError, 3: MemoryError, 5: OSError, 6: ArithmeticError}
+
+
+def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+class Error(ctypes.Structure):
+    _fields_ = _fields(c_char * 1024, "message")
+
+
+class Array(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_size_t, "size"),
+        *_fields(c_void_p, "data"),
+        *_fields(c_int, "type alpha memory"),
+        *_fields(c_bool, "has_nodata"),
+        *_fields(c_double, "nodata"),
+        *_fields(c_int64 * 5, "extents strides"),  # items, depth, height, width, channels
+    )
+
+
+class ContextOptions(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_size_t, "size"),
+        *_fields(c_char_p, "backend"),
+        *_fields(c_int, "device threads"),
+        *_fields(c_int64, "memory"),
+    )
+
+
+class PlanOptions(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_size_t, "size"),
+        *_fields(c_double, "scale bias"),
+        *_fields(c_int, "border algorithm verify anchor_x anchor_y"),
+        *_fields(c_bool, "flip normalize absolute reproducible"),
+        *_fields(c_int64, "expected_runs"),
+        *_fields(c_double, "border_value"),
+        *_fields(c_int64 * 4, "region"),
+        *_fields(c_int, "anchor_z mode missing"),
+        *_fields(c_bool, "linear"),
+    )
+
+
+class Report(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_char_p, "backend device algorithm kernel"),
+        *_fields(c_double, "setup_ms read_ms filter_ms write_ms"),
+        *_fields(c_int64, "clamped"),
+        *_fields(c_double, "largest_error"),
+        *_fields(c_int64 * 8, "reserved"),
+    )
+
+
+class Timings(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_double, "kernel_ms total_ms copy_ms peak_gflops"),
+        *_fields(c_int64 * 8, "reserved"),
+    )
+
+
+def _load() -> ctypes.CDLL:
+    """The library lies in the package, or in the build of the source tree that holds it."""
+    package = Path(__file__).resolve().parent
+    for folder in package, package / "../../../build/release":
+        if (file := folder / "libconv.so.1").exists():
+            return ctypes.CDLL(str(file))
+    raise ImportError("libconv's C library is not built: run `make`, or `pip install .`")
+
+
+library = _load()
+
+_array, _error, _made = POINTER(Array), POINTER(Error), POINTER(c_void_p)
+_PARAMETERS: dict[str, list[Any]] = {
+    "conv_context_create": [POINTER(ContextOptions), _made, _error],
+    "conv_context_destroy": [c_void_p],
+    "conv_alloc": [c_void_p, c_size_t, _made, _error],
+    "conv_free": [c_void_p, c_void_p],
+    "conv_filter_parse": [c_char_p, _made, _error],
+    "conv_filter_from_array": [_array, _made, _error],
+    "conv_filter_from_terms": [c_int, c_int, c_int, c_int, c_char_p, c_bool, _made, _error],
+    "conv_filter_draw": [c_void_p, _array, _error],
+    "conv_filter_destroy": [c_void_p],
+    "conv_plan_create_chain": [c_void_p, _made, c_int, POINTER(PlanOptions), _made, _error],
+    "conv_plan_destroy": [c_void_p],
+    "conv_run_array": [c_void_p, _array, _array, c_void_p, _error],
+    "conv_run_array_on_stream": [c_void_p, _array, _array, c_void_p, _error],
+    "conv_measure_array": [c_void_p, _array, _array, POINTER(Timings), POINTER(Report), _error],
+}
+for _name, _parameters in _PARAMETERS.items():
+    getattr(library, _name).argtypes = _parameters
+library.conv_version.restype = c_char_p
+
+
+def call(function: Any, *arguments: object) -> None:
+    """Calls a function whose last parameter is a conv_error, and raises what it reports."""
+    error = Error()
+    if status := function(*arguments, error):
+        raise EXCEPTIONS.get(status, RuntimeError)(error.message.decode(errors="replace"))
+
+
+class Handle(c_void_p):
+    """Owns what a function of the library makes, and keeps its `parent` alive meanwhile."""
+
+    def __init__(self, create: Any, destroy: Any, *arguments: object, parent: object = None):
+        super().__init__()
+        call(create, *arguments, self)
+        # Unlike __del__, this keeps the order when both are garbage in one cycle.
+        finalizer = weakref.finalize(self, _release, destroy, self.value, parent)
+        finalizer.atexit = False
+
+
+def _release(destroy: Any, address: int | None, _parent: object) -> None:
+    destroy(address)

@@ -1,0 +1,165 @@
+"""The keywords of `apply`, checked and put as the library takes them."""
+
+import ctypes
+import functools
+import math
+import operator
+import os
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+
+from . import _header
+from ._header import Handle, library
+
+
+class RunKeywords(TypedDict, total=False):
+    axes: int | Sequence[int] | None
+    anchor: int | Sequence[int] | None
+    dtype: Any
+    nodata: float | None
+    algorithm: Literal["auto", "direct", "separable", "fft", "tensor"]
+    backend: Literal["auto", "serial", "cpu", "opencl", "cuda"]
+    device: int | None
+    threads: int | None
+    memory: int | str | None
+
+
+class Keywords(RunKeywords, total=False):
+    border: str | float
+    mode: Literal["same", "valid", "full"]
+    flip: bool
+    normalize: bool
+    scale: float
+    abs: bool
+    bias: float
+    region: Sequence[int] | None
+    linear: bool
+    alpha: Literal["ignore", "straight", "premultiplied"]
+    missing: Literal["keep", "fill", "spread"] | None
+    reproducible: bool
+    verify: bool | Literal["sample"]
+    expected_runs: int
+
+
+def check_names(keywords: dict[str, Any], known: type) -> None:
+    for name in keywords.keys() - known.__annotations__.keys():
+        raise TypeError(f"there is no option {name!r}; there are {', '.join(known.__annotations__)}")
+
+
+def choose(name: str, value: object, choices: Sequence[object]) -> int:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices.index(value)
+
+
+def whole_number(name: str, value: Any, least: int = 0, bits: int = 31) -> int:
+    """ctypes would drop the high bits in silence."""
+    number = operator.index(value)
+    if not least <= number < 1 << bits:
+        raise ValueError(f"{name} must be from {least} to {(1 << bits) - 1}, not {number}")
+    return number
+
+
+def _whole_numbers(name: str, values: Any, least: int = 0) -> tuple[int, ...] | None:
+    if values is None:
+        return None
+    values = values if hasattr(values, "__iter__") else [values]
+    return tuple(whole_number(name, value, least) for value in values)
+
+
+def _parse_border(border: str | float) -> tuple[str, float]:
+    if not isinstance(border, str):
+        return "zero", float(border)
+    if border.startswith("constant:"):
+        return "zero", float(border.removeprefix("constant:"))
+    if border in ("reflect", "mirror"):
+        raise ValueError(
+            f"tools disagree on what the border {border!r} is: write 'symmetric' for ba|abcd, or "
+            "'reflect101' for cb|abcd"
+        )
+    choose("border", border, (*_header.BORDERS, "constant:V"))
+    return border, 0
+
+
+def _parse_bytes(size: int | str | None) -> int:
+    if isinstance(size, str):
+        match = re.fullmatch(r"(\d+\.?\d*) ?([KMGT]?)(?:i?B)?", size, re.IGNORECASE)
+        if not match:
+            raise ValueError(f"memory must be bytes, or a size such as '512M', not {size!r}")
+        size = int(float(match[1]) * 1024 ** " KMGT".index(match[2].upper() or " "))
+    return 0 if size is None else whole_number("memory", size, 1, bits=63)
+
+
+def dtype_name(dtype: Any) -> str:
+    """Of a NumPy or PyTorch type, or of anything that np.dtype takes. Drops the byte order."""
+    if (name := str(dtype)).startswith("torch.") or name == "bfloat16":
+        return name.removeprefix("torch.")
+    return _numpy_name(np.dtype(dtype))
+
+
+@functools.cache
+def _numpy_name(dtype: np.dtype[Any]) -> str:
+    return dtype.name
+
+
+@functools.lru_cache(16)
+def _open_context(backend: str, device: int, threads: int, memory: int) -> Handle:
+    size = ctypes.sizeof(_header.ContextOptions)
+    options = _header.ContextOptions(size, backend.encode(), device, threads, memory)
+    return Handle(library.conv_context_create, library.conv_context_destroy, options)
+
+
+def _threads_of_this_worker() -> int:
+    """joblib, Dask and torchrun give their workers a share of the cores this way."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(share), os.cpu_count() or 1) if share.isdecimal() else 0
+
+
+class Options:
+    def __init__(self, keywords: dict[str, Any]):
+        check_names(keywords, Keywords)
+        get = keywords.get
+        self.axes = _whole_numbers("axes", get("axes"), -64)
+        self.anchor = _whole_numbers("anchor", get("anchor"))
+        self.region = _whole_numbers("region", get("region"))
+        if self.region is not None and (len(self.region) != 4 or 0 in self.region[2:]):
+            raise ValueError("region must be (x, y, width, height), and not empty")
+        self.dtype = get("dtype")
+        self.border, self.border_value = _parse_border(get("border", "edge"))
+        self.mode: str = get("mode", "same")
+        self.alpha = choose("alpha", get("alpha", "ignore"), _header.ALPHAS)
+        nodata = get("nodata")
+        self.nodata = float(nodata) if nodata is not None else math.nan if get("missing") else None
+
+        self.backend: str = get("backend", "auto")
+        choose("backend", self.backend, ("auto", "serial", "cpu", "opencl", "cuda"))
+        device, threads = get("device"), get("threads")
+        self.device = -1 if device is None else whole_number("device", device)
+        self.threads = 0 if threads is None else whole_number("threads", threads, 1)
+        self.memory = _parse_bytes(get("memory"))
+
+        self.for_plan = _header.PlanOptions(
+            size=ctypes.sizeof(_header.PlanOptions),
+            scale=get("scale", 1),
+            bias=get("bias", 0),
+            border=_header.BORDERS.index(self.border),
+            border_value=self.border_value,
+            algorithm=choose("algorithm", get("algorithm", "auto"), _header.ALGORITHMS),
+            verify=choose("verify", get("verify", False), _header.VERIFICATIONS),
+            mode=choose("mode", self.mode, _header.MODES),
+            missing=choose("missing", get("missing") or "auto", _header.MISSING_RULES),
+            flip=get("flip", False),
+            normalize=get("normalize", False),
+            absolute=get("abs", False),
+            linear=get("linear", False),
+            reproducible=get("reproducible", False),
+            expected_runs=whole_number("expected_runs", get("expected_runs", 1), 1, bits=63),
+            region=self.region or (),
+        )
+
+    def context(self, default_threads: int = 0) -> Handle:
+        threads = self.threads or default_threads or _threads_of_this_worker()
+        return _open_context(self.backend, self.device, threads, self.memory)

@@ -1,0 +1,124 @@
+"""Runs an operation on arrays that show their address and strides: NumPy's, CuPy's, PyTorch's."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from . import _header
+from ._filters import Shape
+from ._footprint import Footprint
+from ._job import Job, Operation
+from ._layout import View
+from ._options import dtype_name
+
+STAND_INS = {
+    **{name: name for name in _header.TYPES},
+    "bool": "uint8",
+    "float16": "float32",
+    "bfloat16": "float32",
+    "float128": "float64",
+}
+
+# A CUDA graph uses a plan's weights and scratch memory at each replay, and never says when it ends.
+captured: set[Job] = set()
+
+
+def stand_in(name: str) -> str:
+    """The library's type that holds samples of this one."""
+    if name not in STAND_INS:
+        advice = "; libconv.ndimage takes complex ones" if name.startswith("complex") else ""
+        raise TypeError(f"samples must be real numbers, not {name}{advice}")
+    return STAND_INS[name]
+
+
+class Strided:
+    """This serves NumPy. A subclass serves another library of arrays."""
+
+    def signature(self, array: Any) -> Hashable:
+        """Equal for arrays that one job can serve."""
+        return array.shape, array.strides, array.dtype, array.flags.num
+
+    def view(self, array: Any) -> View:
+        return View(array.shape, array.strides, dtype_name(array.dtype), array.itemsize, False)
+
+    def address(self, array: Any) -> int:
+        return array.ctypes.data  # type: ignore[no-any-return]
+
+    def is_plain(self, array: Any) -> bool:
+        """Whether the library can use the samples where they lie, if it has their type."""
+        return bool(array.dtype.isnative and array.flags.aligned)
+
+    def check_out(self, array: Any, out: Any) -> None:
+        if not isinstance(out, np.ndarray):
+            raise TypeError(f"`out` must be a NumPy array like the input, not {type(out).__name__}")
+        if not out.flags.writeable:
+            raise ValueError("`out` is read-only")
+
+    def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
+        """In the order of `like`, which the signature settles."""
+        return np.empty_like(like, dtype, "K", False, shape)
+
+    def assign(self, target: Any, source: Any) -> None:
+        target[...] = source
+
+    def threads(self, array: Any) -> int:
+        return 0
+
+    def stream(self, array: Any, job: Job) -> int | None:
+        """The caller's stream, for an array on a GPU. Notes the job if that is being captured."""
+        return None
+
+    def filter(self, operation: Operation, array: Any, out: Any) -> Any:
+        wanted = operation.options.dtype
+        if out is not None:
+            self.check_out(array, out)
+            if wanted is not None and dtype_name(wanted) != dtype_name(out.dtype):
+                raise ValueError(f"dtype is {dtype_name(wanted)}, but `out` holds {out.dtype}")
+            return self.filter_into(operation, array, out)
+        key = self.signature(array)
+        if job := operation.jobs.get(key):
+            out = self.empty(array, job.shape, job.dtype)
+            job.run(self.address(array), self.address(out), self.stream(array, job))
+            return out
+        footprint = operation.footprint(array.shape)
+        out = self.empty(array, footprint.shape, array.dtype if wanted is None else wanted)
+        return self._filter_anew(operation, footprint, array, out, key)
+
+    def filter_into(self, operation: Operation, array: Any, out: Any) -> Any:
+        key = self.signature(array), self.signature(out)
+        if job := operation.jobs.get(key):
+            return self._run(operation, job, array, out)
+        footprint = operation.footprint(array.shape)
+        footprint.check_out(tuple(out.shape))
+        return self._filter_anew(operation, footprint, array, out, key)
+
+    def _filter_anew(
+        self, operation: Operation, footprint: Footprint, array: Any, out: Any, key: Hashable
+    ) -> Any:
+        source, target = self.view(array), self.view(out)
+        in_type, out_type = stand_in(source.dtype), stand_in(target.dtype)
+        if in_type != source.dtype or not self.is_plain(array):
+            return self.filter_into(operation, self._copy(array, in_type), out)
+        if out_type != target.dtype or not self.is_plain(out):
+            between = self.empty(array, footprint.shape, out_type)
+            self.assign(out, self.filter_into(operation, array, between))
+            return out
+        job = Job(operation, footprint, source, target, self.threads(array))
+        operation.remember(key, job)
+        return self._run(operation, job, array, out)
+
+    def _run(self, operation: Operation, job: Job, array: Any, out: Any) -> Any:
+        addresses = self.address(array), self.address(out)
+        if job.overlaps(*addresses):
+            return self.filter_into(operation, self._copy(array, array.dtype), out)
+        job.run(*addresses, self.stream(array, job))
+        return out
+
+    def _copy(self, array: Any, dtype: Any) -> Any:
+        copy = self.empty(array, array.shape, dtype)
+        self.assign(copy, array)
+        return copy
+
+
+NUMPY = Strided()

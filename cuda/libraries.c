@@ -40,10 +40,11 @@ static bool load_from(const char *folders, const char *below, const char *file,
 
 static bool find_file(const char *file, const char *const *names, void *table) {
     if (load_from(secure_getenv("CONV_CUDA_LIBRARY_PATH"), "", file, names, table) ||
-        cuda_load_library(file, names, table))
+        cuda_load_library(file, names, table) ||
+        load_from(CUDA_LIBRARY_FOLDER, "", file, names, table))
         return true;
     const char *toolkits[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
-                              secure_getenv("CONDA_PREFIX"), CUDA_TOOLKIT, "/usr/local/cuda"};
+                              secure_getenv("CONDA_PREFIX"), "/usr/local/cuda"};
     for (int i = 0; i < COUNT_OF(toolkits); i++)
         if (load_from(toolkits[i], "/lib64", file, names, table) ||
             load_from(toolkits[i], "/lib", file, names, table))

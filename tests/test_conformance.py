@@ -1,50 +1,62 @@
-"""Every variant of every back end against the reference. CONV_TEST_PROBLEMS asks for more."""
+"""Every variant of every back end against the definition. CONV_TEST_CASES asks for more cases."""
 
 import os
 import re
 from pathlib import Path
 
 import pytest
-from support import conv, require_backend, require_tool, run_native
+from support import conv, native_program, require_backend, require_tool, run_native
 
 OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", "faults.txt"]
+FAULTS = ["refuses-all", "refuses-floats", "left-out", "far-samples", "rough-divisor"]
+FAULTS += ["spreads-nan", "one-corner", "first-member", "writes-past", "miscounts"]
 
 
-def problems_for(backend):
-    """Fewer for OpenCL on a CPU, where building one problem's kernels takes seconds."""
-    builds_slowly = backend == "opencl" and re.search(
-        r"^opencl +\d+\* +CPU", conv("devices").stdout, re.MULTILINE
-    )
-    return int(os.environ.get("CONV_TEST_PROBLEMS", "4" if builds_slowly else "8"))
+def cases_for(backend):
+    """Twenty meet every border with every count of channels. Where each case is a build, fewer."""
+    usual = {"serial": 60, "cpu": 60, "cuda": 5}.get(backend, 5)
+    if backend == "opencl" and re.search(r"^opencl +\d+\* +CPU", conv("devices").stdout, re.M):
+        usual = 1
+    return os.environ.get("CONV_TEST_CASES", usual)
 
 
-def has_vkfft():
-    fft = ["-b", "opencl", "--algorithm", "fft", "-f", "box:3", "--size", "8x8"]
-    return "no VkFFT" not in conv("bench", *fft, status=None).stderr
+def conform(backend, cases, *options, **variables):
+    printed = run_native("test_conformance", backend, "--cases", cases, *options, **variables)
+    assert " 0 failed" in printed
+    return printed
 
 
-def test_every_variant_agrees_with_the_reference(backend):
-    problems = problems_for(backend)
-    assert f"{problems} problems" in run_native("test_conformance", backend, problems)
+def test_every_variant_agrees_with_the_definition(backend):
+    conform(backend, cases_for(backend))
 
 
-def test_every_variant_is_clean_under_asan_and_ubsan(backend):
-    assert "2 problems" in run_native("test_conformance", backend, 2, build="asan")
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["opencl", "cuda"])
+def test_every_kernel_meets_every_border_and_count_of_channels(name):
+    require_backend(name)
+    conform(name, 20)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_broken_kernel_is_noticed(fault):
+    program = native_program("test_conformance")
+    options = ["--sabotage", fault, "--cases", 60, "--work", 50000]
+    assert "FAILED" in conv("serial", *options, program=program, status=1).stdout
 
 
 @pytest.mark.parametrize("name", ["serial", "cpu"])
-def test_threads_are_clean_under_tsan(name):
-    small = {"CONV_TEST_MULTIPLIES": "300000"}
-    assert "3 problems" in run_native("test_conformance", name, 3, build="tsan", **small)
+def test_every_variant_is_clean_under_asan_and_ubsan(name):
+    conform(name, 20, "--work", 50000, build="asan")
+
+
+def test_threads_are_clean_under_tsan():
+    conform("cpu", 3, "--work", 100000, build="tsan")
 
 
 @pytest.mark.usefixtures("in_empty_folder")
 def test_the_kernels_are_clean_under_oclgrind():
     require_tool("oclgrind")
-    small = {"CONV_TEST_MULTIPLIES": "2000"}
-    printed = run_native("test_conformance", "opencl", 2, under=OCLGRIND, **small)
-    skipped = [line for line in printed.splitlines() if "skipped" in line]
-    assert all("tiles" in line and not has_vkfft() for line in skipped), printed
+    conform("opencl", 1, "--type", "f32", "--work", 2000, under=OCLGRIND)
     assert not Path("faults.txt").read_text()
 
 
@@ -53,6 +65,4 @@ def test_the_kernels_are_clean_under_compute_sanitizer(tool):
     require_backend("cuda")
     require_tool("compute-sanitizer")
     sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
-    small = {"CONV_TEST_MULTIPLIES": "100000"}
-    printed = run_native("test_conformance", "cuda", problems_for("cuda"), under=sanitizer, **small)
-    assert "0 errors" in printed
+    assert "0 errors" in conform("cuda", 3, "--work", 100000, under=sanitizer)

@@ -40,10 +40,7 @@ def level(request, monkeypatch, in_empty_folder):
 
 @pytest.fixture
 def fft():
-    options = ["-b", "cpu", "--algorithm", "fft"]
-    if "no FFTW" in conv("bench", *options, "-f", "box:3", "--size", "8x8", status=None).stderr:
-        pytest.skip("this build has no FFTW")
-    return options
+    return ["-b", "cpu", "--algorithm", "fft"]
 
 
 def correlate(image, weights, border="zero"):
@@ -54,9 +51,10 @@ def correlate(image, weights, border="zero"):
 
 
 @pytest.mark.usefixtures("level")
-@pytest.mark.parametrize(("build", "problems"), [("release", 15), ("asan", 2)])
-def test_level_conforms(build, problems):
-    conv("cpu", problems, 5000, program=native_program("test_conformance", build))
+@pytest.mark.parametrize(("build", "cases"), [("release", 20), ("asan", 3)])
+def test_level_conforms(build, cases):
+    program = native_program("test_conformance", build)
+    conv("cpu", "--cases", cases, "--first", 5000, "--work", 100000, program=program)
 
 
 def test_arm_conforms():

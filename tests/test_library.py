@@ -1,5 +1,6 @@
 """The C tests of the library, of the hand-in and of the GPU layer."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -41,8 +42,22 @@ def test_weights_for_tensor_cores_keep_the_bound(program):
     run_native(program, build="asan")
 
 
-def test_cuda_kernels_compile():
-    run_native("test_cuda_builds")
+@pytest.mark.parametrize("nvrtc", os.environ.get("CONV_TEST_NVRTC", "").split(":"))
+def test_cuda_kernels_compile(nvrtc):
+    assert "NVRTC" in run_native("test_cuda_builds", *filter(None, [nvrtc]))
+
+
+@pytest.mark.parametrize("program", ["test_terms", "test_verify", "test_fft"])
+def test_the_parts_of_the_arithmetic(program):
+    run_native(program)
+
+
+def test_every_type_and_layout_passes_through_the_steps(backend):
+    run_native("test_stages", backend, 120 if backend == "opencl" else 400)
+
+
+def test_the_steps_are_clean_under_asan():
+    run_native("test_stages", "cpu", 200, build="asan")
 
 
 def test_cuda_images_on_the_callers_streams():

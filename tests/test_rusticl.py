@@ -38,4 +38,4 @@ def test_hand_in():
 
 
 def test_conformance():
-    assert "2 problems" in run_native("test_conformance", "opencl", 2, CONV_TEST_MULTIPLIES="20000")
+    run_native("test_conformance", "opencl", "--cases", 1, "--type", "f32", "--work", 20000)

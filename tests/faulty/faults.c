@@ -18,7 +18,7 @@
 
 WRAP(clCreateProgramWithSource);
 WRAP(hostFE);
-WRAP(verify_band);
+WRAP(verify_stage);
 WRAP(conv_run);
 WRAP(access);
 
@@ -44,12 +44,11 @@ void faulty_hostFE(int filter_width, float *filter, int height, int width, float
 }
 
 /* The library's own check runs before a result comes out. */
-void faulty_verify_band(const problem *task, const band *rows, int64_t first_row,
-                        conv_verify extent, conv_algorithm algorithm, thread_pool *pool,
-                        verdict *result) {
-    if (extent != CONV_VERIFY_NONE)
-        spoil(rows->out.data);
-    real_verify_band(task, rows, first_row, extent, algorithm, pool, result);
+conv_status faulty_verify_stage(const stage *definition, const window *in, const window *out,
+                                conv_verify extent, conv_algorithm algorithm, thread_pool *pool,
+                                verdict *result, conv_error *error) {
+    spoil((float *)array_row(&out->samples, 0));
+    return real_verify_stage(definition, in, out, extent, algorithm, pool, result, error);
 }
 
 conv_status faulty_conv_run(conv_plan *plan, const conv_image *in, const conv_image *out,

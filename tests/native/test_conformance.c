@@ -114,12 +114,9 @@ static outcome run_trial(const campaign *all, trial *test, const variant *chosen
 
 /* Whatever the device, half the cases use NVIDIA's launch shapes and half its own. */
 static void choose_tuning(const bench *place, uint64_t seed) {
-#ifndef GPU_UNPORTED
     gpu *card = (gpu *)place->where;
     if (place->owner->memory)
         card->tuning = gpu_tuning_for(one_in(&seed, 2) ? &(gpu){.vendor = "NVIDIA"} : card);
-#endif
-    (void)place, (void)seed;
 }
 
 /* The periods of 3, 4 and 5 have no common factor, so the cases meet every combination. */

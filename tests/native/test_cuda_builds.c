@@ -1,4 +1,5 @@
-/* Every CUDA variant's kernels compile, for old and new GPUs. Needs NVRTC, but no GPU. */
+/* test_cuda_builds [LIBNVRTC]: every CUDA variant's kernels compile, for old and new GPUs, with
+ * that NVRTC or the one that conv would find. Needs no GPU. */
 #include "check.h"
 
 #ifdef HAVE_CUDA
@@ -7,70 +8,89 @@
 #include "base/numbers.h"
 #include "cuda/backend.h"
 #include "cuda/compiler.h"
-#include "engine/plan.h"
-#include "fixtures.h"
+#include "gpu/programs.h"
+#include "gpu/session.h"
 #include "gpu/tuning.h"
-#include "trial.h"
+#include "trial/bands.h"
+#include "trial/duties.h"
 
-static int builds;
+enum { MOST_DRAWS = 1000, SOME_SAMPLES = 1000 };
 
-/* Stops a variant's preparation at the point where it would need a device. */
+static nvrtc compiler;
+
+/* Stops a preparation at the point where it would need a device. */
 static conv_status compile_only(gpu *card, const char *source, void **module, bytes *binary,
                                 conv_error *failure) {
     (void)module;
-    CHECK_OK(cuda_compile(source, card->architecture, binary, &error));
-    builds++;
+    CHECK_OK(nvrtc_compile(&compiler, source, card->architecture, binary, &error));
     return FAIL(failure, CONV_ERROR_DEVICE, "compiled");
 }
 
-static bool build(gpu *card, conv_context *context, const variant *code, uint64_t seed) {
+static bool build(gpu *card, const variant *code, conv_type type, uint64_t seed) {
+    trial_kind kind = {type, type, (int)(seed % 4) + 1, (conv_border)(seed % 5)};
     trial test;
-    trial_create(&test, seed, code->algorithm);
-    trial_draw_images(&test, 1, false);
-    conv_plan *plan;
-    CHECK_OK(conv_plan_create(context, test.filter, &test.options, &plan, &error));
-    problem task =
-        problem_for(&plan->given, &plan->filter, &plan->options, &test.in.view, test.out_type);
-    bool serves = !code->refusal(&card->base, &task, &(band){test.in.view, test.out.view, 0});
-    void *prepared;
-    if (serves)
-        CHECK_FAILS(code->prepare(&card->base, &task, &prepared, &error), CONV_ERROR_DEVICE,
-                    "compiled");
-    conv_plan_destroy(plan);
+    bool serves = trial_create(&test, kind, code, seed);
+    if (serves) {
+        band work = band_draw_shape(&test, ORDINARY, SOME_SAMPLES);
+        work.memory = INT32_MAX;
+        serves = !code->refusal(&card->base, &test.task, &work);
+        kernel made = {.variant = code, .task = &test.task};
+        if (serves) {
+            made.layout = code->estimate(&card->base, &test.task, &work).layout;
+            CHECK_FAILS(code->prepare(&card->base, &made, &error), CONV_ERROR_DEVICE, "compiled");
+        }
+    }
     trial_destroy(&test);
     return serves;
 }
 
-int main(void) {
-    static const int architectures[] = {75, 80, 90};
-    static const gpu_api api = {.compile = compile_only};
-    gpu card = {.base.memory = INT32_MAX,
+/* The architectures take turns, so that each variant meets several without a build for each. */
+static void build_on_each_type(gpu *card, const variant *code, uint64_t *seed) {
+    static const int architectures[] = {90, 80, 75};
+    int usable = COUNT_OF(architectures) - (code->algorithm == CONV_ALGORITHM_TENSOR), turn = 0;
+    for (conv_type type = 0; type < (conv_type)TYPE_COUNT; type++) {
+        if (!(duty_types(&cuda_backend, code) & 1u << type))
+            continue;
+        card->architecture = architectures[turn++ % usable];
+        for (int draw = 0; !build(card, code, type, ++*seed); draw++)
+            CHECK_THAT(draw < MOST_DRAWS, "%s refuses every problem", code->name);
+    }
+}
+
+int main(int argc, char **argv) {
+    static const gpu_transforms transforms = {0};
+    static const gpu_api api = {.compile = compile_only, .transforms = &transforms};
+    driver.version = CUDA_VERSION;
+    if (argc > 1 ? !nvrtc_load(argv[1], &compiler) : nvrtc_find(90, &compiler) != NULL) {
+        CHECK_THAT(argc == 1, "%s does not load", argv[1]);
+        puts("NVRTC is not installed");
+        return EXIT_SKIPPED;
+    }
+    gpu card = {.base = {.memory = INT32_MAX, .largest_buffer = INT64_MAX},
                 .api = &api,
                 .vendor = "NVIDIA",
+                .is_gpu = true,
+                .has_doubles = true,
                 .exact_arithmetic = true,
+                .compute_units = 100,
+                .megahertz = 1000,
                 .most_threads = 1024,
                 .local_bytes = 48 * KIB,
                 .constant_bytes = 64 * KIB,
-                .largest_buffer = INT64_MAX,
+                .argument_bytes = 4 * KIB,
                 .tensor_shared_bytes = 99 * KIB,
-                .lock = PTHREAD_MUTEX_INITIALIZER};
+                .lanes = &(lanes){.counters = NULL}};
     card.tuning = gpu_tuning_for(&card);
-    conv_context *context = open_context("serial");
-    uint64_t seed = 1;
-    for (const variant *const *code = cuda_backend.variants; *code; code++) {
-        /* The FFT's kernels are among those that nvcc has built. */
-        int first = (*code)->algorithm == CONV_ALGORITHM_FFT
-                        ? COUNT_OF(architectures)
-                        : (*code)->algorithm == CONV_ALGORITHM_TENSOR;
-        for (int i = first; i < COUNT_OF(architectures); i++) {
-            card.architecture = architectures[i];
-            while (!build(&card, context, *code, seed))
-                seed++;
-            seed++;
-        }
-    }
-    conv_context_destroy(context);
-    CHECK(builds > 0);
+    CHECK_OK(store_start(&card, &error));
+    CHECK_OK(programs_start(&card, &error));
+    uint64_t seed = 0;
+    for (const variant *const *code = cuda_backend.variants; *code; code++)
+        build_on_each_type(&card, *code, &seed);
+    for (int precise = 0; precise < 2; precise++)
+        CHECK_FAILS(gpu_prepare_steps(&card.base, precise, &error), CONV_ERROR_DEVICE, "compiled");
+    programs_stop(&card);
+    store_stop(&card);
+    printf("NVRTC %d.%d\n", compiler.major, compiler.minor);
     return EXIT_SUCCESS;
 }
 

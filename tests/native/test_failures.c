@@ -62,16 +62,15 @@ static void unpin(gpu *card, void *data) {
     real->unpin(card, data);
 }
 
-static conv_status upload(gpu_queue queue, const conv_image *from, gpu_rows to, conv_error *error) {
-    return OR_FAILURE(real->upload(queue, from, to, error));
+static conv_status upload(gpu_queue *queue, const gpu_rows *rows, conv_error *error) {
+    return OR_FAILURE(real->upload(queue, rows, error));
 }
 
-static conv_status download(gpu_queue queue, gpu_rows from, const conv_image *to,
-                            conv_error *error) {
-    return OR_FAILURE(real->download(queue, from, to, error));
+static conv_status download(gpu_queue *queue, const gpu_rows *rows, conv_error *error) {
+    return OR_FAILURE(real->download(queue, rows, error));
 }
 
-static conv_status launch(gpu_queue queue, void *function, gpu_grid grid,
+static conv_status launch(gpu_queue *queue, void *function, gpu_grid grid,
                           const gpu_argument *arguments, int count, conv_error *error) {
     return OR_FAILURE(real->launch(queue, function, grid, arguments, count, error));
 }
@@ -87,9 +86,9 @@ static conv_status plan_transforms(gpu *card, int width, int height, int batch, 
     return status;
 }
 
-static conv_status run_transforms(gpu *card, void *plan, gpu_queue queue, gpu_buffer tiles,
+static conv_status run_transforms(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
                                   bool inverse, conv_error *error) {
-    return OR_FAILURE(real->transforms->run(card, plan, queue, tiles, inverse, error));
+    return OR_FAILURE(real->transforms->run(plan, queue, tiles, work, inverse, error));
 }
 
 static void destroy_transforms(gpu *card, void *plan) {
@@ -112,7 +111,7 @@ static void make_unreliable(gpu *card) {
     unreliable.launch = launch;
     unreliable.transforms = real->transforms ? &transforms : NULL;
     card->api = &unreliable;
-    live_blocks = 2; /* the two sets of counters */
+    live_blocks = 1; /* the counters that are never read */
 }
 
 static conv_status run_box(conv_plan *plan, conv_error *error) {
@@ -160,8 +159,8 @@ int main(int argc, char **argv) {
     CHECK_THAT(argc == 2, "usage: test_failures BACKEND");
     fail_while_opening(argv[1]);
     conv_context *context = open_context(argv[1]);
-    const backend *owner = backend_at(context->named_backend);
-    gpu *card = owner->transfer_ms ? (gpu *)context->devices[context->named_backend] : NULL;
+    const backend *owner = context->named->owner;
+    gpu *card = owner->memory ? (gpu *)context->named->where : NULL;
     if (card)
         make_unreliable(card);
     int failures = 0;

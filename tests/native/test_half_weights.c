@@ -76,8 +76,8 @@ int main(void) {
                                 exponent - random_int(&random, 0, 16));
             largest = fmaxf(largest, fabsf(weights[k]));
         }
-        check_filter(&(stencil){width, height, random_int(&random, 0, width - 1), 0, weights},
-                     largest);
+        int anchor = random_int(&random, 0, width - 1);
+        check_filter(&(stencil){width, height, 1, anchor, .weights = weights}, largest);
     }
     return EXIT_SUCCESS;
 }

@@ -5,7 +5,7 @@
 #include "cuda/tensor_weights.h"
 #include "filter/filter.h"
 #include "random.h"
-#include "trial.h"
+#include "trial/trial.h"
 
 enum { PROBLEMS = 400 };
 
@@ -13,8 +13,7 @@ static weight_split split_of(const char *description) {
     conv_filter *filter;
     CHECK_OK(conv_filter_parse(description, &filter, &error));
     analysis facts;
-    CHECK_OK(analysis_create(&(stencil){filter->width, filter->height, 0, 0, filter->weights},
-                             &facts, &error));
+    CHECK_OK(analysis_create(filter, false, true, &facts, &error));
     weight_split split = tensor_split(&facts, 1);
     analysis_release(&facts);
     conv_filter_destroy(filter);
@@ -32,9 +31,9 @@ static void takes_the_fewest_parts(void) {
 }
 
 /* Element (k, n) of B for mma.m16n8k32, from the registers of the lane that holds it. */
-static int band_element(const uint8_t *band, bool is_signed, int matrix, int k, int n) {
+static int band_element(const uint8_t *matrices, bool is_signed, int matrix, int k, int n) {
     int lane = n * 4 + k % 16 / 4;
-    uint8_t byte = band[lane * BAND_LANE_BYTES + matrix * 8 + k / 16 * 4 + k % 4];
+    uint8_t byte = matrices[lane * BAND_LANE_BYTES + matrix * 8 + k / 16 * 4 + k % 4];
     return is_signed ? (int8_t)byte : byte;
 }
 
@@ -57,13 +56,13 @@ static void check_bands(const analysis *facts, const weight_split *split, uint64
     uint8_t *bands = malloc(tensor_bands_size(filter, split));
     CHECK(bands);
     tensor_fill_bands(filter, split, bands);
-    int window = tensor_window_steps(filter) * BAND_WINDOW;
+    int pixels = tensor_window_steps(filter) * BAND_WINDOW;
     for (int output = 0; output < BAND_OUTPUTS; output++) {
         int first = tensor_window_lead(filter) + output - filter->anchor_x;
-        CHECK(first >= 0 && first + filter->width <= window);
+        CHECK(first >= 0 && first + filter->width <= pixels);
         double over = 0, under = 0;
         for (int j = 0; j < filter->height; j++)
-            for (int pixel = 0; pixel < window; pixel++) {
+            for (int pixel = 0; pixel < pixels; pixel++) {
                 int i = pixel - first;
                 double weight =
                     i >= 0 && i < filter->width ? filter->weights[j * filter->width + i] : 0;
@@ -82,17 +81,13 @@ int main(void) {
     int with_parts[MOST_PARTS + 1] = {0};
     for (uint64_t seed = 1; seed <= PROBLEMS; seed++) {
         trial test;
-        trial_create(&test, seed, CONV_ALGORITHM_TENSOR);
-        conv_filter *filter = test.filter;
-        stencil given = {filter->width, filter->height,
-                         random_int(&test.random, 0, filter->width - 1), 0, filter->weights};
-        analysis facts;
-        CHECK_OK(analysis_create(&given, &facts, &error));
-        weight_split split = tensor_split(&facts, test.options.scale);
-        with_parts[split.parts]++;
-        if (split.parts)
-            check_bands(&facts, &split, seed);
-        analysis_release(&facts);
+        trial_kind kind = {CONV_U8, CONV_U8, 1, CONV_BORDER_EDGE};
+        if (trial_create(&test, kind, &(variant){.algorithm = CONV_ALGORITHM_TENSOR}, seed)) {
+            weight_split split = tensor_split(&test.weights, test.task.scale);
+            with_parts[split.parts]++;
+            if (split.parts)
+                check_bands(&test.weights, &split, seed);
+        }
         trial_destroy(&test);
     }
     CHECK(with_parts[1] && with_parts[2] && with_parts[3]);

@@ -1,5 +1,7 @@
 /* Named filters keep their terms, and weights of low rank get them. */
 #include "base/numbers.h"
+#include <math.h>
+
 #include "check.h"
 #include "filter/analysis.h"
 #include "filter/factor.h"

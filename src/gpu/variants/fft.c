@@ -154,8 +154,8 @@ static conv_status fill(gpu_kernel *owner, conv_error *error) {
     transform *made = (transform *)owner->state;
     *made = lay_out(owner->task, owner->layout);
     made->cut.whole = owner->task->filter->whole;
-    TRY(gpu_stored_for(owner, plan_key(made), &planner, made, &made->plan, error));
     TRY(gpu_program_for(owner, &source, &made->functions, error));
+    TRY(gpu_stored_for(owner, plan_key(made), &planner, made, &made->plan, error));
     TRY(gpu_spans_for(owner, &made->spans, error));
     return make_spectrum(owner, made, error);
 }

@@ -20,6 +20,7 @@ static const struct duty {
     {"cpu", "columns then rows", NARROW},
     {"cpu", "box by blocks", NARROW},
     {"cpu", "sliding box", INTEGERS},
+    {"cpu", "transform tiles", ALL},
     {"opencl cuda", "general", ALL},
     {"opencl cuda", "blocked", NARROW},
     {"opencl cuda", "packed", BYTES},

@@ -67,14 +67,15 @@ def test_arm_conforms():
         "CC=aarch64-linux-gnu-gcc",
         "CFLAGS=-O2",
         "SANITIZE=",
-        "WITHOUT=cuda fftw vkfft png jpeg tiff",
+        "WITHOUT=cuda vkfft png jpeg tiff webp fits",
         # OpenCL's headers suit any processor, and the cpu back end never calls its library.
         "CPPFLAGS=-idirafter /usr/include",
         "LIBRARY_LIBS=-lm",
         "LDFLAGS=-static -Wl,--unresolved-symbols=ignore-all",
         program.relative_to(ROOT),
     )
-    assert "float tiles: 6 problems" in conv(program, "cpu", 6, program="qemu-aarch64").stdout
+    few = ["--cases", 3, "--work", 50000]
+    assert " 0 failed" in conv(program, "cpu", *few, program="qemu-aarch64").stdout
 
 
 def test_unknown_level_is_refused(monkeypatch):

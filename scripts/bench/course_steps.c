@@ -1,55 +1,52 @@
-/* course_steps FILTER: times the course's OpenCL call with each optimisation added in turn, and
- * prints JSON. Every step's result is compared with serialConv's. */
+/* course_steps FILTER [race]: times the course's OpenCL call with each optimisation added in turn,
+ * or with `race` only a plain solution and the hand-in, and prints JSON.
+ *
+ * It times as the course's harness does: ten calls from a cold start, the output cleared before
+ * each, and the mean of the middle four. A figure is the median of nine processes, taken in turns.
+ * Every result is compared with serialConv's. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/numbers.h"
-#include "base/timing.h"
 #include "course/hostFE.h"
 #include "course/hostFE_extras.h"
-#include "course/kernel_source.h"
 #include "course/opencl_setup.h"
 #include "course/serialConv.h"
-#include "filter/filter.h"
 #include "io/filter_file.h"
 
 extern const char plain_source[];
 EMBED_FILE(plain_source, "scripts/bench/course_steps.cl");
 
-enum { WIDTH = 600, HEIGHT = 400, PIXELS = WIDTH * HEIGHT, MOST_TAPS = 1024, BURST = 200 };
+enum { WIDTH = 600, HEIGHT = 400, PIXELS = WIDTH * HEIGHT, BYTES = PIXELS * sizeof(float) };
+enum { MOST_TAPS = 1024, BURST = 200, CALLS = 10, PROCESSES = 9 };
 
 typedef struct tap {
     cl_int dx, dy;
     cl_float weight;
 } tap;
 
-typedef struct kernel_step {
-    const char *name, *source, *options;
-    bool skips_zeros;
-    int columns, rows; /* of a work-item */
-} kernel_step;
-
-static const kernel_step kernel_steps[] = {
-    {"one pixel for each work-item", plain_source, "-DWEIGHTS=__global", false, 1, 1},
-    {"weights in constant memory", plain_source, "-DWEIGHTS=__constant", false, 1, 1},
-    {"zero weights dropped", plain_source, "-DWEIGHTS=__constant", true, 1, 1},
-    {"float4, two rows, unchecked interior", course_kernel_source, "", true, 4, 2},
-};
-
 typedef struct experiment {
+    const struct step *step;
     opencl_setup setup;
-    conv_filter *filter;
-    const kernel_step *step;
+    float *weights, *input, *output;
+    int side;
     cl_program program;
     cl_command_queue queue;
     cl_kernel kernel;
     cl_mem buffers[3]; /* input, output, taps */
-    float *input, *output;
 } experiment;
 
-static float ordinary_input[PIXELS], ordinary_output[PIXELS], expected[PIXELS];
+typedef struct step {
+    const char *name;
+    void (*call)(experiment *test);
+
+    bool is_plain, has_fractions, is_pinned, races;
+} step;
 
 static void require(bool condition, const char *complaint) {
     if (!condition) {
@@ -58,144 +55,167 @@ static void require(bool condition, const char *complaint) {
     }
 }
 
-static void create_objects(experiment *test) {
-    tap taps[MOST_TAPS];
-    int side = test->filter->width, count = 0, reach = 0;
+static void create_objects(experiment *test, bool wraps_images) {
+    static tap taps[MOST_TAPS];
+    int side = test->side, count = 0, reach = 0;
     for (int k = 0; k < side * side; k++)
-        if (test->filter->weights[k] != 0 || !test->step->skips_zeros) {
-            tap next = {k % side - side / 2, k / side - side / 2, test->filter->weights[k]};
+        if (test->weights[k] != 0 || test->step->is_plain) {
+            tap next = {k % side - side / 2, k / side - side / 2, test->weights[k]};
             reach = (int)max64(reach, max64(abs(next.dx), abs(next.dy)));
             taps[count++] = next;
         }
     cl_context context = test->setup.context;
+    cl_mem_flags wraps = wraps_images ? CL_MEM_USE_HOST_PTR : 0;
     test->queue = clCreateCommandQueue(context, test->setup.device, 0, NULL);
     test->kernel = clCreateKernel(test->program, "convolution", NULL);
-    test->buffers[0] = clCreateBuffer(context, CL_MEM_READ_ONLY, sizeof expected, NULL, NULL);
-    test->buffers[1] = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof expected, NULL, NULL);
-    test->buffers[2] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof taps, taps, NULL);
-    cl_int numbers[] = {count, reach, WIDTH, HEIGHT, 0, HEIGHT, 0};
+    test->buffers[0] =
+        clCreateBuffer(context, CL_MEM_READ_ONLY | wraps, BYTES, wraps ? test->input : NULL, NULL);
+    test->buffers[1] = clCreateBuffer(context, CL_MEM_WRITE_ONLY | wraps, BYTES,
+                                      wraps ? test->output : NULL, NULL);
+    test->buffers[2] = clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR,
+                                      (size_t)max64(count, 1) * sizeof(tap), taps, NULL);
+    cl_int numbers[] = {count, reach, WIDTH, HEIGHT, 0, HEIGHT, 0, 0};
     for (cl_uint i = 0; i < 3; i++)
         clSetKernelArg(test->kernel, i, sizeof(cl_mem), &test->buffers[i]);
     for (cl_uint i = 0; i < COUNT_OF(numbers); i++)
         clSetKernelArg(test->kernel, 3 + i, sizeof(cl_int), &numbers[i]);
 }
 
-static void release_objects(experiment *test) {
-    for (int i = 0; i < 3; i++)
-        clReleaseMemObject(test->buffers[i]);
-    clReleaseKernel(test->kernel);
-    clReleaseCommandQueue(test->queue);
-}
-
 static void launch(const experiment *test) {
+    bool is_plain = test->step->is_plain;
     size_t group[] = {32, 4};
-    size_t items[] = {(size_t)round_up(WIDTH / test->step->columns, 32),
-                      (size_t)(HEIGHT / test->step->rows)};
+    size_t items[] = {(size_t)round_up(is_plain ? WIDTH : WIDTH / 4, 32),
+                      is_plain ? HEIGHT : HEIGHT / 2};
     clEnqueueNDRangeKernel(test->queue, test->kernel, 2, NULL, items, group, 0, NULL, NULL);
 }
 
-static void launch_burst(experiment *test) {
-    for (int i = 0; i < BURST; i++)
-        launch(test);
-    clFinish(test->queue);
-}
-
-static void round_trip(experiment *test) {
-    clEnqueueWriteBuffer(test->queue, test->buffers[0], CL_FALSE, 0, sizeof expected, test->input,
-                         0, NULL, NULL);
+/* It keeps nothing and frees nothing, which is the fastest of the plain ways. */
+static void call_plainly(experiment *test) {
+    create_objects(test, true);
     launch(test);
-    clEnqueueReadBuffer(test->queue, test->buffers[1], CL_TRUE, 0, sizeof expected, test->output, 0,
-                        NULL, NULL);
+    clEnqueueMapBuffer(test->queue, test->buffers[1], CL_TRUE, CL_MAP_READ, 0, BYTES, 0, NULL, NULL,
+                       NULL);
 }
 
-static void round_trip_from_nothing(experiment *test) {
-    create_objects(test);
-    round_trip(test);
-    release_objects(test);
+static void call_with_kept_objects(experiment *test) {
+    if (!test->queue)
+        create_objects(test, false);
+    clEnqueueWriteBuffer(test->queue, test->buffers[0], CL_FALSE, 0, BYTES, test->input, 0, NULL,
+                         NULL);
+    launch(test);
+    clEnqueueReadBuffer(test->queue, test->buffers[1], CL_TRUE, 0, BYTES, test->output, 0, NULL,
+                        NULL);
 }
 
 static void call_host_fe(experiment *test) {
     opencl_setup *setup = &test->setup;
-    hostFE(test->filter->width, test->filter->weights, HEIGHT, WIDTH, test->input, test->output,
-           &setup->device, &setup->context, &setup->program);
+    hostFE(test->side, test->weights, HEIGHT, WIDTH, test->input, test->output, &setup->device,
+           &setup->context, &test->program);
 }
 
-typedef struct timed {
-    void (*work)(experiment *test);
-    experiment *test;
-} timed;
+static const step steps[] = {
+    {"a plain solution", call_plainly, .is_plain = true, .races = true},
+    {"objects kept, plain transfers", .call = call_with_kept_objects},
+    {"floats through pinned memory, in two strips", call_host_fe,
+     .has_fractions = true},
+    {"bytes there and shorts back: the hand-in", call_host_fe, .races = true},
+    {"images in pinned memory: ./conv -f N", call_host_fe, .is_pinned = true},
+};
 
-static conv_status time_once(void *argument, double *ms, conv_error *error) {
-    (void)error;
-    const timed *job = argument;
-    double start = clock_ms();
-    job->work(job->test);
-    *ms = clock_ms() - start;
-    return CONV_OK;
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median_ms(void (*work)(experiment *), experiment *test) {
-    double ms;
-    timing_median(time_once, &(timed){work, test}, &ms, NULL);
-    return ms;
+static void set_up(experiment *test) {
+    conv_error error;
+    const step *own = test->step;
+    require(opencl_setup_open(-1, &test->setup, &error) == CONV_OK, error.message);
+    test->program = test->setup.program;
+    if (own->is_plain) {
+        const char *source = plain_source;
+        test->program = clCreateProgramWithSource(test->setup.context, 1, &source, NULL, NULL);
+        require(clBuildProgram(test->program, 0, NULL, "", NULL, NULL) == 0,
+                "the plain kernel does not build");
+    }
+    float **images[] = {&test->input, &test->output};
+    for (int i = 0; i < 2; i++) {
+        *images[i] = own->is_pinned
+                         ? host_fe_allocate_image(PIXELS, test->setup.device, test->setup.context)
+                         : malloc(BYTES);
+        require(*images[i], "out of memory");
+    }
+    for (int i = 0; i < PIXELS; i++)
+        test->input[i] = (float)(i * 31 % 251) + (own->has_fractions ? 0.5f : 0);
 }
 
-static void print_step(const char *name, void (*call)(experiment *), experiment *test,
-                       double kernel_ms) {
-    static const char *separator = "";
-    memset(test->output, 0, sizeof expected);
-    double total_ms = median_ms(call, test);
+static double time_calls(experiment *test) {
+    static float expected[PIXELS];
+    double ms[CALLS];
+    for (int call = 0; call < CALLS; call++) {
+        memset(test->output, 0, BYTES);
+        double start = clock_ms();
+        test->step->call(test);
+        ms[call] = clock_ms() - start;
+    }
+    serialConv(test->side, test->weights, HEIGHT, WIDTH, test->input, expected);
     for (int i = 0; i < PIXELS; i++)
         require(test->output[i] == expected[i], "a pixel is wrong");
-    printf("%s{\"name\": \"%s\", \"total_ms\": %g, \"kernel_ms\": %g}", separator, name, total_ms,
-           kernel_ms);
-    separator = ", ";
+    qsort(ms, CALLS, sizeof *ms, ascending);
+    return (ms[3] + ms[4] + ms[5] + ms[6]) / 4;
 }
 
-/* Returns the kernel's time. */
-static double try_kernel(experiment *test, const kernel_step *step) {
-    const char *source = step->source;
-    test->step = step;
-    test->program = clCreateProgramWithSource(test->setup.context, 1, &source, NULL, NULL);
-    require(clBuildProgram(test->program, 0, NULL, step->options, NULL, NULL) == CL_SUCCESS,
-            "a kernel does not build");
-    create_objects(test);
-    round_trip(test);
-    double kernel_ms = median_ms(launch_burst, test) / BURST;
-    if (step == kernel_steps) {
-        experiment fresh = *test;
-        print_step(step->name, round_trip_from_nothing, &fresh, kernel_ms);
+static double time_kernel(experiment *test) {
+    test->queue = NULL;
+    call_with_kept_objects(test);
+    double start = clock_ms();
+    for (int i = 0; i < BURST; i++)
+        launch(test);
+    clFinish(test->queue);
+    return (clock_ms() - start) / BURST;
+}
+
+typedef struct figures {
+    double total_ms[PROCESSES], kernel_ms[PROCESSES];
+} figures;
+
+static void time_in_new_process(experiment test, figures *shared, int turn) {
+    int status = 1;
+    if (fork() == 0) {
+        set_up(&test);
+        shared->total_ms[turn] = time_calls(&test);
+        shared->kernel_ms[turn] = time_kernel(&test);
+        _exit(EXIT_SUCCESS);
     }
-    print_step(step == kernel_steps ? "device objects kept" : step->name, round_trip, test,
-               kernel_ms);
-    release_objects(test);
-    clReleaseProgram(test->program);
-    return kernel_ms;
+    require(wait(&status) > 0 && status == 0, "a process failed");
+}
+
+static double median(double ms[PROCESSES]) {
+    qsort(ms, PROCESSES, sizeof *ms, ascending);
+    return ms[PROCESSES / 2];
 }
 
 int main(int argc, char **argv) {
-    experiment test = {.input = ordinary_input, .output = ordinary_output};
+    experiment test = {0};
+    conv_filter *filter;
     conv_error error;
-    require(argc == 2, "usage: course_steps FILTER");
-    require(filter_load(argv[1], &test.filter, &error) == CONV_OK, error.message);
-    int side = test.filter->width;
-    require(side == test.filter->height && side * side <= MOST_TAPS,
+    int height;
+    require(argc == 2 || argc == 3, "usage: course_steps FILTER [race]");
+    require(filter_load(argv[1], &filter, &error) == CONV_OK, error.message);
+    test.weights = (float *)conv_filter_weights(filter, &test.side, &height);
+    require(test.side == height && height * height <= MOST_TAPS,
             "the filter must be a small square");
-    require(opencl_setup_open(-1, &test.setup, &error) == CONV_OK, error.message);
-    for (int i = 0; i < PIXELS; i++)
-        test.input[i] = (float)(i * 31 % 251);
-    serialConv(side, test.filter->weights, HEIGHT, WIDTH, test.input, expected);
-
+    figures *times = mmap(NULL, COUNT_OF(steps) * sizeof *times, PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    require(times != MAP_FAILED, "out of memory");
+    for (int turn = 0; turn < PROCESSES; turn++)
+        for (test.step = steps; test.step < steps + COUNT_OF(steps); test.step++)
+            if (argc == 2 || test.step->races)
+                time_in_new_process(test, &times[test.step - steps], turn);
     printf("{\"steps\": [");
-    double kernel_ms = 0;
-    for (int i = 0; i < COUNT_OF(kernel_steps); i++)
-        kernel_ms = try_kernel(&test, &kernel_steps[i]);
-    print_step("staged through pinned memory in two strips", call_host_fe, &test, kernel_ms);
-    test.input = host_fe_allocate_image(PIXELS, test.setup.device, test.setup.context);
-    test.output = host_fe_allocate_image(PIXELS, test.setup.device, test.setup.context);
-    require(test.input && test.output, "out of pinned memory");
-    memcpy(test.input, ordinary_input, sizeof ordinary_input);
-    print_step("images in pinned memory", call_host_fe, &test, kernel_ms);
+    for (int i = 0; i < COUNT_OF(steps); i++)
+        if (argc == 2 || steps[i].races)
+            printf("%s{\"name\": \"%s\", \"total_ms\": %g, \"kernel_ms\": %g}", i ? ", " : "",
+                   steps[i].name, median(times[i].total_ms), median(times[i].kernel_ms));
     printf("]}\n");
     return EXIT_SUCCESS;
 }

@@ -1,9 +1,12 @@
 /* The host side of the course's OpenCL convolution. It stands alone, because the course takes this
  * file and its kernel and nothing else.
  *
- * On a GPU a call is nearly all transfer, so the work here is in moving pixels: device objects are
- * kept between calls, pinned images travel directly, and others go through pinned memory in strips,
- * so that the processor's copies overlap the device's. */
+ * On a GPU a call is nearly all transfer, so the work here is in moving pixels:
+ *  - Device objects are kept between calls.
+ *  - Pinned images travel directly. Others are copied through pinned memory in strips, so that the
+ *    processor's copies overlap the device's.
+ *  - Those copies take most of the time. Where every pixel turns out to be a byte and every sum
+ *    must fit a short, they travel "narrow", as bytes and shorts, which loses nothing. */
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
@@ -14,8 +17,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __SSE__
-#include <xmmintrin.h>
+/* The course's -ffloat-store is meant for x87. With SSE2 it changes no result, and slows loops. */
+#ifdef __SSE2__
+#include <emmintrin.h>
+#ifndef __clang__
+#pragma GCC optimize("no-float-store")
+#endif
 #endif
 
 float *host_fe_allocate_image(size_t pixels, cl_device_id device, cl_context context);
@@ -32,6 +39,9 @@ typedef struct {
 } tap;
 
 enum { STRIPS = 2, PREFERRED_GROUP_SIZE = 128, MOST_TAPS_PER_LAUNCH = 4096 };
+
+/* A status beside OpenCL's, which are 0 or less. */
+enum { NOT_BYTES = 1 };
 
 #define RETURN_ON_ERROR(call)                                                                      \
     do {                                                                                           \
@@ -54,6 +64,7 @@ typedef struct pinned {
 typedef struct {
     float *weights; /* a copy, to notice a change */
     int width, reach;
+    int sums_fit_shorts; /* on any image of bytes */
     int tap_count, part_count;
     cl_mem *parts;
 } device_filter;
@@ -222,6 +233,7 @@ static cl_int keep_device(cl_device_id device, cl_context context, cl_program pr
 
 static void list_taps(device_filter *filter, tap *taps) {
     int centre = filter->width / 2;
+    double largest_sum = 0;
     for (int j = 0; j < filter->width; j++)
         for (int i = 0; i < filter->width; i++) {
             tap next = {i - centre, j - centre, filter->weights[j * filter->width + i]};
@@ -231,7 +243,11 @@ static void list_taps(device_filter *filter, tap *taps) {
             int distance = abs(next.dx) > abs(next.dy) ? abs(next.dx) : abs(next.dy);
             if (distance > filter->reach)
                 filter->reach = distance;
+            float size = next.weight < 0 ? -next.weight : next.weight;
+            int is_whole = size <= INT16_MAX && size == (float)(int)size;
+            largest_sum += is_whole ? size * UINT8_MAX : INFINITY;
         }
+    filter->sums_fit_shorts = largest_sum <= INT16_MAX;
 }
 
 static int taps_in_part(int part) {
@@ -287,19 +303,60 @@ static cl_int keep_images(size_t pixels) {
     return status;
 }
 
+/* ---- Narrow pixels ---- */
+
+/* Returns whether every pixel was a whole number from 0 to 255. */
+static int pack_bytes(uint8_t *to, const float *from, size_t count) {
+    size_t done = 0;
+#ifdef __SSE2__
+    __m128 changed = _mm_setzero_ps();
+    for (; done + 16 <= count; done += 16) {
+        __m128i levels[4];
+        for (size_t i = 0; i < 4; i++) {
+            __m128 pixels = _mm_loadu_ps(from + done + 4 * i);
+            levels[i] = _mm_and_si128(_mm_cvttps_epi32(pixels), _mm_set1_epi32(UINT8_MAX));
+            changed = _mm_or_ps(changed, _mm_cmpneq_ps(pixels, _mm_cvtepi32_ps(levels[i])));
+        }
+        _mm_storeu_si128((__m128i *)(to + done),
+                         _mm_packus_epi16(_mm_packs_epi32(levels[0], levels[1]),
+                                          _mm_packs_epi32(levels[2], levels[3])));
+    }
+    if (_mm_movemask_ps(changed))
+        return 0;
+#endif
+    for (; done < count; done++) {
+        to[done] = from[done] >= 0 && from[done] <= UINT8_MAX ? (uint8_t)from[done] : 0;
+        if ((float)to[done] != from[done])
+            return 0;
+    }
+    return 1;
+}
+
+static void unpack_shorts(float *to, const int16_t *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
 /* ---- One call ---- */
+
+typedef struct {
+    int width, height, strips, narrow;
+    const float *input;
+    float *output;
+    void *staged_input, *staged_output; /* NULL for an image that is pinned already */
+    cl_event arrivals[STRIPS];
+} request;
 
 static size_t whole_groups(int items, size_t group) {
     return ((size_t)items + group - 1) / group * group;
 }
 
-static cl_int launch(int width, int height, int first_row, int end_row) {
-    size_t items[2] = {whole_groups((width + 3) / 4, kept.group[0]),
+static cl_int launch(const request *job, int first_row, int end_row) {
+    size_t items[2] = {whole_groups((job->width + 3) / 4, kept.group[0]),
                        whole_groups((end_row - first_row + ROWS - 1) / ROWS, kept.group[1])};
     for (int part = 0; part < kept.filter.part_count; part++) {
         cl_mem buffers[] = {kept.input, kept.output, kept.filter.parts[part]};
-        cl_int numbers[] = {taps_in_part(part), kept.filter.reach, width,   height,
-                            first_row,          end_row,           part > 0};
+        cl_int numbers[] = {taps_in_part(part), kept.filter.reach, job->width, job->height, first_row, end_row, part > 0, job->narrow};
         cl_uint argument = 0;
         for (size_t i = 0; i < sizeof buffers / sizeof(cl_mem); i++)
             RETURN_ON_ERROR(clSetKernelArg(kept.kernel, argument++, sizeof(cl_mem), &buffers[i]));
@@ -311,29 +368,6 @@ static cl_int launch(int width, int height, int first_row, int end_row) {
     return CL_SUCCESS;
 }
 
-/* Past the processor's caches, where it can: the device reads memory faster than it reads them, and
- * a line that is written whole need not be fetched first. */
-static void stream_pixels(float *to, const float *from, size_t count) {
-    size_t done = 0;
-#ifdef __SSE__
-    for (; done < count && (uintptr_t)(to + done) % 64 != 0; done++)
-        to[done] = from[done];
-    for (; done + 16 <= count; done += 16)
-        for (size_t lane = 0; lane < 16; lane += 4)
-            _mm_stream_ps(to + done + lane, _mm_loadu_ps(from + done + lane));
-    _mm_sfence();
-#endif
-    memcpy(to + done, from + done, (count - done) * sizeof(float));
-}
-
-typedef struct {
-    int width, height, strips;
-    const float *input;
-    float *output;
-    float *staged_input, *staged_output; /* NULL for an image that is pinned already */
-    cl_event arrivals[STRIPS];
-} request;
-
 static int strip_start(const request *job, int strip) {
     return (int)((int64_t)job->height * strip / job->strips);
 }
@@ -344,22 +378,33 @@ static size_t pixels_needed(const request *job, int strip) {
     return (size_t)rows * (size_t)job->width;
 }
 
-static cl_int send_strip(request *job, int strip) {
+static cl_int send_strip(const request *job, int strip) {
     size_t first = pixels_needed(job, strip), count = pixels_needed(job, strip + 1) - first;
-    const float *source = job->staged_input ? job->staged_input : job->input;
-    if (job->staged_input)
-        stream_pixels(job->staged_input + first, job->input + first, count);
+    size_t size = job->narrow ? sizeof(uint8_t) : sizeof(float);
+    const void *source = job->input + first;
+    if (job->staged_input) {
+        uint8_t *staged = (uint8_t *)job->staged_input + first * size;
+        if (!job->narrow)
+            memcpy(staged, source, count * size);
+        else if (!pack_bytes(staged, source, count))
+            return NOT_BYTES;
+        source = staged;
+    }
     if (count > 0)
-        RETURN_ON_ERROR(clEnqueueWriteBuffer(kept.queue, kept.input, CL_FALSE,
-                                             first * sizeof(float), count * sizeof(float),
-                                             source + first, 0, NULL, NULL));
+        RETURN_ON_ERROR(clEnqueueWriteBuffer(kept.queue, kept.input, CL_FALSE, first * size,
+                                             count * size, source, 0, NULL, NULL));
+    return CL_SUCCESS;
+}
+
+/* Queues the strip's work, and the return of its results. */
+static cl_int filter_strip(request *job, int strip) {
     int top = strip_start(job, strip), end = strip_start(job, strip + 1);
-    RETURN_ON_ERROR(launch(job->width, job->height, top, end));
-    first = (size_t)top * (size_t)job->width;
-    count = (size_t)(end - top) * (size_t)job->width;
-    float *target = job->staged_output ? job->staged_output : job->output;
-    RETURN_ON_ERROR(clEnqueueReadBuffer(kept.queue, kept.output, CL_FALSE, first * sizeof(float),
-                                        count * sizeof(float), target + first, 0, NULL,
+    size_t row_bytes = (size_t)job->width * (job->narrow ? sizeof(int16_t) : sizeof(float));
+    size_t offset = (size_t)top * row_bytes;
+    char *target = job->staged_output ? job->staged_output : (void *)job->output;
+    RETURN_ON_ERROR(launch(job, top, end));
+    RETURN_ON_ERROR(clEnqueueReadBuffer(kept.queue, kept.output, CL_FALSE, offset,
+                                        (size_t)(end - top) * row_bytes, target + offset, 0, NULL,
                                         &job->arrivals[strip]));
     return clFlush(kept.queue);
 }
@@ -368,12 +413,15 @@ static cl_int receive_strip(const request *job, int strip) {
     RETURN_ON_ERROR(clWaitForEvents(1, &job->arrivals[strip]));
     size_t first = (size_t)strip_start(job, strip) * (size_t)job->width;
     size_t end = (size_t)strip_start(job, strip + 1) * (size_t)job->width;
-    if (job->staged_output)
-        stream_pixels(job->output + first, job->staged_output + first, end - first);
+    if (job->narrow)
+        unpack_shorts(job->output + first, (int16_t *)job->staged_output + first, end - first);
+    else if (job->staged_output)
+        memcpy(job->output + first, (float *)job->staged_output + first,
+               (end - first) * sizeof(float));
     return CL_SUCCESS;
 }
 
-static cl_int choose_staging(const float *image, size_t pixels, pinned **staging, float **staged) {
+static cl_int choose_staging(const float *image, size_t pixels, pinned **staging, void **staged) {
     if (find_pinned(image, pixels))
         return CL_SUCCESS;
     if (!*staging)
@@ -382,21 +430,35 @@ static cl_int choose_staging(const float *image, size_t pixels, pinned **staging
     return CL_SUCCESS;
 }
 
+/* Writes no output unless every strip was sent. */
+static cl_int run_strips(request job) {
+    cl_int status = CL_SUCCESS;
+    for (int strip = 0; strip < job.strips && status == CL_SUCCESS; strip++) {
+        status = send_strip(&job, strip);
+        if (status == CL_SUCCESS)
+            status = filter_strip(&job, strip);
+    }
+    for (int strip = 0; strip < job.strips && job.arrivals[strip]; strip++) {
+        if (status == CL_SUCCESS)
+            status = receive_strip(&job, strip);
+        else
+            clWaitForEvents(1, &job.arrivals[strip]);
+        clReleaseEvent(job.arrivals[strip]);
+    }
+    return status;
+}
+
 static cl_int filter_image(request job) {
     size_t pixels = (size_t)job.width * (size_t)job.height;
     RETURN_ON_ERROR(keep_images(pixels));
     RETURN_ON_ERROR(choose_staging(job.input, pixels, &kept.staged_input, &job.staged_input));
     RETURN_ON_ERROR(choose_staging(job.output, pixels, &kept.staged_output, &job.staged_output));
-    job.strips = job.staged_input && job.staged_output ? smaller(STRIPS, job.height) : 1;
-    cl_int status = CL_SUCCESS;
-    for (int strip = 0; strip < job.strips && status == CL_SUCCESS; strip++)
-        status = send_strip(&job, strip);
-    for (int strip = 0; strip < job.strips && job.arrivals[strip]; strip++) {
-        if (status == CL_SUCCESS)
-            status = receive_strip(&job, strip);
-        clReleaseEvent(job.arrivals[strip]);
-    }
-    return status;
+    int is_staged = job.staged_input && job.staged_output;
+    job.strips = is_staged ? smaller(STRIPS, job.height) : 1;
+    job.narrow = is_staged && kept.filter.sums_fit_shorts && kept.filter.part_count == 1;
+    cl_int status = run_strips(job);
+    job.narrow = 0;
+    return status == NOT_BYTES ? run_strips(job) : status;
 }
 
 cl_int host_fe_status(void) {

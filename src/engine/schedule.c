@@ -14,7 +14,7 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 /* A piece this much over the wanted size is not worth one more cut. */
 #define SIZE_SLACK 1.1
 
-static void lay_out(const schedule *draft, const int64_t size[AXES], workspace *space,
+static void lay_out(const schedule *draft, const int64_t *size, workspace *space,
                     piece_map *map) {
     piece_request request = {
         .is_anywhere = true, .copies_in = draft->travels, .copies_out = draft->travels};
@@ -24,7 +24,7 @@ static void lay_out(const schedule *draft, const int64_t size[AXES], workspace *
     piece_lay_out(draft->plan, draft->laws, &draft->shape, request, space, map);
 }
 
-static int64_t workspace_for(const schedule *draft, const int64_t size[AXES]) {
+static int64_t workspace_for(const schedule *draft, const int64_t *size) {
     workspace space;
     piece_map map;
     lay_out(draft, size, &space, &map);

@@ -16,12 +16,30 @@ static float filter[MOST_SIDE * MOST_SIDE], expected[MOST_PIXELS], original[MOST
 static float ordinary_in[ROOM], ordinary_out[ROOM];
 static uint64_t random_state = 1;
 
+/* Bytes under whole weights can travel narrow, unless one odd pixel or too large a sum forbids it. */
+static void draw(int side, size_t pixels) {
+    static const float odd[] = {0.5f, -1, 256, 65536, 1e10f, -0.0f};
+    bool is_whole = !one_in(&random_state, 3);
+    int most = one_in(&random_state, 4) ? 1 + 400 / (side * side) : 2;
+    for (int k = 0; k < side * side; k++) {
+        float weight = is_whole ? (float)random_int(&random_state, -most / 4 - 1, most)
+                                : random_float(&random_state, -2, 2);
+        filter[k] = one_in(&random_state, 3) ? 0 : weight;
+    }
+    int darkest = one_in(&random_state, 2) ? 0 : 250;
+    bool are_bytes = !one_in(&random_state, 4);
+    for (size_t i = 0; i < pixels; i++)
+        original[i] = are_bytes ? (float)random_int(&random_state, darkest, 255)
+                                : random_float(&random_state, 0, 255);
+    if (one_in(&random_state, 3))
+        original[random_int(&random_state, 0, (int)pixels - 1)] =
+            odd[random_int(&random_state, 0, COUNT_OF(odd) - 1)];
+}
+
 static void compare(opencl_setup *setup, int side, int width, int height, float *in, float *out) {
     size_t pixels = (size_t)width * (size_t)height;
-    for (int k = 0; k < side * side; k++)
-        filter[k] = one_in(&random_state, 3) ? 0 : random_float(&random_state, -2, 2);
-    for (size_t i = 0; i < pixels; i++)
-        in[i] = original[i] = random_float(&random_state, 0, 255);
+    draw(side, pixels);
+    memcpy(in, original, pixels * sizeof(float));
     for (size_t i = 0; i < pixels + GUARD; i++)
         out[i] = NAN;
     hostFE(side, filter, height, width, in, out, &setup->device, &setup->context, &setup->program);
@@ -69,8 +87,8 @@ int main(void) {
     for (int width = 1; width <= 13; width++)
         for (int height = 1; height <= 7; height++)
             compare_guarded(&setups[0], 1 + 2 * ((width + height) % 5), width, height);
-    for (int call = 0; call < 30; call++)
-        compare_guarded(&setups[call / 4 % 2], 1 + 2 * random_int(&random_state, 0, 6),
+    for (int call = 0; call < 200; call++)
+        compare_guarded(&setups[call / 25 % 2], 1 + 2 * random_int(&random_state, 0, 6),
                         random_int(&random_state, 1, 150), random_int(&random_state, 1, 90));
     for (int call = 0; call < 3; call++)
         compare_guarded(&setups[0], 5, 600, 400);

@@ -22,8 +22,8 @@ DEVICE real inverse_root(real value, int degree) {
 DEVICE real srgb_decode(real level) {
     real base = (level + RATIO(55, 1000)) * RATIO(1000, 1055);
     real four_fifths = base * inverse_root(base, 5);
-    return select_real(level <= RATIO(4045, 100000), level * RATIO(100, 1292),
-                       four_fifths * four_fifths * four_fifths);
+    real curved = select_real(level == 1, 1, four_fifths * four_fifths * four_fifths);
+    return select_real(level <= RATIO(4045, 100000), level * RATIO(100, 1292), curved);
 }
 
 DEVICE real srgb_encode(real light) {

@@ -22,7 +22,8 @@ enum {
     KEEPS_HOLES = 1 << 6,
     IS_SRGB = 1 << 7,
     TAKES_HYPOT = 1 << 8,
-    TAKES_ABSOLUTE = 1 << 9
+    TAKES_ABSOLUTE = 1 << 9,
+    SKIPS_MISSING = 1 << 10 /* by giving it no weight */
 };
 
 /* An operand's type is one of these plus its size in bytes. */

@@ -57,7 +57,7 @@ DEVICE void load_channel(const step_frame *f, const pixel_run *run, const pixel_
         EACH weights[k] = alpha[k];
     else
         EACH weights[k] = 1;
-    if (f->flags & HAS_MISSING)
+    if (f->flags & SKIPS_MISSING)
         EACH {
             bool is_missing = values[k] != values[k];
             weights[k] = select_real(weights[k] != weights[k], 0, weights[k]);
@@ -137,7 +137,7 @@ DEVICE void add_means(const step_frame *f, const pixel_run *run, int channel, re
     }
     if (f->sums > 1)
         EACH results[k] += select_real(owed[k] == 0, 0, owed[k] * spare[k]);
-    if (!(f->flags & HAS_MISSING))
+    if (!(f->flags & SKIPS_MISSING))
         return;
     bool keeps_holes = f->flags & KEEPS_HOLES;
     bool may_be_clear = f->flags & WEIGHS_BY_ALPHA && !is_alpha_channel(f, channel);

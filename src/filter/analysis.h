@@ -2,6 +2,7 @@
 #ifndef CONV_FILTER_ANALYSIS_H
 #define CONV_FILTER_ANALYSIS_H
 
+#include "filter/coarse.h"
 #include "filter/filter.h"
 
 /* The error bound, as a share of |scale| * SUM|w| * max|in|, in float32 and in float64. */
@@ -35,6 +36,7 @@ static inline int64_t stencil_volume(const stencil *filter) {
  */
 typedef struct product {
     stencil row, column, pile;
+    coarse_fit row_fit, column_fit; /* for blocks of COARSE_BLOCK, in float32 */
 } product;
 
 typedef struct analysis {

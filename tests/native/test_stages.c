@@ -185,7 +185,9 @@ static conv_status run_request(conv_context *context, request *ask, conv_error *
     array samples = packed_like(&in);
     draw_samples(&ask->random, &samples, ask->in.alpha == CONV_ALPHA_NONE ? COLOUR : ALPHA);
     array_copy(NULL, &samples, &in);
-    status = run_on(context, ask, &ask->out, error);
+    while ((status = run_on(context, ask, &ask->out, error)) == CONV_ERROR_MEMORY && ask->memory &&
+           ask->memory < MIB)
+        ask->memory *= 2;
     if (status == CONV_OK && !guards_are_intact(&out_block))
         status = FAIL(error, CONV_ERROR_MISMATCH, "it wrote outside the output");
     if (status == CONV_OK && ask->options.reproducible)

@@ -42,24 +42,32 @@ static conv_status add_part(conv_plan *plan, route *way, int term_index, split h
     return CONV_OK;
 }
 
+static bool has_lone_blurs(const rules *law, const conv_filter *filter) {
+    return law->skips_missing && filter->terms_are_blurs && filter->term_count > 1;
+}
+
+/* A finish divides each part by its own weight, which is wrong for the terms of one blur. */
+static bool must_stay_whole(const rules *law, const conv_filter *filter) {
+    return rules_divide(law) && filter->term_count > 1 && !has_lone_blurs(law, filter);
+}
+
 static bool is_allowed(const selection *search, const form *whole, split how) {
     const conv_filter *filter = whole->filter;
     const rules *law = search->law;
-    bool blurs_go_alone = law->skips_missing && filter->terms_are_blurs && filter->term_count > 1;
+    bool blurs_go_alone = has_lone_blurs(law, filter);
     if (whole->fit.drawn)
         return how == (blurs_go_alone || filter->magnitude ? TERMS : WHOLE);
     if (law->reproducible)
         return how == LINES;
     if (how == WHOLE)
         return !blurs_go_alone;
-    if (how == TERMS || filter->term_count == 0)
+    if (how == TERMS || filter->term_count == 0 || must_stay_whole(law, filter))
         return false;
     if (how == PLANES && filter->term_count == 1 && filter->size[AXIS_Z] == 1)
         return false;
     if (blurs_go_alone || !whole->weights.trimmed.weights)
         return true;
-    return whole->weights.term_count > 0 &&
-           (!rules_divide(law) || (filter->term_count == 1 && whole->weights.terms_are_close));
+    return whole->weights.term_count > 0 && (!rules_divide(law) || whole->weights.terms_are_close);
 }
 
 static bool is_better(const contest *race, const priced_route *offer, const priced_route *best) {
@@ -69,8 +77,9 @@ static bool is_better(const contest *race, const priced_route *offer, const pric
                                           best->setup_ms + race->runs * best->run_ms;
 }
 
-static conv_status enter(selection *search, const form *whole, split how, conv_error *error) {
-    priced_route offer = {.way = {.whole = whole, .is_split = how != WHOLE}};
+static conv_status enter(selection *search, const form *whole, split how, bool loads,
+                         conv_error *error) {
+    priced_route offer = {.way = {.whole = whole, .is_split = how != WHOLE, .loads = loads}};
     route *way = &offer.way;
     if (how == WHOLE)
         way->parts[way->part_count++] = (route_part){1, 1, {{.filter = whole}}};
@@ -94,9 +103,12 @@ static conv_status enter(selection *search, const form *whole, split how, conv_e
 }
 
 /* A 2-D filter is reproduced from its weights, and a 3-D one from its lines if it was born so. */
-static bool must_be_drawn(const conv_plan *plan, const conv_filter *filter) {
+static bool must_be_drawn(const conv_plan *plan, const rules *law) {
+    const conv_filter *filter = law->asked.filter;
     if (plan->options.algorithm == CONV_ALGORITHM_SEPARABLE)
         return false;
+    if (must_stay_whole(law, filter))
+        return true;
     if (plan->options.reproducible)
         return filter->weights || filter->size[AXIS_Z] == 1 || filter_terms_cancel(filter);
     return plan->options.algorithm != CONV_ALGORITHM_AUTO;
@@ -108,7 +120,7 @@ static conv_status enter_all(selection *search, int swapped, conv_error *error) 
     fitting fit = {.link = search->law->link,
                    .swapped = swapped,
                    .precise = asked->precise,
-                   .drawn = must_be_drawn(plan, asked->filter)};
+                   .drawn = must_be_drawn(plan, search->law)};
     bool may_fold = !search->law->reproducible && !search->law->overhangs;
     for (int axis = 0; axis < FILTER_AXES && may_fold; axis++)
         if (asked->filter->size[axis] > 2 * asked->extent[axis] + 1)
@@ -117,7 +129,11 @@ static conv_status enter_all(selection *search, int swapped, conv_error *error) 
     TRY(form_of_whole(plan, fit, &whole, error));
     for (split how = WHOLE; how < SPLIT_COUNT; how++)
         if (is_allowed(search, whole, how))
-            TRY(enter(search, whole, how, error));
+            TRY(enter(search, whole, how, false, error));
+    /* A load lets variants that know nothing of alpha compete. */
+    if (search->law->alpha == ALPHA_WEIGHTED && is_allowed(search, whole, WHOLE) &&
+        !search->law->reproducible)
+        TRY(enter(search, whole, WHOLE, true, error));
     return CONV_OK;
 }
 

@@ -36,7 +36,7 @@ static bool variant_handles_alpha(const route *way, const rules *law, const arra
 }
 
 void ends_decide(route *way, const rules *law, const array *in, const array *out) {
-    way->loads = !is_plain(law, &law->asked.in) || law->skips_missing ||
+    way->loads = way->loads || !is_plain(law, &law->asked.in) || law->skips_missing ||
                  needs_padding(way, law, in, out) || !(is_interleaved(in) || is_planar(in));
     way->planar = way->loads || !is_interleaved(in);
     bool layouts_agree = way->planar && out->channels > 1 ? is_planar(out) : is_interleaved(out);
@@ -52,7 +52,8 @@ static int flags_for(const rules *law, const encoding *kind) {
     return (kind->has_nodata || law->has_missing ? HAS_MISSING : 0) |
            (kind->alpha == CONV_ALPHA_MASK ? HAS_MASK : 0) | (kind->white != 0 ? IS_SRGB : 0) |
            (law->alpha != ALPHA_ABSENT ? HAS_ALPHA : 0) | (rules_divide(law) ? HAS_WEIGHTS : 0) |
-           (law->alpha == ALPHA_WEIGHTED ? WEIGHS_BY_ALPHA : 0);
+           (law->alpha == ALPHA_WEIGHTED ? WEIGHS_BY_ALPHA : 0) |
+           (law->skips_missing ? SKIPS_MISSING : 0);
 }
 
 /* As the samples would hold it. */

@@ -4,7 +4,7 @@
 
 #include "engine/route/route.h"
 
-/* Sets `loads`, `finishes` and `planar` for a route that has its parts. */
+/* Sets `loads`, `finishes` and `planar` for a route that has its parts. `loads` stays if set. */
 void ends_decide(route *way, const rules *law, const array *in, const array *out);
 
 /* The channels that are filtered: all but a mask. */

@@ -10,6 +10,8 @@
 namespace floats {
 #include "kernels/spans.h"
 #include "kernels/general.cl"
+#include "kernels/marks.h"
+#include "kernels/rolled.cl"
 #include "kernels/fft.cl"
 }
 namespace float_steps {

@@ -240,7 +240,7 @@ SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *
                            const uint4 *restrict bands) {
     extern __shared__ __align__(16) uchar tile[];
     frame f = whole;
-    specialise(&f);
+    specialise(&f, GROUP_Z);
     int left = f.left + GROUP_X * TILE_PIXELS - MARGIN, group_y = GROUP_ROW * TILE_HEIGHT;
     if (loads_need_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, group_y, TILE_HEIGHT))
         stage_carefully(&f, in, tile + SHIFT, left, f.top + group_y - ANCHOR_Y);

@@ -13,8 +13,17 @@ enum { TILE_PIXELS = 128, MOST_SIDE = 41, MOST_WEIGHT_EXPONENT = 60 };
 /* Under whole weights of this magnitude, a sum that fits 24 bits has pixels that fit two halves. */
 enum { LEAST_WHOLE_MAGNITUDE = 8 };
 
+static size_t bands_size(const stencil *filter) {
+    return (size_t)half_band_count(filter) * HALVES_PER_BAND * sizeof(uint16_t);
+}
+
+/* The bands, their unit, and the weights themselves. */
 static void write_bands(const design *made, void *data) {
-    half_fill_bands(&made->task->filter->trimmed, data);
+    const stencil *filter = &made->task->filter->trimmed;
+    float *floats = (float *)((char *)data + bands_size(filter));
+    half_fill_bands(filter, data);
+    floats[0] = ldexpf(1, half_split_for(filter).exponent);
+    memcpy(floats + 1, filter->weights, (size_t)stencil_volume(filter) * sizeof(float));
 }
 
 static design design_halves(const gpu *card, const problem *task) {
@@ -35,15 +44,13 @@ static design design_halves(const gpu *card, const problem *task) {
     int warps = shape.down * task->channels;
     int plane = (TILE_PIXELS + HALF_BLOCK * (blocks - 1)) *
                 (height + (int)round_up(filter->height, 1 + blocks % 2) - 1);
-    int shared_bytes = task->channels * (plane + warps) * (int)sizeof(float);
+    int shared_bytes = task->channels * (plane + 2 * warps) * (int)sizeof(float);
     if (shared_bytes > card->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
     design made = {.source = {.functions = {"tensor_halves"},
-                             .files = {runs_source, tensor_source, tensor_halves_source},
-                             .lists = {{"WEIGHTS", filter->width * filter->height,
-                                        .values = filter->weights}}},
-                   .data_size = (size_t)half_band_count(filter) * HALVES_PER_BAND * sizeof(uint16_t), .write_data = write_bands};
+                             .files = {runs_source, tensor_source, tensor_halves_source}},
+                   .data_size = bands_size(filter) + (size_t)(1 + stencil_volume(filter)) * sizeof(float), .write_data = write_bands};
     design_outline(&made, task, TILE_RUN,
                    (gpu_tiling){.width = TILE_PIXELS * task->channels,
                                 .height = height,
@@ -54,7 +61,6 @@ static design design_halves(const gpu *card, const problem *task) {
     recipe_define(&made.source, "DOWN", shape.down);
     recipe_define(&made.source, "BLOCKS", blocks);
     recipe_define(&made.source, "WINDOW_LEAD", half_window_lead(filter));
-    recipe_define(&made.source, "WEIGHT_EXPONENT", split.exponent);
     recipe_define(&made.source, "HAS_LOW_WEIGHTS", split.has_low);
 
     int products = (split.has_low ? 3 : 2) * half_band_count(filter);

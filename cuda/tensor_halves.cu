@@ -7,9 +7,8 @@
  * windows that start 8 pixels apart. A window is BLOCKS blocks of 8 pixels, and a product takes
  * two: neighbours, or for an odd last block, those of two rows.
  *
- * A plane with a NaN or an infinity stays in floats and is summed directly. */
-
-CONSTANT_ARRAY float weights[] = {WEIGHTS};
+ * A plane stays in floats and is summed directly if it has a NaN or an infinity, or a sample so far
+ * below its peak that the halves would lose it. */
 
 #define TILE_PIXELS 128
 #define TILE_HEIGHT (ROWS * DOWN)
@@ -26,6 +25,12 @@ CONSTANT_ARRAY float weights[] = {WEIGHTS};
 #define SUMMED_PRODUCTS 4
 
 #define INFINITY_BITS 0x7f800000
+
+/* Below a peak of 2^15, halves hold 2^-13 to one part in 4,000, well inside the local bound. */
+#define WIDEST_SPAN_BITS (27 << 23)
+
+/* After the bands come their unit and then the weights, as floats. */
+#define BAND_VECTORS ((BLOCKS * FILTER_HEIGHT + 1) / 2 * WARP)
 
 DEVICE bool is_staged(int pass) {
     return THREAD < ROWS_PER_PASS * (PITCH / RUN) &&
@@ -57,7 +62,8 @@ DEVICE void load_tile(const frame *f, const uchar *in, int left, int top, bool c
     }
 }
 
-/* Magnitudes order as their bits do, with infinity and NaN on top. */
+/* Magnitudes order as their bits do, with infinity and NaN on top. Less 1, a zero is on top too.
+ * Each warp leaves its peak, and its least but for zeros. */
 DEVICE void find_peaks(const float values[PASSES][RUN * CHANNELS], uint *peaks) {
     UNROLL
     for (int c = 0; c < CHANNELS; c++) {
@@ -68,18 +74,27 @@ DEVICE void find_peaks(const float values[PASSES][RUN * CHANNELS], uint *peaks) 
                 : "+f"(peak)
                 : "f"(fabs(values[k / RUN][k % RUN * CHANNELS + c])));
         uint bits = __reduce_max_sync(~0u, as_uint(peak));
+        uint least = ~0u;
+        UNROLL
+        for (int k = 0; k < PASSES * RUN && IN_TYPE == SAMPLE_F32; k++)
+            least = min(least, 2 * as_uint(values[k / RUN][k % RUN * CHANNELS + c]) - 1);
+        least = __reduce_min_sync(~0u, least) / 2;
         if (THREAD % WARP == 0)
-            peaks[c * (THREADS / WARP) + THREAD / WARP] = bits;
+            ((uint2 *)peaks)[c * (THREADS / WARP) + THREAD / WARP] = make_uint2(bits, least);
     }
 }
 
-/* The power of two that, divided out, leaves a plane below 2^15. Infinite if any pixel is wild. */
+/* The power of two that, divided out, leaves a plane below 2^15. Infinite if it must stay in floats. */
 DEVICE float plane_unit(const uint *peaks, int channel) {
-    uint peak = 0;
+    uint peak = 0, least = ~0u;
     UNROLL
-    for (int warp = 0; warp < THREADS / WARP; warp++)
-        peak = max(peak, peaks[channel * (THREADS / WARP) + warp]);
-    return as_float(peak >= INFINITY_BITS ? INFINITY_BITS : (max(peak >> 23, 15u) - 14) << 23);
+    for (int warp = 0; warp < THREADS / WARP; warp++) {
+        uint2 found = ((const uint2 *)peaks)[channel * (THREADS / WARP) + warp];
+        peak = max(peak, found.x);
+        least = min(least, found.y);
+    }
+    bool stays = peak >= INFINITY_BITS || peak > least + WIDEST_SPAN_BITS;
+    return as_float(stays ? INFINITY_BITS : (max(peak >> 23, 15u) - 14) << 23);
 }
 
 DEVICE void split(float first, float second, uint *high, uint *low) {
@@ -148,7 +163,7 @@ DEVICE void add_step(uint pixels, const uint4 *bands, int rows_at_once, float to
     }
 }
 
-DEVICE void correlate(uint pixels, const uint4 *bands, float unit, float totals[ROWS][4]) {
+DEVICE void correlate(uint pixels, const uint4 *bands, float weight_unit, float unit, float totals[ROWS][4]) {
     int lane = THREAD % WARP;
     pixels += lane % 16 * 16;
     NO_UNROLL
@@ -161,7 +176,7 @@ DEVICE void correlate(uint pixels, const uint4 *bands, float unit, float totals[
     UNROLL
     for (int k = 0; k < 4 * ROWS; k++)
         totals[k / 4][k % 4] =
-            totals[k / 4][k % 4] * as_float((127 + WEIGHT_EXPONENT) << 23) * unit;
+            totals[k / 4][k % 4] * weight_unit * unit;
 }
 
 /* A lane's sums are for two pixels in each half of a row. */
@@ -169,7 +184,7 @@ DEVICE int pixel_of_sum(int k) {
     return THREAD % WARP * 2 + k % 2 + k / 2 * (TILE_PIXELS / 2);
 }
 
-DEVICE void sum_directly(const float *pixels, float totals[ROWS][4]) {
+DEVICE void sum_directly(const float *pixels, const float *weights, float totals[ROWS][4]) {
     NO_UNROLL
     for (int j = 0; j < FILTER_HEIGHT; j++) {
         float sums[4 * ROWS] = {};
@@ -206,7 +221,7 @@ SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint 
     extern __shared__ __align__(16) float tile[];
     uint *peaks = (uint *)(tile + CHANNELS * PLANE_PIXELS);
     frame f = whole;
-    specialise(&f);
+    specialise(&f, GROUP_Z);
     int left = f.left + GROUP_X * TILE_PIXELS - WINDOW_LEAD, y = GROUP_ROW * TILE_HEIGHT;
     bool careful = loads_need_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, y,
                               STAGED_ROWS - FILTER_HEIGHT + 1);
@@ -226,10 +241,11 @@ SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint 
         row = THREAD / WARP / CHANNELS * ROWS;
     const float *plane = tile + channel * PLANE_PIXELS;
     float unit = plane_unit(peaks, channel), totals[ROWS][4] = {};
+    const float *floats = (const float *)(bands + BAND_VECTORS);
     if (isinf(unit))
-        sum_directly(plane + row * PITCH + WINDOW_LEAD - ANCHOR_X, totals);
+        sum_directly(plane + row * PITCH + WINDOW_LEAD - ANCHOR_X, floats + 1, totals);
     else if (ALPHA != RULE_KEPT || !is_alpha(&f, channel))
-        correlate(__cvta_generic_to_shared(plane) + 2 * row * PITCH, bands + lane, unit, totals);
+        correlate(__cvta_generic_to_shared(plane) + 2 * row * PITCH, bands + lane, floats[0], unit, totals);
     __syncthreads();
     UNROLL
     for (int k = 0; k < 4 * ROWS; k++)

@@ -1,6 +1,6 @@
 /* Small filters, with no local memory. A thread holds the sums of ROWS rows of one run in registers
- * and loads each input row once for all of them. The loops unroll completely, so the weights become
- * literals and zeros vanish. A group is ACROSS by DOWN threads. */
+ * and loads each input row once for all of them. The loops unroll completely, so zeros vanish. A
+ * group is ACROSS by DOWN threads. For a magnitude, the weights are TERMS filters, one under another. */
 
 #define WINDOW (LEFT + RUN + RIGHT)
 #define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
@@ -10,8 +10,7 @@
 enum { INSIDE, NEAR_EDGE, ANYWHERE };
 #define FEW_ROWS (ROWS % 2 ? 1 : 2)
 
-DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, int first,
-                         int y, int place) {
+DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, tap_list weights, int first, int y, int place) {
     int top = f->top + y - ANCHOR_Y, rows = place == ANYWHERE ? FEW_ROWS : ROWS;
     int source = under(f, first);
     /* Folding branches, so it comes first: the loads can then all be under way at once. */
@@ -24,7 +23,7 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
         for (int r = 0; r < INPUT_ROWS; r++)
             folded[r] = fold(f, top + r, f->in_height);
     }
-    sum_type sums[ROWS][RUN] = {{0}};
+    sum_type sums[ROWS][TERMS][RUN] = {{{0}}};
     UNROLL
     for (int r = 0; r < INPUT_ROWS; r++) {
         loaded window[WINDOW];
@@ -40,17 +39,21 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
         }
         arrange_window(window);
         UNROLL
-        for (int o = 0; o < ROWS; o++)
+        for (int n = 0; n < ROWS * TERMS; n++) {
+            int o = n / TERMS, t = n % TERMS;
             if (r >= o && r - o < FILTER_HEIGHT)
-                add_taps(window, r - o, sums[o]);
+                add_taps(weights, window, t * FILTER_HEIGHT + r - o, sums[o][t]);
+        }
     }
     uint clamped = 0;
     UNROLL
     for (int o = 0; o < ROWS; o++) {
         float run[RUN];
         UNROLL
-        for (int k = 0; k < RUN; k++)
-            run[k] = sums[o][k];
+        for (int n = 0; n < TERMS * RUN; n++) {
+            int t = n / RUN, k = n % RUN;
+            run[k] = t ? magnitude(run[k], sums[o][t][k]) : sums[o][0][k];
+        }
         if (o < rows && (place == INSIDE || y + o < f->out_height))
             store_run(f, in, out, y + o, first, run, place == ANYWHERE, &clamped);
     }
@@ -58,9 +61,9 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
 }
 
 SHAPED_KERNEL blocked(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                      GLOBAL uint *counters, frame whole) {
+                      GLOBAL uint *counters, frame whole, tap_argument taps) {
     frame f = whole;
-    specialise(&f);
+    specialise(&f, GROUP_Z);
     int group_first = GROUP_X * ACROSS * RUN, group_y = GROUP_ROW * DOWN * ROWS;
     int first = group_first + THREAD % ACROSS * RUN, y = group_y + THREAD / ACROSS * ROWS;
     uint clamped = 0;
@@ -68,14 +71,14 @@ SHAPED_KERNEL blocked(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
     if (!loads_need_care(&f, under(&f, group_first) - LEFT, under(&f, group_end) + RIGHT, group_y,
                          DOWN * ROWS) &&
         !stores_need_care(&f, group_end, group_y + DOWN * ROWS)) {
-        clamped = filter_block(&f, in, out, first, y, INSIDE);
+        clamped = filter_block(&f, in, out, TAP_LIST(taps), first, y, INSIDE);
     } else if (is_whole(&f, under(&f, first), under(&f, first + RUN)) &&
  first + RUN <= out_samples(&f)) {
-        clamped = filter_block(&f, in, out, first, y, NEAR_EDGE);
+        clamped = filter_block(&f, in, out, TAP_LIST(taps), first, y, NEAR_EDGE);
     } else if (first < out_samples(&f)) {
         NO_UNROLL
         for (int o = 0; o < ROWS; o += FEW_ROWS)
-            clamped += filter_block(&f, in, out, first, y + o, ANYWHERE);
+            clamped += filter_block(&f, in, out, TAP_LIST(taps), first, y + o, ANYWHERE);
     }
     count_clamped(counters, clamped);
 }

@@ -1,73 +1,161 @@
 /* The steps round a library's transforms: cut overlapping tiles out of the image, multiply their
- * spectra by the filter's, and put back the part of each tile that did not wrap round.
+ * spectra by the filter's, and put back the part of each tile that did not wrap round. Along z the
+ * spectra are summed directly, which costs less than a third transform.
  *
- * A transform would spread a NaN or an overflow over its whole tile. Such a sample is left out, its
- * piece is marked, and marked pieces are summed directly instead. */
-
-enum { HAS_WILD_SAMPLE = 1, HAS_FRACTION = 2 };
+ * A transform spreads the rounding of its largest samples over the whole tile. So each tile's error
+ * is bounded from its samples, and an output for which that could be too much is not stored but
+ * marked, to be summed directly. A NaN or an overflow leaves no bound, and marks its whole tile. */
 
 #define TAMEST_WILD_SAMPLE 1e24f
 
+/* Of the lesser of SUM|w| * max|x| and the product of the two norms; five times the largest seen. */
+#define TRANSFORM_ERROR 1.5e-6f
+
+/* A result, or a sample times SUM|w|, that is so many errors large shows that the local bound
+ * holds. A divisor must be larger, and so must the sum that it divides. */
+#define ERRORS_IN_A_SUM 1002.0f
+#define ERRORS_IN_A_DIVISOR 1e5f
+#define ERRORS_IN_A_DIVIDEND 7e3f
+
+enum { PROBES = 16, TAPS_AT_ONCE = 8 };
+
 typedef struct piece {
-    int x, y, page, channel; /* of its first output */
+    int x, y, z, item, channel; /* of its first output */
+    bool exists;
 } piece;
 
-DEVICE piece locate_piece(const frame *f, const tiling *cut, int index) {
-    int tile = (cut->first_piece + index) / f->channels;
-    int row = tile / cut->across;
-    piece found = {tile % cut->across * cut->useful_width, row % cut->down * cut->useful_height,
-                   row / cut->down,
-                   (cut->first_piece + index) % f->channels};
+DEVICE piece locate_piece(const frame *f, const tiling *cut, int pair, int part) {
+    pair += cut->first_pair;
+    int tile = pair % cut->pairs * 2 + part, row = tile / cut->across, plane = pair / cut->pairs;
+    piece found = {tile % cut->across * cut->useful_width,
+                   row % cut->down * cut->useful_height,
+                   row / cut->down * cut->useful_depth,
+                   plane / f->channels,
+                   plane % f->channels,
+                   row < cut->down * cut->deep};
     return found;
 }
 
-/* The tiles lie one under another; a thread has FFT_ROWS rows of one column. */
-KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles, GLOBAL uint *marks,
-                 frame whole, tiling cut, stencil_frame filter) {
-    int i = GROUP_X * GROUP_SIZE + THREAD;
-    int pair = GROUP_Y * FFT_ROWS / cut.height, j = GROUP_Y * FFT_ROWS % cut.height;
-    if (i >= cut.width)
+/* ---- What is known of some samples: their peak, their sum of squares, and any fraction ---- */
+
+DEVICE float4 join_surveys(float4 a, float4 b) {
+    float4 both = {fmax(a.x, b.x), a.y + b.y, fmax(a.z, b.z), 0};
+    return both;
+}
+
+/* For the group's first thread. */
+DEVICE float4 join_group(float4 own, LOCAL float4 *room) {
+    const int share = 8;
+    room[THREAD] = own;
+    BARRIER();
+    for (int k = THREAD + share; k < FFT_THREADS && THREAD < share; k += share)
+        own = join_surveys(own, room[k]);
+    if (THREAD < share)
+        room[THREAD] = own;
+    BARRIER();
+    for (int k = 1; k < share && THREAD == 0; k++)
+        own = join_surveys(own, room[k]);
+    return own;
+}
+
+DEVICE int surveys_per_page(const tiling *cut) {
+    return DIVIDE_UP(cut->width, FFT_THREADS) * (cut->height / FFT_ROWS);
+}
+
+/* ---- Forward ---- */
+
+/* A thread has one weight's place in a page. */
+KERNEL spread_weights(GLOBAL const span *restrict table, stencil_frame filter,
+                      GLOBAL float2 *restrict tiles, tiling cut) {
+    int i = GROUP_X * FFT_THREADS + THREAD;
+    if (i >= filter.width)
         return;
+    float weight =
+        spans_of(table, &filter, 0).weights[(GROUP_Z * filter.height + GROUP_Y) * filter.width + i];
+    float2 scaled = {weight / cut.gain / ((float)cut.width * cut.height), 0};
+    tiles[((int64_t)GROUP_Z * cut.height + GROUP_Y) * cut.width + i] = scaled;
+}
+
+/* Zeros past the inputs that the band needs, which would only add to the error. */
+DEVICE void load_column(const frame *whole, GLOBAL const uchar *in, const stencil_frame *filter,
+                        piece from, int i, int j, int k, float *values) {
+    frame f = *whole;
+    turn_to_page(&f, from.item * f.out_depth);
+    int x = from.x + i, y = from.y + j, z = from.z + k;
+    bool is_needed = from.exists && x < f.out_width + filter->width - 1 &&
+                     z < f.out_depth + filter->depth - 1;
+    int column = fold(&f, f.left + x - filter->anchor_x, f.in_width), rows[FFT_ROWS];
+    int page = is_needed ? fold(&f, f.front + z - filter->anchor_z, f.in_depth) : OUTSIDE;
+    in += (page - f.front) * f.in_page_stride;
+    UNROLL
+    for (int r = 0; r < FFT_ROWS; r++)
+        rows[r] = y + r < f.out_height + filter->height - 1
+                      ? fold(&f, f.top + y + r - filter->anchor_y, f.in_height)
+                      : OUTSIDE;
+    UNROLL
+    for (int r = 0; r < FFT_ROWS; r++)
+        values[r] = (rows[r] | column | page) < 0
+                        ? 0
+                        : load_sample(f.in_type, input_row(&f, in, rows[r]),
+                                      column * f.channels + from.channel);
+}
+
+/* A thread has FFT_ROWS rows of one column of a page. */
+KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
+                 GLOBAL float4 *restrict surveys, frame whole, tiling cut, stencil_frame filter) {
+    LOCAL_ARRAY float4 room[FFT_THREADS];
+    int i = min(GROUP_X * FFT_THREADS + THREAD, cut.width - 1), j = GROUP_Y * FFT_ROWS;
+    bool is_inside = GROUP_X * FFT_THREADS + THREAD < cut.width;
     float values[2][FFT_ROWS];
     UNROLL
-    for (int part = 0; part < 2; part++) {
-        int index = 2 * pair + part;
-        piece from = locate_piece(&whole, &cut, index);
-        frame f = whole;
-        turn_to_page(&f, from.page);
-        int column = index < cut.piece_count ? fold(&f, f.left + from.x + i - filter.anchor_x, f.in_width) : OUTSIDE;
-        int rows[FFT_ROWS];
-        UNROLL
-        for (int r = 0; r < FFT_ROWS; r++)
-            rows[r] = fold(&f, f.top + from.y + j + r - filter.anchor_y, f.in_height);
-        UNROLL
-        for (int r = 0; r < FFT_ROWS; r++)
-            values[part][r] = rows[r] == OUTSIDE || column == OUTSIDE
-                                  ? 0
-                                  : load_sample(f.in_type, input_row(&f, in, rows[r]),
-                                                column * f.channels + from.channel);
-        uint found = 0;
-        UNROLL
-        for (int r = 0; r < FFT_ROWS; r++) {
-            float value = values[part][r];
-            bool wild = !(fabs(value) < TAMEST_WILD_SAMPLE);
-            found |= wild ? HAS_WILD_SAMPLE : cut.whole && value != rint(value) ? HAS_FRACTION : 0;
-            values[part][r] = wild ? 0 : value;
-        }
-        if (found)
-            atomic_or(marks + index, found);
+    for (int part = 0; part < 2; part++)
+        load_column(&whole, in, &filter, locate_piece(&whole, &cut, GROUP_Z / cut.depth, part), i,
+                    j, GROUP_Z % cut.depth, values[part]);
+    float4 found = {0, 0, 0, 0};
+    UNROLL
+    for (int n = 0; n < 2 * FFT_ROWS; n++) {
+        float *value = &values[n % 2][n / 2];
+        bool is_tame = fabs(*value) < TAMEST_WILD_SAMPLE;
+        float4 own = {is_tame ? fabs(*value) : as_float(0x7f800000), is_inside ? *value * *value : 0,
+                      cut.whole ? fabs(*value - rint(*value)) : 0, 0};
+        found = join_surveys(found, own);
+        *value = is_tame ? *value : 0;
     }
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++) {
         float2 both = {values[0][r], values[1][r]};
-        tiles[(int64_t)(GROUP_Y * FFT_ROWS + r) * cut.width + i] = both;
+        if (is_inside)
+            tiles[((int64_t)GROUP_Z * cut.height + j + r) * cut.width + i] = both;
     }
+    found = join_group(found, room);
+    if (THREAD == 0)
+        surveys[(int64_t)GROUP_Z * surveys_per_page(&cut) + GROUP_X * GROUPS_DOWN + GROUP_Y] = found;
 }
 
-/* By the conjugate, which makes it a correlation. A thread has two frequencies. */
+/* For each page of results: its error over the gain, and whether its sums are whole. */
+KERNEL bound_errors(GLOBAL const float4 *restrict surveys, GLOBAL float2 *restrict bounds,
+                    tiling cut) {
+    LOCAL_ARRAY float4 room[FFT_THREADS];
+    int first_page = GROUP_X / cut.useful_depth * cut.depth + GROUP_X % cut.useful_depth;
+    int count = (cut.depth - cut.useful_depth + 1) * surveys_per_page(&cut);
+    float4 found = {0, 0, 0, 0};
+    for (int k = THREAD; k < count; k += FFT_THREADS)
+        found = join_surveys(found, surveys[(int64_t)first_page * surveys_per_page(&cut) + k]);
+    found = join_group(found, room);
+    float size = found.x * cut.magnitude;
+    if (found.x > 1e-12f && found.x < TAMEST_WILD_SAMPLE) /* or the squares tell nothing */
+        size = fmin(size, sqrt(found.y) * cut.norm);
+    float2 bound = {TRANSFORM_ERROR * size, cut.whole && found.z == 0 ? 1.0f : 0.0f};
+    if (THREAD == 0)
+        bounds[GROUP_X] = bound;
+}
+
+/* ---- Multiplying, by the conjugate, which makes it a correlation ---- */
+
+/* Under a filter of one page, in place. A thread has two frequencies. */
 KERNEL multiply_spectra(GLOBAL float4 *restrict tiles, GLOBAL const float4 *restrict spectrum,
                         tiling cut) {
-    int k = GROUP_X * GROUP_SIZE + THREAD, count = cut.width * cut.height / 2;
+    int k = GROUP_X * FFT_THREADS + THREAD, count = cut.width * cut.height / 2;
     if (k >= count)
         return;
     GLOBAL float4 *place = tiles + (int64_t)GROUP_Y * count + k;
@@ -77,37 +165,124 @@ KERNEL multiply_spectra(GLOBAL float4 *restrict tiles, GLOBAL const float4 *rest
     *place = product;
 }
 
-/* A thread has GENERAL_ROWS rows of one column. */
-KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                   GLOBAL uint *counters, frame whole, GLOBAL const span *restrict table, stencil_frame filter,
-                   GLOBAL const float2 *restrict tiles, GLOBAL const uint *marks, tiling cut) {
-    int i = GROUP_X * GROUP_SIZE + THREAD;
-    int pair = GROUP_Y * GENERAL_ROWS / cut.height, j = GROUP_Y * GENERAL_ROWS % cut.height;
-    if (i >= cut.useful_width || j >= cut.useful_height)
+/* A thread has one frequency of FFT_PAGES pages of results. */
+KERNEL correlate_pages(GLOBAL const float2 *restrict tiles, GLOBAL const float2 *restrict spectrum,
+                       GLOBAL float2 *restrict results, tiling cut) {
+    int blocks = DIVIDE_UP(cut.useful_depth, FFT_PAGES), first = GROUP_X % blocks * FFT_PAGES;
+    int frequency = GROUP_X / blocks * FFT_THREADS + THREAD, taps = cut.depth - cut.useful_depth + 1;
+    int64_t count = cut.width * cut.height;
+    if (frequency >= count)
         return;
-    float2 both[GENERAL_ROWS];
+    tiles += (int64_t)GROUP_Y * cut.depth * count + frequency;
+    float2 window[FFT_PAGES + TAPS_AT_ONCE - 1];
+    float reals[FFT_PAGES] = {0}, imaginaries[FFT_PAGES] = {0};
     UNROLL
-    for (int r = 0; r < GENERAL_ROWS; r++)
-        both[r] = tiles[(int64_t)(GROUP_Y * GENERAL_ROWS + r) * cut.width + i];
+    for (int n = 0; n < FFT_PAGES - 1; n++)
+        window[n] = tiles[min(first + n, cut.depth - 1) * count];
+    NO_UNROLL
+    for (int start = 0; start < taps; start += TAPS_AT_ONCE) {
+        float2 weights[TAPS_AT_ONCE];
+        UNROLL
+        for (int k = 0; k < TAPS_AT_ONCE; k++) {
+            int tap = min(start + k, taps - 1);
+            weights[k] = spectrum[tap * count + frequency];
+            window[FFT_PAGES - 1 + k] = tiles[min(first + FFT_PAGES - 1 + tap, cut.depth - 1) * count];
+        }
+        UNROLL
+        for (int k = 0; k < TAPS_AT_ONCE; k++) {
+            if (start + k >= taps)
+                break;
+            UNROLL
+            for (int n = 0; n < FFT_PAGES; n++) {
+                float2 a = window[n + k], b = weights[k];
+                reals[n] = fma(a.x, b.x, fma(a.y, b.y, reals[n]));
+                imaginaries[n] = fma(a.y, b.x, fma(-a.x, b.y, imaginaries[n]));
+            }
+        }
+        UNROLL
+        for (int n = 0; n < FFT_PAGES - 1; n++)
+            window[n] = window[n + TAPS_AT_ONCE];
+    }
+    UNROLL
+    for (int n = 0; n < FFT_PAGES; n++) {
+        float2 sum = {reals[n], imaginaries[n]};
+        if (first + n < cut.useful_depth)
+            results[((int64_t)GROUP_Y * cut.useful_depth + first + n) * count + frequency] = sum;
+    }
+}
+
+/* ---- Back ---- */
+
+/* Looks along the diagonal of the filter's rectangle at an output. */
+DEVICE bool has_sample_above(const frame *f, GLOBAL const uchar *in, const stencil_frame *filter,
+                             int x, int y, int channel, float least) {
+    int z = fold(f, f->front, f->in_depth);
+    NO_UNROLL
+    for (int n = 0; n < PROBES && z != OUTSIDE; n++) {
+        int i = f->left + x - filter->anchor_x + n * filter->width / PROBES;
+        int j = f->top + y - filter->anchor_y + n * filter->height / PROBES;
+        i = fold(f, i, f->in_width), j = fold(f, j, f->in_height);
+        GLOBAL const uchar *row = input_row(f, in + (z - f->front) * f->in_page_stride, j);
+        if ((i | j) >= 0 && fabs(load_sample(f->in_type, row, i * f->channels + channel)) >= least)
+            return true;
+    }
+    return false;
+}
+
+/* Both the sum and its error are over the gain. */
+DEVICE bool keeps_the_bounds(const frame *f, GLOBAL const uchar *in, const stencil_frame *filter,
+                             const tiling *cut, int x, int y, int channel, float sum,
+                             float2 bound) {
+    float error = bound.x;
+    if (!(error < as_float(0x7f800000)))
+        return false;
+    if (cut->divided_later && channel == 1)
+        return sum >= ERRORS_IN_A_DIVISOR * error;
+    if (cut->is_rough || f->in_type != SAMPLE_F32 || (bound.y != 0 && error * cut->gain < 0.4f))
+        return true;
+    float least = (cut->divided_later ? ERRORS_IN_A_DIVIDEND : ERRORS_IN_A_SUM) * error;
+    return fabs(sum) >= least ||
+           has_sample_above(f, in, filter, x, y, channel, least / cut->magnitude);
+}
+
+/* A thread has FFT_ROWS rows of one column of a page. */
+KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
+                   GLOBAL uint *counters, frame whole, stencil_frame filter,
+                   GLOBAL const float2 *restrict results, GLOBAL const float2 *restrict bounds,
+                   GLOBAL uint *marks, mark_frame marked, tiling cut) {
+    int i = GROUP_X * FFT_THREADS + THREAD, j = GROUP_Y * FFT_ROWS;
+    if (i >= cut.useful_width)
+        return;
+    float2 both[FFT_ROWS], bound = bounds[GROUP_Z];
+    UNROLL
+    for (int r = 0; r < FFT_ROWS; r++)
+        both[r] = results[((int64_t)GROUP_Z * cut.height + j + r) * cut.width + i];
     uint clamped = 0;
     NO_UNROLL
-    for (int index = 2 * pair; index < min(2 * pair + 2, cut.piece_count); index++) {
-        piece to = locate_piece(&whole, &cut, index);
+    for (int part = 0; part < 2; part++) {
+        piece to = locate_piece(&whole, &cut, GROUP_Z / cut.useful_depth, part);
         frame f = whole;
-        turn_to_page(&f, to.page);
-        int x = to.x + i, y = to.y + j;
-        if (x >= f.out_width || y >= f.out_height)
+        int x = to.x + i, z = to.z + GROUP_Z % cut.useful_depth;
+        if (!to.exists || x >= f.out_width || z >= f.out_depth)
             continue;
-        float sums[2 * GENERAL_ROWS] = {0};
+        turn_to_page(&f, to.item * f.out_depth + z);
+        float sums[FFT_ROWS];
         UNROLL
-        for (int r = 0; r < GENERAL_ROWS; r++) {
-            float sum = cut.gain * (index % 2 ? both[r].y : both[r].x);
-            sums[r] = cut.whole && !marks[index] ? rint(sum) : sum;
+        for (int r = 0; r < FFT_ROWS; r++)
+            sums[r] = part ? both[r].y : both[r].x;
+        int end = min(to.y + min(j + FFT_ROWS, cut.useful_height), f.out_height);
+        NO_UNROLL
+        for (int y = to.y + j; y < end; y++) {
+            float sum = cut.positive && sums[0] < 0 && sums[0] >= -bound.x ? 0 : sums[0];
+            if (keeps_the_bounds(&f, in, &filter, &cut, x, y, to.channel, sum, bound))
+                store_sum(&f, in, out, &filter, x, y, to.channel,
+                          bound.y != 0 ? rint(cut.gain * sum) : cut.gain * sum, 0, &clamped);
+            else
+                mark(&f, marks, &marked, to.item, to.channel, x, y);
+            UNROLL
+            for (int r = 1; r < FFT_ROWS; r++)
+                sums[r - 1] = sums[r];
         }
-        if (marks[index] & HAS_WILD_SAMPLE)
-            sum_taps(&f, in, &filter, spans_of(table, &filter, 0), x, y, to.channel, sums);
-        int rows = min(min(cut.useful_height - j, f.out_height - y), (int)GENERAL_ROWS);
-        clamped += store_sums(&f, in, out, &filter, x, y, to.channel, rows, sums);
     }
     count_clamped(counters, clamped);
 }

@@ -10,6 +10,15 @@ enum { VECTOR_BYTES = 16 };
 /* The rows that each thread of the built-in kernels makes, and the peak kernel's multiply-adds. */
 enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384 };
 
+/* A group of kernels/rolled.cl and its tile, in pixels. */
+enum { ROLLED_THREADS = 128, ROLLED_WIDTH = 64, ROLLED_HEIGHT = 32 };
+
+/* A group of kernels/coarse.cl has so many columns, by so many blocks of so many rows. */
+enum { COARSE_COLUMNS = 32, COARSE_BLOCKS = 4, COARSE_ROWS = 16, COARSE_NODES = 8 };
+
+/* A group of kernels/fft.cl; and the pages that one thread multiplies. */
+enum { FFT_THREADS = 128, FFT_PAGES = 16 };
+
 /* Twins of conv_type, conv_border and alpha_rule. */
 enum { SAMPLE_U8, SAMPLE_U16, SAMPLE_F32, SAMPLE_F64 = 6 };
 enum { FOLD_EDGE, FOLD_ZERO, FOLD_SYMMETRIC, FOLD_REFLECT101, FOLD_WRAP };
@@ -22,6 +31,7 @@ typedef struct frame {
     int in_width, in_height, in_depth, out_width, out_height, out_depth;
     int left, top, front;
     int first_member, items_per_member; /* as in a band */
+    int first_item; /* of the whole band, where that takes several launches */
     /* In every row, the output's first sample and the input's column `left` lie on multiples of
      * VECTOR_BYTES. */
     int aligned;
@@ -41,15 +51,33 @@ typedef struct stencil_frame {
     int64_t precise_scale, precise_bias; /* the bits of doubles, which not every device has */
 } stencil_frame;
 
-/* How a band is cut up for transforms. A piece is one channel of one tile, and each transform takes
- * two pieces, as its real and imaginary parts. */
+/* One pass of kernels/coarse.cl. */
+typedef struct coarse_frame {
+    int length, anchor;
+    int blocks;           /* as coarse_blocks(), or 0 to sum the whole line directly */
+    int columns, outputs; /* the samples of a row, and the outputs down each column */
+    int pitch, moment_rows; /* of a page of moments, in columns and blocks */
+    float head[COARSE_ROWS], tail[COARSE_ROWS], basis[COARSE_ROWS * COARSE_NODES];
+} coarse_frame;
+
+/* The band that kernels/marks.h covers. */
+typedef struct mark_frame {
+    int words; /* in a row; 0 where there are no marks */
+    int height, depth, channels, left, top, front;
+} mark_frame;
+
+/* How a band is cut up for transforms. Each transform takes two tiles of one channel of one item,
+ * as its real and imaginary parts. A tile's pages are transformed one by one. */
 typedef struct tiling {
-    int width, height;               /* of a transform */
-    int useful_width, useful_height; /* the outputs that it yields */
-    int across, down;                /* the tiles of a page */
-    int first_piece, piece_count;    /* of this launch */
-    int whole;                       /* the weights are whole numbers */
-    float gain;                      /* taken out of the filter's spectrum */
+    int width, height, depth;                      /* of a tile */
+    int useful_width, useful_height, useful_depth; /* the outputs that it yields */
+    int across, down, deep;                        /* the tiles of an item */
+    int pairs;                                     /* of each channel of an item */
+    int first_pair;                                /* of this launch */
+    int whole, positive;                           /* the weights are */
+    int divided_later, is_rough;                   /* as in the problem */
+    float gain;                                    /* taken out of the filter's spectrum */
+    float magnitude, norm; /* the weights' SUM|w| and sqrt(SUM w^2), over the gain */
 } tiling;
 
 #endif

@@ -1,7 +1,5 @@
 /* For blocked.cl, in place of float_taps.h: 8-bit samples under weights that are 8-bit multiples of
- * one unit. One dot product takes four taps, and the sums are exact. */
-
-CONSTANT_ARRAY int multiples[] = {MULTIPLES};
+ * one unit. A tap is a word of four weights for one dot product, and the sums are exact. */
 
 #define WORDS_PER_ROW DIVIDE_UP(FILTER_WIDTH, 4)
 #define FIRST_NEEDED (LEFT - ANCHOR_X * CHANNELS)
@@ -30,18 +28,14 @@ DEVICE void arrange_window(loaded *window) {
         window[k] += window[k + CHANNELS] << 8;
 }
 
-DEVICE void add_taps(const loaded *window, int j, sum_type *sums) {
+DEVICE void add_taps(tap_list weights, const loaded *window, int j, sum_type *sums) {
     UNROLL
     for (int w = 0; w < WORDS_PER_ROW; w++) {
-        uint weights = 0;
-        UNROLL
-        for (int i = 4 * w; i < 4 * w + 4; i++)
-            weights |=
-                i < FILTER_WIDTH ? (uint)(uchar)multiples[j * FILTER_WIDTH + i] << i % 4 * 8 : 0;
+        int place = j * WORDS_PER_ROW + w;
         UNROLL
         for (int k = 0; k < RUN; k++)
-            if (weights != 0)
-                sums[k] =
-                    add_dot_product(window[FIRST_NEEDED + k + 4 * w * CHANNELS], weights, sums[k]);
+            if (is_tap(place))
+                sums[k] = add_dot_product(window[FIRST_NEEDED + k + 4 * w * CHANNELS],
+                                          as_uint(tap_weight(weights, place)), sums[k]);
     }
 }

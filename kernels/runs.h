@@ -22,22 +22,11 @@
  */
 #define GROUP_ROW ((GROUP_Y ? GROUP_Y : GROUPS_DOWN) - 1)
 
-#ifdef MULTIPLES
+#ifdef SIGNED_WEIGHTS /* for packed_taps.h */
 typedef uint loaded;
 #else
 typedef float loaded;
 #endif
-
-/* Lets the compiler drop every branch on the format, and turns to the group's page. */
-DEVICE int specialise(frame *f) {
-    f->in_type = IN_TYPE;
-    f->out_type = OUT_TYPE;
-    f->channels = CHANNELS;
-    f->border = BORDER;
-    f->alpha = ALPHA;
-    f->absolute = ABSOLUTE;
-    return turn_to_page(f, GROUP_Z);
-}
 
 /* The place in an input row under a sample of the output. */
 DEVICE int under(const frame *f, int sample) {

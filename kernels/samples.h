@@ -36,6 +36,19 @@ DEVICE int turn_to_page(frame *f, uint page) {
     return f->items_per_member ? f->first_member + item / f->items_per_member : 0;
 }
 
+#ifdef IN_TYPE
+/* Lets the compiler drop every branch on the format, and turns to the page. */
+DEVICE int specialise(frame *f, uint page) {
+    f->in_type = IN_TYPE;
+    f->out_type = OUT_TYPE;
+    f->channels = CHANNELS;
+    f->border = BORDER;
+    f->alpha = ALPHA;
+    f->absolute = ABSOLUTE;
+    return turn_to_page(f, page);
+}
+#endif
+
 /* The samples in a row. */
 DEVICE int in_samples(const frame *f) {
     return f->in_width * f->channels;
@@ -73,6 +86,17 @@ DEVICE void store_sample(int type, GLOBAL uchar *row, int index, uint bits) {
         ((GLOBAL ushort *)row)[index] = (ushort)bits;
     else
         ((GLOBAL uint *)row)[index] = bits;
+}
+
+/* Four floats, aligned as a vector. */
+DEVICE void load_local(LOCAL const float *place, float *values) {
+    float4 four = *(LOCAL const float4 *)place;
+    values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
+}
+
+DEVICE void store_local(LOCAL float *place, const float *values) {
+    float4 four = {values[0], values[1], values[2], values[3]};
+    *(LOCAL float4 *)place = four;
 }
 
 DEVICE bool is_alpha(const frame *f, int channel) {

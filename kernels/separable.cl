@@ -1,73 +1,100 @@
-/* A column times a row, in one launch. Each of ACROSS by DOWN threads filters ROWS rows of one run
- * down the column, straight from the image into local memory. The row is then applied there. */
-
-CONSTANT_ARRAY float column[] = {COLUMN};
-CONSTANT_ARRAY float row[] = {ROW};
+/* TERMS columns, each times a row, in one launch: their sum, or with MAGNITUDE their hypot.
+ *
+ * For each term, ACROSS by DOWN threads filter ROWS rows of one run each down the column, straight
+ * from the image into local memory. The row is then applied there. The places of a term are its
+ * column's and then its row's. */
 
 #define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
+#define TERM_PLACES (FILTER_HEIGHT + FILTER_WIDTH)
 #define LOADS_AT_ONCE 8
 
-DEVICE void add_input_row(int r, const float *values, float sums[ROWS][RUN]) {
-    UNROLL
-    for (int o = 0; o < ROWS; o++) {
-        float weight = r >= o && r - o < FILTER_HEIGHT ? column[r - o] : 0;
-        UNROLL
-        for (int k = 0; k < RUN; k++)
-            if (weight != 0)
-                sums[o][k] = fma(weight, values[k], sums[o][k]);
-    }
+/* Threads that run in step take one path, or they would each wait through both. */
+#define IN_STEP 32
+
+DEVICE bool find_weight(tap_list weights, int term, int i, float *weight) {
+    *weight = tap_weight(weights, term * TERM_PLACES + FILTER_HEIGHT + i);
+    return is_tap(term * TERM_PLACES + FILTER_HEIGHT + i);
 }
 
-DEVICE void filter_down(const frame *f, GLOBAL const uchar *in, int first, int top,
-                        float sums[ROWS][RUN]) {
+DEVICE void add_input_row(tap_list weights, int term, int r, const float *values,
+                          float sums[ROWS][RUN]) {
+    UNROLL
+    for (int o = 0; o < ROWS; o++)
+        if (r >= o && r - o < FILTER_HEIGHT)
+            add_tap(weights, term * TERM_PLACES + r - o, values, sums[o]);
+}
+
+DEVICE void filter_down(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,
+                        int first, int top, float sums[ROWS][RUN]) {
     GLOBAL const uchar *place = input_row(f, in, top) + first * IN_SIZE;
     UNROLL
     for (int r = 0; r < INPUT_ROWS; r++) {
         float values[RUN];
         load_run(place + r * f->in_stride, 0, true, values);
-        add_input_row(r, values, sums);
+        add_input_row(weights, term, r, values, sums);
     }
 }
 
-DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, int first, int top,
-                                  float sums[ROWS][RUN]) {
+/* Folding branches, so it comes before each batch of loads. */
+DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_list weights,
+                                  int term, int first, int top, float sums[ROWS][RUN]) {
     int samples[RUN];
     UNROLL
     for (int k = 0; k < RUN; k++)
         samples[k] = fold_sample(f, first + k);
-    NO_UNROLL
+    UNROLL
     for (int start = 0; start < INPUT_ROWS; start += LOADS_AT_ONCE) {
-        float values[LOADS_AT_ONCE][RUN];
+        int rows[LOADS_AT_ONCE];
         UNROLL
         for (int n = 0; n < LOADS_AT_ONCE; n++)
-            gather_run(f, in, fold(f, top + start + n, f->in_height), samples, values[n]);
+            rows[n] = fold(f, top + start + n, f->in_height);
         UNROLL
-        for (int n = 0; n < LOADS_AT_ONCE; n++)
-            add_input_row(start + n, values[n], sums);
+        for (int n = 0; n < LOADS_AT_ONCE; n++) {
+            float values[RUN];
+            gather_run(f, in, rows[n], samples, values);
+            add_input_row(weights, term, start + n, values, sums);
+        }
     }
 }
 
+DEVICE void stage_term(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,
+                       LOCAL float *tile) {
+    int run = THREAD % ACROSS, block = THREAD / ACROSS * ROWS, y = GROUP_ROW * TILE_HEIGHT + block;
+    int left = under(f, GROUP_X * TILE_WIDTH) - LEFT, leader = run / IN_STEP * IN_STEP;
+    if (run >= TILE_RUNS)
+        return;
+    float sums[ROWS][RUN] = {{0}};
+    if (loads_need_care(f, left + leader * RUN, left + min(leader + IN_STEP, TILE_RUNS) * RUN, y,
+                        ROWS))
+        filter_down_carefully(f, in, weights, term, left + run * RUN, f->top + y - ANCHOR_Y, sums);
+    else
+        filter_down(f, in, weights, term, left + run * RUN, f->top + y - ANCHOR_Y, sums);
+    UNROLL
+    for (int o = 0; o < ROWS; o++)
+        store_local(tile + (block + o) * PITCH + run * RUN, sums[o]);
+}
+
 SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                        GLOBAL uint *counters, frame whole) {
+                        GLOBAL uint *counters, frame whole, tap_argument taps) {
     LOCAL_ARRAY float tile[TILE_HEIGHT * PITCH];
     frame f = whole;
-    specialise(&f);
-    int group_first = under(&f, GROUP_X * TILE_WIDTH) - LEFT, group_y = GROUP_ROW * TILE_HEIGHT;
-    int run = THREAD % ACROSS, block = THREAD / ACROSS * ROWS;
-    if (run < TILE_RUNS) {
-        int first = group_first + run * RUN, top = f.top + group_y + block - ANCHOR_Y;
-        float sums[ROWS][RUN] = {{0}};
-        if (loads_need_care(&f, first, first + RUN, group_y + block, ROWS))
-            filter_down_carefully(&f, in, first, top, sums);
-        else
-            filter_down(&f, in, first, top, sums);
+    specialise(&f, GROUP_Z);
+    float results[STRIP] = {0};
+    UNROLL
+    for (int term = 0; term < TERMS; term++) {
+        if (term > 0)
+            BARRIER();
+        stage_term(&f, in, TAP_LIST(taps), term, tile);
+        BARRIER();
+        float sums[STRIP];
         UNROLL
-        for (int o = 0; o < ROWS; o++)
-            store_local(tile + (block + o) * PITCH + run * RUN, sums[o]);
+        for (int k = 0; k < STRIP; k++)
+            sums[k] = MAGNITUDE ? 0 : results[k];
+        if (STRIP_FIRST < TILE_WIDTH)
+            add_filter_row(tile + STRIP_ROW * PITCH + STRIP_FIRST, TAP_LIST(taps), term, sums);
+        UNROLL
+        for (int k = 0; k < STRIP; k++)
+            results[k] = !MAGNITUDE ? sums[k] : term ? magnitude(results[k], sums[k]) : fabs(sums[k]);
     }
-    BARRIER();
-    float sums[STRIP] = {0};
-    if (STRIP_FIRST < TILE_WIDTH)
-        add_filter_row(tile + STRIP_ROW * PITCH + STRIP_FIRST, row, sums);
-    store_tile(&f, in, out, counters, tile, sums);
+    store_tile(&f, in, out, counters, tile, results);
 }

@@ -1,11 +1,14 @@
 /* Dense filters too large to unroll whole. The input under STAGED_ROWS rows of the filter is staged
  * in local memory, and the code for one filter row serves them all. */
 
-CONSTANT_ARRAY float weights[] = {WEIGHTS};
-
 #define STAGES DIVIDE_UP(FILTER_HEIGHT, STAGED_ROWS)
 #define STAGED_RUNS ((TILE_HEIGHT + STAGED_ROWS - 1) * TILE_RUNS)
 #define LOADS_AT_ONCE 8
+
+DEVICE bool find_weight(tap_list weights, int row, int i, float *weight) {
+    *weight = table_weight(weights, row, i);
+    return !HAS_ZEROS || *weight != 0;
+}
 
 DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int first, int top,
                   bool careful) {
@@ -31,10 +34,10 @@ DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int
 }
 
 SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                    GLOBAL uint *counters, frame whole) {
+                    GLOBAL uint *counters, frame whole, tap_list restrict weights) {
     LOCAL_ARRAY float tile[(TILE_HEIGHT + STAGED_ROWS - 1) * PITCH];
     frame f = whole;
-    specialise(&f);
+    int first_row = specialise(&f, GROUP_Z) * FILTER_HEIGHT;
     int first = under(&f, GROUP_X * TILE_WIDTH) - LEFT, y = GROUP_ROW * TILE_HEIGHT;
     bool careful = loads_need_care(&f, first, first + TILE_RUNS * RUN, y,
                               TILE_HEIGHT + STAGES * STAGED_ROWS - FILTER_HEIGHT);
@@ -52,7 +55,7 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         NO_UNROLL
         for (int j = start; j < min(start + STAGED_ROWS, FILTER_HEIGHT); j++) {
             add_filter_row(tile + (STRIP_ROW + j - start) * PITCH + STRIP_FIRST,
-                           weights + j * FILTER_WIDTH, sums);
+                           weights, first_row + j, sums);
             if (SUMMED_ROWS < FILTER_HEIGHT && j % SUMMED_ROWS == SUMMED_ROWS - 1) {
                 UNROLL
                 for (int k = 0; k < STRIP; k++) {

@@ -9,19 +9,12 @@
 #define STRIP_ROW (THREAD % TILE_HEIGHT)
 #define STRIP_FIRST (THREAD / TILE_HEIGHT * STRIP)
 
-DEVICE void load_local(LOCAL const float *place, float *values) {
-    float4 four = *(LOCAL const float4 *)place;
-    values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
-}
-
-DEVICE void store_local(LOCAL float *place, const float *values) {
-    float4 four = {values[0], values[1], values[2], values[3]};
-    *(LOCAL float4 *)place = four;
-}
+/* The kernel defines this. It says whether place i of a row has a weight, and gives it. */
+DEVICE bool find_weight(tap_list weights, int row, int i, float *weight);
 
 /* Adds one row of the filter to a strip's sums. `samples` starts LEFT samples before the strip.
  * Each run is loaded just before its first use, so that a wide filter needs few registers. */
-DEVICE void add_filter_row(LOCAL const float *samples, CONSTANT float *row, float *sums) {
+DEVICE void add_filter_row(LOCAL const float *samples, tap_list weights, int row, float *sums) {
     const int lead = LEFT - ANCHOR_X * CHANNELS;
     float window[LEFT + STRIP + RIGHT];
     UNROLL
@@ -32,8 +25,8 @@ DEVICE void add_filter_row(LOCAL const float *samples, CONSTANT float *row, floa
         int start = lead + i * CHANNELS, newest = (start + STRIP - 1) / RUN * RUN;
         if (newest >= STRIP && (i == 0 || newest >= start + STRIP - CHANNELS))
             load_local(samples + newest, window + newest);
-        float weight = row[i];
-        if (HAS_ZEROS && weight == 0)
+        float weight;
+        if (!find_weight(weights, row, i, &weight))
             continue;
         UNROLL
         for (int k = 0; k < STRIP; k++)

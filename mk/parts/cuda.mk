@@ -42,8 +42,7 @@ PREPROCESSOR_FLAGS += -DHAVE_CUDA $(patsubst %,-isystem %,$(filter-out /usr/incl
 
 $(BUILD)/cuda/backend.o: $(CUDA_BUILT_IN)
 $(BUILD)/cuda/tensor.o: $(wildcard cuda/tensor*.cu*)
-$(CUDA_BUILT_IN): cuda/built_in.cu $(addprefix kernels/,dialect.h frame.h samples.h spans.h general.cl \
-                  fft.cl peak.cl step_frame.h step_runs.h srgb.h steps.cl)
+$(CUDA_BUILT_IN): cuda/built_in.cu $(wildcard kernels/*)
 	@mkdir -p $(@D)
 	$(NVCC) -I. --fmad=false $(if $(WERROR),-Werror all-warnings) -Wno-deprecated-gpu-targets -fatbin \
 	    -arch=compute_$(CUDA_OLDEST) $(addprefix -code=,compute_$(CUDA_OLDEST) $(CUDA_TARGETS:%=sm_%)) -o $@ $<

@@ -13,12 +13,7 @@ static int resident_groups(int registers, int threads) {
     return (int)max64(warps / divide_up(threads, 32), 1);
 }
 
-void design_outline(design *made, const problem *task, int run, gpu_tiling tiles,
-                    int registers) {
-    const stencil *filter = &task->filter->trimmed;
-    recipe *source = &made->source;
-    made->task = task;
-    made->tiles = tiles;
+void design_define_format(recipe *source, const problem *task) {
     recipe_define(source, "IN_TYPE", (int)task->in_type);
     recipe_define(source, "OUT_TYPE", (int)task->out_type);
     recipe_define(source, "CHANNELS", task->channels);
@@ -26,6 +21,14 @@ void design_outline(design *made, const problem *task, int run, gpu_tiling tiles
     recipe_define(source, "ALPHA", (int)task->alpha);
     recipe_define(source, "ABSOLUTE", task->absolute);
     recipe_define(source, "MAY_CLAMP", task->may_clamp);
+}
+
+void design_outline(design *made, const problem *task, int run, gpu_tiling tiles, int registers) {
+    const stencil *filter = &task->filter->trimmed;
+    recipe *source = &made->source;
+    made->task = task;
+    made->tiles = tiles;
+    design_define_format(source, task);
     recipe_define(source, "FILTER_WIDTH", filter->width);
     recipe_define(source, "FILTER_HEIGHT", filter->height);
     recipe_define(source, "ANCHOR_X", filter->anchor_x);
@@ -33,6 +36,38 @@ void design_outline(design *made, const problem *task, int run, gpu_tiling tiles
     recipe_define(source, "RUN", run);
     recipe_define(source, "THREADS", tiles.threads);
     recipe_define(source, "RESIDENT_GROUPS", resident_groups(registers, tiles.threads));
+}
+
+/* Past the limits it only counts, and design_refusal() sees that. */
+void design_add_word(design *made, uint32_t word) {
+    int place = made->source.place_count++;
+    if (word != 0 && made->tap_count++ < MOST_UNROLLED_TAPS && place < MOST_PLACES) {
+        made->taps[made->tap_count - 1] = word;
+        made->source.tap_bits[place / 64] |= UINT64_C(1) << place % 64;
+    }
+}
+
+void design_add_weight(design *made, float weight) {
+    uint32_t word;
+    memcpy(&word, &weight, sizeof word);
+    design_add_word(made, weight != 0 ? word : 0);
+}
+
+float design_line_weight(const analysis *filter, int term_index, int axis, int place) {
+    const product *part = &filter->terms[term_index];
+    const stencil *line = axis == AXIS_X ? &part->row : axis == AXIS_Y ? &part->column : &part->pile;
+    const stencil *whole = &filter->trimmed;
+    int anchor = (int[]){whole->anchor_x, whole->anchor_y, whole->anchor_z}[axis];
+    place += line->anchor_x + line->anchor_y + line->anchor_z - anchor;
+    return place >= 0 && place < stencil_volume(line) ? line->weights[place] : 0;
+}
+
+int design_add_line(design *made, const analysis *filter, int term_index, int axis, float gain) {
+    const stencil *whole = &filter->trimmed;
+    int side = (int[]){whole->width, whole->height, whole->depth}[axis], before = made->tap_count;
+    for (int place = 0; place < side; place++)
+        design_add_weight(made, gain * design_line_weight(filter, term_index, axis, place));
+    return made->tap_count - before;
 }
 
 int design_halo(const problem *task, int run) {
@@ -64,43 +99,66 @@ int64_t design_local_floats(const gpu *card) {
     return (min64(card->local_bytes, 48 * KIB) - 256) / (int64_t)sizeof(float);
 }
 
-int64_t design_argument_bytes(const gpu *card) {
-    return card->argument_bytes - (int64_t)(3 * sizeof(gpu_buffer) + sizeof(frame)) - VECTOR_BYTES;
+static size_t tap_bytes(const design *made) {
+    return (size_t)max64(made->tap_count, 1) * sizeof(uint32_t);
+}
+
+/* Taps in the argument itself need no upload, and NVIDIA's GPUs multiply by them as by literals. */
+static bool taps_go_by_value(const gpu *card, const design *made) {
+    size_t others = 3 * sizeof(gpu_buffer) + sizeof(frame) + VECTOR_BYTES;
+    return (int64_t)(others + tap_bytes(made)) <= card->argument_bytes;
+}
+
+static const recipe *complete(const gpu *card, design *made) {
+    if (made->source.place_count > 0)
+        recipe_define(&made->source, "TAPS_BY_VALUE",
+                      taps_go_by_value(card, made) ? (int)max64(made->tap_count, 1) : 0);
+    return &made->source;
 }
 
 const char *design_refusal(const device *where, design made) {
-    const gpu *card = (const gpu *)where;
-    if (made.refusal || (made.source.is_built_in && card->built_in_binary))
-        return made.refusal;
-    return card->why_no_compiler;
+    if (made.tap_count > MOST_UNROLLED_TAPS || made.source.place_count > MOST_PLACES)
+        return "the filter is too large to unroll";
+    return made.refusal ? made.refusal : ((const gpu *)where)->why_no_compiler;
+}
+
+void design_passed_over(device *where, design made, double lost_ms) {
+    program_missed((gpu *)where, complete((gpu *)where, &made), made.code_size, lost_ms);
 }
 
 cost design_estimate(const device *where, design made, const band *work) {
     const gpu *card = (const gpu *)where;
     double slowdown = gpu_is_aligned(card, work) ? 1 : made.unaligned_slowdown;
-    return (cost){.setup_ms = program_setup_ms(card, &made.source, made.code_size),
+    double instructions = made.tiles.instructions * gpu_tiling_waste(card, &made.tiles, work);
+    if (made.tiles.depth) {
+        double depth = (double)min64(work->out.depth, made.tiles.depth);
+        instructions *= (depth + made.task->filter->trimmed.depth - 1) / depth;
+    }
+    return (cost){.setup_ms = program_setup_ms(card, complete(card, &made), made.code_size),
                   .run_ms =
-                      slowdown * gpu_kernel_ms(card, work, made.tiles.instructions, made.passes)};
+                      slowdown * gpu_kernel_ms(card, work, instructions, made.passes)};
 }
 
 conv_status design_fill(gpu_kernel *made, conv_error *error) {
     designed_state *own = (designed_state *)made->state;
     design plan = ((const designed_code *)made->code)->designer(made->card, made->task);
     void *const *functions;
-    TRY(gpu_program_for(made, &plan.source, &functions, error));
+    TRY(gpu_program_for(made, complete(made->card, &plan), &functions, error));
     own->tiles = plan.tiles;
     own->tiles.function = functions[0];
-    if (plan.data_size == 0)
-        return CONV_OK;
-    void *data = calloc(plan.data_size, 1);
+    size_t size = plan.write_data ? plan.data_size : tap_bytes(&plan);
+    void *data = calloc(size, 1);
     if (!data)
         return OUT_OF_MEMORY(error);
-    plan.write_data(&plan, data);
-    if (plan.by_value) {
-        own->value = (bytes){data, plan.data_size};
+    if (plan.write_data)
+        plan.write_data(&plan, data);
+    else
+        memcpy(data, plan.taps, size);
+    if (!plan.write_data && taps_go_by_value(made->card, &plan)) {
+        own->value = (bytes){data, size};
         return CONV_OK;
     }
-    conv_status status = gpu_table_for(made, data, plan.data_size, &own->table, error);
+    conv_status status = gpu_table_for(made, data, size, &own->table, error);
     free(data);
     return status;
 }
@@ -109,7 +167,7 @@ conv_status design_launch(const void *state, gpu_job *job, conv_error *error) {
     const designed_state *own = state;
     gpu_argument data = own->table ? GPU_BUFFER_ARGUMENT(own->table)
                                    : (gpu_argument){own->value.data, own->value.size};
-    return gpu_launch_tiles(job, &own->tiles, &data, data.size > 0, error);
+    return gpu_launch_tiles(job, &own->tiles, &data, 1, error);
 }
 
 void design_clear(void *state) {

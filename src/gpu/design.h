@@ -1,6 +1,6 @@
 /* Variants that are one kernel, compiled for a kind of problem. Each gives a function that designs
- * the kernel, and the rest is here. Problems with the same recipe share a program, so weights that
- * travel as data cost no build. The function runs several times for each plan: keep it quick. */
+ * the kernel, and the rest is here. Problems with the same recipe share a program, and weights
+ * travel as data, so new ones cost no build. The function runs several times for each plan: keep it quick. */
 #ifndef CONV_GPU_DESIGN_H
 #define CONV_GPU_DESIGN_H
 
@@ -8,7 +8,7 @@
 #include "gpu/variant.h"
 
 /* The run of the kernels that use kernels/tiles.h. */
-enum { TILE_RUN = 4 };
+enum { TILE_RUN = 4, MOST_UNROLLED_TAPS = 768 };
 
 typedef struct design {
     const char *refusal; /* when set, nothing else is */
@@ -19,19 +19,32 @@ typedef struct design {
     double unaligned_slowdown; /* unless gpu_is_aligned() */
     double code_size;          /* instructions to compile */
 
-    /* Optional. The kernel's fifth argument is a pointer to `data_size` bytes. If `by_value`, it is
-     * a struct of those bytes, which needs no upload; see design_argument_bytes(). */
+    /* The kernel's fifth argument: either these, as kernels/taps.h takes them, */
+    uint32_t taps[MOST_UNROLLED_TAPS];
+    int tap_count;
+    /* or a pointer to so many bytes. */
     size_t data_size;
-    bool by_value;
     void (*write_data)(const struct design *made, void *zeros);
 } design;
 
 #define REFUSED(why) ((design){.refusal = (why)})
 #define NOT_REPRODUCIBLE REFUSED("it fuses and reorders the sum, so it is not reproducible")
 
+/* What specialise() in kernels/samples.h needs. */
+void design_define_format(recipe *source, const problem *task);
+
 /* Sets the tiles and the defines that kernels/runs.h needs. */
-void design_outline(design *made, const problem *task, int run, gpu_tiling tiles,
-                    int registers);
+void design_outline(design *made, const problem *task, int run, gpu_tiling tiles, int registers);
+
+/* Each gives the filter more places, of which those with a 0 cost the kernel nothing. */
+void design_add_word(design *made, uint32_t word);
+void design_add_weight(design *made, float weight);
+
+/* A term's line along an axis, times `gain`, as long as the whole filter. Returns its taps. */
+int design_add_line(design *made, const analysis *filter, int term_index, int axis, float gain);
+
+/* The weight of such a line at a place of the whole filter. */
+float design_line_weight(const analysis *filter, int term_index, int axis, int place);
 
 /* The samples that a kernel reads on both sides of its tile, as LEFT + RIGHT in kernels/runs.h. */
 int design_halo(const problem *task, int run);
@@ -48,9 +61,6 @@ bool design_can_use_unit(const problem *task, double unit);
 /* The floats of local memory that a group may take. */
 int64_t design_local_floats(const gpu *card);
 
-/* The most data that can go by value. */
-int64_t design_argument_bytes(const gpu *card);
-
 /* ---- Making a variant of a designer ---- */
 
 typedef struct designed_code {
@@ -65,6 +75,7 @@ typedef struct designed_state {
 } designed_state;
 
 const char *design_refusal(const device *where, design made);
+void design_passed_over(device *where, design made, double lost_ms);
 cost design_estimate(const device *where, design made, const band *work);
 conv_status design_fill(gpu_kernel *made, conv_error *error);
 conv_status design_launch(const void *state, gpu_job *job, conv_error *error);
@@ -80,12 +91,16 @@ void design_clear(void *state);
     static cost designer##_estimate(const device *where, const problem *task, const band *work) {  \
         return design_estimate(where, designer((const gpu *)where, task), work);                   \
     }                                                                                              \
+    static void designer##_passed_over(device *where, const problem *task, double lost_ms) {       \
+        design_passed_over(where, designer((const gpu *)where, task), lost_ms);                    \
+    }                                                                                              \
     static const designed_code designer##_code = {                                                 \
         {sizeof(designed_state), design_fill, design_launch, design_clear}, designer};             \
     const variant symbol = {.refusal = designer##_refusal,                                         \
                             .estimate = designer##_estimate,                                       \
                             .prepare = gpu_prepare,                                                \
                             .release = gpu_release,                                                \
+                            .passed_over = designer##_passed_over,                                 \
                             .method = &designer##_code,                                            \
                             __VA_ARGS__}
 

@@ -77,10 +77,11 @@ typedef struct covering {
     double most_groups;
 } covering;
 
-static conv_status launch_whole(const covering *plan, const band *part, gpu_grid grid,
-                                conv_error *error) {
+static conv_status launch_whole(const covering *plan, const band *part, int64_t first_item,
+                                gpu_grid grid, conv_error *error) {
     const gpu_job *job = plan->job;
     frame view = gpu_frame(job->card, job->task, part);
+    view.first_item = (int)first_item;
     if (plan->tiles->unit) {
         view.scale = (float)(view.scale * plan->tiles->unit);
         if (view.alpha == RULE_BLURRED)
@@ -115,31 +116,47 @@ static bool halve(const band *whole, int axis, int64_t step, band halves[2]) {
     return size > step;
 }
 
-static conv_status cover(const covering *plan, const band *part, conv_error *error) {
+static gpu_grid grid_for(const gpu_tiling *tiles, const array *out) {
+    return (gpu_grid){divide_up(array_row_samples(out), tiles->width),
+                      divide_up(out->height, tiles->height),
+                      out->items * divide_up(out->depth, max64(tiles->depth, 1)), tiles->threads,
+                      tiles->shared_bytes};
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each call halves the band */
+static conv_status cover(const covering *plan, const band *part, int64_t first_item,
+                         conv_error *error) {
     const gpu_tiling *tiles = plan->tiles;
-    gpu_grid grid = {divide_up(array_row_samples(&part->out), tiles->width),
-                     divide_up(part->out.height, tiles->height), array_pages(&part->out),
-                     tiles->threads, tiles->shared_bytes};
+    gpu_grid grid = grid_for(tiles, &part->out);
     if (max64(grid.down, grid.deep) <= LONGEST_GRID_SIDE &&
         (double)(grid.across * grid.down * grid.deep) <= plan->most_groups)
-        return launch_whole(plan, part, grid, error);
+        return launch_whole(plan, part, first_item, grid, error);
     band halves[2];
     if (part->out.items > 1)
         halve_items(part, halves);
-    else if (!halve(part, AXIS_Z, 1, halves) && !halve(part, AXIS_Y, tiles->height, halves) &&
+    else if (!halve(part, AXIS_Z, max64(tiles->depth, 1), halves) &&
+             !halve(part, AXIS_Y, tiles->height, halves) &&
              !halve(part, AXIS_X, VECTOR_BYTES, halves))
-        return launch_whole(plan, part, grid, error);
-    TRY(cover(plan, &halves[0], error));
-    return cover(plan, &halves[1], error);
+        return launch_whole(plan, part, first_item, grid, error);
+    TRY(cover(plan, &halves[0], first_item, error));
+    return cover(plan, &halves[1], first_item + part->out.items - halves[1].out.items, error);
 }
 
 conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
                              const gpu_argument *extras, int extra_count, conv_error *error) {
-    double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height;
+    double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height * fmax(tiles->depth, 1);
     covering plan = {job, tiles, extras, extra_count,
                      fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(job->card) / per_group,
                           FEWEST_GROUPS_PER_UNIT * job->card->compute_units)};
-    return cover(&plan, job->work, error);
+    return cover(&plan, job->work, 0, error);
+}
+
+double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const band *work) {
+    gpu_grid grid = grid_for(tiles, &work->out);
+    double groups = (double)grid.across * (double)grid.down * (double)grid.deep;
+    double pages = (double)array_pages(&work->out) / (double)grid.deep;
+    return fmax(groups, card->compute_units) * tiles->width * tiles->height * pages /
+           (double)array_samples(&work->out);
 }
 
 int gpu_usual_threads(const gpu *card) {

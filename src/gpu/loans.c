@@ -226,7 +226,7 @@ conv_status loan_take_filled(gpu *card, const void *data, int64_t size, loan **t
                              conv_error *error) {
     loan *made;
     TRY(take(card, card->queues[SETUP_QUEUE].order, size, 2 * size, &made, error));
-    conv_status status = fill(card, made, data, size, error);
+    conv_status status = data ? fill(card, made, data, size, error) : CONV_OK;
     if (status == CONV_OK)
         *taken = made;
     else

@@ -17,7 +17,7 @@ conv_status loans_allocate(gpu *card, int64_t size, gpu_buffer *buffer, conv_err
 /* For work on one queue. */
 conv_status loan_take(gpu *card, gpu_queue *queue, int64_t size, loan **taken, conv_error *error);
 
-/* For any queues, with a copy of the data, which may be on its way still. */
+/* For any queues, with a copy of the data, which may be on its way still, or NULL. */
 conv_status loan_take_filled(gpu *card, const void *data, int64_t size, loan **taken,
                              conv_error *error);
 

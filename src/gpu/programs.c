@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/errand.h"
 #include "base/error.h"
+#include "base/fork.h"
 #include "gpu/cache.h"
 
 /* Loading a binary; and a line through the times of NVRTC and of NVIDIA's OpenCL, from 0.15 s for
@@ -11,9 +13,20 @@
 #define EMPTY_BUILD_MS 100.0
 #define BUILD_MS_PER_INSTRUCTION 0.2
 
+enum { MOST_LOSSES = 64 };
+
 typedef struct workshop {
     uint64_t on_disk[CACHE_ENTRIES]; /* when the device was opened */
     int on_disk_count;
+
+    /* Under the ledger's lock. */
+    struct loss {
+        uint64_t key;
+        double ms;
+    } losses[MOST_LOSSES];
+    bool is_building;
+    recipe wanted;
+    errand builder;
 } workshop;
 
 conv_status programs_start(gpu *card, conv_error *error) {
@@ -25,6 +38,8 @@ conv_status programs_start(gpu *card, conv_error *error) {
 }
 
 void programs_stop(gpu *card) {
+    if (card->workshop)
+        errand_await(&card->workshop->builder);
     free(card->workshop);
 }
 
@@ -122,4 +137,37 @@ double program_setup_ms(const gpu *card, const recipe *source, double code_size)
     return is_in_binary(card, source) || was_on_disk(card->workshop, key)
                ? LOAD_MS
                : EMPTY_BUILD_MS + BUILD_MS_PER_INSTRUCTION * code_size;
+}
+
+static void build_wanted(void *argument) {
+    gpu *card = argument;
+    stored *held = NULL;
+    gpu_enter(card);
+    if (program_hold(card, &card->workshop->wanted, &held, NULL) == CONV_OK)
+        store_let_go(card, held);
+    gpu_leave(card);
+    ledger_lock();
+    card->workshop->is_building = false;
+    ledger_unlock();
+}
+
+void program_missed(gpu *card, const recipe *source, double code_size, double lost_ms) {
+    workshop *shop = card->workshop;
+    uint64_t key = recipe_key(card, source);
+    double setup_ms = program_setup_ms(card, source, code_size);
+    ledger_lock();
+    struct loss *entry = &shop->losses[key % MOST_LOSSES];
+    *entry = (struct loss){key, lost_ms + (entry->key == key ? entry->ms : 0)};
+    bool is_due = setup_ms > 0 && entry->ms >= setup_ms && !shop->is_building;
+    if (is_due) {
+        shop->is_building = true;
+        shop->wanted = *source;
+        entry->ms = 0;
+    }
+    ledger_unlock();
+    if (!is_due || errand_start(&shop->builder, build_wanted, card))
+        return;
+    ledger_lock();
+    shop->is_building = false;
+    ledger_unlock();
 }

@@ -18,4 +18,8 @@ conv_status program_keep(gpu *card, const recipe *source, void **function, conv_
 /* What program_hold() would take now, for a program of so many instructions. Reads no disk. */
 double program_setup_ms(const gpu *card, const recipe *source, double code_size);
 
+/* Tells it that a run took so much longer for want of the program. Once the losses equal its build,
+ * that starts on another thread. */
+void program_missed(gpu *card, const recipe *source, double code_size, double lost_ms);
+
 #endif

@@ -1,8 +1,6 @@
 #include "gpu/recipe.h"
 
 #include <assert.h>
-#include <float.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,14 +15,6 @@ void recipe_define(recipe *source, const char *name, int value) {
     source->defines[source->define_count++].value = value;
 }
 
-/* An integer times a power of two: exact, and with no decimal point for a locale to change. */
-static void write_float(FILE *text, float value) {
-    int exponent;
-    float fraction = frexpf(fabsf(value), &exponent);
-    fprintf(text, "%s0x%xp%df,", value < 0 ? "-" : "", (unsigned)ldexpf(fraction, FLT_MANT_DIG),
-            exponent - FLT_MANT_DIG);
-}
-
 /* The text is also the cache's key, so it starts with all else that shapes the binary. */
 char *recipe_text(const gpu *card, const recipe *source) {
     char *joined = NULL;
@@ -36,16 +26,10 @@ char *recipe_text(const gpu *card, const recipe *source) {
     fprintf(text, "#define NVIDIA_ARCHITECTURE %d\n", card->architecture);
     for (int i = 0; i < source->define_count; i++)
         fprintf(text, "#define %s %d\n", source->defines[i].name, source->defines[i].value);
-    for (int i = 0; i < MOST_LISTS && source->lists[i].name; i++) {
-        fprintf(text, "#define %s ", source->lists[i].name);
-        for (int k = 0; k < source->lists[i].count; k++)
-            if (source->lists[i].values)
-                write_float(text, source->lists[i].values[k]);
-            else
-                fprintf(text, "%d,", source->lists[i].integers[k]);
-        fputc('\n', text);
-    }
-    fprintf(text, "%s%s%s", dialect_source, frame_source, samples_source);
+    fputs("#define TAPS ", text);
+    for (int k = 0, taps = 0; k < source->place_count; k++)
+        fprintf(text, "%d,", source->tap_bits[k / 64] >> k % 64 & 1 ? taps++ : -1);
+    fprintf(text, "\n%s%s%s", dialect_source, frame_source, samples_source);
     for (int i = 0; i < MOST_FILES && source->files[i]; i++)
         fputs(source->files[i], text);
     bool failed = ferror(text);
@@ -89,11 +73,7 @@ uint64_t recipe_key(const gpu *card, const recipe *source) {
         key = key_add(key, text_key(source->functions[i]));
     for (int i = 0; i < source->define_count; i++)
         key = key_add(key, text_key(source->defines[i].name) + (uint64_t)source->defines[i].value);
-    for (int i = 0; i < MOST_LISTS && source->lists[i].name; i++) {
-        const void *numbers = source->lists[i].values;
-        key = key_add_bytes(key_add(key, text_key(source->lists[i].name)),
-                            numbers ? numbers : source->lists[i].integers,
-                            (size_t)source->lists[i].count * sizeof(float));
-    }
+    for (int k = 0; k < source->place_count; k += 64)
+        key = key_add(key, source->tap_bits[k / 64]);
     return key;
 }

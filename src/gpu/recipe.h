@@ -5,9 +5,9 @@
 
 #include "gpu/gpu.h"
 
-enum { MOST_DEFINES = 40, MOST_LISTS = 4, MOST_FILES = 6 };
+enum { MOST_DEFINES = 40, MOST_FILES = 6, MOST_PLACES = 2560 };
 
-/* Its strings live for ever. */
+/* Its strings live for ever, so it can be copied. */
 typedef struct recipe {
     const char *functions[MOST_FUNCTIONS];
     const char *files[MOST_FILES]; /* after dialect.h, frame.h and samples.h */
@@ -16,13 +16,10 @@ typedef struct recipe {
         const char *name;
         int value;
     } defines[MOST_DEFINES];
-    struct {
-        const char *name;
-        int count;
-        const float *values;
-        const int32_t *integers; /* instead of `values` */
-    } lists[MOST_LISTS];
     int define_count;
+    /* Which of a filter's places have a weight. TAPS lists the number of each, or -1 for none. */
+    uint64_t tap_bits[MOST_PLACES / 64];
+    int place_count;
 } recipe;
 
 void recipe_define(recipe *source, const char *name, int value);
@@ -30,8 +27,7 @@ void recipe_define(recipe *source, const char *name, int value);
 /* From malloc(); NULL when out of memory. */
 char *recipe_text(const gpu *card, const recipe *source);
 
-/* A hash of all that shapes the binary, the same in every process. Takes under a microsecond, and
- * a nanosecond for each number in a list. */
+/* A hash of all that shapes the binary, the same in every process.Takes under a microsecond. */
 uint64_t recipe_key(const gpu *card, const recipe *source);
 
 #endif

@@ -12,6 +12,9 @@ static const shape_rule default_rules[] = {
     {PACKED, {0}, {.run = 4, .rows = 2, .across = 16, .down = 4}},
     {TILED, {0}, {.run = 16, .rows = 1, .across = 4, .down = 16}},
     {SEPARABLE, {0}, {.run = 16, .rows = 4, .across = 64, .down = 2}},
+    {TERMS, {0}, {.run = 16, .rows = 4, .across = 64, .down = 2}},
+    {DENSE_VOLUME, {0}, {.rows = 1, .across = 16, .down = 8}},
+    {SEPARABLE_VOLUME, {0}, {.run = 4, .rows = 1, .across = 16, .down = 16}},
     {0},
 };
 
@@ -33,6 +36,12 @@ static const shape_rule nvidia_rules[] = {
     {TILED, {0}, {.run = 16, .rows = 1, .across = 8, .down = 32}},
     {SEPARABLE, {.height = 40}, {.run = 32, .rows = 8, .across = 64, .down = 2, .registers = 96}},
     {SEPARABLE, {0}, {.run = 16, .rows = 4, .across = 64, .down = 4, .registers = 64}},
+    {TERMS, {.height = 40}, {.run = 16, .rows = 4, .across = 64, .down = 2, .registers = 72}},
+    {TERMS, {0}, {.run = 16, .rows = 4, .across = 64, .down = 4, .registers = 80}},
+    {DENSE_VOLUME, {.depth = 5}, {.rows = 2, .across = 32, .down = 4, .registers = 128}},
+    {DENSE_VOLUME, {0}, {.rows = 1, .across = 32, .down = 8, .registers = 128}},
+    {SEPARABLE_VOLUME, {.depth = 17}, {.run = 4, .rows = 1, .across = 16, .down = 16, .registers = 128}},
+    {SEPARABLE_VOLUME, {0}, {.run = 2, .rows = 1, .across = 16, .down = 16}},
     {TENSOR_HALVES, {.channels = 1}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 96}},
     {TENSOR_HALVES, {.channels = 3, .height = 20}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 80}},
     {TENSOR_HALVES, {.height = 20}, {.run = 4, .rows = 4, .across = 32, .down = 2, .registers = 128}},
@@ -80,7 +89,7 @@ static bool is_within(int value, int most) {
 static bool fits(const gpu_load *load, const gpu_load *most) {
     return is_within(load->sample_size, most->sample_size) &&
            is_within(load->channels, most->channels) && is_within(load->area, most->area) &&
-           is_within(load->height, most->height) && is_within(load->products, most->products);
+           is_within(load->height, most->height) && is_within(load->depth, most->depth) && is_within(load->products, most->products);
 }
 
 static gpu_shape find_shape(const gpu_tuning *tuning, gpu_family family, const gpu_load *load) {
@@ -97,6 +106,7 @@ gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task,
                      .channels = task->channels,
                      .area = filter->width * filter->height,
                      .height = filter->height,
+                     .depth = filter->depth,
                      .products = products};
     gpu_shape shape = find_shape(card->tuning, family, &load);
     while (shape.across * shape.down > card->most_threads)

@@ -10,6 +10,9 @@ typedef enum gpu_family {
     PACKED,
     TILED,
     SEPARABLE,
+    TERMS,
+    DENSE_VOLUME,
+    SEPARABLE_VOLUME,
     TENSOR_BYTES,
     TENSOR_HALVES
 } gpu_family;
@@ -25,7 +28,7 @@ typedef struct gpu_shape {
 typedef struct gpu_load {
     int sample_size; /* the larger of the input's and the output's, in bytes */
     int channels;
-    int area, height; /* of the filter */
+    int area, height, depth; /* of the filter */
     int products;     /* the multiplying instructions for a sample; on tensor cores, for one row */
 } gpu_load;
 

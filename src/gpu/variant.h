@@ -13,7 +13,7 @@
 #include "gpu/programs.h"
 #include "kernels/frame.h"
 
-enum { MOST_HELD = 4 }; /* of a kernel's stored things, of its tables, and of a job's scratch */
+enum { MOST_HELD = 5 }; /* of a kernel's stored things, of its tables, and of a job's scratch */
 
 /* A variant's `prepared`. */
 typedef struct gpu_kernel {
@@ -56,7 +56,7 @@ conv_status gpu_program_for(gpu_kernel *made, const recipe *source, void *const 
 conv_status gpu_stored_for(gpu_kernel *made, uint64_t key, const store_maker *maker,
                            const void *subject, void **object, conv_error *error);
 
-/* A copy of the data on the device. Under CUDA nothing waits for it. Kernels on the SETUP_QUEUE may
+/* A copy of the data, unless that is NULL, on the device. Under CUDA nothing waits for it. Kernels on the SETUP_QUEUE may
  * go on to change it, if fill() then finishes that queue. */
 conv_status gpu_table_for(gpu_kernel *made, const void *data, size_t size, gpu_buffer *buffer,
                           conv_error *error);
@@ -69,10 +69,11 @@ conv_status gpu_scratch_for(gpu_job *job, int64_t size, gpu_buffer *buffer, conv
 frame gpu_frame(const gpu *card, const problem *task, const band *work);
 
 /* A function whose groups each make `width` samples of `height` rows of a page. It takes (in, out,
- * counters, frame), then `extras`, and begins with turn_to_page(). */
+ * counters, frame), then `extras`, and begins with turn_to_page(). With a `depth`, a group makes so
+ * many pages of an item. */
 typedef struct gpu_tiling {
     void *function;
-    int width, height, threads, shared_bytes;
+    int width, height, depth, threads, shared_bytes;
     double instructions; /* run for each output sample */
     double unit;         /* unless 0, the kernel's sums are in this instead of the weights' own */
 } gpu_tiling;
@@ -86,11 +87,18 @@ conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
 /* As a frame's `aligned`, which kernels need to be fastest. */
 bool gpu_is_aligned(const gpu *card, const band *work);
 
+/* How many times the band's samples the tiles' groups take as long as: for the parts of tiles that
+ * lie outside it, and for compute units that get no group. */
+double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const band *work);
+
 /* The threads in a group of a built-in kernel. */
 int gpu_usual_threads(const gpu *card);
 
 /* The variants that both APIs have, for their back ends' tables. */
-extern const variant gpu_general, gpu_blocked, gpu_packed, gpu_tiled, gpu_separable, gpu_fft;
-#define GPU_VARIANTS &gpu_general, &gpu_blocked, &gpu_packed, &gpu_tiled, &gpu_separable, &gpu_fft
+extern const variant gpu_general, gpu_rolled, gpu_blocked, gpu_packed, gpu_tiled, gpu_separable,
+    gpu_volume, gpu_separable_volume, gpu_coarse, gpu_fft;
+#define GPU_VARIANTS                                                                               \
+    &gpu_general, &gpu_rolled, &gpu_blocked, &gpu_packed, &gpu_tiled, &gpu_separable, &gpu_volume, \
+        &gpu_separable_volume, &gpu_coarse, &gpu_fft
 
 #endif

@@ -9,7 +9,7 @@
 #include "engine/plan.h"
 #include "fixtures.h"
 
-enum { SIDE = 1024, PIXELS = SIDE * SIDE, STREAMS = 2, ROUNDS = 4, REACH = ROUNDS * 20 };
+enum { SIDE = 1024, PIXELS = SIDE * SIDE, STREAMS = 2, ROUNDS = 4, REACH = ROUNDS * 80 };
 
 #define GRAPH_FUNCTIONS(X)                                                                         \
     X(cuStreamBeginCapture)                                                                        \
@@ -145,7 +145,7 @@ int main(void) {
     wrong_images_are_refused(context, chains);
     for (const variant *const *code = context->named->owner->variants; *code; code++) {
         bool served = try_variant(context, *code, "1 1 1; 1 1 1; 1 1 1", 9, chains) ||
-                      try_variant(context, *code, "gaussian:5", 1, chains);
+                      try_variant(context, *code, "gaussian:20", 1, chains);
         printf("%s: %s\n", (*code)->name, served ? "passed" : "takes no such floats");
     }
     conv_context_destroy(context);

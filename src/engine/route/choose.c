@@ -61,7 +61,9 @@ static bool is_allowed(const selection *search, const form *whole, split how) {
         return how == LINES;
     if (how == WHOLE)
         return !blurs_go_alone;
-    if (how == TERMS || filter->term_count == 0 || must_stay_whole(law, filter))
+    if (how == TERMS && (filter->term_count == 1 || filter->size[AXIS_Z] == 1))
+        return false;
+    if (filter->term_count == 0 || must_stay_whole(law, filter))
         return false;
     if (how == PLANES && filter->term_count == 1 && filter->size[AXIS_Z] == 1)
         return false;

@@ -6,20 +6,28 @@
 /* Past these, the unrolled code outgrows the registers and the instruction cache. */
 enum { MOST_PRODUCTS = 169, MOST_HALO = 64, MOST_HEIGHT = 33 };
 
+#define TOO_LARGE REFUSED("the filter is too large to unroll")
+
 enum { FIRST_DOT_PRODUCT_ARCHITECTURE = 61, TAPS_PER_DOT_PRODUCT = 4 };
 
-/* Completes a design that has its files and weights. Each sample takes so many multiplies or dot
- * products, each as long as `product_cost` instructions. */
+static bool is_small(const problem *task, int taps_per_product) {
+    return task->filter->tap_count <= (int64_t)MOST_PRODUCTS * taps_per_product &&
+           task->filter->trimmed.height <= MOST_HEIGHT && design_halo(task, TILE_RUN) <= MOST_HALO;
+}
+
+/* Completes a design that has its files and taps. Each tap is a multiply or a dot product, as long
+ * as `product_cost` instructions. */
 static design complete(design made, const gpu *card, gpu_family family, const problem *task,
-                       int products, double product_cost) {
+                       double product_cost) {
     const stencil *filter = &task->filter->trimmed;
+    int products = made.tap_count, terms = task->filter->magnitude ? task->filter->term_count : 1;
     if (task->reproducible)
         return NOT_REPRODUCIBLE;
-    if (products > MOST_PRODUCTS || filter->height > MOST_HEIGHT ||
-        design_halo(task, TILE_RUN) > MOST_HALO)
-        return REFUSED("the filter is too large to unroll");
+    if (products > MOST_PRODUCTS)
+        return TOO_LARGE;
 
     gpu_shape shape = gpu_shape_for(card, family, task, products);
+    shape.rows = (int)divide_up(shape.rows, terms);
     made.source.functions[0] = "blocked";
     design_outline(&made, task, shape.run,
                    (gpu_tiling){.width = shape.across * shape.run,
@@ -27,6 +35,7 @@ static design complete(design made, const gpu *card, gpu_family family, const pr
                                 .threads = shape.across * shape.down,
                                 .unit = family == PACKED ? task->filter->unit : 0},
                    shape.registers);
+    recipe_define(&made.source, "TERMS", terms);
     recipe_define(&made.source, "ROWS", shape.rows);
     recipe_define(&made.source, "ACROSS", shape.across);
     recipe_define(&made.source, "DOWN", shape.down);
@@ -38,7 +47,7 @@ static design complete(design made, const gpu *card, gpu_family family, const pr
         (shape.run + (filter->width - 1) * task->channels) * (shape.rows + filter->height - 1);
     double load_cost = task->in_type == CONV_F32 ? 2 : 4;
     made.tiles.instructions = (1 + 0.002 * products) * products * product_cost +
-                              load_cost * loaded / block + design_finishing(task) - 3;
+                              load_cost * loaded / block + design_finishing(task) - 3 + 14 * (terms - 1);
     made.unaligned_slowdown = 2.5;
     made.passes = 1.02;
     made.code_size = 2.0 * block * products + 8.0 * loaded;
@@ -46,15 +55,24 @@ static design complete(design made, const gpu *card, gpu_family family, const pr
 }
 
 static design design_blocked(const gpu *card, const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    design made = {.source = {.files = {runs_source, float_taps_source, blocked_source},
-                              .lists = {{"WEIGHTS", filter->width * filter->height,
-                                         .values = filter->weights}}}};
-    return complete(made, card, BLOCKED, task, (int)task->filter->tap_count, 1);
+    const analysis *filter = task->filter;
+    int width = filter->trimmed.width, area = width * filter->trimmed.height;
+    if (!is_small(task, 1))
+        return TOO_LARGE;
+    if (filter->magnitude ? filter->term_count < 2 : !filter->trimmed.weights)
+        return REFUSED("it takes drawn weights, or a magnitude of several terms");
+    design made = {.source.files = {runs_source, taps_source, float_taps_source, blocked_source}};
+    for (int k = 0; k < area && !filter->magnitude; k++)
+        design_add_weight(&made, filter->trimmed.weights[k]);
+    for (int k = 0; k < area * filter->term_count && filter->magnitude; k++)
+        design_add_weight(&made, design_line_weight(filter, k / area, AXIS_X, k % width) *
+                                     design_line_weight(filter, k / area, AXIS_Y, k % area / width) *
+                                     design_line_weight(filter, k / area, AXIS_Z, 0));
+    return complete(made, card, BLOCKED, task, 1);
 }
 
-DESIGNED_VARIANT(gpu_blocked, design_blocked, .name = "blocked",
-                 .algorithm = CONV_ALGORITHM_DIRECT);
+DESIGNED_VARIANT(gpu_blocked, design_blocked, .name = "blocked", .algorithm = CONV_ALGORITHM_DIRECT,
+                 .serves = WITH_MAGNITUDE | WITH_TERMS_ONLY);
 
 static bool fit_bytes(const analysis *filter) {
     bool is_signed = filter->negative_sum < 0;
@@ -68,17 +86,23 @@ static bool fit_bytes(const analysis *filter) {
 static design design_packed(const gpu *card, const problem *task) {
     const analysis *filter = task->filter;
     const stencil *taps = &filter->trimmed;
+    if (!is_small(task, TAPS_PER_DOT_PRODUCT))
+        return TOO_LARGE;
     if (task->in_type != CONV_U8 || task->alpha == ALPHA_WEIGHTED || !fit_bytes(filter) ||
         !design_can_use_unit(task, filter->unit))
         return REFUSED("the samples or the weights do not fit 8 bits");
-    design made = {.source = {.files = {runs_source, packed_taps_source, blocked_source},
-                              .lists = {{"MULTIPLES", taps->width * taps->height,
-                                         .integers = filter->integers}}}};
+    design made = {.source.files = {runs_source, taps_source, packed_taps_source, blocked_source}};
+    for (int j = 0; j < taps->height; j++)
+        for (int first = 0; first < taps->width; first += TAPS_PER_DOT_PRODUCT) {
+            uint32_t word = 0;
+            for (int i = first; i < min64(first + TAPS_PER_DOT_PRODUCT, taps->width); i++)
+                word |= (uint32_t)(uint8_t)filter->integers[j * taps->width + i] << 8 * (i - first);
+            design_add_word(&made, word);
+        }
     recipe_define(&made.source, "SIGNED_WEIGHTS", filter->negative_sum < 0);
-    int products = (int)divide_up(taps->width, TAPS_PER_DOT_PRODUCT) * taps->height;
     /* NVIDIA's instruction runs at half rate; elsewhere it is spelt out. */
     double product_cost = card->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE ? 2 : 12;
-    return complete(made, card, PACKED, task, products, product_cost);
+    return complete(made, card, PACKED, task, product_cost);
 }
 
 DESIGNED_VARIANT(gpu_packed, design_packed, .name = "packed", .algorithm = CONV_ALGORITHM_DIRECT);

@@ -7,12 +7,13 @@ enum { MOST_SIDE = 160, FEWEST_TILE_ROWS = 8, TILE_WIDTHS_PER_HALO = 5 };
 
 static design design_separable(const gpu *card, const problem *task) {
     const stencil *filter = &task->filter->trimmed;
-    if (problem_separable_refusal(task, 1))
-        return REFUSED(problem_separable_refusal(task, 1));
+    int terms = task->filter->term_count, most_terms = problem_divides(task) ? 1 : CONV_MAX_TERMS;
+    if (problem_separable_refusal(task, most_terms))
+        return REFUSED(problem_separable_refusal(task, most_terms));
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
 
-    gpu_shape shape = gpu_shape_for(card, SEPARABLE, task, 0);
+    gpu_shape shape = gpu_shape_for(card, terms > 1 ? TERMS : SEPARABLE, task, 0);
     int halo = design_halo(task, TILE_RUN);
     /* The halo's columns are filtered twice, so a wide halo takes a wide, low tile. */
     while (shape.across * TILE_RUN < TILE_WIDTHS_PER_HALO * halo && shape.down > 1 &&
@@ -26,15 +27,13 @@ static design design_separable(const gpu *card, const problem *task) {
         (int64_t)height * design_pitch(task, width) > design_local_floats(card))
         return REFUSED("the filter is too wide for local memory");
 
-    /* The kernel's lines span the whole filter, as one term's do. */
-    const product *lines = task->filter->terms;
-    if (lines->row.width != filter->width || lines->column.height != filter->height ||
-        lines->pile.weights[0] != 1)
-        return REFUSED("the filter's term is not as large as the filter");
     design made = {.source = {.functions = {"separable"},
-                             .files = {runs_source, tiles_source, separable_source},
-                             .lists = {{"COLUMN", filter->height, .values = lines->column.weights},
-                                       {"ROW", filter->width, .values = lines->row.weights}}}};
+                              .files = {runs_source, taps_source, tiles_source, separable_source}}};
+    int column_taps = 0, row_taps = 0;
+    for (int t = 0; t < terms; t++) {
+        column_taps += design_add_line(&made, task->filter, t, AXIS_Y, 1);
+        row_taps += design_add_line(&made, task->filter, t, AXIS_X, task->filter->terms[t].pile.weights[0]);
+    }
     design_outline(
         &made, task, TILE_RUN,
         (gpu_tiling){.width = width, .height = height, .threads = shape.across * shape.down},
@@ -44,17 +43,18 @@ static design design_separable(const gpu *card, const problem *task) {
     recipe_define(&made.source, "TILE_HEIGHT", height);
     recipe_define(&made.source, "ROWS", shape.rows);
     recipe_define(&made.source, "ACROSS", shape.across);
-    recipe_define(&made.source, "HAS_ZEROS", true);
+    recipe_define(&made.source, "TERMS", terms);
+    recipe_define(&made.source, "MAGNITUDE", task->filter->magnitude);
 
     /* Down, a tap is a multiply-add and a share of a load and its conversion, halo included. Along,
      * it is a multiply-add and a share of a local load. Two trips through local memory take 20. */
-    double down = (task->in_type == CONV_F32 ? 1.5 : 2.2) * filter->height * (width + halo) / width;
-    made.tiles.instructions = 20 + down + 1.2 * filter->width + design_finishing(task);
+    double down = (task->in_type == CONV_F32 ? 1.5 : 2.2) * column_taps * (width + halo) / width;
+    made.tiles.instructions = 20 * terms + down + 1.2 * row_taps + design_finishing(task);
     made.unaligned_slowdown = 2;
     made.passes = 1.02;
-    made.code_size = shape.rows * TILE_RUN * filter->height + shape.run * filter->width + 1500;
+    made.code_size = (2 * shape.rows + 4) * TILE_RUN * column_taps + shape.run * row_taps + 1500;
     return made;
 }
 
 DESIGNED_VARIANT(gpu_separable, design_separable, .name = "separable", .algorithm = CONV_ALGORITHM_SEPARABLE,
- .serves = WITH_TERMS_ONLY);
+ .serves = WITH_TERMS_ONLY | WITH_MAGNITUDE);

@@ -5,14 +5,24 @@
 
 enum { MOST_WIDTH = 160, FEWEST_TILE_ROWS = 8 };
 
+static int64_t row_count(const analysis *filter) {
+    return filter->members * filter->trimmed.height;
+}
+
+static void write_rows(const design *made, void *zeros) {
+    const stencil *filter = &made->task->filter->trimmed;
+    for (int64_t row = 0; row < row_count(made->task->filter); row++)
+        memcpy((float *)zeros + row * round_up(filter->width, TILE_RUN),
+               filter->weights + row * filter->width, (size_t)filter->width * sizeof(float));
+}
+
 static design design_tiled(const gpu *card, const problem *task) {
     const stencil *filter = &task->filter->trimmed;
     int weights = filter->width * filter->height;
     if (task->reproducible)
         return NOT_REPRODUCIBLE;
-    if (filter->width > MOST_WIDTH || weights * (int64_t)sizeof(float) > card->constant_bytes ||
-        weights > MOST_WIDTH * MOST_WIDTH)
-        return REFUSED("the filter is too large for constant memory");
+    if (filter->width > MOST_WIDTH || weights > MOST_WIDTH * MOST_WIDTH)
+        return REFUSED("the filter is too large to unroll");
 
     gpu_shape shape = gpu_shape_for(card, TILED, task, 0);
     int width = shape.across * shape.run, pitch = design_pitch(task, width);
@@ -25,8 +35,9 @@ static design design_tiled(const gpu *card, const problem *task) {
     int staged_rows = (int)divide_up(filter->height, stages);
 
     design made = {.source = {.functions = {"tiled"},
-                             .files = {runs_source, tiles_source, tiled_source},
-                             .lists = {{"WEIGHTS", weights, .values = filter->weights}}}};
+                             .files = {runs_source, table_taps_source, tiles_source, tiled_source}},
+                   .data_size = (size_t)(row_count(task->filter) * round_up(filter->width, TILE_RUN)) * sizeof(float),
+                   .write_data = write_rows};
     design_outline(
         &made, task, TILE_RUN,
         (gpu_tiling){.width = width, .height = shape.down, .threads = shape.across * shape.down},
@@ -36,7 +47,9 @@ static design design_tiled(const gpu *card, const problem *task) {
     recipe_define(&made.source, "TILE_HEIGHT", shape.down);
     recipe_define(&made.source, "STAGED_ROWS", staged_rows);
     recipe_define(&made.source, "SUMMED_ROWS", LONGEST_RUN / filter->width);
-    recipe_define(&made.source, "HAS_ZEROS", task->filter->tap_count < weights);
+    recipe_define(&made.source, "HAS_ZEROS", task->filter->tap_count < weights || task->filter->members > 1);
+    recipe_define(&made.source, "IN_CONSTANT_MEMORY",
+                  task->filter->members == 1 && 2 * (int64_t)made.data_size <= card->constant_bytes);
 
     double staged = (double)stages * (shape.down + staged_rows - 1) * pitch / (shape.down * width);
     /* Each tap; a load from local memory for every 16; each row's loop; 8 to stage a sample. */
@@ -48,4 +61,4 @@ static design design_tiled(const gpu *card, const problem *task) {
     return made;
 }
 
-DESIGNED_VARIANT(gpu_tiled, design_tiled, .name = "tiled", .algorithm = CONV_ALGORITHM_DIRECT);
+DESIGNED_VARIANT(gpu_tiled, design_tiled, .name = "tiled", .algorithm = CONV_ALGORITHM_DIRECT, .serves = WITH_BANK);

@@ -1,0 +1,169 @@
+/* Any filter in float32 with no build of its own, at over half the speed of an unrolled kernel.
+ *
+ * A group makes a tile of each channel in turn. It stages the input under a block of the filter in
+ * local memory, and skips the block if that is all zeros. A thread sums a strip of one row, CHUNK
+ * taps at a time. With `marks`, only the samples that are marked there are made. */
+
+enum { STRIP = 16, CHUNK = 8, BLOCK_WIDTH = 64, BLOCK_HEIGHT = 17, LOADS_AT_ONCE = 8 };
+enum { PITCH = ROLLED_THREADS + 4, STAGED_ROWS = ROLLED_HEIGHT + BLOCK_HEIGHT - 1 };
+
+/* So many rows of a block keep a running float within LONGEST_RUN taps. */
+enum { SUMMED_ROWS = 4 };
+
+/* Whether any thread of the group says so. `votes` is 0 before and after. */
+DEVICE bool any_thread(bool says_so, LOCAL uint *votes) {
+    if (says_so)
+        atomic_or(votes, 1);
+    BARRIER();
+    bool found = *votes != 0;
+    BARRIER();
+    if (THREAD == 0)
+        *votes = 0;
+    BARRIER();
+    return found;
+}
+
+/* Each thread stages one column, and returns whether that has more than zeros. `type` is a constant
+ * at each call. */
+DEVICE bool stage_column(const frame *f, GLOBAL const uchar *page, int type, int sample, int top,
+                         int rows, LOCAL float *tile) {
+    bool has_any = false;
+    NO_UNROLL
+    for (int start = 0; start < rows; start += LOADS_AT_ONCE) {
+        int folded[LOADS_AT_ONCE];
+        UNROLL
+        for (int n = 0; n < LOADS_AT_ONCE; n++)
+            folded[n] = fold(f, top + min(start + n, rows - 1), f->in_height);
+        UNROLL
+        for (int n = 0; n < LOADS_AT_ONCE; n++) {
+            float value = (folded[n] | sample) < 0
+                              ? 0
+                              : load_sample(type, input_row(f, page, folded[n]), sample);
+            tile[(start + n) * PITCH + THREAD] = value;
+            has_any |= value != 0;
+        }
+    }
+    return has_any;
+}
+
+/* For the block whose first weight lies over (x, y) of the input at the tile's first output. */
+DEVICE bool stage_block(const frame *f, GLOBAL const uchar *page, int channel, int x, int y,
+                        int width, int height, LOCAL float *tile) {
+    if (THREAD >= ROLLED_WIDTH + width - 1)
+        return false;
+    int sample = fold(f, x + THREAD, f->in_width) * f->channels + channel;
+    int rows = ROLLED_HEIGHT + height - 1;
+    if (f->in_type == SAMPLE_U8)
+        return stage_column(f, page, SAMPLE_U8, sample, y, rows, tile);
+    if (f->in_type == SAMPLE_U16)
+        return stage_column(f, page, SAMPLE_U16, sample, y, rows, tile);
+    return stage_column(f, page, SAMPLE_F32, sample, y, rows, tile);
+}
+
+DEVICE void add_row(LOCAL const float *samples, GLOBAL const float *weights, int first, int end,
+                    float *sums) {
+    NO_UNROLL
+    for (int start = first / 4 * 4; start < end; start += CHUNK) {
+        float window[STRIP + CHUNK], chunk[CHUNK];
+        UNROLL
+        for (int i = 0; i < CHUNK; i++)
+            chunk[i] = start + i < end ? weights[start + i] : 0;
+        UNROLL
+        for (int k = 0; k < STRIP + CHUNK; k += 4)
+            load_local(samples + start + k, window + k);
+        UNROLL
+        for (int i = 0; i < CHUNK; i++) {
+            if (chunk[i] == 0)
+                continue;
+            UNROLL
+            for (int k = 0; k < STRIP; k++)
+                sums[k] = fma(chunk[i], window[i + k], sums[k]);
+        }
+    }
+}
+
+DEVICE void move_sums(float *from, float *to) {
+    UNROLL
+    for (int k = 0; k < STRIP; k++) {
+        to[k] += from[k];
+        from[k] = 0;
+    }
+}
+
+DEVICE LOCAL float *own_strip(LOCAL float *tile) {
+    return tile + THREAD % ROLLED_HEIGHT * PITCH + THREAD / ROLLED_HEIGHT * STRIP;
+}
+
+/* The block starts at place `left` of row `first_row` of the filter, counted through its pages. */
+DEVICE void add_block(const stencil_frame *filter, spans taps, int left, int first_row, int height,
+                      LOCAL float *tile, float *page_sums) {
+    float sums[STRIP] = {0};
+    NO_UNROLL
+    for (int j = 0; j < height; j++) {
+        span row = taps.rows[first_row + j];
+        add_row(own_strip(tile) + j * PITCH, taps.weights + (first_row + j) * filter->width + left,
+                max(row.first - left, 0), min(row.end - left, (int)BLOCK_WIDTH), sums);
+        if (j % SUMMED_ROWS == SUMMED_ROWS - 1 || j == height - 1)
+            move_sums(sums, page_sums);
+    }
+}
+
+/* Leaves the sums in the tile. */
+DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame *filter,
+                     spans taps, int channel, bool is_wanted, LOCAL float *tile,
+                     LOCAL uint *votes) {
+    int x = f->left + GROUP_X * ROLLED_WIDTH - filter->anchor_x;
+    int y = f->top + GROUP_Y * ROLLED_HEIGHT - filter->anchor_y;
+    int across = DIVIDE_UP(filter->width, BLOCK_WIDTH), down = DIVIDE_UP(filter->height, BLOCK_HEIGHT);
+    int blocks = is_wanted ? across * down * filter->depth : 0;
+    float page_sums[STRIP] = {0}, totals[STRIP] = {0};
+    NO_UNROLL
+    for (int block = 0; block < blocks; block++) {
+        int left = block % across * BLOCK_WIDTH, top = block / across % down * BLOCK_HEIGHT;
+        int k = block / (across * down), z = fold(f, f->front + k - filter->anchor_z, f->in_depth);
+        int height = min(filter->height - top, (int)BLOCK_HEIGHT);
+        bool has_any = z != OUTSIDE &&
+                       stage_block(f, in + (z - f->front) * f->in_page_stride, channel, x + left,
+                                   y + top, min(filter->width - left, (int)BLOCK_WIDTH), height, tile);
+        if (any_thread(has_any, votes))
+            add_block(filter, taps, left, k * filter->height + top, height, tile, page_sums);
+        if ((block + 1) % (across * down) == 0)
+            move_sums(page_sums, totals);
+        BARRIER();
+    }
+    UNROLL
+    for (int k = 0; k < STRIP; k += 4)
+        store_local(own_strip(tile) + k, totals + k);
+    BARRIER();
+}
+
+KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters,
+              frame whole, GLOBAL const span *restrict table, stencil_frame filter,
+              GLOBAL const uint *marks, mark_frame marked) {
+    LOCAL_ARRAY float tile[STAGED_ROWS * PITCH];
+    LOCAL_ARRAY uint votes[1];
+    frame f = whole;
+    spans taps = spans_of(table, &filter, turn_to_page(&f, GROUP_Z));
+    int item = f.first_item + GROUP_Z / f.out_depth;
+    int x = GROUP_X * ROLLED_WIDTH + THREAD % ROLLED_WIDTH, top = GROUP_Y * ROLLED_HEIGHT;
+    int rows = x < f.out_width ? min(f.out_height - top, (int)ROLLED_HEIGHT) : 0;
+    const int step = ROLLED_THREADS / ROLLED_WIDTH;
+    uint clamped = 0;
+    if (THREAD == 0)
+        *votes = 0;
+    BARRIER();
+    NO_UNROLL
+    for (int channel = 0; channel < f.channels; channel++) {
+        uint wanted = 0; /* a bit for each row */
+        for (int r = THREAD / ROLLED_WIDTH; r < rows; r += step)
+            wanted |= (uint)(!marked.words || is_marked(&f, marks, &marked, item, channel, x, top + r))
+                      << r;
+        sum_tile(&f, in, &filter, taps, channel, any_thread(wanted != 0, votes), tile, votes);
+        NO_UNROLL
+        for (int r = THREAD / ROLLED_WIDTH; r < rows && wanted; r += step)
+            if (wanted >> r & 1)
+                store_sum(&f, in, out, &filter, x, top + r, channel,
+                          tile[r * PITCH + THREAD % ROLLED_WIDTH], 0, &clamped);
+    }
+    count_clamped(counters, clamped);
+}

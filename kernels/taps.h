@@ -1,0 +1,46 @@
+/* The weights of an unrolled kernel. Its build knows which places of the filter have one, from
+ * TAPS, and its last argument has their values. `place` is a constant wherever these are called. */
+
+CONSTANT_ARRAY int tap_numbers[] = {TAPS};
+
+#if TAPS_BY_VALUE
+typedef struct tap_argument {
+    float values[TAPS_BY_VALUE];
+} tap_argument;
+typedef const float *tap_list;
+#define TAP_LIST(argument) (argument).values
+#else
+typedef CONSTANT float *tap_argument;
+typedef CONSTANT float *tap_list;
+#define TAP_LIST(argument) (argument)
+#endif
+
+DEVICE bool is_tap(int place) {
+    return tap_numbers[place] >= 0;
+}
+
+DEVICE float tap_weight(tap_list weights, int place) {
+    return weights[is_tap(place) ? tap_numbers[place] : 0];
+}
+
+/* Adds a place's share of RUN values to their sums. */
+DEVICE void add_tap(tap_list weights, int place, const float *values, float *sums) {
+    UNROLL
+    for (int k = 0; k < RUN; k++)
+        if (is_tap(place))
+            sums[k] = fma(tap_weight(weights, place), values[k], sums[k]);
+}
+
+/* Squares at a scale where they neither overflow nor vanish. */
+DEVICE float magnitude(float a, float b) {
+    float larger = fmax(fabs(a), fabs(b));
+    float unit = larger > 0x1p50f ? 0x1p80f : larger < 0x1p-50f ? 0x1p-90f : 1;
+    float inverse = as_float(2 * as_uint(1.0f) - as_uint(unit));
+    float squares = fma(a * inverse, a * inverse, b * inverse * (b * inverse));
+#if NVIDIA_ARCHITECTURE
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(squares)); /* right to a unit in the last place */
+    return squares * unit;
+#else
+    return sqrt(squares) * unit;
+#endif
+}

@@ -1,0 +1,289 @@
+/* Wide, smooth separable filters in nearly constant time. See kernels/coarse.cl. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "gpu/design.h"
+#include "gpu/sources.h"
+
+_Static_assert((int)COARSE_ROWS == COARSE_BLOCK && (int)COARSE_NODES == MOST_NODES, "blocks differ");
+
+#define MOST_SCRATCH_BYTES (1024 * MIB)
+
+enum { MOMENTS, FILTER }; /* the functions of its programs */
+enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS, GROUP_ROWS = COARSE_BLOCKS * COARSE_ROWS };
+enum { CODE_SIZE = 1500, LONGEST_DIRECT_LINE = 160 };
+
+/* Down the column; and unless the row is a single 1, down the row of the transposed results. */
+typedef struct coarse_pass {
+    problem task;
+    coarse_line line; /* without nodes, it is summed directly */
+    int anchor;
+    bool transposes;
+} coarse_pass;
+
+typedef struct coarse {
+    int count;
+    coarse_pass passes[2];
+    coarse_frame frames[2];
+    void *const *functions[2];
+    gpu_buffer tables[2];
+} coarse;
+
+static coarse_pass pass_along(const problem *task, const stencil *line, coarse_fit fit) {
+    return (coarse_pass){*task,
+                         {line->weights, (int)stencil_volume(line), COARSE_BLOCK,
+                          problem_divides(task) ? fit.nodes_to_divide : fit.nodes},
+                         .anchor = line->anchor_x + line->anchor_y};
+}
+
+/* Returns their count. */
+static int plan_passes(const problem *task, coarse_pass passes[2]) {
+    const product *lines = task->filter->terms;
+    passes[0] = pass_along(task, &lines->column, lines->column_fit);
+    if (lines->row.width == 1 && lines->row.weights[0] == 1)
+        return 1;
+    passes[1] = pass_along(task, &lines->row, lines->row_fit);
+    passes[0].transposes = passes[1].transposes = true;
+    passes[0].task = (problem){.border = task->border,
+                               .in_type = task->in_type,
+                               .out_type = passes[1].task.in_type = CONV_F32,
+                               .channels = task->channels,
+                               .scale = 1};
+    return 2;
+}
+
+static int nodes_of(const coarse_pass *pass) {
+    return (int)max64(pass->line.nodes, 2);
+}
+
+static int blocks_of(const coarse_pass *pass) {
+    return pass->line.nodes ? coarse_blocks(&pass->line) : 0;
+}
+
+static recipe recipe_for(const coarse_pass *pass) {
+    recipe source = {.functions = {"find_moments", "filter_columns"}, .files = {coarse_source}};
+    design_define_format(&source, &pass->task);
+    recipe_define(&source, "NODES", nodes_of(pass));
+    recipe_define(&source, "TRANSPOSES", pass->transposes);
+    return source;
+}
+
+/* ---- The work of each pass. Its `out` has the size that it would have untransposed. ---- */
+
+static array transposed(array view) {
+    int64_t width = view.width;
+    view.width = view.height;
+    view.height = width;
+    return view;
+}
+
+/* Returns the bytes of the array between the passes, which has no base yet. */
+static int64_t lay_out(const coarse_pass passes[2], int count, const band *work, band bands[2]) {
+    bands[0] = *work;
+    if (count == 1)
+        return 0;
+    int64_t first = work->left - passes[1].anchor, width = work->out.width + passes[1].line.length - 1;
+    if (first < 0 || first + width > work->in.width) {
+        first = 0;
+        width = work->in.width;
+    }
+    array between = transposed(work->out);
+    between.height = width;
+    between.type = CONV_F32;
+    between.offset = 0;
+    int64_t size = array_pack(&between, 128);
+    bands[0].left = first;
+    bands[0].out = transposed(between);
+    bands[1] = (band){.in = between, .out = transposed(work->out), .top = work->left - first};
+    return size;
+}
+
+static int64_t moment_rows(const coarse_pass *pass, const array *out) {
+    return round_up(divide_up(out->height, GROUP_ROWS) * COARSE_BLOCKS + blocks_of(pass), COARSE_BLOCKS);
+}
+
+static int64_t moment_bytes(const coarse_pass *pass, const array *out) {
+    return moment_rows(pass, out) * round_up(array_row_samples(out), COARSE_COLUMNS) *
+           nodes_of(pass) * (int64_t)sizeof(float) * array_pages(out);
+}
+
+static int64_t scratch_bytes(const coarse_pass passes[2], int count, const band *work) {
+    band bands[2];
+    int64_t size = lay_out(passes, count, work, bands);
+    for (int k = 0; k < count; k++)
+        size += moment_bytes(&passes[k], &bands[k].out);
+    return size;
+}
+
+/* ---- Choosing ---- */
+
+static band first_page(band work) {
+    work.out = array_page(&work.out, 0, 0);
+    return work;
+}
+
+static const char *refusal(const device *where, const problem *task, const band *work) {
+    const gpu *card = (const gpu *)where;
+    if (problem_separable_refusal(task, 1))
+        return problem_separable_refusal(task, 1);
+    if (task->alpha == ALPHA_KEPT || task->alpha == ALPHA_WEIGHTED)
+        return "it takes colours that are already weighted by their alpha";
+    if (card->most_threads < THREADS)
+        return "the device has no groups of 128 threads";
+    coarse_pass passes[2];
+    int count = plan_passes(task, passes), nodes = 0;
+    for (int k = 0; k < count; k++) {
+        nodes += passes[k].line.nodes;
+        if (!passes[k].line.nodes && passes[k].line.length > LONGEST_DIRECT_LINE)
+            return "a line of the filter is not smooth";
+    }
+    if (nodes == 0 || task->filter->terms->pile.weights[0] != 1)
+        return "no line of the filter is long and smooth";
+    band page = first_page(*work);
+    if (scratch_bytes(passes, count, &page) > min64(work->memory, where->largest_buffer) ||
+        max64(work->out.width, work->out.height) > (int64_t)GROUP_ROWS * (LONGEST_GRID_SIDE / 2))
+        return "the image is too large for it under the memory cap";
+    return card->why_no_compiler;
+}
+
+/* A block's couplings with their loads; its two ends, the inputs left over, and its store. */
+static double instructions_of(const coarse_pass *pass) {
+    int nodes = nodes_of(pass), blocks = blocks_of(pass);
+    int loose = blocks ? pass->line.length % COARSE_BLOCK : pass->line.length + COARSE_BLOCK;
+    return 1.8 * nodes * nodes * blocks / COARSE_BLOCK + 4.0 * loose + 90;
+}
+
+static cost estimate(const device *where, const problem *task, const band *work) {
+    const gpu *card = (const gpu *)where;
+    coarse_pass passes[2];
+    band bands[2];
+    int count = plan_passes(task, passes);
+    lay_out(passes, count, work, bands);
+    cost total = {0};
+    for (int k = 0; k < count; k++) {
+        recipe source = recipe_for(&passes[k]);
+        double rows = (double)(moment_rows(&passes[k], &bands[k].out) * COARSE_BLOCK);
+        double spread = rows / (double)bands[k].out.height;
+        total.setup_ms += program_setup_ms(card, &source, CODE_SIZE);
+        total.run_ms += gpu_kernel_ms(card, &bands[k], instructions_of(&passes[k]), 1.4) +
+                        gpu_kernel_ms(card, &bands[k], 20 * spread, 0.7 * spread);
+    }
+    return total;
+}
+
+static void passed_over(device *where, const problem *task, double lost_ms) {
+    coarse_pass passes[2];
+    for (int k = plan_passes(task, passes) - 1; k >= 0; k--) {
+        recipe source = recipe_for(&passes[k]);
+        program_missed((gpu *)where, &source, CODE_SIZE, lost_ms / 2);
+    }
+}
+
+/* ---- Preparing ---- */
+
+/* The table has the couplings, and then the weights between two blocks of zeros. */
+static conv_status fill_pass(gpu_kernel *made, const coarse_pass *pass, coarse_frame *line,
+                             gpu_buffer *table, conv_error *error) {
+    const coarse_line *taps = &pass->line;
+    *line = (coarse_frame){taps->length, pass->anchor, .blocks = blocks_of(pass)};
+    size_t couplings = (size_t)line->blocks * taps->nodes * taps->nodes;
+    size_t count = couplings + (size_t)(taps->length + 2 * COARSE_BLOCK);
+    float *numbers = calloc(count, sizeof(float));
+    if (!numbers)
+        return OUT_OF_MEMORY(error);
+    memcpy(numbers + couplings + COARSE_BLOCK, taps->weights, (size_t)taps->length * sizeof(float));
+    if (line->blocks) {
+        memcpy(line->head, taps->weights, sizeof line->head);
+        memcpy(line->tail, taps->weights + taps->length - COARSE_BLOCK, sizeof line->tail);
+        coarse_write_basis(taps, line->basis);
+        coarse_write_couplings(taps, numbers);
+    }
+    conv_status status = gpu_table_for(made, numbers, count * sizeof(float), table, error);
+    free(numbers);
+    return status;
+}
+
+static conv_status fill(gpu_kernel *made, conv_error *error) {
+    coarse *own = (coarse *)made->state;
+    own->count = plan_passes(made->task, own->passes);
+    for (int k = 0; k < own->count; k++) {
+        recipe source = recipe_for(&own->passes[k]);
+        TRY(gpu_program_for(made, &source, &own->functions[k], error));
+        TRY(fill_pass(made, &own->passes[k], &own->frames[k], &own->tables[k], error));
+    }
+    return CONV_OK;
+}
+
+/* ---- Running ---- */
+
+static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, const band *work,
+                               gpu_buffer moments, conv_error *error) {
+    const gpu_api *api = job->card->api;
+    frame view = gpu_frame(job->card, &own->passes[k].task, work);
+    coarse_frame line = own->frames[k];
+    line.columns = (int)array_row_samples(&work->out);
+    line.outputs = (int)work->out.height;
+    line.pitch = (int)round_up(line.columns, COARSE_COLUMNS);
+    line.moment_rows = (int)moment_rows(&own->passes[k], &work->out);
+    gpu_grid grid = {line.pitch / COARSE_COLUMNS, line.moment_rows / COARSE_BLOCKS,
+                     array_pages(&work->out), THREADS, 0};
+    gpu_argument in = GPU_BUFFER_ARGUMENT(work->in.base), found = GPU_BUFFER_ARGUMENT(moments);
+    gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line)};
+    gpu_argument to_filter[] = {in,
+                                GPU_BUFFER_ARGUMENT(work->out.base),
+                                GPU_BUFFER_ARGUMENT(job->counters),
+                                GPU_ARGUMENT(view),
+                                GPU_ARGUMENT(line),
+                                found,
+                                GPU_BUFFER_ARGUMENT(own->tables[k])};
+    if (line.blocks)
+        TRY(api->launch(job->queue, own->functions[k][MOMENTS], grid, to_find, COUNT_OF(to_find),
+                        error));
+    grid.down = divide_up(line.outputs, GROUP_ROWS);
+    return api->launch(job->queue, own->functions[k][FILTER], grid, to_filter, COUNT_OF(to_filter),
+                       error);
+}
+
+/* Whole items, or else pages of one. The first part is the largest. */
+static band part_of(band work, int64_t pages, int64_t item, int64_t z) {
+    int64_t items = min64(max64(pages / work.out.depth, 1), work.out.items - item);
+    work.in = array_slice(work.in, AXIS_ITEM, item, items);
+    work.out = array_slice(work.out, AXIS_ITEM, item, items);
+    return band_slice(work, AXIS_Z, z, min64(pages, work.out.depth - z));
+}
+
+static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
+    const coarse *own = state;
+    const band *work = job->work;
+    band part = first_page(*work), bands[2];
+    int64_t memory = min64(min64(work->memory, job->card->base.largest_buffer), MOST_SCRATCH_BYTES);
+    int64_t pages = min64(max64(memory / scratch_bytes(own->passes, own->count, &part), 1),
+                          LONGEST_GRID_SIDE);
+    part = part_of(*work, pages, 0, 0);
+    gpu_buffer between, moments[2];
+    TRY(gpu_scratch_for(job, max64(lay_out(own->passes, own->count, &part, bands), 1), &between, error));
+    for (int k = 0; k < own->count; k++)
+        TRY(gpu_scratch_for(job, moment_bytes(&own->passes[k], &bands[k].out), &moments[k], error));
+    for (int64_t item = 0; item < work->out.items; item += part.out.items)
+        for (int64_t z = 0; z < work->out.depth; z += part.out.depth) {
+            part = part_of(*work, pages, item, z);
+            if (lay_out(own->passes, own->count, &part, bands))
+                bands[0].out.base = bands[1].in.base = between;
+            for (int k = 0; k < own->count; k++)
+                TRY(launch_pass(own, k, job, &bands[k], moments[k], error));
+        }
+    return CONV_OK;
+}
+
+static const gpu_code code = {.state_size = sizeof(coarse), .fill = fill, .launch = launch};
+
+const variant gpu_coarse = {.name = "coarse",
+                            .algorithm = CONV_ALGORITHM_SEPARABLE,
+                            .serves = WITH_TERMS_ONLY,
+                            .refusal = refusal,
+                            .estimate = estimate,
+                            .prepare = gpu_prepare,
+                            .release = gpu_release,
+                            .passed_over = passed_over,
+                            .method = &code};

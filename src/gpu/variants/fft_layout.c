@@ -1,0 +1,106 @@
+#include "gpu/variants/fft_layout.h"
+
+#include "base/numbers.h"
+#include "gpu/tuning.h"
+
+/* Flat tiles go in batches that stay in a large cache between the steps. Deep ones cannot. */
+#define BATCH_BYTES (16 * MIB)
+#define DEEP_TILE_BYTES (1024 * MIB)
+
+enum { SHORTEST_SIDE = 32, LONGEST_SIDE = 8192, DEEPEST = 4096, LAUNCHES_PER_BATCH = 8 };
+
+/* Transforms are quickest for powers of two that fit a group's local memory. */
+static double cost_per_sample(int side) {
+    return (side & (side - 1) ? 1.1 : 1) * (side < 128 ? 1.3 : side <= 1024 ? 1 : side <= 2048 ? 1.2 : 1.5);
+}
+
+/* The side that covers the outputs at least cost, in `fewest` tiles or more; or else the shortest
+ * that holds the filter. The sides are 8, 9, 10 and 12 times a power of two. */
+static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fewest) {
+    static const int eighths[] = {8, 9, 10, 12};
+    int best = 0;
+    double least = INFINITY;
+    for (int power = SHORTEST_SIDE; power <= LONGEST_SIDE; power *= 2)
+        for (int k = 0; k < COUNT_OF(eighths); k++) {
+            int side = power / 8 * eighths[k];
+            if (side < filter_side || side % FFT_ROWS != 0)
+                continue;
+            int64_t tiles = divide_up(outputs, side - filter_side + 1);
+            if (best && (side > longest || tiles < fewest))
+                return best;
+            double price = (double)tiles * side * cost_per_sample(side);
+            best = price < least ? side : best;
+            least = fmin(least, price);
+        }
+    return best;
+}
+
+tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
+    tiling cut = {layout.width,
+                  layout.height,
+                  layout.useful_depth + filter->depth - 1,
+                  layout.width - filter->width + 1,
+                  layout.height - filter->height + 1,
+                  .useful_depth = layout.useful_depth};
+    cut.across = (int)divide_up(out->width, cut.useful_width);
+    cut.down = (int)divide_up(out->height, cut.useful_height);
+    cut.deep = (int)divide_up(out->depth, cut.useful_depth);
+    cut.pairs = (int)divide_up((int64_t)cut.across * cut.down * cut.deep, 2);
+    return cut;
+}
+
+/* Each page goes through three passes on its way in and three on its way out, and through one more
+ * between them. A launch moves as many bytes as it does work. */
+double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const array *out) {
+    const stencil *filter = &task->filter->trimmed;
+    tiling cut = fft_tiling(layout, filter, out);
+    int64_t batches = divide_up(cut.pairs * out->channels * out->items, layout.batch);
+    double page_bytes = (double)(layout.batch * fft_page_bytes(&cut));
+    double passes = (filter->depth > 1 ? 6.5 : 4) * (cut.depth + cut.useful_depth) *
+                    cost_per_sample(cut.width) * cost_per_sample(cut.height);
+    double multiplies = page_bytes / 2 * cut.useful_depth * filter->depth;
+    return gpu_launch_ms(card, 0, 0) * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
+           gpu_launch_ms(card, multiplies, passes * page_bytes) * (double)batches;
+}
+
+/* Sets the depth and the batch. There are two buffers for the tiles, the filter's spectrum, and a
+ * little to survey the tiles. */
+static fft_layout fit(fft_layout layout, const problem *task, const array *out, int64_t memory,
+                      int64_t largest_buffer) {
+    const stencil *filter = &task->filter->trimmed;
+    int64_t page_bytes = fft_page_bytes(&(tiling){layout.width, .height = layout.height});
+    int64_t pages = (memory / (page_bytes + page_bytes / 64) - filter->depth) / 2;
+    pages = min64(pages, largest_buffer / page_bytes);
+    if (pages < filter->depth)
+        return (fft_layout){0};
+    int64_t wanted = filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
+    int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
+    layout.useful_depth = (uint16_t)divide_up(out->depth, divide_up(out->depth, useful));
+    tiling cut = fft_tiling(layout, filter, out);
+    int64_t most = min64(max64(BATCH_BYTES / page_bytes / cut.depth, 1), pages / cut.depth);
+    int64_t pairs = cut.pairs * out->channels * out->items;
+    layout.batch = (uint16_t)divide_up(pairs, divide_up(pairs, most));
+    return layout;
+}
+
+/* One more tile across may cost nothing, where the last would have had no partner. */
+fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *work) {
+    const stencil *filter = &task->filter->trimmed;
+    const array *out = &work->out;
+    int64_t marks = divide_up(out->width, 32) * 4 * out->height * out->channels * array_pages(out);
+    fft_layout best = {0};
+    double least = INFINITY;
+    for (int longest = LONGEST_SIDE; longest >= SHORTEST_SIDE; longest /= 2)
+        for (int fewest = 1; fewest <= 2; fewest++) {
+            fft_layout sides = {.width = (uint16_t)choose_side(filter->width, out->width, longest, fewest),
+                                .height = (uint16_t)choose_side(filter->height, out->height, longest, 1)};
+            fft_layout layout = fit(sides, task, out, work->memory - marks, card->base.largest_buffer);
+            longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);
+            double ms = layout.batch ? fft_run_ms(card, layout, task, out) : INFINITY;
+            if (fewest == 2 && ms > 1.5 * least)
+                return best;
+            best = ms < least ? layout : best;
+            least = fmin(least, ms);
+        }
+    return best;
+}

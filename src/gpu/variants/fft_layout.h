@@ -1,0 +1,27 @@
+/* The size of a GPU's transforms, and the memory and time that they take. */
+#ifndef CONV_GPU_VARIANTS_FFT_LAYOUT_H
+#define CONV_GPU_VARIANTS_FFT_LAYOUT_H
+
+#include "gpu/variant.h"
+
+/* It is a cost's `layout`. */
+typedef union fft_layout {
+    int64_t bits;
+    struct {
+        uint16_t width, height, useful_depth;
+        uint16_t batch; /* the pairs of tiles that go at once; 0 when not even one fits */
+    };
+} fft_layout;
+
+fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *work);
+
+/* Only its sizes and counts. */
+tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out);
+
+static inline int64_t fft_page_bytes(const tiling *cut) {
+    return (int64_t)cut->width * cut->height * 2 * (int64_t)sizeof(float);
+}
+
+double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const array *out);
+
+#endif

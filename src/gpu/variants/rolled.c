@@ -1,0 +1,78 @@
+#include "gpu/variants/rolled.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "gpu/sources.h"
+#include "gpu/tuning.h"
+
+const char *rolled_refusal(const device *where, const problem *task, const band *work) {
+    (void)work;
+    if (task->reproducible)
+        return "only the direct algorithm is reproducible, since the others reorder the sum";
+    if (task->alpha == ALPHA_WEIGHTED)
+        return "it takes colours that are already weighted by their alpha";
+    return ((const gpu *)where)->most_threads < ROLLED_THREADS
+               ? "the device has no groups of 128 threads"
+               : NULL;
+}
+
+/* Each tap, with a share of its chunk's loads; each row's loop and last chunk; staging each page's
+ * blocks; and finishing by rules that are not known until it runs. */
+static gpu_tiling tiles_for(const problem *task) {
+    const stencil *filter = &task->filter->trimmed;
+    double blocks = (double)(divide_up(filter->width, 64) * divide_up(filter->height, 17));
+    double per_page = 8.0 * filter->height + 60 * blocks;
+    return (gpu_tiling){.width = ROLLED_WIDTH * task->channels,
+                        .height = ROLLED_HEIGHT,
+                        .threads = ROLLED_THREADS,
+                        .instructions =
+                            1.5 * (double)task->filter->tap_count + per_page * filter->depth + 80};
+}
+
+/* Its build is no cost of choosing it, since it serves every filter after this one too. */
+static cost estimate(const device *where, const problem *task, const band *work) {
+    const gpu *card = (const gpu *)where;
+    gpu_tiling tiles = tiles_for(task);
+    double instructions = tiles.instructions * gpu_tiling_waste(card, &tiles, work);
+    return (cost){.run_ms = gpu_kernel_ms(card, work, instructions, 1.2)};
+}
+
+conv_status rolled_fill(gpu_kernel *made, rolled *own, conv_error *error) {
+    static const recipe source = {.functions = {"rolled"},
+                                  .files = {spans_source, marks_source, rolled_source},
+                                  .is_built_in = true,
+                                  .defines = {{"PRECISE", 0}},
+                                  .define_count = 1};
+    void *const *functions;
+    TRY(gpu_program_for(made, &source, &functions, error));
+    own->tiles = tiles_for(made->task);
+    own->tiles.function = functions[0];
+    return gpu_spans_for(made, &own->spans, error);
+}
+
+conv_status rolled_launch(const rolled *own, const gpu_job *job, gpu_buffer marks,
+                          mark_frame marked, conv_error *error) {
+    gpu_argument extras[] = {GPU_BUFFER_ARGUMENT(own->spans.table), GPU_ARGUMENT(own->spans.layout),
+                             GPU_BUFFER_ARGUMENT(marks), GPU_ARGUMENT(marked)};
+    return gpu_launch_tiles(job, &own->tiles, extras, COUNT_OF(extras), error);
+}
+
+static conv_status fill(gpu_kernel *made, conv_error *error) {
+    return rolled_fill(made, (rolled *)made->state, error);
+}
+
+/* The marks are not read, so any buffer will do. */
+static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
+    return rolled_launch(state, job, job->counters, (mark_frame){0}, error);
+}
+
+static const gpu_code code = {.state_size = sizeof(rolled), .fill = fill, .launch = launch};
+
+const variant gpu_rolled = {.name = "rolled",
+                            .algorithm = CONV_ALGORITHM_DIRECT,
+                            .serves = WITH_DEPTH | WITH_BANK,
+                            .refusal = rolled_refusal,
+                            .estimate = estimate,
+                            .prepare = gpu_prepare,
+                            .release = gpu_release,
+                            .method = &code};

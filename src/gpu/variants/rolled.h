@@ -1,0 +1,20 @@
+/* kernels/rolled.cl, which also sums what a transform leaves marked. */
+#ifndef CONV_GPU_VARIANTS_ROLLED_H
+#define CONV_GPU_VARIANTS_ROLLED_H
+
+#include "gpu/spans.h"
+
+typedef struct rolled {
+    gpu_tiling tiles;
+    gpu_spans spans;
+} rolled;
+
+const char *rolled_refusal(const device *where, const problem *task, const band *work);
+
+/* Takes one of the kernel's programs and one of its tables. */
+conv_status rolled_fill(gpu_kernel *made, rolled *own, conv_error *error);
+
+conv_status rolled_launch(const rolled *own, const gpu_job *job, gpu_buffer marks,
+                          mark_frame marked, conv_error *error);
+
+#endif

@@ -5,11 +5,17 @@
 /* A GPU thread takes STEP_RUN pixels of a row, a group's size apart. */
 enum { STEP_OPERANDS = 6, STEP_AXES = 5, STEP_RUN = 4 };
 
-enum { STEP_LOAD, STEP_FINISH };
+enum { STEP_LOAD, STEP_FINISH, STEP_COMPARE, STEP_CORRECT };
 
 /* Operand 0 is written. A load reads SOURCE. A finish reads the sums, and as SOURCE what the load
  * made of the samples under its outputs. */
 enum { TARGET, SOURCE, FIRST_SUM };
+
+/* A deconvolution's steps also read their TARGET. To compare, SOURCE is the image. */
+enum { CORRECTION = SOURCE, COVERAGE, LAST_ESTIMATE };
+
+/* Below this share of the PSF, the image tells less of a place than a transform's rounding does. */
+#define LEAST_COVERAGE 1e-5f
 
 /* A step's flags. */
 enum {
@@ -23,7 +29,8 @@ enum {
     IS_SRGB = 1 << 7,
     TAKES_HYPOT = 1 << 8,
     TAKES_ABSOLUTE = 1 << 9,
-    SKIPS_MISSING = 1 << 10 /* by giving it no weight */
+    SKIPS_MISSING = 1 << 10, /* by giving it no weight */
+    HAS_MOMENTUM = 1 << 11
 };
 
 /* An operand's type is one of these plus its size in bytes. */

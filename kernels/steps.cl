@@ -230,11 +230,55 @@ DEVICE uint finish(const step_frame *f, const pixel_run *run) {
     return clamped;
 }
 
+/* ---- Deconvolving ---- */
+
+/* Turns a blurred estimate into the image's ratio to it, or 0 where the image is missing. */
+DEVICE void compare(const step_frame *f, const pixel_run *run) {
+    real image[RUN], model[RUN], background = real_of(f->bias), least = real_of(f->lowest);
+    read_run(f, run, SOURCE, 0, 0, 0, image);
+    read_run(f, run, TARGET, 0, 0, 0, model);
+    EACH {
+        real light = model[k] + background, ratio = image[k] / select_real(light > least, light, least);
+        model[k] = select_real(image[k] > 0, ratio, 0);
+    }
+    write_run(f, run, TARGET, 0, model);
+}
+
+/* Multiplies the estimate by its correction. With momentum, the next iteration starts further along
+ * the same way, but well above 0, from which no sample could return. */
+DEVICE void correct(const step_frame *f, const pixel_run *run) {
+    real estimate[RUN], correction[RUN], coverage[RUN], last[RUN], momentum = real_of(f->scale);
+    real highest = real_of(f->highest), lowest = real_of(f->lowest);
+    read_run(f, run, TARGET, 0, 0, 0, estimate);
+    read_run(f, run, CORRECTION, 0, 0, 0, correction);
+    read_run(f, run, COVERAGE, 0, 0, 0, coverage);
+    if (f->flags & HAS_MOMENTUM)
+        read_run(f, run, LAST_ESTIMATE, 0, 0, 0, last);
+    EACH {
+        real factor = select_real(coverage[k] > LEAST_COVERAGE, correction[k] / coverage[k], 1);
+        real next = estimate[k] * factor;
+        estimate[k] = select_real(next > lowest, select_real(next < highest, next, highest), lowest);
+    }
+    if (f->flags & HAS_MOMENTUM) {
+        write_run(f, run, LAST_ESTIMATE, 0, estimate);
+        EACH {
+            real ahead = estimate[k] + momentum * (estimate[k] - last[k]), floor = estimate[k] / 16;
+            estimate[k] = select_real(ahead > floor, ahead, floor);
+        }
+    }
+    write_run(f, run, TARGET, 0, estimate);
+}
+
 /* Returns the count of clamped samples. */
 DEVICE uint take_step(const step_frame *f, const pixel_run *run) {
     if (f->kind == STEP_FINISH)
         return finish(f, run);
-    load(f, run);
+    if (f->kind == STEP_LOAD)
+        load(f, run);
+    else if (f->kind == STEP_COMPARE)
+        compare(f, run);
+    else
+        correct(f, run);
     return 0;
 }
 

@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-#define CONV_VERSION "1.0.0"
+#define CONV_VERSION "1.1.0"
 #define CONV_API __attribute__((visibility("default")))
 
 #define CONV_MAX_FILTER_SIDE 4097
@@ -299,7 +299,8 @@ typedef struct conv_report {
     double read_ms, filter_ms, write_ms; /* these overlap in conv_run_rows() */
     int64_t clamped;                     /* colour samples outside an integer output's range */
     double largest_error; /* among the verified samples, from the reference in the output's type */
-    int64_t reserved[8];
+    int64_t negatives;    /* samples that a deconvolution took as 0 */
+    int64_t reserved[7];
 } conv_report;
 
 /* Filters `in` into `out`, which has the size that the mode gives, the same channels, alpha and
@@ -341,6 +342,45 @@ typedef conv_status conv_pages_fn(void *user, int64_t item, int64_t z, int64_t y
 CONV_API conv_status conv_run_pages(conv_plan *plan, const conv_array *in, const conv_array *out,
                                     conv_pages_fn *read, conv_pages_fn *write, void *user,
                                     conv_report *report, conv_error *error);
+
+/* ---- Deconvolving ---- */
+
+typedef enum conv_method { CONV_METHOD_ACCELERATED, CONV_METHOD_PLAIN } conv_method;
+
+typedef struct conv_progress {
+    double done;   /* the share of the call, from 0 to 1 */
+    int iteration; /* that has just ended, counted from 1 in each volume or tile; otherwise 0 */
+    double fit;    /* then, if it was asked for: the mean I-divergence of its blur from the image */
+} conv_progress;
+
+/* Called often, on the caller's thread. Any status but CONV_OK ends the call. */
+typedef conv_status conv_progress_fn(void *user, const conv_progress *progress, conv_error *error);
+
+/* Start from conv_deconvolve_options_init(). The members that a plan has mean the same here. */
+typedef struct conv_deconvolve_options {
+    size_t size;
+    double background; /* light that is in every pixel and came from no object */
+    int iterations;
+    conv_method method;
+    int anchor_x, anchor_y, anchor_z;
+    conv_missing missing; /* holes stay or are filled; they cannot spread */
+    conv_algorithm algorithm;
+    conv_verify verify; /* of every convolution */
+    bool reproducible;
+    bool measures_fit; /* at the cost of one more convolution an iteration */
+    conv_progress_fn *progress; /* or NULL */
+    void *user;
+} conv_deconvolve_options;
+
+CONV_API void conv_deconvolve_options_init(conv_deconvolve_options *options, size_t size);
+
+/* Richardson-Lucy, on two host arrays of one size that do not overlap. Each channel of each item is
+ * done alone, and so is each page under a 2-D `psf`. A bank has one for each channel, or else for
+ * each item. Samples that are not finite are missing. What does not fit in memory goes in tiles.
+ * `options` and `report` may be NULL. */
+CONV_API conv_status conv_deconvolve(conv_context *context, const conv_filter *psf,
+                                     const conv_deconvolve_options *options, const conv_array *in,
+                                     const conv_array *out, conv_report *report, conv_error *error);
 
 /* ---- Measuring ---- */
 

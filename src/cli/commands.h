@@ -10,6 +10,7 @@ typedef conv_status command_fn(const settings *request, conv_error *error);
 command_fn command_apply;
 command_fn command_bench;
 command_fn command_course;
+command_fn command_deconvolve;
 command_fn command_devices;
 command_fn command_filters;
 

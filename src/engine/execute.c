@@ -63,7 +63,12 @@ static conv_status fetch(const worker *hand, array *view, void **copy, conv_erro
     return hand->owner->memory->wait(hand->run, error);
 }
 
-/* What lies between a chain's stages lasts only as long as its piece. */
+/* What lies between a chain's stages lasts only as long as its piece, and resident arrays can be
+ * fetched only in a session. */
+static bool verifies_in_passing(const worker *hand) {
+    return hand->booked->plan->link_count > 1 || hand->work.in.samples.resident;
+}
+
 static conv_status verify_in_passing(const worker *hand, int index, window in, window out,
                                      conv_error *error) {
     void *copies[2] = {0};
@@ -91,7 +96,7 @@ static conv_status run_piece(worker *hand, box piece, conv_error *error) {
     for (int index = 0; index < plan->link_count; index++) {
         TRY(route_walk(&booked->routes[index], &booked->laws[index], map.in[index], map.out[index],
                        &hand->base, error));
-        if (plan->link_count > 1 && extent_to_verify(hand) != CONV_VERIFY_NONE)
+        if (verifies_in_passing(hand) && extent_to_verify(hand) != CONV_VERIFY_NONE)
             TRY(verify_in_passing(hand, index, map.in[index], map.out[index], error));
     }
     if (!hand->copies_out)
@@ -156,7 +161,7 @@ static conv_status run_box(execution *call, const schedule *booked, const job *w
     TRY(session_hold(&run, owner, run_pieces, &hand, error));
     call->report->filter_ms += clock_ms() - start;
     call->report->clamped += run.clamped;
-    if (plan->link_count > 1 || extent_to_verify(&hand) == CONV_VERIFY_NONE)
+    if (verifies_in_passing(&hand) || extent_to_verify(&hand) == CONV_VERIFY_NONE)
         return CONV_OK;
     window out = window_crop(&work->out, &part);
     for (int axis = 0; axis < FILTER_AXES; axis++)

@@ -121,16 +121,22 @@ static conv_status check_missing(const conv_plan *plan, conv_error *error) {
         rule == CONV_MISSING_KEEP ? "keep" : "fill");
 }
 
+/* NOLINTBEGIN(misc-no-recursion): once, for the plan outside a region */
+conv_status plan_create_identity(conv_context *context, conv_plan_options options, conv_plan **plan,
+                                 conv_error *error) {
+    options.missing = CONV_MISSING_SPREAD;
+    conv_filter *identity;
+    TRY(conv_filter_create(1, 1, &(float){1}, &identity, error));
+    conv_status status = conv_plan_create(context, identity, &options, plan, error);
+    conv_filter_destroy(identity);
+    return status;
+}
+
 static conv_status plan_outside(conv_plan *plan, conv_error *error) {
     conv_plan_options options = conv_plan_defaults();
     options.verify = plan->options.verify;
     options.reproducible = plan->options.reproducible;
-    options.missing = CONV_MISSING_SPREAD;
-    conv_filter *identity;
-    TRY(conv_filter_create(1, 1, &(float){1}, &identity, error));
-    conv_status status = conv_plan_create(plan->context, identity, &options, &plan->outside, error);
-    conv_filter_destroy(identity);
-    return status;
+    return plan_create_identity(plan->context, options, &plan->outside, error);
 }
 
 static conv_status fill(conv_plan *plan, const conv_filter *const *filters, int count,
@@ -150,7 +156,6 @@ static conv_status fill(conv_plan *plan, const conv_filter *const *filters, int 
     return options->region_width ? plan_outside(plan, error) : CONV_OK;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): once, for the plan outside a region */
 conv_status conv_plan_create_chain(conv_context *context, const conv_filter *const *filters,
                                    int count, const conv_plan_options *given, conv_plan **plan,
                                    conv_error *error) {
@@ -182,6 +187,7 @@ conv_status conv_plan_create(conv_context *context, const conv_filter *filter,
                              conv_error *error) {
     return conv_plan_create_chain(context, &filter, 1, options, plan, error);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 void conv_plan_destroy(conv_plan *plan) {
     for (conv_plan *next; plan; plan = next) {

@@ -22,6 +22,7 @@ struct conv_plan {
     chain_link links[CONV_MAX_CHAIN];
     int64_t bytes;               /* that its weights count against the memory cap */
     conv_plan *outside;          /* for the pixels outside a region, or NULL */
+    bool is_rough; /* as in a problem; set before the first run */
     const variant *only_variant; /* set by tests and tuning, to take the planner's choice away */
 
     /* Under the ledger's lock. Only schedules ever leave their list before the plan ends. */
@@ -31,6 +32,10 @@ struct conv_plan {
     int64_t runs;
     errand review;
 };
+
+/* A plan that only converts samples, and keeps missing ones missing. */
+conv_status plan_create_identity(conv_context *context, conv_plan_options options, conv_plan **plan,
+                                 conv_error *error);
 
 /* Where a filter's output begins in its input along an axis, and how much longer it is. */
 int64_t link_start(const conv_plan *plan, int index, int axis);

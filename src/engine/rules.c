@@ -45,6 +45,7 @@ static stage define(const conv_plan *plan, const job *work, const rules *before,
                    .normalize = options->normalize && filter->members == 1,
                    .absolute = is_last && options->absolute,
                    .precise = precise,
+                   .is_rough = plan->is_rough,
                    .in = before ? before->asked.out : work->in_kind,
                    .out = is_last ? work->out_kind : between_stages(work, precise)};
     if (options->linear && !before)

@@ -54,6 +54,10 @@ bool filter_is_positive(const conv_filter *filter);
 conv_status filter_orient(const conv_filter *from, const int anchor[FILTER_AXES], bool flip,
                           conv_filter **filter, conv_error *error);
 
+/* One filter of a bank. */
+conv_status filter_member(const conv_filter *bank, int64_t member, conv_filter **filter,
+                          conv_error *error);
+
 /* One term's lines along the axes in `axes`, as bits, without its gain or its rim of zeros. */
 conv_status filter_part(const conv_filter *from, int term_index, unsigned axes,
                         conv_filter **filter, conv_error *error);

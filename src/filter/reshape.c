@@ -189,3 +189,12 @@ conv_status filter_fold(const conv_filter *from, const int64_t extent[FILTER_AXE
     }
     return *filter ? CONV_OK : filter_orient(from, from->anchor, false, filter, error);
 }
+
+conv_status filter_member(const conv_filter *bank, int64_t member, conv_filter **filter,
+                          conv_error *error) {
+    const int *size = bank->size;
+    int64_t volume = filter_volume(bank);
+    TRY(filter_allocate(size[AXIS_X], size[AXIS_Y], size[AXIS_Z], 1, filter, error));
+    memcpy((*filter)->weights, bank->weights + member * volume, (size_t)volume * sizeof(double));
+    return CONV_OK;
+}

@@ -89,7 +89,7 @@ static double error_bound(const rules *how, const sample_facts *everywhere,
     double side = (double)max64(max64(size[AXIS_X], size[AXIS_Y]), size[AXIS_Z]);
     double share = given->precise ? PRECISE_ERROR_BOUND : ERROR_BOUND;
     double bound = share * fmax(1, side / LARGEST_BOUNDED_SIDE) * everywhere->largest;
-    if (type_is_float(given->in.type) || type_is_wide(given->in.type))
+    if (!given->is_rough && (type_is_float(given->in.type) || type_is_wide(given->in.type)))
         bound = fmin(bound, LOCAL_ERROR_BOUND * found->largest);
     /* Any product may lose what is under the smallest normal number. */
     double underflow = (given->precise ? DBL_MIN : FLT_MIN) * (double)filter_volume(given->filter) *

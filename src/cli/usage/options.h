@@ -5,14 +5,13 @@
 #include "cli/usage/option.h"
 
 extern const option_row *const sum_options[];
+extern const option_row *const deconvolve_options[];
 extern const option_row *const file_options[];
 extern const option_row *const missing_data_options[];
 extern const option_row *const running_options[];
 extern const option_row *const bench_options[];
 extern const option_row *const course_options[];
 extern const option_row *const filters_options[];
-
-extern const option_row anchor_option;
 
 const char *border_name(conv_border border);
 

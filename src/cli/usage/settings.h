@@ -36,6 +36,8 @@ typedef struct settings {
     int effort;  /* a compression_effort */
     bool strip, recursive, skip_existing;
 
+    conv_deconvolve_options deconvolve; /* only the members that a plan lacks */
+
     /* The course run's */
     const char *input;
     bool version;

@@ -40,6 +40,25 @@ const command_usage usages[COMMAND_COUNT] = {
                 "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
                 "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o blurred.tif\n",
         },
+    [COMMAND_DECONVOLVE] =
+        {
+            .name = "deconvolve",
+            .arguments = "--psf FILTER [options] INPUT... -o OUTPUT",
+            .summary = "undo a known blur",
+            .description =
+                "Undoes a known blur in images and volumes, by the method of Richardson and Lucy. "
+                "The output is f32 where its format holds that. Here -v also prints the fit after "
+                "each iteration, and --verify checks a sample of every convolution.",
+            .operands = OFFER_FILES,
+            .groups = {{"Deconvolution", deconvolve_options},
+                       {"Missing data", missing_data_options},
+                       {"Files", file_options},
+                       {"Running", running_options}},
+            .examples =
+                "conv deconvolve --psf psf.tif stack.tif -o sharp.tif\n"
+                "conv deconvolve --psf gaussian:1.5 --iterations 40 photo.png -o sharp.png\n"
+                "conv deconvolve --psf psf.tif --background 100 --memory 1G stacks/ -o sharp/\n",
+        },
     [COMMAND_BENCH] =
         {
             .name = "bench",

@@ -8,6 +8,7 @@
 typedef enum command_id {
     COMMAND_COURSE,
     COMMAND_APPLY,
+    COMMAND_DECONVOLVE,
     COMMAND_BENCH,
     COMMAND_DEVICES,
     COMMAND_FILTERS,

@@ -169,7 +169,8 @@ problem ends_problem(const route *way, const rules *law, const route_pass *pass,
                     .scale = 1,
                     .alpha_gain = 1,
                     .divided_later = way->loads && rules_divide(law),
-                    .reproducible = law->reproducible};
+                    .reproducible = law->reproducible,
+                    .is_rough = asked->is_rough};
     if (!is_last || way->finishes)
         return task;
     double scale = law->scale * gain_of(way, law, &way->parts[0]);

@@ -1,0 +1,190 @@
+/* conv deconvolve */
+#include "engine/deconvolve/deconvolve.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "cli/apply/batch.h"
+#include "cli/commands.h"
+#include "cli/deconvolve/store.h"
+#include "cli/messages.h"
+#include "engine/context.h"
+#include "filter/filter.h"
+#include "io/filter_file.h"
+
+/* Of the memory cap, for each of the input and the output. */
+enum { STORES_PER_CAP = 8 };
+
+/* A peak is far from the anchor past this share of the PSF's side, and past one sample. */
+#define FAR_SHARE 0.1
+
+typedef struct wishes {
+    conv_filter *psf;
+    conv_deconvolve_options options;
+    atomic_bool *has_noted_negatives;
+} wishes;
+
+typedef struct setup {
+    const wishes *asked;
+    conv_context *context;
+} setup;
+
+typedef struct run_state {
+    const volume *work;
+    volume_store in, out;
+    double done; /* of the current item */
+} run_state;
+
+static conv_status follow(void *user, const conv_progress *progress, conv_error *error) {
+    (void)error;
+    run_state *state = user;
+    const volume *work = state->work;
+    volume_store_shed(&state->in);
+    volume_store_shed(&state->out);
+    work->advance(work->user, (progress->done - state->done) / (double)work->in.items);
+    state->done = progress->done;
+    if (progress->iteration && !isnan(progress->fit))
+        print_note("iteration %d: fit %.6g", progress->iteration, progress->fit);
+    return CONV_OK;
+}
+
+static conv_array item_of(conv_array view, int64_t item) {
+    view.data = (char *)view.data + item * view.item_stride;
+    view.items = 1;
+    return view;
+}
+
+static void add_report(conv_report *total, conv_report part) {
+    part.setup_ms += total->setup_ms;
+    part.read_ms += total->read_ms;
+    part.filter_ms += total->filter_ms;
+    part.clamped += total->clamped;
+    part.negatives += total->negatives;
+    part.largest_error = fmax(part.largest_error, total->largest_error);
+    *total = part;
+}
+
+/* Where a hyperstack's channels are pages, each item is one of them. */
+static conv_status run_item(const setup *own, run_state *state, int64_t item, conv_report *report,
+                            conv_error *error) {
+    const volume *work = state->work;
+    const conv_filter *psf = own->asked->psf;
+    conv_filter *member = NULL;
+    if (psf->members > 1 && psf->members == work->stack.channels) {
+        int64_t channel = (work->first_page + item) / work->stack.channel_step % psf->members;
+        TRY(filter_member(psf, channel, &member, error));
+    }
+    conv_deconvolve_options options = own->asked->options;
+    options.progress = follow;
+    options.user = state;
+    state->done = 0;
+    conv_array in = item_of(state->in.samples, item), out = item_of(state->out.samples, item);
+    int64_t cap = own->context->memory;
+    conv_report part;
+    conv_status status = deconvolve_within(cap - cap / STORES_PER_CAP * 2, own->context,
+                                           member ? member : psf, &options, &in, &out, &part, error);
+    conv_filter_destroy(member);
+    add_report(report, part);
+    return status;
+}
+
+static conv_status run_stored(const setup *own, run_state *state, conv_report *report,
+                              conv_error *error) {
+    const volume *work = state->work;
+    int64_t most = own->context->memory / STORES_PER_CAP;
+    double start = clock_ms();
+    TRY(volume_store_open(&state->in, &work->in, most, error));
+    TRY(volume_store_open(&state->out, &work->out, most, error));
+    TRY(volume_store_visit(&state->in, work->read, work->user, error));
+    *report = (conv_report){.read_ms = clock_ms() - start};
+    for (int64_t item = 0; item < work->in.items; item++)
+        TRY(run_item(own, state, item, report, error));
+    start = clock_ms();
+    TRY(volume_store_visit(&state->out, work->write, work->user, error));
+    report->write_ms = clock_ms() - start;
+    if (report->negatives && !atomic_exchange(own->asked->has_noted_negatives, true))
+        print_note("negative samples count as 0; to keep a camera's offset, leave it in the image "
+                   "and give it as --background");
+    return CONV_OK;
+}
+
+static conv_status run_volume(void *prepared, const volume *work, conv_report *report,
+                              conv_error *error) {
+    run_state state = {.work = work};
+    conv_status status = run_stored(prepared, &state, report, error);
+    volume_store_close(&state.in);
+    volume_store_close(&state.out);
+    return status;
+}
+
+static conv_status prepare(const operation *self, conv_context *context, int64_t runs,
+                           void **prepared, conv_error *error) {
+    (void)runs;
+    setup *own = *prepared = malloc(sizeof *own);
+    if (!own)
+        return OUT_OF_MEMORY(error);
+    *own = (setup){self->subject, context};
+    return CONV_OK;
+}
+
+/* A flat top's peak is its weight nearest to the anchor. Filters with names are centred. */
+static void note_far_peak(const conv_filter *psf, const conv_plan_options *given) {
+    const int asked[] = {given->anchor_x, given->anchor_y, given->anchor_z};
+    int peak[FILTER_AXES] = {0};
+    double largest = 0, nearest = 0;
+    for (int64_t k = 0; psf->weights && k < filter_volume(psf); k++) {
+        int place[FILTER_AXES];
+        double distance = 0;
+        for (int64_t axis = 0, rest = k; axis < FILTER_AXES; rest /= psf->size[axis++]) {
+            place[axis] = (int)(rest % psf->size[axis]);
+            int away = abs(place[axis] - (asked[axis] < 0 ? psf->anchor[axis] : asked[axis]));
+            distance = fmax(distance, away / fmax(FAR_SHARE * psf->size[axis], 1));
+        }
+        if (psf->weights[k] > largest || (psf->weights[k] == largest && distance < nearest)) {
+            largest = psf->weights[k];
+            nearest = distance;
+            memcpy(peak, place, sizeof peak);
+        }
+    }
+    if (nearest > 1)
+        print_note("the PSF's peak is far from its anchor, so the result is shifted; "
+                   "--anchor %d,%d,%d keeps it in place",
+                   peak[AXIS_X], peak[AXIS_Y], peak[AXIS_Z]);
+}
+
+static conv_deconvolve_options options_from(const settings *request) {
+    conv_deconvolve_options options = request->deconvolve;
+    options.size = sizeof options;
+    options.anchor_x = request->plan.anchor_x;
+    options.anchor_y = request->plan.anchor_y;
+    options.anchor_z = request->plan.anchor_z;
+    options.missing = request->plan.missing;
+    options.algorithm = request->plan.algorithm;
+    options.reproducible = request->plan.reproducible;
+    options.verify = request->verify ? CONV_VERIFY_SAMPLE : CONV_VERIFY_NONE;
+    options.measures_fit = request->verbose;
+    return options;
+}
+
+conv_status command_deconvolve(const settings *request, conv_error *error) {
+    TRY(batch_check(request, "deconvolve", "a point-spread function (--psf)",
+                    "conv deconvolve --psf psf.tif stack.tif -o sharp.tif", error));
+    atomic_bool has_noted_negatives = false;
+    wishes asked = {.options = options_from(request), .has_noted_negatives = &has_noted_negatives};
+    TRY(filter_load(request->filters.names[0], &asked.psf, error));
+    conv_status status = deconvolve_check(asked.psf, &asked.options, error);
+    if (status == CONV_OK) {
+        note_far_peak(asked.psf, &request->plan);
+        operation task = {.subject = &asked,
+                          .prefers_floats = true,
+                          .advances = true,
+                          .prepare = prepare,
+                          .release = free,
+                          .run = run_volume,
+                          .clamping_advice = "light gathers into peaks, which --type f32 holds"};
+        memcpy(task.size, asked.psf->size, sizeof task.size);
+        status = batch_run(request, &task, error);
+    }
+    conv_filter_destroy(asked.psf);
+    return status;
+}

@@ -108,7 +108,9 @@ def test_empty_arrays(shape):
 
 
 @pytest.mark.parametrize(
-    "part", [np.s_[:, :, :-1], np.s_[:, :, 1:], np.s_[::-1, ::-1, 1:]], ids=["same", "moved", "back"]
+    "part",
+    [np.s_[:, :, :-1], np.s_[:, :, 1:], np.s_[::-1, ::-1, 1:]],
+    ids=["same", "moved", "back"],
 )
 def test_out_may_overlap_the_input(part):
     bank = RANDOM.normal(size=(4, 3, 3))
@@ -193,7 +195,7 @@ def test_region_alpha_and_linear_light():
         (IMAGE, "box:3", {"region": (30, 0, 2, 2)}, ValueError, "outside"),
         (IMAGE, "box:3", {"threads": 1 << 32}, ValueError, "threads"),
         (IMAGE, "box:3", {"memory": "much"}, ValueError, "512M"),
-        (IMAGE, "disk:9", {"memory": 100}, MemoryError, "too small"),
+        (IMAGE, ["disk:9", "sobel"], {"memory": 100}, MemoryError, "too small"),
         (IMAGE, "sobel-x", {"normalize": True}, ValueError, "sum to zero"),
         (IMAGE, "box:3", {"out": IMAGE.T.copy()}, ValueError, "shape"),
         (IMAGE, "box:3", {"out": np.broadcast_to(0.0, IMAGE.shape)}, ValueError, "read-only"),

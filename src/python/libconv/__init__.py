@@ -1,7 +1,9 @@
 """Filter images and volumes on a CPU or a GPU: NumPy, CuPy, PyTorch, JAX and Dask arrays."""
 
-from . import _header
+from . import _header, _nvidia, ndimage
 from ._api import Plan, apply
 
-__all__ = ["Plan", "apply"]
+__all__ = ["Plan", "apply", "ndimage"]
 __version__: str = _header.library.conv_version().decode()
+
+_nvidia.announce_wheels()

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._filters import on_host, split_chain, take_chain
-from ._job import Operation
-from ._kinds import runner_for
+from ._job import Operation, Setup
+from ._kinds import filter_any
 from ._recent import operation_for
 
 if TYPE_CHECKING:
@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 def _is_tensor(array: Any) -> bool:
     """torch.compile traces the way from here to the operator, so that way touches no cache."""
     return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def _filter_tensor(*arguments: Any) -> Any:
+    """Of the ways to import late, this is quick, and torch.compile can trace it."""
+    import libconv._torch
+
+    return libconv._torch.apply(*arguments)
 
 
 def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keywords]) -> Any:
@@ -50,10 +57,8 @@ def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keyword
     """
     keywords: Any = options
     if _is_tensor(array):
-        from . import _torch
-
-        return _torch.apply(array, filter, out, keywords)
-    return runner_for(type(array))(operation_for(filter, keywords), array, out)
+        return _filter_tensor(array, filter, out, keywords)
+    return filter_any(operation_for(filter, keywords), array, out)
 
 
 class Plan:
@@ -62,20 +67,19 @@ class Plan:
     It copies the weights, except for a tensor that requires a gradient, which it follows.
     """
 
-    def __init__(self, filter: Any, **options: Unpack[Keywords]):
+    def __init__(self, filter: Any, **options: Unpack[Keywords]) -> None:
         self._links = [_kept(link) for link in split_chain(filter)]
         self._keywords: dict[str, Any] = dict(options)
         self._learns = any(map(_is_tensor, self._links))
-        self._operation = Operation(take_chain(self._links), self._keywords)
+        chain = take_chain(self._links)
+        self._operation = Operation(chain, Setup(chain, self._keywords))
 
     def __call__(self, array: Any, *, out: Any = None) -> Any:
         if self._learns:
             return apply(array, self._links, out=out, **self._keywords)
         if _is_tensor(array):
-            from . import _torch
-
-            return _torch.apply(array, self._links, out, self._keywords, self._operation)
-        return runner_for(type(array))(self._operation, array, out)
+            return _filter_tensor(array, self._links, out, self._keywords, self._operation)
+        return filter_any(self._operation, array, out)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore_plan, (self._links, self._keywords)

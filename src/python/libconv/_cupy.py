@@ -6,7 +6,7 @@ from typing import Any
 import cupy
 
 from ._filters import Shape
-from ._job import Job
+from ._job import Operation
 from ._layout import View
 from ._strided import Strided, captured
 
@@ -40,10 +40,10 @@ class CuPy(Strided):
         with target.device:
             target[...] = source
 
-    def stream(self, array: Any, job: Job) -> int:
+    def stream(self, array: Any, operation: Operation) -> int:
         stream = cupy.cuda.get_current_stream(array.data.device_id)
         if stream.ptr and stream.is_capturing():
-            captured.add(job)
+            captured.add(operation)
         return stream.ptr  # type: ignore[no-any-return]
 
 

@@ -12,7 +12,7 @@ from dask.system import CPU_COUNT
 from ._filters import Filter
 from ._footprint import Footprint
 from ._job import Operation
-from ._kinds import runner_for
+from ._kinds import filter_any
 from ._options import dtype_name
 from ._recent import operation_for
 from ._strided import stand_in
@@ -20,7 +20,7 @@ from ._strided import stand_in
 Chunks = tuple[int, ...]
 
 
-def _threads_per_block(blocks: int) -> int:
+def threads_per_block(blocks: int) -> int:
     """A worker runs a block on each of its threads, so only spare threads are shared out."""
     try:
         from distributed import get_worker
@@ -38,7 +38,9 @@ class _Cut:
     far block. The mode "valid" is the middle of "same", which no block is too small for.
     """
 
-    def __init__(self, chunks: Chunks, reach: tuple[int, int], mode: str, border: str, links: int):
+    def __init__(
+        self, chunks: Chunks, reach: tuple[int, int], mode: str, border: str, links: int
+    ) -> None:
         length, span = sum(chunks), sum(reach)
         self.depth = span if mode == "full" else max(reach)
         # In a full chain, each filter wraps at a length of its own.
@@ -72,7 +74,7 @@ def _filter_block(
     blocks: int,
     block_id: tuple[int, ...],
 ) -> Any:
-    keywords = {**keywords, "threads": keywords.get("threads") or _threads_per_block(blocks)}
+    keywords = {**keywords, "threads": keywords.get("threads") or threads_per_block(blocks)}
     filters: Any = chain
     if (region := keywords.get("region")) is not None:
         (y, y_cut), (x, x_cut) = list(cuts.items())[-2:]
@@ -83,7 +85,7 @@ def _filter_block(
             filters = "identity"
             shared = keywords.keys() & {"dtype", "nodata", "alpha", "threads"}
             keywords = {"axes": (y, x), **{name: keywords[name] for name in shared}}
-    result = runner_for(type(block))(operation_for(filters, keywords), block, None)
+    result = filter_any(operation_for(filters, keywords), block, None)
     axes = range(result.ndim)
     return result[tuple(cuts[k].kept(block_id[k]) if k in cuts else slice(None) for k in axes)]
 

@@ -62,18 +62,20 @@ def _queue(operation: Operation, array: Any, out: Any, stream: int) -> tuple[obj
         for view in source, target:
             if stand_in(view.dtype) != view.dtype:
                 raise TypeError(f"this library's arrays cannot be converted from {view.dtype}")
-        job = Job(operation, footprint, source, target, 0)
+        job = Job(operation.setup, footprint, source, target, 0)
         operation.remember((source, target), job)
     if job.overlaps(in_address, out_address):
         raise ValueError("`out` overlaps the array, and this library's arrays cannot be copied")
-    job.run(in_address, out_address, stream)
+    job.run(operation, in_address, out_address, stream)
     return capsules
 
 
 class _Promise:
     """Handed to a library's from_dlpack, which tells it the stream that the result is due on."""
 
-    def __init__(self, device: tuple[int, int], queue: Callable[[int], tuple[object, object]]):
+    def __init__(
+        self, device: tuple[int, int], queue: Callable[[int], tuple[object, object]]
+    ) -> None:
         self._device, self._queue = device, queue
         self.input_capsule: object = None
 

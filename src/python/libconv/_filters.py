@@ -3,8 +3,9 @@
 import ctypes
 import functools
 import math
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from . import _header
 from ._header import Handle, call, library
 
 Shape = tuple[int, ...]
-Doubles = NDArray[np.float64]
+Doubles: TypeAlias = NDArray[np.float64]
 
 # The axes of a conv_array, as indices of its extents and strides.
 ITEM, Z, Y, X, CHANNEL = range(5)
@@ -34,10 +35,10 @@ def _new_filter(create: Any, *arguments: object) -> Handle:
 class Named:
     """A name or rows of weights, which the library reads. Its axes cannot be exchanged."""
 
-    def __init__(self, text: str):
+    def __init__(self, text: str) -> None:
         if "\0" in text:
             raise ValueError("the filter's text has a null character")
-        self.key = self.text = text
+        self.key = self.outline = self.text = text
         self._handle = _new_filter(library.conv_filter_parse, text.encode())
         self._extents = tuple(self._draw(None).extents)
         self.rank = 3 if self._extents[Z] > 1 else 2
@@ -73,50 +74,64 @@ class Named:
         return self._handle
 
 
-class Weights:
-    """A copy of an array of weights. The axes before the filtered ones make it a bank."""
+class Outline:
+    """The shape of an array of weights. The axes before the filtered ones make it a bank."""
 
-    def __init__(self, weights: NDArray[Any]):
-        if weights.dtype.kind not in "biuf":
-            raise TypeError(f"weights must be real numbers, not {weights.dtype}")
-        self._data = weights.astype(np.float64, copy=False).tobytes()
-        self._shape: Shape = weights.shape
-        self.key = self._shape, self._data
-        self.rank = weights.ndim
-        if not self._data or not self.rank:
-            raise ValueError(f"weights of shape {self._shape} make no filter")
+    term_count = 1
+
+    def __init__(self, shape: Shape) -> None:
+        if not shape or 0 in shape:
+            raise ValueError(f"weights of shape {shape} make no filter")
+        self.outline, self.rank = shape, len(shape)
 
     def sides(self, rank: int) -> Shape:
         if self.rank < rank:
             raise ValueError(f"the weights have {self.rank} axes, but `axes` names {rank}")
-        return self._shape[-rank:]
+        return self.outline[-rank:]
 
     def bank_shape(self, rank: int) -> Shape:
-        return self._shape[:-rank]
+        return self.outline[:-rank]
+
+
+@functools.lru_cache(64)
+def _packed_weights(slots: Shape, shape: Shape) -> _header.Array:
+    """Describes doubles in C order, with a leading axis for the members of a bank."""
+    view = _header.Array(ctypes.sizeof(_header.Array), extents=(1,) * 5, strides=(8,) * 5)
+    view.type = _header.TYPES.index("float64")
+    for axis, slot in enumerate((ITEM, *slots)):
+        view.extents[slot], view.strides[slot] = shape[axis], 8 * math.prod(shape[axis + 1 :])
+    return view
+
+
+class Weights(Outline):
+    """A copy of an array of weights."""
+
+    def __init__(self, weights: NDArray[Any]) -> None:
+        if weights.dtype.kind not in "biuf":
+            raise TypeError(f"weights must be real numbers, not {weights.dtype}")
+        super().__init__(weights.shape)
+        self._data = weights.astype(np.float64, copy=False).tobytes()
+        self.key = self.outline, self._data
 
     def create(self, placement: Placement) -> Handle:
         slots, bank_shape, members = placement
-        sides = self.sides(len(slots))
-        bank = np.frombuffer(self._data).reshape(self._shape)
-        if bank.size > math.prod(sides):
-            bank = np.broadcast_to(bank, bank_shape + sides).reshape(-1, *sides)
-            bank = bank[members.start : members.stop : members.step]
-        else:
-            bank = bank.reshape(1, *sides)
-        view = _header.Array(ctypes.sizeof(_header.Array), bank.ctypes.data, extents=(1,) * 5)
-        view.type = _header.TYPES.index("float64")
-        for slot, extent, stride in zip((ITEM, *slots), bank.shape, bank.strides, strict=True):
-            view.extents[slot], view.strides[slot] = extent, stride
-        view.strides[CHANNEL] = bank.itemsize
+        data, sides, count = self._data, self.outline[-len(slots) :], 1
+        if len(data) > 8 * math.prod(sides):
+            bank = np.broadcast_to(np.frombuffer(data).reshape(self.outline), bank_shape + sides)
+            bank = bank.reshape(-1, *sides)[members.start : members.stop : members.step]
+            data, count = bank.tobytes(), len(bank)
+        view = _header.Array.from_buffer_copy(_packed_weights(slots, (count, *sides)))
+        view.data = ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p)
         return _new_filter(library.conv_filter_from_array, view)
 
 
 class Terms:
     """A sum of terms, or their hypot. Each term has a line for every filtered axis."""
 
-    def __init__(self, terms: Sequence[Sequence[Doubles]], magnitude: bool = False):
+    def __init__(self, terms: Sequence[Sequence[Doubles]], magnitude: bool = False) -> None:
         self._lines = tuple(tuple(line.tobytes() for line in term) for term in terms)
         self._sides = tuple(len(line) for line in terms[0])
+        self.outline = self._sides
         self._magnitude = magnitude
         self.key = self._lines, magnitude
         self.rank = len(self._sides)
@@ -151,6 +166,11 @@ def split_chain(given: Any) -> list[Any]:
 
 def on_host(weights: Any) -> NDArray[Any]:
     if hasattr(weights, "detach"):
+        if weights.is_cuda and sys.modules["torch"].cuda.is_current_stream_capturing():
+            raise RuntimeError(
+                "a CUDA graph cannot read weights that lie on the GPU; make a Plan of them before "
+                "the capture, and the graph keeps those values"
+            )
         weights = weights.detach().cpu()
         weights = weights if weights.is_complex() else weights.double()
     elif type(weights).__module__.startswith("cupy"):
@@ -165,8 +185,6 @@ def _take(link: Any) -> Filter:
 
 
 def take_chain(given: Any) -> tuple[Filter, ...]:
+    if type(given) is np.ndarray:
+        return (Weights(given),)
     return tuple(map(_take, split_chain(given)))
-
-
-def chain_key(chain: Sequence[Filter]) -> Hashable:
-    return tuple(link.key for link in chain)

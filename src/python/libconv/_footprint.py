@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ._filters import Filter, Named, Shape
+from ._filters import Filter, Named, Outline, Shape
 from ._options import Options
 
 
-def _implied_axes(chain: Sequence[Filter], ndim: int) -> Shape:
+def _implied_axes(chain: Sequence[Filter | Outline], ndim: int) -> Shape:
     rank = max(link.rank for link in chain)
     first, last = tuple(range(rank)), tuple(range(-rank, 0))
     if ndim > rank:
@@ -26,7 +26,7 @@ def _implied_axes(chain: Sequence[Filter], ndim: int) -> Shape:
     return tuple(range(ndim))
 
 
-def _check_axes(axes: Shape, chain: Sequence[Filter], ndim: int) -> Shape:
+def _check_axes(axes: Shape, chain: Sequence[Filter | Outline], ndim: int) -> Shape:
     if not 1 <= len(axes) <= 3:
         raise ValueError(
             f"a filter runs along 1 to 3 axes, not {len(axes)}; libconv.ndimage takes any number"
@@ -54,7 +54,9 @@ class Footprint:
     reaches     for each link and filtered axis, how far it reads before and after a sample
     """
 
-    def __init__(self, chain: Sequence[Filter], options: Options, shape: Sequence[int]):
+    def __init__(
+        self, chain: Sequence[Filter | Outline], options: Options, shape: Sequence[int]
+    ) -> None:
         given = _implied_axes(chain, len(shape)) if options.axes is None else options.axes
         axes = _check_axes(given, chain, len(shape))
         rank = len(axes)
@@ -120,8 +122,8 @@ def _reach(sides: Shape, options: Options) -> list[tuple[int, int]]:
                 f"the anchor {options.anchor} is outside the filter, whose sides are "
                 f"{sides[::-1]}; both start with x, the last axis"
             )
-    step = -1 if options.for_plan.flip else 1
-    return [(at, side - 1 - at)[::step] for at, side in zip(anchor, sides, strict=True)]
+    reach = [(at, side - 1 - at) for at, side in zip(anchor, sides, strict=True)]
+    return [(after, before) for before, after in reach] if options.for_plan.flip else reach
 
 
 def border_sources(positions: Any, length: int, border: str) -> Any:

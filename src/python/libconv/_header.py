@@ -127,7 +127,9 @@ def call(function: Any, *arguments: object) -> None:
 class Handle(c_void_p):
     """Owns what a function of the library makes, and keeps its `parent` alive meanwhile."""
 
-    def __init__(self, create: Any, destroy: Any, *arguments: object, parent: object = None):
+    def __init__(
+        self, create: Any, destroy: Any, *arguments: object, parent: object = None
+    ) -> None:
         super().__init__()
         call(create, *arguments, self)
         # Unlike __del__, this keeps the order when both are garbage in one cycle.

@@ -14,17 +14,36 @@ from ._options import Options
 
 MOST_JOBS = 64
 
+# Arrays on a GPU come from loops, so a faster kernel is worth building on the first call.
+EXPECTED_GPU_RUNS = 1_000_000
+
 _copy_array = _header.Array.from_buffer_copy
 
 
-class Operation:
-    """Keeps the library's plans, and in `jobs` whatever ran on them lately."""
+class Order:
+    """All that makes one of the library's plans, but the weights."""
 
-    def __init__(self, chain: Sequence[Filter], keywords: dict[str, Any]):
-        self.chain, self.keywords = chain, keywords
-        self.options = Options(keywords)
+    def __init__(self, options: Options, placement: Placement, threads: int, on_gpu: bool) -> None:
+        self._placement, self._context = placement, options.context(threads)
+        self._options = wanted = _header.PlanOptions.from_buffer_copy(options.for_plan)
+        anchor = dict(zip(placement.slots[::-1], options.anchor or (), strict=False))
+        wanted.anchor_x, wanted.anchor_y, wanted.anchor_z = (anchor.get(k, -1) for k in (X, Y, Z))
+        wanted.expected_runs = options.expected_runs or (EXPECTED_GPU_RUNS if on_gpu else 1)
+
+    def create_plan(self, chain: Sequence[Filter]) -> Handle:
+        filters = [link.create(self._placement) for link in chain]
+        arguments = self._context, (c_void_p * len(chain))(*filters), len(chain), self._options
+        create, destroy = library.conv_plan_create_chain, library.conv_plan_destroy
+        return Handle(create, destroy, *arguments, parent=self._context)
+
+
+class Setup:
+    """What operations share when only the values of their weights differ."""
+
+    def __init__(self, chain: Sequence[Filter], keywords: dict[str, Any]) -> None:
+        self.keywords, self.options = keywords, Options(keywords)
         self.jobs: dict[Hashable, Job] = {}
-        self._plans: dict[Hashable, Handle] = {}
+        self.order = functools.cache(functools.partial(Order, self.options))
         # Exchanging axes changes the order of a sum, and the meaning of a region.
         self.may_turn = not (
             any(isinstance(link, Named) for link in chain)
@@ -32,6 +51,15 @@ class Operation:
             or self.options.for_plan.reproducible
             or self.options.backend == "serial"
         )
+
+
+class Operation:
+    """Keeps the library's plans, and in `jobs` the layouts that it met lately."""
+
+    def __init__(self, chain: Sequence[Filter], setup: Setup) -> None:
+        self.chain, self.setup = chain, setup
+        self.keywords, self.options, self.jobs = setup.keywords, setup.options, setup.jobs
+        self.plans: dict[Order, Handle] = {}
 
     def footprint(self, shape: Sequence[int]) -> Footprint:
         return Footprint(self.chain, self.options, shape)
@@ -41,41 +69,28 @@ class Operation:
             self.jobs.clear()
         self.jobs[key] = job
 
-    def plan(self, placement: Placement, threads: int) -> Handle:
-        key = placement, threads
-        return self._plans.get(key) or self._plans.setdefault(key, self._create_plan(*key))
-
-    def _create_plan(self, placement: Placement, threads: int) -> Handle:
-        options = _header.PlanOptions.from_buffer_copy(self.options.for_plan)
-        anchor = dict(zip(placement.slots[::-1], self.options.anchor or (), strict=False))
-        options.anchor_x, options.anchor_y, options.anchor_z = (
-            anchor.get(slot, -1) for slot in (X, Y, Z)
-        )
-        filters = [link.create(placement) for link in self.chain]
-        context = self.options.context(threads)
-        arguments = context, (c_void_p * len(filters))(*filters), len(filters), options
-        return Handle(
-            library.conv_plan_create_chain, library.conv_plan_destroy, *arguments, parent=context
-        )
+    def plan(self, order: Order) -> Handle:
+        return self.plans.get(order) or self.plans.setdefault(order, order.create_plan(self.chain))
 
 
 class Job:
-    """All that a run needs but the addresses. Any number of threads may share it."""
+    """All that a run needs but the weights and addresses. Any number of threads may share it."""
 
     def __init__(
-        self, operation: Operation, footprint: Footprint, source: View, target: View, threads: int
-    ):
+        self, setup: Setup, footprint: Footprint, source: View, target: View, threads: int
+    ) -> None:
         if source.on_gpu != target.on_gpu:
             raise ValueError("the array and `out` are on different devices")
-        self.shape, self.dtype, self.on_gpu = target.shape, target.dtype, target.on_gpu
+        self.shape, self.on_gpu = target.shape, target.on_gpu
+        self.dtype: Any = target.dtype  # a library of arrays may put its own object here
         self._views = source, target
         self._function = library.conv_run_array_on_stream if self.on_gpu else library.conv_run_array
-        self.calls: list[tuple[Handle, int, int]] = []
+        self.calls: list[tuple[Order, int, int]] = []
         if 0 not in target.shape:
-            layout = Layout(footprint, operation.options, source, target, operation.may_turn)
+            layout = Layout(footprint, setup.options, source, target, setup.may_turn)
             self._source, self._target = layout.source, layout.target
             self.calls = [
-                (operation.plan(placement, threads), in_offset, out_offset)
+                (setup.order(placement, threads, self.on_gpu), in_offset, out_offset)
                 for placement, in_offset, out_offset in layout.calls()
             ]
 
@@ -92,8 +107,10 @@ class Job:
         source.data, target.data = in_address, out_address
         return source, target
 
-    def run(self, in_address: int, out_address: int, stream: int | None) -> None:
+    def run(
+        self, operation: Operation, in_address: int, out_address: int, stream: int | None
+    ) -> None:
         """The stream is None for host arrays, whose function takes a report in its place."""
-        for plan, in_offset, out_offset in self.calls:
+        for order, in_offset, out_offset in self.calls:
             source, target = self.arrays(in_address + in_offset, out_address + out_offset)
-            call(self._function, plan, source, target, stream)
+            call(self._function, operation.plan(order), source, target, stream)

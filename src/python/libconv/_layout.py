@@ -86,7 +86,7 @@ class Layout:
 
     def __init__(
         self, footprint: Footprint, options: Options, source: View, target: View, may_turn: bool
-    ):
+    ) -> None:
         axes = _take_axes(footprint, source, target)
         filtered = [axes[index] for index in footprint.axes]
         others = [axes[index] for index in footprint.others]
@@ -150,7 +150,9 @@ class Layout:
 
     def calls(self) -> Iterator[Call]:
         items = self._placed.get(ITEM)
-        count, step = (items.out_extent, items.bank_stride) if items and items.bank_stride else (1, 1)
+        count, step = (
+            (items.out_extent, items.bank_stride) if items and items.bank_stride else (1, 1)
+        )
         for position in itertools.product(*(range(axis.out_extent) for axis in self._looped)):
             in_offset = out_offset = first = 0
             for at, axis in zip(position, self._looped, strict=True):

@@ -41,12 +41,13 @@ class Keywords(RunKeywords, total=False):
     missing: Literal["keep", "fill", "spread"] | None
     reproducible: bool
     verify: bool | Literal["sample"]
-    expected_runs: int
+    expected_runs: int | None
 
 
 def check_names(keywords: dict[str, Any], known: type) -> None:
     for name in keywords.keys() - known.__annotations__.keys():
-        raise TypeError(f"there is no option {name!r}; there are {', '.join(known.__annotations__)}")
+        choices = ", ".join(known.__annotations__)
+        raise TypeError(f"there is no option {name!r}; there are {choices}")
 
 
 def choose(name: str, value: object, choices: Sequence[object]) -> int:
@@ -102,7 +103,7 @@ def dtype_name(dtype: Any) -> str:
 
 @functools.cache
 def _numpy_name(dtype: np.dtype[Any]) -> str:
-    return dtype.name
+    return str(dtype.name)
 
 
 @functools.lru_cache(16)
@@ -119,7 +120,7 @@ def _threads_of_this_worker() -> int:
 
 
 class Options:
-    def __init__(self, keywords: dict[str, Any]):
+    def __init__(self, keywords: dict[str, Any]) -> None:
         check_names(keywords, Keywords)
         get = keywords.get
         self.axes = _whole_numbers("axes", get("axes"), -64)
@@ -140,6 +141,8 @@ class Options:
         self.device = -1 if device is None else whole_number("device", device)
         self.threads = 0 if threads is None else whole_number("threads", threads, 1)
         self.memory = _parse_bytes(get("memory"))
+        runs = get("expected_runs")
+        self.expected_runs = 0 if runs is None else whole_number("expected_runs", runs, 1, bits=63)
 
         self.for_plan = _header.PlanOptions(
             size=ctypes.sizeof(_header.PlanOptions),
@@ -156,7 +159,6 @@ class Options:
             absolute=get("abs", False),
             linear=get("linear", False),
             reproducible=get("reproducible", False),
-            expected_runs=whole_number("expected_runs", get("expected_runs", 1), 1, bits=63),
             region=self.region or (),
         )
 

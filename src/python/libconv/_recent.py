@@ -1,34 +1,52 @@
 """The operations that `apply` has run lately, so that a loop plans only once."""
 
-import contextlib
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from ._filters import chain_key, take_chain
-from ._job import Operation
+from ._filters import take_chain
+from ._job import Operation, Setup
 
-MOST_OPERATIONS = 32
+MOST_KEPT = 64
 
-# It has no lock, which a fork could leave held. Each single step is atomic.
-_operations: OrderedDict[Hashable, Operation] = OrderedDict()
+Kept = TypeVar("Kept")
+
+
+class _Recent(Generic[Kept]):
+    """It has no lock, which a fork could leave held. Each single step is atomic."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[Hashable, Kept] = OrderedDict()
+
+    def find(self, key: Hashable) -> Kept | None:
+        if (found := self._kept.pop(key, None)) is not None:
+            self._kept[key] = found
+        return found
+
+    def add(self, key: Hashable, value: Kept) -> Kept:
+        self._kept[key] = value
+        if len(self._kept) > MOST_KEPT:
+            self._kept.popitem(last=False)
+        return value
+
+
+_operations: _Recent[Operation] = _Recent()
+_setups: _Recent[Setup] = _Recent()
 
 
 def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
     chain = None if type(filter) is str else take_chain(filter)
-    key = chain_key(chain) if chain else filter, *keywords.items()
+    key = tuple([link.key for link in chain]) if chain else filter, *keywords.items()
     try:
-        _operations.move_to_end(key)
-        return _operations[key]
-    except KeyError:
-        pass
+        hash(key)
     except TypeError:
         return operation_for(filter, {name: _frozen(name, keywords[name]) for name in keywords})
-    operation = _operations[key] = Operation(chain or take_chain(filter), keywords)
-    if len(_operations) > MOST_OPERATIONS:
-        with contextlib.suppress(KeyError):
-            _operations.popitem(last=False)
-    return operation
+    if operation := _operations.find(key):
+        return operation
+    chain = chain or take_chain(filter)
+    outline = *[link.outline for link in chain], key[1:]
+    setup = _setups.find(outline) or _setups.add(outline, Setup(chain, keywords))
+    return _operations.add(key, Operation(chain, setup))
 
 
 def _frozen(name: str, value: Any) -> Hashable:

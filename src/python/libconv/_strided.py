@@ -20,8 +20,8 @@ STAND_INS = {
     "float128": "float64",
 }
 
-# A CUDA graph uses a plan's weights and scratch memory at each replay, and never says when it ends.
-captured: set[Job] = set()
+# A CUDA graph runs a plan's kernels at each replay, and never says when it ends.
+captured: set[Operation] = set()
 
 
 def stand_in(name: str) -> str:
@@ -55,6 +55,10 @@ class Strided:
         if not out.flags.writeable:
             raise ValueError("`out` is read-only")
 
+    def check_dtype(self, wanted: Any, out: Any) -> None:
+        if wanted is not None and dtype_name(wanted) != dtype_name(out.dtype):
+            raise ValueError(f"dtype is {dtype_name(wanted)}, but `out` holds {out.dtype}")
+
     def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
         """In the order of `like`, which the signature settles."""
         return np.empty_like(like, dtype, "K", False, shape)
@@ -65,21 +69,21 @@ class Strided:
     def threads(self, array: Any) -> int:
         return 0
 
-    def stream(self, array: Any, job: Job) -> int | None:
-        """The caller's stream, for an array on a GPU. Notes the job if that is being captured."""
+    def stream(self, array: Any, operation: Operation) -> int | None:
+        """The caller's stream, for an array on a GPU. Notes what a graph captures."""
         return None
 
     def filter(self, operation: Operation, array: Any, out: Any) -> Any:
         wanted = operation.options.dtype
         if out is not None:
             self.check_out(array, out)
-            if wanted is not None and dtype_name(wanted) != dtype_name(out.dtype):
-                raise ValueError(f"dtype is {dtype_name(wanted)}, but `out` holds {out.dtype}")
+            self.check_dtype(wanted, out)
             return self.filter_into(operation, array, out)
         key = self.signature(array)
         if job := operation.jobs.get(key):
             out = self.empty(array, job.shape, job.dtype)
-            job.run(self.address(array), self.address(out), self.stream(array, job))
+            stream = self.stream(array, operation)
+            job.run(operation, self.address(array), self.address(out), stream)
             return out
         footprint = operation.footprint(array.shape)
         out = self.empty(array, footprint.shape, array.dtype if wanted is None else wanted)
@@ -104,7 +108,8 @@ class Strided:
             between = self.empty(array, footprint.shape, out_type)
             self.assign(out, self.filter_into(operation, array, between))
             return out
-        job = Job(operation, footprint, source, target, self.threads(array))
+        job = Job(operation.setup, footprint, source, target, self.threads(array))
+        job.dtype = out.dtype
         operation.remember(key, job)
         return self._run(operation, job, array, out)
 
@@ -112,7 +117,7 @@ class Strided:
         addresses = self.address(array), self.address(out)
         if job.overlaps(*addresses):
             return self.filter_into(operation, self._copy(array, array.dtype), out)
-        job.run(*addresses, self.stream(array, job))
+        job.run(operation, *addresses, self.stream(array, operation))
         return out
 
     def _copy(self, array: Any, dtype: Any) -> Any:

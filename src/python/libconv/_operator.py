@@ -1,0 +1,102 @@
+"""The PyTorch operators, which take the weights as tensors and the rest of a call as JSON.
+
+In the JSON, a link of the chain is a filter's text, null for the next of the tensors, or a text and
+the number of one term of its magnitude.
+"""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ._filters import Outline, named
+from ._footprint import Footprint
+from ._gradients import Stage, gradients
+from ._options import Options, dtype_name
+from ._recent import operation_for
+from ._strided import stand_in
+from ._tensors import TENSORS
+
+
+def _describe(links: Sequence[Any], keywords: dict[str, Any]) -> str:
+    if keywords.get("dtype") is not None:
+        keywords = {**keywords, "dtype": dtype_name(keywords["dtype"])}
+    Options(keywords)
+    return json.dumps([links, keywords], default=lambda value: value.tolist())
+
+
+describe = torch.compiler.assume_constant_result(_describe)
+
+
+@functools.lru_cache(256)
+def _parse(call: str) -> tuple[list[Any], dict[str, Any]]:
+    links, keywords = json.loads(call)
+    return links, {name: tuple(v) if isinstance(v, list) else v for name, v in keywords.items()}
+
+
+def _with_weights(links: Sequence[Any], weights: Sequence[Any]) -> list[Any]:
+    remaining = iter(weights)
+    return [next(remaining) if link is None else link for link in links]
+
+
+def _drawn(link: Any, keywords: dict[str, Any]) -> Any:
+    if not isinstance(link, list):
+        return link
+    return named(link[0]).draw_terms(len(keywords["axes"]))[link[1]]
+
+
+def _outline(link: Any) -> Any:
+    if isinstance(link, torch.Tensor):
+        return Outline(tuple(map(int, link.shape)))
+    return named(link if isinstance(link, str) else link[0])
+
+
+def _filter(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torch.Tensor:
+    links, keywords = _parse(call)
+    chain = [_drawn(link, keywords) for link in _with_weights(links, weights)]
+    return TENSORS.filter(operation_for(chain, keywords), array, None)
+
+
+def _fake(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torch.Tensor:
+    links, keywords = _parse(call)
+    stand_in(dtype_name(array.dtype))
+    chain = list(map(_outline, _with_weights(links, weights)))
+    shape = Footprint(chain, Options(keywords), array.shape).shape
+    return TENSORS.empty(array, shape, keywords.get("dtype") or array.dtype)
+
+
+def _remember(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+    array, weights, ctx.call = inputs
+    ctx.save_for_backward(array, *weights)
+
+
+def _run_chain(array: torch.Tensor, chain: Sequence[Any], keywords: dict[str, Any]) -> torch.Tensor:
+    weights = [link for link in chain if isinstance(link, torch.Tensor)]
+    links = [None if isinstance(link, torch.Tensor) else link for link in chain]
+    return run(array, weights, json.dumps([links, keywords]))
+
+
+def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
+    array, *weights = ctx.saved_tensors
+    links, keywords = _parse(ctx.call)
+    stages = [Stage(link, _outline(link)) for link in _with_weights(links, weights)]
+    return *gradients(_run_chain, array, stages, keywords, grad), None
+
+
+def _define(name: str, **options: Any) -> Any:
+    operator = torch.library.custom_op(f"libconv::{name}", _filter, mutates_args=(), **options)
+    operator.register_fake(_fake)
+    operator.register_autograd(_backward, setup_context=_remember)
+    return getattr(torch.ops.libconv, name).default
+
+
+# The host reads the weights, so a graph that the compiler captured would keep their first values.
+_UNSAFE = {"tags": [torch.Tag.cudagraph_unsafe]} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+apply_named = _define("apply_named")
+apply_weights = _define("apply_weights", **_UNSAFE)
+
+
+def run(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torch.Tensor:
+    return (apply_weights if weights else apply_named)(array, weights, call)

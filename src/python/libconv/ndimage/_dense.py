@@ -1,0 +1,105 @@
+"""Correlation with any array of weights: complex, of many axes, or past the library's limits."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._footprint import border_sources
+from .._header import MAX_FILTER_SIDE, MAX_IMAGE_SIDE
+from ._arguments import empty, library_of
+from ._real import call, fits, floats_between, placing, store
+
+
+def _blocks(shape: Sequence[int], most: Sequence[int]) -> Iterator[tuple[slice, ...]]:
+    return itertools.product(
+        *(
+            [slice(start, min(start + step, extent)) for start in range(0, extent, step)]
+            for extent, step in zip(shape, most, strict=True)
+        )
+    )
+
+
+def _pad(array: Any, margins: Sequence[tuple[int, int]], border: str, cval: float) -> Any:
+    xp = library_of(array)
+    if border == "zero":
+        return xp.pad(array, margins, constant_values=cval)
+    for axis, (before, after) in enumerate(margins):
+        length = array.shape[axis]
+        if before or after:
+            positions = xp.arange(-before, length + after)
+            array = array.take(border_sources(positions, length, border), axis)
+    return array
+
+
+def _in_blocks(padded: Any, weights: Any, out: Any) -> None:
+    """Adds up the "valid" correlations with blocks of the weights, which have every axis."""
+    axes = tuple(sorted(np.argsort(weights.shape, kind="stable")[-3:].tolist()))
+    most = [MAX_FILTER_SIDE if axis in axes else 1 for axis in range(weights.ndim)]
+    total = library_of(out).zeros_like(out, padded.dtype)
+    for part in _blocks(out.shape, [MAX_IMAGE_SIDE - MAX_FILTER_SIDE] * out.ndim):
+        for taps in _blocks(weights.shape, most):
+            under = [
+                slice(p.start + t.start, p.stop + t.stop - 1)
+                for p, t in zip(part, taps, strict=True)
+            ]
+            block = weights[taps].reshape([weights[taps].shape[axis] for axis in axes])
+            total[part] += call(padded[tuple(under)], block, None, axes=axes, mode="valid")
+    store(total, out)
+
+
+def correlate_real(
+    array: Any,
+    weights: Any,
+    axes: Sequence[int],
+    anchors: Sequence[int],
+    border: str,
+    cval: float,
+    out: Any,
+) -> Any:
+    """The axes are in rising order."""
+    if array.size == 0:
+        return out
+    if array.ndim == 0:
+        return correlate_real(array[None], weights[None], [0], [0], border, cval, out[None])[0, ...]
+    long = [k for k, side in enumerate(weights.shape) if side > 1]
+    sides = [weights.shape[k] for k in long] or [1]
+    axes, anchors = [axes[k] for k in long] or [array.ndim - 1], [anchors[k] for k in long] or [0]
+    if fits(array, sides):
+        return call(array, weights.reshape(sides), out, **placing(axes, anchors, border, cval))
+    margins = [(0, 0)] * array.ndim
+    for axis, side, anchor in zip(axes, sides, anchors, strict=True):
+        margins[axis] = anchor, side - 1 - anchor
+    padded = _pad(array.astype(floats_between(array, out), copy=False), margins, border, cval)
+    _in_blocks(padded, weights.reshape([sum(margin) + 1 for margin in margins]), out)
+    return out
+
+
+def correlate_any(
+    array: Any,
+    weights: Any,
+    axes: Sequence[int],
+    anchors: Sequence[int],
+    border: str,
+    cval: Any,
+    out: Any,
+) -> None:
+    def real(samples: Any, taps: Any, outside: Any, target: Any) -> Any:
+        return correlate_real(samples, taps, axes, anchors, border, float(outside), target)
+
+    def part(samples: Any, taps: Any, outside: Any) -> Any:
+        return real(samples, taps, outside, empty(array, floats_between(array, out)))
+
+    if out.dtype.kind != "c":
+        real(array, weights, cval, out)
+        return
+    # Every part is read before any is written, since `out` may be the array.
+    re, im = part(array.real, weights.real, cval.real), 0
+    if array.dtype.kind == "c":
+        im += part(array.imag, weights.real, cval.imag)
+    if weights.dtype.kind == "c":
+        im += part(array.real, weights.imag, cval.real)
+    if array.dtype.kind == weights.dtype.kind == "c":
+        re -= part(array.imag, weights.imag, cval.imag)
+    out.real[...], out.imag[...] = re, im

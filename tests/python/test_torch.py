@@ -1,0 +1,179 @@
+"""PyTorch's tensors on the CPU: values, gradients, the compiler and data loaders."""
+
+import libconv
+import numpy as np
+import pytest
+from definition import BORDERS, assert_close, correlate, random_call
+
+torch = pytest.importorskip("torch")
+
+RANDOM = np.random.default_rng(1)
+BATCH = RANDOM.normal(size=(2, 3, 7, 8))
+LOPSIDED = RANDOM.uniform(0.1, 1, (3, 4))
+PLANE = {"axes": (-2, -1)}
+
+
+def leaf(array, dtype=torch.float64):
+    return torch.tensor(array, dtype=dtype, requires_grad=True)
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_random_calls_match_the_definition(watched):
+    random = np.random.default_rng(2)
+    for _ in range(60):
+        array, weights, options = random_call(random)
+        tensor = torch.from_numpy(np.asfortranarray(array)).requires_grad_(watched)
+        result = libconv.apply(tensor, torch.from_numpy(weights), **options)
+        assert result.requires_grad == watched
+        assert_close(result.detach(), correlate(array, weights, **options))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "float16", "bfloat16", "float32"])
+def test_types_and_memory_formats_are_kept(dtype):
+    batch = torch.tensor(10 * abs(BATCH)).to(getattr(torch, dtype))
+    batch = batch.contiguous(memory_format=torch.channels_last)
+    expected = correlate(batch.double(), LOPSIDED / LOPSIDED.sum(), **PLANE)
+    for _ in range(2):
+        result = libconv.apply(batch, LOPSIDED, normalize=True, **PLANE)
+        assert (result.dtype, result.stride()) == (batch.dtype, batch.stride())
+        assert (result.double() - torch.from_numpy(expected)).abs().max() < 0.501
+    precise = libconv.apply(batch, LOPSIDED, normalize=True, dtype=torch.float64, **PLANE)
+    assert_close(precise, expected)
+
+
+def test_a_lazily_negated_tensor():
+    negated = torch.tensor(1j * BATCH).conj().imag
+    assert_close(libconv.apply(negated, LOPSIDED, **PLANE), correlate(-BATCH, LOPSIDED, **PLANE))
+
+
+def test_autograd_hears_of_a_write_to_out():
+    factor, out = leaf(BATCH), torch.ones(BATCH.shape, dtype=torch.float64)
+    product = (factor * out).sum()
+    assert libconv.apply(out, "box:3", out=out, **PLANE) is out
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+    assert libconv.apply(factor, "box:3", out=out, **PLANE).grad_fn is not None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_gradients(seed):
+    random = np.random.default_rng(seed)
+    for _ in range(25):
+        array, weights, options = random_call(random, most_ndim=4, longest=5)
+        assert torch.autograd.gradcheck(
+            lambda a, w, options=options: libconv.apply(a, w, **options),
+            (leaf(array), leaf(weights)),
+            fast_mode=True,
+        ), options
+
+
+@pytest.mark.parametrize("border", BORDERS)
+def test_first_and_second_gradients_when_the_filter_is_the_larger(border):
+    def function(array, weights):
+        return libconv.apply(array, weights, border=border)
+
+    inputs = leaf(BATCH[0, 0, :2, :3]), leaf(BATCH[1, 0])
+    assert torch.autograd.gradcheck(function, inputs)
+    assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    ("chain", "options"),
+    [
+        ([None], {"normalize": True, "flip": True, "scale": -2, "bias": 3}),
+        ([None], {"abs": True, "scale": -2, "bias": -1}),
+        ([None], {"region": (1, 2, 4, 3), "scale": 3}),
+        (["gaussian:1", None, "sobel"], {"border": "symmetric"}),
+        ([None, "unsharp:1,2", None], {"mode": "full", "border": 1.5}),
+        (["gradient:1", None], {"flip": True, "border": "wrap"}),
+    ],
+)
+def test_gradients_of_chains_and_options(chain, options):
+    def function(array, weights):
+        links = [link or weights for link in chain]
+        return libconv.apply(array, links, **PLANE, **options)
+
+    assert torch.autograd.gradcheck(function, (leaf(BATCH), leaf(LOPSIDED)), fast_mode=True)
+
+
+def test_a_flat_image_gives_a_magnitude_a_finite_gradient():
+    flat = leaf(np.zeros((5, 5)))
+    libconv.apply(flat, "sobel").sum().backward()
+    assert not flat.grad.any()
+
+
+def test_missing_data_has_no_gradient():
+    result = libconv.apply(leaf(BATCH), "box:3", missing="fill", **PLANE)
+    with pytest.raises(NotImplementedError, match="nodata"):
+        result.sum().backward()
+
+
+def test_a_plan_follows_weights_that_learn():
+    image = torch.tensor(BATCH, dtype=torch.float32)
+    weights = torch.nn.Parameter(torch.zeros(3, 4))
+    plan, wanted = libconv.Plan(weights, **PLANE), libconv.apply(image, LOPSIDED, **PLANE)
+    optimizer = torch.optim.SGD([weights], lr=0.2)
+    for _ in range(60):
+        optimizer.zero_grad()
+        (plan(image) - wanted).square().mean().backward()
+        optimizer.step()
+    assert_close(weights.detach(), LOPSIDED, 1e-3)
+
+
+def test_opcheck():
+    from libconv import _operator
+
+    call = _operator.describe(["sobel"], PLANE)
+    results = torch.library.opcheck(_operator.apply_named, (leaf(BATCH).mT, [], call))
+    call = _operator.describe([None], {"mode": "full", **PLANE})
+    arguments = leaf(BATCH), [leaf(BATCH[0, :, :2, :3])], call
+    results |= torch.library.opcheck(_operator.apply_weights, arguments)
+    assert set(results.values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize(("backend", "dynamic"), [("inductor", False), ("aot_eager", True)])
+def test_compiled_in_one_graph(backend, dynamic):
+    plan = libconv.Plan(["gaussian:1", LOPSIDED], border="wrap", **PLANE)
+
+    def loss(batch, weights):
+        edges = libconv.apply(plan(batch), [[1, -2, 0.5]], axes=(2, 3), scale=0.5)
+        return libconv.apply(edges, weights, axes=(2, 3), mode="valid", dtype=torch.float64)
+
+    torch.compiler.reset()
+    compiled = torch.compile(loss, backend=backend, fullgraph=True, dynamic=dynamic)
+    for width in (8, 6) if dynamic else (8,):
+        inputs = leaf(BATCH[..., :width]), leaf(LOPSIDED)
+        actual, expected = compiled(*inputs), loss(*inputs)
+        torch.testing.assert_close(actual, expected)
+        torch.testing.assert_close(
+            *(torch.autograd.grad(result.square().sum(), inputs) for result in (actual, expected))
+        )
+
+
+def test_compiled_with_options_that_change():
+    def function(batch, scale):
+        return libconv.apply(batch, "box:3", scale=scale, dtype="float32", **PLANE)
+
+    compiled, batch = torch.compile(function, backend="eager", fullgraph=True), leaf(BATCH)
+    for scale in 0.5, 1.5, 2.5:
+        torch.testing.assert_close(compiled(batch, scale), function(batch, scale))
+
+
+def test_meta_tensors_get_a_shape():
+    result = libconv.apply(torch.empty(9, 9, device="meta"), LOPSIDED, mode="valid", dtype="f8")
+    assert (result.shape, result.dtype, result.is_meta) == ((7, 6), torch.float64, True)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_data_loaders():
+    plan = libconv.Plan("gaussian:2", **PLANE)
+    frames = torch.rand(4, 600, 600)
+    expected = plan(frames)
+    loader = torch.utils.data.DataLoader(
+        frames,
+        collate_fn=lambda batch: plan(batch[0]),
+        num_workers=2,
+        multiprocessing_context="fork",
+        timeout=120,
+    )
+    torch.testing.assert_close(torch.stack(list(loader)), expected)

@@ -1,6 +1,6 @@
 # `make lint` runs every linter; `make format` rewrites the sources as two of them want.
 # `scripts/setup ci` installs the tools, except ruff and mypy, which come from PyPI on first use.
-find_files = $(sort $(shell find $(wildcard src cuda kernels tests scripts docs) -type f $(1)))
+find_files = $(sort $(shell find $(wildcard src cuda kernels tests scripts docs packaging) -type f $(1)))
 scripts_run_by = $(shell grep -rlIE '^.!.*\b($(1))$$' $(wildcard scripts packaging .ci))
 
 FORMATTED_FILES = $(call find_files,-regex '.*\.\(c\|h\|cl\|cu\|cuh\)')

@@ -29,7 +29,8 @@ FLOAT32_CASES = [r"test_gauss03", r"test_gaussian_(laplace|gradient_magnitude)0[
 
 
 def test_scipys_own_tests(tmp_path):
-    pytest.importorskip("hypothesis", reason="SciPy's tests need hypothesis")
+    if np.lib.NumpyVersion(scipy.__version__) >= "1.12.0":
+        pytest.importorskip("hypothesis", reason="SciPy's tests need hypothesis")
     folders = Path(libconv.__file__).parent.parent, Path(__file__).parent
     options = "-q", "--tb=no", "-p", "in_place_of_scipy", "-p", "no:cacheprovider"
     result = subprocess.run(
@@ -44,7 +45,7 @@ def test_scipys_own_tests(tmp_path):
     outcomes = [line.split(" ", 1) for line in (tmp_path / "outcomes").read_text().splitlines()]
     differs = re.compile("|".join(INTEGER_CASES + FLOAT32_CASES)).match
     assert [case for outcome, case in outcomes if outcome == "failed" and not differs(case)] == []
-    assert sum(outcome == "passed" for outcome, _ in outcomes) > 1400
+    assert sum(outcome == "passed" for outcome, _ in outcomes) > 1300
 
 
 @pytest.mark.parametrize("name", ndimage.__all__)

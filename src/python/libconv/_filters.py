@@ -121,7 +121,7 @@ class Weights(Outline):
             bank = bank.reshape(-1, *sides)[members.start : members.stop : members.step]
             data, count = bank.tobytes(), len(bank)
         view = _header.Array.from_buffer_copy(_packed_weights(slots, (count, *sides)))
-        view.data = ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p)
+        view.data = ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value
         return _new_filter(library.conv_filter_from_array, view)
 
 

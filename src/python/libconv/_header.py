@@ -1,7 +1,8 @@
 """conv.h, declared for ctypes. Every call releases the GIL."""
 
 import ctypes
-import weakref
+import sys
+from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -124,18 +125,24 @@ def call(function: Any, *arguments: object) -> None:
         raise EXCEPTIONS.get(status, RuntimeError)(error.message.decode(errors="replace"))
 
 
+# As an attribute, a parent could be destroyed first when both are garbage in one cycle.
+_parents: dict[int, object] = {}
+
+
 class Handle(c_void_p):
     """Owns what a function of the library makes, and keeps its `parent` alive meanwhile."""
+
+    __slots__ = ("_destroy",)
 
     def __init__(
         self, create: Any, destroy: Any, *arguments: object, parent: object = None
     ) -> None:
-        super().__init__()
+        self._destroy = destroy
         call(create, *arguments, self)
-        # Unlike __del__, this keeps the order when both are garbage in one cycle.
-        finalizer = weakref.finalize(self, _release, destroy, self.value, parent)
-        finalizer.atexit = False
+        if parent is not None:
+            _parents[id(self)] = parent
 
-
-def _release(destroy: Any, address: int | None, _parent: object) -> None:
-    destroy(address)
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_exiting():
+            self._destroy(self)
+            _parents.pop(id(self), None)

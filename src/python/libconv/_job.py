@@ -32,7 +32,9 @@ class Order:
 
     def create_plan(self, chain: Sequence[Filter]) -> Handle:
         filters = [link.create(self._placement) for link in chain]
-        arguments = self._context, (c_void_p * len(chain))(*filters), len(chain), self._options
+        # ctypes passes one pointer by reference, which is an array of one.
+        listed = filters[0] if len(chain) == 1 else (c_void_p * len(chain))(*filters)
+        arguments = self._context, listed, len(chain), self._options
         create, destroy = library.conv_plan_create_chain, library.conv_plan_destroy
         return Handle(create, destroy, *arguments, parent=self._context)
 

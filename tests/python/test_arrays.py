@@ -121,6 +121,17 @@ def test_out_may_overlap_the_input(part):
         assert_close(store[part], expected)
 
 
+def test_an_array_that_has_only_dlpack():
+    class Foreign:
+        def __dlpack__(self, **options):
+            return IMAGE.T.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return IMAGE.__dlpack_device__()
+
+    assert_close(libconv.apply(Foreign(), LOPSIDED), correlate(IMAGE.T, LOPSIDED))
+
+
 def test_banks_broadcast():
     batch, bank = RANDOM.normal(size=(2, 1, 8, 9)), RANDOM.normal(size=(5, 3, 3))
     assert libconv.apply(batch[0, 0], bank, axes=(-2, -1)).shape == (5, 8, 9)
@@ -146,6 +157,20 @@ def test_a_plan_outlives_the_caches():
         libconv.apply(IMAGE, f"gaussian:1.{size}", memory=(64 << 20) + size + 1, threads=1)
     gc.collect()
     assert_close(plan(IMAGE), blurred(IMAGE, 1))
+
+
+def test_what_the_benchmarks_use():
+    from libconv import _measure
+
+    plan = libconv.Plan("gaussian:1", backend="cpu", algorithm="separable")
+    image, out = (_measure.pinned_copy(IMAGE, "cpu") for _ in range(2))
+    gc.collect()
+    report = _measure.run(plan, image, out)
+    assert (report.backend, report.algorithm) == (b"cpu", b"separable")
+    assert_close(out, blurred(IMAGE, 1))
+    timings, measured = _measure.measure(plan, image, out)
+    assert timings.kernel_ms > 0
+    assert measured.kernel == report.kernel
 
 
 def test_missing_data():

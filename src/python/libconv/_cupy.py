@@ -47,4 +47,5 @@ class CuPy(Strided):
         return stream.ptr  # type: ignore[no-any-return]
 
 
-filter_array = CuPy().filter
+CUPY = CuPy()
+filter_array = CUPY.filter

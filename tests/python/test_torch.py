@@ -108,6 +108,20 @@ def test_missing_data_has_no_gradient():
         result.sum().backward()
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_forward_mode_is_refused():
+    image = torch.ones(5, 5)
+    with pytest.raises(NotImplementedError, match="forward mode"):
+        torch.func.jvp(lambda tensor: libconv.apply(tensor, "box:3"), (image,), (image,))
+
+
+def test_vmap():
+    batch, bank = torch.tensor(BATCH[0]), torch.tensor(BATCH[1, :, :2, :3])
+    assert_close(torch.vmap(libconv.apply)(batch, bank), correlate(batch, bank, **PLANE))
+    mapped = torch.vmap(lambda image: libconv.apply(image, "1 2 3"), 1, 1)(batch)
+    assert_close(mapped, correlate(batch, [1, 2, 3], [2]))
+
+
 def test_a_plan_follows_weights_that_learn():
     image = torch.tensor(BATCH, dtype=torch.float32)
     weights = torch.nn.Parameter(torch.zeros(3, 4))

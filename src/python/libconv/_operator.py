@@ -85,9 +85,19 @@ def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
     return *gradients(_run_chain, array, stages, keywords, grad), None
 
 
+def _map(info: Any, dims: Any, array: Any, weights: list[Any], call: str) -> tuple[Any, int]:
+    def one(index: int) -> torch.Tensor:
+        tensors = zip([array, *weights], [dims[0], *(dims[1] or [])], strict=True)
+        first, *others = (t if dim is None else t.select(dim, index) for t, dim in tensors)
+        return run(first, others, call)
+
+    return torch.stack([one(index) for index in range(info.batch_size)]), 0
+
+
 def _define(name: str, **options: Any) -> Any:
     operator = torch.library.custom_op(f"libconv::{name}", _filter, mutates_args=(), **options)
     operator.register_fake(_fake)
+    operator.register_vmap(_map)
     operator.register_autograd(_backward, setup_context=_remember)
     return getattr(torch.ops.libconv, name).default
 

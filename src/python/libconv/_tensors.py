@@ -23,6 +23,8 @@ class Tensors(Strided):
     def view(self, array: Any) -> View:
         if not (array.is_cpu or array.is_cuda):
             raise ValueError(f"the tensor is on {array.device}, neither the CPU nor a CUDA device")
+        if array.layout != torch.strided:
+            raise TypeError(f"the tensor's layout is {array.layout}; call to_dense() first")
         size = array.element_size()
         strides = tuple(step * size for step in array.stride())
         return View(tuple(array.shape), strides, dtype_name(array.dtype), size, array.is_cuda)

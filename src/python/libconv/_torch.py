@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from ._filters import split_chain
@@ -17,7 +18,7 @@ def _is_watched(array: Any, filter: Any) -> bool:
         return True
     if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
         return True
-    if torch._C._get_tracing_state() is not None:
+    if torch._C._get_tracing_state() is not None or forward_ad._current_level >= 0:
         return True
     if type(filter) is str:
         return bool(array.requires_grad and torch.is_grad_enabled())
@@ -30,14 +31,20 @@ def _as_tensor(link: Any) -> Any:
         return link
     if isinstance(link, list | tuple):
         return torch.tensor(link, dtype=torch.float64, device="cpu")
-    return torch.from_numpy(link.astype("float64"))
+    return torch.as_tensor(link + 0.0)  # A new array has strides and a byte order that suit.
 
 
 def _settled(value: Any) -> Any:
     """torch.compile may have made a number symbolic, but each value needs a plan of its own."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return tuple([_settled(each) for each in value])
     return guard_scalar(value) if type(value) in (int, float) else value
+
+
+def _refuse_tangents(tensors: list[Any]) -> None:
+    """PyTorch would take the operator's tangent to be zero."""
+    if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
+        raise NotImplementedError("libconv has no gradients in forward mode")
 
 
 def apply(
@@ -54,6 +61,8 @@ def apply(
         keywords = {**keywords, "dtype": out.dtype}
     links = split_chain(filter)
     weights = [_as_tensor(link) for link in links if not isinstance(link, str)]
+    if forward_ad._current_level >= 0:
+        _refuse_tangents([array, *weights])
     names = [link if isinstance(link, str) else None for link in links]
     keywords = {name: _settled(value) for name, value in keywords.items()}
     result = run(array, weights, describe(names, keywords))

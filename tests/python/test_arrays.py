@@ -108,7 +108,9 @@ def test_empty_arrays(shape):
 
 
 @pytest.mark.parametrize(
-    "part", [np.s_[:, :, :-1], np.s_[:, :, 1:], np.s_[::-1, ::-1, 1:]], ids=["same", "moved", "back"]
+    "part",
+    [np.s_[:, :, :-1], np.s_[:, :, 1:], np.s_[::-1, ::-1, 1:]],
+    ids=["same", "moved", "back"],
 )
 def test_out_may_overlap_the_input(part):
     bank = RANDOM.normal(size=(4, 3, 3))
@@ -117,6 +119,17 @@ def test_out_may_overlap_the_input(part):
         expected = correlate(store[:, :, :-1], bank, (1, 2))
         libconv.apply(store[:, :, :-1], bank, axes=(1, 2), out=store[part])
         assert_close(store[part], expected)
+
+
+def test_an_array_that_has_only_dlpack():
+    class Foreign:
+        def __dlpack__(self, **options):
+            return IMAGE.T.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return IMAGE.__dlpack_device__()
+
+    assert_close(libconv.apply(Foreign(), LOPSIDED), correlate(IMAGE.T, LOPSIDED))
 
 
 def test_banks_broadcast():
@@ -144,6 +157,20 @@ def test_a_plan_outlives_the_caches():
         libconv.apply(IMAGE, f"gaussian:1.{size}", memory=(64 << 20) + size + 1, threads=1)
     gc.collect()
     assert_close(plan(IMAGE), blurred(IMAGE, 1))
+
+
+def test_what_the_benchmarks_use():
+    from libconv import _measure
+
+    plan = libconv.Plan("gaussian:1", backend="cpu", algorithm="separable")
+    image, out = (_measure.pinned_copy(IMAGE, "cpu") for _ in range(2))
+    gc.collect()
+    report = _measure.run(plan, image, out)
+    assert (report.backend, report.algorithm) == (b"cpu", b"separable")
+    assert_close(out, blurred(IMAGE, 1))
+    timings, measured = _measure.measure(plan, image, out)
+    assert timings.kernel_ms > 0
+    assert measured.kernel == report.kernel
 
 
 def test_missing_data():
@@ -193,7 +220,7 @@ def test_region_alpha_and_linear_light():
         (IMAGE, "box:3", {"region": (30, 0, 2, 2)}, ValueError, "outside"),
         (IMAGE, "box:3", {"threads": 1 << 32}, ValueError, "threads"),
         (IMAGE, "box:3", {"memory": "much"}, ValueError, "512M"),
-        (IMAGE, "disk:9", {"memory": 100}, MemoryError, "too small"),
+        (IMAGE, ["disk:9", "sobel"], {"memory": 100}, MemoryError, "too small"),
         (IMAGE, "sobel-x", {"normalize": True}, ValueError, "sum to zero"),
         (IMAGE, "box:3", {"out": IMAGE.T.copy()}, ValueError, "shape"),
         (IMAGE, "box:3", {"out": np.broadcast_to(0.0, IMAGE.shape)}, ValueError, "read-only"),

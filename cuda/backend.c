@@ -31,7 +31,6 @@ static void read_limits(cuda_gpu *cuda) {
     card->megahertz = attribute(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
     card->most_threads = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     card->local_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-    card->constant_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY);
     card->argument_bytes = ARGUMENT_BYTES;
     card->base.largest_buffer = INT64_MAX;
     if (card->architecture >= FIRST_TENSOR_ARCHITECTURE)

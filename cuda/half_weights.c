@@ -26,9 +26,9 @@ static uint16_t half_bits(double half) {
 half_split half_split_for(const stencil *filter) {
     float largest = 0;
     for (int k = 0; k < filter->width * filter->height; k++)
-        largest = fmaxf(largest, fabsf(filter->weights[k]));
+        largest = fabsf(filter->weights[k]) > largest ? fabsf(filter->weights[k]) : largest;
     half_split split = {largest > 0 ? ilogbf(largest) - PEAK_EXPONENT : 0, false};
-    for (int k = 0; k < filter->width * filter->height; k++) {
+    for (int k = 0; k < filter->width * filter->height && !split.has_low; k++) {
         double weight = ldexp(filter->weights[k], -split.exponent);
         split.has_low = split.has_low || round_to_half(weight) != weight;
     }
@@ -48,30 +48,42 @@ int half_band_count(const stencil *filter) {
     return (half_window_blocks(filter) * filter->height + 1) / 2;
 }
 
-/* The weight on one of a band's 16 pixels for one of its 8 outputs. */
-static float band_weight(const stencil *filter, int band, int pixel, int output) {
-    int paired_bands = half_window_blocks(filter) / 2 * filter->height;
-    int j = band % filter->height, x = band / filter->height * 2 * HALF_BLOCK + pixel;
+/* A band's row of the filter, for each of its two blocks; and the column under the block's first
+ * pixel, for the first output. */
+typedef struct band_place {
+    int rows[2], columns[2];
+} band_place;
+
+static band_place place_of_band(const stencil *filter, int band) {
+    int blocks = half_window_blocks(filter), paired_bands = blocks / 2 * filter->height;
+    int lead = half_window_lead(filter) - filter->anchor_x;
     if (band >= paired_bands) {
-        j = 2 * (band - paired_bands) + pixel / HALF_BLOCK;
-        x = (half_window_blocks(filter) - 1) * HALF_BLOCK + pixel % HALF_BLOCK;
+        int j = 2 * (band - paired_bands), i = (blocks - 1) * HALF_BLOCK - lead;
+        return (band_place){{j, j + 1}, {i, i}};
     }
-    int i = x - half_window_lead(filter) - output + filter->anchor_x;
-    return i >= 0 && i < filter->width && j < filter->height
-               ? filter->weights[j * filter->width + i]
-               : 0;
+    int j = band % filter->height, i = band / filter->height * 2 * HALF_BLOCK - lead;
+    return (band_place){{j, j}, {i, i + HALF_BLOCK}};
 }
 
 /* Lane l holds column l / 4 of a B matrix: rows 2 * (l % 4) and the next, then the same 8 further
  * on. */
 void half_fill_bands(const stencil *filter, uint16_t *bands) {
-    int exponent = half_split_for(filter).exponent;
-    for (int at = 0; at < half_band_count(filter) * HALVES_PER_BAND; at++) {
-        int place = at % HALVES_PER_LANE, lane = at % HALVES_PER_BAND / HALVES_PER_LANE;
-        int pixel = place / 2 % 2 * HALF_BLOCK + lane % 4 * 2 + place % 2;
-        double weight =
-            ldexp(band_weight(filter, at / HALVES_PER_BAND, pixel, lane / 4), -exponent);
-        double high = round_to_half(weight);
-        bands[at] = half_bits(place < HALVES_PER_LANE / 2 ? high : round_to_half(weight - high));
+    uint16_t halves[LARGEST_HALF_SIDE * LARGEST_HALF_SIDE][2];
+    double unit = ldexp(1, -half_split_for(filter).exponent);
+    for (int k = 0; k < filter->width * filter->height; k++) {
+        double weight = unit * filter->weights[k], high = round_to_half(weight);
+        halves[k][0] = half_bits(high);
+        halves[k][1] = half_bits(round_to_half(weight - high));
+    }
+    for (int band = 0, count = half_band_count(filter); band < count; band++) {
+        band_place where = place_of_band(filter, band);
+        for (int at = 0; at < HALVES_PER_BAND / 2; at++) {
+            int lane = at / 4, block = at / 2 % 2, j = where.rows[block];
+            int i = where.columns[block] + lane % 4 * 2 + at % 2 - lane / 4;
+            bool is_tap = i >= 0 && i < filter->width && j < filter->height;
+            uint16_t *high = bands + (band * HALVES_PER_BAND + lane * HALVES_PER_LANE + at % 4);
+            high[0] = is_tap ? halves[j * filter->width + i][0] : 0;
+            high[HALVES_PER_LANE / 2] = is_tap ? halves[j * filter->width + i][1] : 0;
+        }
     }
 }

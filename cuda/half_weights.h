@@ -6,6 +6,9 @@
 
 enum { HALF_BLOCK = 8, HALVES_PER_LANE = 8, HALVES_PER_BAND = 32 * HALVES_PER_LANE };
 
+/* A tile waits in registers while its peak is found, which limits the filter's size. */
+enum { LARGEST_HALF_SIDE = 41 };
+
 /* A weight is taken as 2^exponent * (high + low), which is right to 22 bits of the largest. */
 typedef struct half_split {
     int exponent;

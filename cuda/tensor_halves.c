@@ -7,8 +7,7 @@
 #include "gpu/design.h"
 #include "gpu/sources.h"
 
-/* A tile waits in registers while its peak is found, which limits the filter's size. */
-enum { TILE_PIXELS = 128, MOST_SIDE = 41, MOST_WEIGHT_EXPONENT = 60 };
+enum { TILE_PIXELS = 128, MOST_WEIGHT_EXPONENT = 60 };
 
 /* Under whole weights of this magnitude, a sum that fits 24 bits has pixels that fit two halves. */
 enum { LEAST_WHOLE_MAGNITUDE = 8 };
@@ -30,7 +29,7 @@ static design design_halves(const gpu *card, const problem *task) {
     const stencil *filter = &task->filter->trimmed;
     if (tensor_refusal(card, task))
         return REFUSED(tensor_refusal(card, task));
-    if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
+    if (filter->width > LARGEST_HALF_SIDE || filter->height > LARGEST_HALF_SIDE)
         return REFUSED("it takes filters up to 41x41, or 127x127 for an 8-bit image");
     half_split split = half_split_for(filter);
     if (abs(split.exponent) > MOST_WEIGHT_EXPONENT)

@@ -35,15 +35,14 @@ DEVICE void load_block(const frame *f, const column *own, int j, float *values) 
         values[k] = load_row(f, own, fold(f, top + k, f->in_height));
 }
 
-/* The moments of the block after the thread's own. Those of one block and column lie together. */
-DEVICE int64_t place_of_moments(const coarse_frame *line) {
-    int64_t block = (int64_t)GROUP_Z * line->moment_rows + GROUP_Y * COARSE_BLOCKS;
-    return ((block + THREAD / COARSE_COLUMNS) * line->pitch + GROUP_X * COARSE_COLUMNS +
-            THREAD % COARSE_COLUMNS) *
-           (NODES / 2);
+/* The first moment of the thread's column, in the block after that one of the group. */
+DEVICE int64_t place_of_moments(const coarse_frame *line, int block) {
+    int64_t row = (int64_t)GROUP_Z * line->moment_rows + GROUP_Y * COARSE_BLOCKS + block;
+    return ((int64_t)GROUP_X * line->pages * line->moment_rows + row) * (NODES * COARSE_COLUMNS) +
+           THREAD % COARSE_COLUMNS;
 }
 
-KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict moments, frame whole,
+KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict moments, frame whole,
                     coarse_frame line) {
     frame f = whole;
     specialise(&f, GROUP_Z);
@@ -54,33 +53,57 @@ KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict mom
     for (int n = 0; n < BLOCK * NODES; n++)
         sums[n % NODES] = fma(line.basis[n], values[n / NODES], sums[n % NODES]);
     UNROLL
-    for (int q = 0; q < NODES; q += 2) {
-        float2 two = {sums[q], sums[q + 1]};
-        moments[place_of_moments(&line) + q / 2] = two;
-    }
+    for (int q = 0; q < NODES; q++)
+        moments[place_of_moments(&line, THREAD / COARSE_COLUMNS) + q * COARSE_COLUMNS] = sums[q];
 }
 
-DEVICE void add_blocks(const coarse_frame *line, GLOBAL const float2 *moments,
-                       GLOBAL const float4 *couplings, float *sums) {
-    float levels[NODES] = {0};
-    moments += place_of_moments(line);
-    _Pragma("unroll 4") for (int b = 0; b < line->blocks; b++) {
-        float own[NODES];
+DEVICE void load_moments(GLOBAL const float *moments, int block, float *values) {
+    UNROLL
+    for (int q = 0; q < NODES; q++)
+        values[q] = moments[(block * NODES + q) * COARSE_COLUMNS];
+}
+
+/* Each thread of a column applies a share of the couplings for all of the group's blocks, so that
+ * every load serves several sums. */
+DEVICE void find_levels(const coarse_frame *line, GLOBAL const float *moments,
+                        GLOBAL const float4 *couplings, LOCAL float *shares) {
+    int part = THREAD / COARSE_COLUMNS, first = line->blocks * part / COARSE_BLOCKS;
+    float levels[COARSE_BLOCKS][NODES] = {{0}}, window[COARSE_BLOCKS][NODES];
+    moments += place_of_moments(line, 0);
+    UNROLL
+    for (int o = 1; o < COARSE_BLOCKS; o++)
+        load_moments(moments, first + o - 1, window[o]);
+    _Pragma("unroll 4") for (int b = first; b < line->blocks * (part + 1) / COARSE_BLOCKS; b++) {
         UNROLL
-        for (int q = 0; q < NODES; q += 2) {
-            float2 two = moments[(int64_t)b * line->pitch * (NODES / 2) + q / 2];
-            own[q] = two.x, own[q + 1] = two.y;
-        }
+        for (int n = NODES; n < COARSE_BLOCKS * NODES; n++)
+            window[n / NODES - 1][n % NODES] = window[n / NODES][n % NODES];
+        load_moments(moments, b + COARSE_BLOCKS - 1, window[COARSE_BLOCKS - 1]);
         UNROLL
         for (int n = 0; n < NODES * NODES; n++) {
             float4 four = couplings[b * (NODES * NODES / 4) + n / 4];
             float coupling = n % 4 == 0 ? four.x : n % 4 == 1 ? four.y : n % 4 == 2 ? four.z : four.w;
-            levels[n % NODES] = fma(coupling, own[n / NODES], levels[n % NODES]);
+            UNROLL
+            for (int o = 0; o < COARSE_BLOCKS; o++)
+                levels[o][n % NODES] = fma(coupling, window[o][n / NODES], levels[o][n % NODES]);
         }
     }
     UNROLL
-    for (int n = 0; n < BLOCK * NODES; n++)
-        sums[n / NODES] = fma(line->basis[n], levels[n % NODES], sums[n / NODES]);
+    for (int n = 0; n < COARSE_BLOCKS * NODES; n++)
+        shares[n * THREADS + THREAD] = levels[n / NODES][n % NODES];
+}
+
+DEVICE void add_levels(const coarse_frame *line, LOCAL const float *shares, float *sums) {
+    shares += THREAD / COARSE_COLUMNS * NODES * THREADS + THREAD % COARSE_COLUMNS;
+    UNROLL
+    for (int p = 0; p < NODES; p++) {
+        float level = 0;
+        UNROLL
+        for (int part = 0; part < COARSE_BLOCKS; part++)
+            level += shares[p * THREADS + part * COARSE_COLUMNS];
+        UNROLL
+        for (int i = 0; i < BLOCK; i++)
+            sums[i] = fma(line->basis[i * NODES + p], level, sums[i]);
+    }
 }
 
 /* Inputs `first` to `end` - 1, directly. The weights have a block of zeros on each side. */
@@ -97,8 +120,9 @@ DEVICE void add_inputs(const frame *f, const column *own, GLOBAL const float *we
     }
 }
 
-DEVICE void sum_block(const frame *f, const column *own, const coarse_frame *line,
-                      GLOBAL const float2 *moments, GLOBAL const float4 *table, float *sums) {
+/* All the inputs that the moments do not cover. */
+DEVICE void add_ends(const frame *f, const column *own, const coarse_frame *line,
+                     GLOBAL const float4 *table, float *sums) {
     GLOBAL const float *weights = (GLOBAL const float *)table + line->blocks * NODES * NODES;
     if (line->blocks == 0) {
         add_inputs(f, own, weights, 0, line->length + BLOCK - 1, sums);
@@ -116,7 +140,6 @@ DEVICE void sum_block(const frame *f, const column *own, const coarse_frame *lin
             sums[i] = fma(line->tail[BLOCK - 1 + j - i], last[j], sums[i]);
     }
     add_inputs(f, own, weights, (line->blocks + 1) * BLOCK, line->length, sums);
-    add_blocks(line, moments, table, sums);
 }
 
 DEVICE void store_result(const frame *f, GLOBAL uchar *out, int y, int sample, float sum,
@@ -129,14 +152,20 @@ DEVICE void store_result(const frame *f, GLOBAL uchar *out, int y, int sample, f
 
 KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                       GLOBAL uint *counters, frame whole, coarse_frame line,
-                      GLOBAL const float2 *restrict moments, GLOBAL const float4 *restrict table) {
+                      GLOBAL const float *restrict moments, GLOBAL const float4 *restrict table) {
     const int height = COARSE_BLOCKS * BLOCK;
-    LOCAL_ARRAY float tile[COARSE_COLUMNS * (COARSE_BLOCKS * BLOCK + 1)];
+    LOCAL_ARRAY float tile[THREADS * (NODES > 4 ? COARSE_BLOCKS * NODES : BLOCK + 1)];
     frame f = whole;
     specialise(&f, GROUP_Z);
     column own = own_column(&f, in, &line);
     float sums[BLOCK] = {0};
-    sum_block(&f, &own, &line, moments, table, sums);
+    add_ends(&f, &own, &line, table, sums);
+    if (line.blocks > 0)
+        find_levels(&line, moments, table, tile);
+    BARRIER();
+    if (line.blocks > 0)
+        add_levels(&line, tile, sums);
+    BARRIER();
     UNROLL
     for (int i = 0; i < BLOCK; i++)
         tile[THREAD % COARSE_COLUMNS * (height + 1) + THREAD / COARSE_COLUMNS * BLOCK + i] = sums[i];

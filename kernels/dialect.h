@@ -13,6 +13,7 @@ typedef long int64_t;
 #define CONSTANT __constant
 #define LOCAL_ARRAY __local __attribute__((aligned(16)))
 #define CONSTANT_ARRAY __constant
+#define UNCOPIED
 #define THREAD ((int)get_local_id(0))
 #define GROUP_SIZE ((int)get_local_size(0))
 #define GROUP_X ((int)get_group_id(0))
@@ -36,6 +37,11 @@ typedef long int64_t;
 #define CONSTANT const
 #define LOCAL_ARRAY __shared__ __align__(16)
 #define CONSTANT_ARRAY static __constant__ const
+#if __CUDA_ARCH__ >= 700
+#define UNCOPIED const __grid_constant__ /* an argument that can be indexed where it lies */
+#else
+#define UNCOPIED const
+#endif
 #define THREAD ((int)threadIdx.x)
 #define GROUP_SIZE ((int)blockDim.x)
 #define GROUP_X ((int)blockIdx.x)

@@ -17,7 +17,7 @@
 #define ERRORS_IN_A_DIVISOR 1e5f
 #define ERRORS_IN_A_DIVIDEND 7e3f
 
-enum { PROBES = 16, TAPS_AT_ONCE = 8 };
+enum { PROBES = 16, TAPS_AT_ONCE = 6 };
 
 typedef struct piece {
     int x, y, z, item, channel; /* of its first output */
@@ -109,8 +109,8 @@ KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
     float values[2][FFT_ROWS];
     UNROLL
     for (int part = 0; part < 2; part++)
-        load_column(&whole, in, &filter, locate_piece(&whole, &cut, GROUP_Z / cut.depth, part), i,
-                    j, GROUP_Z % cut.depth, values[part]);
+        load_column(&whole, in, &filter, locate_piece(&whole, &cut, GROUP_Z / cut.pages, part), i,
+                    j, cut.first_page + GROUP_Z % cut.pages, values[part]);
     float4 found = {0, 0, 0, 0};
     UNROLL
     for (int n = 0; n < 2 * FFT_ROWS; n++) {
@@ -136,8 +136,10 @@ KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
 KERNEL bound_errors(GLOBAL const float4 *restrict surveys, GLOBAL float2 *restrict bounds,
                     tiling cut) {
     LOCAL_ARRAY float4 room[FFT_THREADS];
-    int first_page = GROUP_X / cut.useful_depth * cut.depth + GROUP_X % cut.useful_depth;
-    int count = (cut.depth - cut.useful_depth + 1) * surveys_per_page(&cut);
+    int z = GROUP_X % cut.useful_depth - cut.first_page;
+    int first_page = GROUP_X / cut.useful_depth * cut.pages + max(z, 0);
+    int pages = min(z + cut.depth - cut.useful_depth + 1, cut.pages) - max(z, 0);
+    int count = pages * surveys_per_page(&cut);
     float4 found = {0, 0, 0, 0};
     for (int k = THREAD; k < count; k += FFT_THREADS)
         found = join_surveys(found, surveys[(int64_t)first_page * surveys_per_page(&cut) + k]);
@@ -165,33 +167,37 @@ KERNEL multiply_spectra(GLOBAL float4 *restrict tiles, GLOBAL const float4 *rest
     *place = product;
 }
 
+DEVICE float2 page_or_zero(GLOBAL const float2 *first, int page, int pages, int count) {
+    float2 zero = {0, 0};
+    return (uint)page < (uint)pages ? first[(int64_t)page * count] : zero;
+}
+
 /* A thread has one frequency of FFT_PAGES pages of results. */
 KERNEL correlate_pages(GLOBAL const float2 *restrict tiles, GLOBAL const float2 *restrict spectrum,
                        GLOBAL float2 *restrict results, tiling cut) {
     int blocks = DIVIDE_UP(cut.useful_depth, FFT_PAGES), first = GROUP_X % blocks * FFT_PAGES;
     int frequency = GROUP_X / blocks * FFT_THREADS + THREAD, taps = cut.depth - cut.useful_depth + 1;
-    int64_t count = cut.width * cut.height;
+    int count = cut.width * cut.height, z = first - cut.first_page;
     if (frequency >= count)
         return;
-    tiles += (int64_t)GROUP_Y * cut.depth * count + frequency;
+    tiles += (int64_t)GROUP_Y * cut.pages * count + frequency;
+    int first_tap = max(-z - (FFT_PAGES - 1), 0), end_tap = min(taps, cut.pages - z);
     float2 window[FFT_PAGES + TAPS_AT_ONCE - 1];
     float reals[FFT_PAGES] = {0}, imaginaries[FFT_PAGES] = {0};
     UNROLL
     for (int n = 0; n < FFT_PAGES - 1; n++)
-        window[n] = tiles[min(first + n, cut.depth - 1) * count];
+        window[n] = page_or_zero(tiles, z + first_tap + n, cut.pages, count);
     NO_UNROLL
-    for (int start = 0; start < taps; start += TAPS_AT_ONCE) {
+    for (int start = first_tap; start < end_tap; start += TAPS_AT_ONCE) {
         float2 weights[TAPS_AT_ONCE];
         UNROLL
         for (int k = 0; k < TAPS_AT_ONCE; k++) {
-            int tap = min(start + k, taps - 1);
-            weights[k] = spectrum[tap * count + frequency];
-            window[FFT_PAGES - 1 + k] = tiles[min(first + FFT_PAGES - 1 + tap, cut.depth - 1) * count];
+            weights[k] = page_or_zero(spectrum + frequency, start + k, taps, count);
+            window[FFT_PAGES - 1 + k] = page_or_zero(tiles, z + FFT_PAGES - 1 + start + k,
+                                                     start + k < taps ? cut.pages : 0, count);
         }
         UNROLL
         for (int k = 0; k < TAPS_AT_ONCE; k++) {
-            if (start + k >= taps)
-                break;
             UNROLL
             for (int n = 0; n < FFT_PAGES; n++) {
                 float2 a = window[n + k], b = weights[k];
@@ -245,6 +251,23 @@ DEVICE bool keeps_the_bounds(const frame *f, GLOBAL const uchar *in, const stenc
            has_sample_above(f, in, filter, x, y, channel, least / cut->magnitude);
 }
 
+/* The usual case, in which floats need only their scale. Stores nothing if any sum is in doubt. */
+DEVICE bool store_plainly(const frame *f, GLOBAL uchar *out, const tiling *cut, int sample, int y,
+                          int rows, const float *sums, float2 bound) {
+    bool is_plain = f->out_type == SAMPLE_F32 && f->alpha == RULE_ABSENT && !cut->divided_later &&
+                    bound.y == 0 && bound.x < as_float(0x7f800000);
+    UNROLL
+    for (int r = 0; r < FFT_ROWS; r++)
+        is_plain &= r >= rows || cut->is_rough || fabs(sums[r]) >= ERRORS_IN_A_SUM * bound.x;
+    GLOBAL uchar *first = output_row(f, out, y);
+    UNROLL
+    for (int r = 0; r < FFT_ROWS; r++)
+        if (is_plain && r < rows)
+            ((GLOBAL float *)(first + r * f->out_stride))[sample] =
+                finish_colour(f, cut->gain * sums[r], 0, false);
+    return is_plain;
+}
+
 /* A thread has FFT_ROWS rows of one column of a page. */
 KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                    GLOBAL uint *counters, frame whole, stencil_frame filter,
@@ -268,12 +291,16 @@ KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         turn_to_page(&f, to.item * f.out_depth + z);
         float sums[FFT_ROWS];
         UNROLL
-        for (int r = 0; r < FFT_ROWS; r++)
-            sums[r] = part ? both[r].y : both[r].x;
+        for (int r = 0; r < FFT_ROWS; r++) {
+            float sum = part ? both[r].y : both[r].x;
+            sums[r] = cut.positive && sum < 0 && sum >= -bound.x ? 0 : sum;
+        }
         int end = min(to.y + min(j + FFT_ROWS, cut.useful_height), f.out_height);
+        if (store_plainly(&f, out, &cut, x * f.channels + to.channel, to.y + j, end - to.y - j, sums, bound))
+            continue;
         NO_UNROLL
         for (int y = to.y + j; y < end; y++) {
-            float sum = cut.positive && sums[0] < 0 && sums[0] >= -bound.x ? 0 : sums[0];
+            float sum = sums[0];
             if (keeps_the_bounds(&f, in, &filter, &cut, x, y, to.channel, sum, bound))
                 store_sum(&f, in, out, &filter, x, y, to.channel,
                           bound.y != 0 ? rint(cut.gain * sum) : cut.gain * sum, 0, &clamped);

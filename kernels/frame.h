@@ -56,7 +56,7 @@ typedef struct coarse_frame {
     int length, anchor;
     int blocks;           /* as coarse_blocks(), or 0 to sum the whole line directly */
     int columns, outputs; /* the samples of a row, and the outputs down each column */
-    int pitch, moment_rows; /* of a page of moments, in columns and blocks */
+    int pages, moment_rows; /* the blocks of a page that have moments */
     float head[COARSE_ROWS], tail[COARSE_ROWS], basis[COARSE_ROWS * COARSE_NODES];
 } coarse_frame;
 
@@ -73,6 +73,7 @@ typedef struct tiling {
     int useful_width, useful_height, useful_depth; /* the outputs that it yields */
     int across, down, deep;                        /* the tiles of an item */
     int pairs;                                     /* of each channel of an item */
+    int first_page, pages; /* those of a tile that are transformed; any others are zeros */
     int first_pair;                                /* of this launch */
     int whole, positive;                           /* the weights are */
     int divided_later, is_rough;                   /* as in the problem */

@@ -1,4 +1,4 @@
-/* A bit for each output of a band that a transform could not serve. `f` is turned to its page. */
+/* A bit for each output of a band that a transform could not serve. A first word says whether there is any. `f` is turned to the output's page. */
 
 DEVICE int64_t mark_place(const frame *f, const mark_frame *marked, int item, int channel, int x,
                           int y) {
@@ -11,11 +11,12 @@ DEVICE int64_t mark_place(const frame *f, const mark_frame *marked, int item, in
 DEVICE void mark(const frame *f, GLOBAL uint *marks, const mark_frame *marked, int item,
                  int channel, int x, int y) {
     int64_t place = mark_place(f, marked, item, channel, x, y);
-    atomic_or(marks + (place >> 5), 1u << (place & 31));
+    if (!atomic_or(marks + 1 + (place >> 5), 1u << (place & 31)) && !marks[0])
+        atomic_or(marks, 1);
 }
 
 DEVICE bool is_marked(const frame *f, GLOBAL const uint *marks, const mark_frame *marked, int item,
                       int channel, int x, int y) {
     int64_t place = mark_place(f, marked, item, channel, x, y);
-    return marks[place >> 5] >> (place & 31) & 1;
+    return marks[1 + (place >> 5)] >> (place & 31) & 1;
 }

@@ -142,6 +142,8 @@ KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBA
               GLOBAL const uint *marks, mark_frame marked) {
     LOCAL_ARRAY float tile[STAGED_ROWS * PITCH];
     LOCAL_ARRAY uint votes[1];
+    if (marked.words && !marks[0])
+        return;
     frame f = whole;
     spans taps = spans_of(table, &filter, turn_to_page(&f, GROUP_Z));
     int item = f.first_item + GROUP_Z / f.out_depth;

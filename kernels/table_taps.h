@@ -1,15 +1,28 @@
-/* In place of taps.h, for a kernel that loops over a filter's rows: the weights are in a table,
- * with each row padded to whole vectors. */
+/* In place of taps.h, for a kernel that loops over a filter's rows. Weights are quickest in constant
+ * memory or in the argument itself. In global memory, each row is padded to whole vectors. */
 
-#if IN_CONSTANT_MEMORY
-typedef CONSTANT float4 *tap_list;
+#if TAPS_BY_VALUE
+typedef struct tap_values {
+    float values[TAPS_BY_VALUE];
+} tap_values;
+#define tap_argument UNCOPIED tap_values
+typedef const float *tap_list;
+#define TAP_LIST(argument) (argument).values
 #else
-typedef GLOBAL const float4 *tap_list;
+#if IN_CONSTANT_MEMORY
+typedef CONSTANT float *tap_list;
+#else
+typedef GLOBAL const float *tap_list;
+#endif
+#define tap_argument tap_list restrict
+#define TAP_LIST(argument) (argument)
 #endif
 
-#define VECTORS_PER_ROW DIVIDE_UP(FILTER_WIDTH, 4)
-
 DEVICE float table_weight(tap_list weights, int row, int i) {
-    float4 four = weights[row * VECTORS_PER_ROW + i / 4];
+#if TAPS_BY_VALUE || IN_CONSTANT_MEMORY
+    return (weights + row * FILTER_WIDTH)[i];
+#else
+    float4 four = ((GLOBAL const float4 *)weights + row * DIVIDE_UP(FILTER_WIDTH, 4))[i / 4];
     return i % 4 == 0 ? four.x : i % 4 == 1 ? four.y : i % 4 == 2 ? four.z : four.w;
+#endif
 }

@@ -34,7 +34,7 @@ DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int
 }
 
 SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                    GLOBAL uint *counters, frame whole, tap_list restrict weights) {
+                    GLOBAL uint *counters, frame whole, tap_argument taps) {
     LOCAL_ARRAY float tile[(TILE_HEIGHT + STAGED_ROWS - 1) * PITCH];
     frame f = whole;
     int first_row = specialise(&f, GROUP_Z) * FILTER_HEIGHT;
@@ -55,7 +55,7 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         NO_UNROLL
         for (int j = start; j < min(start + STAGED_ROWS, FILTER_HEIGHT); j++) {
             add_filter_row(tile + (STRIP_ROW + j - start) * PITCH + STRIP_FIRST,
-                           weights, first_row + j, sums);
+                           TAP_LIST(taps), first_row + j, sums);
             if (SUMMED_ROWS < FILTER_HEIGHT && j % SUMMED_ROWS == SUMMED_ROWS - 1) {
                 UNROLL
                 for (int k = 0; k < STRIP; k++) {

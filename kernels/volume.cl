@@ -78,7 +78,7 @@ DEVICE void add_page(tap_list weights, LOCAL const float *filtered,
 
 #else
 
-/* Each page of the filter has its own sum, since one running sum would drift. */
+/* Under a large filter each page has its own sum, since one running sum would drift. */
 DEVICE void add_page(tap_list weights, LOCAL const float *tile,
                      float sums[FILTER_DEPTH][ROWS][RUN]) {
     float own[FILTER_DEPTH][ROWS][RUN] = {{{0}}};
@@ -90,11 +90,11 @@ DEVICE void add_page(tap_list weights, LOCAL const float *tile,
         for (int n = FILTER_DEPTH * ROWS - 1; n >= 0; n--) {
             int k = n / ROWS, o = n % ROWS;
             if (r >= o && r - o < FILTER_HEIGHT)
-                add_row(weights, (k * FILTER_HEIGHT + r - o) * FILTER_WIDTH, window, own[k][o]);
+                add_row(weights, (k * FILTER_HEIGHT + r - o) * FILTER_WIDTH, window, SUMS_PAGES ? own[k][o] : sums[k][o]);
         }
     }
     UNROLL
-    for (int n = 0; n < FILTER_DEPTH * ROWS * RUN; n++)
+    for (int n = 0; n < FILTER_DEPTH * ROWS * RUN && SUMS_PAGES; n++)
         sums[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN] += own[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN];
 }
 

@@ -128,6 +128,7 @@ static conv_status draw_weights(const conv_filter *filter, bool precise,
         if (!precise && !is_finite(&total))
             return refuse_large_weight(error);
         result->whole = result->whole && total.whole;
+        result->has_gaps |= total.taps < stencil_volume(&result->trimmed);
         result->tap_count = max64(result->tap_count, total.taps);
         result->positive_sum = fmax(result->positive_sum, total.sums.positive);
         result->negative_sum = fmin(result->negative_sum, total.sums.negative);

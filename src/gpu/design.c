@@ -99,20 +99,23 @@ int64_t design_local_floats(const gpu *card) {
     return (min64(card->local_bytes, 48 * KIB) - 256) / (int64_t)sizeof(float);
 }
 
-static size_t tap_bytes(const design *made) {
-    return (size_t)max64(made->tap_count, 1) * sizeof(uint32_t);
+bool design_can_pass_by_value(const gpu *card, size_t size) {
+    size_t others = 3 * sizeof(gpu_buffer) + sizeof(frame) + VECTOR_BYTES;
+    return (int64_t)(others + size) <= card->argument_bytes;
 }
 
-/* Taps in the argument itself need no upload, and NVIDIA's GPUs multiply by them as by literals. */
-static bool taps_go_by_value(const gpu *card, const design *made) {
-    size_t others = 3 * sizeof(gpu_buffer) + sizeof(frame) + VECTOR_BYTES;
-    return (int64_t)(others + tap_bytes(made)) <= card->argument_bytes;
+static void write_taps(const design *made, void *data) {
+    memcpy(data, made->taps, made->data_size);
 }
 
 static const recipe *complete(const gpu *card, design *made) {
-    if (made->source.place_count > 0)
-        recipe_define(&made->source, "TAPS_BY_VALUE",
-                      taps_go_by_value(card, made) ? (int)max64(made->tap_count, 1) : 0);
+    if (!made->write_data) {
+        made->write_data = write_taps;
+        made->data_size = (size_t)max64(made->tap_count, 1) * sizeof *made->taps;
+        made->by_value = design_can_pass_by_value(card, made->data_size);
+    }
+    recipe_define(&made->source, "TAPS_BY_VALUE",
+                  made->by_value ? (int)(made->data_size / sizeof(float)) : 0);
     return &made->source;
 }
 
@@ -146,15 +149,12 @@ conv_status design_fill(gpu_kernel *made, conv_error *error) {
     TRY(gpu_program_for(made, complete(made->card, &plan), &functions, error));
     own->tiles = plan.tiles;
     own->tiles.function = functions[0];
-    size_t size = plan.write_data ? plan.data_size : tap_bytes(&plan);
+    size_t size = plan.data_size;
     void *data = calloc(size, 1);
     if (!data)
         return OUT_OF_MEMORY(error);
-    if (plan.write_data)
-        plan.write_data(&plan, data);
-    else
-        memcpy(data, plan.taps, size);
-    if (!plan.write_data && taps_go_by_value(made->card, &plan)) {
+    plan.write_data(&plan, data);
+    if (plan.by_value) {
         own->value = (bytes){data, size};
         return CONV_OK;
     }

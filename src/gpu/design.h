@@ -22,8 +22,9 @@ typedef struct design {
     /* The kernel's fifth argument: either these, as kernels/taps.h takes them, */
     uint32_t taps[MOST_UNROLLED_TAPS];
     int tap_count;
-    /* or a pointer to so many bytes. */
+    /* or so many bytes, themselves or by a pointer. */
     size_t data_size;
+    bool by_value;
     void (*write_data)(const struct design *made, void *zeros);
 } design;
 
@@ -60,6 +61,9 @@ bool design_can_use_unit(const problem *task, double unit);
 
 /* The floats of local memory that a group may take. */
 int64_t design_local_floats(const gpu *card);
+
+/* Data in the argument itself needs no upload, and is nearly as quick as literals. */
+bool design_can_pass_by_value(const gpu *card, size_t size);
 
 /* ---- Making a variant of a designer ---- */
 

@@ -19,7 +19,8 @@ struct gpu {
     bool exact_arithmetic; /* keeps subnormal numbers and divides as IEEE 754 says */
     int architecture;      /* of an NVIDIA GPU, such as 90 for sm_90; otherwise 0 */
     int compute_units, megahertz, most_threads;
-    int64_t local_bytes, constant_bytes, argument_bytes;
+    int64_t local_bytes, argument_bytes;
+    int64_t constant_bytes; /* that an argument can point at; none under CUDA */
     int64_t tensor_shared_bytes; /* per group; 0 without 8-bit matrix instructions */
     /* One for each lane, then SETUP_QUEUE, which takes the work of preparing kernels. */
     gpu_queue queues[MOST_LANES + 1];

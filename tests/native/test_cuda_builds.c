@@ -76,7 +76,6 @@ int main(int argc, char **argv) {
                 .megahertz = 1000,
                 .most_threads = 1024,
                 .local_bytes = 48 * KIB,
-                .constant_bytes = 64 * KIB,
                 .argument_bytes = 4 * KIB,
                 .tensor_shared_bytes = 99 * KIB,
                 .lanes = &(lanes){.counters = NULL}};

@@ -151,7 +151,7 @@ static const char *refusal(const device *where, const problem *task, const band 
 static double instructions_of(const coarse_pass *pass) {
     int nodes = nodes_of(pass), blocks = blocks_of(pass);
     int loose = blocks ? pass->line.length % COARSE_BLOCK : pass->line.length + COARSE_BLOCK;
-    return 1.8 * nodes * nodes * blocks / COARSE_BLOCK + 4.0 * loose + 90;
+    return 1.3 * nodes * nodes * blocks / COARSE_BLOCK + 4.0 * loose + 90;
 }
 
 static cost estimate(const device *where, const problem *task, const band *work) {
@@ -224,9 +224,9 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, con
     coarse_frame line = own->frames[k];
     line.columns = (int)array_row_samples(&work->out);
     line.outputs = (int)work->out.height;
-    line.pitch = (int)round_up(line.columns, COARSE_COLUMNS);
+    line.pages = (int)array_pages(&work->out);
     line.moment_rows = (int)moment_rows(&own->passes[k], &work->out);
-    gpu_grid grid = {line.pitch / COARSE_COLUMNS, line.moment_rows / COARSE_BLOCKS,
+    gpu_grid grid = {divide_up(line.columns, COARSE_COLUMNS), line.moment_rows / COARSE_BLOCKS,
                      array_pages(&work->out), THREADS, 0};
     gpu_argument in = GPU_BUFFER_ARGUMENT(work->in.base), found = GPU_BUFFER_ARGUMENT(moments);
     gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line)};

@@ -9,10 +9,12 @@
 
 enum { SPREAD, CUT, BOUND, MULTIPLY, CORRELATE, PASTE }; /* the functions of its program */
 
+typedef enum plan_kind { FORWARD, INVERSE, LEAN_FORWARD, PLAN_KINDS } plan_kind;
+
 typedef struct transform {
     fft_layout layout;
     float gain, norm;
-    void *forward, *inverse; /* the library's plans */
+    void *plans[PLAN_KINDS]; /* the library's */
     void *const *functions;
     gpu_buffer spectrum;
     rolled direct;
@@ -32,8 +34,10 @@ static const char *refusal(const device *where, const problem *task, const band 
                : "its tiles do not fit under the memory cap";
 }
 
-static plan_size size_of_plan(fft_layout layout, const problem *task, bool is_inverse) {
-    int depth = layout.useful_depth + (is_inverse ? 0 : task->filter->trimmed.depth - 1);
+static plan_size size_of_plan(fft_layout layout, const problem *task, plan_kind kind) {
+    int depth = layout.useful_depth + (kind == INVERSE ? 0 : task->filter->trimmed.depth - 1);
+    if (kind == LEAN_FORWARD && layout.lean_depth)
+        depth = layout.lean_depth;
     return (plan_size){layout.width, layout.height, layout.batch * depth};
 }
 
@@ -44,14 +48,14 @@ static uint64_t plan_key(plan_size size) {
 static cost estimate(const device *where, const problem *task, const band *work) {
     const gpu *card = (const gpu *)where;
     fft_layout layout = fft_choose_layout(card, task, work);
-    bool is_planned = store_has(card, plan_key(size_of_plan(layout, task, false)));
+    bool is_planned = store_has(card, plan_key(size_of_plan(layout, task, FORWARD)));
     return (cost){.setup_ms = is_planned ? 0.2 : card->api->transforms->setup_ms,
-                  .run_ms = fft_run_ms(card, layout, task, &work->out),
+                  .run_ms = fft_run_ms(card, layout, task, work),
                   .layout = layout.bits};
 }
 
-static tiling tiling_for(const transform *made, const problem *task, const array *out) {
-    tiling cut = fft_tiling(made->layout, &task->filter->trimmed, out);
+static tiling tiling_for(const transform *made, const problem *task, const band *work) {
+    tiling cut = fft_tiling_of_band(made->layout, task, work);
     cut.whole = task->filter->whole;
     cut.positive = task->filter->negative_sum == 0;
     cut.divided_later = task->divided_later;
@@ -86,7 +90,7 @@ static conv_status queue_spectrum(gpu *card, const transform *made, tiling cut, 
     TRY(card->api->clear(queue, tiles, (size_t)batch_bytes(made, &cut), error));
     TRY(launch_function(card, queue, made->functions[SPREAD], grid, arguments, COUNT_OF(arguments),
                         error));
-    TRY(card->api->transforms->run(made->forward, queue, tiles, loan_buffer(room[1]), false, error));
+    TRY(card->api->transforms->run(made->plans[FORWARD], queue, tiles, loan_buffer(room[1]), false, error));
     return card->api->copy(queue, tiles, made->spectrum,
                            (size_t)(fft_page_bytes(&cut) * spans->layout.depth), error);
 }
@@ -94,7 +98,7 @@ static conv_status queue_spectrum(gpu *card, const transform *made, tiling cut, 
 static conv_status make_spectrum(gpu_kernel *owner, transform *made, conv_error *error) {
     gpu *card = owner->card;
     gpu_queue *queue = &card->queues[SETUP_QUEUE];
-    tiling cut = tiling_for(made, owner->task, &(array){.size = {1, 1, 1, 1, 1}});
+    tiling cut = tiling_for(made, owner->task, &(band){.in.depth = INT32_MAX});
     size_t size = (size_t)(fft_page_bytes(&cut) * owner->task->filter->trimmed.depth);
     conv_status status = gpu_table_for(owner, NULL, size, &made->spectrum, error);
     loan *room[2] = {0};
@@ -141,10 +145,9 @@ static conv_status fill(gpu_kernel *owner, conv_error *error) {
     measure_weights(owner->task->filter, made);
     TRY(gpu_program_for(owner, &source, &made->functions, error));
     TRY(rolled_fill(owner, &made->direct, error));
-    for (int is_inverse = 0; is_inverse < 2; is_inverse++) {
-        plan_size size = size_of_plan(made->layout, owner->task, is_inverse);
-        TRY(gpu_stored_for(owner, plan_key(size), &planner, &size,
-                           is_inverse ? &made->inverse : &made->forward, error));
+    for (plan_kind kind = 0; kind < PLAN_KINDS; kind++) {
+        plan_size size = size_of_plan(made->layout, owner->task, kind);
+        TRY(gpu_stored_for(owner, plan_key(size), &planner, &size, &made->plans[kind], error));
     }
     return make_spectrum(owner, made, error);
 }
@@ -169,7 +172,7 @@ static conv_status go_forward(const batch *work, conv_error *error) {
     const tiling *cut = &work->cut;
     const gpu_job *job = work->job;
     gpu_grid tiles = {divide_up(cut->width, FFT_THREADS), cut->height / FFT_ROWS,
-                      .deep = work->pairs * cut->depth};
+                      .deep = work->pairs * cut->pages};
     gpu_grid bounds = {work->pairs * cut->useful_depth, 1, .deep = 1};
     TRY(LAUNCH(work, CUT, tiles, GPU_BUFFER_ARGUMENT(job->work->in.base),
                GPU_BUFFER_ARGUMENT(work->tiles), GPU_BUFFER_ARGUMENT(work->surveys),
@@ -177,7 +180,8 @@ static conv_status go_forward(const batch *work, conv_error *error) {
                GPU_ARGUMENT(work->made->direct.spans.layout)));
     TRY(LAUNCH(work, BOUND, bounds, GPU_BUFFER_ARGUMENT(work->surveys),
                GPU_BUFFER_ARGUMENT(work->bounds), GPU_ARGUMENT(*cut)));
-    return job->card->api->transforms->run(work->made->forward, job->queue, work->tiles,
+    void *plan = work->made->plans[cut->pages < cut->depth ? LEAN_FORWARD : FORWARD];
+    return job->card->api->transforms->run(plan, job->queue, work->tiles,
                                            work->spare, false, error);
 }
 
@@ -202,7 +206,7 @@ static conv_status go_back(const batch *work, conv_error *error) {
     const gpu_job *job = work->job;
     gpu_grid grid = {divide_up(cut->useful_width, FFT_THREADS),
                      divide_up(cut->useful_height, FFT_ROWS), .deep = work->pairs * cut->useful_depth};
-    TRY(job->card->api->transforms->run(work->made->inverse, job->queue, work->tiles, work->spare,
+    TRY(job->card->api->transforms->run(work->made->plans[INVERSE], job->queue, work->tiles, work->spare,
                                         true, error));
     return LAUNCH(work, PASTE, grid, GPU_BUFFER_ARGUMENT(job->work->in.base),
                   GPU_BUFFER_ARGUMENT(job->work->out.base), GPU_BUFFER_ARGUMENT(job->counters),
@@ -222,8 +226,8 @@ static conv_status take_scratch(batch *work, gpu_job *job, conv_error *error) {
                                 (int)part->left,
                                 (int)part->top,
                                 (int)part->front};
-    int64_t marks = (int64_t)sizeof(uint32_t) * work->marked.words * work->marked.channels *
-                    part->out.height * array_pages(&part->out);
+    int64_t rows = work->marked.channels * part->out.height * array_pages(&part->out);
+    int64_t marks = (1 + rows * work->marked.words) * (int64_t)sizeof(uint32_t);
     int64_t pages = (int64_t)work->made->layout.batch * cut->depth;
     int64_t surveys = pages * divide_up(cut->width, FFT_THREADS) * (cut->height / FFT_ROWS);
     TRY(gpu_scratch_for(job, batch_bytes(work->made, cut), &work->tiles, error));
@@ -238,7 +242,7 @@ static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
     const transform *made = state;
     const array *out = &job->work->out;
     batch work = {job, made, gpu_frame(job->card, job->task, job->work),
-                  .cut = tiling_for(made, job->task, out)};
+                  .cut = tiling_for(made, job->task, job->work)};
     TRY(take_scratch(&work, job, error));
     int64_t pairs = work.cut.pairs * out->channels * out->items;
     for (; work.cut.first_pair < pairs; work.cut.first_pair += (int)work.pairs) {

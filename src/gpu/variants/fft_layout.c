@@ -7,7 +7,7 @@
 #define BATCH_BYTES (16 * MIB)
 #define DEEP_TILE_BYTES (1024 * MIB)
 
-enum { SHORTEST_SIDE = 32, LONGEST_SIDE = 8192, DEEPEST = 4096, LAUNCHES_PER_BATCH = 8 };
+enum { SHORTEST_SIDE = 32, LONGEST_SIDE = 8192, DEEPEST = 4096, LARGEST_BATCH = 1023, LAUNCHES_PER_BATCH = 8 };
 
 /* Transforms are quickest for powers of two that fit a group's local memory. */
 static double cost_per_sample(int side) {
@@ -42,6 +42,7 @@ tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
                   layout.width - filter->width + 1,
                   layout.height - filter->height + 1,
                   .useful_depth = layout.useful_depth};
+    cut.pages = cut.depth;
     cut.across = (int)divide_up(out->width, cut.useful_width);
     cut.down = (int)divide_up(out->height, cut.useful_height);
     cut.deep = (int)divide_up(out->depth, cut.useful_depth);
@@ -49,14 +50,25 @@ tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
     return cut;
 }
 
+tiling fft_tiling_of_band(fft_layout layout, const problem *task, const band *work) {
+    const stencil *filter = &task->filter->trimmed;
+    tiling cut = fft_tiling(layout, filter, &work->out);
+    if (cut.deep == 1 && work->in.depth <= layout.lean_depth) {
+        cut.pages = layout.lean_depth;
+        cut.first_page = (int)min64(max64(filter->anchor_z - work->front, 0), cut.depth - cut.pages);
+    }
+    return cut;
+}
+
 /* Each page goes through three passes on its way in and three on its way out, and through one more
  * between them. A launch moves as many bytes as it does work. */
-double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const array *out) {
+double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const band *work) {
     const stencil *filter = &task->filter->trimmed;
-    tiling cut = fft_tiling(layout, filter, out);
+    const array *out = &work->out;
+    tiling cut = fft_tiling_of_band(layout, task, work);
     int64_t batches = divide_up(cut.pairs * out->channels * out->items, layout.batch);
     double page_bytes = (double)(layout.batch * fft_page_bytes(&cut));
-    double passes = (filter->depth > 1 ? 6.5 : 4) * (cut.depth + cut.useful_depth) *
+    double passes = (filter->depth > 1 ? 6.5 : 4) * (cut.pages + cut.useful_depth) *
                     cost_per_sample(cut.width) * cost_per_sample(cut.height);
     double multiplies = page_bytes / 2 * cut.useful_depth * filter->depth;
     return gpu_launch_ms(card, 0, 0) * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
@@ -77,7 +89,7 @@ static fft_layout fit(fft_layout layout, const problem *task, const array *out, 
     int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
     layout.useful_depth = (uint16_t)divide_up(out->depth, divide_up(out->depth, useful));
     tiling cut = fft_tiling(layout, filter, out);
-    int64_t most = min64(max64(BATCH_BYTES / page_bytes / cut.depth, 1), pages / cut.depth);
+    int64_t most = min64(max64(BATCH_BYTES / page_bytes / cut.depth, 1), min64(pages / cut.depth, LARGEST_BATCH));
     int64_t pairs = cut.pairs * out->channels * out->items;
     layout.batch = (uint16_t)divide_up(pairs, divide_up(pairs, most));
     return layout;
@@ -96,7 +108,10 @@ fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *w
                                 .height = (uint16_t)choose_side(filter->height, out->height, longest, 1)};
             fft_layout layout = fit(sides, task, out, work->memory - marks, card->base.largest_buffer);
             longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);
-            double ms = layout.batch ? fft_run_ms(card, layout, task, out) : INFINITY;
+            if (task->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
+                work->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))
+                layout.lean_depth = (uint16_t)work->in.depth;
+            double ms = layout.batch ? fft_run_ms(card, layout, task, work) : INFINITY;
             if (fewest == 2 && ms > 1.5 * least)
                 return best;
             best = ms < least ? layout : best;

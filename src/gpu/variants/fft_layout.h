@@ -8,20 +8,25 @@
 typedef union fft_layout {
     int64_t bits;
     struct {
-        uint16_t width, height, useful_depth;
-        uint16_t batch; /* the pairs of tiles that go at once; 0 when not even one fits */
+        uint64_t width : 14, height : 14, useful_depth : 13;
+        uint64_t batch : 10; /* the pairs of tiles that go at once; 0 when not even one fits */
+        /* Unless 0, a tile whose other pages lie in a zero border has only this many to transform. */
+        uint64_t lean_depth : 13;
     };
 } fft_layout;
 
 fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *work);
 
-/* Only its sizes and counts. */
+/* Only its sizes and counts, with all of a tile's pages. */
 tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out);
 
 static inline int64_t fft_page_bytes(const tiling *cut) {
     return (int64_t)cut->width * cut->height * 2 * (int64_t)sizeof(float);
 }
 
-double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const array *out);
+/* The same for a band, which may leave pages out. */
+tiling fft_tiling_of_band(fft_layout layout, const problem *task, const band *work);
+
+double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const band *work);
 
 #endif

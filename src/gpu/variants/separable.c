@@ -53,6 +53,7 @@ static design design_separable(const gpu *card, const problem *task) {
     made.unaligned_slowdown = 2;
     made.passes = 1.02;
     made.code_size = (2 * shape.rows + 4) * TILE_RUN * column_taps + shape.run * row_taps + 1500;
+    made.code_size *= 1 + column_taps / 64.0; /* so many live loads slow the compiler further */
     return made;
 }
 

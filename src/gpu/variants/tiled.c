@@ -11,8 +11,9 @@ static int64_t row_count(const analysis *filter) {
 
 static void write_rows(const design *made, void *zeros) {
     const stencil *filter = &made->task->filter->trimmed;
-    for (int64_t row = 0; row < row_count(made->task->filter); row++)
-        memcpy((float *)zeros + row * round_up(filter->width, TILE_RUN),
+    int64_t rows = row_count(made->task->filter), row_bytes = (int64_t)made->data_size / rows;
+    for (int64_t row = 0; row < rows; row++)
+        memcpy((char *)zeros + row * row_bytes,
                filter->weights + row * filter->width, (size_t)filter->width * sizeof(float));
 }
 
@@ -36,8 +37,12 @@ static design design_tiled(const gpu *card, const problem *task) {
 
     design made = {.source = {.functions = {"tiled"},
                              .files = {runs_source, table_taps_source, tiles_source, tiled_source}},
-                   .data_size = (size_t)(row_count(task->filter) * round_up(filter->width, TILE_RUN)) * sizeof(float),
-                   .write_data = write_rows};
+                   .data_size = (size_t)weights * sizeof(float), .write_data = write_rows};
+    bool is_bank = task->filter->members > 1;
+    bool is_constant = !is_bank && 2 * (int64_t)made.data_size <= card->constant_bytes;
+    made.by_value = !is_bank && !is_constant && design_can_pass_by_value(card, made.data_size);
+    if (!is_constant && !made.by_value)
+        made.data_size = (size_t)(row_count(task->filter) * round_up(filter->width, TILE_RUN)) * sizeof(float);
     design_outline(
         &made, task, TILE_RUN,
         (gpu_tiling){.width = width, .height = shape.down, .threads = shape.across * shape.down},
@@ -47,9 +52,8 @@ static design design_tiled(const gpu *card, const problem *task) {
     recipe_define(&made.source, "TILE_HEIGHT", shape.down);
     recipe_define(&made.source, "STAGED_ROWS", staged_rows);
     recipe_define(&made.source, "SUMMED_ROWS", LONGEST_RUN / filter->width);
-    recipe_define(&made.source, "HAS_ZEROS", task->filter->tap_count < weights || task->filter->members > 1);
-    recipe_define(&made.source, "IN_CONSTANT_MEMORY",
-                  task->filter->members == 1 && 2 * (int64_t)made.data_size <= card->constant_bytes);
+    recipe_define(&made.source, "HAS_ZEROS", task->filter->has_gaps);
+    recipe_define(&made.source, "IN_CONSTANT_MEMORY", is_constant);
 
     double staged = (double)stages * (shape.down + staged_rows - 1) * pitch / (shape.down * width);
     /* Each tap; a load from local memory for every 16; each row's loop; 8 to stage a sample. */

@@ -40,6 +40,7 @@ static design complete(design made, const gpu *card, const problem *task, gpu_sh
     recipe_define(&made.source, "DOWN", shape.down);
     recipe_define(&made.source, "ROWS", shape.rows);
     recipe_define(&made.source, "COLUMN_ROWS", shape.run);
+    recipe_define(&made.source, "SUMS_PAGES", made.tap_count > LONGEST_RUN);
 
     double staged = (double)staged_floats(task, shape) / (made.tiles.width * made.tiles.height);
     made.tiles.instructions =

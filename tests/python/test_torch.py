@@ -146,9 +146,7 @@ def test_opcheck():
 
 
 @pytest.mark.parametrize(("backend", "dynamic"), [("inductor", False), ("aot_eager", True)])
-def test_compiled_in_one_graph(backend, dynamic, monkeypatch):
-    # Probing the CPU and compiling for its vectors would take most of the time.
-    monkeypatch.setattr("torch._inductor.config.cpp.vec_isa_ok", False)
+def test_compiled_in_one_graph(backend, dynamic):
     plan = libconv.Plan(["gaussian:1", LOPSIDED], border="wrap", **PLANE)
 
     def loss(batch, weights):

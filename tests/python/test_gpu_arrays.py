@@ -112,6 +112,14 @@ def test_new_weights_from_the_device_on_every_call(moves):
     assert_close(np.stack(list(map(back, results))), correlate(IMAGE, bank, **PLANE), 2e-5)
 
 
+def test_deconvolution_returns_to_the_device(moves):
+    there, back = moves
+    image = there(IMAGE)
+    result = libconv.deconvolve(image, there(LOPSIDED), 3)
+    assert (type(result), result.device) == (type(image), image.device)
+    assert_close(back(result), libconv.deconvolve(IMAGE, LOPSIDED, 3, backend="cpu"), 1e-3)
+
+
 def test_empty_arrays(moves):
     assert tuple(libconv.apply(moves[0](IMAGE[:0]), "box:3").shape) == (0, 90)
 

@@ -34,6 +34,12 @@ def test_types_are_kept(dtype):
     assert_close(libconv.apply(image, "box:3", dtype="float32"), expected, 1e-5)
 
 
+def test_deconvolution_returns_an_array_of_jax():
+    result = libconv.deconvolve(on_cpu(IMAGE), BOX, 2)
+    assert isinstance(result, jax.Array)
+    assert_close(result, libconv.deconvolve(IMAGE, BOX, 2), 1e-5)
+
+
 def test_an_empty_array():
     assert libconv.apply(on_cpu(IMAGE[:0]), "box:3").shape == (0, 11)
 

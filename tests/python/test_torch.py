@@ -173,6 +173,12 @@ def test_compiled_with_options_that_change():
         torch.testing.assert_close(compiled(batch, scale), function(batch, scale))
 
 
+def test_deconvolution_returns_a_tensor():
+    result = libconv.deconvolve(leaf(abs(BATCH)), LOPSIDED, 2, **PLANE)
+    assert isinstance(result, torch.Tensor)
+    assert_close(result, libconv.deconvolve(abs(BATCH), LOPSIDED, 2, **PLANE))
+
+
 def test_meta_tensors_get_a_shape():
     result = libconv.apply(torch.empty(9, 9, device="meta"), LOPSIDED, mode="valid", dtype="f8")
     assert (result.shape, result.dtype, result.is_meta) == ((7, 6), torch.float64, True)

@@ -2,8 +2,10 @@
 
 from . import _header, _nvidia, ndimage
 from ._api import Plan, apply
+from ._deconvolve import deconvolve
+from ._progress import Progress
 
-__all__ = ["Plan", "apply", "ndimage"]
+__all__ = ["Plan", "Progress", "apply", "deconvolve", "ndimage"]
 __version__: str = _header.library.conv_version().decode()
 
 _nvidia.announce_wheels()

@@ -47,5 +47,11 @@ class CuPy(Strided):
         return stream.ptr  # type: ignore[no-any-return]
 
 
+def beside(array: Any, samples: Any) -> Any:
+    """A copy of a NumPy array, on the device that holds `array`."""
+    with array.device:
+        return cupy.asarray(samples)
+
+
 CUPY = CuPy()
 filter_array = CUPY.filter

@@ -21,6 +21,7 @@ BORDERS = ("edge", "zero", "symmetric", "reflect101", "wrap")
 MODES = ("same", "valid", "full")
 MISSING_RULES = ("auto", "keep", "fill", "spread")
 ALGORITHMS = ("auto", "direct", "separable", "fft", "tensor")
+METHODS = ("accelerated", "plain")
 VERIFICATIONS = (False, "sample", True)
 
 EXCEPTIONS = {1: ValueError, 2: ValueError, 3: MemoryError, 5: OSError, 6: ArithmeticError}
@@ -74,7 +75,28 @@ class Report(ctypes.Structure):
         *_fields(c_double, "setup_ms read_ms filter_ms write_ms"),
         *_fields(c_int64, "clamped"),
         *_fields(c_double, "largest_error"),
-        *_fields(c_int64 * 8, "reserved"),
+        *_fields(c_int64, "negatives"),
+        *_fields(c_int64 * 7, "reserved"),
+    )
+
+
+class Progress(ctypes.Structure):
+    _fields_ = (("done", c_double), ("iteration", c_int), ("fit", c_double))
+
+
+ProgressFunction = ctypes.CFUNCTYPE(c_int, c_void_p, POINTER(Progress), c_void_p)
+
+
+class DeconvolveOptions(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_size_t, "size"),
+        *_fields(c_double, "background"),
+        *_fields(c_int, "iterations method"),
+        *_fields(c_int * 3, "anchor"),
+        *_fields(c_int, "missing algorithm verify"),
+        *_fields(c_bool, "reproducible measures_fit"),
+        *_fields(ProgressFunction, "progress"),
+        *_fields(c_void_p, "user"),
     )
 
 
@@ -97,6 +119,7 @@ def _load() -> ctypes.CDLL:
 library = _load()
 
 _array, _error, _made = POINTER(Array), POINTER(Error), POINTER(c_void_p)
+_deconvolve = POINTER(DeconvolveOptions)
 _PARAMETERS: dict[str, list[Any]] = {
     "conv_context_create": [POINTER(ContextOptions), _made, _error],
     "conv_context_destroy": [c_void_p],
@@ -111,6 +134,7 @@ _PARAMETERS: dict[str, list[Any]] = {
     "conv_plan_destroy": [c_void_p],
     "conv_run_array": [c_void_p, _array, _array, c_void_p, _error],
     "conv_run_array_on_stream": [c_void_p, _array, _array, c_void_p, _error],
+    "conv_deconvolve": [c_void_p, c_void_p, _deconvolve, _array, _array, POINTER(Report), _error],
     "conv_measure_array": [c_void_p, _array, _array, POINTER(Timings), POINTER(Report), _error],
 }
 for _name, _parameters in _PARAMETERS.items():

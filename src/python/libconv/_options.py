@@ -20,6 +20,9 @@ class RunKeywords(TypedDict, total=False):
     anchor: int | Sequence[int] | None
     dtype: Any
     nodata: float | None
+    missing: Literal["keep", "fill", "spread"] | None
+    reproducible: bool
+    verify: bool | Literal["sample"]
     algorithm: Literal["auto", "direct", "separable", "fft", "tensor"]
     backend: Literal["auto", "serial", "cpu", "opencl", "cuda"]
     device: int | None
@@ -38,9 +41,6 @@ class Keywords(RunKeywords, total=False):
     region: Sequence[int] | None
     linear: bool
     alpha: Literal["ignore", "straight", "premultiplied"]
-    missing: Literal["keep", "fill", "spread"] | None
-    reproducible: bool
-    verify: bool | Literal["sample"]
     expected_runs: int | None
 
 

@@ -146,9 +146,7 @@ def test_opcheck():
 
 
 @pytest.mark.parametrize(("backend", "dynamic"), [("inductor", False), ("aot_eager", True)])
-def test_compiled_in_one_graph(backend, dynamic, monkeypatch):
-    # Probing the CPU and compiling for its vectors would take most of the time.
-    monkeypatch.setattr("torch._inductor.config.cpp.vec_isa_ok", False)
+def test_compiled_in_one_graph(backend, dynamic):
     plan = libconv.Plan(["gaussian:1", LOPSIDED], border="wrap", **PLANE)
 
     def loss(batch, weights):
@@ -173,6 +171,12 @@ def test_compiled_with_options_that_change():
     compiled, batch = torch.compile(function, backend="eager", fullgraph=True), leaf(BATCH)
     for scale in 0.5, 1.5, 2.5:
         torch.testing.assert_close(compiled(batch, scale), function(batch, scale))
+
+
+def test_deconvolution_returns_a_tensor():
+    result = libconv.deconvolve(leaf(abs(BATCH)), LOPSIDED, 2, **PLANE)
+    assert isinstance(result, torch.Tensor)
+    assert_close(result, libconv.deconvolve(abs(BATCH), LOPSIDED, 2, **PLANE))
 
 
 def test_meta_tensors_get_a_shape():

@@ -65,7 +65,7 @@ DEVICE int surveys_per_page(const tiling *cut) {
 /* ---- Forward ---- */
 
 /* A thread has one weight's place in a page. */
-KERNEL spread_weights(GLOBAL const span *restrict table, stencil_frame filter,
+KERNEL spread_weights(GLOBAL const tap_range *restrict table, stencil_frame filter,
                       GLOBAL float2 *restrict tiles, tiling cut) {
     int i = GROUP_X * FFT_THREADS + THREAD;
     if (i >= filter.width)

@@ -40,9 +40,9 @@ typedef struct frame {
 } frame;
 
 /* The part of a filter's row that has all its non-zero weights. */
-typedef struct span {
+typedef struct tap_range {
     int first, end;
-} span;
+} tap_range;
 
 /* The filter of a kernel that takes any. */
 typedef struct stencil_frame {

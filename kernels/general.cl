@@ -6,7 +6,7 @@ KERNEL precise_general
 KERNEL general
 #endif
     (GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters, frame whole,
-     GLOBAL const span *restrict table, stencil_frame filter) {
+     GLOBAL const tap_range *restrict table, stencil_frame filter) {
     frame f = whole;
     int sample = GROUP_X * GROUP_SIZE + THREAD, y = GROUP_Y * GENERAL_ROWS;
     if (sample >= out_samples(&f))

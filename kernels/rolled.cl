@@ -100,7 +100,7 @@ DEVICE void add_block(const stencil_frame *filter, spans taps, int left, int fir
     float sums[STRIP] = {0};
     NO_UNROLL
     for (int j = 0; j < height; j++) {
-        span row = taps.rows[first_row + j];
+        tap_range row = taps.rows[first_row + j];
         add_row(own_strip(tile) + j * PITCH, taps.weights + (first_row + j) * filter->width + left,
                 max(row.first - left, 0), min(row.end - left, (int)BLOCK_WIDTH), sums);
         if (j % SUMMED_ROWS == SUMMED_ROWS - 1 || j == height - 1)
@@ -138,7 +138,7 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
 }
 
 KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters,
-              frame whole, GLOBAL const span *restrict table, stencil_frame filter,
+              frame whole, GLOBAL const tap_range *restrict table, stencil_frame filter,
               GLOBAL const uint *marks, mark_frame marked) {
     LOCAL_ARRAY float tile[STAGED_ROWS * PITCH];
     LOCAL_ARRAY uint votes[1];

@@ -13,11 +13,11 @@ typedef float real;
 
 /* One filter of a table, which has the span of every row of every filter and then their weights. */
 typedef struct spans {
-    GLOBAL const span *rows;
+    GLOBAL const tap_range *rows;
     GLOBAL const real *weights;
 } spans;
 
-DEVICE spans spans_of(GLOBAL const span *table, const stencil_frame *filter, int member) {
+DEVICE spans spans_of(GLOBAL const tap_range *table, const stencil_frame *filter, int member) {
     int row = member * filter->depth * filter->height;
     spans found = {table + row, (GLOBAL const real *)(table + filter->rows) + row * filter->width};
     return found;
@@ -37,7 +37,7 @@ DEVICE bool taps_lie_inside(const frame *f, const stencil_frame *filter, int x, 
 /* One filter row whose first weight lies over (x, y) of the input. `type` is a constant at each
  * call, which keeps its test out of the loop. */
 DEVICE void sum_row_inside(const frame *f, GLOBAL const uchar *page, GLOBAL const real *weights,
-                           span taps, int x, int y, int channel, int type, real *sums) {
+                           tap_range taps, int x, int y, int channel, int type, real *sums) {
     GLOBAL const uchar *row = input_row(f, page, y);
     NO_UNROLL
     for (int i = taps.first; i < taps.end; i++) {
@@ -53,7 +53,7 @@ DEVICE void sum_row_inside(const frame *f, GLOBAL const uchar *page, GLOBAL cons
 
 /* The same at any place. Where colour is weighted, the sums of alpha follow those of colour. */
 DEVICE void sum_row_anywhere(const frame *f, GLOBAL const uchar *page, GLOBAL const real *weights,
-                             span taps, int x, int y, int channel, real *sums) {
+                             tap_range taps, int x, int y, int channel, real *sums) {
     int rows[GENERAL_ROWS], last = f->channels - 1;
     UNROLL
     for (int r = 0; r < GENERAL_ROWS; r++)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -50,6 +51,10 @@ def _why_unavailable(backend):
 def require_backend(backend):
     if why := _why_unavailable(backend):
         pytest.skip(why)
+
+
+def is_opencl_on_a_cpu(backend):
+    return backend == "opencl" and re.search(r"^opencl +\d+\* +CPU", conv("devices").stdout, re.M)
 
 
 def require_tool(name):

@@ -55,7 +55,7 @@ def test_version_lists_what_is_compiled_in():
         ("bench --size 16777216x16777216", "samples"),
         ("bench --threads 0", "from 1 up"),
         ("bench --channels 5", "from 1 to 4"),
-        ("bench --type u32", "u8, u16, f32"),
+        ("bench --type u24", "u8, u16"),
         ("bench -d 0", "-d needs a back end"),
         ("bench -b cpu -f sobel-x --normalize", "sum to zero"),
         ("apply --normalise", "did you mean --normalize"),

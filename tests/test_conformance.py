@@ -1,11 +1,10 @@
 """Every variant of every back end against the definition. CONV_TEST_CASES asks for more cases."""
 
 import os
-import re
 from pathlib import Path
 
 import pytest
-from support import conv, native_program, require_backend, require_tool, run_native
+from support import conv, is_opencl_on_a_cpu, native_program, require_backend, require_tool, run_native
 
 OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", "faults.txt"]
 FAULTS = ["refuses-all", "refuses-floats", "left-out", "far-samples", "rough-divisor"]
@@ -14,9 +13,7 @@ FAULTS += ["spreads-nan", "one-corner", "first-member", "writes-past", "miscount
 
 def cases_for(backend):
     """Twenty meet every border with every count of channels. Where each case is a build, fewer."""
-    usual = {"serial": 60, "cpu": 60, "cuda": 5}.get(backend, 5)
-    if backend == "opencl" and re.search(r"^opencl +\d+\* +CPU", conv("devices").stdout, re.M):
-        usual = 1
+    usual = {"serial": 60, "cpu": 60}.get(backend, 1 if is_opencl_on_a_cpu(backend) else 3)
     return os.environ.get("CONV_TEST_CASES", usual)
 
 

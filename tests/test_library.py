@@ -6,13 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import conv, require_backend, require_tool, run_native
+from support import conv, is_opencl_on_a_cpu, require_backend, require_tool, run_native
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def test_the_interface_keeps_its_promises(backend):
     run_native("test_library", backend, build="asan")
+
+
+def test_forks_loops_and_broken_kernels(backend):
+    run_native("test_hosts", backend)
 
 
 def test_plans_run_at_once_under_tsan():
@@ -72,6 +76,8 @@ def test_the_kernel_cache_survives_damage_and_races(tmp_path):
 @pytest.mark.parametrize("name", ["opencl", "cuda"])
 def test_a_damaged_cache_is_rebuilt(name, tmp_path, monkeypatch):
     require_backend(name)
+    if is_opencl_on_a_cpu(name):
+        pytest.skip("conv keeps no kernels for OpenCL on a CPU")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     bench = ["bench", "-b", name, "-f", "sharpen", "--size", "256x256"]
     conv(*bench)

@@ -11,6 +11,7 @@
 #include "engine/plan_options.h"
 #include "engine/planner.h"
 #include "engine/slots.h"
+#include "filter/terms.h"
 
 /* Wide enough for weights typed to three places, such as nine of 0.111. */
 #define BLUR_SUM_MARGIN 2e-3
@@ -73,19 +74,32 @@ static bool has_several_taps(const conv_filter *filter) {
     return false;
 }
 
-static void study(chain_link *link, bool normalizes, double scale) {
+/* Of the weights as floats. Terms are drawn for it only where they will be drawn to be summed. */
+static double rounded_sum(const conv_filter *filter, bool is_drawn) {
+    double sum = 0, row[CONV_MAX_FILTER_SIDE];
+    if (!filter->weights && (!is_drawn || filter->magnitude || filter->size[AXIS_Z] > 1))
+        return filter_sum(filter, 0);
+    int width = filter->size[AXIS_X];
+    for (int64_t y = 0; y < filter_volume(filter) / width; y++) {
+        if (!filter->weights)
+            terms_draw_row(filter->terms, filter->term_count, (place_range){0, width}, (int)y, 0, row);
+        for (int x = 0; x < width; x++)
+            sum += (float)(filter->weights ? filter->weights[y * width + x] : row[x]);
+    }
+    return sum;
+}
+
+static void study(chain_link *link, const conv_plan_options *options, double scale) {
     const conv_filter *filter = link->filter;
     link->sum = filter_sum(filter, 0);
-    link->rounded_sum = filter->weights ? 0 : link->sum;
-    for (int64_t k = 0, count = filter->weights ? filter_volume(filter) : 0; k < count; k++)
-        link->rounded_sum += (float)filter->weights[k];
+    link->rounded_sum = rounded_sum(filter, options->reproducible);
     link->has_several_taps = has_several_taps(filter);
     link->sums_agree = true;
     link->is_blur = filter_is_positive(filter);
     for (int64_t member = 0; member < filter->members; member++) {
         double sum = member ? filter_sum(filter, member) : link->sum;
         link->sums_agree &= fabs(sum - link->sum) <= WEIGHT_ERROR_BUDGET * fabs(sum);
-        link->is_blur &= normalizes || fabs(sum - 1) <= BLUR_SUM_MARGIN ||
+        link->is_blur &= options->normalize || fabs(sum - 1) <= BLUR_SUM_MARGIN ||
                          fabs(scale * sum - 1) <= BLUR_SUM_MARGIN;
     }
 }
@@ -100,7 +114,7 @@ static conv_status add_link(conv_plan *plan, const conv_filter *filter, bool is_
     plan->link_count++;
     if (options->normalize)
         TRY(normalize(link->filter, scale, error));
-    study(link, options->normalize, scale);
+    study(link, options, scale);
     if (filter->weights)
         plan->bytes +=
             max64(BYTES_PER_WEIGHT * filter_volume(filter) * filter->members - UNCOUNTED_BYTES, 0);

@@ -17,13 +17,13 @@ static conv_status refuse_large_weight(conv_error *error) {
     return FAIL(error, CONV_ERROR_ARGUMENT, "a weight is too large for a 32-bit float");
 }
 
-static void widen(span *taps, span more) {
+static void widen(place_range *taps, place_range more) {
     int end = (int)max64(taps->first + taps->count, more.first + more.count);
     taps->first = (int)min64(taps->first, more.first);
     taps->count = end - taps->first;
 }
 
-static void widen_to_weights(const conv_filter *filter, bool precise, span taps[FILTER_AXES]) {
+static void widen_to_weights(const conv_filter *filter, bool precise, place_range taps[FILTER_AXES]) {
     int width = filter->size[AXIS_X];
     const double *row = filter->weights;
     for (int64_t member = 0; member < filter->members; member++)
@@ -36,16 +36,16 @@ static void widen_to_weights(const conv_filter *filter, bool precise, span taps[
                     continue;
                 while (as_held(row[last], precise) == 0)
                     last--;
-                widen(&taps[AXIS_X], (span){first, last - first + 1});
-                widen(&taps[AXIS_Y], (span){y, 1});
-                widen(&taps[AXIS_Z], (span){z, 1});
+                widen(&taps[AXIS_X], (place_range){first, last - first + 1});
+                widen(&taps[AXIS_Y], (place_range){y, 1});
+                widen(&taps[AXIS_Z], (place_range){z, 1});
             }
 }
 
 /* The box that holds every tap and the anchor. */
-static void find_taps(const conv_filter *filter, bool precise, span taps[FILTER_AXES]) {
+static void find_taps(const conv_filter *filter, bool precise, place_range taps[FILTER_AXES]) {
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        taps[axis] = (span){filter->anchor[axis], 1};
+        taps[axis] = (place_range){filter->anchor[axis], 1};
         for (int t = 0; t < filter->term_count; t++)
             widen(&taps[axis], line_span(filter->terms[t].lines[axis], filter->size[axis],
                                          filter->anchor[axis]));
@@ -97,7 +97,7 @@ static bool is_finite(const tally *total) {
     return isfinite(total->sums.positive) && isfinite(total->sums.negative);
 }
 
-static tally draw_member(const conv_filter *filter, int64_t member, const span taps[FILTER_AXES],
+static tally draw_member(const conv_filter *filter, int64_t member, const place_range taps[FILTER_AXES],
                          const stencil *trimmed) {
     tally total = {.whole = true};
     int64_t at = member * stencil_volume(trimmed);
@@ -117,7 +117,7 @@ static tally draw_member(const conv_filter *filter, int64_t member, const span t
 }
 
 static conv_status draw_weights(const conv_filter *filter, bool precise,
-                                const span taps[FILTER_AXES], analysis *result, conv_error *error) {
+                                const place_range taps[FILTER_AXES], analysis *result, conv_error *error) {
     TRY(filter_check_count(stencil_volume(&result->trimmed), filter->members, error));
     TRY(allocate_weights(&result->trimmed, filter->members, precise, error));
     result->whole = true;
@@ -139,7 +139,7 @@ static conv_status draw_weights(const conv_filter *filter, bool precise,
 /* Copies gain * line into a stencil along its axis. */
 static conv_status take_line(const conv_filter *filter, const term *part, int axis, double gain,
                              bool precise, stencil *line, tally *total, conv_error *error) {
-    span taps = line_span(part->lines[axis], filter->size[axis], filter->anchor[axis]);
+    place_range taps = line_span(part->lines[axis], filter->size[axis], filter->anchor[axis]);
     int size[FILTER_AXES] = {1, 1, 1}, anchor[FILTER_AXES] = {0};
     size[axis] = taps.count;
     anchor[axis] = filter->anchor[axis] - taps.first;
@@ -190,7 +190,7 @@ static conv_status take_terms(const conv_filter *filter, bool precise, analysis 
 
 static conv_status analyse(const conv_filter *filter, bool precise, bool draw, analysis *result,
                            conv_error *error) {
-    span taps[FILTER_AXES];
+    place_range taps[FILTER_AXES];
     find_taps(filter, precise, taps);
     result->trimmed = (stencil){.width = taps[AXIS_X].count,
                                 .height = taps[AXIS_Y].count,

@@ -12,7 +12,7 @@ static void draw_row(const conv_filter *filter, int channel, int64_t index, doub
         memcpy(row, filter->weights + index * width, (size_t)width * sizeof *row);
     else
         terms_draw_row(filter->terms + channel, filter->magnitude ? 1 : filter->term_count,
-                       (span){0, width}, (int)(index % height), (int)(index / height), row);
+                       (place_range){0, width}, (int)(index % height), (int)(index / height), row);
 }
 
 conv_status conv_filter_draw(const conv_filter *filter, conv_array *weights, conv_error *error) {

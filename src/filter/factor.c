@@ -86,7 +86,7 @@ static double weight_at(const search *job, const int place[FILTER_AXES]) {
 /* What the terms so far leave of a weight; 0 if that is only the weight's own rounding. */
 static double remainder_at(const search *job, const int place[FILTER_AXES]) {
     double weight = weight_at(job, place), sum;
-    terms_draw_row(job->filter->terms, job->filter->term_count, (span){place[AXIS_X], 1},
+    terms_draw_row(job->filter->terms, job->filter->term_count, (place_range){place[AXIS_X], 1},
                    place[AXIS_Y], place[AXIS_Z], &sum);
     double rounding = 2 * (job->precise ? DBL_EPSILON : FLT_EPSILON) * fabs(weight);
     return fabs(weight - sum) <= rounding ? 0 : weight - sum;
@@ -206,7 +206,7 @@ static double magnitude_in_blocks(const conv_filter *filter, const term *signs, 
     double magnitude = 0, row[MOST_BLOCKS];
     for (int z = 0; z < blocks[AXIS_Z]; z++)
         for (int y = 0; y < blocks[AXIS_Y]; y++) {
-            terms_draw_row(coarse, filter->term_count, (span){0, blocks[AXIS_X]}, y, z, row);
+            terms_draw_row(coarse, filter->term_count, (place_range){0, blocks[AXIS_X]}, y, z, row);
             signed_sums of_row = signed_sums_of(row, blocks[AXIS_X]);
             magnitude += of_row.positive - of_row.negative;
         }

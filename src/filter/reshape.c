@@ -54,7 +54,7 @@ conv_status filter_part(const conv_filter *from, int term_index, unsigned axes,
     for (int axis = 0; axis < FILTER_AXES; axis++)
         if (axes & 1u << axis) {
             const double *line = from->terms[term_index].lines[axis];
-            span taps = line_span(line, from->size[axis], from->anchor[axis]);
+            place_range taps = line_span(line, from->size[axis], from->anchor[axis]);
             lines[axis] = line + taps.first;
             size[axis] = taps.count;
             anchor[axis] = from->anchor[axis] - taps.first;
@@ -107,7 +107,7 @@ conv_status filter_swap(const conv_filter *from, int axis, int other, conv_filte
  * number of periods away, or without a period the nearest. */
 typedef struct folding {
     int side;
-    span kept;
+    place_range kept;
     int period;
 } folding;
 

@@ -114,16 +114,16 @@ double terms_largest(const conv_filter *filter) {
     return total;
 }
 
-span line_span(const double *line, int side, int anchor) {
+place_range line_span(const double *line, int side, int anchor) {
     int first = 0, last = side - 1;
     while (first < anchor && line[first] == 0)
         first++;
     while (last > anchor && line[last] == 0)
         last--;
-    return (span){first, last - first + 1};
+    return (place_range){first, last - first + 1};
 }
 
-void terms_draw_row(const term *terms, int term_count, span columns, int y, int z, double *row) {
+void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z, double *row) {
     for (int i = 0; i < columns.count; i++) {
         double sum = 0, size = 0;
         for (const term *part = terms; part < terms + term_count; part++) {

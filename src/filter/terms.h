@@ -9,9 +9,9 @@ typedef struct signed_sums {
 } signed_sums;
 
 /* The places from `first` along an axis. */
-typedef struct span {
+typedef struct place_range {
     int first, count;
-} span;
+} place_range;
 
 /* Gives a filter without terms `count` of them, with gains of 1 and lines of 0. */
 conv_status terms_allocate(conv_filter *filter, int count, conv_error *error);
@@ -34,10 +34,10 @@ signed_sums terms_sums(const conv_filter *filter);
 double terms_largest(const conv_filter *filter);
 
 /* A line without its rim of zeros, but with its anchor. */
-span line_span(const double *line, int side, int anchor);
+place_range line_span(const double *line, int side, int anchor);
 
 /* Sets some columns of row `y` on page `z` to the sum of the terms.
  * A weight in which they cancel to a rounding error is 0. */
-void terms_draw_row(const term *terms, int term_count, span columns, int y, int z, double *row);
+void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z, double *row);
 
 #endif

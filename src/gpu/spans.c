@@ -8,8 +8,8 @@ static bool is_tap(const stencil *filter, bool precise, size_t index) {
     return precise ? filter->precise_weights[index] != 0 : filter->weights[index] != 0;
 }
 
-static span span_of(const stencil *filter, bool precise, size_t row) {
-    span found = {0, filter->width};
+static tap_range span_of(const stencil *filter, bool precise, size_t row) {
+    tap_range found = {0, filter->width};
     size_t start = row * (size_t)filter->width;
     while (found.end > 0 && !is_tap(filter, precise, start + (size_t)found.end - 1))
         found.end--;
@@ -24,7 +24,7 @@ conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error)
     bool precise = task->in_type == CONV_F64;
     size_t rows = (size_t)(task->filter->members * filter->depth * filter->height);
     size_t weight_bytes = rows * (size_t)filter->width * (precise ? sizeof(double) : sizeof(float));
-    span *table = malloc(rows * sizeof *table + weight_bytes);
+    tap_range *table = malloc(rows * sizeof *table + weight_bytes);
     if (!table)
         return OUT_OF_MEMORY(error);
     for (size_t row = 0; row < rows; row++)

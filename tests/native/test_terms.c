@@ -71,7 +71,7 @@ static void drawn_filters_get_their_terms_back(bool precise) {
         const char *name;
         int rank;
     } known[] = {{"gaussian:3", 1}, {"gaussian:2,1,1.5", 1}, {"box:9,4", 1},
-                 {"sobel-x", 1},    {"log:4", 2},            {"dog:3,5", 2},
+                 {"sobel-x", 1},    {"log:4.2", 2},            {"dog:3,5", 2},
                  {"unsharp:4,1", 2}, {"gabor:4,9,35,10", 2}, {"disk:15", 0},
                  {"motion:31,30", 0}, {"laplacian", 0}};
     for (int i = 0; i < COUNT_OF(known); i++) {

@@ -164,6 +164,10 @@ static void tell_passed_over(const selection *search) {
 static conv_status refuse(const selection *search, conv_error *error) {
     conv_algorithm asked = search->race->plan->options.algorithm;
     const char *name = search->race->place->owner->name;
+    if (!search->refusal && asked == CONV_ALGORITHM_SEPARABLE)
+        return FAIL(error, CONV_ERROR_UNSUPPORTED,
+                    "the separable algorithm cannot serve here: the filter is not one column times "
+                    "one row; try auto");
     if (!search->refusal)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "the %s back end has no %s algorithm; try auto",
                     name, algorithm_name(asked));

@@ -63,9 +63,12 @@ static void choose_alpha(trial *test) {
         task->scale = (float)(given->scale * sum);
 }
 
+static bool could_be_pairs(const problem *task) {
+    return task->channels == 2 && type_is_float(task->in_type) && task->out_type == task->in_type;
+}
+
 static bool can_divide_later(const trial *test) {
-    return test->task.channels == 2 && type_is_float(test->task.in_type) &&
-           test->task.out_type == test->task.in_type && filter_is_positive(test->filter) &&
+    return could_be_pairs(&test->task) && filter_is_positive(test->filter) &&
            test->weights.tap_count > 1;
 }
 
@@ -114,6 +117,9 @@ bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t se
             choose_alpha(test);
     }
     task->may_clamp = !type_is_float(kind.out_type) && !stays_in_range(test);
+    /* Few kinds can be pairs, so most of theirs should be. */
+    if (could_be_pairs(task) && !task->divided_later && !one_in(random, 8))
+        return false;
     return (problem_needs(task) & ~code->serves) == 0;
 }
 

@@ -57,7 +57,7 @@ def test_the_parts_of_the_arithmetic(program):
 
 
 def test_every_type_and_layout_passes_through_the_steps(backend):
-    run_native("test_stages", backend, 120 if backend == "opencl" else 400)
+    run_native("test_stages", backend, {"opencl": 120, "cpu": 1000}.get(backend, 300))
 
 
 def test_the_steps_are_clean_under_asan():

@@ -139,7 +139,7 @@ static void consider(search *found, const choice *x, const choice *y, const choi
     double channel_ns = pairs * (rate->fixed + rate->per_bit * (x->bits + y->bits + z->bits)) +
                         rows * ROW_NS + far_share * bytes * FAR_BYTE_NS + PIECE_NS;
     double piece_ms = channel_ns * (task->channels - (task->alpha == ALPHA_KEPT)) / 1e6;
-    int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles * found->work->out.items, HALVES);
+    int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * found->work->out.items;
     cost option = {.setup_ms = bytes * SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};
     double to_beat = found->best.run_ms + found->best.setup_ms - option.setup_ms;
     if (piece_ms * (double)divide_up(pieces, pool_threads(found->where->pool)) >= to_beat)

@@ -35,14 +35,15 @@ int64_t tiling_outputs(const problem *task, const band *work, int axis, int64_t 
 }
 
 tiling tiling_of(const problem *task, const band *work, const lengths *size) {
-    tiling grid = {.size = *size, .tiles = work->out.items};
+    tiling grid = {.size = *size, .tiles_per_item = 1};
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         grid.outputs[axis] = tiling_outputs(task, work, axis, size->along[axis]);
         grid.inputs[axis] = grid.outputs[axis] + stencil_side(&task->filter->trimmed, axis) - 1;
         grid.across[axis] = divide_up(work->out.size[axis], grid.outputs[axis]);
-        grid.tiles *= grid.across[axis];
+        grid.tiles_per_item *= grid.across[axis];
     }
-    grid.pieces = divide_up(grid.tiles, HALVES);
+    grid.pieces_per_item = divide_up(grid.tiles_per_item, HALVES);
+    grid.pieces = grid.pieces_per_item * work->out.items;
     return grid;
 }
 

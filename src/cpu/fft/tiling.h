@@ -39,7 +39,8 @@ typedef struct tiling {
     int64_t outputs[FILTER_AXES]; /* of a whole tile */
     int64_t inputs[FILTER_AXES];  /* any past the transform's length are a zero border's */
     int64_t across[FILTER_AXES];  /* tiles */
-    int64_t tiles, pieces;
+    /* A piece is two tiles of one item, since each takes on the other's rounding. */
+    int64_t tiles_per_item, pieces_per_item, pieces;
 } tiling;
 
 /* The shortest length at which one tile covers the band along an axis. */

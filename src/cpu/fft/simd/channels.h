@@ -79,7 +79,7 @@ static void sum_floats(piece *part, int channel) {
     layer slice = survey_layer(part, channel, INFINITY, (real)*likely_bar);
     if (slice.left_out)
         find_non_finite(part, channel);
-    if (slice.peak > 0 && find_served(part, &slice))
+    if (slice.peak > 0 && (part->task->is_rough || find_served(part, &slice)))
         finish_layer(part, &slice, NULL, part->task->channels == 1 && !part->has_non_finite);
     else if (serve_by_layers(part, slice))
         visit_strays(part, channel, part->strays, true);

@@ -48,6 +48,10 @@ conv_status encoder_check_memory(encoder *out, int64_t bytes, const char *what, 
     return grant(bytes, out->memory, &out->held, what, error);
 }
 
+void encoder_hold(encoder *out, int64_t bytes) {
+    out->held = max64(out->held, bytes);
+}
+
 bool same_shape(const conv_image *a, const conv_image *b) {
     return a->width == b->width && a->height == b->height && a->channels == b->channels &&
            a->alpha == b->alpha && a->type == b->type;

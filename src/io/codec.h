@@ -23,13 +23,6 @@ typedef enum orientation {
 
 enum { MOST_CHANNELS = 65535 };
 
-/* Page p has z = p / z_step % depth, and channel p / channel_step % channels. So the file is groups
- * of depth * z_step pages, and each group is z_step volumes whose pages take turns. */
-typedef struct stack_layout {
-    int64_t depth, z_step;
-    int64_t channels, channel_step; /* 1 channel where the pages are not channels */
-} stack_layout;
-
 /* Previews, overviews and masks are not pages. */
 typedef struct image_contents {
     int64_t pages;      /* 1 for frames, which are not counted in advance */
@@ -51,6 +44,7 @@ typedef struct decoder {
     int64_t memory;   /* the most that may be held of an image that cannot be streamed */
     int64_t held;     /* the most that decoder_check_memory() has granted */
     const char *axes; /* such as "ZYX", for an array that does not name its own; or NULL */
+    bool is_gray;     /* such an array's last axis is not channels, however short */
     bool may_restart; /* the source will be read again */
     void *state;      /* the codec's own, zeroed at first */
     /* The codec fills in the rest: */
@@ -107,6 +101,9 @@ conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int64_
 /* Each refuses to hold `bytes` at once when the memory cap is lower. `what` cannot be streamed. */
 conv_status decoder_check_memory(decoder *in, int64_t bytes, const char *what, conv_error *error);
 conv_status encoder_check_memory(encoder *out, int64_t bytes, const char *what, conv_error *error);
+
+/* Counts buffers that are needed however little memory is allowed. */
+void encoder_hold(encoder *out, int64_t bytes);
 
 /* Whether two pages agree in size, channels, alpha and type. */
 bool same_shape(const conv_image *a, const conv_image *b);

@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "core/image.h"
 #include "filter/text/scan.h"
 #include "filter/text/text.h"
 #include "io/file/bundled.h"
+#include "io/filter_image.h"
 #include "io/image_file.h"
 
 #define LARGEST_FILE (64 * MIB)
@@ -51,47 +51,8 @@ static conv_status load_text(const char *path, conv_filter **filter, conv_error 
     return status;
 }
 
-/* A gray picture that was saved as opaque colour has the same weights. */
-static conv_status take_weights(const conv_image *image, float *weights, conv_error *error) {
-    int colours = image->channels < 3 ? 1 : 3;
-    for (int64_t pixel = 0; pixel < image->width * image->height; pixel++) {
-        int64_t first = pixel * image->channels;
-        weights[pixel] = sample_load(image->data, image->type, first);
-        for (int channel = 1; channel < image->channels; channel++) {
-            float sample = sample_load(image->data, image->type, first + channel);
-            if (sample != (channel < colours ? weights[pixel] : type_full_scale(image->type)))
-                return FAIL(error, CONV_ERROR_DATA,
-                            "a filter must be a gray image, but this one has %s; save it as gray",
-                            channel < colours ? "colour" : "transparency");
-        }
-    }
-    return CONV_OK;
-}
-
-static conv_status filter_from_image(const conv_image *image, conv_filter **filter,
-                                     conv_error *error) {
-    float *weights = malloc((size_t)(image->width * image->height) * sizeof *weights);
-    if (!weights)
-        return OUT_OF_MEMORY(error);
-    conv_status status = take_weights(image, weights, error);
-    if (status == CONV_OK)
-        status = conv_filter_create((int)image->width, (int)image->height, weights, filter, error);
-    free(weights);
-    return status == CONV_ERROR_ARGUMENT ? CONV_ERROR_DATA : status;
-}
-
-static conv_status load_image(const char *path, conv_filter **filter, conv_error *error) {
-    loaded_image image;
-    TRY(image_file_load(path, CONV_MAX_FILTER_SIDE, &image, error));
-    conv_status status = filter_from_image(&image.pixels, filter, error);
-    image_file_release(&image);
-    if (status != CONV_OK)
-        error_prefix(error, "%s", path);
-    return status;
-}
-
 static conv_status load_file(const char *path, conv_filter **filter, conv_error *error) {
-    return (image_file_recognized(path) ? load_image : load_text)(path, filter, error);
+    return (image_file_recognized(path) ? filter_image_load : load_text)(path, filter, error);
 }
 
 static conv_status load_numbered(const char *number, conv_filter **filter, conv_error *error) {

@@ -5,7 +5,8 @@
 #include "conv.h"
 
 /* `argument` is a number N for filterN.csv, a named filter, inline rows, a text file or a gray
- * image. A fault in a file is CONV_ERROR_DATA; a fault in the argument is CONV_ERROR_ARGUMENT. */
+ * image or stack. A fault in a file is CONV_ERROR_DATA; a fault in the argument is
+ * CONV_ERROR_ARGUMENT. */
 conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error);
 
 #endif

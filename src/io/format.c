@@ -6,18 +6,26 @@
 #include "base/numbers.h"
 #include "io/formats/bmp.h"
 
-extern const decoder_methods bmp_decoder, pnm_decoder, png_decoder, jpeg_decoder, tiff_decoder, webp_decoder, fits_decoder, npy_decoder;
-extern const encoder_methods bmp_encoder, pnm_encoder, png_encoder, jpeg_encoder, tiff_encoder, webp_encoder, fits_encoder, npy_encoder;
+extern const decoder_methods bmp_decoder, pnm_decoder, png_decoder, jpeg_decoder, tiff_decoder,
+    webp_decoder, fits_decoder, npy_decoder;
+extern const encoder_methods bmp_encoder, pnm_encoder, png_encoder, jpeg_encoder, tiff_encoder,
+    webp_encoder, fits_encoder, npy_encoder;
 
 enum {
     HOLDS_INTEGERS = HOLDS_U8 | HOLDS_U16,
     HOLDS_OPAQUE = HOLDS_GRAY | HOLDS_COLOUR,
     HOLDS_TRANSPARENT = HOLDS_ALPHA | HOLDS_GRAY_WITH_ALPHA,
-    HOLDS_ANY_ARRAY = HOLDS_ANY_TYPE | HOLDS_OPAQUE | HOLDS_TRANSPARENT | HOLDS_ANY_CHANNELS | HOLDS_PAGES,
+    HOLDS_ANY_ARRAY =
+        HOLDS_ANY_TYPE | HOLDS_OPAQUE | HOLDS_TRANSPARENT | HOLDS_ANY_CHANNELS | HOLDS_PAGES,
 };
 
 static bool is_webp(const uint8_t *start) {
     return memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "WEBP", 4) == 0;
+}
+
+static bool is_tiff(const uint8_t *start) {
+    return memcmp(start, "II*\0", 4) == 0 || memcmp(start, "II+\0", 4) == 0 ||
+           memcmp(start, "MM\0*", 4) == 0 || memcmp(start, "MM\0+", 4) == 0;
 }
 
 static const image_format formats[] = {
@@ -87,7 +95,7 @@ static const image_format formats[] = {
     {
         .name = "TIFF",
         .extensions = {"tif", "tiff", "btf"},
-        .signatures = {"II*", "II+", "MM"},
+        .recognizes = is_tiff,
         .holds = HOLDS_ANY_TYPE | HOLDS_OPAQUE | HOLDS_TRANSPARENT | HOLDS_ANY_CHANNELS |
                  HOLDS_PAGES | HOLDS_CMYK | HOLDS_MASK | HOLDS_NODATA,
         .package = "libtiff-dev",

@@ -26,8 +26,8 @@ enum { FORMAT_SIGNATURE_BYTES = 16 };
 
 typedef struct image_format {
     const char *name;
-    const char *extensions[5]; /* the usual one first */
-    const char *signatures[5]; /* how a file may start */
+    const char *extensions[5];                /* the usual one first */
+    const char *signatures[5];                /* how a file may start */
     bool (*recognizes)(const uint8_t *start); /* for starts that are no fixed text; or NULL */
     unsigned holds;
     bool has_quality;

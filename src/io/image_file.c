@@ -6,6 +6,7 @@
 
 #include "base/machine.h"
 #include "core/image.h"
+#include "io/frames.h"
 #include "io/reader.h"
 #include "io/writer.h"
 
@@ -15,7 +16,7 @@ bool image_file_recognized(const char *path) {
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         source_open(path, &in, NULL) != CONV_OK)
         return false;
-    bool recognized = reader_identify(in);
+    bool recognized = frames_identify(in);
     source_close(in);
     return recognized;
 }

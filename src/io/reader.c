@@ -1,12 +1,15 @@
 #include "io/reader.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/machine.h"
+#include "base/numbers.h"
 #include "core/image.h"
+#include "io/frames.h"
 #include "io/metadata/exif.h"
+#include "io/metadata/update.h"
+#include "io/spool.h"
 #include "io/upright.h"
 
 enum { SHORTEST_SIGNATURE = 4 };
@@ -20,7 +23,9 @@ struct image_reader {
     image_page page;       /* as displayed */
     conv_image stored;     /* the decoder's page's shape in the file */
     orientation stored_as; /* and how it lies there */
+    bool is_oriented;      /* the file says so */
     upright_copy *upright; /* made at the first read, unless the page is stored upright */
+    spool *spool;          /* made once a page that is costly to enter is entered in its middle */
 };
 
 const char *reader_name(const char *path) {
@@ -37,15 +42,9 @@ static conv_status named(const image_reader *reader, conv_status status, conv_er
     return status;
 }
 
-const image_format *reader_identify(source *in) {
-    uint8_t start[FORMAT_SIGNATURE_BYTES] = {0};
-    source_read_some(in, start, sizeof start);
-    return format_by_signature(start);
-}
-
 static conv_status identify(image_reader *reader, conv_error *error) {
     source *in = reader->decoder.source;
-    reader->format = reader_identify(in);
+    reader->format = frames_identify(in);
     if (!reader->format && source_position(in) < SHORTEST_SIGNATURE)
         return source_failure(in, error);
     if (!reader->format)
@@ -60,8 +59,8 @@ static conv_status start_decoder(image_reader *reader, conv_error *error) {
     if (!reader->decoder.state)
         return OUT_OF_MEMORY(error);
     decoder *in = &reader->decoder;
-    *in =
-        (decoder){in->source, in->memory, in->held, in->axes, in->may_restart, .state = in->state};
+    *in = (decoder){in->source,  in->memory,      in->held,          in->axes,
+                    in->is_gray, in->may_restart, .state = in->state};
     reader->decoded_page = reader->next_row = 0;
     source_seek(in->source, 0);
     TRY(methods->open(in, error));
@@ -94,6 +93,7 @@ static void enter_page(image_reader *reader) {
     orientation turn = reader->decoder.orientation;
     if (!turn && exif)
         turn = exif_orientation(&exif->bytes);
+    reader->is_oriented = turn != 0;
     reader->stored_as = turn > UPRIGHT && turn <= TURN_ANTICLOCKWISE ? turn : UPRIGHT;
 }
 
@@ -103,23 +103,13 @@ static conv_status adopt_page(image_reader *reader, conv_error *error) {
     metadata_release(metadata);
     reader->page.shape = reader->stored;
     reader->page.number = reader->frame + reader->decoded_page;
-    TRY(metadata_copy(&reader->decoder.page.metadata, metadata, error));
+    TRY(metadata_copy(&reader->decoder.page.metadata, ALL_KINDS, metadata, error));
     bool swaps_axes = reader->stored_as >= TRANSPOSED;
-    metadata_block *exif = metadata_find(metadata, BLOCK_EXIF, 0);
-    if (exif) {
-        if (metadata->resolution.x == 0)
-            metadata->resolution = exif_resolution(&exif->bytes);
-        exif_make_upright(&exif->bytes, swaps_axes);
-        exif_remove_thumbnail(&exif->bytes);
-    }
     if (swaps_axes) {
-        resolution stored = metadata->resolution;
-        metadata->resolution = (resolution){stored.y, stored.x, stored.unit};
         reader->page.shape.width = reader->stored.height;
         reader->page.shape.height = reader->stored.width;
-        metadata_remove(metadata, KIND(BLOCK_STACK_AXES));
     }
-    return CONV_OK;
+    return metadata_clean(metadata, reader->is_oriented, swaps_axes, error);
 }
 
 static conv_status open_first_page(image_reader *reader, const char *path, conv_error *error) {
@@ -140,6 +130,7 @@ conv_status reader_open(const char *path, reader_options options, image_reader *
     reader->decoder.memory = options.memory ? options.memory : machine_memory() / 2;
     reader->pipe_memory = reader->decoder.memory / 4;
     reader->decoder.axes = options.axes;
+    reader->decoder.is_gray = options.is_gray;
     reader->decoder.may_restart = options.any_order;
     conv_status status = named(reader, open_first_page(reader, path, error), error);
     if (status == CONV_OK)
@@ -152,6 +143,7 @@ conv_status reader_open(const char *path, reader_options options, image_reader *
 void reader_close(image_reader *reader) {
     if (!reader)
         return;
+    spool_destroy(reader->spool);
     upright_destroy(reader->upright);
     stop_decoder(reader);
     source_close(reader->decoder.source);
@@ -201,58 +193,11 @@ static conv_status turn_to_page(image_reader *reader, int64_t page, conv_error *
     return CONV_OK;
 }
 
-/* Whatever else follows a picture is not ours to judge. */
-static bool find_frame(image_reader *reader) {
-    source *in = reader->decoder.source;
-    if (!reader->decoder.end)
-        return false;
-    source_seek(in, reader->decoder.end);
-    int first;
-    do
-        first = source_byte(in);
-    while (isspace(first));
-    if (first < 0)
-        return false;
-    source_seek(in, source_position(in) - 1);
-    source_start_frame(in);
-    const image_format *format = reader_identify(in);
-    return format && format->decoder == reader->format->decoder;
-}
-
-/* Some cameras append a preview to a photograph, with nothing to announce it. */
-static bool is_appended_preview(const image_reader *reader) {
-    const image_page *photograph = &reader->page, *next = &reader->decoder.page;
-    return reader->frame == 1 && metadata_find(&photograph->metadata, BLOCK_EXIF, 0) &&
-           !metadata_find(&next->metadata, BLOCK_EXIF, 0) &&
-           next->shape.width * next->shape.height < reader->stored.width * reader->stored.height;
-}
-
-static conv_status advance(image_reader *reader, bool *found, conv_error *error) {
-    int64_t page = reader->page.number - reader->frame + 1;
-    *found = page < reader->decoder.contents.pages;
-    if (*found) {
-        TRY(turn_to_page(reader, page, error));
-        return adopt_page(reader, error);
-    }
-    if (!find_frame(reader))
-        return source_check(reader->decoder.source, error);
-    reader->frame += page;
-    stop_decoder(reader);
-    TRY(start_decoder(reader, error));
-    *found = !is_appended_preview(reader);
-    if (!*found)
-        return CONV_OK;
-    enter_page(reader);
-    return adopt_page(reader, error);
-}
-
-conv_status reader_next_page(image_reader *reader, bool *found, conv_error *error) {
-    return named(reader, advance(reader, found, error), error);
-}
-
 static conv_status restart_decoder(image_reader *reader, conv_error *error) {
+    int64_t end = reader->decoder.end;
     stop_decoder(reader);
     TRY(start_decoder(reader, error));
+    reader->decoder.end = max64(reader->decoder.end, end);
     if (!same_shape(&reader->decoder.page.shape, &reader->stored))
         return BAD_FILE(error, "the file changed while it was being read");
     return CONV_OK;
@@ -272,8 +217,65 @@ static conv_status read_stored(void *user, int64_t y, const conv_image *rows, co
     return methods->read(&reader->decoder, y, rows, error);
 }
 
-static conv_status read_displayed(image_reader *reader, int64_t y, const conv_image *rows,
+/* A filter may need no last row, but only that row leads to the end of some frames. */
+static conv_status reach_end(image_reader *reader, conv_error *error) {
+    if (reader->decoder.random_access || reader->decoder.end)
+        return CONV_OK;
+    conv_image row = reader->stored;
+    row.height = 1;
+    TRY(image_allocate(&row, error));
+    conv_status status = read_stored(reader, reader->stored.height - 1, &row, error);
+    free(row.data);
+    return status;
+}
+
+static conv_status advance(image_reader *reader, bool *found, conv_error *error) {
+    int64_t page = reader_page_in_frame(reader) + 1;
+    *found = page < reader->decoder.contents.pages;
+    if (*found) {
+        TRY(turn_to_page(reader, page, error));
+        return adopt_page(reader, error);
+    }
+    TRY(reach_end(reader, error));
+    const decoder *in = &reader->decoder;
+    if (!in->end || !frames_find_next(in->source, in->end, reader->format))
+        return source_check(in->source, error);
+    reader->frame += page;
+    spool_destroy(reader->spool);
+    reader->spool = NULL;
+    image_page before = in->page;
+    reader->decoder.page.metadata = (image_metadata){0};
+    stop_decoder(reader);
+    conv_status status = start_decoder(reader, error);
+    *found = reader->frame > 1 || !frames_is_preview(&before, &in->page);
+    metadata_release(&before.metadata);
+    if (status != CONV_OK || !*found)
+        return status;
+    enter_page(reader);
+    return adopt_page(reader, error);
+}
+
+conv_status reader_next_page(image_reader *reader, bool *found, conv_error *error) {
+    return named(reader, advance(reader, found, error), error);
+}
+
+int64_t reader_page_in_frame(const image_reader *reader) {
+    return reader->page.number - reader->frame;
+}
+
+conv_status reader_end_stack(image_reader *reader, conv_error *error) {
+    const decoder *in = &reader->decoder;
+    if (in->end && frames_find_next(in->source, in->end, reader->format))
+        return BAD_FILE(error,
+                        "%s: more pictures follow the stack; give each stack a file of its own",
+                        reader->name);
+    return named(reader, source_check(in->source, error), error);
+}
+
+static conv_status read_displayed(void *user, int64_t page, int64_t y, const conv_image *rows,
                                   conv_error *error) {
+    image_reader *reader = user;
+    TRY(turn_to_page(reader, page, error));
     if (reader->stored_as == UPRIGHT)
         return read_stored(reader, y, rows, error);
     if (!reader->upright)
@@ -282,16 +284,29 @@ static conv_status read_displayed(image_reader *reader, int64_t y, const conv_im
     return upright_read(reader->upright, y, rows, error);
 }
 
+static conv_status read_any(image_reader *reader, int64_t page, int64_t y, const conv_image *rows,
+                            conv_error *error) {
+    const decoder *in = &reader->decoder;
+    bool is_costly = in->page.metadata.is_compressed || reader->stored_as != UPRIGHT;
+    if (!reader->spool && page != reader->decoded_page && y > 0 && is_costly) {
+        int64_t height =
+            reader->stored_as >= TRANSPOSED ? reader->stored.width : reader->stored.height;
+        TRY(spool_create(height, in->contents.pages, read_displayed, reader, &reader->spool,
+                         error));
+    }
+    return reader->spool ? spool_read(reader->spool, page, y, rows, error)
+                         : read_displayed(reader, page, y, rows, error);
+}
+
 conv_status reader_read_page(image_reader *reader, int64_t page, int64_t y, const conv_image *rows,
                              conv_error *error) {
     conv_image view = *rows;
     if (view.stride == 0)
         view.stride = image_row_bytes(rows);
-    TRY(named(reader, turn_to_page(reader, page, error), error));
-    return named(reader, read_displayed(reader, y, &view, error), error);
+    return named(reader, read_any(reader, page, y, &view, error), error);
 }
 
 conv_status reader_read(image_reader *reader, int64_t y, const conv_image *rows,
                         conv_error *error) {
-    return reader_read_page(reader, reader->page.number - reader->frame, y, rows, error);
+    return reader_read_page(reader, reader_page_in_frame(reader), y, rows, error);
 }

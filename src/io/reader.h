@@ -12,6 +12,7 @@ typedef struct reader_options {
     int64_t memory;   /* for an image that cannot be streamed; 0 for half of RAM */
     bool any_order;   /* rows may be asked for again; otherwise each once, top to bottom */
     const char *axes; /* such as "ZYX", for an array that does not name its own; or NULL */
+    bool is_gray;     /* such an array's last axis is not channels, however short */
 } reader_options;
 
 /* "-" is standard input. `path` must outlive the reader, which starts on the first page. */
@@ -21,9 +22,6 @@ void reader_close(image_reader *reader);
 
 /* What messages call the input at `path`. */
 const char *reader_name(const char *path);
-
-/* The format that the source's next bytes announce, or NULL. */
-const image_format *reader_identify(source *in);
 
 const image_format *reader_format(const image_reader *reader);
 image_contents reader_contents(const image_reader *reader);
@@ -41,6 +39,12 @@ image_page *reader_page(image_reader *reader);
 /* Goes on to the next page, or to the next frame once all of this one has been read. On a pipe that
  * waits until the frame starts or the pipe ends. */
 conv_status reader_next_page(image_reader *reader, bool *found, conv_error *error);
+
+/* The current page's place in its own frame. */
+int64_t reader_page_in_frame(const image_reader *reader);
+
+/* For a caller that has taken all pages as one stack: fails if a further frame would be lost. */
+conv_status reader_end_stack(image_reader *reader, conv_error *error);
 
 /* Fills `rows`, which has the page's shape but for its height, from row `y` on. */
 conv_status reader_read(image_reader *reader, int64_t y, const conv_image *rows, conv_error *error);

@@ -9,6 +9,7 @@
 #include "core/image.h"
 #include "io/fit.h"
 #include "io/metadata/fits_header.h"
+#include "io/metadata/xmp.h"
 
 #define CONVERSION_BYTES (64 * KIB)
 
@@ -81,22 +82,34 @@ static conv_status finish_encoder(image_writer *writer, conv_error *error) {
     return sink_end_frame(writer->encoder.sink, error);
 }
 
+/* The kinds that a user would miss, but for what says no more than another kind that is kept. */
+static unsigned kinds_of_note(const image_metadata *metadata, unsigned kept) {
+    unsigned kinds = metadata_kinds(metadata);
+    if (!fits_header_has_coordinates(metadata_bytes(metadata, BLOCK_FITS_HEADER)))
+        kinds &= ~KIND(BLOCK_FITS_HEADER);
+    if (kinds & kept & KIND(BLOCK_ICC_PROFILE) &&
+        !metadata_find(metadata, BLOCK_PNG_COLOUR, PNG_CODING_POINTS))
+        kinds &= ~KIND(BLOCK_PNG_COLOUR);
+    return kinds;
+}
+
 static conv_status choose_metadata(image_writer *writer, const image_page *page,
                                    conv_error *error) {
     const unsigned of_every_page = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) |
-                                   KIND(BLOCK_PNG_SRGB) | KIND(BLOCK_LUT) |
+                                   KIND(BLOCK_PNG_SRGB) | KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) |
                                    KIND(BLOCK_GEOREFERENCE);
-    unsigned kept = writer->format->encoder->keeps, present = metadata_kinds(&page->metadata);
+    unsigned kept = writer->format->encoder->keeps;
     if (writer->encoder.shape.channels != page->shape.channels) /* it describes gray, not colour */
         kept &= ~KIND(BLOCK_ICC_PROFILE);
-    if (!fits_header_has_coordinates(metadata_bytes(&page->metadata, BLOCK_FITS_HEADER)))
-        present &= ~KIND(BLOCK_FITS_HEADER);
-    writer->encoder.dropped |= present & ~kept;
-    if (page->number != writer->pages)
-        kept &= of_every_page;
-    metadata_release(&writer->metadata);
-    TRY(metadata_copy(&page->metadata, &writer->metadata, error));
-    metadata_remove(&writer->metadata, ~kept);
+    writer->encoder.dropped |= kinds_of_note(&page->metadata, kept) & ~kept;
+    image_metadata *metadata = &writer->metadata;
+    metadata_release(metadata);
+    TRY(metadata_copy(&page->metadata, page->number == writer->pages ? ALL_KINDS : of_every_page,
+                      metadata, error));
+    metadata_block *xmp = metadata_find(metadata, BLOCK_XMP, 0);
+    if (xmp && !(kept & KIND(BLOCK_XMP_EXTENSION)))
+        TRY(xmp_merge(&xmp->bytes, metadata_bytes(metadata, BLOCK_XMP_EXTENSION), error));
+    metadata_remove(metadata, ~kept);
     return CONV_OK;
 }
 
@@ -171,7 +184,7 @@ const char *writer_note(image_writer *writer) {
     const char *place = dropped & KIND(BLOCK_GEOREFERENCE)  ? "georeferencing"
                         : dropped & KIND(BLOCK_FITS_HEADER) ? "sky coordinates"
                                                             : "";
-    bool colour = dropped & (KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR));
+    bool colour = dropped & (KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_LUT));
     if (!*place && !colour)
         return NULL;
     const char *home = dropped & KIND(BLOCK_FITS_HEADER)  ? ".fits"

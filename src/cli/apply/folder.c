@@ -65,6 +65,7 @@ static conv_status refuse_mirror_on_input(const walk *state, const char *path, c
     return CONV_OK;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): the length of a path limits the depth. */
 static conv_status visit_folder(walk *state, const char *folder, conv_error *error);
 
 static conv_status visit_subfolder(walk *state, const char *path, conv_error *error) {
@@ -113,6 +114,7 @@ static conv_status visit_folder(walk *state, const char *folder, conv_error *err
     free(entries);
     return status;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 static void note_left_out(const walk *state) {
     const char *folder = state->search->folder;
@@ -143,7 +145,7 @@ conv_status folder_make_parents(const char *path, conv_error *error) {
     snprintf(start, sizeof start, "%s", path);
     for (char *slash = strchr(start + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        int cause = mkdir(start, ACCESSPERMS) == 0 ? 0 : errno;
+        int cause = mkdir(start, 0777) == 0 ? 0 : errno;
         if (cause && !path_has_kind(start, S_IFDIR))
             return FAIL(error, CONV_ERROR_DATA, "%s: cannot create the folder: %s", start,
                         strerror(cause));

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "cli/apply/samples.h"
 #include "core/image.h"
+#include "io/metadata/update.h"
 #include "io/writer.h"
 
 typedef struct open_job {
@@ -144,6 +145,7 @@ static conv_status describe_run(open_job *work, conv_error *error) {
         TRY(check_depth(work, error));
         in->depth = work->run.stack.depth;
         in->items = work->run.stack.z_step;
+        metadata_cover_stack(&page->metadata, reader_contents(work->reader).pages);
     }
     /* A pipe cannot be opened again for a second try. */
     if (page->number == 0 && workshop_is_cramped(shop, in) && !sink_is_stream(work->file->input))
@@ -232,10 +234,9 @@ static conv_status take_pages(open_job *work, int64_t count, conv_error *error) 
 
 static conv_status take_each_page(open_job *work, conv_error *error) {
     for (bool found = true; found;) {
-        if (work->run.first_page == reader_contents(work->reader).pages) { /* a further frame */
-            work->run.first_page = 0;
+        work->run.first_page = reader_page_in_frame(work->reader);
+        if (work->run.first_page != reader_page(work->reader)->number) /* a further frame */
             progress_lose_sight_of_end(work->setting->bar);
-        }
         TRY(take_pages(work, 1, error));
         TRY(reader_next_page(work->reader, &found, error));
     }
@@ -256,6 +257,7 @@ static conv_status take_file(open_job *work, conv_error *error) {
     if (work->setting->shop->task->size[AXIS_Z] > 1) {
         TRY(reader_stack(work->reader, &work->run.stack, error));
         TRY(take_pages(work, contents.pages, error));
+        TRY(reader_end_stack(work->reader, error));
     } else {
         TRY(take_each_page(work, error));
     }

@@ -32,7 +32,13 @@ static inline uint8_t expand_to_byte(uint32_t value, uint32_t largest) {
     return (uint8_t)((value * 255 + largest / 2) / largest);
 }
 
+float half_to_float(uint16_t half);
+
 /* Reverses the bytes of each of `count` samples of 2, 4 or 8 bytes. `to` may be `from`. */
 void swap_samples(void *to, const void *from, int64_t count, int size);
+
+/* Copies `count` items of `size` bytes, which start a step apart. */
+void copy_spaced(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count,
+                 int64_t size);
 
 #endif

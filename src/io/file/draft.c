@@ -96,7 +96,7 @@ static bool open_beside_path(draft *file, mode_t mode) {
 static void inherit_access(int descriptor, const struct stat *old) {
     bool same_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
                       fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
-    mode_t mode = old->st_mode & ACCESSPERMS;
+    mode_t mode = old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
     if (!same_group) /* the new group gets what its members had as others */
         mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
     fchmod(descriptor, mode);
@@ -110,7 +110,7 @@ draft *draft_create(const char *path) {
     snprintf(file->path, sizeof file->path, "%s", path);
     struct stat old;
     bool replaces = stat(path, &old) == 0;
-    if (!open_beside_path(file, replaces ? S_IRUSR | S_IWUSR : DEFFILEMODE)) {
+    if (!open_beside_path(file, replaces ? 0600 : 0666)) {
         free(file);
         return NULL;
     }
@@ -123,7 +123,16 @@ int draft_descriptor(const draft *file) {
     return file->descriptor;
 }
 
+/* After a power cut, a rename may have reached the disk without the data. A new file is spared the
+ * wait, since nothing is lost with it. */
+static bool secure_replacement(const draft *file) {
+    return access(file->path, F_OK) != 0 || fsync(file->descriptor) == 0 || errno == EINVAL ||
+           errno == ENOTSUP;
+}
+
 bool draft_publish(draft *file) {
+    if (!secure_replacement(file))
+        return false;
     if (!file->named && !take_hidden_name(file, 0))
         return false;
     /* A network file system may report a full disk as late as this. */

@@ -61,7 +61,8 @@ bool bmp_lacks_file_header(const uint8_t *start) {
 static conv_status read_header(source *in, bmp_reader *bmp, conv_error *error) {
     bmp->info_offset = source_byte(in) == 'B' ? BMP_INFO_SIZE : 0;
     source_seek(in, 0);
-    TRY(source_read(in, bmp->header + BMP_INFO_SIZE - bmp->info_offset, bmp->info_offset + 4, error));
+    TRY(source_read(in, bmp->header + BMP_INFO_SIZE - bmp->info_offset, bmp->info_offset + 4,
+                    error));
     bmp->info_size = field(bmp, BMP_INFO_SIZE, 4);
     if (!is_info_size(bmp->info_size))
         return BAD_FILE(error, "damaged BMP: no version has a header of %" PRIu32 " bytes",

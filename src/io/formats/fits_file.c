@@ -21,7 +21,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* A driver's functions get no pointer of their own. */
 static _Thread_local fits_file *current;
 
-static int driver_open(char *name, int mode, int *handle) { // NOLINT(readability-non-const-parameter)
+static int driver_open(char *name, int mode,
+                       int *handle) { // NOLINT(readability-non-const-parameter)
     (void)name, (void)mode;
     *handle = 0;
     return 0;

@@ -1,4 +1,6 @@
 /* The image is the first unit that holds one, plain or compressed in tiles. */
+#include <stdlib.h>
+
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/formats/fits_file.h"
@@ -15,10 +17,10 @@ typedef struct fits_reader {
         "BZERO", "BLANK", "CHECKSUM", "DATASUM", "DATAMD5", "DATAMIN", "DATAMAX"
 static char *plain_keywords[] = {PLAIN_KEYWORDS};
 static char *tiled_keywords[] = {
-    PLAIN_KEYWORDS, "TFIELDS", "TTYPE#",   "TFORM#",   "THEAP",    "ZIMAGE",  "ZSIMPLE", "ZTENSION",
-    "ZBITPIX",      "ZNAXIS",  "ZNAXIS#",  "ZEXTEND",  "ZBLOCKED", "ZPCOUNT", "ZGCOUNT", "ZTILE#",
-    "ZCMPTYPE",     "ZNAME#",  "ZVAL#",    "ZMASKCMP", "ZQUANTIZ", "ZDITHER0", "ZSCALE", "ZZERO",
-    "ZBLANK",       "ZHECKSUM", "ZDATASUM"};
+    PLAIN_KEYWORDS, "TFIELDS", "TTYPE#",   "TFORM#",  "THEAP",    "ZIMAGE",   "ZSIMPLE",
+    "ZTENSION",     "ZBITPIX", "ZNAXIS",   "ZNAXIS#", "ZEXTEND",  "ZBLOCKED", "ZPCOUNT",
+    "ZGCOUNT",      "ZTILE#",  "ZCMPTYPE", "ZNAME#",  "ZVAL#",    "ZMASKCMP", "ZQUANTIZ",
+    "ZDITHER0",     "ZSCALE",  "ZZERO",    "ZBLANK",  "ZHECKSUM", "ZDATASUM"};
 
 typedef struct unit {
     int number, type, bitpix, axis_count;
@@ -58,10 +60,26 @@ static bool starts_extension(source *in, int64_t position) {
     return count > 0 && memcmp(keyword, "XTENSION", (size_t)count) == 0;
 }
 
+/* CFITSIO divides by a tile's sides and by the size of Rice's blocks without looking at them. */
+static conv_status check_divisors(source *in, int64_t header, conv_error *error) {
+    char card[FITS_CARD_BYTES + 1] = "";
+    bool is_rice = false, lacks_block = false;
+    for (source_seek(in, header); !starts_with(card, "END     ");) {
+        TRY(source_read(in, card, FITS_CARD_BYTES, error));
+        bool is_under_one = !(strtod(card + strlen("KEYWORD ="), NULL) >= 1);
+        is_rice |= starts_with(card, "ZCMPTYPE") && strstr(card, "'RICE");
+        lacks_block |= starts_with(card, "ZVAL1 ") && is_under_one;
+        if ((starts_with(card, "ZTILE") && is_under_one) || (is_rice && lacks_block))
+            return BAD_FILE(error, "damaged FITS: its tiles or their blocks have no size");
+    }
+    return CONV_OK;
+}
+
 /* Goes through all the units, so that none is carried over cut short. */
 static conv_status find_image(fits_file *file, unit *image, conv_error *error) {
     unit next = {0};
     do {
+        TRY(check_divisors(file->source, next.end, error));
         next = (unit){.number = next.number + 1};
         TRY(enter_unit(file, &next, error));
         bool has_pixels = next.axis_count > 0 && next.extents[0] > 0;
@@ -83,13 +101,15 @@ static conv_type choose_type(fits_reader *fits, int bitpix, image_metadata *meta
     double zero = fits_file_number(&fits->file, "BZERO", 0);
     double blank = NAN;
     if (bitpix > 0)
-        blank = fits_file_number(&fits->file, "BLANK", fits_file_number(&fits->file, "ZBLANK", NAN));
+        blank =
+            fits_file_number(&fits->file, "BLANK", fits_file_number(&fits->file, "ZBLANK", NAN));
     metadata->has_nodata = !isnan(blank);
     for (conv_type type = 0; bitpix > 0 && scale == 1 && (int)type < TYPE_COUNT; type++)
         if (fits_bitpix(type) == bitpix && fits_zero(type) == zero) {
             metadata->nodata = metadata->has_nodata ? blank + zero : 0;
-            metadata->has_nodata &= metadata->nodata >= facts_of(type)->lowest &&
-                                    metadata->nodata <= nextafter(facts_of(type)->highest, INFINITY);
+            metadata->has_nodata &=
+                metadata->nodata >= facts_of(type)->lowest &&
+                metadata->nodata <= nextafter(facts_of(type)->highest, INFINITY);
             return type;
         }
     metadata->nodata = metadata->has_nodata ? NAN : 0;
@@ -113,8 +133,8 @@ static conv_status carry_header(decoder *in, fits_file *file, int z_axis, conv_e
     char *cards = NULL;
     int count = 0;
     cfitsio.ffhdr2str(file->handle, false, is_tiled ? tiled_keywords : plain_keywords,
-                      is_tiled ? COUNT_OF(tiled_keywords) : COUNT_OF(plain_keywords), &cards, &count,
-                      &file->status);
+                      is_tiled ? COUNT_OF(tiled_keywords) : COUNT_OF(plain_keywords), &cards,
+                      &count, &file->status);
     conv_status status = fits_file_check(file, error);
     if (status == CONV_OK) /* the last card is END */
         status = metadata_add(&in->page.metadata,
@@ -140,14 +160,13 @@ static conv_status describe(decoder *in, fits_reader *fits, conv_error *error) {
     TRY(find_image(file, &image, error));
     array_axes axes = {.lacks_rows = image.axis_count == 1};
     for (int axis = image.axis_count - 1; axis >= 2; axis--)
-        axes.leading[axes.count++] = image.extents[axis];
-    axes.z = array_default_z(&axes);
+        axes_append(&axes, 'Q', image.extents[axis]);
     conv_type type = choose_type(fits, image.bitpix, &in->page.metadata);
     TRY(decoder_set_shape(in, image.extents[0], axes.lacks_rows ? 1 : image.extents[1], 1, type,
                           error));
     TRY(array_set_pages(in, &axes, error));
     TRY(check_tiles(in, file->handle->Fptr, error));
-    TRY(carry_header(in, file, axes.z < 0 ? 3 : image.axis_count - axes.z, error));
+    TRY(carry_header(in, file, axes_z(&axes) < 0 ? 3 : image.axis_count - axes_z(&axes), error));
     TRY(carry_units(in, FITS_UNITS_BEFORE, 0, image.start, error));
     return carry_units(in, FITS_UNITS_AFTER, image.end, source_size(in->source), error);
 }
@@ -169,8 +188,8 @@ static conv_status fits_seek_page(decoder *in, int64_t page, conv_error *error) 
 
 static conv_status fits_read(decoder *in, int64_t y, const conv_image *rows, conv_error *error) {
     static const int codes[TYPE_COUNT] = {
-        [CONV_U8] = TBYTE,  [CONV_I8] = TSBYTE,  [CONV_U16] = TUSHORT,    [CONV_I16] = TSHORT,
-        [CONV_U32] = TUINT, [CONV_I32] = TINT,   [CONV_U64] = TULONGLONG, [CONV_I64] = TLONGLONG,
+        [CONV_U8] = TBYTE,   [CONV_I8] = TSBYTE,  [CONV_U16] = TUSHORT,    [CONV_I16] = TSHORT,
+        [CONV_U32] = TUINT,  [CONV_I32] = TINT,   [CONV_U64] = TULONGLONG, [CONV_I64] = TLONGLONG,
         [CONV_F32] = TFLOAT, [CONV_F64] = TDOUBLE};
     fits_reader *fits = in->state;
     void *nan = rows->type == CONV_F32 ? (void *)&(float){NAN} : &(double){NAN};

@@ -44,7 +44,7 @@ static void add_number(card_list *cards, const char *keyword, long double value)
 static void describe_image(const fits_writer *fits, int64_t pages, card_list *cards) {
     conv_type type = fits->shape.type;
     int64_t extents[MOST_ARRAY_AXES + 4];
-    int count = array_extents(&fits->axes, pages, &fits->shape, true, extents);
+    int count = axes_extents(&fits->axes, pages, &fits->shape, true, extents);
     add_text(cards, fits->header_start ? "XTENSION= 'IMAGE   '" : "SIMPLE  =                    T");
     add_number(cards, "BITPIX", fits_bitpix(type));
     add_number(cards, "NAXIS", count);
@@ -75,8 +75,9 @@ static conv_status write_header(encoder *out, int64_t pages, conv_error *error) 
     card_list cards = {0};
     describe_image(fits, pages, &cards);
     if (!fits->data_start)
-        fits->data_start = fits->header_start +
-                           round_up((int64_t)cards.bytes.size + INT64_C(2) * FITS_CARD_BYTES, FITS_BLOCK_BYTES);
+        fits->data_start =
+            fits->header_start +
+            round_up((int64_t)cards.bytes.size + INT64_C(2) * FITS_CARD_BYTES, FITS_BLOCK_BYTES);
     size_t size = (size_t)(fits->data_start - fits->header_start);
     while (cards.status == CONV_OK && cards.bytes.size + FITS_BLOCK_BYTES < size)
         add_text(&cards, "");
@@ -94,10 +95,10 @@ static conv_status fits_begin(encoder *out, const image_metadata *metadata, conv
     fits_writer *fits = out->state;
     if (out->page > 0)
         return array_check_page(out, &fits->shape, error);
-    TRY(metadata_copy(metadata, &fits->metadata, error));
+    TRY(metadata_copy(metadata, ALL_KINDS, &fits->metadata, error));
     const metadata_block *before = metadata_find(metadata, BLOCK_FITS_OTHER, FITS_UNITS_BEFORE);
     fits->header_start = before ? before->size : 0;
-    fits->axes = array_output_axes(out, metadata);
+    fits->axes = array_output_axes(metadata);
     fits->shape = out->shape;
     fits->row = malloc((size_t)(out->shape.width * type_size(out->shape.type)));
     if (!fits->row)

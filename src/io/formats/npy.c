@@ -26,14 +26,13 @@ static conv_status follow_letters(const char *given, npy_reader *npy, bool *has_
     if ((int)strlen(given) != count)
         return BAD_FILE(error, "--axes %s names %zu axes, but the array has %d", given,
                         strlen(given), count);
-    char letters[MOST_ARRAY_AXES + 1] = "";
+    char *letters = npy->axes.letters;
     for (int i = 0; i < count; i++)
         letters[i] = (char)toupper((unsigned char)given[i]);
-    const char *page = strstr(letters, "YX"), *z = strchr(letters, 'Z');
+    const char *page = strstr(letters, "YX");
     if (!page || (page[2] && (page[3] || !strchr("CSA", page[2]))))
         return BAD_FILE(error, "--axes %s must end in YX, YXC or YXA; transpose the array", given);
     npy->axes.has_channels = page[2];
-    npy->axes.z = z ? (int)(z - letters) : -1;
     *has_alpha = page[2] == 'A';
     return CONV_OK;
 }
@@ -44,15 +43,15 @@ static conv_status arrange_axes(decoder *in, npy_reader *npy, conv_error *error)
     int count = npy->header.count;
     bool has_alpha = false;
     axes->lacks_rows = count == 1;
-    axes->has_channels = count > 2 && extents[count - 1] <= MOST_GUESSED_CHANNELS;
+    axes->has_channels =
+        count > 2 && extents[count - 1] <= (in->is_gray ? 0 : MOST_GUESSED_CHANNELS);
+    memset(axes->letters, 'Q', (size_t)count);
     if (in->axes)
         TRY(follow_letters(in->axes, npy, &has_alpha, error));
     int64_t channels = axes->has_channels ? extents[--count] : 1, width = extents[--count];
     int64_t height = axes->lacks_rows ? 1 : extents[--count];
     memcpy(axes->leading, extents, (size_t)count * sizeof *extents);
     axes->count = count;
-    if (!in->axes)
-        axes->z = array_default_z(axes);
     if (has_alpha && channels != 2 && channels != 4)
         return BAD_FILE(error, "--axes %s needs a last axis of 2 or 4, for gray or RGB and alpha",
                         in->axes);
@@ -114,14 +113,6 @@ static conv_status read_items(decoder *in, int64_t first, int64_t count, uint8_t
     return CONV_OK;
 }
 
-static float half_value(uint16_t half) {
-    int exponent = half >> 10 & 0x1f, fraction = half & 0x3ff;
-    float magnitude = exponent == 0x1f ? (fraction ? NAN : INFINITY)
-                      : exponent == 0  ? ldexpf((float)fraction, -24)
-                                       : ldexpf((float)(fraction + 0x400), exponent - 25);
-    return half >> 15 ? -magnitude : magnitude;
-}
-
 static void take_item(const npy_header *header, const uint8_t *item, void *row, int64_t index) {
     int size = header->item_bytes;
     if (header->kind == 'b')
@@ -129,7 +120,7 @@ static void take_item(const npy_header *header, const uint8_t *item, void *row, 
     else if (size == type_size(header->type))
         memcpy((char *)row + index * size, item, (size_t)size);
     else if (size == 2)
-        ((float *)row)[index] = half_value(*(const uint16_t *)item);
+        ((float *)row)[index] = half_to_float(*(const uint16_t *)item);
     else
         ((double *)row)[index] = (double)*(const long double *)item;
 }
@@ -152,7 +143,8 @@ static conv_status read_fortran_row(decoder *in, int64_t y, void *row, conv_erro
     int64_t pages = in->contents.pages, start = y - y % npy->band_rows;
     int64_t column_items = min64(npy->band_rows, shape->height - start) * pages;
     int64_t column_bytes = column_items * npy->header.item_bytes;
-    for (int64_t column = 0; start != npy->band_start && column < image_row_samples(shape); column++)
+    for (int64_t column = 0; start != npy->band_start && column < image_row_samples(shape);
+         column++)
         TRY(read_items(in, (column * shape->height + start) * pages, column_items,
                        npy->items + column * column_bytes, error));
     npy->band_start = start;
@@ -197,7 +189,7 @@ typedef struct npy_writer {
 static conv_status write_header(encoder *out, int64_t pages, conv_error *error) {
     npy_writer *npy = out->state;
     int64_t extents[MOST_ARRAY_AXES + 4];
-    int count = array_extents(&npy->axes, pages, &npy->shape, false, extents);
+    int count = axes_extents(&npy->axes, pages, &npy->shape, false, extents);
     npy->pages_promised = pages;
     sink_seek(out->sink, 0);
     return npy_write_header(out->sink, npy->shape.type, extents, count, &npy->header_bytes, error);
@@ -207,7 +199,7 @@ static conv_status npy_begin(encoder *out, const image_metadata *metadata, conv_
     npy_writer *npy = out->state;
     if (npy->pages++ > 0)
         return array_check_page(out, &npy->shape, error);
-    npy->axes = array_output_axes(out, metadata);
+    npy->axes = array_output_axes(metadata);
     npy->shape = out->shape;
     return write_header(out, out->contents.pages, error);
 }

@@ -6,6 +6,7 @@
 #include "core/image.h"
 #include "io/codec.h"
 #include "io/file/bytes.h"
+#include "io/formats/png_chunks.h"
 #include "io/formats/trap.h"
 
 enum { SIGNATURE_BYTES = 8, CHECKSUM_BYTES = 4, BEST_DEFLATE_RATIO = 1032 };
@@ -55,16 +56,14 @@ static conv_status survey(decoder *in, int64_t *compressed_bytes, conv_error *er
         int64_t size = png_get_uint_32(header);
         position += (int64_t)sizeof header + size + CHECKSUM_BYTES;
         TRY(source_require(in->source, position, error));
+        in->end = position;
         if (memcmp(type, "IEND", 4) == 0)
             return CONV_OK;
         if (memcmp(type, "IDAT", 4) == 0)
             *compressed_bytes += size;
         if (memcmp(type, "acTL", 4) == 0)
             TRY(refuse_animation(in->source, error));
-        if (memcmp(type, "eXIf", 4) == 0 && size <= LARGEST_OTHER_CHUNK) {
-            TRY(metadata_read(&in->page.metadata, (metadata_block){.kind = BLOCK_EXIF}, in->source,
-                              size, error));
-        }
+        TRY(png_take_chunk((const char *)type, in->source, size, &in->page.metadata, error));
         if (load_number(type, 4, true) == 0)
             return BAD_FILE(error, "damaged PNG: zeros stand where a chunk should");
     }
@@ -138,7 +137,6 @@ static conv_status read_metadata(png_structp png, png_infop info, image_metadata
 }
 
 static conv_status read_header(decoder *in, conv_error *error) {
-    static const png_byte unused_chunks[] = "eXIf\0iTXt\0tEXt\0zTXt";
     png_reader *reader = in->state;
     int64_t compressed_bytes = 0;
     TRY(survey(in, &compressed_bytes, error));
@@ -153,8 +151,8 @@ static conv_status read_header(decoder *in, conv_error *error) {
     png_set_chunk_malloc_max(png, LARGEST_OTHER_CHUNK);
     png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
     png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
-    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, unused_chunks,
-                                sizeof unused_chunks / sizeof "eXIf");
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, (png_const_bytep)PNG_CARRIED_CHUNKS,
+                                sizeof PNG_CARRIED_CHUNKS / (PNG_TYPE_BYTES + 1));
     png_read_info(png, reader->info);
     TRY(read_shape(in, compressed_bytes, error));
     return read_metadata(png, reader->info, &in->page.metadata, error);

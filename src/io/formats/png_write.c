@@ -5,14 +5,19 @@
 #include "core/image.h"
 #include "io/codec.h"
 #include "io/file/bytes.h"
+#include "io/formats/png_chunks.h"
 #include "io/formats/trap.h"
 
 enum { DATA_CHUNK_BYTES = 64 * KIB };
+
+/* Level 9 searches four times as far, and finds little more. */
+enum { THOROUGH_LEVEL = 8 };
 
 typedef struct png_writer {
     trap guard;
     png_structp png;
     png_infop info;
+    blob chunk;
 } png_writer;
 
 static void on_error(png_structp png, const char *message) {
@@ -59,10 +64,34 @@ static void write_header(png_structp png, png_infop info, const conv_image *shap
         png_set_pHYs(png, info, x, y,
                      density.unit == UNIT_NONE ? PNG_RESOLUTION_UNKNOWN : PNG_RESOLUTION_METER);
     png_write_info(png, info);
-    /* png_set_eXIf_1() makes some versions write the chunk twice. */
-    if (metadata_bytes(metadata, BLOCK_EXIF)->size)
-        png_write_chunk(png, (png_const_bytep) "eXIf", metadata_bytes(metadata, BLOCK_EXIF)->data,
-                        metadata_bytes(metadata, BLOCK_EXIF)->size);
+}
+
+static void write_chunks(png_writer *writer, const image_metadata *metadata) {
+    blob *chunk = &writer->chunk;
+    for (int i = 0; i < metadata->block_count; i++) {
+        char type[PNG_TYPE_BYTES];
+        trap_check(&writer->guard, png_build_chunk(metadata, &metadata->blocks[i], type, chunk,
+                                                   writer->guard.error));
+        if (chunk->size)
+            png_write_chunk(writer->png, (png_const_bytep)type, chunk->data, chunk->size);
+        blob_release(chunk);
+    }
+}
+
+static void set_compression(png_structp png, compression_effort effort) {
+    png_set_compression_buffer_size(png, DATA_CHUNK_BYTES);
+    if (effort == EFFORT_NONE) {
+        png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_NONE);
+        png_set_compression_level(png, Z_NO_COMPRESSION);
+    } else if (effort == EFFORT_BEST) {
+        png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_ALL_FILTERS);
+        png_set_compression_level(png, THOROUGH_LEVEL);
+        png_set_compression_mem_level(png, MAX_MEM_LEVEL);
+    } else { /* The search for matches is most of zlib's time, and a photograph has few to find. */
+        png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
+        png_set_compression_level(png, Z_BEST_SPEED);
+        png_set_compression_strategy(png, Z_RLE);
+    }
 }
 
 static conv_status begin_png(encoder *out, const image_metadata *metadata, conv_error *error) {
@@ -74,12 +103,11 @@ static conv_status begin_png(encoder *out, const image_metadata *metadata, conv_
     if (!writer->info)
         return OUT_OF_MEMORY(error);
     png_set_write_fn(png, out->sink, on_write, on_flush);
-    /* The search for matches is most of zlib's time, and a photograph has few to find. */
-    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
-    png_set_compression_level(png, Z_BEST_SPEED);
-    png_set_compression_strategy(png, Z_RLE);
-    png_set_compression_buffer_size(png, DATA_CHUNK_BYTES);
+    set_compression(png, out->effort);
     write_header(png, writer->info, &out->shape, metadata);
+    if (!png_get_valid(png, writer->info, PNG_INFO_iCCP))
+        out->dropped |= metadata_kinds(metadata) & KIND(BLOCK_ICC_PROFILE);
+    write_chunks(writer, metadata);
     if (!HOST_IS_BIG_ENDIAN)
         png_set_swap(png);
     return CONV_OK;
@@ -98,11 +126,14 @@ static conv_status write_png(encoder *out, int64_t y, const conv_image *rows, co
 static void close_png(encoder *out) {
     png_writer *writer = out->state;
     png_destroy_write_struct(&writer->png, &writer->info);
+    blob_release(&writer->chunk);
 }
 
 const encoder_methods png_encoder = {
     .state_size = sizeof(png_writer),
-    .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF),
+    .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_PNG_SRGB) |
+             KIND(BLOCK_EXIF) | KIND(BLOCK_XMP) | KIND(BLOCK_IPTC) | KIND(BLOCK_COMMENT) |
+             KIND(BLOCK_PNG_TEXT),
     .begin_page = begin_png,
     .write = write_png,
     .close = close_png,

@@ -37,22 +37,17 @@ static void install_handlers(void) {
 static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size) {
     tiff_file *file = handle;
     if (file->transfer == CONV_OK)
-        file->transfer = file->source
-                             ? source_read(file->source, data, size, &file->transfer_error)
-                             : sink_read_back(file->sink, data, size, &file->transfer_error);
+        file->transfer = source_read(file->source, data, size, &file->transfer_error);
     return file->transfer == CONV_OK ? size : 0;
 }
 
 static tmsize_t on_write(thandle_t handle, void *data, tmsize_t size) {
-    tiff_file *file = handle;
-    if (file->transfer == CONV_OK)
-        file->transfer = sink_write(file->sink, data, size, &file->transfer_error);
-    return file->transfer == CONV_OK ? size : 0;
+    (void)handle, (void)data, (void)size;
+    return 0;
 }
 
 static toff_t on_size(thandle_t handle) {
-    tiff_file *file = handle;
-    return (toff_t)(file->source ? source_size(file->source) : sink_size(file->sink));
+    return (toff_t)source_size(((tiff_file *)handle)->source);
 }
 
 static toff_t on_seek(thandle_t handle, toff_t offset, int whence) {
@@ -60,12 +55,8 @@ static toff_t on_seek(thandle_t handle, toff_t offset, int whence) {
     if (whence == SEEK_END)
         offset += on_size(file);
     if (whence == SEEK_CUR)
-        offset +=
-            (toff_t)(file->source ? source_position(file->source) : sink_position(file->sink));
-    if (file->source)
-        source_seek(file->source, (int64_t)(offset + (toff_t)file->shift));
-    else
-        sink_seek(file->sink, (int64_t)offset);
+        offset += (toff_t)source_position(file->source);
+    source_seek(file->source, (int64_t)(offset + (toff_t)file->shift));
     return offset;
 }
 
@@ -79,15 +70,23 @@ static void forget_complaint(void) {
     complaint.spoils_pixels = false;
 }
 
-conv_status tiff_open(tiff_file *file, conv_error *error) {
+static conv_status open_file(tiff_file *file, conv_error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_handlers);
-    forget_complaint();
+    source_seek(file->source, 0);
     /* "C" cuts one large uncompressed strip into many small ones. */
-    const char *mode = file->source ? "rC" : file->is_big ? "w8" : "w";
-    file->tiff = TIFFClientOpen("TIFF", mode, file, on_read, on_write, on_seek, on_close, on_size,
+    file->tiff = TIFFClientOpen("TIFF", "rC", file, on_read, on_write, on_seek, on_close, on_size,
                                 NULL, NULL);
     return tiff_check(file, file->tiff != NULL, error);
+}
+
+conv_status tiff_turn_to(tiff_file *file, uint64_t directory, conv_error *error) {
+    forget_complaint();
+    if (!file->tiff)
+        TRY(open_file(file, error));
+    if (TIFFCurrentDirOffset(file->tiff) == directory)
+        return CONV_OK;
+    return tiff_check(file, TIFFSetSubDirectory(file->tiff, directory), error);
 }
 
 void tiff_close(tiff_file *file) {
@@ -101,8 +100,7 @@ conv_status tiff_check(tiff_file *file, bool succeeded, conv_error *error) {
     if (file->transfer != CONV_OK)
         status = FAIL(error, file->transfer, "%s", file->transfer_error.message);
     else if (!succeeded || complaint.spoils_pixels)
-        status = BAD_FILE(error, "%s: %s",
-                          file->source ? "damaged or unsupported TIFF" : "cannot write TIFF",
+        status = BAD_FILE(error, "damaged or unsupported TIFF: %s",
                           complaint.text[0] ? complaint.text : "its structure is broken");
     forget_complaint();
     return status;

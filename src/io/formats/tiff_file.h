@@ -1,4 +1,4 @@
-/* libtiff on a source or a sink, with its complaints turned into errors. */
+/* libtiff on a source, with its complaints turned into errors. */
 #ifndef CONV_IO_FORMATS_TIFF_FILE_H
 #define CONV_IO_FORMATS_TIFF_FILE_H
 
@@ -7,17 +7,16 @@
 #include "io/codec.h"
 
 typedef struct tiff_file {
-    source *source; /* one of these two */
-    sink *sink;
-    bool is_big; /* write BigTIFF */
+    source *source;
     TIFF *tiff;
     int64_t shift;        /* added to every position that libtiff reads from */
-    conv_status transfer; /* of the first read or write that failed, which libtiff may overlook */
+    conv_status transfer; /* of the first read that failed, which libtiff may overlook */
     conv_error transfer_error;
 } tiff_file;
 
-/* Close the file after a failure too. */
-conv_status tiff_open(tiff_file *file, conv_error *error);
+/* Opens the file if need be, and reads the directory at this offset. Close it after a failure too.
+ */
+conv_status tiff_turn_to(tiff_file *file, uint64_t directory, conv_error *error);
 void tiff_close(tiff_file *file);
 
 /* Judges the calls to libtiff that this thread has made since its last check. */

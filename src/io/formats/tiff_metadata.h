@@ -2,15 +2,18 @@
 #ifndef CONV_IO_FORMATS_TIFF_METADATA_H
 #define CONV_IO_FORMATS_TIFF_METADATA_H
 
-#include "io/formats/tiff_file.h"
+#include "io/codec.h"
+#include "io/metadata/ifd.h"
 
-conv_status tiff_read_metadata(tiff_file *file, image_metadata *metadata, conv_error *error);
+conv_status tiff_read_metadata(const ifd_file *file, uint64_t directory, image_metadata *metadata,
+                               conv_error *error);
 
-/* Call before the page's first strip. */
-conv_status tiff_write_metadata(tiff_file *file, const image_metadata *metadata, conv_type type,
-                                conv_error *error);
+/* Returns whether the page declares a value for missing samples. */
+bool tiff_read_nodata(const ifd_file *file, uint64_t directory, double *nodata);
 
-/* The number of images that ImageJ's description of a stack promises, or 0. */
-int64_t tiff_imagej_images(const blob *stack_axes);
+/* Adds the fields that describe a page of this shape, and appends the directories that some of them
+ * lead to. */
+conv_status tiff_write_metadata(const image_metadata *metadata, const conv_image *shape,
+                                image_metadata *fields, ifd_builder *to, conv_error *error);
 
 #endif

@@ -1,273 +1,208 @@
-/* A page is stored in blocks: tiles, or strips, which are tiles as wide as the page. One row of
- * blocks is held at a time, unless a strip is so tall that it is better read line by line. */
+/* A TIFF's pages, each with its mask as a last channel. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/numbers.h"
 #include "core/image.h"
+#include "io/file/bytes.h"
+#include "io/formats/tiff_blocks.h"
 #include "io/formats/tiff_metadata.h"
-#include "io/formats/tiff_samples.h"
-#include "io/metadata/ifd.h"
-
-#define TALL_STRIP_BYTES (2 * MIB)
+#include "io/formats/tiff_pages.h"
+#include "io/metadata/ome.h"
 
 typedef struct tiff_reader {
-    tiff_file file;
-    tiff_samples samples;
-    int64_t block_width, block_height, line_bytes; /* a line is one row of a block */
-    int64_t largest_stored_block;
+    ifd_file fields;
+    blob pages; /* of tiff_page */
+    bool holds_intensities, has_mask;
+    tiff_blocks picture, mask;
     int64_t unlisted_page_bytes; /* 0 when each page has a directory */
-    int planes;
-    bool by_line;
-    uint8_t *block;
-    conv_image held; /* converted rows from `first_held` on; none when read by line */
-    int64_t first_held, next_line;
 } tiff_reader;
 
-/* The most bytes that one stored byte can stand for. */
-static int64_t best_ratio(TIFF *tiff) {
-    switch (tiff_short(tiff, TIFFTAG_COMPRESSION)) {
-    case COMPRESSION_NONE:
-        return 1;
-    case COMPRESSION_PACKBITS:
-    case COMPRESSION_LZW:
-    case COMPRESSION_DEFLATE:
-    case COMPRESSION_ADOBE_DEFLATE:
-        return 4096;
-    default:
-        return INT64_MAX;
-    }
+static const tiff_page *listed_page(const tiff_reader *reader, int64_t page) {
+    return (const tiff_page *)reader->pages.data + page;
 }
 
-static conv_status check_blocks(tiff_reader *reader, conv_error *error) {
-    TIFF *tiff = reader->file.tiff;
-    uint32_t count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-    reader->largest_stored_block = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t offset = TIFFGetStrileOffset(tiff, i), size = TIFFGetStrileByteCount(tiff, i);
-        if (offset == 0 || size == 0 || (offset | size) > INT64_MAX / 2)
-            return BAD_FILE(error,
-                            "the file is cut short or its header is wrong: the header promises "
-                            "%" PRIu32 " strips or tiles, but number %" PRIu32 " is missing",
-                            count, i + 1);
-        TRY(source_require(reader->file.source, (int64_t)(offset + size), error));
-        reader->largest_stored_block = max64(reader->largest_stored_block, (int64_t)size);
-    }
-    int64_t least = reader->line_bytes * reader->block_height / best_ratio(tiff);
-    return source_require(reader->file.source, least, error);
+static conv_status describe_mask(tiff_reader *reader, uint64_t directory, const conv_image *shape,
+                                 conv_error *error) {
+    tiff_blocks *mask = &reader->mask;
+    TRY(tiff_turn_to(&mask->file, directory, error));
+    TRY(tiff_describe_samples(mask->file.tiff, true, &mask->samples, error));
+    if (tiff_long(mask->file.tiff, TIFFTAG_IMAGEWIDTH) != shape->width ||
+        tiff_long(mask->file.tiff, TIFFTAG_IMAGELENGTH) != shape->height)
+        return BAD_FILE(error, "damaged TIFF: its mask has another size");
+    return tiff_blocks_describe(mask, shape, &reader->fields, error);
 }
 
-static conv_status read_layout(decoder *in, conv_error *error) {
+/* Sets the page's shape, and checks that the file can hold it. */
+static conv_status describe_page(decoder *in, const tiff_page *page, conv_error *error) {
     tiff_reader *reader = in->state;
-    TIFF *tiff = reader->file.tiff;
-    tiff_samples *samples = &reader->samples;
+    tiff_blocks *picture = &reader->picture;
+    tiff_samples *samples = &picture->samples;
+    TRY(tiff_turn_to(&picture->file, page->directory, error));
+    TIFF *tiff = picture->file.tiff;
     if (tiff_long(tiff, TIFFTAG_IMAGEDEPTH) > 1)
         return BAD_FILE(error, "a volume in one TIFF page is not supported; save it as pages");
-    TRY(tiff_describe_samples(tiff, samples, error));
+    TRY(tiff_describe_samples(tiff, reader->holds_intensities, samples, error));
+    /* Some programs write RGBA without saying what the fourth sample is. */
+    if (samples->colours == GRAY_OR_RGB && samples->per_pixel == 4 &&
+        !ifd_find(&reader->fields, page->directory, TIFFTAG_EXTRASAMPLES, &(ifd_field){0}))
+        samples->alpha = CONV_ALPHA_STRAIGHT;
+    reader->has_mask = page->mask != 0;
+    picture->fill = 0;
+    if (tiff_read_nodata(&reader->fields, page->directory, &picture->fill) && samples->palette[0] &&
+        !reader->has_mask)
+        tiff_mask_index(samples, picture->fill);
     TRY(decoder_set_shape(in, tiff_long(tiff, TIFFTAG_IMAGEWIDTH),
-                          tiff_long(tiff, TIFFTAG_IMAGELENGTH), samples->channels, samples->type,
-                          error));
+                          tiff_long(tiff, TIFFTAG_IMAGELENGTH),
+                          samples->channels + reader->has_mask, samples->type, error));
     conv_image *shape = &in->page.shape;
-    bool is_tiled = TIFFIsTiled(tiff);
-    reader->block_width = is_tiled ? tiff_long(tiff, TIFFTAG_TILEWIDTH) : shape->width;
-    reader->block_height =
-        min64(tiff_long(tiff, is_tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP), shape->height);
-    reader->planes = samples->in_planes ? samples->per_pixel : 1;
-    reader->line_bytes =
-        divide_up(reader->block_width * (samples->per_pixel / reader->planes) * samples->bits, 8);
-    TRY(tiff_check(&reader->file,
-                   reader->block_height > 0 && reader->block_width > 0 &&
-                       reader->block_width <= CONV_MAX_IMAGE_SIDE &&
-                       reader->line_bytes ==
-                           (is_tiled ? TIFFTileRowSize(tiff) : TIFFScanlineSize(tiff)),
-                   error));
-    return check_blocks(reader, error);
-}
-
-static bool is_preview(TIFF *tiff) {
-    return tiff_long(tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE;
+    shape->alpha = reader->has_mask ? CONV_ALPHA_MASK : samples->alpha;
+    TRY(tiff_blocks_describe(picture, shape, &reader->fields, error));
+    return reader->has_mask ? describe_mask(reader, page->mask, shape, error) : CONV_OK;
 }
 
 /* Finds a fault in the last page before the first is filtered. */
 static conv_status survey(decoder *in, conv_error *error) {
-    tiff_file *file = &((tiff_reader *)in->state)->file;
-    image_contents contents = {0};
-    for (;;) {
-        conv_status status = read_layout(in, error);
-        if (status != CONV_OK && contents.pages > 0)
-            error_prefix(error, "page %" PRId64, contents.pages + 1);
+    const tiff_reader *reader = in->state;
+    image_contents *contents = &in->contents;
+    for (int64_t page = 0; page < contents->pages; page++) {
+        conv_image before = in->page.shape;
+        conv_status status = describe_page(in, listed_page(reader, page), error);
+        if (status != CONV_OK && page > 0)
+            error_prefix(error, "page %" PRId64, page + 1);
         TRY(status);
-        contents.pages++;
-        contents.samples += image_row_samples(&in->page.shape) * in->page.shape.height;
-        if (TIFFLastDirectory(file->tiff))
-            break;
-        TRY(tiff_check(file, TIFFReadDirectory(file->tiff), error));
+        in->end = max64(in->end, max64(reader->picture.end, reader->mask.end));
+        contents->pages_differ |= page > 0 && !same_shape(&before, &in->page.shape);
+        contents->samples += image_row_samples(&in->page.shape) * in->page.shape.height;
     }
-    in->contents = contents;
-    return contents.pages == 1 ? CONV_OK : tiff_check(file, TIFFSetDirectory(file->tiff, 0), error);
-}
-
-static bool has_field(const tiff_file *file, int tag) {
-    ifd_file fields = ifd_open_source(file->source);
-    return ifd_find(&fields, TIFFCurrentDirOffset(file->tiff), tag, &(ifd_field){0});
-}
-
-static void release_blocks(tiff_reader *reader) {
-    free(reader->block);
-    free(reader->held.data);
-    reader->block = NULL;
-    reader->held = (conv_image){0};
-}
-
-static conv_status allocate_blocks(decoder *in, conv_error *error) {
-    tiff_reader *reader = in->state;
-    bool is_tiled = TIFFIsTiled(reader->file.tiff);
-    int64_t block_bytes = reader->line_bytes * reader->block_height;
-    reader->by_line = !is_tiled && reader->planes == 1 && !reader->unlisted_page_bytes &&
-                      block_bytes > min64(TALL_STRIP_BYTES, in->memory / 4);
-    reader->next_line = 0;
-    release_blocks(reader);
-    int64_t held_bytes = image_row_bytes(&in->page.shape) * reader->block_height;
-    /* libtiff reads a block's stored bytes whole. */
-    int64_t needed =
-        reader->largest_stored_block + (reader->by_line ? 0 : block_bytes + held_bytes);
-    TRY(decoder_check_memory(in, needed, is_tiled ? "a row of TIFF tiles" : "a TIFF strip", error));
-    reader->block = malloc((size_t)(reader->by_line ? reader->line_bytes : block_bytes));
-    if (!reader->block)
-        return OUT_OF_MEMORY(error);
-    if (reader->by_line)
-        return CONV_OK;
-    reader->held = in->page.shape;
-    reader->held.height = reader->block_height;
-    reader->first_held = -1;
-    return image_allocate(&reader->held, error);
-}
-
-/* A stack over 4 GiB from ImageJ has one directory, and its other pages follow the first. */
-static conv_status find_unlisted_pages(decoder *in, conv_error *error) {
-    tiff_reader *reader = in->state;
-    TIFF *tiff = reader->file.tiff;
-    const blob *axes = metadata_bytes(&in->page.metadata, BLOCK_STACK_AXES);
-    if (axes->size && strstr((const char *)axes->data, "\"truncated\": true"))
-        return BAD_FILE(error, "the stack lists only its first page; save it without `truncate`");
-    int64_t pages = tiff_imagej_images(axes);
-    if (pages <= 1 || reader->planes > 1 || TIFFIsTiled(tiff) || in->page.metadata.is_compressed)
-        return CONV_OK;
-    reader->unlisted_page_bytes = reader->line_bytes * in->page.shape.height;
-    int64_t room = source_size(in->source) - (int64_t)TIFFGetStrileOffset(tiff, 0);
-    if (pages > room / reader->unlisted_page_bytes)
-        return BAD_FILE(error, "the file is cut short: it has no room for its %" PRId64 " pages",
-                        pages);
-    in->contents = (image_contents){.pages = pages, .samples = pages * in->contents.samples};
     return CONV_OK;
 }
 
-static conv_status start_page(decoder *in, conv_error *error) {
+/* A stack over 4 GiB from ImageJ has one directory, and its other pages follow the first. A page
+ * that was taken out of a stack may keep the description, but nothing of the kind follows it. */
+static conv_status find_unlisted_pages(decoder *in, conv_error *error) {
     tiff_reader *reader = in->state;
-    tiff_file *file = &reader->file;
-    tiff_samples *samples = &reader->samples;
-    if (is_preview(file->tiff) && has_field(file, TIFFTAG_SUBIFD))
-        return BAD_FILE(error, "a camera's raw file is not supported; develop it to TIFF first");
-    TRY(read_layout(in, error));
-    /* Some programs write RGBA without saying what the fourth sample is. */
-    if (samples->is_rgb && samples->channels == 4 && !has_field(file, TIFFTAG_EXTRASAMPLES))
-        samples->alpha = CONV_ALPHA_STRAIGHT;
-    in->page.shape.alpha = samples->alpha;
-    in->orientation = tiff_short(file->tiff, TIFFTAG_ORIENTATION);
-    in->random_access = true;
+    tiff_blocks *picture = &reader->picture;
+    TIFF *tiff = picture->file.tiff;
+    int64_t pages = tiff_pages_promised(&in->page, picture->samples.per_pixel);
+    if (pages == 1 || TIFFIsTiled(tiff) || in->page.metadata.is_compressed || reader->has_mask ||
+        picture->is_sparse || picture->samples.is_ycbcr)
+        return CONV_OK;
+    uint64_t directory = listed_page(reader, 0)->directory;
+    uint64_t start = ifd_offset(&reader->fields, directory, TIFFTAG_STRIPOFFSETS);
+    int64_t page_bytes = picture->line_bytes * in->page.shape.height * picture->planes;
+    int64_t room = source_size(in->source) - (int64_t)start;
+    if (pages <= room / page_bytes) {
+        reader->unlisted_page_bytes = page_bytes;
+        picture->is_shifted = true;
+        in->end = max64(in->end, (int64_t)start + pages * page_bytes);
+        in->contents = (image_contents){.pages = pages, .samples = pages * in->contents.samples};
+    } else if (directory < start && room > round_up(page_bytes, 2)) {
+        return BAD_FILE(error, "the file is cut short: it has no room for its %" PRId64 " pages",
+                        pages);
+    }
+    return CONV_OK;
+}
 
+/* Makes the metadata describe the samples as they are read, not as they are stored. */
+static void follow_samples(image_metadata *metadata, const tiff_samples *samples) {
+    metadata->colours = samples->colours;
+    metadata->is_planar = samples->in_planes;
+    if (samples->palette[0] || samples->is_inverted || samples->colours != GRAY_BANDS)
+        metadata_remove(metadata, KIND(BLOCK_LUT));
+    if (samples->palette[0])
+        metadata->has_nodata = false;
+}
+
+/* Some viewers show no planes, so a lone picture is written interleaved. Bands stay as they lie. */
+static void interleave_picture(image_page *page) {
+    image_metadata *metadata = &page->metadata;
+    int colours = page->shape.channels - (page->shape.alpha != CONV_ALPHA_NONE);
+    if (!metadata->is_planar || (metadata->colours == GRAY_BANDS && colours > 1) ||
+        ome_images(metadata_bytes(metadata, BLOCK_STACK_AXES)))
+        return;
+    metadata->is_planar = false;
+    metadata_remove(metadata, KIND(BLOCK_STACK_AXES) | KIND(BLOCK_ARRAY_SHAPE));
+}
+
+static conv_status start_page(decoder *in, int64_t number, conv_error *error) {
+    tiff_reader *reader = in->state;
+    tiff_blocks *picture = &reader->picture;
+    const tiff_page *page = listed_page(reader, number);
     image_metadata *metadata = &in->page.metadata;
-    TRY(tiff_read_metadata(file, metadata, error));
+    TRY(describe_page(in, page, error));
+    metadata_release(metadata);
+    TRY(tiff_read_metadata(&reader->fields, page->directory, metadata, error));
+    follow_samples(metadata, &picture->samples);
+    /* GDAL places the rows as they are stored. */
+    double turn = ifd_number(&reader->fields, page->directory, TIFFTAG_ORIENTATION);
+    bool may_turn = turn <= TURN_ANTICLOCKWISE && !metadata_find(metadata, BLOCK_GEOREFERENCE, 0);
+    in->orientation = may_turn ? (orientation)(int)turn : UPRIGHT;
     if (in->contents.pages == 1)
         TRY(find_unlisted_pages(in, error));
-    if (samples->in_planes || samples->channels != samples->per_pixel) /* the axes change */
-        metadata_remove(metadata, KIND(BLOCK_STACK_AXES));
-    metadata->colours = samples->is_rgb ? GRAY_OR_RGB : GRAY_BANDS;
-    return allocate_blocks(in, error);
+    TRY(tiff_arrange_pages(&in->page, picture->samples.per_pixel, number == 0, &in->contents,
+                           error));
+    if (in->contents.pages == 1)
+        interleave_picture(&in->page);
+    int64_t bytes = tiff_blocks_plan(picture, in->memory) +
+                    (reader->has_mask ? tiff_blocks_plan(&reader->mask, in->memory) : 0);
+    return decoder_check_memory(
+        in, bytes, TIFFIsTiled(picture->file.tiff) ? "a row of TIFF tiles" : "a TIFF strip", error);
 }
 
 static conv_status open_tiff(decoder *in, conv_error *error) {
     tiff_reader *reader = in->state;
-    reader->file.source = in->source;
-    TRY(tiff_open(&reader->file, error));
+    reader->picture.file.source = reader->mask.file.source = in->source;
+    reader->fields = ifd_open_source(in->source);
+    TRY(source_check(in->source, error));
+    image_metadata *first = &in->page.metadata;
+    TRY(tiff_read_metadata(&reader->fields, reader->fields.first_directory, first, error));
+    TRY(tiff_list_pages(&reader->fields, first, &reader->pages, error));
+    in->contents.pages = (int64_t)(reader->pages.size / sizeof(tiff_page));
+    in->random_access = true;
+    reader->holds_intensities = tiff_holds_intensities(first, in->contents.pages);
     TRY(survey(in, error));
-    return start_page(in, error);
+    return start_page(in, 0, error);
 }
 
 static conv_status seek_page(decoder *in, int64_t page, conv_error *error) {
     tiff_reader *reader = in->state;
-    tiff_file *file = &reader->file;
-    if (reader->unlisted_page_bytes) {
-        file->shift = page * reader->unlisted_page_bytes;
-        reader->first_held = -1;
-        return CONV_OK;
-    }
-    TRY(tiff_check(file, TIFFSetDirectory(file->tiff, (tdir_t)page), error));
-    return start_page(in, error);
-}
-
-static conv_status read_block(tiff_reader *reader, int64_t x, int plane, int64_t rows,
-                              conv_error *error) {
-    TIFF *tiff = reader->file.tiff;
-    uint32_t y = (uint32_t)reader->first_held;
-    tmsize_t wanted = rows * reader->line_bytes;
-    tmsize_t got =
-        TIFFIsTiled(tiff)
-            ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, (uint32_t)x, y, 0, (uint16_t)plane),
-                                  reader->block, wanted)
-            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, (uint16_t)plane), reader->block,
-                                   wanted);
-    TRY(tiff_check(&reader->file, got == wanted, error));
-    const conv_image *held = &reader->held;
-    for (int64_t i = 0; i < rows; i++)
-        tiff_convert_samples(&reader->samples, plane, reader->block + i * reader->line_bytes,
-                             min64(reader->block_width, held->width - x),
-                             (char *)image_row(held, i) +
-                                 x * held->channels * type_size(held->type));
+    if (!reader->unlisted_page_bytes)
+        return start_page(in, page, error);
+    tiff_blocks_shift(&reader->picture, page * reader->unlisted_page_bytes);
+    metadata_remove(&in->page.metadata,
+                    KIND(BLOCK_STACK_AXES) | KIND(BLOCK_ARRAY_SHAPE) | KIND(BLOCK_IMAGEJ));
     return CONV_OK;
 }
 
-static conv_status read_row_from_blocks(decoder *in, int64_t y, void *row, conv_error *error) {
-    tiff_reader *reader = in->state;
-    int64_t first = y - y % reader->block_height;
-    if (first != reader->first_held) {
-        reader->first_held = first;
-        int64_t rows = min64(reader->block_height, in->page.shape.height - first);
-        for (int plane = 0; plane < reader->planes; plane++)
-            for (int64_t x = 0; x < in->page.shape.width; x += reader->block_width)
-                TRY(read_block(reader, x, plane, rows, error));
-    }
-    memcpy(row, image_row(&reader->held, y - first), (size_t)reader->held.stride);
-    return CONV_OK;
-}
-
-/* A compressed strip can only be entered at its top. */
-static conv_status read_row_by_line(decoder *in, int64_t y, void *row, conv_error *error) {
-    tiff_reader *reader = in->state;
-    int64_t top = y - y % reader->block_height;
-    if (reader->next_line < top || reader->next_line > y)
-        reader->next_line = top;
-    while (reader->next_line <= y) {
-        int got =
-            TIFFReadScanline(reader->file.tiff, reader->block, (uint32_t)reader->next_line++, 0);
-        TRY(tiff_check(&reader->file, got == 1, error));
-    }
-    tiff_convert_samples(&reader->samples, 0, reader->block, in->page.shape.width, row);
+static conv_status read_mask(tiff_blocks *mask, int64_t y, const conv_image *rows, void *to,
+                             conv_error *error) {
+    const char *row;
+    TRY(tiff_blocks_row(mask, y, &row, error));
+    double valid = type_full_scale(rows->type);
+    for (int64_t x = 0; x < rows->width; x++)
+        sample_store(to, rows->type, (x + 1) * rows->channels - 1,
+                     sample_load(row, mask->held.type, x * mask->held.channels) != 0 ? valid : 0);
     return CONV_OK;
 }
 
 static conv_status read_tiff(decoder *in, int64_t y, const conv_image *rows, conv_error *error) {
-    const tiff_reader *reader = in->state;
-    for (int64_t i = 0; i < rows->height; i++)
-        TRY((reader->by_line ? read_row_by_line : read_row_from_blocks)(in, y + i,
-                                                                        image_row(rows, i), error));
+    tiff_reader *reader = in->state;
+    int64_t size = type_size(rows->type), pixel = size * reader->picture.samples.channels;
+    for (int64_t i = 0; i < rows->height; i++) {
+        const char *row;
+        TRY(tiff_blocks_row(&reader->picture, y + i, &row, error));
+        copy_spaced(image_row(rows, i), size * rows->channels, row, pixel, rows->width, pixel);
+        if (reader->has_mask)
+            TRY(read_mask(&reader->mask, y + i, rows, image_row(rows, i), error));
+    }
     return CONV_OK;
 }
 
 static void close_tiff(decoder *in) {
     tiff_reader *reader = in->state;
-    release_blocks(reader);
-    tiff_close(&reader->file);
+    tiff_blocks_close(&reader->picture);
+    tiff_blocks_close(&reader->mask);
+    blob_release(&reader->pages);
 }
 
 const decoder_methods tiff_decoder = {

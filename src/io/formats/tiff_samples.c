@@ -2,29 +2,40 @@
 
 #include <math.h>
 
+#include "base/numbers.h"
 #include "core/image.h"
 #include "io/file/bytes.h"
 
 static conv_status choose_type(tiff_samples *samples, conv_error *error) {
+    static const conv_type integers[2][4] = {{CONV_U8, CONV_U16, CONV_U32, CONV_U64},
+                                             {CONV_I8, CONV_I16, CONV_I32, CONV_I64}};
     int bits = samples->bits;
     bool is_float = samples->format == SAMPLEFORMAT_IEEEFP;
-    if (!is_float && samples->format != SAMPLEFORMAT_UINT && samples->format != SAMPLEFORMAT_INT)
+    bool is_signed = samples->format == SAMPLEFORMAT_INT;
+    if (!is_float && !is_signed && samples->format != SAMPLEFORMAT_UINT)
         return BAD_FILE(error, "a TIFF of complex numbers is not supported");
     if (bits != 64 && (is_float ? bits != 16 && bits != 32 : bits < 1 || bits > 32))
         return BAD_FILE(error, "a TIFF of %d-bit %s is not supported", bits,
                         is_float ? "floats" : "integers");
-    samples->type = samples->format != SAMPLEFORMAT_UINT || bits > 16 ? CONV_F32
-                    : bits > 8                                        ? CONV_U16
-                                                                      : CONV_U8;
-    if (samples->is_inverted && samples->format != SAMPLEFORMAT_UINT)
-        return BAD_FILE(error, "a min-is-white TIFF of signed or float samples is not supported");
+    samples->type = is_float ? (bits == 64 ? CONV_F64 : CONV_F32)
+                             : integers[is_signed][(bits > 8) + (bits > 16) + (bits > 32)];
     return CONV_OK;
+}
+
+/* Alpha that is not the last sample is a band like the others. */
+static conv_alpha last_alpha(TIFF *tiff) {
+    uint16_t count = 0, *kinds = NULL;
+    TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds);
+    int kind = count ? kinds[count - 1] : EXTRASAMPLE_UNSPECIFIED;
+    return kind == EXTRASAMPLE_UNSPECIFIED  ? CONV_ALPHA_NONE
+           : kind == EXTRASAMPLE_ASSOCALPHA ? CONV_ALPHA_PREMULTIPLIED
+                                            : CONV_ALPHA_STRAIGHT;
 }
 
 /* A palette's entries have 16 bits, but most hold 8: times 257, times 256, or as they are. */
 static conv_status take_palette(TIFF *tiff, tiff_samples *samples, conv_error *error) {
     const uint16_t **palette = samples->palette;
-    if (samples->per_pixel != 1 || samples->type == CONV_F32 ||
+    if (samples->per_pixel > 2 || samples->format != SAMPLEFORMAT_UINT || samples->bits > 16 ||
         !TIFFGetField(tiff, TIFFTAG_COLORMAP, &palette[0], &palette[1], &palette[2]))
         return BAD_FILE(error, "this kind of TIFF palette is not supported; save the image as RGB");
     bool is_gray = true, is_low = true, is_high = true;
@@ -34,61 +45,90 @@ static conv_status take_palette(TIFF *tiff, tiff_samples *samples, conv_error *e
             is_low &= palette[c][i] <= UINT8_MAX;
             is_high &= palette[c][i] % 257 == 0 || palette[c][i] % 256 == 0;
         }
-    samples->channels = is_gray ? 1 : 3;
+    samples->channels = (is_gray ? 1 : 3) + samples->per_pixel - 1;
     samples->type = is_low || is_high ? CONV_U8 : CONV_U16;
     samples->palette_shift = is_high && !is_low ? 8 : 0;
-    samples->is_rgb = !is_gray;
+    samples->colours = GRAY_OR_RGB;
+    if (samples->per_pixel == 2)
+        samples->alpha = CONV_ALPHA_STRAIGHT;
     return CONV_OK;
 }
 
-static conv_status take_alpha(TIFF *tiff, tiff_samples *samples, conv_error *error) {
-    uint16_t count = 0, *kinds = NULL;
-    TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds);
-    for (int i = 0; i < count; i++) {
-        if (kinds[i] == EXTRASAMPLE_UNSPECIFIED)
-            continue;
-        if (i + 1 < count || samples->per_pixel % 2 != 0)
-            return BAD_FILE(error, "a TIFF's alpha must be the last of two or four channels");
-        samples->alpha =
-            kinds[i] == EXTRASAMPLE_ASSOCALPHA ? CONV_ALPHA_PREMULTIPLIED : CONV_ALPHA_STRAIGHT;
+void tiff_mask_index(tiff_samples *samples, double index) {
+    if (samples->per_pixel > 1 || !(index >= 0 && index < 1 << samples->bits))
+        return;
+    samples->missing_index = (int64_t)index;
+    samples->alpha = CONV_ALPHA_MASK;
+    samples->channels++;
+}
+
+static conv_status take_ycbcr(TIFF *tiff, tiff_samples *samples, conv_error *error) {
+    samples->colours = GRAY_OR_RGB;
+    if (!samples->in_planes && tiff_short(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
+        TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
+        return CONV_OK;
+    if (samples->per_pixel != 3 || samples->bits != 8 || samples->type != CONV_U8)
+        return BAD_FILE(error, "a YCbCr TIFF is supported only with three samples of 8 bits");
+    samples->is_ycbcr = true;
+    tiff_cell cell = samples->cell = tiff_ycbcr_cell(tiff);
+    int largest = samples->in_planes ? 1 : 4;
+    if (min64(cell.width, cell.height) < 1 || max64(cell.width, cell.height) > largest)
+        return BAD_FILE(error, "YCbCr that is subsampled %d by %d%s is not supported", cell.width,
+                        cell.height, samples->in_planes ? " in planes" : "");
+    return CONV_OK;
+}
+
+static conv_status take_colours(TIFF *tiff, int photometric, bool are_intensities,
+                                tiff_samples *samples, conv_error *error) {
+    int colours = samples->per_pixel - (samples->alpha != CONV_ALPHA_NONE);
+    switch (photometric) {
+    case PHOTOMETRIC_MINISWHITE:
+        samples->is_inverted = !are_intensities && samples->format == SAMPLEFORMAT_UINT;
+        return CONV_OK;
+    case PHOTOMETRIC_MINISBLACK:
+    case PHOTOMETRIC_MASK:
+        return CONV_OK;
+    case PHOTOMETRIC_RGB:
+        samples->colours = colours >= 3 ? GRAY_OR_RGB : GRAY_BANDS;
+        return CONV_OK;
+    case PHOTOMETRIC_PALETTE:
+        return are_intensities ? CONV_OK : take_palette(tiff, samples, error);
+    case PHOTOMETRIC_SEPARATED:
+        if (colours < 4 || tiff_short(tiff, TIFFTAG_INKSET) == INKSET_MULTIINK)
+            return BAD_FILE(error, "a TIFF of inks other than CMYK is not supported");
+        samples->colours = CMYK;
+        return CONV_OK;
+    case PHOTOMETRIC_YCBCR:
+        return samples->per_pixel == 1 ? CONV_OK : take_ycbcr(tiff, samples, error);
+    default:
+        return BAD_FILE(error,
+                        "the TIFF's colours are %s, which is not supported; convert them to RGB",
+                        photometric >= PHOTOMETRIC_CIELAB && photometric <= PHOTOMETRIC_ITULAB
+                            ? "Lab"
+                            : "neither gray, RGB nor CMYK");
     }
-    return CONV_OK;
 }
 
-static conv_status refuse_colour_space(int photometric, conv_error *error) {
-    const char *name = photometric == PHOTOMETRIC_SEPARATED ? "CMYK"
-                       : photometric == PHOTOMETRIC_YCBCR   ? "YCbCr"
-                       : photometric >= PHOTOMETRIC_CIELAB && photometric <= PHOTOMETRIC_ITULAB
-                           ? "Lab"
-                           : "neither gray nor RGB";
-    return BAD_FILE(error, "the TIFF's colours are %s, which is not supported; convert them to RGB",
-                    name);
-}
-
-conv_status tiff_describe_samples(TIFF *tiff, tiff_samples *samples, conv_error *error) {
+conv_status tiff_describe_samples(TIFF *tiff, bool are_intensities, tiff_samples *samples,
+                                  conv_error *error) {
     uint16_t photometric = PHOTOMETRIC_MINISBLACK;
     TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric);
-    bool in_planes = tiff_short(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
-    if (photometric == PHOTOMETRIC_YCBCR && !in_planes &&
-        tiff_short(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
-        TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
-        photometric = PHOTOMETRIC_RGB;
-    if (photometric > PHOTOMETRIC_PALETTE)
-        return refuse_colour_space(photometric, error);
     int format = tiff_short(tiff, TIFFTAG_SAMPLEFORMAT);
     int per_pixel = tiff_short(tiff, TIFFTAG_SAMPLESPERPIXEL);
     *samples = (tiff_samples){
         .bits = tiff_short(tiff, TIFFTAG_BITSPERSAMPLE),
         .format = format == SAMPLEFORMAT_VOID ? SAMPLEFORMAT_UINT : format,
         .per_pixel = per_pixel,
-        .in_planes = in_planes && per_pixel > 1,
-        .is_inverted = photometric == PHOTOMETRIC_MINISWHITE,
-        .is_rgb = photometric == PHOTOMETRIC_RGB && per_pixel >= 3,
+        .in_planes =
+            per_pixel > 1 && tiff_short(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
+        .cell = {1, 1},
+        .missing_index = -1,
         .channels = per_pixel,
+        .alpha = per_pixel > 1 ? last_alpha(tiff) : CONV_ALPHA_NONE,
+        .colours = GRAY_BANDS,
     };
     TRY(choose_type(samples, error));
-    return photometric == PHOTOMETRIC_PALETTE ? take_palette(tiff, samples, error)
-                                              : take_alpha(tiff, samples, error);
+    return take_colours(tiff, photometric, are_intensities, samples, error);
 }
 
 /* libtiff has put samples of whole bytes in the host's order. */
@@ -98,58 +138,44 @@ static uint64_t load_bits(const uint8_t *row, int64_t index, int bits) {
     return load_packed(row, index, bits);
 }
 
-static float half_to_float(uint64_t half) {
-    int exponent = (int)(half >> 10 & 0x1f), fraction = (int)(half & 0x3ff);
-    float magnitude = exponent == 0x1f ? (fraction ? NAN : INFINITY)
-                      : exponent == 0  ? ldexpf((float)fraction, -24)
-                                       : ldexpf((float)(fraction + 0x400), exponent - 25);
-    return half >> 15 ? -magnitude : magnitude;
-}
-
-static float float_value(uint64_t raw, int bits) {
-    float single;
-    double wide;
-    memcpy(&single, &(uint32_t){(uint32_t)raw}, sizeof single);
-    memcpy(&wide, &raw, sizeof wide);
-    return bits == 16 ? half_to_float(raw) : bits == 32 ? single : (float)wide;
-}
-
 /* Alpha is stretched so that opaque stays opaque. Colour keeps its value, from 8 bits up. */
-static float sample_value(const tiff_samples *samples, uint64_t raw, bool is_alpha) {
+static double sample_value(const tiff_samples *samples, uint64_t raw, bool is_alpha) {
     int bits = samples->bits;
     if (samples->format == SAMPLEFORMAT_IEEEFP)
-        return float_value(raw, bits);
+        return half_to_float((uint16_t)raw);
     bool is_signed = samples->format == SAMPLEFORMAT_INT;
     uint64_t all_ones = UINT64_MAX >> (64 - bits), largest = all_ones >> is_signed;
     if (raw > largest)
-        return is_alpha ? 0 : -(float)(all_ones - raw + 1);
+        return is_alpha ? 0 : -(double)(all_ones - raw + 1);
     if (samples->is_inverted && !is_alpha)
         raw = largest - raw;
+    double full_scale = type_full_scale(samples->type);
     if (!is_alpha && (bits >= 8 || is_signed))
-        return (float)raw;
-    double stretched = (double)raw * type_full_scale(samples->type) / (double)largest;
-    return (float)(samples->type == CONV_F32 ? stretched : rint(stretched));
+        return fmin((double)raw, full_scale);
+    return fmin(rint((double)raw * full_scale / fmax((double)largest, 1)), full_scale);
 }
 
-static void look_up(const tiff_samples *samples, const uint8_t *from, int64_t count, void *to) {
-    for (int64_t x = 0; x < count; x++) {
-        uint64_t index = load_bits(from, x, samples->bits);
-        for (int c = 0; c < samples->channels; c++)
-            sample_store(to, samples->type, x * samples->channels + c,
-                         (float)(samples->palette[c][index] >> samples->palette_shift));
+static void put_entry(const tiff_samples *samples, uint64_t index, void *to, int64_t x) {
+    int channels = samples->channels, colours = channels < 3 ? 1 : 3;
+    for (int c = 0; c < colours; c++)
+        sample_store(to, samples->type, x * channels + c,
+                     samples->palette[c][index] >> samples->palette_shift);
+    if (samples->alpha == CONV_ALPHA_MASK)
+        sample_store(to, samples->type, x * channels + colours,
+                     (int64_t)index == samples->missing_index ? 0 : type_full_scale(samples->type));
+}
+
+static void look_up(const tiff_samples *samples, int plane, const uint8_t *from, int64_t count,
+                    void *to) {
+    int stored = samples->in_planes ? 1 : samples->per_pixel;
+    for (int64_t i = 0; i < count * stored; i++) {
+        uint64_t raw = load_bits(from, i, samples->bits);
+        if (plane + i % stored == 0)
+            put_entry(samples, raw, to, i / stored);
+        else
+            sample_store(to, samples->type, (i / stored + 1) * samples->channels - 1,
+                         sample_value(samples, raw, true));
     }
-}
-
-/* For samples that already have their type. */
-static void place(const tiff_samples *samples, int plane, const uint8_t *from, int64_t count,
-                  void *to) {
-    conv_type type = samples->type;
-    int channels = samples->channels;
-    if (!samples->in_planes)
-        memcpy(to, from, (size_t)(count * channels * type_size(type)));
-    else
-        for (int64_t x = 0; x < count; x++)
-            sample_store(to, type, x * channels + plane, sample_load(from, type, x));
 }
 
 /* A scan has many pixels of few levels, so each level is worked out once. */
@@ -177,14 +203,29 @@ static void convert(const tiff_samples *samples, int plane, const uint8_t *from,
 
 void tiff_convert_samples(const tiff_samples *samples, int plane, const uint8_t *from,
                           int64_t count, void *to) {
-    int native_format = samples->type == CONV_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT;
+    int64_t size = type_size(samples->type), pixel = size * samples->channels;
     if (samples->palette[0])
-        look_up(samples, from, count, to);
-    else if (samples->bits == 8 * type_size(samples->type) && samples->format == native_format &&
-             !samples->is_inverted)
-        place(samples, plane, from, count, to);
+        look_up(samples, plane, from, count, to);
+    else if (samples->bits == 8 * size && !samples->is_inverted)
+        copy_spaced((char *)to + plane * size, pixel, from, samples->in_planes ? size : pixel,
+                    count, samples->in_planes ? size : pixel);
     else if (samples->type == CONV_U8 && samples->bits <= 8 && samples->channels == 1)
         stretch_gray(samples, from, count, to);
     else
         convert(samples, plane, from, count, to);
+}
+
+void tiff_fill_samples(const tiff_samples *samples, int plane, double value, int64_t count,
+                       void *to) {
+    bool is_index = samples->palette[0] && plane == 0;
+    int channels = samples->channels, first = samples->palette[0] && plane ? channels - 1 : plane;
+    const type_facts *facts = facts_of(samples->type);
+    if (!type_is_float(samples->type))
+        value = value >= facts->lowest ? fmin(rint(value), facts->highest) : 0;
+    for (int64_t x = 0; x < count; x++) {
+        for (int c = first; c < (samples->in_planes ? first + 1 : channels); c++)
+            sample_store(to, samples->type, x * channels + c, is_index ? 0 : value);
+        if (is_index)
+            put_entry(samples, (uint64_t)max64(samples->missing_index, 0), to, x);
+    }
 }

@@ -1,107 +1,234 @@
-/* Writes pages of interleaved strips, compressed without loss if the input's were compressed. */
-#include <stdlib.h>
+/* Lays out a TIFF. libtiff would put a directory after each page, but ImageJ and memory maps need
+ * the pixels of an uncompressed stack in one piece. */
+#include <tiff.h>
 
 #include "base/numbers.h"
 #include "core/image.h"
+#include "io/file/bytes.h"
 #include "io/formats/tiff_metadata.h"
+#include "io/formats/tiff_strips.h"
+#include "io/metadata/imagej.h"
 
-#define STRIP_BYTES (128 * KIB)
 #define DIRECTORY_BYTES (4 * KIB)
 
-enum { FASTEST_DEFLATE = 1 };
+enum { HEADER_BYTES = 16 };
+
+/* A list of directories. A file that might pass 4 GiB gets a classic one and BigTIFF's, and its
+ * header leads to the classic one if that has lasted. */
+typedef struct chain {
+    bool is_alive;
+    uint64_t first, link;
+} chain;
+
+enum { CLASSIC, WIDE };
 
 typedef struct tiff_writer {
-    tiff_file file;
-    bool compresses;
-    conv_image strip; /* a copy of the rows, since libtiff changes what it is given */
+    bool big_endian;
+    compression_effort effort;
+    chain chains[2];
+    int64_t end, reserved, reserved_end; /* the rest of the room for a stack's pixels */
+    image_metadata metadata;
+    tiff_strips picture, mask;
 } tiff_writer;
 
-/* Judges by the first page, with a margin for data that grows when it is compressed. */
-static bool needs_big_tiff(const encoder *out, const image_metadata *metadata) {
-    double pixels = (double)out->contents.samples * type_size(out->shape.type);
+/* The stored labels, if they are as many as are needed; otherwise only the last can be alpha. */
+static conv_status describe_extras(const tiff_writer *writer, int count, image_metadata *fields,
+                                   conv_error *error) {
+    const blob *labels = metadata_bytes(&writer->metadata, BLOCK_TIFF_BANDS);
+    if (count <= 0)
+        return CONV_OK;
+    if (labels->size == (size_t)count * sizeof(uint16_t))
+        return ifd_add(fields, TIFFTAG_EXTRASAMPLES, FIELD_SHORT, labels->data, labels->size,
+                       error);
+    TRY(ifd_add_repeated(fields, TIFFTAG_EXTRASAMPLES, FIELD_SHORT, EXTRASAMPLE_UNSPECIFIED, count,
+                         error));
+    conv_alpha alpha = writer->picture.shape.alpha;
+    if (alpha == CONV_ALPHA_STRAIGHT || alpha == CONV_ALPHA_PREMULTIPLIED)
+        ((uint16_t *)fields->blocks[fields->block_count - 1].bytes.data)[count - 1] =
+            alpha == CONV_ALPHA_STRAIGHT ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_ASSOCALPHA;
+    return CONV_OK;
+}
+
+/* ImageJ gives deeper samples a LUT of 256 entries too, but does not call them a palette. */
+static bool is_palette(const image_metadata *metadata, const conv_image *shape) {
+    const metadata_block *lut = metadata_find(metadata, BLOCK_LUT, TIFFTAG_COLORMAP);
+    return lut && shape->channels == 1 && (shape->type == CONV_U8 || shape->type == CONV_U16) &&
+           lut->bytes.size == 3 * sizeof(uint16_t) << 8 * type_size(shape->type);
+}
+
+static conv_status describe_page(const tiff_writer *writer, image_metadata *fields, ifd_builder *to,
+                                 conv_error *error) {
+    const image_metadata *metadata = &writer->metadata;
+    const conv_image *shape = &writer->picture.shape;
+    int colours = metadata->colours == CMYK                                  ? 4
+                  : metadata->colours == GRAY_OR_RGB && shape->channels >= 3 ? 3
+                                                                             : 1;
+    int photometric = colours == 4                  ? PHOTOMETRIC_SEPARATED
+                      : colours == 3                ? PHOTOMETRIC_RGB
+                      : is_palette(metadata, shape) ? PHOTOMETRIC_PALETTE
+                      : metadata_find(metadata, BLOCK_LUT, TIFFTAG_PHOTOMETRIC)
+                          ? PHOTOMETRIC_MINISWHITE
+                          : PHOTOMETRIC_MINISBLACK;
+    TRY(ifd_add_repeated(fields, TIFFTAG_PHOTOMETRIC, FIELD_SHORT, photometric, 1, error));
+    TRY(describe_extras(writer, shape->channels - colours, fields, error));
+    TRY(tiff_strips_describe(&writer->picture, to->layout.wide, fields, error));
+    return tiff_write_metadata(metadata, shape, fields, to, error);
+}
+
+static conv_status describe_mask(const tiff_writer *writer, image_metadata *fields, ifd_builder *to,
+                                 conv_error *error) {
+    TRY(ifd_add_repeated(fields, TIFFTAG_SUBFILETYPE, FIELD_LONG, FILETYPE_MASK, 1, error));
+    TRY(ifd_add_repeated(fields, TIFFTAG_PHOTOMETRIC, FIELD_SHORT, PHOTOMETRIC_MASK, 1, error));
+    return tiff_strips_describe(&writer->mask, to->layout.wide, fields, error);
+}
+
+static conv_status write_at(encoder *out, uint64_t offset, const void *data, size_t size,
+                            conv_error *error) {
+    sink_seek(out->sink, (int64_t)offset);
+    return sink_write(out->sink, data, (int64_t)size, error);
+}
+
+static conv_status append_directory(encoder *out, bool of_mask, image_metadata *fields,
+                                    ifd_builder *to, conv_error *error) {
+    tiff_writer *writer = out->state;
+    chain *list = &writer->chains[to->layout.wide];
+    TRY((of_mask ? describe_mask : describe_page)(writer, fields, to, error));
+    uint64_t directory = to->origin + to->bytes.size, link = list->link;
+    TRY(ifd_append_fields(to, fields, &list->link, error));
+    list->is_alive = to->layout.wide || to->origin + to->bytes.size <= UINT32_MAX;
+    if (!list->is_alive)
+        return CONV_OK;
+    TRY(write_at(out, to->origin, to->bytes.data, to->bytes.size, error));
+    writer->end = (int64_t)(to->origin + to->bytes.size);
+    if (!link) {
+        list->first = directory;
+        return CONV_OK;
+    }
+    uint8_t offset[sizeof directory];
+    int size = to->layout.wide ? 8 : 4;
+    store_number(offset, size, writer->big_endian, directory);
+    return write_at(out, link, offset, (size_t)size, error);
+}
+
+static conv_status write_directory(encoder *out, bool of_mask, conv_error *error) {
+    tiff_writer *writer = out->state;
+    for (int kind = CLASSIC; kind <= WIDE; kind++) {
+        if (!writer->chains[kind].is_alive)
+            continue;
+        image_metadata fields = {0};
+        ifd_builder to = {.layout = {writer->big_endian, kind == WIDE},
+                          .origin = (uint64_t)round_up(writer->end, 2)};
+        conv_status status = append_directory(out, of_mask, &fields, &to, error);
+        metadata_release(&fields);
+        blob_release(&to.bytes);
+        TRY(status);
+    }
+    if (writer->chains[CLASSIC].is_alive || writer->chains[WIDE].is_alive)
+        return CONV_OK;
+    return BAD_FILE(error, "the later pages take the TIFF past 4 GiB, which the first did not "
+                           "foretell; filter them apart");
+}
+
+static conv_status end_page(encoder *out, conv_error *error) {
+    const tiff_writer *writer = out->state;
+    TRY(write_directory(out, false, error));
+    return writer->mask.is_mask ? write_directory(out, true, error) : CONV_OK;
+}
+
+static void release_page(encoder *out) {
+    tiff_writer *writer = out->state;
+    tiff_strips_release(&writer->picture);
+    tiff_strips_release(&writer->mask);
+    metadata_release(&writer->metadata);
+}
+
+/* With a margin for data that grows when it is compressed, and for pages of a wider type. */
+static bool might_be_large(const encoder *out, const image_metadata *metadata) {
+    int size = out->contents.pages_differ ? (int)sizeof(double) : type_size(out->shape.type);
     double page = (double)(DIRECTORY_BYTES + metadata->block_bytes);
-    return 1.01 * pixels + (double)out->contents.pages * page > UINT32_MAX;
+    return 1.05 * (double)out->contents.samples * size + (double)out->contents.pages * page >
+           UINT32_MAX;
 }
 
-static void describe_samples(TIFF *tiff, const conv_image *shape, bool has_gray_bands) {
-    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)shape->width);
-    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, (uint32_t)shape->height);
-    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, shape->channels);
-    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8 * type_size(shape->type));
-    TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
-                 shape->type == CONV_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
-    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    bool is_rgb = shape->channels >= 3 && !has_gray_bands;
-    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, is_rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
-    int extra_count = shape->channels - (is_rgb ? 3 : 1);
-    if (extra_count == 0)
-        return;
-    uint16_t extras[3] = {EXTRASAMPLE_UNSPECIFIED};
-    if (shape->alpha != CONV_ALPHA_NONE)
-        extras[extra_count - 1] =
-            shape->alpha == CONV_ALPHA_STRAIGHT ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_ASSOCALPHA;
-    TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, extra_count, extras);
+static conv_status start_file(encoder *out, const image_metadata *metadata, conv_error *error) {
+    tiff_writer *writer = out->state;
+    writer->big_endian = imagej_is_big_endian(metadata);
+    writer->effort = out->effort               ? out->effort
+                     : metadata->is_compressed ? EFFORT_FAST
+                                               : EFFORT_NONE;
+    writer->chains[CLASSIC].is_alive = true;
+    writer->chains[WIDE].is_alive = might_be_large(out, metadata);
+    writer->end = writer->reserved = HEADER_BYTES;
+    if (writer->effort == EFFORT_NONE && !out->contents.pages_differ &&
+        out->shape.alpha != CONV_ALPHA_MASK)
+        writer->end += out->contents.pages * image_row_bytes(&out->shape) * out->shape.height;
+    writer->reserved_end = writer->end;
+    return sink_allow_seeking(out->sink, error);
 }
 
-static void set_deflate(TIFF *tiff, conv_type type) {
-    TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-    TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, FASTEST_DEFLATE);
-    if (type != CONV_F32) /* few programs read the predictor for floats */
-        TIFFSetField(tiff, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
+static conv_status start_strips(tiff_writer *writer, tiff_strips *strips, int64_t *held,
+                                conv_error *error) {
+    strips->big_endian = writer->big_endian;
+    strips->effort = writer->effort;
+    int64_t bytes = writer->effort == EFFORT_NONE ? tiff_strips_bytes(strips) : 0;
+    int64_t *place =
+        writer->reserved + bytes <= writer->reserved_end ? &writer->reserved : &writer->end;
+    strips->origin = *place;
+    *place += bytes;
+    return tiff_strips_start(strips, held, error);
 }
 
 static conv_status begin_page(encoder *out, const image_metadata *metadata, conv_error *error) {
     tiff_writer *writer = out->state;
-    tiff_file *file = &writer->file;
-    if (!file->tiff) {
-        TRY(sink_allow_seeking(out->sink, error));
-        *file = (tiff_file){.sink = out->sink, .is_big = needs_big_tiff(out, metadata)};
-        TRY(tiff_open(file, error));
+    /* Nothing foretells how many frames will come. */
+    writer->chains[WIDE].is_alive |= out->page == 1 && out->contents.pages == 1;
+    TRY(out->page == 0 ? start_file(out, metadata, error) : end_page(out, error));
+    release_page(out);
+    TRY(metadata_copy(metadata, ALL_KINDS, &writer->metadata, error));
+    bool has_mask = out->shape.alpha == CONV_ALPHA_MASK;
+    writer->picture.shape = out->shape;
+    writer->picture.shape.channels -= has_mask;
+    writer->picture.is_planar = metadata->is_planar;
+    int64_t held = 2 * metadata->block_bytes;
+    TRY(start_strips(writer, &writer->picture, &held, error));
+    if (has_mask) {
+        writer->mask.is_mask = true;
+        writer->mask.shape = (conv_image){
+            .width = out->shape.width, .height = out->shape.height, .channels = 1, .type = CONV_U8};
+        TRY(start_strips(writer, &writer->mask, &held, error));
     }
-    /* ImageJ takes an uncompressed stack of its own to have no directories between the pages. */
-    writer->compresses |= metadata->is_compressed ||
-                          tiff_imagej_images(metadata_bytes(metadata, BLOCK_STACK_AXES)) > 1;
-    free(writer->strip.data);
-    writer->strip = out->shape;
-    writer->strip.height =
-        min64(divide_up(STRIP_BYTES, image_row_bytes(&out->shape)), out->shape.height);
-    TRY(image_allocate(&writer->strip, error));
-
-    describe_samples(file->tiff, &out->shape, metadata->colours == GRAY_BANDS);
-    if (writer->compresses)
-        set_deflate(file->tiff, out->shape.type);
-    TIFFSetField(file->tiff, TIFFTAG_ROWSPERSTRIP, (uint32_t)writer->strip.height);
-    TRY(tiff_write_metadata(file, metadata, out->shape.type, error));
-    return tiff_check(file, true, error);
+    encoder_hold(out, held);
+    return CONV_OK;
 }
 
 static conv_status write_tiff(encoder *out, int64_t y, const conv_image *rows, conv_error *error) {
     tiff_writer *writer = out->state;
-    const conv_image *strip = &writer->strip;
-    for (int64_t i = 0; i < rows->height; i++, y++) {
-        int64_t filled = y % strip->height + 1;
-        memcpy(image_row(strip, filled - 1), image_row(rows, i), (size_t)strip->stride);
-        if (filled < strip->height && y + 1 < out->shape.height)
-            continue;
-        tmsize_t written = TIFFWriteEncodedStrip(writer->file.tiff, (uint32_t)(y / strip->height),
-                                                 strip->data, filled * strip->stride);
-        TRY(tiff_check(&writer->file, written >= 0, error));
-    }
-    if (y < out->shape.height)
-        return CONV_OK;
-    return tiff_check(&writer->file, TIFFWriteDirectory(writer->file.tiff), error);
+    if (writer->mask.is_mask)
+        TRY(tiff_strips_write(&writer->mask, y, rows, out->sink, &writer->end, error));
+    return tiff_strips_write(&writer->picture, y, rows, out->sink, &writer->end, error);
 }
 
-static void close_tiff(encoder *out) {
-    tiff_writer *writer = out->state;
-    tiff_close(&writer->file);
-    free(writer->strip.data);
+static conv_status finish_tiff(encoder *out, conv_error *error) {
+    const tiff_writer *writer = out->state;
+    TRY(end_page(out, error));
+    bool wide = !writer->chains[CLASSIC].is_alive;
+    ifd_builder header = {.layout = {writer->big_endian, wide}};
+    conv_status status = ifd_append_header(&header, writer->chains[wide].first, error);
+    if (status == CONV_OK)
+        status = write_at(out, 0, header.bytes.data, header.bytes.size, error);
+    blob_release(&header.bytes);
+    return status;
 }
 
 const encoder_methods tiff_encoder = {
     .state_size = sizeof(tiff_writer),
-    .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF) | KIND(BLOCK_STACK_AXES),
+    .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF) | KIND(BLOCK_XMP) | KIND(BLOCK_IPTC) |
+             KIND(BLOCK_PHOTOSHOP) | KIND(BLOCK_COMMENT) | KIND(BLOCK_TIFF_FIELD) |
+             KIND(BLOCK_TIFF_BANDS) | KIND(BLOCK_STACK_AXES) | KIND(BLOCK_IMAGEJ) |
+             KIND(BLOCK_LUT) | KIND(BLOCK_GEOREFERENCE) | KIND(BLOCK_GDAL) |
+             KIND(BLOCK_ARRAY_SHAPE),
     .begin_page = begin_page,
     .write = write_tiff,
-    .close = close_tiff,
+    .finish = finish_tiff,
+    .close = release_page,
 };

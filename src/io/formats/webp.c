@@ -29,9 +29,7 @@
     X(WebPMuxDelete)                                                                               \
     X(WebPFree)
 
-static struct {
-    WEBP_FUNCTIONS(LATE_MEMBER)
-} libwebp;
+static struct { WEBP_FUNCTIONS(LATE_MEMBER) } libwebp;
 
 /* libwebpmux brings libwebp with it. */
 static late_library library = {
@@ -64,7 +62,8 @@ static conv_status read_chunks(const blob *file, image_metadata *metadata, conv_
         const uint8_t *chunk = file->data + at;
         int64_t size = chunk_size(chunk);
         if (at + CHUNK_HEADER_BYTES + size > (int64_t)file->size)
-            return BAD_FILE(error, "damaged WebP: the chunk at byte %" PRId64 " passes the end", at);
+            return BAD_FILE(error, "damaged WebP: the chunk at byte %" PRId64 " passes the end",
+                            at);
         for (int i = 0; i < COUNT_OF(carried_chunks); i++)
             if (memcmp(chunk, carried_chunks[i].name, 4) == 0)
                 TRY(metadata_add(metadata, (metadata_block){.kind = carried_chunks[i].kind},
@@ -198,9 +197,9 @@ static bool assemble(const webp_writer *webp, WebPData *file) {
     bool is_good = mux;
     for (int i = 0; is_good && i < COUNT_OF(carried_chunks); i++) {
         const blob *bytes = metadata_bytes(webp->metadata, carried_chunks[i].kind);
-        is_good = !bytes->size ||
-                  libwebp.WebPMuxSetChunk(mux, carried_chunks[i].name,
-                                          &(WebPData){bytes->data, bytes->size}, false) == WEBP_MUX_OK;
+        is_good = !bytes->size || libwebp.WebPMuxSetChunk(mux, carried_chunks[i].name,
+                                                          &(WebPData){bytes->data, bytes->size},
+                                                          false) == WEBP_MUX_OK;
     }
     is_good = is_good && libwebp.WebPMuxAssemble(mux, file) == WEBP_MUX_OK;
     libwebp.WebPMuxDelete(mux);

@@ -43,11 +43,24 @@ static void swap_fields(blob *exif, const ifd_file *file, uint64_t directory, in
     memcpy(exif->data + second.entry + TAG_BYTES, body, sizeof body);
 }
 
+static void set_field(blob *exif, const ifd_file *file, uint64_t directory, int tag,
+                      int64_t value) {
+    ifd_field field;
+    if (ifd_find(file, directory, tag, &field) && field.count == 1)
+        store_number(exif->data + field.value, (int)field.size, file->layout.big_endian,
+                     (uint64_t)value);
+}
+
+void exif_set_size(blob *exif, int64_t width, int64_t height) {
+    ifd_file file = open_exif(exif);
+    uint64_t directory = ifd_offset(&file, file.first_directory, TAG_EXIF_DIRECTORY);
+    set_field(exif, &file, directory, TAG_PIXEL_WIDTH, width);
+    set_field(exif, &file, directory, TAG_PIXEL_HEIGHT, height);
+}
+
 void exif_make_upright(blob *exif, bool swaps_axes) {
     ifd_file file = open_exif(exif);
-    ifd_field field;
-    if (ifd_find(&file, file.first_directory, TAG_ORIENTATION, &field) && field.count == 1)
-        store_number(exif->data + field.value, (int)field.size, file.layout.big_endian, UPRIGHT);
+    set_field(exif, &file, file.first_directory, TAG_ORIENTATION, UPRIGHT);
     if (!swaps_axes)
         return;
     swap_fields(exif, &file, file.first_directory, TAG_X_RESOLUTION, TAG_Y_RESOLUTION);
@@ -55,15 +68,51 @@ void exif_make_upright(blob *exif, bool swaps_axes) {
                 TAG_PIXEL_WIDTH, TAG_PIXEL_HEIGHT);
 }
 
-void exif_remove_thumbnail(blob *exif) {
-    ifd_file file = open_exif(exif);
-    uint64_t link = ifd_link(&file, file.first_directory);
-    if (!link)
+/* Erases what two fields of the thumbnail's directory point to: a JPEG, or strips. */
+static void erase_pieces(blob *exif, const ifd_file *file, uint64_t directory, int offsets_tag,
+                         int sizes_tag) {
+    ifd_field offsets, sizes;
+    if (!ifd_find(file, directory, offsets_tag, &offsets) ||
+        !ifd_find(file, directory, sizes_tag, &sizes))
         return;
-    uint64_t directory = load_number(exif->data + link, LINK_BYTES, file.layout.big_endian);
-    uint64_t offset = ifd_offset(&file, directory, TAG_THUMBNAIL_OFFSET);
-    uint64_t size = ifd_offset(&file, directory, TAG_THUMBNAIL_SIZE);
-    memset(exif->data + link, 0, LINK_BYTES);
-    if (offset > link && offset + size <= exif->size)
+    for (uint64_t i = 0, erased = 0; i < offsets.count && i < sizes.count && erased < exif->size;
+         i++) {
+        uint64_t offset = ifd_item(file, &offsets, i), size = ifd_item(file, &sizes, i);
+        if (offset <= file->first_directory || offset >= exif->size)
+            continue;
+        size = size < exif->size - offset ? size : exif->size - offset;
         memset(exif->data + offset, 0, size);
+        erased += size;
+    }
+}
+
+/* Where the JPEG whose first segment is at `at` ends, or 0 if segments do not lead to a scan. */
+static size_t jpeg_end(const blob *exif, size_t at) {
+    enum { MOST_SEGMENTS = 64, LOWEST_MARKER = 0xc0, START_OF_SCAN = 0xda };
+    for (int i = 0; i < MOST_SEGMENTS && at + 4 <= exif->size; i++) {
+        const uint8_t *segment = exif->data + at;
+        if (segment[0] != 0xff || segment[1] < LOWEST_MARKER)
+            break;
+        if (segment[1] == START_OF_SCAN) {
+            const uint8_t *end = memmem(segment, exif->size - at, "\xff\xd9", 2);
+            return end ? (size_t)(end + 2 - exif->data) : exif->size;
+        }
+        at += 2 + load_number(segment + 2, 2, true);
+    }
+    return 0;
+}
+
+void exif_remove_pictures(blob *exif) {
+    ifd_file file = open_exif(exif);
+    uint64_t link = ifd_link(&file, file.first_directory), directory = ifd_next(&file, link);
+    erase_pieces(exif, &file, directory, TAG_THUMBNAIL_OFFSET, TAG_THUMBNAIL_SIZE);
+    erase_pieces(exif, &file, directory, TAG_STRIP_OFFSETS, TAG_STRIP_SIZES);
+    if (link)
+        memset(exif->data + link, 0, LINK_BYTES);
+    /* Every maker has notes of its own kind, and some change a preview's first byte. */
+    for (size_t at = 1; at < exif->size; at++) {
+        size_t end = exif->data[at] == 0xd8 ? jpeg_end(exif, at + 1) : 0;
+        if (end)
+            memset(exif->data + at - 1, 0, end - at + 1);
+    }
 }

@@ -17,7 +17,10 @@ resolution exif_resolution(const blob *exif);
 /* Describes the picture after it has been turned upright. */
 void exif_make_upright(blob *exif, bool swaps_axes);
 
-/* A thumbnail would go on showing what a blur was meant to hide. */
-void exif_remove_thumbnail(blob *exif);
+void exif_set_size(blob *exif, int64_t width, int64_t height);
+
+/* A thumbnail, or a preview in a maker's notes, would go on showing what a blur was meant to hide.
+ */
+void exif_remove_pictures(blob *exif);
 
 #endif

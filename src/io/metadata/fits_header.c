@@ -49,7 +49,9 @@ void fits_header_move(blob *cards, int z_axis, const int64_t origin[3]) {
         for (int i = 0; i < COUNT_OF(keywords); i++) {
             char *card = (char *)cards->data + at;
             int axis = axis_of(card, keywords[i].stem);
-            int64_t shift = axis == 0 || axis == 1 ? origin[axis] : axis + 1 == z_axis ? origin[2] : 0;
+            int64_t shift = axis == 0 || axis == 1 ? origin[axis]
+                            : axis + 1 == z_axis   ? origin[2]
+                                                   : 0;
             if (shift)
                 add_to_value(card, (double)(keywords[i].sign * shift));
         }

@@ -6,7 +6,9 @@
 #include "io/metadata/metadata.h"
 
 enum {
+    TAG_STRIP_OFFSETS = 0x0111,
     TAG_ORIENTATION = 0x0112,
+    TAG_STRIP_SIZES = 0x0117,
     TAG_X_RESOLUTION = 0x011a,
     TAG_Y_RESOLUTION = 0x011b,
     TAG_RESOLUTION_UNIT = 0x0128,
@@ -19,7 +21,18 @@ enum {
     TAG_INTEROPERABILITY_DIRECTORY = 0xa005,
 };
 
-enum { FIELD_TEXT = 2, FIELD_SHORT = 3, FIELD_LONG = 4, FIELD_RATIO = 5, FIELD_SIGNED_RATIO = 10 };
+enum {
+    FIELD_BYTE = 1,
+    FIELD_TEXT,
+    FIELD_SHORT,
+    FIELD_LONG,
+    FIELD_RATIO,
+    FIELD_UNDEFINED = 7,
+    FIELD_SIGNED_RATIO = 10,
+    FIELD_DOUBLE = 12,
+    FIELD_WIDE_LONG = 16,
+    FIELD_WIDE_OFFSET = 18,
+};
 
 typedef struct ifd_layout {
     bool big_endian;
@@ -45,8 +58,19 @@ typedef struct ifd_field {
 ifd_file ifd_open(const blob *bytes);
 ifd_file ifd_open_source(source *in);
 
-/* Finds a field whose value is not empty and lies inside the file. */
+/* The directory's number of entries, or 0 unless they all lie inside the file. */
+uint64_t ifd_length(const ifd_file *file, uint64_t directory);
+
+/* Each succeeds for a field whose value is not empty and lies inside the file. */
+bool ifd_entry(const ifd_file *file, uint64_t directory, uint64_t index, ifd_field *field);
 bool ifd_find(const ifd_file *file, uint64_t directory, int tag, ifd_field *field);
+
+/* One of a field's whole numbers. */
+uint64_t ifd_item(const ifd_file *file, const ifd_field *field, uint64_t index);
+
+/* Adds the field as a block of this kind. */
+conv_status ifd_take(const ifd_file *file, const ifd_field *field, block_kind kind,
+                     image_metadata *metadata, conv_error *error);
 
 /* The first number or ratio of a field, or 0 when there is none. */
 double ifd_number(const ifd_file *file, uint64_t directory, int tag);
@@ -59,6 +83,12 @@ resolution ifd_resolution(const ifd_file *file, uint64_t directory);
 /* Where the offset of the next directory is stored, or 0. */
 uint64_t ifd_link(const ifd_file *file, uint64_t directory);
 
+/* Just past the directory and the values of its fields. */
+uint64_t ifd_end(const ifd_file *file, uint64_t directory);
+
+/* The directory that a link leads to, or 0. */
+uint64_t ifd_next(const ifd_file *file, uint64_t link);
+
 /* Directories being written, which will lie at `origin` in a file. */
 typedef struct ifd_builder {
     blob bytes;
@@ -66,8 +96,21 @@ typedef struct ifd_builder {
     uint64_t origin;
 } ifd_builder;
 
-/* Starts EXIF data, whose first directory is the next one appended. */
-conv_status ifd_start_exif(ifd_builder *to, bool big_endian, conv_error *error);
+/* Appends a file's header, which leads to the directory at `first`, or else to what follows it. */
+conv_status ifd_append_header(ifd_builder *to, uint64_t first, conv_error *error);
+
+/* Each adds a block for a field, unless it is empty. Numbers in `data` are in the host's order. */
+conv_status ifd_add(image_metadata *fields, int tag, int type, const void *data, size_t size,
+                    conv_error *error);
+conv_status ifd_add_numbers(image_metadata *fields, int tag, int type, const uint64_t *numbers,
+                            int64_t count, conv_error *error);
+conv_status ifd_add_repeated(image_metadata *fields, int tag, int type, uint64_t number,
+                             int64_t count, conv_error *error);
+
+/* Appends a directory of these blocks, which it sorts. Of two with one tag, the earlier counts.
+ * `link` receives the place in the file for the next directory's offset. */
+conv_status ifd_append_fields(ifd_builder *to, image_metadata *fields, uint64_t *link,
+                              conv_error *error);
 
 /* Appends the directory, which then starts where the bytes ended, with its EXIF and GPS
  * directories. `tags` ends in 0 and lists the fields to copy, or is NULL for all. */

@@ -5,9 +5,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "io/metadata/fits_header.h"
 
-enum { MOST_BLOCKS = 65536, MOST_METADATA_MIB = 256 };
+enum { MOST_BLOCKS = 65536, MOST_METADATA_MIB = 256, BLOCKS_AT_A_TIME = 16 };
 
 conv_status metadata_add(image_metadata *metadata, metadata_block label, const void *data,
                          int64_t size, conv_error *error) {
@@ -15,8 +14,8 @@ conv_status metadata_add(image_metadata *metadata, metadata_block label, const v
         size > MOST_METADATA_MIB * MIB - metadata->block_bytes)
         return FAIL(error, CONV_ERROR_DATA, "the metadata is over the limit of %d MiB in %d blocks",
                     MOST_METADATA_MIB, MOST_BLOCKS);
-    metadata_block *blocks =
-        realloc(metadata->blocks, (size_t)(metadata->block_count + 1) * sizeof *blocks);
+    size_t room = (size_t)round_up(metadata->block_count + 1, BLOCKS_AT_A_TIME);
+    metadata_block *blocks = realloc(metadata->blocks, room * sizeof *blocks);
     if (!blocks)
         return OUT_OF_MEMORY(error);
     metadata->blocks = blocks;
@@ -34,6 +33,14 @@ conv_status metadata_read(image_metadata *metadata, metadata_block label, source
     return source_read(in, metadata->blocks[metadata->block_count - 1].bytes.data, size, error);
 }
 
+conv_status metadata_adopt(image_metadata *metadata, metadata_block label, blob *bytes,
+                           conv_status status, conv_error *error) {
+    if (status == CONV_OK && bytes->size)
+        status = metadata_add(metadata, label, bytes->data, (int64_t)bytes->size, error);
+    blob_release(bytes);
+    return status;
+}
+
 metadata_block *metadata_find(const image_metadata *metadata, block_kind kind, uint32_t tag) {
     for (int i = 0; i < metadata->block_count; i++)
         if (metadata->blocks[i].kind == kind && (!tag || metadata->blocks[i].tag == tag))
@@ -45,6 +52,10 @@ const blob *metadata_bytes(const image_metadata *metadata, block_kind kind) {
     static const blob empty;
     const metadata_block *block = metadata_find(metadata, kind, 0);
     return block ? &block->bytes : &empty;
+}
+
+array_axes *metadata_axes(const image_metadata *metadata) {
+    return (array_axes *)metadata_bytes(metadata, BLOCK_ARRAY_SHAPE)->data;
 }
 
 unsigned metadata_kinds(const image_metadata *metadata) {
@@ -64,38 +75,23 @@ void metadata_remove(image_metadata *metadata, unsigned kinds) {
     metadata->block_count = kept;
 }
 
-conv_status metadata_strip(image_metadata *metadata, conv_error *error) {
-    (void)error;
-    metadata_remove(metadata,
-                    ~(KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_PNG_SRGB) |
-                      KIND(BLOCK_STACK_AXES) | KIND(BLOCK_LUT) | KIND(BLOCK_ARRAY_SHAPE)));
-    return CONV_OK;
-}
-
-conv_status metadata_copy(const image_metadata *from, image_metadata *to, conv_error *error) {
+conv_status metadata_copy(const image_metadata *from, unsigned kinds, image_metadata *to,
+                          conv_error *error) {
     *to = *from;
     to->blocks = NULL;
     to->block_bytes = to->block_count = 0;
     for (int i = 0; i < from->block_count; i++) {
         const metadata_block *block = &from->blocks[i];
-        TRY(metadata_add(to, *block, block->bytes.data, (int64_t)block->bytes.size, error));
+        if (kinds & KIND(block->kind))
+            TRY(metadata_add(to, *block, block->bytes.data, (int64_t)block->bytes.size, error));
     }
     return CONV_OK;
 }
 
 void metadata_release(image_metadata *metadata) {
-    metadata_remove(metadata, ~0u);
+    metadata_remove(metadata, ALL_KINDS);
     free(metadata->blocks);
     *metadata = (image_metadata){0};
-}
-
-conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int64_t depth,
-                          const int64_t origin[3], conv_error *error) {
-    (void)shape, (void)depth, (void)error;
-    metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
-    if (header)
-        fits_header_move(&header->bytes, header->type, origin);
-    return CONV_OK;
 }
 
 resolution resolution_in(resolution from, length_unit unit) {

@@ -6,6 +6,7 @@
 #define CONV_IO_METADATA_METADATA_H
 
 #include "io/file/source.h"
+#include "io/metadata/axes.h"
 #include "io/metadata/blob.h"
 
 typedef enum block_kind {
@@ -14,9 +15,13 @@ typedef enum block_kind {
     BLOCK_PNG_SRGB,   /* the same, where they say only what a viewer assumes anyway */
     BLOCK_EXIF,       /* from its byte-order mark on */
     BLOCK_XMP,
+    BLOCK_XMP_EXTENSION, /* what did not fit in a JPEG's one marker */
     BLOCK_IPTC,
+    BLOCK_PHOTOSHOP, /* its other resources, such as paths */
     BLOCK_COMMENT,
     BLOCK_PNG_TEXT,
+    BLOCK_TIFF_FIELD,   /* others that are safe to copy, such as an instrument's settings */
+    BLOCK_TIFF_BANDS,   /* which of the extra samples are alpha */
     BLOCK_STACK_AXES,   /* the text by which ImageJ, OME or tifffile arranges the pages */
     BLOCK_IMAGEJ,       /* labels, ranges, each channel's LUT, selections */
     BLOCK_LUT,          /* how TIFF displays the intensities of a stack */
@@ -29,6 +34,10 @@ typedef enum block_kind {
 
 /* A set of kinds is a sum of these. */
 #define KIND(kind) (1u << (kind))
+#define ALL_KINDS (~0u)
+
+/* The tag of a cICP chunk, which overrules a profile. */
+enum { PNG_CODING_POINTS = 0x63494350 };
 
 typedef struct metadata_block {
     block_kind kind;
@@ -60,12 +69,11 @@ typedef struct image_metadata {
     int64_t block_bytes;
     resolution resolution;
     colour_model colours;
-    int alpha_band; /* a channel that the file calls alpha though it is not the last, or 0 */
     bool has_nodata;
     double nodata;
-    int white_level;    /* a PNM's maxval */
-    bool is_compressed; /* of a TIFF page */
-    bool is_lossy;      /* as a JPEG is */
+    int white_level;               /* a PNM's maxval */
+    bool is_compressed, is_planar; /* of a TIFF page */
+    bool is_lossy;                 /* as a JPEG is */
 } image_metadata;
 
 typedef struct image_page {
@@ -82,25 +90,27 @@ conv_status metadata_add(image_metadata *metadata, metadata_block label, const v
 conv_status metadata_read(image_metadata *metadata, metadata_block label, source *in, int64_t size,
                           conv_error *error);
 
+/* The same with `bytes`, unless they are empty or the `status` of their making is a failure, which
+ * is then returned. Releases them either way. */
+conv_status metadata_adopt(image_metadata *metadata, metadata_block label, blob *bytes,
+                           conv_status status, conv_error *error);
+
 /* The first block of a kind, or NULL. A tag of 0 matches any. */
 metadata_block *metadata_find(const image_metadata *metadata, block_kind kind, uint32_t tag);
 
 /* The first such block's bytes, which are empty when there is none. */
 const blob *metadata_bytes(const image_metadata *metadata, block_kind kind);
 
+/* The contents of the BLOCK_ARRAY_SHAPE, or NULL. */
+array_axes *metadata_axes(const image_metadata *metadata);
+
 unsigned metadata_kinds(const image_metadata *metadata);
 void metadata_remove(image_metadata *metadata, unsigned kinds);
 
-/* Leaves only what gives the pixels their meaning: colour description, axes and nodata. */
-conv_status metadata_strip(image_metadata *metadata, conv_error *error);
-
-conv_status metadata_copy(const image_metadata *from, image_metadata *to, conv_error *error);
+/* Of the blocks, only those of these kinds. */
+conv_status metadata_copy(const image_metadata *from, unsigned kinds, image_metadata *to,
+                          conv_error *error);
 void metadata_release(image_metadata *metadata);
-
-/* Makes the metadata describe an output of this shape, whose first sample lies over the input's x,
- * y and z in `origin`. `depth` is the output's along Z, or 0 if that has not changed. */
-conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int64_t depth,
-                          const int64_t origin[3], conv_error *error);
 
 /* The same resolution in another real unit. One that has no unit stays as it is. */
 resolution resolution_in(resolution from, length_unit unit);

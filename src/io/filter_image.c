@@ -1,0 +1,102 @@
+#include "io/filter_image.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/machine.h"
+#include "base/numbers.h"
+#include "core/image.h"
+#include "io/reader.h"
+
+static conv_status check_shape(image_reader *reader, conv_error *error) {
+    const image_page *page = reader_page(reader);
+    const conv_image *shape = &page->shape;
+    image_contents contents = reader_contents(reader);
+    if (max64(shape->width, shape->height) > CONV_MAX_FILTER_SIDE)
+        return BAD_FILE(error,
+                        "the image is %" PRId64 "x%" PRId64 ", but the limit for a side is %d",
+                        shape->width, shape->height, (int)CONV_MAX_FILTER_SIDE);
+    if (contents.pages_differ)
+        return BAD_FILE(error, "its pages differ in size or type, so they are not a 3-D filter");
+    const array_axes *axes = metadata_axes(&page->metadata);
+    int long_axes = 0;
+    for (int i = 0; axes && i < axes->count; i++)
+        long_axes += axes->leading[i] > 1;
+    if (long_axes > 1)
+        return BAD_FILE(error,
+                        "a filter has at most three axes, but this one has %d; save one "
+                        "channel and time point",
+                        long_axes + 2);
+    if (contents.samples > machine_memory() / 4 / (int64_t)sizeof(double))
+        return FAIL(error, CONV_ERROR_MEMORY, "the filter does not fit in memory");
+    return CONV_OK;
+}
+
+/* A gray picture that was saved as opaque colour has the same weights. */
+static conv_status take_row(const conv_image *row, double *weights, conv_error *error) {
+    int colours = row->channels - (row->alpha != CONV_ALPHA_NONE);
+    for (int64_t x = 0; x < row->width; x++) {
+        weights[x] = sample_load(row->data, row->type, x * row->channels);
+        for (int channel = 1; channel < row->channels; channel++)
+            if (sample_load(row->data, row->type, x * row->channels + channel) !=
+                (channel < colours ? weights[x] : type_full_scale(row->type)))
+                return BAD_FILE(
+                    error, "a filter must be a gray image, but this one has %s; save it as gray",
+                    channel < colours ? "colour" : "transparency");
+    }
+    return CONV_OK;
+}
+
+static conv_status about(const char *path, conv_status status, conv_error *error) {
+    if (status != CONV_OK)
+        error_prefix(error, "%s", path);
+    return status == CONV_ERROR_ARGUMENT ? CONV_ERROR_DATA : status;
+}
+
+static conv_status read_weights(image_reader *reader, const char *path, conv_image *row,
+                                conv_array *weights, conv_error *error) {
+    TRY(about(path, image_allocate(row, error), error));
+    weights->data =
+        malloc((size_t)(weights->depth * weights->height * weights->width) * sizeof(double));
+    if (!weights->data)
+        return about(path, OUT_OF_MEMORY(error), error);
+    double *next = weights->data;
+    bool found = true;
+    for (int64_t z = 0; z < weights->depth; z++) {
+        for (int64_t y = 0; y < weights->height; y++, next += weights->width) {
+            TRY(reader_read(reader, y, row, error));
+            TRY(about(path, take_row(row, next, error), error));
+        }
+        TRY(reader_next_page(reader, &found, error));
+    }
+    return found ? BAD_FILE(error, "%s: the file holds several images, but one is needed", path)
+                 : CONV_OK;
+}
+
+static conv_status load(image_reader *reader, const char *path, conv_filter **filter,
+                        conv_error *error) {
+    TRY(about(path, check_shape(reader, error), error));
+    conv_image row = reader_page(reader)->shape;
+    conv_array weights = {.size = sizeof weights,
+                          .type = CONV_F64,
+                          .items = 1,
+                          .depth = reader_contents(reader).pages,
+                          .height = row.height,
+                          .width = row.width,
+                          .channels = 1};
+    row.height = 1;
+    conv_status status = read_weights(reader, path, &row, &weights, error);
+    if (status == CONV_OK)
+        status = about(path, conv_filter_from_array(&weights, filter, error), error);
+    free(row.data);
+    free(weights.data);
+    return status;
+}
+
+conv_status filter_image_load(const char *path, conv_filter **filter, conv_error *error) {
+    image_reader *reader;
+    TRY(reader_open(path, (reader_options){.is_gray = true}, &reader, error));
+    conv_status status = load(reader, path, filter, error);
+    reader_close(reader);
+    return status;
+}

@@ -1,0 +1,10 @@
+/* A filter's weights from a gray picture, or a 3-D filter's from a stack. */
+#ifndef CONV_IO_FILTER_IMAGE_H
+#define CONV_IO_FILTER_IMAGE_H
+
+#include "conv.h"
+
+/* Messages start with the file's name. */
+conv_status filter_image_load(const char *path, conv_filter **filter, conv_error *error);
+
+#endif

@@ -1,0 +1,37 @@
+/* The pixels of one directory of a TIFF that is being written: a page, or its mask. */
+#ifndef CONV_IO_FORMATS_TIFF_STRIPS_H
+#define CONV_IO_FORMATS_TIFF_STRIPS_H
+
+#include "io/codec.h"
+#include "io/metadata/ifd.h"
+
+typedef struct tiff_strips {
+    /* The caller fills these in: */
+    conv_image shape;
+    bool is_mask; /* a bit for the last channel of each pixel; otherwise the first channels */
+    bool is_planar, big_endian;
+    compression_effort effort;
+    int64_t origin; /* of uncompressed pixels, which lie in one piece */
+
+    int64_t rows, count; /* in a strip, and of strips in a plane */
+    uint64_t *offsets, *sizes;
+    uint8_t *plain, *packed;
+    void *compressor;
+} tiff_strips;
+
+/* The size of the pixels, uncompressed. */
+int64_t tiff_strips_bytes(const tiff_strips *strips);
+
+/* Release them after a failure too. `held` grows by the memory that they take. */
+conv_status tiff_strips_start(tiff_strips *strips, int64_t *held, conv_error *error);
+void tiff_strips_release(tiff_strips *strips);
+
+/* Takes the page's rows from `y` on. A compressed strip goes to `end`, which moves past it. */
+conv_status tiff_strips_write(tiff_strips *strips, int64_t y, const conv_image *rows, sink *out,
+                              int64_t *end, conv_error *error);
+
+/* Adds the fields that say how and where the samples are stored. */
+conv_status tiff_strips_describe(const tiff_strips *strips, bool wide, image_metadata *fields,
+                                 conv_error *error);
+
+#endif

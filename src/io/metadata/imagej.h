@@ -1,0 +1,27 @@
+/* ImageJ's description of a stack, which is lines of key=value, and its two private TIFF fields. */
+#ifndef CONV_IO_METADATA_IMAGEJ_H
+#define CONV_IO_METADATA_IMAGEJ_H
+
+#include "io/metadata/axes.h"
+#include "io/metadata/metadata.h"
+
+enum { TAG_IMAGEJ_SIZES = 50838, TAG_IMAGEJ_DATA = 50839 };
+
+static inline bool imagej_describes(const blob *text) {
+    return starts_with(blob_text(text), "ImageJ=");
+}
+
+/* For pages of `samples` samples a pixel. */
+array_axes imagej_axes(const blob *text, int samples);
+
+/* Describes a plain stack, as ImageJ does when the description is not true of the pages. */
+conv_status imagej_flatten(blob *text, int64_t pages, conv_error *error);
+
+/* The private data has the byte order of the file that it came from. */
+bool imagej_is_big_endian(const image_metadata *metadata);
+
+/* As metadata_move(), for a stack that had the layout `old`. */
+conv_status imagej_move(image_metadata *metadata, stack_layout old, int64_t depth,
+                        const int64_t origin[3], conv_error *error);
+
+#endif

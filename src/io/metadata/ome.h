@@ -1,0 +1,25 @@
+/* The XML by which OME-TIFF describes its images. */
+#ifndef CONV_IO_METADATA_OME_H
+#define CONV_IO_METADATA_OME_H
+
+#include "io/metadata/axes.h"
+#include "io/metadata/blob.h"
+
+/* How many images the text describes: 0 if it is not OME's. */
+int64_t ome_images(const blob *xml);
+
+/* The first image's axes, as far as a file of `pages` pages with `samples` samples a pixel holds
+ * them. Returns whether those say which page is which in every image. */
+bool ome_axes(blob *xml, int64_t pages, int samples, array_axes *axes);
+
+/* For a first image of this size and these axes. The others grow by as much. */
+conv_status ome_resize(blob *xml, const conv_image *shape, const array_axes *axes,
+                       conv_error *error);
+
+/* For samples of this type, in the host's byte order. */
+conv_status ome_set_type(blob *xml, conv_type type, conv_error *error);
+
+/* Leaves only the images' axes. */
+conv_status ome_strip(blob *xml, conv_error *error);
+
+#endif

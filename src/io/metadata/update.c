@@ -1,0 +1,83 @@
+#include "io/metadata/update.h"
+
+#include "base/error.h"
+#include "io/metadata/exif.h"
+#include "io/metadata/fits_header.h"
+#include "io/metadata/geotiff.h"
+#include "io/metadata/imagej.h"
+#include "io/metadata/iptc.h"
+#include "io/metadata/ome.h"
+#include "io/metadata/shape_json.h"
+#include "io/metadata/xmp.h"
+
+conv_status metadata_clean(image_metadata *metadata, bool is_oriented, bool swaps_axes,
+                           conv_error *error) {
+    for (int i = 0; i < metadata->block_count; i++) {
+        metadata_block *block = &metadata->blocks[i];
+        if (block->kind == BLOCK_EXIF) {
+            if (metadata->resolution.x == 0)
+                metadata->resolution = exif_resolution(&block->bytes);
+            exif_make_upright(&block->bytes, swaps_axes);
+            exif_remove_pictures(&block->bytes);
+        } else if (block->kind == BLOCK_XMP || block->kind == BLOCK_XMP_EXTENSION) {
+            TRY(xmp_clean(&block->bytes, is_oriented, swaps_axes, error));
+        } else if (block->kind == BLOCK_IPTC) {
+            iptc_remove_preview(&block->bytes);
+        } else if (block->kind == BLOCK_GDAL) {
+            TRY(geotiff_remove_statistics(&block->bytes, error));
+        }
+    }
+    if (swaps_axes) {
+        resolution stored = metadata->resolution;
+        metadata->resolution = (resolution){stored.y, stored.x, stored.unit};
+        metadata_remove(metadata, KIND(BLOCK_STACK_AXES) | KIND(BLOCK_IMAGEJ));
+    }
+    return CONV_OK;
+}
+
+conv_status metadata_strip(image_metadata *metadata, conv_error *error) {
+    const blob *text = metadata_bytes(metadata, BLOCK_STACK_AXES);
+    bool is_ome = ome_images(text) > 0;
+    unsigned kept = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_PNG_SRGB) |
+                    KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) | KIND(BLOCK_ARRAY_SHAPE);
+    if (is_ome || imagej_describes(text)) /* tifffile's is written anew from the shape */
+        kept |= KIND(BLOCK_STACK_AXES);
+    if (!text->size) /* a stack's resolution is the scale of its axes */
+        metadata->resolution = (resolution){0};
+    metadata_remove(metadata, ~kept);
+    return is_ome ? ome_strip(&metadata_find(metadata, BLOCK_STACK_AXES, 0)->bytes, error)
+                  : CONV_OK;
+}
+
+void metadata_cover_stack(image_metadata *metadata, int64_t pages) {
+    const array_axes *axes = metadata_axes(metadata);
+    if (axes && axes_pages(axes) != pages &&
+        shape_json_describes(metadata_bytes(metadata, BLOCK_STACK_AXES)))
+        metadata_remove(metadata, KIND(BLOCK_STACK_AXES) | KIND(BLOCK_ARRAY_SHAPE));
+}
+
+static conv_status move_stack(image_metadata *metadata, const conv_image *shape, int64_t depth,
+                              const int64_t origin[3], conv_error *error) {
+    array_axes none = {0}, *axes = metadata_axes(metadata) ? metadata_axes(metadata) : &none;
+    stack_layout old = axes_stack(axes);
+    int z = axes_z(axes);
+    if (depth && z >= 0)
+        axes->leading[z] = depth;
+    metadata_block *text = metadata_find(metadata, BLOCK_STACK_AXES, 0);
+    if (text && imagej_describes(&text->bytes))
+        return imagej_move(metadata, old, axes_stack(axes).depth, origin, error);
+    return text && ome_images(&text->bytes) ? ome_resize(&text->bytes, shape, axes, error)
+                                            : CONV_OK;
+}
+
+conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int64_t depth,
+                          const int64_t origin[3], conv_error *error) {
+    metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
+    if (header)
+        fits_header_move(&header->bytes, header->type, origin);
+    metadata_block *exif = metadata_find(metadata, BLOCK_EXIF, 0);
+    if (exif)
+        exif_set_size(&exif->bytes, shape->width, shape->height);
+    geotiff_move(metadata, (double)origin[0], (double)origin[1]);
+    return move_stack(metadata, shape, depth, origin, error);
+}

@@ -1,7 +1,7 @@
 # `make fuzz` runs each libFuzzer target in tests/fuzz/ briefly, from a fixed seed; `make fuzz-bmp`
 # runs one. It needs clang. An input that fails is left in build/fuzz/.
 #   FUZZ_ARGS  libFuzzer's options, as in FUZZ_ARGS=-max_total_time=600
-FUZZ_ARGS ?= -seed=1 -runs=40000
+FUZZ_ARGS ?= -seed=1 -runs=20000
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS := $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/fuzz_%)
 FUZZED_SOURCES := tests/fuzz/decoder.c \

@@ -7,7 +7,9 @@
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/file/descriptor.h"
+#include "io/metadata/update.h"
 #include "io/reader.h"
+#include "io/writer.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A few bytes may rightly stand for many pixels, but decoding those finds nothing new. */
@@ -26,10 +28,31 @@ static conv_status read_page(image_reader *reader, conv_error *error) {
     return status;
 }
 
+/* Sends the metadata on as if the page had shrunk to one pixel, which keeps this quick. */
+static void write_page(image_reader *reader) {
+    image_page *page = reader_page(reader);
+    page->shape.width = page->shape.height = 1;
+    page->shape.data = calloc((size_t)page->shape.channels, sizeof(double));
+    writer_options options = {.format = reader_format(reader),
+                              .contents = {.pages = 1, .samples = page->shape.channels},
+                              .memory = MEMORY_CAP};
+    image_writer *writer = NULL;
+    if (metadata_move(&page->metadata, &page->shape, 2, (int64_t[]){1, 1, 1}, NULL) == CONV_OK &&
+        writer_open("/dev/null", options, &writer, NULL) == CONV_OK &&
+        writer_begin_page(writer, page, NULL) == CONV_OK &&
+        writer_write(writer, &page->shape, NULL) == CONV_OK)
+        writer_commit(writer, NULL);
+    writer_close(writer);
+    free(page->shape.data);
+}
+
 static conv_status read_pages(image_reader *reader, conv_error *error) {
     image_contents contents = reader_contents(reader);
     for (bool found = contents.samples <= MOST_SAMPLES; found;) {
-        TRY(read_page(reader, error));
+        conv_status status = read_page(reader, error);
+        if (reader_page(reader)->number == 0 && reader_page(reader)->metadata.block_count > 0)
+            write_page(reader);
+        TRY(status);
         TRY(reader_next_page(reader, &found, error));
         found &= reader_contents(reader).samples <= MOST_SAMPLES;
     }

@@ -7,7 +7,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Reads the bytes as an image file, if they start as one for the decoder of `extension`. */
+/* Reads the bytes as an image file, if they start as one for the decoder of `extension`, and
+ * writes its metadata again. */
 void fuzz_decoder(const char *extension, const uint8_t *data, size_t size);
 
 #endif

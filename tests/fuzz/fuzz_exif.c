@@ -9,11 +9,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     exif_orientation(&exif);
     exif_resolution(&exif);
     exif_make_upright(&exif, true);
-    exif_remove_thumbnail(&exif);
+    exif_set_size(&exif, 2, 3);
+    exif_remove_pictures(&exif);
 
     ifd_file file = ifd_open(&exif);
-    ifd_builder copy;
-    ifd_start_exif(&copy, !file.layout.big_endian, NULL);
+    ifd_builder copy = {.layout.big_endian = !file.layout.big_endian};
+    ifd_append_header(&copy, 0, NULL);
     ifd_copy(&file, file.first_directory, NULL, &copy, NULL);
     blob_release(&copy.bytes);
     blob_release(&exif);

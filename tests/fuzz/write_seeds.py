@@ -3,11 +3,12 @@
 import io
 import struct
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from image_files import bmp_bytes, pnm_bytes
+from image_files import bmp_bytes, png_chunks, png_from_chunks, pnm_bytes
 from PIL import Image
 from support import noise
 
@@ -38,7 +39,53 @@ def exif_bytes():
     return exif.tobytes().removeprefix(b"Exif\0\0")
 
 
+XMP = (
+    b'<rdf:RDF><rdf:Description tiff:Orientation="6" exif:PixelXDimension="5" '
+    b'xmpNote:HasExtendedXMP="' + 32 * b"A" + b'"><exif:PixelYDimension>3</exif:PixelYDimension>'
+    b"<!-- note --><xmp:Thumbnails><a/></xmp:Thumbnails></rdf:Description></rdf:RDF>"
+)
+IPTC = b"\x1c\x02\x19\0\x01k\x1c\x02\xca\x80\x01\x02ab"
+RESOURCES = b"8BIM\x04\x04\0\0" + struct.pack(">I", len(IPTC)) + IPTC
+STATISTICS = '<GDALMetadata><Item name="STATISTICS_MEAN">1</Item></GDALMetadata>'
+
+
+def jpeg_with_markers():
+    pictures = b"II*\0" + struct.pack("<IHHHIII", 8, 1, 0xB002, 7, 32, 26, 0) + bytes(32)
+    extension = 32 * b"A" + struct.pack(">II", len(XMP), 0) + XMP
+    markers = [
+        (0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP),
+        (0xE1, b"http://ns.adobe.com/xmp/extension/\0" + extension),
+        (0xE2, b"MPF\0" + pictures),
+        (0xED, b"Photoshop 3.0\0" + RESOURCES),
+        (0xFE, b"comment"),
+    ]
+    extra = b"".join(struct.pack(">BBH", 255, code, len(body) + 2) + body for code, body in markers)
+    return saved("L", "JPEG", extra=extra, icc_profile=b"profile")
+
+
+def png_with_chunks():
+    header, *rest = png_chunks(saved("P", "PNG", exif=exif_bytes()))
+    chunks = [
+        (b"gAMA", struct.pack(">I", 45455)),
+        (b"tEXt", b"Raw profile type iptc\0\niptc\n 26\n" + RESOURCES.hex().encode()),
+        (b"zTXt", b"Comment\0\0" + zlib.compress(b"text")),
+        (b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + XMP),
+    ]
+    return png_from_chunks([header, *chunks, *rest])
+
+
+def masked_map():
+    file = io.BytesIO()
+    tags = [(33550, "d", 3, (1, 1, 0)), (33922, "d", 6, 6 * (1,)), (42113, "s", 0, "1")]
+    with tifffile.TiffWriter(file) as writer:
+        writer.write(np.ones((3, 5), np.uint8), extratags=[*tags, (42112, "s", 0, STATISTICS)])
+        writer.write(np.ones((3, 5), bool), subfiletype=4, photometric="mask")
+    return file.getvalue()
+
+
 def seeds():
+    labels = {"axes": "ZYX", "Labels": ["a", "b", "c"], "xorigin": 1}
+    ome = tiff((3, 2, 3, 5), np.uint8, ome=True, metadata={"axes": "ZCYX"})
     runs = bytes([2, 1, 0, 3, 1, 0, 1, 0, 0, 0, 0, 2, 1, 1, 1, 1, 0, 1])
     v5_fields = struct.pack("<4I4s52xII4x", 0xFF00, 0xFF0000, 0xFF000000, 0xFF, b"DEBM", 128, 4)
     v5 = bytearray(bmp_bytes(1, 1, 32, bytes(8), 3, palette=v5_fields))
@@ -63,7 +110,11 @@ def seeds():
         "tiff": [saved(mode, "TIFF") for mode in ("1", "P", "LA", "RGB")]
         + [
             saved("L", "TIFF", compression="tiff_lzw", tiffinfo={0x010F: "maker", 0x0112: 6}),
-            tiff((2, 3, 5), np.uint16, imagej=True),
+            tiff((2, 3, 5), np.uint16, imagej=True, truncate=True),
+            tiff((3, 3, 5), np.uint8, imagej=True, metadata=labels),
+            tiff((4, 6, 3), np.uint8, photometric="ycbcr", subsampling=(1, 1)),
+            masked_map(),
+            ome,
             tiff((3, 3, 5), np.int16, photometric="rgb", planarconfig="separate", bigtiff=True),
             tiff((17, 18), np.float16, tile=(16, 16), compression="zlib", byteorder=">"),
         ],
@@ -74,6 +125,16 @@ def seeds():
             npy(np.ones(3, bool), np.ones((1, 2), ">u8")),
         ],
         "webp": [saved("RGB", "WEBP", exif=exif_bytes()), saved("RGBA", "WEBP", lossless=True)],
+        "png": [png_with_chunks(), 2 * saved("LA", "PNG")],
+        "jpeg": [jpeg_with_markers(), 2 * saved("CMYK", "JPEG")],
+        "metadata": [
+            XMP,
+            IPTC,
+            RESOURCES,
+            STATISTICS.encode(),
+            ome[ome.index(b"<?xml") :],
+            b"CRPIX1  = 1.5 / note".ljust(80) + b"CTYPE1  = 'RA---TAN'".ljust(80),
+        ],
         "exif": [exif_bytes()],
         "filter_text": [
             b"3\n0 0 1\n0 1 0\n0 0 1\n",

@@ -1,4 +1,4 @@
-"""Filtering arrays of any type and rank through the command, as .npy files in the working folder."""
+"""Filtering any array through the command, as a .npy file in the working folder."""
 
 import tempfile
 from pathlib import Path
@@ -60,7 +60,9 @@ def filter_array(array, filters, *options, **how):
 def filter_every_way(backend, array, filters, *options):
     """Yields (algorithm, result) for auto, and for each algorithm of the back end that serves."""
     for algorithm in ["auto", *(algorithms_of(backend) if backend != "serial" else [])]:
-        result, [output] = _run([array], filters, ["-b", backend, "--algorithm", algorithm, *options])
+        result, [output] = _run(
+            [array], filters, ["-b", backend, "--algorithm", algorithm, *options]
+        )
         if algorithm == "auto" or "cannot serve" not in result.stderr:
             assert result.returncode == 0, result.stderr
             yield algorithm, output

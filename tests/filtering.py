@@ -51,7 +51,9 @@ def algorithms_of(backend):
         assert result.returncode == 0 or absent, result.stderr
         return result.returncode == 0
 
-    return ["direct", *filter(serves, ["separable", "fft", "tensor"])]
+    # The reference follows a filter's own terms, and has no other way to try.
+    others = [] if backend == "serial" else ["separable", "fft", "tensor"]
+    return ["direct", *filter(serves, others)]
 
 
 def apply_every_way(backend, images, weights, *options):

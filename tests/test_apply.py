@@ -46,7 +46,7 @@ def test_success_is_silent(row):
 def test_clamping_over_one_percent_gets_one_note(bright, noted):
     write_image("in.pgm", np.uint8([[200] * bright + [0] * (100 - bright)]))
     note = run_filter("in.pgm", "out.pgm", "--scale", 2).stderr
-    pattern = "conv: in.pgm: 2.0% .*--normalize.*--bias.*--type f32.*\n" if noted else ""
+    pattern = "conv: in.pgm: 2.0% .*a smaller --scale.*--type f32.*\n" if noted else ""
     assert re.fullmatch(pattern, note)
 
 

@@ -82,7 +82,8 @@ def test_every_name_is_listed():
     listed = {line.split()[0] for line in conv("filters").stdout.splitlines()}
     assert listed == set(FIXED) | {
         *["box:N", "disk:RADIUS", "gaussian:SIGMA", "log:SIGMA"],
-        *["motion:LENGTH,ANGLE", "unsharp:SIGMA,AMOUNT"],
+        *["motion:LENGTH,ANGLE", "unsharp:SIGMA,AMOUNT", "highpass:SIGMA", "dog:A,B"],
+        *["gabor:SIGMA,WAVELENGTH,ANGLE", "gradient:SIGMA", "sobel", "scharr"],
     }
 
 
@@ -91,15 +92,15 @@ def test_every_name_is_listed():
     [
         ("guassian:2", "did you mean gaussian:SIGMA"),
         ("gauss", "did you mean gaussian:SIGMA"),
-        ("sobel", "did you mean sobel-x"),
+        ("sobl", "did you mean sobel"),
         ("sobel_y", "did you mean sobel-y"),
         ("median:3", "the names are identity, box:N"),
         ("gaussian", "write gaussian:SIGMA"),
-        ("gaussian:1,5", "write gaussian:SIGMA"),
+        ("gaussian:1,2,3,4", "write gaussian:SIGMA"),
         ("gaussian:nan", "write gaussian:SIGMA"),
         ("motion:9", "write motion:LENGTH,ANGLE"),
         ("sharpen:2", "takes no parameter"),
-        ("gaussian:0", "SIGMA must be above 0"),
+        ("gaussian:-1", "negative"),
         ("box:2.5", "whole number"),
         ("disk:-1", "negative"),
         ("box:4098", "limit of 4097"),
@@ -150,8 +151,8 @@ def test_a_point_spread_function_in_float_tiff():
     pixels = noise((5, 9), np.float32)
     tifffile.imwrite("psf.tif", pixels)
     np.testing.assert_array_equal(weights_of("psf.tif"), pixels)
-    tifffile.imwrite("psf.tif", np.stack([pixels, pixels]))
-    assert "2 pages" in conv("filters", "psf.tif", status=1).stderr
+    tifffile.imwrite("psf.tif", np.stack([[pixels] * 2] * 2))
+    assert "at most three axes" in conv("filters", "psf.tif", status=1).stderr
 
 
 def test_gray_that_was_saved_as_colour_is_read():

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from image_files import assert_same, filtered, pnm_bytes, require_format, run_filter, write_image
+from scipy import ndimage
 from support import CONV, conv, noise
 
 fits = pytest.importorskip("astropy.io.fits")
@@ -202,3 +203,13 @@ def test_the_heavy_libraries_are_not_linked():
     assert "NEEDED" in needed
     assert "cfitsio" not in needed
     assert "webp" not in needed
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (3, 3, 4)])
+def test_an_image_or_a_cube_is_a_filter(shape):
+    weights, cube = noise(shape, np.float64) / 100, noise((6, 7, 8), np.float64)
+    fits.writeto("psf.fits", weights)
+    fits.writeto("in.fits", cube)
+    run_filter("in.fits", "out.fits", weights="psf.fits")
+    exact = ndimage.correlate(cube, weights.reshape(-1, *shape[-2:]), mode="nearest")
+    np.testing.assert_allclose(fits.getdata("out.fits"), exact, atol=1e-9)

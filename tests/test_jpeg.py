@@ -51,9 +51,31 @@ def test_quality_means_what_it_does_to_pillow(options, quality, subsampling):
     assert_same(actual, read_image(expected))
 
 
-def test_cmyk_is_refused_by_name():
-    Image.new("CMYK", (8, 8)).save("in.jpg")
-    assert "CMYK" in refusal("in.jpg")
+@pytest.mark.parametrize("name", [None, "jpeg/chelsea-cmyk.jpg", "real/pil_sample_cmyk.jpg"])
+def test_cmyk_stays_cmyk(name):
+    source = outside_data(name) if name else "in.jpg"
+    Image.frombytes("CMYK", (9, 8), noise(288, np.uint8).tobytes()).save("in.jpg")
+    inks = read_image(source)
+    assert_same(filtered(source, "out.tif"), inks)
+    assert abs(filtered("out.tif", "out.jpg", "--quality", 100) - inks.astype(int)).max() <= 2
+    assert Image.open("out.jpg").mode == Image.open("out.tif").mode == "CMYK"
+
+
+def test_a_doubled_profile_is_read_once():
+    profile = noise(100_000, np.uint8).tobytes()
+    data = jpeg_bytes(icc_profile=profile)
+    first, end = data.index(b"ICC_PROFILE") - 4, data.index(profile[-20:]) + 20
+    Path("in.jpg").write_bytes(data[:end] + data[first:])
+    run_filter("in.jpg", "out.jpg")
+    assert Image.open("out.jpg").info["icc_profile"] == profile
+
+
+def test_its_own_extra_pictures_are_no_frames():
+    first, second = (Image.fromarray(noise((16, 16, 3), np.uint8, seed)) for seed in (1, 2))
+    first.save("in.jpg", "MPO", save_all=True, append_images=[second])
+    assert_same(filtered("in.jpg", "out.png"), read_image("in.jpg"))
+    twice = run_filter("-", "-", input=2 * Path("in.jpg").read_bytes(), text=False).stdout
+    assert (twice.count(b"JFIF"), twice.count(b"MPF")) == (2, 0)
 
 
 def test_a_cut_scan_is_refused_even_with_an_end_marker():

@@ -6,7 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from image_files import bmp_bytes, png_bytes, png_chunks, png_from_chunks, refusal, run_filter
+import tifffile
+from image_files import (
+    assert_same,
+    bmp_bytes,
+    filtered,
+    png_bytes,
+    png_chunks,
+    png_from_chunks,
+    refusal,
+    run_filter,
+)
 from support import noise
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -20,7 +30,7 @@ def cap_memory_and_time():
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
 
-@pytest.mark.parametrize("extension", ["pgm", "bmp", "png", "jpg", "tif"])
+@pytest.mark.parametrize("extension", ["pgm", "bmp", "png", "jpg", "tif", "fits", "npy"])
 def test_an_image_larger_than_the_process_may_be_is_streamed(extension):
     assert WIDTH * HEIGHT > CAP
     with open("tall.pnm", "wb") as file:
@@ -31,6 +41,16 @@ def test_an_image_larger_than_the_process_may_be_is_streamed(extension):
     assert Path("out.pnm").read_bytes() == Path("tall.pnm").read_bytes()
     for path in Path().iterdir():
         path.unlink()
+
+
+@pytest.mark.parametrize("options", [{"imagej": True}, {"compression": "zlib"}], ids=str)
+def test_a_stack_larger_than_the_process_may_be_is_streamed(options):
+    levels = np.arange(160, dtype=np.uint8)[:, None, None]
+    stack = np.broadcast_to(levels, (160, 512, 512))
+    assert stack.size > CAP
+    tifffile.imwrite("in.tif", stack, metadata={"axes": "ZYX"}, **options)
+    how = {"weights": "box:3,3,3", "preexec_fn": cap_memory_and_time}
+    assert_same(filtered("in.tif", "out.tif", "-b", "cpu", "--threads", 2, **how), stack)
 
 
 def png_claiming(width, height):

@@ -6,7 +6,6 @@ from arrays import (
     BORDER_MODES,
     assert_close,
     filter_array,
-    filter_arrays,
     filter_every_way,
     random_blur,
     signal_noise,
@@ -97,14 +96,16 @@ def test_each_blur_of_a_difference_skips_holes(backend, name, terms):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("0 1 0; 1 -4 1; 0 1 0", []), ("0 .5 0; .25 0 .25", ["--missing", "spread"])]
+    ("name", "options"),
+    [("0 1 0; 1 -4 1; 0 1 0", []), ("0 .5 0; .25 0 .25", ["--missing", "spread"])],
 )
 def test_holes_spread_along_taps_alone(backend, name, options):
     weights = np.array([row.split() for row in name.split(";")], float)
     exact = ndimage.correlate(np.nan_to_num(IMAGE).astype(float), weights, mode="nearest")
     exact[ndimage.correlate(1.0 * HOLES, abs(weights), mode="nearest") > 0] = -9999
     image = np.where(HOLES, -9999, IMAGE).astype(np.float32)
-    output = filter_array(image, name, "--nodata", -9999, "-b", backend, *options)
+    options = ["--nodata", -9999, "-b", backend, *options]
+    output = filtered(write_image("in.tif", image), "out.tif", *options, weights=name)
     assert_close(output, exact, 800)
 
 
@@ -120,8 +121,9 @@ def test_a_chain_hands_its_holes_on(backend):
 
 
 def test_a_valid_result_never_equals_the_nodata_value(backend):
-    images = [np.array([[4, 6, 5, 4, 6]], dtype) for dtype in (np.uint8, np.float32)]
-    for output in filter_arrays(images, "0.5 0.5", "--nodata", 5, "-b", backend):
+    for dtype in np.uint8, np.float32:
+        source = write_image("in.tif", np.array([[4, 6, 5, 4, 6]], dtype))
+        output = filtered(source, "out.tif", "--nodata", 5, "-b", backend, weights="0.5 0.5")
         assert (output == 5).tolist() == [[False, False, True, False, False]]
         assert abs(float(output[0, 1]) - 5) <= (1 if output.dtype == np.uint8 else 1e-4)
 
@@ -139,6 +141,7 @@ def test_alpha_ignore_makes_it_one_more_band(backend):
         ("--nodata -9999 --type u8", "out.tif", 1, "u8 samples cannot hold the nodata value -9999"),
         ("--nodata nan --type i16", "out.tif", 1, "i16 samples cannot hold the nodata value nan"),
         ("--nodata 0 --type u8", "out.png", 1, "PNG cannot hold the nodata value 0"),
+        ("--nodata 0", "out.npy", 1, "NumPy cannot hold the nodata value 0"),
         ("--missing fill", "out.npy", 2, "--nodata nan"),
         ("--missing fill --nodata none", "out.npy", 2, "cannot go with --nodata none"),
         ("--missing fill --nodata nan -f sobel", "out.npy", 2, "only a blur can fill"),

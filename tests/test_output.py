@@ -1,16 +1,20 @@
 """An output appears whole or not at all."""
 
+import fcntl
 import os
+import re
 import resource
 import signal
 import stat
 import subprocess
+import termios
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from image_files import assert_same, filtered, pnm_bytes, refusal, run_filter, write_image
-from support import CONV, ROOT, noise
+from support import CONV, ROOT, conv, noise, require_tool
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -87,6 +91,8 @@ def half_fed(program=CONV, **options):
     process = subprocess.Popen(command, stdin=subprocess.PIPE, **options)
     process.stdin.write(pnm_bytes(PIXELS)[:-1])
     process.stdin.flush()
+    while process.poll() is None and any(fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4))):
+        time.sleep(0.005)
     return process
 
 
@@ -110,6 +116,16 @@ def test_a_draft_that_needs_a_name_does_not_outlast_the_run(ending, monkeypatch)
             process.terminate()
         process.communicate(b"x" if ending == "whole" else b"", timeout=20)
     assert os.listdir() == (["out.pgm"] if ending == "whole" else [])
+
+
+def test_data_reaches_the_disk_before_it_replaces_a_file():
+    require_tool("strace")
+    write_image("in.pgm", PIXELS)
+    command = [CONV, "apply", "-f", "identity", "in.pgm", "-o", "in.pgm"]
+    trace = conv("-f", "-e", "trace=fsync,/rename", *command, program="strace", status=None).stderr
+    if "ptrace" in trace.lower():
+        pytest.skip("strace may not trace here")
+    assert re.findall(r"(fsync|rename)\w*\(", trace) == ["fsync", "rename"]
 
 
 def test_nohup_is_respected():

@@ -1,3 +1,5 @@
+import subprocess
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from image_files import (
     write_image,
 )
 from PIL import Image
-from support import noise, outside_data
+from support import ROOT, noise, outside_data, require_tool
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +74,36 @@ def test_exif_after_the_pixels_turns_them(prefix):
     )
     assert_same(filtered("in.png", "out.png"), np.rot90(pixels, -1))
     assert Path("out.png").read_bytes().count(b"eXIf") == 1
+
+
+@pytest.mark.parametrize("after_pixels", [False, True])
+def test_text_and_coding_points_carry_over(after_pixels):
+    header, pixels, end = png_chunks(png_bytes(noise((4, 4, 3), np.uint16)))
+    colour = (b"cICP", bytes([9, 16, 0, 1]))
+    texts = [
+        (b"tEXt", b"Author\0Ada"),
+        (b"zTXt", b"Description\0\0" + zlib.compress(b"long " * 99)),
+        (b"iTXt", "Title\0\0\0de\0Titel\0Größe".encode()),
+    ]
+    middle = [pixels, *texts] if after_pixels else [*texts, pixels]
+    Path("in.png").write_bytes(png_from_chunks([header, colour, *middle, end]))
+    assert run_filter("in.png", "out.png").stderr == ""
+    assert list(png_chunks(Path("out.png").read_bytes()))[1:5] == [colour, *texts]
+    run_filter("in.png", "out.png", "--strip")
+    assert [kind for kind, _ in png_chunks(Path("out.png").read_bytes())][1:3] == [b"cICP", b"IDAT"]
+    assert "cannot hold the input's colour description" in run_filter("in.png", "out.tif").stderr
+
+
+def test_best_compression_is_near_imagemagicks():
+    require_tool("convert")
+    sizes = []
+    for effort in "none", "fast", "best":
+        run_filter(ROOT / "images/input.bmp", "out.png", "--compression", effort, weights="box:5")
+        sizes.append(Path("out.png").stat().st_size)
+    run_filter("out.png", "out.pnm")
+    subprocess.run(["convert", "out.pnm", "theirs.png"], check=True)
+    assert sizes[0] > sizes[1] > sizes[2]
+    assert sizes[2] < 1.1 * Path("theirs.png").stat().st_size
 
 
 def test_an_animation_is_refused():

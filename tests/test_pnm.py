@@ -55,7 +55,7 @@ DAMAGED = {
     "a sample is 'x'": b"P2 2 1 255 3 x",
     "cut short": b"P2 3 1 255 100 200 ",
     "more samples": b"P2 1 1 255 1 2",
-    "several images": b"P5 1 1 255 aP5 1 1 255 b",
+    "frame 2: the file is cut short": b"P5 1 1 255 aP5 2 1 255 b",
     "neither 0 nor 1": b"P1 2 1 02",
     "the scale is 'nan'": b"Pf 1 1 nan abcd",
 }

@@ -1,4 +1,4 @@
-"""SciPy as the judge of chains, borders, modes, regions, types and linear light, on every back end."""
+"""SciPy judges chains, borders, modes, regions, types and linear light, on every back end."""
 
 import numpy as np
 import pytest
@@ -126,7 +126,9 @@ def test_linear_light(backend):
 
 def test_any_number_of_bands(backend):
     options = ["--axes", "YXC"]
-    judge(backend, [signal_noise((9, 8, 7))], "gaussian:1", options, lambda a: gaussian(a, (1, 1, 0)))
+    judge(
+        backend, [signal_noise((9, 8, 7))], "gaussian:1", options, lambda a: gaussian(a, (1, 1, 0))
+    )
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "u4", "i4", "f8"])

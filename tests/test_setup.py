@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 
 import pytest
 from support import ROOT, conv, require_backend, without_devices
@@ -18,7 +17,8 @@ def stand_in(tmp_path, monkeypatch):
 
     # Every optional library counts as present, whatever this machine has.
     write("pkg-config", "true")
-    write("cc", f'case "$*" in *vkFFT.h*) ;; *) exec "{shutil.which("cc")}" "$@" ;; esac')
+    # With the old PATH, or a wrapper such as ccache would find the stand-in again.
+    write("cc", f'case "$*" in *vkFFT.h*) ;; *) PATH="{os.environ["PATH"]}" cc "$@" ;; esac')
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     write("sudo", 'exec "$@"')
     write("apt-get", 'echo "$@"')
@@ -40,9 +40,9 @@ def test_only_what_is_missing_is_installed(stand_in, tmp_path):
 
 
 def test_optional_package_that_cannot_be_had_is_passed_over(stand_in):
-    stand_in("pkg-config", '[ "$2" != fftw3f ]')
+    stand_in("pkg-config", '[ "$2" != cfitsio ]')
     stand_in("apt-get", "false")
-    assert "going on without libfftw3-dev" in conv(program=SETUP).stderr
+    assert "going on without libcfitsio-dev" in conv(program=SETUP).stderr
 
 
 def test_required_package_that_cannot_be_had_is_named(stand_in):

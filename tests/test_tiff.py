@@ -80,13 +80,70 @@ def test_layouts_in_any_order_of_rows(layout, dtype):
 
 
 @pytest.mark.parametrize("byteorder", "<>")
-@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u4", "u8", "f2", "f8"])
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u4", "u8", "f2"])
 def test_signed_and_wide_types_become_float(dtype, byteorder):
     limits = np.finfo("f2") if dtype[0] == "f" else np.iinfo(dtype)
     small = limits.smallest_subnormal if dtype[0] == "f" else 1
     pixels = np.array([[limits.min, 0, small, 100, limits.max]], dtype)
     write_image("in.tif", pixels, byteorder=byteorder)
     assert_same(filtered("in.tif", "out.tif"), np.float32(pixels))
+
+
+@pytest.mark.parametrize("compression", ["none", "fast", "best"])
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"])
+def test_each_type_can_stay(dtype, compression):
+    pixels = (noise((150, 125, 2), np.float32) + 100 * (dtype[0] == "u")).astype(dtype)
+    write_image("in.tif", pixels, extrasamples=["unspecified"], compression="zlib")
+    options = ["--type", "same", "--compression", compression]
+    assert_same(filtered("in.tif", "out.tif", *options), pixels)
+    with tifffile.TiffFile("out.tif") as file:
+        assert (file.pages[0].compression == tifffile.COMPRESSION.NONE) == (compression == "none")
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("planes", ["contig", "separate"])
+def test_any_number_of_bands_stays_as_it_lay(planes, compression):
+    bands = noise((70, 90, 60), np.uint16)
+    options = {"photometric": "minisblack", "planarconfig": planes, "compression": compression}
+    tifffile.imwrite("in.tif", bands, **options)
+    assert_same(filtered("in.tif", "out.tif"), bands)
+    with tifffile.TiffFile("in.tif") as before, tifffile.TiffFile("out.tif") as after:
+        assert after.pages[0].axes == before.pages[0].axes
+        assert after.pages[0].compression == before.pages[0].compression
+
+
+def test_cmyk_stays_cmyk():
+    inks = noise((5, 6, 4), np.uint8)
+    tifffile.imwrite("in.tif", inks, photometric="separated")
+    assert_same(filtered("in.tif", "out.tif", "--bias", 1), inks + (inks < 255))
+    assert Image.open("out.tif").mode == "CMYK"
+    assert "cannot hold CMYK" in refusal("in.tif", output="out.png")
+
+
+@pytest.mark.parametrize("tile", [None, (16, 32)])
+def test_ycbcr_becomes_rgb(tile):
+    picture = Image.fromarray(noise((37, 45, 3), np.uint8)).convert("YCbCr")
+    options = {"photometric": "ycbcr", "subsampling": (1, 1), "rowsperstrip": 8, "tile": tile}
+    tifffile.imwrite("in.tif", np.asarray(picture), **options)
+    np.testing.assert_allclose(filtered("in.tif", "out.ppm"), picture.convert("RGB"), atol=2)
+
+
+def test_a_palette_with_alpha():
+    picture = Image.fromarray(noise((9, 8, 3), np.uint8)).quantize().convert("PA")
+    picture.putalpha(Image.fromarray(noise((9, 8), np.uint8) | 1))
+    picture.save("in.tif")
+    colours = np.reshape(picture.getpalette(), (-1, 3))[np.asarray(picture)[..., 0]]
+    expected = np.uint8(np.dstack([colours, picture.getchannel("A")]))
+    assert_same(filtered("in.tif", "out.png"), expected)
+
+
+@pytest.mark.parametrize(
+    "name", ["bioformats-rgba.tiff", "flower-separated-contig-08.tif", "ycbcr-cat.tif"]
+)
+def test_public_files_read_as_pillow_shows_them(name):
+    shown = Image.open(outside_data("real") / name)
+    run_filter(outside_data("real") / name, "out.tif", "--alpha", "ignore")
+    assert_same(np.asarray(Image.open("out.tif")), np.asarray(shown))
 
 
 @pytest.mark.parametrize(
@@ -136,6 +193,9 @@ def test_a_thumbnail_is_no_page_to_lose():
     write_image("in.tif", pixels)
     write_image("in.tif", pixels[::2, ::2], append=True, subfiletype=1)
     assert_same(filtered("in.tif", "out.pgm"), pixels)
+    run_filter("in.tif", "out.tif")
+    with tifffile.TiffFile("out.tif") as file:
+        assert len(file.pages) == 1
 
 
 @pytest.mark.parametrize("flavour", [{}, {"imagej": True}, {"ome": True}], ids=str)
@@ -157,7 +217,7 @@ def test_a_stack_with_one_directory_loses_no_page(shape):
     Path("cut.tif").write_bytes(Path("in.tif").read_bytes()[:-1])
     assert "cut short" in refusal("cut.tif", output="other.tif")
     tifffile.imwrite("in.tif", stack, truncate=True, photometric="minisblack")
-    assert "only its first page" in refusal("in.tif", output="other.tif")
+    assert_same(filtered("in.tif", "out.tif"), stack)
 
 
 def test_a_last_channel_that_is_not_alpha_is_filtered_like_the_rest():
@@ -174,14 +234,15 @@ def test_premultiplied_alpha_becomes_straight_where_it_must():
 @pytest.mark.parametrize(
     ("cause", "pixels", "options"),
     [
-        ("CMYK", np.zeros((2, 2, 4), np.uint8), {"photometric": "separated"}),
+        ("Lab", np.zeros((2, 2, 3), np.uint8), {"photometric": "cielab"}),
         ("complex", np.zeros((2, 2), np.complex64), {}),
-        ("5 channels", np.zeros((2, 2, 5), np.uint8), {"planarconfig": "contig"}),
     ],
 )
 def test_unsupported_kinds_are_named(cause, pixels, options):
     tifffile.imwrite("in.tif", pixels, **options)
-    assert cause in refusal("in.tif", output="out.tif")
+    message = refusal("in.tif", output="out.tif")
+    assert cause in message
+    assert "not supported" in message
 
 
 @pytest.mark.parametrize("compression", [None, "zlib"])

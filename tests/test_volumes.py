@@ -61,7 +61,9 @@ def test_flip_turns_all_three_axes_about_the_anchor(backend):
         ("highpass:2,2,1", lambda a: a - ndimage.gaussian_filter(a, (1, 2, 2)), 2),
         (
             "dog:1,1,0.5,2,2,1",
-            lambda a: ndimage.gaussian_filter(a, (0.5, 1, 1)) - ndimage.gaussian_filter(a, (1, 2, 2)),
+            lambda a: (
+                ndimage.gaussian_filter(a, (0.5, 1, 1)) - ndimage.gaussian_filter(a, (1, 2, 2))
+            ),
             2,
         ),
     ],
@@ -87,16 +89,17 @@ def test_the_mode_changes_the_depth_too(backend, mode):
     judge(backend, [STACK], weights, options, lambda a: signal.convolve(a, weights, mode, "direct"))
 
 
-@pytest.mark.parametrize("memory", ["48K", "400K"], ids=["rows", "pages"])
+@pytest.mark.parametrize("kib", [48, 400], ids=["rows", "pages"])
 @pytest.mark.parametrize("border", ["symmetric", "wrap"])
-def test_a_small_cap_leaves_no_seams_between_bands_or_stages(backend, border, memory):
+def test_a_small_cap_leaves_no_seams_between_bands_or_stages(backend, border, kib):
     weights, keywords = random_blur((4, 3, 5)), BORDER_MODES[border]
 
     def exact(stack):
         smooth = ndimage.gaussian_filter(stack, (0.5, 1, 1), **keywords)
         return ndimage.correlate(smooth, weights.astype(float), **keywords)
 
-    options = ["--border", border, "--memory", memory]
+    staging = 80 if backend in ("opencl", "cuda") else 0
+    options = ["--border", border, "--memory", f"{kib + staging}K"]
     judge(backend, [signal_noise((40, 70, 21))], ["gaussian:1,1,0.5", weights], options, exact)
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints the peak memory of `conv apply` on an image and on one ten times as tall, per format.
 
-Needs GNU time, a built ./conv, and about 500 MB in the temporary folder.
+Needs GNU time, a built ./conv, 1.1 GB of memory for WebP, and 100 MB in the temporary folder.
 """
 
 import argparse
@@ -13,7 +13,8 @@ from pathlib import Path
 from markdown_table import print_header, print_row
 
 CONV = Path(__file__).resolve().parents[2] / "conv"
-EXTENSIONS = ["pgm", "bmp", "png", "jpg", "tif"]
+EXTENSIONS = ["pgm", "bmp", "png", "jpg", "tif", "fits", "npy", "webp"]
+LONGEST_WEBP_SIDE = 16383
 
 
 def write_noise(path: Path, width: int, height: int) -> None:
@@ -32,15 +33,18 @@ def peak_megabytes(weights: str, source: Path, output: Path) -> float:
     return int(report.read_text()) * 1024 / 1e6
 
 
-def measure(weights: str, width: int, height: int) -> list[float]:
+def measure(weights: str, width: int, height: int) -> list[str]:
     peaks = []
     with tempfile.TemporaryDirectory() as name:
         noise = Path(name, "noise.pgm")
         write_noise(noise, width, height)
         for extension in EXTENSIONS:
+            if extension == "webp" and max(width, height) > LONGEST_WEBP_SIDE:
+                peaks.append("too large")
+                continue
             image = Path(name, f"image.{extension}")
             peak_megabytes("identity", noise, image)
-            peaks.append(peak_megabytes(weights, image, image))
+            peaks.append(f"{peak_megabytes(weights, image, image):.1f}")
             image.unlink()
     return peaks
 
@@ -48,13 +52,13 @@ def measure(weights: str, width: int, height: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--filter", default="disk:3", help="default: %(default)s, which is 7x7")
-    parser.add_argument("--width", type=int, default=4096)
-    parser.add_argument("--height", type=int, default=4096, help="of the shorter image")
+    parser.add_argument("--width", type=int, default=2048)
+    parser.add_argument("--height", type=int, default=1600, help="of the shorter image")
     options = parser.parse_args()
     print_header("Peak MB", *(name.upper() for name in EXTENSIONS))
     for height in options.height, 10 * options.height:
         peaks = measure(options.filter, options.width, height)
-        print_row([f"{options.width}x{height}", *(f"{peak:.1f}" for peak in peaks)])
+        print_row([f"{options.width}x{height}", *peaks])
 
 
 if __name__ == "__main__":

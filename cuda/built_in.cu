@@ -2,23 +2,23 @@
 // clang-format off: each file builds on those before it
 #include "kernels/dialect.h"
 #include "kernels/frame.h"
+#include "kernels/peak.cl"
 #include "kernels/samples.h"
 #include "kernels/step_frame.h"
-#include "kernels/peak.cl"
 
 #define PRECISE 0
 namespace floats {
-#include "kernels/spans.h"
+#include "kernels/fft.cl"
 #include "kernels/general.cl"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
-#include "kernels/fft.cl"
-}
+#include "kernels/spans.h"
+} // namespace floats
 namespace float_steps {
-#include "kernels/step_runs.h"
 #include "kernels/srgb.h"
+#include "kernels/step_runs.h"
 #include "kernels/steps.cl"
-}
+} // namespace float_steps
 
 #undef ON_HOST
 #undef OPERAND_TYPES
@@ -27,11 +27,11 @@ namespace float_steps {
 #define PRECISE 1
 #define STEP_KERNEL take_precise_steps
 namespace doubles {
-#include "kernels/spans.h"
 #include "kernels/general.cl"
-}
+#include "kernels/spans.h"
+} // namespace doubles
 namespace double_steps {
-#include "kernels/step_runs.h"
 #include "kernels/srgb.h"
+#include "kernels/step_runs.h"
 #include "kernels/steps.cl"
-}
+} // namespace double_steps

@@ -44,8 +44,9 @@ static bool knows(const nvrtc *library, int architecture) {
 }
 
 const char *nvrtc_find(int architecture, nvrtc *library) {
-    const char *why = "there is no compiler for the fast kernels: no libnvrtc that suits the driver "
-                      "was found; name its folder in CONV_CUDA_LIBRARY_PATH";
+    const char *why =
+        "there is no compiler for the fast kernels: no libnvrtc that suits the driver "
+        "was found; name its folder in CONV_CUDA_LIBRARY_PATH";
     for (int major = driver.version / 1000; major >= OLDEST_CUDA; major--) {
         if (!cuda_find_library("libnvrtc", major, major, names, library))
             continue;

@@ -7,16 +7,16 @@
 #include "cuda/libraries.h"
 #include "gpu/api.h"
 
-#define NVRTC_FUNCTIONS(X) \
-    X(nvrtcVersion) \
-    X(nvrtcGetNumSupportedArchs) \
-    X(nvrtcGetSupportedArchs) \
-    X(nvrtcCreateProgram) \
-    X(nvrtcCompileProgram) \
-    X(nvrtcGetProgramLogSize) \
-    X(nvrtcGetProgramLog) \
-    X(nvrtcGetCUBINSize) \
-    X(nvrtcGetCUBIN) \
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(nvrtcVersion)                                                                                \
+    X(nvrtcGetNumSupportedArchs)                                                                   \
+    X(nvrtcGetSupportedArchs)                                                                      \
+    X(nvrtcCreateProgram)                                                                          \
+    X(nvrtcCompileProgram)                                                                         \
+    X(nvrtcGetProgramLogSize)                                                                      \
+    X(nvrtcGetProgramLog)                                                                          \
+    X(nvrtcGetCUBINSize)                                                                           \
+    X(nvrtcGetCUBIN)                                                                               \
     X(nvrtcDestroyProgram)
 
 typedef struct nvrtc {

@@ -17,14 +17,14 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
 /* cuda.h renames some of these to their current versions, and the members follow it. */
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuInit)                                                                                      \
-    X(cuThreadExchangeStreamCaptureMode) \
- X(cuStreamGetCaptureInfo_v2) \
- X(cuStreamGetId) \
- X(cuUserObjectCreate) \
- X(cuUserObjectRelease) \
- X(cuGraphRetainUserObject) \
- X(cuEventQuery) \
- X(cuEventSynchronize) \
+    X(cuThreadExchangeStreamCaptureMode)                                                           \
+    X(cuStreamGetCaptureInfo_v2)                                                                   \
+    X(cuStreamGetId)                                                                               \
+    X(cuUserObjectCreate)                                                                          \
+    X(cuUserObjectRelease)                                                                         \
+    X(cuGraphRetainUserObject)                                                                     \
+    X(cuEventQuery)                                                                                \
+    X(cuEventSynchronize)                                                                          \
     X(cuDriverGetVersion)                                                                          \
     X(cuGetErrorString)                                                                            \
     X(cuDeviceGetCount)                                                                            \

@@ -34,13 +34,15 @@ static design design_bytes(const gpu *card, const problem *task) {
         return REFUSED("the filter is too large for shared memory");
 
     design made = {.source = {.functions = {"tensor_bytes"},
-                             .files = {runs_source, tensor_source, tensor_bytes_source}},
-                   .data_size = tensor_bands_size(filter, &split), .write_data = write_bands};
+                              .files = {runs_source, tensor_source, tensor_bytes_source}},
+                   .data_size = tensor_bands_size(filter, &split),
+                   .write_data = write_bands};
     design_outline(&made, task, TILE_RUN,
                    (gpu_tiling){.width = TILE_PIXELS * task->channels,
                                 .height = height,
                                 .threads = WARP * shape.down * task->channels,
-                                .shared_bytes = (int)shared_bytes, .unit = split.unit},
+                                .shared_bytes = (int)shared_bytes,
+                                .unit = split.unit},
                    shape.registers);
     recipe_define(&made.source, "ROWS", shape.rows);
     recipe_define(&made.source, "DOWN", shape.down);
@@ -58,4 +60,5 @@ static design design_bytes(const gpu *card, const problem *task) {
     return made;
 }
 
-DESIGNED_VARIANT(cuda_tensor_bytes, design_bytes, .name = "bytes", .algorithm = CONV_ALGORITHM_TENSOR);
+DESIGNED_VARIANT(cuda_tensor_bytes, design_bytes, .name = "bytes",
+                 .algorithm = CONV_ALGORITHM_TENSOR);

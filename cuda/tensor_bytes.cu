@@ -236,8 +236,8 @@ DEVICE void copy_out(const frame *f, const uchar *tile, uchar *out, bool careful
     }
 }
 
-SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *counters, frame whole,
-                           const uint4 *restrict bands) {
+SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *counters,
+                           frame whole, const uint4 *restrict bands) {
     extern __shared__ __align__(16) uchar tile[];
     frame f = whole;
     specialise(&f, GROUP_Z);

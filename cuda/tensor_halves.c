@@ -48,8 +48,10 @@ static design design_halves(const gpu *card, const problem *task) {
         return REFUSED("the filter is too large for shared memory");
 
     design made = {.source = {.functions = {"tensor_halves"},
-                             .files = {runs_source, tensor_source, tensor_halves_source}},
-                   .data_size = bands_size(filter) + (size_t)(1 + stencil_volume(filter)) * sizeof(float), .write_data = write_bands};
+                              .files = {runs_source, tensor_source, tensor_halves_source}},
+                   .data_size =
+                       bands_size(filter) + (size_t)(1 + stencil_volume(filter)) * sizeof(float),
+                   .write_data = write_bands};
     design_outline(&made, task, TILE_RUN,
                    (gpu_tiling){.width = TILE_PIXELS * task->channels,
                                 .height = height,
@@ -71,4 +73,5 @@ static design design_halves(const gpu *card, const problem *task) {
     return made;
 }
 
-DESIGNED_VARIANT(cuda_tensor_halves, design_halves, .name = "halves", .algorithm = CONV_ALGORITHM_TENSOR);
+DESIGNED_VARIANT(cuda_tensor_halves, design_halves, .name = "halves",
+                 .algorithm = CONV_ALGORITHM_TENSOR);

@@ -84,7 +84,8 @@ DEVICE void find_peaks(const float values[PASSES][RUN * CHANNELS], uint *peaks) 
     }
 }
 
-/* The power of two that, divided out, leaves a plane below 2^15. Infinite if it must stay in floats. */
+/* The power of two that, divided out, leaves a plane below 2^15. Infinite if it must stay in
+ * floats. */
 DEVICE float plane_unit(const uint *peaks, int channel) {
     uint peak = 0, least = ~0u;
     UNROLL
@@ -163,7 +164,8 @@ DEVICE void add_step(uint pixels, const uint4 *bands, int rows_at_once, float to
     }
 }
 
-DEVICE void correlate(uint pixels, const uint4 *bands, float weight_unit, float unit, float totals[ROWS][4]) {
+DEVICE void correlate(uint pixels, const uint4 *bands, float weight_unit, float unit,
+                      float totals[ROWS][4]) {
     int lane = THREAD % WARP;
     pixels += lane % 16 * 16;
     NO_UNROLL
@@ -175,8 +177,7 @@ DEVICE void correlate(uint pixels, const uint4 *bands, float weight_unit, float 
                  bands + BLOCKS / 2 * FILTER_HEIGHT * WARP, 2, totals);
     UNROLL
     for (int k = 0; k < 4 * ROWS; k++)
-        totals[k / 4][k % 4] =
-            totals[k / 4][k % 4] * weight_unit * unit;
+        totals[k / 4][k % 4] = totals[k / 4][k % 4] * weight_unit * unit;
 }
 
 /* A lane's sums are for two pixels in each half of a row. */
@@ -216,15 +217,15 @@ DEVICE uint store_tile(const frame *f, const uchar *in, uchar *out, const float 
     return clamped;
 }
 
-SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint *counters, frame whole,
-                            const uint4 *restrict bands) {
+SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint *counters,
+                            frame whole, const uint4 *restrict bands) {
     extern __shared__ __align__(16) float tile[];
     uint *peaks = (uint *)(tile + CHANNELS * PLANE_PIXELS);
     frame f = whole;
     specialise(&f, GROUP_Z);
     int left = f.left + GROUP_X * TILE_PIXELS - WINDOW_LEAD, y = GROUP_ROW * TILE_HEIGHT;
     bool careful = loads_need_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, y,
-                              STAGED_ROWS - FILTER_HEIGHT + 1);
+                                   STAGED_ROWS - FILTER_HEIGHT + 1);
     float values[PASSES][RUN * CHANNELS];
     if (careful)
         load_tile(&f, in, left, f.top + y - ANCHOR_Y, true, values);
@@ -245,7 +246,8 @@ SHAPED_KERNEL tensor_halves(const uchar *restrict in, uchar *restrict out, uint 
     if (isinf(unit))
         sum_directly(plane + row * PITCH + WINDOW_LEAD - ANCHOR_X, floats + 1, totals);
     else if (ALPHA != RULE_KEPT || !is_alpha(&f, channel))
-        correlate(__cvta_generic_to_shared(plane) + 2 * row * PITCH, bands + lane, floats[0], unit, totals);
+        correlate(__cvta_generic_to_shared(plane) + 2 * row * PITCH, bands + lane, floats[0], unit,
+                  totals);
     __syncthreads();
     UNROLL
     for (int k = 0; k < 4 * ROWS; k++)

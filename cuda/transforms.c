@@ -6,10 +6,10 @@
 #include "cuda/api.h"
 
 #define CUFFT_FUNCTIONS(X)                                                                         \
-    X(cufftCreate) \
- X(cufftSetAutoAllocation) \
- X(cufftMakePlanMany) \
- X(cufftSetWorkArea)                                                                               \
+    X(cufftCreate)                                                                                 \
+    X(cufftSetAutoAllocation)                                                                      \
+    X(cufftMakePlanMany)                                                                           \
+    X(cufftSetWorkArea)                                                                            \
     X(cufftSetStream)                                                                              \
     X(cufftExecC2C)                                                                                \
     X(cufftDestroy)

@@ -1,6 +1,7 @@
 /* Small filters, with no local memory. A thread holds the sums of ROWS rows of one run in registers
  * and loads each input row once for all of them. The loops unroll completely, so zeros vanish. A
- * group is ACROSS by DOWN threads. For a magnitude, the weights are TERMS filters, one under another. */
+ * group is ACROSS by DOWN threads. For a magnitude, the weights are TERMS filters, one under
+ * another. */
 
 #define WINDOW (LEFT + RUN + RIGHT)
 #define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
@@ -10,7 +11,8 @@
 enum { INSIDE, NEAR_EDGE, ANYWHERE };
 #define FEW_ROWS (ROWS % 2 ? 1 : 2)
 
-DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, tap_list weights, int first, int y, int place) {
+DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
+                         tap_list weights, int first, int y, int place) {
     int top = f->top + y - ANCHOR_Y, rows = place == ANYWHERE ? FEW_ROWS : ROWS;
     int source = under(f, first);
     /* Folding branches, so it comes first: the loads can then all be under way at once. */
@@ -30,8 +32,8 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
         UNROLL
         for (int k = 0; k < WINDOW; k += RUN) {
             if (place == INSIDE)
-                load_run(input_row(f, in, top) + r * f->in_stride + source * IN_SIZE, k - LEFT, true,
-                         window + k);
+                load_run(input_row(f, in, top) + r * f->in_stride + source * IN_SIZE, k - LEFT,
+                         true, window + k);
             else if (place == NEAR_EDGE && k == LEFT)
                 load_run(input_row(f, in, folded[r]), source, folded[r] != OUTSIDE, window + k);
             else
@@ -73,7 +75,7 @@ SHAPED_KERNEL blocked(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
         !stores_need_care(&f, group_end, group_y + DOWN * ROWS)) {
         clamped = filter_block(&f, in, out, TAP_LIST(taps), first, y, INSIDE);
     } else if (is_whole(&f, under(&f, first), under(&f, first + RUN)) &&
- first + RUN <= out_samples(&f)) {
+               first + RUN <= out_samples(&f)) {
         clamped = filter_block(&f, in, out, TAP_LIST(taps), first, y, NEAR_EDGE);
     } else if (first < out_samples(&f)) {
         NO_UNROLL

@@ -27,7 +27,8 @@ DEVICE void load_block(const frame *f, const column *own, int j, float *values) 
     if (top >= 0 && top + BLOCK <= f->in_height) {
         UNROLL
         for (int k = 0; k < BLOCK; k++)
-            values[k] = load_sample(IN_TYPE, input_row(f, own->in, top) + k * f->in_stride, own->sample);
+            values[k] =
+                load_sample(IN_TYPE, input_row(f, own->in, top) + k * f->in_stride, own->sample);
         return;
     }
     UNROLL
@@ -81,7 +82,10 @@ DEVICE void find_levels(const coarse_frame *line, GLOBAL const float *moments,
         UNROLL
         for (int n = 0; n < NODES * NODES; n++) {
             float4 four = couplings[b * (NODES * NODES / 4) + n / 4];
-            float coupling = n % 4 == 0 ? four.x : n % 4 == 1 ? four.y : n % 4 == 2 ? four.z : four.w;
+            float coupling = n % 4 == 0   ? four.x
+                             : n % 4 == 1 ? four.y
+                             : n % 4 == 2 ? four.z
+                                          : four.w;
             UNROLL
             for (int o = 0; o < COARSE_BLOCKS; o++)
                 levels[o][n % NODES] = fma(coupling, window[o][n / NODES], levels[o][n % NODES]);
@@ -168,7 +172,8 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
     BARRIER();
     UNROLL
     for (int i = 0; i < BLOCK; i++)
-        tile[THREAD % COARSE_COLUMNS * (height + 1) + THREAD / COARSE_COLUMNS * BLOCK + i] = sums[i];
+        tile[THREAD % COARSE_COLUMNS * (height + 1) + THREAD / COARSE_COLUMNS * BLOCK + i] =
+            sums[i];
     BARRIER();
     uint clamped = 0;
     UNROLL

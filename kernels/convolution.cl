@@ -71,8 +71,8 @@ __kernel void convolution(__global const float *restrict input, __global float *
         for (int t = 0; t < tap_count; t++)
             for (int r = 0; r < ROWS; r++)
                 if (y + r < end_row)
-                    sums[r] += taps[t].weight * load_padded(input, narrow, width, height, x + taps[t].dx,
-                                                            y + r + taps[t].dy);
+                    sums[r] += taps[t].weight * load_padded(input, narrow, width, height,
+                                                            x + taps[t].dx, y + r + taps[t].dy);
     }
 
     for (int r = 0; r < ROWS; r++)

@@ -8,7 +8,8 @@
 
 #define TAMEST_WILD_SAMPLE 1e24f
 
-/* Of the lesser of SUM|w| * max|x| and the product of the two norms; five times the largest seen. */
+/* Of the lesser of SUM|w| * max|x| and the product of the two norms; five times the largest seen.
+ */
 #define TRANSFORM_ERROR 1.5e-6f
 
 /* A result, or a sample times SUM|w|, that is so many errors large shows that the local bound
@@ -82,8 +83,8 @@ DEVICE void load_column(const frame *whole, GLOBAL const uchar *in, const stenci
     frame f = *whole;
     turn_to_page(&f, from.item * f.out_depth);
     int x = from.x + i, y = from.y + j, z = from.z + k;
-    bool is_needed = from.exists && x < f.out_width + filter->width - 1 &&
-                     z < f.out_depth + filter->depth - 1;
+    bool is_needed =
+        from.exists && x < f.out_width + filter->width - 1 && z < f.out_depth + filter->depth - 1;
     int column = fold(&f, f.left + x - filter->anchor_x, f.in_width), rows[FFT_ROWS];
     int page = is_needed ? fold(&f, f.front + z - filter->anchor_z, f.in_depth) : OUTSIDE;
     in += (page - f.front) * f.in_page_stride;
@@ -116,8 +117,9 @@ KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
     for (int n = 0; n < 2 * FFT_ROWS; n++) {
         float *value = &values[n % 2][n / 2];
         bool is_tame = fabs(*value) < TAMEST_WILD_SAMPLE;
-        float4 own = {is_tame ? fabs(*value) : as_float(0x7f800000), is_inside ? *value * *value : 0,
-                      cut.whole ? fabs(*value - rint(*value)) : 0, 0};
+        float4 own = {is_tame ? fabs(*value) : as_float(0x7f800000),
+                      is_inside ? *value * *value : 0, cut.whole ? fabs(*value - rint(*value)) : 0,
+                      0};
         found = join_surveys(found, own);
         *value = is_tame ? *value : 0;
     }
@@ -129,7 +131,8 @@ KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
     }
     found = join_group(found, room);
     if (THREAD == 0)
-        surveys[(int64_t)GROUP_Z * surveys_per_page(&cut) + GROUP_X * GROUPS_DOWN + GROUP_Y] = found;
+        surveys[(int64_t)GROUP_Z * surveys_per_page(&cut) + GROUP_X * GROUPS_DOWN + GROUP_Y] =
+            found;
 }
 
 /* For each page of results: its error over the gain, and whether its sums are whole. */
@@ -176,7 +179,8 @@ DEVICE float2 page_or_zero(GLOBAL const float2 *first, int page, int pages, int 
 KERNEL correlate_pages(GLOBAL const float2 *restrict tiles, GLOBAL const float2 *restrict spectrum,
                        GLOBAL float2 *restrict results, tiling cut) {
     int blocks = DIVIDE_UP(cut.useful_depth, FFT_PAGES), first = GROUP_X % blocks * FFT_PAGES;
-    int frequency = GROUP_X / blocks * FFT_THREADS + THREAD, taps = cut.depth - cut.useful_depth + 1;
+    int frequency = GROUP_X / blocks * FFT_THREADS + THREAD,
+        taps = cut.depth - cut.useful_depth + 1;
     int count = cut.width * cut.height, z = first - cut.first_page;
     if (frequency >= count)
         return;
@@ -296,7 +300,8 @@ KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
             sums[r] = cut.positive && sum < 0 && sum >= -bound.x ? 0 : sum;
         }
         int end = min(to.y + min(j + FFT_ROWS, cut.useful_height), f.out_height);
-        if (store_plainly(&f, out, &cut, x * f.channels + to.channel, to.y + j, end - to.y - j, sums, bound))
+        if (store_plainly(&f, out, &cut, x * f.channels + to.channel, to.y + j, end - to.y - j,
+                          sums, bound))
             continue;
         NO_UNROLL
         for (int y = to.y + j; y < end; y++) {

@@ -31,7 +31,7 @@ typedef struct frame {
     int in_width, in_height, in_depth, out_width, out_height, out_depth;
     int left, top, front;
     int first_member, items_per_member; /* as in a band */
-    int first_item; /* of the whole band, where that takes several launches */
+    int first_item;                     /* of the whole band, where that takes several launches */
     /* In every row, the output's first sample and the input's column `left` lie on multiples of
      * VECTOR_BYTES. */
     int aligned;
@@ -54,8 +54,8 @@ typedef struct stencil_frame {
 /* One pass of kernels/coarse.cl. */
 typedef struct coarse_frame {
     int length, anchor;
-    int blocks;           /* as coarse_blocks(), or 0 to sum the whole line directly */
-    int columns, outputs; /* the samples of a row, and the outputs down each column */
+    int blocks;             /* as coarse_blocks(), or 0 to sum the whole line directly */
+    int columns, outputs;   /* the samples of a row, and the outputs down each column */
     int pages, moment_rows; /* the blocks of a page that have moments */
     float head[COARSE_ROWS], tail[COARSE_ROWS], basis[COARSE_ROWS * COARSE_NODES];
 } coarse_frame;
@@ -73,12 +73,12 @@ typedef struct tiling {
     int useful_width, useful_height, useful_depth; /* the outputs that it yields */
     int across, down, deep;                        /* the tiles of an item */
     int pairs;                                     /* of each channel of an item */
-    int first_page, pages; /* those of a tile that are transformed; any others are zeros */
-    int first_pair;                                /* of this launch */
-    int whole, positive;                           /* the weights are */
-    int divided_later, is_rough;                   /* as in the problem */
-    float gain;                                    /* taken out of the filter's spectrum */
-    float magnitude, norm; /* the weights' SUM|w| and sqrt(SUM w^2), over the gain */
+    int first_page, pages;       /* those of a tile that are transformed; any others are zeros */
+    int first_pair;              /* of this launch */
+    int whole, positive;         /* the weights are */
+    int divided_later, is_rough; /* as in the problem */
+    float gain;                  /* taken out of the filter's spectrum */
+    float magnitude, norm;       /* the weights' SUM|w| and sqrt(SUM w^2), over the gain */
 } tiling;
 
 #endif

@@ -5,8 +5,8 @@ KERNEL precise_general
 #else
 KERNEL general
 #endif
-    (GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters, frame whole,
-     GLOBAL const tap_range *restrict table, stencil_frame filter) {
+    (GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters,
+     frame whole, GLOBAL const tap_range *restrict table, stencil_frame filter) {
     frame f = whole;
     int sample = GROUP_X * GROUP_SIZE + THREAD, y = GROUP_Y * GENERAL_ROWS;
     if (sample >= out_samples(&f))

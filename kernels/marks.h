@@ -1,4 +1,5 @@
-/* A bit for each output of a band that a transform could not serve. A first word says whether there is any. `f` is turned to the output's page. */
+/* A bit for each output of a band that a transform could not serve. A first word says whether there
+ * is any. `f` is turned to the output's page. */
 
 DEVICE int64_t mark_place(const frame *f, const mark_frame *marked, int item, int channel, int x,
                           int y) {

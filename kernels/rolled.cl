@@ -114,7 +114,8 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
                      LOCAL uint *votes) {
     int x = f->left + GROUP_X * ROLLED_WIDTH - filter->anchor_x;
     int y = f->top + GROUP_Y * ROLLED_HEIGHT - filter->anchor_y;
-    int across = DIVIDE_UP(filter->width, BLOCK_WIDTH), down = DIVIDE_UP(filter->height, BLOCK_HEIGHT);
+    int across = DIVIDE_UP(filter->width, BLOCK_WIDTH),
+        down = DIVIDE_UP(filter->height, BLOCK_HEIGHT);
     int blocks = is_wanted ? across * down * filter->depth : 0;
     float page_sums[STRIP] = {0}, totals[STRIP] = {0};
     NO_UNROLL
@@ -122,9 +123,10 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
         int left = block % across * BLOCK_WIDTH, top = block / across % down * BLOCK_HEIGHT;
         int k = block / (across * down), z = fold(f, f->front + k - filter->anchor_z, f->in_depth);
         int height = min(filter->height - top, (int)BLOCK_HEIGHT);
-        bool has_any = z != OUTSIDE &&
-                       stage_block(f, in + (z - f->front) * f->in_page_stride, channel, x + left,
-                                   y + top, min(filter->width - left, (int)BLOCK_WIDTH), height, tile);
+        bool has_any =
+            z != OUTSIDE &&
+            stage_block(f, in + (z - f->front) * f->in_page_stride, channel, x + left, y + top,
+                        min(filter->width - left, (int)BLOCK_WIDTH), height, tile);
         if (any_thread(has_any, votes))
             add_block(filter, taps, left, k * filter->height + top, height, tile, page_sums);
         if ((block + 1) % (across * down) == 0)
@@ -158,8 +160,9 @@ KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBA
     for (int channel = 0; channel < f.channels; channel++) {
         uint wanted = 0; /* a bit for each row */
         for (int r = THREAD / ROLLED_WIDTH; r < rows; r += step)
-            wanted |= (uint)(!marked.words || is_marked(&f, marks, &marked, item, channel, x, top + r))
-                      << r;
+            wanted |=
+                (uint)(!marked.words || is_marked(&f, marks, &marked, item, channel, x, top + r))
+                << r;
         sum_tile(&f, in, &filter, taps, channel, any_thread(wanted != 0, votes), tile, votes);
         NO_UNROLL
         for (int r = THREAD / ROLLED_WIDTH; r < rows && wanted; r += step)

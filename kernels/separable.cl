@@ -94,7 +94,9 @@ SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict 
             add_filter_row(tile + STRIP_ROW * PITCH + STRIP_FIRST, TAP_LIST(taps), term, sums);
         UNROLL
         for (int k = 0; k < STRIP; k++)
-            results[k] = !MAGNITUDE ? sums[k] : term ? magnitude(results[k], sums[k]) : fabs(sums[k]);
+            results[k] = !MAGNITUDE ? sums[k]
+                         : term     ? magnitude(results[k], sums[k])
+                                    : fabs(sums[k]);
     }
     store_tile(&f, in, out, counters, tile, results);
 }

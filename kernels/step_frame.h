@@ -50,7 +50,7 @@ typedef struct step_frame {
     int64_t rows;            /* of all pages of all items */
     operand operands[STEP_OPERANDS];
     int origin[3],
-        extent[3]; /* of a load: the target's place in the source, and the source's size */
+        extent[3];    /* of a load: the target's place in the source, and the source's size */
     real_bits nodata; /* a finish stores this for NaN, and moves valid results off it */
     real_bits white, border_colour, border_alpha;
     real_bits gains[STEP_OPERANDS - FIRST_SUM], scale, bias, alpha_gain;

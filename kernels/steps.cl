@@ -238,7 +238,8 @@ DEVICE void compare(const step_frame *f, const pixel_run *run) {
     read_run(f, run, SOURCE, 0, 0, 0, image);
     read_run(f, run, TARGET, 0, 0, 0, model);
     EACH {
-        real light = model[k] + background, ratio = image[k] / select_real(light > least, light, least);
+        real light = model[k] + background,
+             ratio = image[k] / select_real(light > least, light, least);
         model[k] = select_real(image[k] > 0, ratio, 0);
     }
     write_run(f, run, TARGET, 0, model);
@@ -257,7 +258,8 @@ DEVICE void correct(const step_frame *f, const pixel_run *run) {
     EACH {
         real factor = select_real(coverage[k] > LEAST_COVERAGE, correction[k] / coverage[k], 1);
         real next = estimate[k] * factor;
-        estimate[k] = select_real(next > lowest, select_real(next < highest, next, highest), lowest);
+        estimate[k] =
+            select_real(next > lowest, select_real(next < highest, next, highest), lowest);
     }
     if (f->flags & HAS_MOMENTUM) {
         write_run(f, run, LAST_ESTIMATE, 0, estimate);

@@ -1,5 +1,6 @@
-/* In place of taps.h, for a kernel that loops over a filter's rows. Weights are quickest in constant
- * memory or in the argument itself. In global memory, each row is padded to whole vectors. */
+/* In place of taps.h, for a kernel that loops over a filter's rows. Weights are quickest in
+ * constant memory or in the argument itself. In global memory, each row is padded to whole vectors.
+ */
 
 #if TAPS_BY_VALUE
 typedef struct tap_values {

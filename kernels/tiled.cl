@@ -40,7 +40,7 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
     int first_row = specialise(&f, GROUP_Z) * FILTER_HEIGHT;
     int first = under(&f, GROUP_X * TILE_WIDTH) - LEFT, y = GROUP_ROW * TILE_HEIGHT;
     bool careful = loads_need_care(&f, first, first + TILE_RUNS * RUN, y,
-                              TILE_HEIGHT + STAGES * STAGED_ROWS - FILTER_HEIGHT);
+                                   TILE_HEIGHT + STAGES * STAGED_ROWS - FILTER_HEIGHT);
     /* One running float may add only so many taps: after SUMMED_ROWS rows it moves to `totals`. */
     float sums[STRIP] = {0}, totals[STRIP] = {0};
     NO_UNROLL
@@ -54,8 +54,8 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         BARRIER();
         NO_UNROLL
         for (int j = start; j < min(start + STAGED_ROWS, FILTER_HEIGHT); j++) {
-            add_filter_row(tile + (STRIP_ROW + j - start) * PITCH + STRIP_FIRST,
-                           TAP_LIST(taps), first_row + j, sums);
+            add_filter_row(tile + (STRIP_ROW + j - start) * PITCH + STRIP_FIRST, TAP_LIST(taps),
+                           first_row + j, sums);
             if (SUMMED_ROWS < FILTER_HEIGHT && j % SUMMED_ROWS == SUMMED_ROWS - 1) {
                 UNROLL
                 for (int k = 0; k < STRIP; k++) {

@@ -36,7 +36,8 @@ DEVICE void add_row(tap_list weights, int first_place, const float *window, floa
 }
 
 DEVICE void load_window(LOCAL const float *tile, int row, float *window) {
-    LOCAL const float *first = tile + (THREAD / ACROSS * ROWS + row) * PITCH + THREAD % ACROSS * RUN;
+    LOCAL const float *first =
+        tile + (THREAD / ACROSS * ROWS + row) * PITCH + THREAD % ACROSS * RUN;
     UNROLL
     for (int k = 0; k < WINDOW; k += RUN)
         load_local(first + k, window + k);
@@ -90,12 +91,14 @@ DEVICE void add_page(tap_list weights, LOCAL const float *tile,
         for (int n = FILTER_DEPTH * ROWS - 1; n >= 0; n--) {
             int k = n / ROWS, o = n % ROWS;
             if (r >= o && r - o < FILTER_HEIGHT)
-                add_row(weights, (k * FILTER_HEIGHT + r - o) * FILTER_WIDTH, window, SUMS_PAGES ? own[k][o] : sums[k][o]);
+                add_row(weights, (k * FILTER_HEIGHT + r - o) * FILTER_WIDTH, window,
+                        SUMS_PAGES ? own[k][o] : sums[k][o]);
         }
     }
     UNROLL
     for (int n = 0; n < FILTER_DEPTH * ROWS * RUN && SUMS_PAGES; n++)
-        sums[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN] += own[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN];
+        sums[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN] +=
+            own[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN];
 }
 
 #endif

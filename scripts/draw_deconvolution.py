@@ -3,10 +3,9 @@
 
 from pathlib import Path
 
+import libconv
 import numpy as np
 from PIL import Image, ImageDraw
-
-import libconv
 
 SIDE, PSF, PHOTONS, GAP = 256, "gaussian:2.5", 8, 6
 

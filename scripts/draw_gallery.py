@@ -29,9 +29,12 @@ GALLERY = [
     "laplacian --abs --scale 3",
     "log:2 --scale 16 --bias 128",
     "sobel-x --abs",
-    "sobel-y --abs",
+    "sobel",
     "scharr-x --scale 1/8 --bias 128",
-    "scharr-y --scale 1/8 --bias 128",
+    "gradient:2 --scale 12",
+    "highpass:6 --bias 128",
+    "dog:2,4 --scale 4 --bias 128",
+    "gabor:3,8,45 --abs --scale 12",
     "1 --normalize",
 ]
 BEFORE_AND_AFTER = ["identity", "disk:7", "sobel-x --abs"]

@@ -367,7 +367,7 @@ typedef struct conv_deconvolve_options {
     conv_algorithm algorithm;
     conv_verify verify; /* of every convolution */
     bool reproducible;
-    bool measures_fit; /* at the cost of one more convolution an iteration */
+    bool measures_fit;          /* at the cost of one more convolution an iteration */
     conv_progress_fn *progress; /* or NULL */
     void *user;
 } conv_deconvolve_options;

@@ -51,9 +51,7 @@ def algorithms_of(backend):
         assert result.returncode == 0 or absent, result.stderr
         return result.returncode == 0
 
-    # The reference follows a filter's own terms, and has no other way to try.
-    others = [] if backend == "serial" else ["separable", "fft", "tensor"]
-    return ["direct", *filter(serves, others)]
+    return ["direct", *filter(serves, ["separable", "fft", "tensor"])]
 
 
 def apply_every_way(backend, images, weights, *options):

@@ -4,9 +4,18 @@ import os
 from pathlib import Path
 
 import pytest
-from support import conv, is_opencl_on_a_cpu, native_program, require_backend, require_tool, run_native
+from support import (
+    conv,
+    is_opencl_on_a_cpu,
+    native_program,
+    require_backend,
+    require_tool,
+    run_native,
+)
 
 OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", "faults.txt"]
+KERNELS = ["general", "rolled", "blocked", "tiled", "separable", "volume", "separable volume"]
+KERNELS += ["coarse", "transform"]
 FAULTS = ["refuses-all", "refuses-floats", "left-out", "far-samples", "rough-divisor"]
 FAULTS += ["spreads-nan", "one-corner", "first-member", "writes-past", "miscounts"]
 
@@ -51,9 +60,10 @@ def test_threads_are_clean_under_tsan():
 
 
 @pytest.mark.usefixtures("in_empty_folder")
-def test_the_kernels_are_clean_under_oclgrind():
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_kernels_are_clean_under_oclgrind(kernel):
     require_tool("oclgrind")
-    conform("opencl", 1, "--type", "f32", "--work", 2000, under=OCLGRIND)
+    conform("opencl", 1, "--variant", kernel, "--type", "f32", "--work", 2000, under=OCLGRIND)
     assert not Path("faults.txt").read_text()
 
 

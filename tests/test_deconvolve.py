@@ -95,7 +95,18 @@ def test_doubles_an_anchor_and_filled_holes(backend):
     psf = np.random.default_rng(3).random((5, 4)) + 0.1
     image = beads((40, 30), psf).astype(float)
     image[3:5, 4:6] = image[20:35, 10:25] = np.nan
-    options = ["-b", backend, "--anchor", "3,1", "--nodata", "nan", "--missing", "fill", "--type", "f64"]
+    options = [
+        "-b",
+        backend,
+        "--anchor",
+        "3,1",
+        "--nodata",
+        "nan",
+        "--missing",
+        "fill",
+        "--type",
+        "f64",
+    ]
     found = deconvolve(image, psf, *plain(4), *options)
     filled = np.isfinite(found)
     assert filled[:15].all() and not filled[26:29, 16:19].any()
@@ -132,14 +143,23 @@ def test_an_object_cut_by_one_edge_leaves_nothing_at_the_other():
 def test_zeros_saturation_and_nans_give_no_nan_elsewhere(backend, method):
     image = np.zeros((90, 100), "float32")
     image[10:20, 10:20], image[50, 50], image[70, 20], image[30, 80] = 65535, 4e9, np.inf, np.nan
-    options = ["-b", backend, "--method", method, "--algorithm", "auto" if backend == "serial" else "fft"]
+    options = [
+        "-b",
+        backend,
+        "--method",
+        method,
+        "--algorithm",
+        "auto" if backend == "serial" else "fft",
+    ]
     found = deconvolve(image, bell((21, 21), (2, 2)), *options)
     np.testing.assert_array_equal(np.isfinite(found), np.isfinite(image))
     assert np.nanmin(found) >= 0
     assert not deconvolve(np.zeros((9, 9), "uint8"), "gaussian:1", *options).any()
 
 
-@pytest.mark.parametrize(("shape", "sides"), [((700, 600), (25, 25)), ((12, 200, 220), (7, 15, 15))])
+@pytest.mark.parametrize(
+    ("shape", "sides"), [((700, 600), (25, 25)), ((12, 200, 220), (7, 15, 15))]
+)
 def test_tiles_leave_no_seam(backend, shape, sides):
     if backend == "serial":
         pytest.skip("too slow for the serial back end")
@@ -163,7 +183,10 @@ def test_a_public_stack_comes_closer_to_its_truth():
     psf = str(folder / "kernel.tif")
     assert last_fit(image, psf, *plain(50)) >= last_fit(image, psf)
     found = tifffile.imread("out.tif")
-    assert np.corrcoef(found.ravel(), truth.ravel())[0, 1] > np.corrcoef(image.ravel(), truth.ravel())[0, 1]
+    assert (
+        np.corrcoef(found.ravel(), truth.ravel())[0, 1]
+        > np.corrcoef(image.ravel(), truth.ravel())[0, 1]
+    )
 
 
 def test_scikit_image_agrees_away_from_the_edges():
@@ -199,7 +222,9 @@ def test_colours_go_alone_and_alpha_stays():
 def test_reproducible_bytes(backend):
     image = beads((30, 40), np.ones((5, 5)))
     expected = deconvolve(image, "gaussian:1", "-b", "serial")
-    np.testing.assert_array_equal(deconvolve(image, "gaussian:1", "-b", backend, "--reproducible"), expected)
+    np.testing.assert_array_equal(
+        deconvolve(image, "gaussian:1", "-b", backend, "--reproducible"), expected
+    )
 
 
 @pytest.mark.parametrize(

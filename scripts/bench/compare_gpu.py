@@ -1,31 +1,34 @@
 #!/usr/bin/env python3
 """Times conv beside NPP, CuPy and PyTorch on one GPU, checks that they agree, and writes JSON.
 
-Needs `make all course-steps`, CuPy and PyTorch. report.py turns the JSON into tables and charts.
+Needs `make all course-steps`, libconv, CuPy and PyTorch; torchvision and kornia join if they are
+installed. report.py turns the JSON into tables and charts.
 """
 
 import argparse
+import functools
 import json
-import math
 import re
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
-from ctypes import c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cupy as cp
 import cupyx
+import gpu_jobs
 import libconv
 import numpy as np
+from cupyx.scipy import fft
 from gpu_peers import PEERS
+from gpu_timing import median_ms
+from libconv._measure import measure, pinned_copy, run
 
 ROOT = Path(__file__).resolve().parents[2]
 SIDE = 8192
-BURST_MS = 3
+MANY_RUNS = 10**7
 
 Record = dict[str, Any]
 
@@ -66,43 +69,27 @@ def make_weights(case: Case) -> np.ndarray:
     return random.random((case.side, case.side))
 
 
-def median_ms(work: Callable[[], object]) -> float:
-    """As `conv bench` times a kernel: bursts of calls by the host's clock, after a warm-up."""
-    times, repeats = [], 1
-    for _ in range(9):
-        start = time.perf_counter()
-        for _ in range(repeats):
-            work()
-        cp.cuda.runtime.deviceSynchronize()
-        times.append((time.perf_counter() - start) * 1e3 / repeats)
-        repeats = math.ceil(BURST_MS / times[-1])
-        if len(times) > 2 and times[-1] > 10 * BURST_MS:
-            break
-    return statistics.median(times[2:])
-
-
 def check_agreement(name: str, found: cp.ndarray, ours: cp.ndarray, rim: int) -> None:
     """Inside the rim, since the peers' borders differ. Some peers truncate to 8 bits."""
-    inside = (slice(rim, -rim), slice(rim, -rim))
-    gap = float(abs(found.reshape(ours.shape)[inside].astype(np.float32) - ours[inside]).max())
+    inside = tuple(slice(rim, side - rim) if side > 3 else slice(None) for side in ours.shape)
+    theirs = cp.asarray(found).reshape(ours.shape)
+    gap = float(abs(theirs[inside].astype(np.float32) - ours[inside]).max())
     if not gap <= (1 if ours.dtype == np.uint8 else 0.01):
         raise SystemExit(f"{name} and conv differ by {gap}")
 
 
-def time_cuda(
-    context: c_void_p, weights: np.ndarray, algorithm: str, *images: cp.ndarray
-) -> Record:
-    source, target = map(libconv.view, images)
-    with libconv.planned(context, weights, algorithm) as plan:
-        report = libconv.run(plan, source, target)
-        ms = median_ms(lambda: libconv.enqueue(plan, source, target))
-    return {"ms": ms, "call": report.algorithm.decode()}
+def plan_for(weights: np.ndarray, **options: Any) -> libconv.Plan:
+    return libconv.Plan(weights, axes=(0, 1), normalize=True, expected_runs=MANY_RUNS, **options)
 
 
-def time_from_host(context: c_void_p, weights: np.ndarray, *images: np.ndarray) -> Record:
-    source, target = map(libconv.view, images)
-    with libconv.planned(context, weights, "auto", libconv.VERIFY_SAMPLE) as plan:
-        timings, report = libconv.measure(plan, source, target)
+def time_cuda(weights: np.ndarray, algorithm: str, image: cp.ndarray, out: cp.ndarray) -> Record:
+    plan = plan_for(weights, algorithm=algorithm)
+    report = run(plan, image, out)
+    return {"ms": median_ms(lambda: plan(image, out=out)), "call": report.algorithm.decode()}
+
+
+def time_from_host(plan: libconv.Plan, image: np.ndarray, out: np.ndarray) -> Record:
+    timings, report = measure(plan, image, out)
     return {
         "ms": timings.kernel_ms,
         "total_ms": timings.total_ms,
@@ -111,19 +98,67 @@ def time_from_host(context: c_void_p, weights: np.ndarray, *images: np.ndarray) 
     }
 
 
-def time_case(case: Case, cuda: c_void_p, opencl: c_void_p) -> Record:
+@functools.lru_cache(maxsize=1)
+def pinned(backend: str, shape: tuple[int, ...], dtype: np.dtype) -> list[np.ndarray]:
+    return [pinned_copy(np.zeros(shape, dtype), backend) for _ in range(2)]
+
+
+def time_job(job: gpu_jobs.Job) -> Record:
+    start = time.perf_counter()
+    ours = job.ours()
+    cp.cuda.runtime.deviceSynchronize()
+    record = {"name": job.name, "first_call_s": time.perf_counter() - start}
+    times = {"CUDA": median_ms(job.ours)}
+    if job.filter is not None:
+        on_host = pinned("opencl", job.image.shape, job.image.dtype)
+        job.image.get(out=on_host[0])
+        plan = libconv.Plan(job.filter, backend="opencl", expected_runs=MANY_RUNS)
+        times["OpenCL"] = time_from_host(plan, *on_host)["ms"]
+        check_agreement("OpenCL", on_host[1], ours, 0)
+    for name, call in job.peers().items():
+        if job.rim >= 0:
+            check_agreement(name, call(), ours, job.rim)
+        times[name] = median_ms(call)
+    return {**record, "times": times}
+
+
+def time_deconvolution() -> Record:
+    """One accelerated iteration. CuPy's is a plain one, with the PSF's spectra kept."""
+    image, psf = gpu_jobs.noise((64, 1024, 1024)).get(), gpu_jobs.weights(33, 65, 65)
+    times = {}
+    for name in "CUDA", "OpenCL":
+        ends: list[float] = []
+
+        def note(progress: Any, ends: list[float] = ends) -> None:
+            if progress.iteration:
+                ends.append(time.perf_counter())
+
+        libconv.deconvolve(image, psf, iterations=12, backend=name.lower(), progress=note)
+        times[name] = 1e3 * float(np.median(np.diff(ends)))
+    size = (96, 1120, 1120)
+    x, spectrum = cp.ones(size, np.float32), fft.rfftn(cp.asarray(psf), size)
+    seen, reverse = x.copy(), spectrum.conj()
+
+    def blur(volume: cp.ndarray, by: cp.ndarray) -> cp.ndarray:
+        return fft.irfftn(fft.rfftn(volume) * by, size)
+
+    times["CuPy rfftn"] = median_ms(lambda: x * blur(seen / blur(x, spectrum), reverse))
+    return {"name": "Deconvolution, 64x1024x1024 by 33x65x65, one iteration", "times": times}
+
+
+def time_case(case: Case) -> Record:
     weights = make_weights(case)
     noise = cp.random.default_rng(1).random((SIDE, case.width, case.channels), np.float32)
     image = (noise * 256).astype(case.type)
     ours, other = cp.empty_like(image), cp.empty_like(image)
-    times = {"CUDA": time_cuda(cuda, weights, "auto", image, ours)}
+    times = {"CUDA": time_cuda(weights, "auto", image, ours)}
     if case.opencl:
-        on_host = image.get()
-        times["OpenCL"] = time_from_host(opencl, weights, on_host, np.empty_like(on_host))
+        on_host = pinned("opencl", image.shape, image.dtype)
+        image.get(out=on_host[0])
+        times["OpenCL"] = time_from_host(plan_for(weights, backend="opencl"), *on_host)
+        check_agreement("OpenCL", on_host[1], ours, 0)
         if times["OpenCL"]["call"] != times["CUDA"]["call"]:
-            times["CUDA, as OpenCL"] = time_cuda(
-                cuda, weights, times["OpenCL"]["call"], image, other
-            )
+            times["CUDA, as OpenCL"] = time_cuda(weights, times["OpenCL"]["call"], image, other)
     for peer, calls in PEERS.items():
         for name, call in calls(image, weights):
             check_agreement(name, call(), ours, case.side)
@@ -135,10 +170,10 @@ def time_case(case: Case, cuda: c_void_p, opencl: c_void_p) -> Record:
     return {**case._asdict(), "taps": taps, "copy_ms": copy_ms, "times": times}
 
 
-def time_transfers(contexts: dict[str, c_void_p]) -> Record:
+def time_transfers() -> Record:
     """A 3x3 filter on floats, host to host, beside the copies alone."""
     ordinary = [np.ones((SIDE, SIDE, 1), np.float32) for _ in range(2)]
-    pinned = [cupyx.empty_like_pinned(array) for array in ordinary]
+    locked = [cupyx.empty_like_pinned(array) for array in ordinary]
     on_device = [cp.asarray(array) for array in ordinary]
     streams = [cp.cuda.Stream(non_blocking=True) for _ in range(2)]
 
@@ -148,14 +183,15 @@ def time_transfers(contexts: dict[str, c_void_p]) -> Record:
         on_device[1].data.copy_to_host_async(images[1].ctypes.data, size, down)
 
     times = {
-        "bus": median_ms(lambda: copy(pinned, *streams)),
+        "bus": median_ms(lambda: copy(locked, *streams)),
         "plain": median_ms(lambda: copy(ordinary, streams[0], streams[0])),
     }
     weights = make_weights(Case("float32", "float", 3))
-    for api, context in contexts.items():
-        own = [libconv.pinned_like(context, array) for array in ordinary]
-        times[f"{api} pinned"] = time_from_host(context, weights, *own)["total_ms"]
-        times[f"{api} ordinary"] = time_from_host(context, weights, *ordinary)["total_ms"]
+    for api in "CUDA", "OpenCL":
+        plan = plan_for(weights, backend=api.lower())
+        own = pinned(api.lower(), ordinary[0].shape, ordinary[0].dtype)
+        times[f"{api} pinned"] = time_from_host(plan, *own)["total_ms"]
+        times[f"{api} ordinary"] = time_from_host(plan, *ordinary)["total_ms"]
     return times
 
 
@@ -165,7 +201,8 @@ def output_of(*command: object) -> str:
 
 
 def time_course(number: int) -> Record:
-    record: Record = json.loads(output_of(ROOT / "build/release/course_steps", number))
+    only_race = ["race"] if number > 1 else []
+    record: Record = json.loads(output_of(ROOT / "build/release/course_steps", number, *only_race))
     for backend in ("opencl", "cuda"):
         printed = "".join(output_of(ROOT / "conv", "-f", number, "-b", backend) for _ in range(3))
         for label in (backend, "serial"):
@@ -176,20 +213,28 @@ def time_course(number: int) -> Record:
     return record
 
 
+PARTS = {
+    "jobs": lambda: [*map(time_job, gpu_jobs.jobs()), time_deconvolution()],
+    "cases": lambda: list(map(time_case, CASES)),
+    "transfers": time_transfers,
+    "course": lambda: [time_course(number) for number in (1, 2, 3)],
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path, help="the JSON file to write")
-    output = parser.parse_args().output
-    results: Record = {"course": [time_course(number) for number in (1, 2, 3)], "cases": []}
-    results["device"] = cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
-    cuda, opencl = libconv.open_context("cuda"), libconv.open_context("opencl")
-    results["transfers"] = time_transfers({"CUDA": cuda, "OpenCL": opencl})
-    for case in CASES:
-        print(case, flush=True)
-        results["cases"].append(time_case(case, cuda, opencl))
-        cp.get_default_memory_pool().free_all_blocks()
+    parser.add_argument("output", type=Path, help="the JSON file to write, or to bring up to date")
+    parser.add_argument("--only", action="append", choices=PARTS, help="measure just this part")
+    arguments = parser.parse_args()
+    output = arguments.output
+    results: Record = json.loads(output.read_text()) if output.exists() else {}
+    for part in arguments.only or PARTS:
+        start = time.perf_counter()
+        results[part] = PARTS[part]()
+        results["device"] = cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
         rounded = json.loads(json.dumps(results), parse_float=lambda x: float(f"{float(x):.4g}"))
-        output.write_text(json.dumps(rounded, indent=1) + "\n")
+        output.write_text(json.dumps(rounded, indent=1, ensure_ascii=False) + "\n")
+        print(f"{part}: {time.perf_counter() - start:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -116,8 +116,7 @@ static void call_host_fe(experiment *test) {
 static const step steps[] = {
     {"a plain solution", call_plainly, .is_plain = true, .races = true},
     {"objects kept, plain transfers", .call = call_with_kept_objects},
-    {"floats through pinned memory, in two strips", call_host_fe,
-     .has_fractions = true},
+    {"floats through pinned memory, in two strips", call_host_fe, .has_fractions = true},
     {"bytes there and shorts back: the hand-in", call_host_fe, .races = true},
     {"images in pinned memory: ./conv -f N", call_host_fe, .is_pinned = true},
 };

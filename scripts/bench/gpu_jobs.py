@@ -7,10 +7,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import cupy as cp
+import libconv
 import numpy as np
 from cupyx.scipy import ndimage, signal
-
-import libconv
 
 Call = Callable[[], Any]
 PICTURE, VOLUME, BATCH = (8192, 8192), (512, 512, 512), (256, 3, 224, 224)
@@ -71,7 +70,9 @@ def picture_jobs() -> Iterator[Job]:
         yield Job(f"8192² {name}", x, planned(x, name), partial(dict, CuPy=call), name)
     for sigma in (16, 32, 64, 128):
         name = f"gaussian:{sigma}"
-        yield Job(f"8192² {name}", x, planned(x, name), partial(wide_peers, x, sigma), name, 4 * sigma)
+        yield Job(
+            f"8192² {name}", x, planned(x, name), partial(wide_peers, x, sigma), name, 4 * sigma
+        )
 
 
 def dense_peers(image: cp.ndarray, taps: np.ndarray) -> dict[str, Call]:
@@ -90,7 +91,9 @@ def volume_jobs() -> Iterator[Job]:
         yield Job(f"512³ {name}", x, planned(x, name), peers, name)
     for side in (3, 5, 7, 31):
         taps = weights(side, side, side)
-        yield Job(f"512³ dense {side}³", x, planned(x, taps), partial(dense_peers, x, taps), taps, side)
+        yield Job(
+            f"512³ dense {side}³", x, planned(x, taps), partial(dense_peers, x, taps), taps, side
+        )
 
 
 def torch_peers(image: cp.ndarray, bank: np.ndarray | None = None) -> dict[str, Call]:

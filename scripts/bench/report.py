@@ -10,7 +10,6 @@ from pathlib import Path
 
 import charts
 from charts import Record
-
 from markdown_table import print_header, print_row
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"

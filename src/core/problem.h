@@ -30,7 +30,7 @@ typedef struct problem {
     bool absolute;
     bool divided_later; /* of two channels, the first sum will be divided by the second */
     bool reproducible;  /* only the reference's operations in the reference's order will do */
-    bool is_rough; /* the bound by the whole image's largest sample is enough */
+    bool is_rough;      /* the bound by the whole image's largest sample is enough */
     bool may_clamp;     /* false when no input can leave an integer output's range */
 } problem;
 

@@ -25,7 +25,7 @@ typedef struct stage {
     conv_missing missing;
     double scale, bias;
     bool normalize, absolute;
-    bool precise; /* float64 weights and sums; otherwise they, the scale and the bias are floats */
+    bool precise;  /* float64 weights and sums; otherwise they, the scale and the bias are floats */
     bool is_rough; /* the bound by the whole image's largest sample is enough */
     encoding in, out;
     int64_t extent[FILTER_AXES]; /* of the whole input */

@@ -356,7 +356,8 @@ static cl_int launch(const request *job, int first_row, int end_row) {
                        whole_groups((end_row - first_row + ROWS - 1) / ROWS, kept.group[1])};
     for (int part = 0; part < kept.filter.part_count; part++) {
         cl_mem buffers[] = {kept.input, kept.output, kept.filter.parts[part]};
-        cl_int numbers[] = {taps_in_part(part), kept.filter.reach, job->width, job->height, first_row, end_row, part > 0, job->narrow};
+        cl_int numbers[] = {taps_in_part(part), kept.filter.reach, job->width, job->height,
+                            first_row,          end_row,           part > 0,   job->narrow};
         cl_uint argument = 0;
         for (size_t i = 0; i < sizeof buffers / sizeof(cl_mem); i++)
             RETURN_ON_ERROR(clSetKernelArg(kept.kernel, argument++, sizeof(cl_mem), &buffers[i]));

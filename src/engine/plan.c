@@ -82,7 +82,8 @@ static double rounded_sum(const conv_filter *filter, bool is_drawn) {
     int width = filter->size[AXIS_X];
     for (int64_t y = 0; y < filter_volume(filter) / width; y++) {
         if (!filter->weights)
-            terms_draw_row(filter->terms, filter->term_count, (place_range){0, width}, (int)y, 0, row);
+            terms_draw_row(filter->terms, filter->term_count, (place_range){0, width}, (int)y, 0,
+                           row);
         for (int x = 0; x < width; x++)
             sum += (float)(filter->weights ? filter->weights[y * width + x] : row[x]);
     }

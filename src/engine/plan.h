@@ -22,7 +22,7 @@ struct conv_plan {
     chain_link links[CONV_MAX_CHAIN];
     int64_t bytes;               /* that its weights count against the memory cap */
     conv_plan *outside;          /* for the pixels outside a region, or NULL */
-    bool is_rough; /* as in a problem; set before the first run */
+    bool is_rough;               /* as in a problem; set before the first run */
     const variant *only_variant; /* set by tests and tuning, to take the planner's choice away */
 
     /* Under the ledger's lock. Only schedules ever leave their list before the plan ends. */

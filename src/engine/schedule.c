@@ -14,8 +14,7 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 /* A piece this much over the wanted size is not worth one more cut. */
 #define SIZE_SLACK 1.1
 
-static void lay_out(const schedule *draft, const int64_t *size, workspace *space,
-                    piece_map *map) {
+static void lay_out(const schedule *draft, const int64_t *size, workspace *space, piece_map *map) {
     piece_request request = {
         .is_anywhere = true, .copies_in = draft->travels, .copies_out = draft->travels};
     for (int axis = 0; axis < AXES; axis++)

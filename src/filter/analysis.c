@@ -23,7 +23,8 @@ static void widen(place_range *taps, place_range more) {
     taps->count = end - taps->first;
 }
 
-static void widen_to_weights(const conv_filter *filter, bool precise, place_range taps[FILTER_AXES]) {
+static void widen_to_weights(const conv_filter *filter, bool precise,
+                             place_range taps[FILTER_AXES]) {
     int width = filter->size[AXIS_X];
     const double *row = filter->weights;
     for (int64_t member = 0; member < filter->members; member++)
@@ -97,8 +98,8 @@ static bool is_finite(const tally *total) {
     return isfinite(total->sums.positive) && isfinite(total->sums.negative);
 }
 
-static tally draw_member(const conv_filter *filter, int64_t member, const place_range taps[FILTER_AXES],
-                         const stencil *trimmed) {
+static tally draw_member(const conv_filter *filter, int64_t member,
+                         const place_range taps[FILTER_AXES], const stencil *trimmed) {
     tally total = {.whole = true};
     int64_t at = member * stencil_volume(trimmed);
     double drawn[CONV_MAX_FILTER_SIDE];
@@ -117,7 +118,8 @@ static tally draw_member(const conv_filter *filter, int64_t member, const place_
 }
 
 static conv_status draw_weights(const conv_filter *filter, bool precise,
-                                const place_range taps[FILTER_AXES], analysis *result, conv_error *error) {
+                                const place_range taps[FILTER_AXES], analysis *result,
+                                conv_error *error) {
     TRY(filter_check_count(stencil_volume(&result->trimmed), filter->members, error));
     TRY(allocate_weights(&result->trimmed, filter->members, precise, error));
     result->whole = true;

@@ -46,7 +46,7 @@ typedef struct analysis {
     int64_t members;                   /* over 1 for a bank, whose largest counts and sums follow */
     int64_t tap_count;                 /* non-zero weights */
     double positive_sum, negative_sum; /* of the weights of each sign; negative_sum <= 0 */
-    bool has_gaps; /* some drawn weight is 0 */
+    bool has_gaps;                     /* some drawn weight is 0 */
     bool whole;                        /* every weight is a whole number */
 
     /* Each weight is unit * integers[k], to float32 precision, and |integers[k]| < 2^15. Where the

@@ -54,7 +54,8 @@ static double roughness(const coarse_line *line, double budget) {
             double at_nodes[MOST_NODES] = {0};
             for (int q = 0; q < line->nodes; q++)
                 for (int p = 0; p < line->nodes; p++)
-                    at_nodes[q] += (double)basis[i * line->nodes + p] * weights[nodes[q] - nodes[p]];
+                    at_nodes[q] +=
+                        (double)basis[i * line->nodes + p] * weights[nodes[q] - nodes[p]];
             for (int j = 0; j < line->block; j++) {
                 double miss = weights[j - i], size = fabs(miss);
                 for (int q = 0; q < line->nodes; q++)

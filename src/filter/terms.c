@@ -123,7 +123,8 @@ place_range line_span(const double *line, int side, int anchor) {
     return (place_range){first, last - first + 1};
 }
 
-void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z, double *row) {
+void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z,
+                    double *row) {
     for (int i = 0; i < columns.count; i++) {
         double sum = 0, size = 0;
         for (const term *part = terms; part < terms + term_count; part++) {

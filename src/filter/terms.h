@@ -38,6 +38,7 @@ place_range line_span(const double *line, int side, int anchor);
 
 /* Sets some columns of row `y` on page `z` to the sum of the terms.
  * A weight in which they cancel to a rounding error is 0. */
-void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z, double *row);
+void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z,
+                    double *row);
 
 #endif

@@ -31,7 +31,8 @@ static bool entry_path(uint64_t name, char path[PATH_MAX]) {
         below = "/.cache";
     }
     return root && root[0] == '/' &&
-           snprintf(path, PATH_MAX, "%s%s/conv/%016" PRIx64 ".kernel", root, below, name) < PATH_MAX;
+           snprintf(path, PATH_MAX, "%s%s/conv/%016" PRIx64 ".kernel", root, below, name) <
+               PATH_MAX;
 }
 
 static DIR *open_folder(void) {

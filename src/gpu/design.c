@@ -55,7 +55,9 @@ void design_add_weight(design *made, float weight) {
 
 float design_line_weight(const analysis *filter, int term_index, int axis, int place) {
     const product *part = &filter->terms[term_index];
-    const stencil *line = axis == AXIS_X ? &part->row : axis == AXIS_Y ? &part->column : &part->pile;
+    const stencil *line = axis == AXIS_X   ? &part->row
+                          : axis == AXIS_Y ? &part->column
+                                           : &part->pile;
     const stencil *whole = &filter->trimmed;
     int anchor = (int[]){whole->anchor_x, whole->anchor_y, whole->anchor_z}[axis];
     place += line->anchor_x + line->anchor_y + line->anchor_z - anchor;
@@ -138,8 +140,7 @@ cost design_estimate(const device *where, design made, const band *work) {
         instructions *= (depth + made.task->filter->trimmed.depth - 1) / depth;
     }
     return (cost){.setup_ms = program_setup_ms(card, complete(card, &made), made.code_size),
-                  .run_ms =
-                      slowdown * gpu_kernel_ms(card, work, instructions, made.passes)};
+                  .run_ms = slowdown * gpu_kernel_ms(card, work, instructions, made.passes)};
 }
 
 conv_status design_fill(gpu_kernel *made, conv_error *error) {

@@ -1,6 +1,7 @@
 /* Variants that are one kernel, compiled for a kind of problem. Each gives a function that designs
  * the kernel, and the rest is here. Problems with the same recipe share a program, and weights
- * travel as data, so new ones cost no build. The function runs several times for each plan: keep it quick. */
+ * travel as data, so new ones cost no build. The function runs several times for each plan: keep it
+ * quick. */
 #ifndef CONV_GPU_DESIGN_H
 #define CONV_GPU_DESIGN_H
 

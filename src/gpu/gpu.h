@@ -12,15 +12,15 @@ struct gpu {
     device base;
     const gpu_api *api;
     char vendor[128];
-    char compiler[256];           /* the API, its version and the driver's, for the cache's key */
-    const char *why_no_compiler;  /* or NULL */
-    const char *built_in_binary;  /* holds the built-in programs; NULL when they must be compiled */
+    char compiler[256];          /* the API, its version and the driver's, for the cache's key */
+    const char *why_no_compiler; /* or NULL */
+    const char *built_in_binary; /* holds the built-in programs; NULL when they must be compiled */
     bool is_gpu, has_doubles;
     bool exact_arithmetic; /* keeps subnormal numbers and divides as IEEE 754 says */
     int architecture;      /* of an NVIDIA GPU, such as 90 for sm_90; otherwise 0 */
     int compute_units, megahertz, most_threads;
     int64_t local_bytes, argument_bytes;
-    int64_t constant_bytes; /* that an argument can point at; none under CUDA */
+    int64_t constant_bytes;      /* that an argument can point at; none under CUDA */
     int64_t tensor_shared_bytes; /* per group; 0 without 8-bit matrix instructions */
     /* One for each lane, then SETUP_QUEUE, which takes the work of preparing kernels. */
     gpu_queue queues[MOST_LANES + 1];

@@ -144,7 +144,8 @@ static conv_status cover(const covering *plan, const band *part, int64_t first_i
 
 conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
                              const gpu_argument *extras, int extra_count, conv_error *error) {
-    double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height * fmax(tiles->depth, 1);
+    double per_group =
+        fmax(tiles->instructions, 1) * tiles->width * tiles->height * fmax(tiles->depth, 1);
     covering plan = {job, tiles, extras, extra_count,
                      fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(job->card) / per_group,
                           FEWEST_GROUPS_PER_UNIT * job->card->compute_units)};

@@ -66,7 +66,8 @@ static uint64_t text_key(const char *text) {
 
 uint64_t recipe_key(const gpu *card, const recipe *source) {
     uint64_t key = add_string(add_string(0, card->base.name), card->compiler);
-    key = key_add(key, text_key(dialect_source) + text_key(frame_source) + text_key(samples_source));
+    key =
+        key_add(key, text_key(dialect_source) + text_key(frame_source) + text_key(samples_source));
     for (int i = 0; i < MOST_FILES && source->files[i]; i++)
         key = key_add(key, text_key(source->files[i]));
     for (int i = 0; i < MOST_FUNCTIONS && source->functions[i]; i++)

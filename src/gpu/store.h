@@ -38,7 +38,8 @@ uint64_t key_add_bytes(uint64_t key, const void *data, size_t size);
 /* Whether it is made. */
 bool store_has(const gpu *card, uint64_t key);
 
-/* Finds it, or makes it from `subject` with no lock held; a thread that wants the same one waits. */
+/* Finds it, or makes it from `subject` with no lock held; a thread that wants the same one waits.
+ */
 conv_status store_hold(gpu *card, uint64_t key, const store_maker *maker, const void *subject,
                        stored **held, conv_error *error);
 

@@ -29,7 +29,7 @@ typedef struct gpu_load {
     int sample_size; /* the larger of the input's and the output's, in bytes */
     int channels;
     int area, height, depth; /* of the filter */
-    int products;     /* the multiplying instructions for a sample; on tensor cores, for one row */
+    int products; /* the multiplying instructions for a sample; on tensor cores, for one row */
 } gpu_load;
 
 typedef struct shape_rule {

@@ -46,7 +46,8 @@ typedef struct gpu_code {
 conv_status gpu_prepare(device *where, kernel *code, conv_error *error);
 void gpu_release(device *where, void *prepared);
 
-/* ---- For fill(). What these give lasts as long as the kernel, and any work queued with it. ---- */
+/* ---- For fill(). What these give lasts as long as the kernel, and any work queued with it. ----
+ */
 
 /* The recipe's functions, in its order. */
 conv_status gpu_program_for(gpu_kernel *made, const recipe *source, void *const **functions,
@@ -56,8 +57,8 @@ conv_status gpu_program_for(gpu_kernel *made, const recipe *source, void *const 
 conv_status gpu_stored_for(gpu_kernel *made, uint64_t key, const store_maker *maker,
                            const void *subject, void **object, conv_error *error);
 
-/* A copy of the data, unless that is NULL, on the device. Under CUDA nothing waits for it. Kernels on the SETUP_QUEUE may
- * go on to change it, if fill() then finishes that queue. */
+/* A copy of the data, unless that is NULL, on the device. Under CUDA nothing waits for it. Kernels
+ * on the SETUP_QUEUE may go on to change it, if fill() then finishes that queue. */
 conv_status gpu_table_for(gpu_kernel *made, const void *data, size_t size, gpu_buffer *buffer,
                           conv_error *error);
 

@@ -51,8 +51,10 @@ static conv_status load_text(const char *path, conv_filter **filter, conv_error 
     return status;
 }
 
-static conv_status load_file(const char *path, conv_filter **filter, conv_error *error) {
-    return (image_file_recognized(path) ? filter_image_load : load_text)(path, filter, error);
+static conv_status load_file(const char *path, bool may_be_bank, conv_filter **filter,
+                             conv_error *error) {
+    return image_file_recognized(path) ? filter_image_load(path, may_be_bank, filter, error)
+                                       : load_text(path, filter, error);
 }
 
 static conv_status load_numbered(const char *number, conv_filter **filter, conv_error *error) {
@@ -65,7 +67,7 @@ static conv_status load_numbered(const char *number, conv_filter **filter, conv_
                     "%s: no such file in the working directory or among the bundled filters, "
                     "which are 1, 2 and 3",
                     name);
-    return load_file(path, filter, error);
+    return load_file(path, false, filter, error);
 }
 
 /* Whether a file was meant, so that a missing one is reported as such. */
@@ -80,12 +82,21 @@ static bool names_file(const char *argument) {
     return slash && !is_digit(slash[1]);
 }
 
-conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error) {
+static conv_status load(const char *argument, bool may_be_bank, conv_filter **filter,
+                        conv_error *error) {
     *filter = NULL;
     if (*argument && argument[strspn(argument, "0123456789")] == '\0')
         return load_numbered(argument, filter, error);
     conv_status status = conv_filter_parse(argument, filter, error);
     if (status == CONV_ERROR_ARGUMENT && names_file(argument))
-        return load_file(argument, filter, error);
+        return load_file(argument, may_be_bank, filter, error);
     return status;
+}
+
+conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error) {
+    return load(argument, false, filter, error);
+}
+
+conv_status filter_load_channels(const char *argument, conv_filter **filter, conv_error *error) {
+    return load(argument, true, filter, error);
 }

@@ -9,4 +9,7 @@
  * CONV_ERROR_ARGUMENT. */
 conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error);
 
+/* The same, but an image with several channels makes a bank. */
+conv_status filter_load_channels(const char *argument, conv_filter **filter, conv_error *error);
+
 #endif

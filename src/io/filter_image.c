@@ -8,7 +8,7 @@
 #include "core/image.h"
 #include "io/reader.h"
 
-static conv_status check_shape(image_reader *reader, conv_error *error) {
+static conv_status check_shape(image_reader *reader, int64_t page_channels, conv_error *error) {
     const image_page *page = reader_page(reader);
     const conv_image *shape = &page->shape;
     image_contents contents = reader_contents(reader);
@@ -22,7 +22,8 @@ static conv_status check_shape(image_reader *reader, conv_error *error) {
     int long_axes = 0;
     for (int i = 0; axes && i < axes->count; i++)
         long_axes += axes->leading[i] > 1;
-    if (long_axes > 1)
+    if (long_axes > 1 &&
+        (page_channels == 1 || contents.pages != page_channels * contents.stack.depth))
         return BAD_FILE(error,
                         "a filter has at most three axes, but this one has %d; save one "
                         "channel and time point",
@@ -32,19 +33,36 @@ static conv_status check_shape(image_reader *reader, conv_error *error) {
     return CONV_OK;
 }
 
-/* A gray picture that was saved as opaque colour has the same weights. */
-static conv_status take_row(const conv_image *row, double *weights, conv_error *error) {
-    int colours = row->channels - (row->alpha != CONV_ALPHA_NONE);
-    for (int64_t x = 0; x < row->width; x++) {
-        weights[x] = sample_load(row->data, row->type, x * row->channels);
-        for (int channel = 1; channel < row->channels; channel++)
-            if (sample_load(row->data, row->type, x * row->channels + channel) !=
-                (channel < colours ? weights[x] : type_full_scale(row->type)))
-                return BAD_FILE(
-                    error, "a filter must be a gray image, but this one has %s; save it as gray",
-                    channel < colours ? "colour" : "transparency");
-    }
+static int colours_of(const conv_image *row) {
+    return row->channels - (row->alpha != CONV_ALPHA_NONE);
+}
+
+/* Each colour goes to an item of its own, `apart` weights after the last. */
+static conv_status take_row(const conv_image *row, double *weights, int64_t apart,
+                            conv_error *error) {
+    for (int64_t x = 0; x < row->width; x++)
+        for (int channel = 0; channel < row->channels; channel++) {
+            double sample = sample_load(row->data, row->type, x * row->channels + channel);
+            if (channel < colours_of(row))
+                weights[channel * apart + x] = sample;
+            else if (sample != type_full_scale(row->type))
+                return BAD_FILE(error, "a filter must be a gray image, but this one has "
+                                       "transparency; save it as gray");
+        }
     return CONV_OK;
+}
+
+/* A gray picture that was saved as opaque colour has the same weights in each. */
+static conv_status merge_colours(conv_array *weights, bool may_be_bank, conv_error *error) {
+    size_t size = (size_t)(weights->depth * weights->height * weights->width) * sizeof(double);
+    const char *first = weights->data;
+    if (memcmp(first, first + size, (size_t)(weights->items - 1) * size) == 0)
+        weights->items = 1;
+    return weights->items == 1 || may_be_bank
+               ? CONV_OK
+               : BAD_FILE(
+                     error,
+                     "a filter must be a gray image, but this one has colour; save it as gray");
 }
 
 static conv_status about(const char *path, conv_status status, conv_error *error) {
@@ -56,16 +74,22 @@ static conv_status about(const char *path, conv_status status, conv_error *error
 static conv_status read_weights(image_reader *reader, const char *path, conv_image *row,
                                 conv_array *weights, conv_error *error) {
     TRY(about(path, image_allocate(row, error), error));
-    weights->data =
-        malloc((size_t)(weights->depth * weights->height * weights->width) * sizeof(double));
+    int64_t area = weights->height * weights->width, volume = weights->depth * area;
+    weights->data = malloc((size_t)(weights->items * volume) * sizeof(double));
     if (!weights->data)
         return about(path, OUT_OF_MEMORY(error), error);
-    double *next = weights->data;
+    image_contents contents = reader_contents(reader);
+    stack_layout stack = contents.stack;
     bool found = true;
-    for (int64_t z = 0; z < weights->depth; z++) {
+    for (int64_t page = 0; page < contents.pages; page++) {
+        int64_t place = page;
+        if (weights->depth < contents.pages)
+            place = page / stack.channel_step % stack.channels * colours_of(row) * weights->depth +
+                    page / stack.z_step % stack.depth;
+        double *next = (double *)weights->data + place * area;
         for (int64_t y = 0; y < weights->height; y++, next += weights->width) {
             TRY(reader_read(reader, y, row, error));
-            TRY(about(path, take_row(row, next, error), error));
+            TRY(about(path, take_row(row, next, volume, error), error));
         }
         TRY(reader_next_page(reader, &found, error));
     }
@@ -73,19 +97,23 @@ static conv_status read_weights(image_reader *reader, const char *path, conv_ima
                  : CONV_OK;
 }
 
-static conv_status load(image_reader *reader, const char *path, conv_filter **filter,
-                        conv_error *error) {
-    TRY(about(path, check_shape(reader, error), error));
+static conv_status load(image_reader *reader, const char *path, bool may_be_bank,
+                        conv_filter **filter, conv_error *error) {
+    image_contents contents = reader_contents(reader);
+    int64_t page_channels = may_be_bank ? max64(contents.stack.channels, 1) : 1;
+    TRY(about(path, check_shape(reader, page_channels, error), error));
     conv_image row = reader_page(reader)->shape;
     conv_array weights = {.size = sizeof weights,
                           .type = CONV_F64,
-                          .items = 1,
-                          .depth = reader_contents(reader).pages,
+                          .items = page_channels * colours_of(&row),
+                          .depth = contents.pages / page_channels,
                           .height = row.height,
                           .width = row.width,
                           .channels = 1};
     row.height = 1;
     conv_status status = read_weights(reader, path, &row, &weights, error);
+    if (status == CONV_OK)
+        status = about(path, merge_colours(&weights, may_be_bank, error), error);
     if (status == CONV_OK)
         status = about(path, conv_filter_from_array(&weights, filter, error), error);
     free(row.data);
@@ -93,10 +121,11 @@ static conv_status load(image_reader *reader, const char *path, conv_filter **fi
     return status;
 }
 
-conv_status filter_image_load(const char *path, conv_filter **filter, conv_error *error) {
+conv_status filter_image_load(const char *path, bool may_be_bank, conv_filter **filter,
+                              conv_error *error) {
     image_reader *reader;
     TRY(reader_open(path, (reader_options){.is_gray = true}, &reader, error));
-    conv_status status = load(reader, path, filter, error);
+    conv_status status = load(reader, path, may_be_bank, filter, error);
     reader_close(reader);
     return status;
 }

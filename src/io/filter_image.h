@@ -4,7 +4,8 @@
 
 #include "conv.h"
 
-/* Messages start with the file's name. */
-conv_status filter_image_load(const char *path, conv_filter **filter, conv_error *error);
+/* Messages start with the file's name. With `may_be_bank`, several channels make one. */
+conv_status filter_image_load(const char *path, bool may_be_bank, conv_filter **filter,
+                              conv_error *error);
 
 #endif

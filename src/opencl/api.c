@@ -106,7 +106,7 @@ typedef struct rectangle {
 
 static rectangle rectangle_of(const gpu_rows *rows) {
     return (rectangle){.on_device = {(size_t)rows->offset},
-        .extent = {(size_t)rows->size, (size_t)rows->count, 1}};
+                       .extent = {(size_t)rows->size, (size_t)rows->count, 1}};
 }
 
 static conv_status upload(gpu_queue *queue, const gpu_rows *rows, conv_error *error) {

@@ -71,8 +71,7 @@ static void close_device(device *where) {
     free(own);
 }
 
-static conv_status open_device(int number, thread_pool *pool, device **opened,
-                               conv_error *error) {
+static conv_status open_device(int number, thread_pool *pool, device **opened, conv_error *error) {
     opencl_gpu *own = calloc(1, sizeof *own);
     if (!own)
         return OUT_OF_MEMORY(error);

@@ -119,6 +119,11 @@ static void choose_tuning(const bench *place, uint64_t seed) {
         card->tuning = gpu_tuning_for(one_in(&seed, 2) ? &(gpu){.vendor = "NVIDIA"} : card);
 }
 
+/* A direct kernel may sum a whole tile, however small the band. */
+static bool is_affordable(const campaign *all, const trial *test) {
+    return test->algorithm != CONV_ALGORITHM_DIRECT || judge_cost(test) <= all->most_taps / 20;
+}
+
 /* The periods of 3, 4 and 5 have no common factor, so the cases meet every combination. */
 static outcome run_case(const campaign *all, const variant *code, conv_type type, long number,
                         conv_error *error) {
@@ -131,7 +136,7 @@ static outcome run_case(const campaign *all, const variant *code, conv_type type
     outcome result = REFUSED;
     for (int draw = 0; draw < DRAWS_PER_CASE && result == REFUSED; draw++) {
         trial test;
-        if (trial_create(&test, kind, code, random_bits(&seeds)))
+        if (trial_create(&test, kind, code, random_bits(&seeds)) && is_affordable(all, &test))
             result = run_trial(all, &test, code, error);
         trial_destroy(&test);
     }
@@ -177,10 +182,10 @@ static void run_variant(campaign *all, const variant *code) {
 }
 
 static void read_options(int argc, char **argv, campaign *all) {
-    static const struct option options[] = {
-        {"variant", 1, NULL, 'v'}, {"type", 1, NULL, 't'},     {"cases", 1, NULL, 'c'},
-        {"first", 1, NULL, 'f'},   {"work", 1, NULL, 'w'},     {"shard", 1, NULL, 's'},
-        {"sabotage", 1, NULL, 'b'}, {0}};
+    static const struct option options[] = {{"variant", 1, NULL, 'v'},  {"type", 1, NULL, 't'},
+                                            {"cases", 1, NULL, 'c'},    {"first", 1, NULL, 'f'},
+                                            {"work", 1, NULL, 'w'},     {"shard", 1, NULL, 's'},
+                                            {"sabotage", 1, NULL, 'b'}, {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         CHECK(letter != '?');
         char *rest;

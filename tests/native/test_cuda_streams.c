@@ -19,9 +19,7 @@ enum { SIDE = 1024, PIXELS = SIDE * SIDE, STREAMS = 2, ROUNDS = 4, REACH = ROUND
     X(cuGraphExecDestroy)                                                                          \
     X(cuGraphDestroy)
 
-static struct {
-    GRAPH_FUNCTIONS(FUNCTION_MEMBER)
-} graphs;
+static struct { GRAPH_FUNCTIONS(FUNCTION_MEMBER) } graphs;
 
 #define CHECK_CUDA(call) CHECK_OK(cuda_check(call, #call, &error))
 

@@ -16,7 +16,8 @@ static float filter[MOST_SIDE * MOST_SIDE], expected[MOST_PIXELS], original[MOST
 static float ordinary_in[ROOM], ordinary_out[ROOM];
 static uint64_t random_state = 1;
 
-/* Bytes under whole weights can travel narrow, unless one odd pixel or too large a sum forbids it. */
+/* Bytes under whole weights can travel narrow, unless one odd pixel or too large a sum forbids it.
+ */
 static void draw(int side, size_t pixels) {
     static const float odd[] = {0.5f, -1, 256, 65536, 1e10f, -0.0f};
     bool is_whole = !one_in(&random_state, 3);

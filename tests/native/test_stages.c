@@ -1,8 +1,8 @@
 /* test_stages BACKEND [CASES [FIRST]]
  *
- * Runs seeded random plans through the public functions, with verification, so that the steps before
- * and after a filter meet every type, layout and meaning of a sample. The first 100 cases turn
- * every type into every other. */
+ * Runs seeded random plans through the public functions, with verification, so that the steps
+ * before and after a filter meet every type, layout and meaning of a sample. The first 100 cases
+ * turn every type into every other. */
 #include <inttypes.h>
 
 #include "base/error.h"
@@ -113,8 +113,9 @@ static void draw_meaning(request *ask) {
 
 /* Interleaved or planar, and perhaps mirrored. Describes the block in `given`. */
 static guarded lay_out(uint64_t *random, conv_array *given, array *view) {
-    array shape = {.type = given->type,
-                   .size = {given->width, given->height, given->depth, given->channels, given->items}};
+    array shape = {
+        .type = given->type,
+        .size = {given->width, given->height, given->depth, given->channels, given->items}};
     bool planar = one_in(random, 4);
     shape = planar ? planes_of(&shape) : shape;
     guarded block = guarded_create(random, &shape, one_in(random, 2));

@@ -18,9 +18,9 @@ static void wide_filters_are_never_drawn(void) {
     static const struct {
         const char *name;
         int terms;
-    } wide[] = {{"gaussian:500", 1},     {"gaussian:500,500,500", 1}, {"box:4097,4097,4097", 1},
-                {"unsharp:500,1", 2},    {"highpass:500", 2},         {"dog:300,500", 2},
-                {"log:500", 2},          {"log:100,100,100", 3},      {"gradient:500", 2},
+    } wide[] = {{"gaussian:500", 1},    {"gaussian:500,500,500", 1}, {"box:4097,4097,4097", 1},
+                {"unsharp:500,1", 2},   {"highpass:500", 2},         {"dog:300,500", 2},
+                {"log:500", 2},         {"log:100,100,100", 3},      {"gradient:500", 2},
                 {"gabor:500,900,30", 2}};
     for (int i = 0; i < COUNT_OF(wide); i++) {
         conv_filter *filter = parse(wide[i].name);
@@ -70,9 +70,9 @@ static void drawn_filters_get_their_terms_back(bool precise) {
     static const struct {
         const char *name;
         int rank;
-    } known[] = {{"gaussian:3", 1}, {"gaussian:2,1,1.5", 1}, {"box:9,4", 1},
-                 {"sobel-x", 1},    {"log:4.2", 2},            {"dog:3,5", 2},
-                 {"unsharp:4,1", 2}, {"gabor:4,9,35,10", 2}, {"disk:15", 0},
+    } known[] = {{"gaussian:3", 1},   {"gaussian:2,1,1.5", 1}, {"box:9,4", 1},
+                 {"sobel-x", 1},      {"log:4.2", 2},          {"dog:3,5", 2},
+                 {"unsharp:4,1", 2},  {"gabor:4,9,35,10", 2},  {"disk:15", 0},
                  {"motion:31,30", 0}, {"laplacian", 0}};
     for (int i = 0; i < COUNT_OF(known); i++) {
         int rank = rank_of(drawn(parse(known[i].name), precise), precise);

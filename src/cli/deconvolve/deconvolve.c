@@ -81,8 +81,9 @@ static conv_status run_item(const setup *own, run_state *state, int64_t item, co
     conv_array in = item_of(state->in.samples, item), out = item_of(state->out.samples, item);
     int64_t cap = own->context->memory;
     conv_report part;
-    conv_status status = deconvolve_within(cap - cap / STORES_PER_CAP * 2, own->context,
-                                           member ? member : psf, &options, &in, &out, &part, error);
+    conv_status status =
+        deconvolve_within(cap - cap / STORES_PER_CAP * 2, own->context, member ? member : psf,
+                          &options, &in, &out, &part, error);
     conv_filter_destroy(member);
     add_report(report, part);
     return status;
@@ -171,7 +172,7 @@ conv_status command_deconvolve(const settings *request, conv_error *error) {
                     "conv deconvolve --psf psf.tif stack.tif -o sharp.tif", error));
     atomic_bool has_noted_negatives = false;
     wishes asked = {.options = options_from(request), .has_noted_negatives = &has_noted_negatives};
-    TRY(filter_load(request->filters.names[0], &asked.psf, error));
+    TRY(filter_load_channels(request->filters.names[0], &asked.psf, error));
     conv_status status = deconvolve_check(asked.psf, &asked.options, error);
     if (status == CONV_OK) {
         note_far_peak(asked.psf, &request->plan);

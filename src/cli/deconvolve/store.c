@@ -60,9 +60,14 @@ conv_status volume_store_visit(const volume_store *store, conv_pages_fn *move, v
         for (int64_t y = 0; y < view->height; y += step) {
             int64_t item = page % view->items, z = page / view->items;
             char *first = (char *)view->data + item * view->item_stride + z * view->page_stride;
-            conv_image rows = {first + y * view->row_stride, view->width,
-                               min64(step, view->height - y), view->row_stride,
-                               (int)view->channels, view->type, view->alpha, CONV_MEMORY_HOST};
+            conv_image rows = {first + y * view->row_stride,
+                               view->width,
+                               min64(step, view->height - y),
+                               view->row_stride,
+                               (int)view->channels,
+                               view->type,
+                               view->alpha,
+                               CONV_MEMORY_HOST};
             TRY(move(user, item, z, y, &rows, error));
             volume_store_shed(store);
         }

@@ -50,9 +50,9 @@ static const option_row algorithm = {
     .initial = "auto", .help = "how to compute it"};
 static const option_row threads = {"threads", VALUE("N", parse_whole_number, context.threads),
                                    .low = 1, .help = "use at most N threads"};
-static const option_row anchor_option = {"anchor", VALUE("X,Y[,Z]", parse_anchor, plan),
-                                  .absent = "the centre",
-                                  .help = "the weight over the output pixel, counted from 0"};
+static const option_row anchor_option = {
+    "anchor", VALUE("X,Y[,Z]", parse_anchor, plan), .absent = "the centre",
+    .help = "the weight over the output pixel, counted from 0"};
 
 /* ---- The groups ---- */
 
@@ -87,7 +87,8 @@ const option_row *const deconvolve_options[] = {
     OPTION("psf", VALUE("FILTER", parse_filter, filters), .offers = OFFER_FILTERS,
            .help = "the blur to undo: an image or stack of a point of light, or any other filter"),
     OPTION("iterations", VALUE("N", parse_whole_number, deconvolve.iterations), .low = 1,
-           .high = 1000000, .initial = "20", .help = "more sharpen more, and in the end raise the noise"),
+           .high = 1000000, .initial = "20",
+           .help = "more sharpen more, and in the end raise the noise"),
     OPTION("method", VALUE("NAME", parse_choice, deconvolve.method),
            CHOICES({"accelerated", CONV_METHOD_ACCELERATED, "with momentum"},
                    {"plain", CONV_METHOD_PLAIN, NULL}),

@@ -17,13 +17,15 @@ void conv_deconvolve_options_init(conv_deconvolve_options *options, size_t size)
 
 static conv_status check_psf(const conv_filter *psf, conv_error *error) {
     if (!filter_is_positive(psf))
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the PSF has negative weights; clip them to 0 first, as numpy.clip(psf, 0, None) "
-                    "does, or `conv apply -f identity --type u16` for a PSF in a camera's counts");
+        return FAIL(
+            error, CONV_ERROR_ARGUMENT,
+            "the PSF has negative weights; clip them to 0 first, as numpy.clip(psf, 0, None) "
+            "does, or `conv apply -f identity --type u16` for a PSF in a camera's counts");
     for (int64_t member = 0; member < psf->members; member++)
         if (filter_sum(psf, member) == 0)
-            return FAIL(error, CONV_ERROR_ARGUMENT,
-                        "the PSF is empty: all its weights are 0; give an image of a point of light");
+            return FAIL(
+                error, CONV_ERROR_ARGUMENT,
+                "the PSF is empty: all its weights are 0; give an image of a point of light");
     return CONV_OK;
 }
 
@@ -96,10 +98,12 @@ static subject subject_at(const job *whole, int64_t item, int64_t channel, span 
     array views[] = {whole->in.samples, whole->out.samples};
     subject found = {0};
     for (int k = 0; k < 2; k++) {
-        array view = array_slice(array_slice(views[k], AXIS_ITEM, item, 1), AXIS_Z, pages.first, pages.count);
+        array view = array_slice(array_slice(views[k], AXIS_ITEM, item, 1), AXIS_Z, pages.first,
+                                 pages.count);
         *(k ? &found.out : &found.in) = array_slice(view, AXIS_CHANNEL, channel, 1);
         if (whole->in_kind.alpha == CONV_ALPHA_MASK)
-            *(k ? &found.out_mask : &found.in_mask) = array_slice(view, AXIS_CHANNEL, view.channels - 1, 1);
+            *(k ? &found.out_mask : &found.in_mask) =
+                array_slice(view, AXIS_CHANNEL, view.channels - 1, 1);
     }
     return found;
 }
@@ -130,7 +134,8 @@ static conv_status run_subjects(const solver *self, int64_t member, int64_t memb
 static conv_status run_member(deconvolution *task, const conv_filter *psf, int64_t member,
                               int64_t members, conv_error *error) {
     const array *in = &task->whole.in.samples;
-    int64_t subjects = in->items * colour_count(&task->whole) * (psf->size[AXIS_Z] > 1 ? 1 : in->depth);
+    int64_t subjects =
+        in->items * colour_count(&task->whole) * (psf->size[AXIS_Z] > 1 ? 1 : in->depth);
     for (const conv_report before = *task->report;; *task->report = before) {
         site *place = choose_site(task, psf, subjects);
         solver own;

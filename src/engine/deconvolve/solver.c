@@ -83,8 +83,12 @@ conv_status solver_plan(solver *self, deconvolution *task, const conv_filter *ps
 static job job_between(const solver *self, solver_array from, solver_array to) {
     const array *in = &self->arrays[from];
     encoding kind = {.type = in->type, .nodata = NAN};
-    return (job){{.samples = *in}, {.samples = self->arrays[to]}, kind, kind,
-                 {in->width, in->height, in->depth}, self->place,
+    return (job){{.samples = *in},
+                 {.samples = self->arrays[to]},
+                 kind,
+                 kind,
+                 {in->width, in->height, in->depth},
+                 self->place,
                  .memory = self->plan_memory - self->blur->bytes};
 }
 
@@ -101,7 +105,8 @@ conv_status solver_time(solver *self, double *ms, conv_error *error) {
 conv_status solver_allocate(solver *self, conv_error *error) {
     const own_memory *memory = self->place->owner->memory;
     for (int k = 0; k < array_count(self); k++) {
-        array *view = &self->arrays[k], block = {.type = CONV_U8, .size = {view->item_stride, 1, 1, 1, 1}};
+        array *view = &self->arrays[k],
+              block = {.type = CONV_U8, .size = {view->item_stride, 1, 1, 1, 1}};
         TRY(memory ? memory->allocate(self->place->where, block.width, &block.base, error)
                    : array_allocate(&block, error));
         view->base = block.base;
@@ -171,8 +176,9 @@ static conv_status convolve(const solver *self, solver_array from, solver_array 
     job work = job_between(self, from, to);
     conv_report *report = self->task->report;
     double largest_error = report->largest_error;
-    conv_status status = execute(
-        (execution){.plan = from == RATIOS ? self->adjoint : self->blur, .report = report}, &work, error);
+    conv_status status =
+        execute((execution){.plan = from == RATIOS ? self->adjoint : self->blur, .report = report},
+                &work, error);
     report->largest_error = fmax(report->largest_error, largest_error);
     return status;
 }
@@ -195,7 +201,8 @@ static conv_status compare(const solver *self, double mean, conv_error *error) {
 
 /* Nesterov's momentum, except in the last iteration, whose estimate is the result. */
 static conv_status correct(const solver *self, int iteration, double mean, conv_error *error) {
-    pointwise step = step_begin(STEP_CORRECT, self->task->real == CONV_F64, &self->arrays[ESTIMATE]);
+    pointwise step =
+        step_begin(STEP_CORRECT, self->task->real == CONV_F64, &self->arrays[ESTIMATE]);
     step_set_operand(&step, CORRECTION, &self->arrays[CORRECTIONS]);
     step_set_operand(&step, COVERAGE, &self->arrays[COVERAGES]);
     step.frame.lowest = step_number(&step, LEAST_ESTIMATE * mean);
@@ -217,7 +224,8 @@ static double divergence(double seen, double expected) {
 static conv_status measure_fit(const solver *self, double *fit, conv_error *error) {
     double sum = 0, valid = 0, background = self->task->options.background;
     TRY(convolve(self, array_count(self) > LAST ? LAST : ESTIMATE, RATIOS, error));
-    for (int64_t first[FILTER_AXES] = {0}; first[AXIS_Z] < self->grid.size[AXIS_Z]; first[AXIS_Z]++) {
+    for (int64_t first[FILTER_AXES] = {0}; first[AXIS_Z] < self->grid.size[AXIS_Z];
+         first[AXIS_Z]++) {
         TRY(solver_get(self, IMAGE, first, &self->pages[0], error));
         TRY(solver_get(self, RATIOS, first, &self->pages[1], error));
         FOR_EACH_PAIR(&self->pages[0], &self->pages[1], {

@@ -29,13 +29,15 @@ static int64_t cut(const conv_filter *psf, const int64_t extent[FILTER_AXES], in
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         grid->size[axis] = grid->extent[axis] = extent[axis];
         grid->count[axis] = 1;
-        grid->overlap[axis] = psf->size[axis] > 1 ? max64(sides * (psf->size[axis] - 1), LEAST_OVERLAP) : 0;
+        grid->overlap[axis] =
+            psf->size[axis] > 1 ? max64(sides * (psf->size[axis] - 1), LEAST_OVERLAP) : 0;
     }
     while (estimate_samples(psf, grid) > most_samples) {
         int chosen = -1;
         double best = 0;
         for (int axis = 0; axis < FILTER_AXES; axis++) {
-            int64_t size = size_for(grid, axis, grid->count[axis] + 1), overlap = grid->overlap[axis];
+            int64_t size = size_for(grid, axis, grid->count[axis] + 1),
+                    overlap = grid->overlap[axis];
             double spare = (double)(size - 2 * overlap) / (double)(overlap + 1);
             if (grid->size[axis] > 1 && spare * OVERLAPS_PER_CORE >= 1 && spare > best) {
                 chosen = axis;

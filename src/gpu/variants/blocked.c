@@ -47,7 +47,8 @@ static design complete(design made, const gpu *card, gpu_family family, const pr
         (shape.run + (filter->width - 1) * task->channels) * (shape.rows + filter->height - 1);
     double load_cost = task->in_type == CONV_F32 ? 2 : 4;
     made.tiles.instructions = (1 + 0.002 * products) * products * product_cost +
-                              load_cost * loaded / block + design_finishing(task) - 3 + 14 * (terms - 1);
+                              load_cost * loaded / block + design_finishing(task) - 3 +
+                              14 * (terms - 1);
     made.unaligned_slowdown = 2.5;
     made.passes = 1.02;
     made.code_size = 2.0 * block * products + 8.0 * loaded;
@@ -65,9 +66,10 @@ static design design_blocked(const gpu *card, const problem *task) {
     for (int k = 0; k < area && !filter->magnitude; k++)
         design_add_weight(&made, filter->trimmed.weights[k]);
     for (int k = 0; k < area * filter->term_count && filter->magnitude; k++)
-        design_add_weight(&made, design_line_weight(filter, k / area, AXIS_X, k % width) *
-                                     design_line_weight(filter, k / area, AXIS_Y, k % area / width) *
-                                     design_line_weight(filter, k / area, AXIS_Z, 0));
+        design_add_weight(&made,
+                          design_line_weight(filter, k / area, AXIS_X, k % width) *
+                              design_line_weight(filter, k / area, AXIS_Y, k % area / width) *
+                              design_line_weight(filter, k / area, AXIS_Z, 0));
     return complete(made, card, BLOCKED, task, 1);
 }
 

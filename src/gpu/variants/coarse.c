@@ -6,7 +6,8 @@
 #include "gpu/design.h"
 #include "gpu/sources.h"
 
-_Static_assert((int)COARSE_ROWS == COARSE_BLOCK && (int)COARSE_NODES == MOST_NODES, "blocks differ");
+_Static_assert((int)COARSE_ROWS == COARSE_BLOCK && (int)COARSE_NODES == MOST_NODES,
+               "blocks differ");
 
 #define MOST_SCRATCH_BYTES (1024 * MIB)
 
@@ -83,7 +84,8 @@ static int64_t lay_out(const coarse_pass passes[2], int count, const band *work,
     bands[0] = *work;
     if (count == 1)
         return 0;
-    int64_t first = work->left - passes[1].anchor, width = work->out.width + passes[1].line.length - 1;
+    int64_t first = work->left - passes[1].anchor,
+            width = work->out.width + passes[1].line.length - 1;
     if (first < 0 || first + width > work->in.width) {
         first = 0;
         width = work->in.width;
@@ -100,7 +102,8 @@ static int64_t lay_out(const coarse_pass passes[2], int count, const band *work,
 }
 
 static int64_t moment_rows(const coarse_pass *pass, const array *out) {
-    return round_up(divide_up(out->height, GROUP_ROWS) * COARSE_BLOCKS + blocks_of(pass), COARSE_BLOCKS);
+    return round_up(divide_up(out->height, GROUP_ROWS) * COARSE_BLOCKS + blocks_of(pass),
+                    COARSE_BLOCKS);
 }
 
 static int64_t moment_bytes(const coarse_pass *pass, const array *out) {
@@ -258,11 +261,12 @@ static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
     const band *work = job->work;
     band part = first_page(*work), bands[2];
     int64_t memory = min64(min64(work->memory, job->card->base.largest_buffer), MOST_SCRATCH_BYTES);
-    int64_t pages = min64(max64(memory / scratch_bytes(own->passes, own->count, &part), 1),
-                          LONGEST_GRID_SIDE);
+    int64_t pages =
+        min64(max64(memory / scratch_bytes(own->passes, own->count, &part), 1), LONGEST_GRID_SIDE);
     part = part_of(*work, pages, 0, 0);
     gpu_buffer between, moments[2];
-    TRY(gpu_scratch_for(job, max64(lay_out(own->passes, own->count, &part, bands), 1), &between, error));
+    TRY(gpu_scratch_for(job, max64(lay_out(own->passes, own->count, &part, bands), 1), &between,
+                        error));
     for (int k = 0; k < own->count; k++)
         TRY(gpu_scratch_for(job, moment_bytes(&own->passes[k], &bands[k].out), &moments[k], error));
     for (int64_t item = 0; item < work->out.items; item += part.out.items)

@@ -90,7 +90,8 @@ static conv_status queue_spectrum(gpu *card, const transform *made, tiling cut, 
     TRY(card->api->clear(queue, tiles, (size_t)batch_bytes(made, &cut), error));
     TRY(launch_function(card, queue, made->functions[SPREAD], grid, arguments, COUNT_OF(arguments),
                         error));
-    TRY(card->api->transforms->run(made->plans[FORWARD], queue, tiles, loan_buffer(room[1]), false, error));
+    TRY(card->api->transforms->run(made->plans[FORWARD], queue, tiles, loan_buffer(room[1]), false,
+                                   error));
     return card->api->copy(queue, tiles, made->spectrum,
                            (size_t)(fft_page_bytes(&cut) * spans->layout.depth), error);
 }
@@ -135,7 +136,8 @@ static void measure_weights(const analysis *filter, transform *made) {
 static conv_status fill(gpu_kernel *owner, conv_error *error) {
     static const store_maker planner = {make_plan, destroy_plan};
     static const recipe source = {.functions = {"spread_weights", "cut_tiles", "bound_errors",
-                                                "multiply_spectra", "correlate_pages", "paste_tiles"},
+                                                "multiply_spectra", "correlate_pages",
+                                                "paste_tiles"},
                                   .files = {spans_source, marks_source, fft_source},
                                   .is_built_in = true,
                                   .defines = {{"PRECISE", 0}},
@@ -165,8 +167,9 @@ typedef struct batch {
 } batch;
 
 #define LAUNCH(work, function, grid, ...)                                                          \
-    launch_function((work)->job->card, (work)->job->queue, (work)->made->functions[function], grid,  \
-                    (gpu_argument[]){__VA_ARGS__}, COUNT_OF(((gpu_argument[]){__VA_ARGS__})), error)
+    launch_function((work)->job->card, (work)->job->queue, (work)->made->functions[function],      \
+                    grid, (gpu_argument[]){__VA_ARGS__},                                           \
+                    COUNT_OF(((gpu_argument[]){__VA_ARGS__})), error)
 
 static conv_status go_forward(const batch *work, conv_error *error) {
     const tiling *cut = &work->cut;
@@ -181,8 +184,8 @@ static conv_status go_forward(const batch *work, conv_error *error) {
     TRY(LAUNCH(work, BOUND, bounds, GPU_BUFFER_ARGUMENT(work->surveys),
                GPU_BUFFER_ARGUMENT(work->bounds), GPU_ARGUMENT(*cut)));
     void *plan = work->made->plans[cut->pages < cut->depth ? LEAN_FORWARD : FORWARD];
-    return job->card->api->transforms->run(plan, job->queue, work->tiles,
-                                           work->spare, false, error);
+    return job->card->api->transforms->run(plan, job->queue, work->tiles, work->spare, false,
+                                           error);
 }
 
 /* Leaves the results in `tiles`. */
@@ -205,9 +208,10 @@ static conv_status go_back(const batch *work, conv_error *error) {
     const tiling *cut = &work->cut;
     const gpu_job *job = work->job;
     gpu_grid grid = {divide_up(cut->useful_width, FFT_THREADS),
-                     divide_up(cut->useful_height, FFT_ROWS), .deep = work->pairs * cut->useful_depth};
-    TRY(job->card->api->transforms->run(work->made->plans[INVERSE], job->queue, work->tiles, work->spare,
-                                        true, error));
+                     divide_up(cut->useful_height, FFT_ROWS),
+                     .deep = work->pairs * cut->useful_depth};
+    TRY(job->card->api->transforms->run(work->made->plans[INVERSE], job->queue, work->tiles,
+                                        work->spare, true, error));
     return LAUNCH(work, PASTE, grid, GPU_BUFFER_ARGUMENT(job->work->in.base),
                   GPU_BUFFER_ARGUMENT(job->work->out.base), GPU_BUFFER_ARGUMENT(job->counters),
                   GPU_ARGUMENT(work->whole), GPU_ARGUMENT(work->made->direct.spans.layout),

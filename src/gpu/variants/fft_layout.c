@@ -7,11 +7,20 @@
 #define BATCH_BYTES (16 * MIB)
 #define DEEP_TILE_BYTES (1024 * MIB)
 
-enum { SHORTEST_SIDE = 32, LONGEST_SIDE = 8192, DEEPEST = 4096, LARGEST_BATCH = 1023, LAUNCHES_PER_BATCH = 8 };
+enum {
+    SHORTEST_SIDE = 32,
+    LONGEST_SIDE = 8192,
+    DEEPEST = 4096,
+    LARGEST_BATCH = 1023,
+    LAUNCHES_PER_BATCH = 8
+};
 
 /* Transforms are quickest for powers of two that fit a group's local memory. */
 static double cost_per_sample(int side) {
-    return (side & (side - 1) ? 1.1 : 1) * (side < 128 ? 1.3 : side <= 1024 ? 1 : side <= 2048 ? 1.2 : 1.5);
+    return (side & (side - 1) ? 1.1 : 1) * (side < 128     ? 1.3
+                                            : side <= 1024 ? 1
+                                            : side <= 2048 ? 1.2
+                                                           : 1.5);
 }
 
 /* The side that covers the outputs at least cost, in `fewest` tiles or more; or else the shortest
@@ -55,7 +64,8 @@ tiling fft_tiling_of_band(fft_layout layout, const problem *task, const band *wo
     tiling cut = fft_tiling(layout, filter, &work->out);
     if (cut.deep == 1 && work->in.depth <= layout.lean_depth) {
         cut.pages = layout.lean_depth;
-        cut.first_page = (int)min64(max64(filter->anchor_z - work->front, 0), cut.depth - cut.pages);
+        cut.first_page =
+            (int)min64(max64(filter->anchor_z - work->front, 0), cut.depth - cut.pages);
     }
     return cut;
 }
@@ -85,11 +95,13 @@ static fft_layout fit(fft_layout layout, const problem *task, const array *out, 
     pages = min64(pages, largest_buffer / page_bytes);
     if (pages < filter->depth)
         return (fft_layout){0};
-    int64_t wanted = filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
+    int64_t wanted =
+        filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
     int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
     layout.useful_depth = (uint16_t)divide_up(out->depth, divide_up(out->depth, useful));
     tiling cut = fft_tiling(layout, filter, out);
-    int64_t most = min64(max64(BATCH_BYTES / page_bytes / cut.depth, 1), min64(pages / cut.depth, LARGEST_BATCH));
+    int64_t most = min64(max64(BATCH_BYTES / page_bytes / cut.depth, 1),
+                         min64(pages / cut.depth, LARGEST_BATCH));
     int64_t pairs = cut.pairs * out->channels * out->items;
     layout.batch = (uint16_t)divide_up(pairs, divide_up(pairs, most));
     return layout;
@@ -104,9 +116,11 @@ fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *w
     double least = INFINITY;
     for (int longest = LONGEST_SIDE; longest >= SHORTEST_SIDE; longest /= 2)
         for (int fewest = 1; fewest <= 2; fewest++) {
-            fft_layout sides = {.width = (uint16_t)choose_side(filter->width, out->width, longest, fewest),
-                                .height = (uint16_t)choose_side(filter->height, out->height, longest, 1)};
-            fft_layout layout = fit(sides, task, out, work->memory - marks, card->base.largest_buffer);
+            fft_layout sides = {
+                .width = (uint16_t)choose_side(filter->width, out->width, longest, fewest),
+                .height = (uint16_t)choose_side(filter->height, out->height, longest, 1)};
+            fft_layout layout =
+                fit(sides, task, out, work->memory - marks, card->base.largest_buffer);
             longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);
             if (task->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
                 work->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))

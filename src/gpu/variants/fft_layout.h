@@ -10,7 +10,8 @@ typedef union fft_layout {
     struct {
         uint64_t width : 14, height : 14, useful_depth : 13;
         uint64_t batch : 10; /* the pairs of tiles that go at once; 0 when not even one fits */
-        /* Unless 0, a tile whose other pages lie in a zero border has only this many to transform. */
+        /* Unless 0, a tile whose other pages lie in a zero border has only this many to transform.
+         */
         uint64_t lean_depth : 13;
     };
 } fft_layout;

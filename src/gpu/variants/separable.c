@@ -32,7 +32,8 @@ static design design_separable(const gpu *card, const problem *task) {
     int column_taps = 0, row_taps = 0;
     for (int t = 0; t < terms; t++) {
         column_taps += design_add_line(&made, task->filter, t, AXIS_Y, 1);
-        row_taps += design_add_line(&made, task->filter, t, AXIS_X, task->filter->terms[t].pile.weights[0]);
+        row_taps +=
+            design_add_line(&made, task->filter, t, AXIS_X, task->filter->terms[t].pile.weights[0]);
     }
     design_outline(
         &made, task, TILE_RUN,
@@ -57,5 +58,5 @@ static design design_separable(const gpu *card, const problem *task) {
     return made;
 }
 
-DESIGNED_VARIANT(gpu_separable, design_separable, .name = "separable", .algorithm = CONV_ALGORITHM_SEPARABLE,
- .serves = WITH_TERMS_ONLY | WITH_MAGNITUDE);
+DESIGNED_VARIANT(gpu_separable, design_separable, .name = "separable",
+                 .algorithm = CONV_ALGORITHM_SEPARABLE, .serves = WITH_TERMS_ONLY | WITH_MAGNITUDE);

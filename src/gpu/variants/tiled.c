@@ -13,8 +13,8 @@ static void write_rows(const design *made, void *zeros) {
     const stencil *filter = &made->task->filter->trimmed;
     int64_t rows = row_count(made->task->filter), row_bytes = (int64_t)made->data_size / rows;
     for (int64_t row = 0; row < rows; row++)
-        memcpy((char *)zeros + row * row_bytes,
-               filter->weights + row * filter->width, (size_t)filter->width * sizeof(float));
+        memcpy((char *)zeros + row * row_bytes, filter->weights + row * filter->width,
+               (size_t)filter->width * sizeof(float));
 }
 
 static design design_tiled(const gpu *card, const problem *task) {
@@ -35,14 +35,17 @@ static design design_tiled(const gpu *card, const problem *task) {
     int stages = (int)divide_up(filter->height, room - shape.down + 1);
     int staged_rows = (int)divide_up(filter->height, stages);
 
-    design made = {.source = {.functions = {"tiled"},
-                             .files = {runs_source, table_taps_source, tiles_source, tiled_source}},
-                   .data_size = (size_t)weights * sizeof(float), .write_data = write_rows};
+    design made = {
+        .source = {.functions = {"tiled"},
+                   .files = {runs_source, table_taps_source, tiles_source, tiled_source}},
+        .data_size = (size_t)weights * sizeof(float),
+        .write_data = write_rows};
     bool is_bank = task->filter->members > 1;
     bool is_constant = !is_bank && 2 * (int64_t)made.data_size <= card->constant_bytes;
     made.by_value = !is_bank && !is_constant && design_can_pass_by_value(card, made.data_size);
     if (!is_constant && !made.by_value)
-        made.data_size = (size_t)(row_count(task->filter) * round_up(filter->width, TILE_RUN)) * sizeof(float);
+        made.data_size =
+            (size_t)(row_count(task->filter) * round_up(filter->width, TILE_RUN)) * sizeof(float);
     design_outline(
         &made, task, TILE_RUN,
         (gpu_tiling){.width = width, .height = shape.down, .threads = shape.across * shape.down},
@@ -58,11 +61,12 @@ static design design_tiled(const gpu *card, const problem *task) {
     double staged = (double)stages * (shape.down + staged_rows - 1) * pitch / (shape.down * width);
     /* Each tap; a load from local memory for every 16; each row's loop; 8 to stage a sample. */
     made.tiles.instructions = 1.04 * (double)task->filter->tap_count + 0.06 * weights +
-                        2.0 * filter->height + 8 * staged + design_finishing(task);
+                              2.0 * filter->height + 8 * staged + design_finishing(task);
     made.unaligned_slowdown = task->in_type == CONV_F32 ? 1.2 : 1.5;
     made.passes = 1.1;
     made.code_size = shape.run * filter->width + 1500;
     return made;
 }
 
-DESIGNED_VARIANT(gpu_tiled, design_tiled, .name = "tiled", .algorithm = CONV_ALGORITHM_DIRECT, .serves = WITH_BANK);
+DESIGNED_VARIANT(gpu_tiled, design_tiled, .name = "tiled", .algorithm = CONV_ALGORITHM_DIRECT,
+                 .serves = WITH_BANK);

@@ -30,7 +30,8 @@ static design complete(design made, const gpu *card, const problem *task, gpu_sh
     design_outline(&made, task, TILE_RUN,
                    (gpu_tiling){.width = shape.across * TILE_RUN,
                                 .height = shape.down * shape.rows,
-                                .depth = (int)max64(PAGES_PER_HALO * (filter->depth - INT64_C(1)), FEWEST_PAGES),
+                                .depth = (int)max64(PAGES_PER_HALO * (filter->depth - INT64_C(1)),
+                                                    FEWEST_PAGES),
                                 .threads = shape.across * shape.down},
                    shape.registers);
     recipe_define(&made.source, "FILTER_DEPTH", filter->depth);

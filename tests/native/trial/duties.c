@@ -13,26 +13,16 @@ static const struct duty {
     const char *backends, *variant;
     unsigned types;
 } duties[] = {
-    {"serial", "reference", ALL},
-    {"cpu", "float tiles", NARROW},
-    {"cpu", "integer tiles", BYTES},
-    {"cpu", "reference order", ALL},
-    {"cpu", "columns then rows", NARROW},
-    {"cpu", "box by blocks", NARROW},
-    {"cpu", "sliding box", INTEGERS},
-    {"cpu", "transform tiles", ALL},
-    {"opencl cuda", "general", ALL},
-    {"opencl cuda", "rolled", NARROW},
-    {"opencl cuda", "volume", NARROW},
-    {"opencl cuda", "separable volume", NARROW},
-    {"opencl cuda", "coarse", NARROW},
-    {"opencl cuda", "blocked", NARROW},
-    {"opencl cuda", "packed", BYTES},
-    {"opencl cuda", "tiled", NARROW},
-    {"opencl cuda", "separable", NARROW},
-    {"opencl cuda", "transform", NARROW},
-    {"cuda", "halves", NARROW},
-    {"cuda", "bytes", BYTES},
+    {"serial", "reference", ALL},         {"cpu", "float tiles", NARROW},
+    {"cpu", "integer tiles", BYTES},      {"cpu", "reference order", ALL},
+    {"cpu", "columns then rows", NARROW}, {"cpu", "box by blocks", NARROW},
+    {"cpu", "sliding box", INTEGERS},     {"cpu", "transform tiles", ALL},
+    {"opencl cuda", "general", ALL},      {"opencl cuda", "rolled", NARROW},
+    {"opencl cuda", "volume", NARROW},    {"opencl cuda", "separable volume", NARROW},
+    {"opencl cuda", "coarse", NARROW},    {"opencl cuda", "blocked", NARROW},
+    {"opencl cuda", "packed", BYTES},     {"opencl cuda", "tiled", NARROW},
+    {"opencl cuda", "separable", NARROW}, {"opencl cuda", "transform", NARROW},
+    {"cuda", "halves", NARROW},           {"cuda", "bytes", BYTES},
 };
 
 unsigned duty_types(const backend *owner, const variant *code) {

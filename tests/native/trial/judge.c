@@ -23,8 +23,8 @@ static void verify_part(const trial *test, const band *part, verdict *result) {
     memcpy(definition.extent, part->in.size, sizeof definition.extent);
     window in = {.samples = part->in};
     window out = {part->out, {part->left, part->top, part->front, 0, part->first_member}};
-    CHECK_OK(
-        verify_stage(&definition, &in, &out, CONV_VERIFY_ALL, test->algorithm, NULL, result, &error));
+    CHECK_OK(verify_stage(&definition, &in, &out, CONV_VERIFY_ALL, test->algorithm, NULL, result,
+                          &error));
 }
 
 static band one_item(band work, int64_t item) {
@@ -36,7 +36,9 @@ static band one_item(band work, int64_t item) {
 
 /* The first run of `count` places, the last, or any. */
 static int64_t choose_place(uint64_t *random, int choice, int64_t size, int64_t count) {
-    return choice == 0 ? 0 : choice == 1 ? size - count : random_int(random, 0, (int)(size - count));
+    return choice == 0   ? 0
+           : choice == 1 ? size - count
+                         : random_int(random, 0, (int)(size - count));
 }
 
 static void verify_lines(const trial *test, const band *work, int64_t most_taps, verdict *result) {

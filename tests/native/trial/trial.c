@@ -81,9 +81,9 @@ static void divide_later(trial *test) {
 
 static bool stays_in_range(const trial *test) {
     const problem *task = &test->task;
-    double highest = test->definition.scale * analysis_magnitude(task->filter) *
-                         type_full_scale(task->in_type) +
-                     task->bias;
+    double highest =
+        test->definition.scale * analysis_magnitude(task->filter) * type_full_scale(task->in_type) +
+        task->bias;
     return !type_is_float(task->in_type) && filter_is_positive(test->filter) && task->scale >= 0 &&
            task->bias >= 0 && highest <= type_full_scale(task->out_type) + 0.25;
 }

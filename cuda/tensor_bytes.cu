@@ -193,6 +193,35 @@ DEVICE uint store_gray(const frame *f, const uchar *in, uchar *out, int x, int y
     return clamped;
 }
 
+/* For whole rows of bytes that do not start on a word. Each lane takes the end of the word before
+ * its own, and the first four lanes store the four bytes that are left over at the two ends. */
+DEVICE uint store_skewed(const frame *f, uchar *out, int y, const int sums[ROWS][PARTS][2][4]) {
+    int lane = THREAD % WARP;
+    uint clamped = 0;
+    UNROLL
+    for (int o = 0; o < ROWS; o++) {
+        uint words[2] = {}, before[2];
+        UNROLL
+        for (int half = 0; half < 2; half++) {
+            float run[RUN];
+            UNROLL
+            for (int k = 0; k < RUN; k++)
+                run[k] = join_parts(sums[o], half, k);
+            pack_bytes(f, run, words + half, &clamped);
+            before[half] = __shfl_sync(~0u, words[half], lane - 1);
+        }
+        uchar *start = output_row(f, out, y + o) + GROUP_X * TILE_PIXELS;
+        uint skew = (size_t)start % 4, *place = (uint *)(start - skew) + lane;
+        if (lane > 0)
+            place[0] = __funnelshift_l(before[0], words[0], 8 * skew);
+        place[WARP] = __funnelshift_l(lane ? before[1] : before[0], words[1], 8 * skew);
+        uint ends = __shfl_sync(~0u, __funnelshift_l(before[1], words[0], 8 * skew), 0);
+        if (lane < 4)
+            start[(lane - skew) % TILE_PIXELS] = ends >> 8 * lane;
+    }
+    return clamped;
+}
+
 /* Finishes one channel into the interleaved tile. `place` is the lane's first sample there. */
 DEVICE uint interleave(const frame *f, const uchar *in, uchar *place, int x, int y, int channel,
                        const int sums[ROWS][PARTS][2][4], bool alpha, bool careful) {
@@ -242,10 +271,16 @@ SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *
     frame f = whole;
     specialise(&f, GROUP_Z);
     int left = f.left + GROUP_X * TILE_PIXELS - MARGIN, group_y = GROUP_ROW * TILE_HEIGHT;
-    if (loads_need_care(&f, left * CHANNELS, (left + PITCH) * CHANNELS, group_y, TILE_HEIGHT))
-        stage_carefully(&f, in, tile + SHIFT, left, f.top + group_y - ANCHOR_Y);
+    frame if_aligned = f;
+    if_aligned.aligned = true;
+    int top = f.top + group_y - ANCHOR_Y, spare = guard(f.aligned);
+    if (loads_need_care(&if_aligned, (left - spare) * CHANNELS, (left + PITCH + spare) * CHANNELS,
+                        group_y, TILE_HEIGHT))
+        stage_carefully(&f, in, tile + SHIFT, left, top);
+    else if (f.aligned)
+        stage(&f, in, tile + SHIFT, left, top, false, true);
     else
-        stage(&f, in, tile + SHIFT, left, f.top + group_y - ANCHOR_Y, false, true);
+        stage(&f, in, tile + SHIFT, left, top, false, false);
     __syncthreads();
 
     int lane = THREAD % WARP, channel = THREAD / WARP % CHANNELS;
@@ -259,6 +294,11 @@ SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *
     int y = group_y + row;
     bool careful =
         stores_need_care(&f, (GROUP_X + 1) * TILE_PIXELS * CHANNELS, group_y + TILE_HEIGHT);
+    if (CHANNELS == 1 && PACKS_BYTES && careful &&
+        !stores_need_care(&if_aligned, (GROUP_X + 1) * TILE_PIXELS, group_y + TILE_HEIGHT)) {
+        count_clamped(counters, store_skewed(&f, out, y, sums));
+        return;
+    }
     if (CHANNELS == 1) {
         count_clamped(counters, careful ? store_gray(&f, in, out, x, y, sums, true)
                                         : store_gray(&f, in, out, x, y, sums, false));

@@ -145,8 +145,10 @@ DEVICE void store_words(GLOBAL uchar *place, const uint *words) {
 
 #if NVIDIA_ARCHITECTURE >= 75
 /* These GPUs clamp and pack two bytes in one instruction. Counting is left for when it is due. */
-DEVICE void store_bytes(const frame *f, GLOBAL uchar *place, const float *sums, uint *clamped) {
-    uint levels[RUN], words[RUN] = {0}, seen = 0;
+#define PACKS_BYTES (OUT_TYPE == SAMPLE_U8 && IN_TYPE != SAMPLE_F32 && ALPHA == RULE_ABSENT)
+
+DEVICE void pack_bytes(const frame *f, const float *sums, uint *words, uint *clamped) {
+    uint levels[RUN], seen = 0;
     UNROLL
     for (int k = 0; k < RUN; k++) {
         asm("cvt.rni.s32.f32 %0, %1;" : "=r"(levels[k]) : "f"(finish_colour(f, sums[k], 0, true)));
@@ -157,7 +159,6 @@ DEVICE void store_bytes(const frame *f, GLOBAL uchar *place, const float *sums, 
         asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
             : "+r"(words[k / 4])
             : "r"(levels[k + 1]), "r"(levels[k]));
-    store_words(place, words);
     if (MAY_CLAMP && __builtin_expect(seen > 255, 0)) {
         UNROLL
         for (int k = 0; k < RUN; k++)
@@ -174,8 +175,11 @@ DEVICE void store_run(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
         return;
     GLOBAL uchar *row = output_row(f, out, y);
 #if NVIDIA_ARCHITECTURE >= 75
-    if (!careful && OUT_TYPE == SAMPLE_U8 && IN_TYPE != SAMPLE_F32 && ALPHA == RULE_ABSENT)
-        return store_bytes(f, row + first, sums, clamped);
+    if (!careful && PACKS_BYTES) {
+        uint packed[RUN] = {0};
+        pack_bytes(f, sums, packed, clamped);
+        return store_words(row + first, packed);
+    }
 #endif
     uint bits[RUN];
     UNROLL

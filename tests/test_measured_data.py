@@ -1,4 +1,4 @@
-"""Outliers, voids, doubles and extreme shapes: the right value from every back end and algorithm."""
+"""Outliers, voids, doubles and extreme shapes, on every back end and algorithm."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""The charts of the README and the docs, each drawn from compare.py's results."""
+"""The charts of the README and the docs, each drawn from compare_gpu.py's results."""
 
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,12 @@ OURS = {"CUDA": "#1f77b4", "OpenCL": "#e8710a"}
 COLOURS = OURS | PEERS
 TYPES = {"float32": "f32", "uint8": "u8"}
 SIDE = 8192
+HEADLINE = {
+    "8192² gaussian:2": "Gaussian, sigma 2\n8192x8192",
+    "8192² unsharp:2,1": "Unsharp mask\n8192x8192",
+    "512³ gaussian:2,2,2": "3-D Gaussian, sigma 2\n512x512x512",
+    "Deconvolution": "Deconvolution, an iteration\n1024x1024x64",
+}
 
 
 def case_name(case: Record) -> str:
@@ -39,24 +45,32 @@ def gray_cases(results: Record, sample_type: str, *weights: str) -> list[Record]
     return sorted((case for case in found if case["weights"] in weights), key=lambda c: c["side"])
 
 
+def fastest_peer(job: Record) -> str:
+    return str(min((name for name in job["times"] if name not in OURS), key=job["times"].get))
+
+
+def hand_in(run: Record) -> Record:
+    return dict(next(step for step in run["steps"] if "hand-in" in step["name"]))
+
+
 def draw_headline(figure: Figure, results: Record) -> str:
-    cases = [
-        *(case for case in gray_cases(results, "float32", "float") if case["side"] in (3, 7, 15)),
-        *gray_cases(results, "float32", "separable"),
-        *(case for case in gray_cases(results, "uint8", "integer") if case["side"] in (7, 15)),
-    ]
+    jobs = [next(job for job in results["jobs"] if job["name"].startswith(n)) for n in HEADLINE]
     axes = figure.subplots()
-    bars = [("conv", "CUDA", OURS["CUDA"]), ("NPP's fastest call", "NPP", PEERS["NPP"])]
-    for offset, (label, name, colour) in zip((-0.2, 0.2), bars, strict=True):
-        times = [case["times"][name]["ms"] for case in cases]
-        drawn = axes.barh(np.arange(len(cases)) + offset, times, 0.4, label=label, color=colour)
-        axes.bar_label(drawn, fmt="%.2f", padding=3)
-    axes.set_yticks(range(len(cases)), map(case_name, cases))
+    bars = {
+        "conv": (-0.2, OURS["CUDA"], ["CUDA"] * len(jobs)),
+        "the fastest peer": (0.2, PEERS["PyTorch"], list(map(fastest_peer, jobs))),
+    }
+    for label, (offset, colour, names) in bars.items():
+        times = [job["times"][name] for job, name in zip(jobs, names, strict=True)]
+        drawn = axes.barh(np.arange(len(jobs)) + offset, times, 0.4, label=label, color=colour)
+        who = ["" if name in OURS else f", {name.split()[0]}" for name in names]
+        axes.bar_label(drawn, [f"{t:.2f}{n}" for t, n in zip(times, who, strict=True)], padding=3)
+    axes.set_yticks(range(len(jobs)), HEADLINE.values())
     axes.invert_yaxis()
-    axes.margins(x=0.08)
+    axes.margins(x=0.18)
     axes.set_xlabel("ms; shorter is better")
     axes.legend()
-    return f"{SIDE}x{SIDE} on the device"
+    return "Floats on the device"
 
 
 def draw_sizes(figure: Figure, results: Record) -> str:

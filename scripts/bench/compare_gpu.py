@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,8 +79,9 @@ def check_agreement(name: str, found: cp.ndarray, ours: cp.ndarray, rim: int) ->
         raise SystemExit(f"{name} and conv differ by {gap}")
 
 
-def plan_for(weights: np.ndarray, **options: Any) -> libconv.Plan:
-    return libconv.Plan(weights, axes=(0, 1), normalize=True, expected_runs=MANY_RUNS, **options)
+def plan_for(weights: np.ndarray, **names: str) -> libconv.Plan:
+    options: Record = {"axes": (0, 1), "normalize": True, "expected_runs": MANY_RUNS, **names}
+    return libconv.Plan(weights, **options)
 
 
 def time_cuda(weights: np.ndarray, algorithm: str, image: cp.ndarray, out: cp.ndarray) -> Record:
@@ -129,11 +131,12 @@ def time_deconvolution() -> Record:
     for name in "CUDA", "OpenCL":
         ends: list[float] = []
 
-        def note(progress: Any, ends: list[float] = ends) -> None:
+        def note(progress: libconv.Progress, ends: list[float] = ends) -> None:
             if progress.iteration:
                 ends.append(time.perf_counter())
 
-        libconv.deconvolve(image, psf, iterations=12, backend=name.lower(), progress=note)
+        options: Record = {"iterations": 12, "backend": name.lower(), "progress": note}
+        libconv.deconvolve(image, psf, **options)
         times[name] = 1e3 * float(np.median(np.diff(ends)))
     size = (96, 1120, 1120)
     x, spectrum = cp.ones(size, np.float32), fft.rfftn(cp.asarray(psf), size)
@@ -213,7 +216,7 @@ def time_course(number: int) -> Record:
     return record
 
 
-PARTS = {
+PARTS: dict[str, Callable[[], object]] = {
     "jobs": lambda: [*map(time_job, gpu_jobs.jobs()), time_deconvolution()],
     "cases": lambda: list(map(time_case, CASES)),
     "transfers": time_transfers,

@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 import cupy as cp
 import libconv
 import numpy as np
+import torch
 from cupyx.scipy import ndimage, signal
+from gpu_peers import npp_calls
 
 Call = Callable[[], Any]
+Axes = tuple[int, ...] | None
 PICTURE, VOLUME, BATCH = (8192, 8192), (512, 512, 512), (256, 3, 224, 224)
 EDGE = {"mode": "nearest"}
 
@@ -21,7 +24,7 @@ class Job(NamedTuple):
     image: cp.ndarray
     ours: Call
     peers: Callable[[], dict[str, Call]]
-    filter: Any = None  # for `conv bench`, where it can run the job
+    filter: Any = None  # where OpenCL is timed too
     rim: int = 0  # where a peer's border differs; -1 where the results cannot be compared
 
 
@@ -34,13 +37,13 @@ def weights(*shape: int) -> np.ndarray:
     return made / made.sum()
 
 
-def planned(image: cp.ndarray, filter: Any, **options: Any) -> Call:
-    plan = libconv.Plan(filter, expected_runs=10**7, **options)
+def planned(image: cp.ndarray, filter: str | np.ndarray, axes: Axes = None) -> Call:
+    plan = libconv.Plan(filter, expected_runs=10**7, axes=axes)
     return partial(plan, image, out=cp.empty_like(image))
 
 
-def gaussian(image: cp.ndarray, sigma: float, **options: Any) -> cp.ndarray:
-    return ndimage.gaussian_filter(image, sigma, **EDGE, **options)
+def gaussian(image: cp.ndarray, sigma: float, axes: Axes = None) -> cp.ndarray:
+    return ndimage.gaussian_filter(image, sigma, axes=axes, **EDGE)
 
 
 def transformed(image: cp.ndarray, taps: cp.ndarray) -> cp.ndarray:
@@ -58,9 +61,17 @@ def wide_peers(image: cp.ndarray, sigma: int) -> dict[str, Call]:
 
 def picture_jobs() -> Iterator[Job]:
     x = noise(PICTURE)
+    taps = np.exp(-((np.arange(-8, 9, dtype="float32") / 2) ** 2) / 2)
+    _, npp = list(npp_calls(x[..., None], np.outer(taps, taps)))[-1]
+    sharpen = cp.ElementwiseKernel("T x, T blurred", "T y", "y = 2 * x - blurred")
+    both: dict[str, Call] = {"CuPy": partial(gaussian, x, 2), "NPP": npp}
+    yield Job("8192² gaussian:2", x, planned(x, "gaussian:2"), both.copy, "gaussian:2")
+    both = {
+        "CuPy": lambda: 2 * x - gaussian(x, 2),
+        "NPP and CuPy": lambda: sharpen(x, npp()[..., 0]),
+    }
+    yield Job("8192² unsharp:2,1", x, planned(x, "unsharp:2,1"), both.copy, "unsharp:2,1")
     peers: dict[str, Call] = {
-        "gaussian:2": lambda: gaussian(x, 2),
-        "unsharp:2,1": lambda: 2 * x - gaussian(x, 2),
         "unsharp:8,1": lambda: 2 * x - gaussian(x, 8),
         "dog:1,2": lambda: gaussian(x, 1) - gaussian(x, 2),
         "sobel": lambda: cp.hypot(ndimage.sobel(x, 0, **EDGE), ndimage.sobel(x, 1, **EDGE)),
@@ -87,7 +98,7 @@ def volume_jobs() -> Iterator[Job]:
     x = noise(VOLUME)
     for sigma in (1, 2, 4):
         name = f"gaussian:{sigma},{sigma},{sigma}"
-        peers = partial(dict, CuPy=partial(gaussian, x, sigma))
+        peers = dict[str, Call](CuPy=partial(gaussian, x, sigma)).copy
         yield Job(f"512³ {name}", x, planned(x, name), peers, name)
     for side in (3, 5, 7, 31):
         taps = weights(side, side, side)
@@ -97,9 +108,7 @@ def volume_jobs() -> Iterator[Job]:
 
 
 def torch_peers(image: cp.ndarray, bank: np.ndarray | None = None) -> dict[str, Call]:
-    import torch
-
-    x, calls = torch.as_tensor(image, device="cuda"), {}
+    x, calls = torch.as_tensor(image, device="cuda"), dict[str, Call]()
     if bank is None:
         calls["CuPy"] = partial(gaussian, image, 1, axes=(-2, -1))
         if importlib.util.find_spec("torchvision"):

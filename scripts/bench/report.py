@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the tables and draws the charts of the docs from the JSON that compare.py writes.
+"""Prints the tables and draws the charts of the docs from the JSON that compare_gpu.py writes.
 
 Needs matplotlib.
 """
@@ -22,6 +22,16 @@ def ms(value: float) -> str:
 
 def case_order(case: Record) -> tuple[object, ...]:
     return case["channels"], -case["width"], case["type"], case["weights"], case["side"]
+
+
+def print_jobs(jobs: list[Record]) -> None:
+    print_header("Job", "CUDA", "OpenCL", "Fastest peer", "Its time", "Over CUDA", "First call, s")
+    for job in jobs:
+        times, peer = job["times"], charts.fastest_peer(job)
+        ours = [ms(times[name]) if name in times else "" for name in charts.OURS]
+        first = f"{job['first_call_s']:.2f}" if "first_call_s" in job else ""
+        ratio = f"{times[peer] / times['CUDA']:.1f}x"
+        print_row([job["name"], *ours, peer, ms(times[peer]), ratio, first])
 
 
 def print_cases(cases: list[Record]) -> None:
@@ -60,10 +70,15 @@ def print_course(course: list[Record]) -> None:
     print_header("Filter", "`serialConv`", "OpenCL", "CUDA")
     for number, run in enumerate(course, 1):
         print_row([str(number), *(ms(run[f"{name}_ms"]) for name in ("serial", "opencl", "cuda"))])
-    print_header("Step", "Filter 1", "Filter 2", "Filter 3")
-    for steps in zip(*(run["steps"] for run in course), strict=True):
-        cells = [f"{ms(step['total_ms'])} ({1e3 * step['kernel_ms']:.1f})" for step in steps]
-        print_row([steps[0]["name"].capitalize(), *cells])
+    print_header("Filter", "A plain solution", "The hand-in", "Ratio")
+    for number, run in enumerate(course, 1):
+        plain, ours = run["steps"][0]["total_ms"], charts.hand_in(run)["total_ms"]
+        print_row([str(number), ms(plain), ms(ours), f"{ours / plain:.2f}"])
+    print_header("Step", "The call, ms", "The kernel, µs")
+    for step in course[0]["steps"]:
+        print_row(
+            [step["name"].capitalize(), ms(step["total_ms"]), f"{1e3 * step['kernel_ms']:.1f}"]
+        )
 
 
 def main() -> None:
@@ -73,6 +88,7 @@ def main() -> None:
     arguments = parser.parse_args()
     results = json.loads(arguments.measured.read_text())
     print(results["device"])
+    print_jobs(results["jobs"])
     print_cases(results["cases"])
     print_same_algorithm(results["cases"])
     print_transfers(results["transfers"])

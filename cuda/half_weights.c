@@ -68,7 +68,7 @@ static band_place place_of_band(const stencil *filter, int band) {
 /* Lane l holds column l / 4 of a B matrix: rows 2 * (l % 4) and the next, then the same 8 further
  * on. */
 void half_fill_bands(const stencil *filter, uint16_t *bands) {
-    uint16_t halves[LARGEST_HALF_SIDE * LARGEST_HALF_SIDE][2];
+    uint16_t halves[LARGEST_HALF_SIDE * LARGEST_HALF_SIDE][2] = {{0}};
     double unit = ldexp(1, -half_split_for(filter).exponent);
     for (int k = 0; k < filter->width * filter->height; k++) {
         double weight = unit * filter->weights[k], high = round_to_half(weight);

@@ -4,6 +4,11 @@
 
 enum { BLOCK = COARSE_ROWS, THREADS = COARSE_COLUMNS * COARSE_BLOCKS };
 
+/* From the argument where that is quicker, as for design_can_pass_by_value(). */
+DEVICE float number(const coarse_frame *line, GLOBAL const float4 *table, int index) {
+    return NVIDIA_ARCHITECTURE ? line->numbers[index] : ((GLOBAL const float *)table)[index];
+}
+
 typedef struct column {
     GLOBAL const uchar *in;
     int sample, first; /* its place in a row, and the row of the block's first input */
@@ -44,7 +49,7 @@ DEVICE int64_t place_of_moments(const coarse_frame *line, int block) {
 }
 
 KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict moments, frame whole,
-                    coarse_frame line) {
+                    coarse_frame line, GLOBAL const float4 *restrict table) {
     frame f = whole;
     specialise(&f, GROUP_Z);
     column own = own_column(&f, in, &line);
@@ -52,7 +57,8 @@ KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict mome
     load_block(&f, &own, BLOCK, values);
     UNROLL
     for (int n = 0; n < BLOCK * NODES; n++)
-        sums[n % NODES] = fma(line.basis[n], values[n / NODES], sums[n % NODES]);
+        sums[n % NODES] =
+            fma(number(&line, table, COARSE_BASIS + n), values[n / NODES], sums[n % NODES]);
     UNROLL
     for (int q = 0; q < NODES; q++)
         moments[place_of_moments(&line, THREAD / COARSE_COLUMNS) + q * COARSE_COLUMNS] = sums[q];
@@ -96,7 +102,8 @@ DEVICE void find_levels(const coarse_frame *line, GLOBAL const float *moments,
         shares[n * THREADS + THREAD] = levels[n / NODES][n % NODES];
 }
 
-DEVICE void add_levels(const coarse_frame *line, LOCAL const float *shares, float *sums) {
+DEVICE void add_levels(const coarse_frame *line, GLOBAL const float4 *table,
+                       LOCAL const float *shares, float *sums) {
     shares += THREAD / COARSE_COLUMNS * NODES * THREADS + THREAD % COARSE_COLUMNS;
     UNROLL
     for (int p = 0; p < NODES; p++) {
@@ -106,7 +113,7 @@ DEVICE void add_levels(const coarse_frame *line, LOCAL const float *shares, floa
             level += shares[p * THREADS + part * COARSE_COLUMNS];
         UNROLL
         for (int i = 0; i < BLOCK; i++)
-            sums[i] = fma(line->basis[i * NODES + p], level, sums[i]);
+            sums[i] = fma(number(line, table, COARSE_BASIS + i * NODES + p), level, sums[i]);
     }
 }
 
@@ -127,7 +134,8 @@ DEVICE void add_inputs(const frame *f, const column *own, GLOBAL const float *we
 /* All the inputs that the moments do not cover. */
 DEVICE void add_ends(const frame *f, const column *own, const coarse_frame *line,
                      GLOBAL const float4 *table, float *sums) {
-    GLOBAL const float *weights = (GLOBAL const float *)table + line->blocks * NODES * NODES;
+    GLOBAL const float *weights =
+        (GLOBAL const float *)table + COARSE_NUMBERS + line->blocks * NODES * NODES;
     if (line->blocks == 0) {
         add_inputs(f, own, weights, 0, line->length + BLOCK - 1, sums);
         return;
@@ -139,9 +147,9 @@ DEVICE void add_ends(const frame *f, const column *own, const coarse_frame *line
     for (int n = 0; n < BLOCK * BLOCK; n++) {
         int j = n / BLOCK, i = n % BLOCK;
         if (i <= j)
-            sums[i] = fma(line->head[j - i], first[j], sums[i]);
+            sums[i] = fma(number(line, table, j - i), first[j], sums[i]);
         if (i >= j && j > 0)
-            sums[i] = fma(line->tail[BLOCK - 1 + j - i], last[j], sums[i]);
+            sums[i] = fma(number(line, table, COARSE_TAIL + BLOCK - 1 + j - i), last[j], sums[i]);
     }
     add_inputs(f, own, weights, (line->blocks + 1) * BLOCK, line->length, sums);
 }
@@ -165,10 +173,10 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
     float sums[BLOCK] = {0};
     add_ends(&f, &own, &line, table, sums);
     if (line.blocks > 0)
-        find_levels(&line, moments, table, tile);
+        find_levels(&line, moments, table + COARSE_NUMBERS / 4, tile);
     BARRIER();
     if (line.blocks > 0)
-        add_levels(&line, tile, sums);
+        add_levels(&line, table, tile, sums);
     BARRIER();
     UNROLL
     for (int i = 0; i < BLOCK; i++)

@@ -16,6 +16,14 @@ enum { ROLLED_THREADS = 128, ROLLED_WIDTH = 64, ROLLED_HEIGHT = 32 };
 /* A group of kernels/coarse.cl has so many columns, by so many blocks of so many rows. */
 enum { COARSE_COLUMNS = 32, COARSE_BLOCKS = 4, COARSE_ROWS = 16, COARSE_NODES = 8 };
 
+/* Its numbers are the first and the last block of the weights, and the basis. Its table has those,
+ * then the couplings, then all the weights between two blocks of zeros. */
+enum {
+    COARSE_TAIL = COARSE_ROWS,
+    COARSE_BASIS = 2 * COARSE_ROWS,
+    COARSE_NUMBERS = COARSE_BASIS + COARSE_ROWS * COARSE_NODES
+};
+
 /* A group of kernels/fft.cl; and the pages that one thread multiplies. */
 enum { FFT_THREADS = 128, FFT_PAGES = 16 };
 
@@ -37,6 +45,7 @@ typedef struct frame {
     int aligned;
     int in_type, out_type, channels, border, alpha, absolute;
     float scale, bias, alpha_gain, opaque_margin;
+    int padding; /* rusticl would leave the compiler's own out of the argument's size */
 } frame;
 
 /* The part of a filter's row that has all its non-zero weights. */
@@ -57,7 +66,7 @@ typedef struct coarse_frame {
     int blocks;             /* as coarse_blocks(), or 0 to sum the whole line directly */
     int columns, outputs;   /* the samples of a row, and the outputs down each column */
     int pages, moment_rows; /* the blocks of a page that have moments */
-    float head[COARSE_ROWS], tail[COARSE_ROWS], basis[COARSE_ROWS * COARSE_NODES];
+    float numbers[COARSE_NUMBERS];
 } coarse_frame;
 
 /* The band that kernels/marks.h covers. */

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support import BACKENDS, CONV, ROOT, conv, without_devices
 
-COMMANDS = ["apply", "bench", "devices", "filters"]
+COMMANDS = ["apply", "deconvolve", "bench", "devices", "filters"]
 
 
 @pytest.mark.parametrize("flag", ["--help", "-h", "-?"])

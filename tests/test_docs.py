@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from support import ROOT, conv
+from support import ROOT, conv, require_tool
 
 PAGES = sorted(path.relative_to(ROOT) for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
@@ -62,3 +62,20 @@ def test_links_lead_somewhere(page):
         target = path.parent / name if name else path
         assert target.exists(), name
         assert not anchor or anchor in anchors_in(target), f"{name}#{anchor}"
+
+
+@pytest.mark.parametrize("tool", ["parallel", "SBATCH"])
+def test_the_recipes_for_several_machines_work(readers_folder, tool):
+    """A login of ":" is this machine, and each task of the array runs in turn."""
+    require_tool("parallel" if tool == "parallel" else "split")
+    blocks = BLOCK.findall((ROOT / "docs/formats.md").read_text())
+    (recipe,) = [text for _, text in blocks if tool in text]
+    (readers_folder / "hosts").write_text(":\n")
+    (readers_folder / "scans").mkdir()
+    names = {f"scan {number}.tif" for number in range(23)}
+    for name in names:
+        shutil.copy(readers_folder / "psf.tif", readers_folder / "scans" / name)
+    script = "find scans -name '*.tif' > scans.txt\n"
+    script += f"for SLURM_ARRAY_TASK_ID in $(seq {20 if tool == 'SBATCH' else 2}); do\n{recipe}done"
+    conv("-eo", "pipefail", "-c", script, program="bash", cwd=readers_folder)
+    assert {path.name for path in (readers_folder / "smooth").iterdir()} == names

@@ -22,8 +22,10 @@ lint-c:
 	$(MAKE) BUILD=build/tidy CC=clang WERROR=1 SANITIZE= tidy-objects
 
 tidy-objects: $(call objects,$(TIDY_FILES))
-build/tidy/%.o: AFTER_COMPILE = clang-tidy --quiet $< -- $(COMPILE_FLAGS) $(FILE_FLAGS) \
+build/tidy/%.o: AFTER_COMPILE = clang-tidy --quiet $(TIDY_FLAGS) $< -- $(COMPILE_FLAGS) $(FILE_FLAGS) \
                                 -fno-caret-diagnostics
+# A macro names these functions' parameters, and the finding lies in Khronos's header.
+build/tidy/src/opencl/loader.o: TIDY_FLAGS = --checks=-readability-inconsistent-declaration-parameter-name
 build/tidy/scripts/hw6/%.o: FILE_FLAGS = -Isrc/course
 
 lint-python: $(LINT_TOOLS)/installed

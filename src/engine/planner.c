@@ -54,7 +54,7 @@ static conv_status draft_anywhere(conv_plan *plan, const job *work, int64_t runs
         *best = wins ? draft : *best;
         break;
     }
-    return *best ? CONV_OK : status;
+    return *best ? CONV_OK : CONV_ERROR_UNSUPPORTED;
 }
 
 static int failed_slots(conv_plan *plan) {

@@ -51,7 +51,7 @@ static int64_t piece_count(const schedule *draft) {
 static void shrink(schedule *draft, int axis, double share) {
     int64_t size = draft->piece[axis], whole = draft->shape.out.samples.size[axis];
     size = min64((int64_t)ceil((double)size * fmax(share, 0.5)), size - 1);
-    draft->piece[axis] = divide_up(whole, divide_up(whole, size));
+    draft->piece[axis] = max64(divide_up(whole, divide_up(whole, max64(size, 1))), 1);
 }
 
 static void cut_for_speed(schedule *draft, double wanted) {

@@ -116,7 +116,7 @@ conv_status slabs_cut(const conv_plan *plan, const job *whole, slabs *cut, conv_
     bool has_next = wanted < size || pages > 1;
     bool has_room = thickest_within(cut, budget / 2) >= min64(2 * halo + 1, wanted);
     cut->buffers = threads > 1 && has_next && has_room ? 2 : 1;
-    cut->thickness = min64(wanted, thickest_within(cut, budget / cut->buffers));
+    cut->thickness = max64(min64(wanted, thickest_within(cut, budget / cut->buffers)), 1);
     cut->thickness = divide_up(size, divide_up(size, cut->thickness));
     cut->count = pages * divide_up(size, cut->thickness);
     return CONV_OK;

@@ -40,7 +40,7 @@ void design_outline(design *made, const problem *task, int run, gpu_tiling tiles
 
 /* Past the limits it only counts, and design_refusal() sees that. */
 void design_add_word(design *made, uint32_t word) {
-    int place = made->source.place_count++;
+    unsigned place = (unsigned)made->source.place_count++;
     if (word != 0 && made->tap_count++ < MOST_UNROLLED_TAPS && place < MOST_PLACES) {
         made->taps[made->tap_count - 1] = word;
         made->source.tap_bits[place / 64] |= UINT64_C(1) << place % 64;
@@ -103,7 +103,7 @@ int64_t design_local_floats(const gpu *card) {
 
 bool design_can_pass_by_value(const gpu *card, size_t size) {
     size_t others = 3 * sizeof(gpu_buffer) + sizeof(frame) + VECTOR_BYTES;
-    return (int64_t)(others + size) <= card->argument_bytes;
+    return card->architecture && (int64_t)(others + size) <= card->argument_bytes;
 }
 
 static void write_taps(const design *made, void *data) {

@@ -63,7 +63,8 @@ bool design_can_use_unit(const problem *task, double unit);
 /* The floats of local memory that a group may take. */
 int64_t design_local_floats(const gpu *card);
 
-/* Data in the argument itself needs no upload, and is nearly as quick as literals. */
+/* Data in the argument itself needs no upload, and on NVIDIA's GPUs is nearly as quick as literals.
+ * Others get a table: Mesa 22.3 misreads an array in an argument. */
 bool design_can_pass_by_value(const gpu *card, size_t size);
 
 /* ---- Making a variant of a designer ---- */

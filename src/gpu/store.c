@@ -34,7 +34,8 @@ static void destroy(gpu *card, entry *old) {
 
 static entry *unlink_entry(entry **link) {
     entry *taken = *link;
-    *link = taken->next;
+    if (taken)
+        *link = taken->next;
     return taken;
 }
 

@@ -85,6 +85,7 @@ static bool absorb(gpu_rows *rows, int64_t count, int64_t host_stride, int64_t s
 }
 
 /* Between two arrays with packed rows, in as few calls as their strides allow. */
+/* NOLINTNEXTLINE(misc-no-recursion): once for each axis */
 static conv_status move_directly(gpu_queue *queue, move_fn *move, const array *host,
                                  const array *resident, conv_error *error) {
     gpu_rows rows = gpu_one_row(array_row(host, 0), resident->base, array_row_bytes(host));
@@ -168,6 +169,7 @@ static conv_status stage_download(session *run, const array *host, const array *
 typedef conv_status stage_fn(session *run, const array *host, const array *resident,
                              conv_error *error);
 
+/* NOLINTNEXTLINE(misc-no-recursion): once for each axis */
 static conv_status stage_in_parts(session *run, stage_fn *stage, const array *host,
                                   const array *resident, conv_error *error) {
     if (sample_bytes(host) <= MOST_STAGING_BYTES)

@@ -53,7 +53,7 @@ double rules_sample(const rules *how, const char *pixel, int64_t channel) {
 
 /* Returns the count of taps. */
 static int64_t add_stretch(rules *how, stretch some, member_facts *facts) {
-    double weights[CONV_MAX_TERMS][STRETCH], sums[CONV_MAX_TERMS] = {0};
+    double weights[CONV_MAX_TERMS][STRETCH] = {{0}}, sums[CONV_MAX_TERMS] = {0};
     int64_t taps = 0;
     rules_weights(how, some, weights);
     for (int i = 0; i < some.count; i++) {

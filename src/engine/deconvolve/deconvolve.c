@@ -172,7 +172,7 @@ static conv_status run_all(deconvolution *task, const conv_filter *psf, conv_err
 static conv_status take_and_run(deconvolution *task, int64_t memory, const conv_filter *psf,
                                 const conv_array *in, const conv_array *out, conv_error *error) {
     job *whole = &task->whole;
-    if (in && in->memory != CONV_MEMORY_HOST)
+    if (in->memory != CONV_MEMORY_HOST)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "a deconvolution takes arrays in host memory, and moves them itself");
     TRY(job_take(task->identity, in, out, true, whole, error));
@@ -203,7 +203,7 @@ conv_status deconvolve_within(int64_t memory, conv_context *context, const conv_
 conv_status conv_deconvolve(conv_context *context, const conv_filter *psf,
                             const conv_deconvolve_options *options, const conv_array *in,
                             const conv_array *out, conv_report *report, conv_error *error) {
-    if (!context || !psf)
+    if (!context || !psf || !in || !out)
         return FAIL(error, CONV_ERROR_ARGUMENT, "conv_deconvolve: an argument is NULL");
     return deconvolve_within(context->memory, context, psf, options, in, out, report, error);
 }

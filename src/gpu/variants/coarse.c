@@ -185,22 +185,24 @@ static void passed_over(device *where, const problem *task, double lost_ms) {
 
 /* ---- Preparing ---- */
 
-/* The table has the couplings, and then the weights between two blocks of zeros. */
 static conv_status fill_pass(gpu_kernel *made, const coarse_pass *pass, coarse_frame *line,
                              gpu_buffer *table, conv_error *error) {
     const coarse_line *taps = &pass->line;
     *line = (coarse_frame){taps->length, pass->anchor, .blocks = blocks_of(pass)};
-    size_t couplings = (size_t)line->blocks * taps->nodes * taps->nodes;
-    size_t count = couplings + (size_t)(taps->length + 2 * COARSE_BLOCK);
+    size_t before_weights = COARSE_NUMBERS + (size_t)line->blocks * taps->nodes * taps->nodes;
+    size_t count = before_weights + (size_t)(taps->length + 2 * COARSE_BLOCK);
     float *numbers = calloc(count, sizeof(float));
     if (!numbers)
         return OUT_OF_MEMORY(error);
-    memcpy(numbers + couplings + COARSE_BLOCK, taps->weights, (size_t)taps->length * sizeof(float));
+    memcpy(numbers + before_weights + COARSE_BLOCK, taps->weights,
+           (size_t)taps->length * sizeof(float));
     if (line->blocks) {
-        memcpy(line->head, taps->weights, sizeof line->head);
-        memcpy(line->tail, taps->weights + taps->length - COARSE_BLOCK, sizeof line->tail);
-        coarse_write_basis(taps, line->basis);
-        coarse_write_couplings(taps, numbers);
+        memcpy(numbers, taps->weights, sizeof(float[COARSE_BLOCK]));
+        memcpy(numbers + COARSE_TAIL, taps->weights + taps->length - COARSE_BLOCK,
+               sizeof(float[COARSE_BLOCK]));
+        coarse_write_basis(taps, numbers + COARSE_BASIS);
+        coarse_write_couplings(taps, numbers + COARSE_NUMBERS);
+        memcpy(line->numbers, numbers, sizeof line->numbers);
     }
     conv_status status = gpu_table_for(made, numbers, count * sizeof(float), table, error);
     free(numbers);
@@ -232,7 +234,8 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, con
     gpu_grid grid = {divide_up(line.columns, COARSE_COLUMNS), line.moment_rows / COARSE_BLOCKS,
                      array_pages(&work->out), THREADS, 0};
     gpu_argument in = GPU_BUFFER_ARGUMENT(work->in.base), found = GPU_BUFFER_ARGUMENT(moments);
-    gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line)};
+    gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line),
+                              GPU_BUFFER_ARGUMENT(own->tables[k])};
     gpu_argument to_filter[] = {in,
                                 GPU_BUFFER_ARGUMENT(work->out.base),
                                 GPU_BUFFER_ARGUMENT(job->counters),

@@ -63,6 +63,39 @@ static bool is_doubtful_tap(const rules *how, double weights[CONV_MAX_TERMS][STR
     return size != 0 && (cancels || (!how->given->precise && size < FLT_MIN));
 }
 
+/* The usual stretch, several times as fast: it lies inside the window, and its samples are finite
+ * and mean just what they hold. Returns false, with nothing added, for any other. */
+static bool gather_plainly(const rules *how, const int64_t from[AXES], int count,
+                           double weights[CONV_MAX_TERMS][STRETCH], neighbourhood *found) {
+    const array *in = &how->in->samples;
+    int64_t x = from[AXIS_X] - how->in->first[AXIS_X], y = window_place(how, AXIS_Y, from[AXIS_Y]);
+    int64_t z = window_place(how, AXIS_Z, from[AXIS_Z]);
+    if (x < 0 || x + count > in->width || y < 0 || z < 0 || how->has_missing ||
+        how->given->in.white != 0 || how->given->precise || is_weighed(how, from[AXIS_CHANNEL]))
+        return false;
+    const char *first = array_row(in, y) + x * in->pixel_stride + z * in->page_stride +
+                        from[AXIS_CHANNEL] * in->channel_stride + from[AXIS_ITEM] * in->item_stride;
+    double sums[CONV_MAX_TERMS], lowest = 0, highest = 0;
+    for (int t = 0; t < how->parts; t++) {
+        double sum = 0;
+        for (int i = 0; i < count; i++) {
+            double sample = sample_load(first + i * in->pixel_stride, in->type, 0);
+            sum += weights[t][i] * sample;
+            lowest = sample < lowest ? sample : lowest;
+            highest = sample > highest ? sample : highest;
+        }
+        if (!isfinite(sums[t] = sum))
+            return false;
+    }
+    for (int t = 0; t < how->parts; t++)
+        found->sums[t] += sums[t];
+    highest = -lowest > highest ? -lowest : highest;
+    found->largest = highest > found->largest ? highest : found->largest;
+    found->largest_share = 1;
+    found->has_negative |= lowest < 0;
+    return true;
+}
+
 static void gather_stretch(const rules *how, const int64_t place[AXES], stretch some,
                            neighbourhood *found) {
     const int *anchor = how->given->filter->anchor;
@@ -72,6 +105,8 @@ static void gather_stretch(const rules *how, const int64_t place[AXES], stretch 
     double weights[CONV_MAX_TERMS][STRETCH], samples[STRETCH], shares[STRETCH];
     bool weighed = is_weighed(how, place[AXIS_CHANNEL]);
     rules_weights(how, some, weights);
+    if (gather_plainly(how, from, some.count, weights, found))
+        return;
     read_samples(how, from, some.count, samples);
     from[AXIS_CHANNEL] = how->alpha_channel;
     if (weighed)

@@ -94,3 +94,15 @@ coarse_fit coarse_find_fit(const float *weights, int length, int block) {
     }
     return fit;
 }
+
+bool coarse_keeps_bounds(const coarse_line *line, bool divides) {
+    double sum = 0, magnitude = 0;
+    for (int i = 0; i < line->length; i++) {
+        sum += line->weights[i];
+        magnitude += fabsf(line->weights[i]);
+    }
+    double worst = roughness(line, LINE_ERROR_BUDGET * magnitude);
+    if (divides)
+        return worst <= WEIGHT_ERROR_BUDGET / 2;
+    return fabs(sum) < magnitude ? isfinite(worst) : worst <= ROUGHEST_WEIGHT;
+}

@@ -29,6 +29,9 @@ typedef struct coarse_fit {
 
 coarse_fit coarse_find_fit(const float *weights, int length, int block);
 
+/* Whether other blocks and nodes will also do, for weights that have some fit. */
+bool coarse_keeps_bounds(const coarse_line *line, bool divides);
+
 static inline int coarse_blocks(const coarse_line *line) {
     return line->length / line->block - 1;
 }

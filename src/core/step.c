@@ -40,6 +40,7 @@ int64_t step_number(const pointwise *work, double value) {
 }
 
 typedef struct shared_step {
+    step_rows_fn *rows;
     const pointwise *work;
     int parts;
     atomic_int_fast64_t clamped;
@@ -50,15 +51,18 @@ static void run_part(void *argument, int part) {
     const pointwise *work = shared->work;
     int64_t first = work->frame.rows * part / shared->parts;
     int64_t count = work->frame.rows * (part + 1) / shared->parts - first;
-    shared->clamped +=
-        (work->precise ? step_rows_in_doubles : step_rows_in_floats)(work, first, count);
+    shared->clamped += shared->rows(work, first, count);
 }
 
 int64_t step_run(thread_pool *pool, const pointwise *work) {
+    return step_run_with(work->precise ? step_rows_in_doubles : step_rows_in_floats, pool, work);
+}
+
+int64_t step_run_with(step_rows_fn *rows, thread_pool *pool, const pointwise *work) {
     const step_frame *frame = &work->frame;
     int64_t samples = frame->rows * frame->size[AXIS_X] * frame->size[AXIS_CHANNEL];
     int64_t useful = min64(divide_up(samples, SAMPLES_PER_THREAD), frame->rows);
-    shared_step shared = {work, (int)min64(useful, pool ? pool_threads(pool) : 1), 0};
+    shared_step shared = {rows, work, (int)min64(useful, pool ? pool_threads(pool) : 1), 0};
     pool_run(pool, shared.parts, run_part, &shared);
     return shared.clamped;
 }

@@ -23,8 +23,11 @@ int64_t step_number(const pointwise *work, double value);
 /* Runs a step on host arrays, and returns the count of clamped samples. `pool` may be NULL. */
 int64_t step_run(thread_pool *pool, const pointwise *work);
 
-/* The same for some of its rows, on this thread. */
-int64_t step_rows_in_floats(const pointwise *work, int64_t first, int64_t count);
-int64_t step_rows_in_doubles(const pointwise *work, int64_t first, int64_t count);
+/* The same for some of its rows, on this thread. step_rows.h makes these. */
+typedef int64_t step_rows_fn(const pointwise *work, int64_t first, int64_t count);
+step_rows_fn step_rows_in_floats, step_rows_in_doubles;
+
+/* step_run() with another build of those. */
+int64_t step_run_with(step_rows_fn *rows, thread_pool *pool, const pointwise *work);
 
 #endif

@@ -5,7 +5,8 @@ unsigned problem_needs(const problem *task) {
     return (filter->trimmed.depth > 1 ? WITH_DEPTH : 0) |
            (task->in_type == CONV_F64 ? WITH_DOUBLES : 0) | (filter->members > 1 ? WITH_BANK : 0) |
            (filter->magnitude ? WITH_MAGNITUDE : 0) |
-           (filter->trimmed.weights ? 0 : WITH_TERMS_ONLY);
+           (filter->trimmed.weights ? 0 : WITH_TERMS_ONLY) |
+           (task->in_type == CONV_I16 || task->out_type == CONV_I16 ? WITH_SIGNED : 0);
 }
 
 const char *problem_separable_refusal(const problem *task, int most_terms) {

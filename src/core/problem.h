@@ -16,9 +16,9 @@ typedef enum alpha_rule {
 
 /* serial/reference.c says what the fields mean.
  *
- * The types are u8, u16 or f32, with float32 arithmetic; or both f64, with float64 arithmetic and
- * no alpha. The engine's steps bring anything else to one of these. Alpha comes only with 2 or 4
- * channels, a filter of depth 1 and outputs that lie inside the input. */
+ * The types are u8, u16, i16 or f32, with float32 arithmetic; or both f64, with float64 arithmetic
+ * and no alpha. The engine's steps bring anything else to one of these. Alpha comes only with 2 or
+ * 4 channels, a filter of depth 1 and outputs that lie inside the input. */
 typedef struct problem {
     const analysis *filter;
     conv_border border; /* a constant border is 0 */
@@ -40,7 +40,8 @@ enum {
     WITH_DOUBLES = 1 << 1,
     WITH_BANK = 1 << 2,
     WITH_MAGNITUDE = 1 << 3,
-    WITH_TERMS_ONLY = 1 << 4 /* the weights are not drawn */
+    WITH_TERMS_ONLY = 1 << 4, /* the weights are not drawn */
+    WITH_SIGNED = 1 << 5      /* i16 in or out, without alpha; for all variants or none */
 };
 
 unsigned problem_needs(const problem *task);

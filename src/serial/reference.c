@@ -94,7 +94,8 @@ static bool store(void *pixel, conv_type type, int channel, double value) {
         return false;
     }
     double whole = rint(value);
-    double clamped = whole > 0 ? fmin(whole, type_full_scale(type)) : 0;
+    double clamped =
+        isnan(whole) ? 0 : fmin(fmax(whole, facts_of(type)->lowest), type_full_scale(type));
     sample_store(pixel, type, channel, clamped);
     return clamped != whole;
 }

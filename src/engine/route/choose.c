@@ -83,6 +83,8 @@ static conv_status enter(selection *search, const form *whole, split how, bool l
                          conv_error *error) {
     priced_route offer = {.way = {.whole = whole, .is_split = how != WHOLE, .loads = loads}};
     route *way = &offer.way;
+    way->takes_signed = search->race->place->owner->variants[0]->serves & WITH_SIGNED &&
+                        search->law->alpha == ALPHA_ABSENT;
     if (how == WHOLE)
         way->parts[way->part_count++] = (route_part){1, 1, {{.filter = whole}}};
     for (int t = 0; how != WHOLE && t < whole->filter->term_count; t++)

@@ -4,15 +4,16 @@
 
 enum { MOST_INTERLEAVED = 4 };
 
-static bool variants_take(const rules *law, conv_type type) {
+static bool variants_take(const route *way, const rules *law, conv_type type) {
     return law->asked.precise ? type == CONV_F64
-                              : type == CONV_U8 || type == CONV_U16 || type == CONV_F32;
+                              : type == CONV_U8 || type == CONV_U16 || type == CONV_F32 ||
+                                    (type == CONV_I16 && way->takes_signed);
 }
 
 /* A variant knows of no missing data but the NaN that spreads. */
-static bool is_plain(const rules *law, const encoding *kind) {
+static bool is_plain(const route *way, const rules *law, const encoding *kind) {
     bool has_other_nodata = kind->has_nodata && !(isnan(kind->nodata) && type_is_float(kind->type));
-    return variants_take(law, kind->type) && kind->white == 0 && !has_other_nodata &&
+    return variants_take(way, law, kind->type) && kind->white == 0 && !has_other_nodata &&
            kind->alpha != CONV_ALPHA_MASK;
 }
 
@@ -36,11 +37,11 @@ static bool variant_handles_alpha(const route *way, const rules *law, const arra
 }
 
 void ends_decide(route *way, const rules *law, const array *in, const array *out) {
-    way->loads = way->loads || !is_plain(law, &law->asked.in) || law->skips_missing ||
+    way->loads = way->loads || !is_plain(way, law, &law->asked.in) || law->skips_missing ||
                  needs_padding(way, law, in, out) || !(is_interleaved(in) || is_planar(in));
     way->planar = way->loads || !is_interleaved(in);
     bool layouts_agree = way->planar && out->channels > 1 ? is_planar(out) : is_interleaved(out);
-    way->finishes = !is_plain(law, &law->asked.out) || law->skips_missing || !layouts_agree ||
+    way->finishes = !is_plain(way, law, &law->asked.out) || law->skips_missing || !layouts_agree ||
                     way->part_count > 1 || way->parts[0].pass_count == 0 ||
                     (way->is_split && way->whole->filter->magnitude);
     if (law->alpha != ALPHA_ABSENT &&
@@ -143,7 +144,7 @@ pointwise ends_finish(const route *way, const rules *law, const array *centre, c
 static bool can_leave_range(const problem *task, double scale) {
     if (type_is_float(task->out_type))
         return false;
-    if (type_is_float(task->in_type))
+    if (facts_of(task->in_type)->lowest < 0)
         return true;
     const analysis *filter = task->filter;
     double gain = scale * type_full_scale(task->in_type);
@@ -155,7 +156,8 @@ static bool can_leave_range(const problem *task, double scale) {
         low = 0;
     }
     /* A quarter step of slack for rounding errors; clamping starts at half a step. */
-    return low + task->bias < -0.25 || high + task->bias > type_full_scale(task->out_type) + 0.25;
+    return low + task->bias < facts_of(task->out_type)->lowest - 0.25 ||
+           high + task->bias > type_full_scale(task->out_type) + 0.25;
 }
 
 problem ends_problem(const route *way, const rules *law, const route_pass *pass, const band *work,

@@ -28,7 +28,8 @@ typedef struct route {
     const form *whole;
     bool is_split; /* into terms */
     bool loads, finishes;
-    bool planar; /* the passes take each channel as an item */
+    bool takes_signed; /* its variants read and write i16 */
+    bool planar;       /* the passes take each channel as an item */
     int part_count;
     route_part parts[CONV_MAX_TERMS];
 } route;

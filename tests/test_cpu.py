@@ -3,12 +3,14 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+from arrays import BORDER_MODES, assert_close, filter_array, signal_noise
 from filtering import BORDERS, apply, assert_within_bound, sliding_sum
-from scipy import signal
-from support import ROOT, conv, make, native_program, noise, require_tool
+from scipy import ndimage, signal
+from support import CONV, ROOT, conv, make, native_program, noise, require_tool
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -16,7 +18,6 @@ LEVELS = {"baseline": ("(baseline", "(NEON"), "avx2": ("(AVX2",), "avx512": ("(A
 
 AS_FLOATS = ["--type", "f32", "--format", "pfm"]
 
-# The lower one has its rows summed, and the taller one is transformed both ways.
 FFT_SHAPES = [(13, 21), (47, 45)]
 
 
@@ -101,6 +102,45 @@ def test_strips_leave_no_seams(border):
 
 
 @pytest.mark.usefixtures("level")
+@pytest.mark.parametrize("border", BORDERS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_long_rows_are_read_in_place_between_their_ends(border, dtype):
+    image = signal_noise((15, 2064), dtype)
+    mode = BORDER_MODES[border]
+    slopes = [ndimage.sobel(image.astype(float), axis, **mode) for axis in (0, 1)]
+    sharp = 2.0 * image - ndimage.gaussian_filter(image.astype(float), 2, **mode)
+    options = ["-b", "cpu", "--algorithm", "separable", "--border", border]
+    assert_close(filter_array(image, "sobel", *options), np.hypot(*slopes), 1600)
+    assert_close(filter_array(image, "unsharp:2,1", *options), sharp, 300)
+
+
+@pytest.mark.usefixtures("level")
+@pytest.mark.parametrize(
+    ("sigmas", "border"),
+    [((20, 45), "wrap"), ((120, 20), "zero"), ((2, 90), "reflect101"), ((60, 0), "edge")],
+)
+def test_blocks_leave_no_seams_and_keep_nans_local(sigmas, border):
+    image = signal_noise((400, 2300))
+    image[7, 1030] = np.nan
+    exact = ndimage.gaussian_filter(image.astype(float), sigmas[::-1], **BORDER_MODES[border])
+    options = ["-b", "cpu", "--algorithm", "separable", "--border", border]
+    assert_close(filter_array(image, "gaussian:{},{}".format(*sigmas), *options), exact, 100)
+
+
+@pytest.mark.parametrize(
+    ("weights", "megabytes", "threads"),
+    [("disk:100", 24, 2), ("gaussian:20", 8, 2), ("gaussian:100", 16, 16), ("disk:60", 16, 16)],
+)
+def test_the_memory_cap_holds_for_the_whole_process(weights, megabytes, threads):
+    require_tool("time")
+    Path("in.ppm").write_bytes(b"P6 2000 4000 255\n" + noise((4000, 6000), np.uint8).tobytes())
+    apply_it = [CONV, "apply", "-b", "cpu", "-f", weights, "in.ppm", "-o", "out.ppm"]
+    limits = ["--memory", f"{megabytes}M", "--threads", threads]
+    conv("-f", "%M", "-o", "peak", *apply_it, *limits, program="time")
+    assert int(Path("peak").read_text()) <= (megabytes + 16) * 1024
+
+
+@pytest.mark.usefixtures("level")
 @pytest.mark.parametrize("largest", [32767, 32768, 40001])
 def test_extreme_whole_weights_stay_exact(largest):
     weights = np.array([[-largest, 1, 0, 3, largest - 1]])
@@ -179,7 +219,10 @@ def test_fft_keeps_flat_images_flat(fft, shape):
     ("weights", "sample_type", "kernel"),
     [
         ("sharpen", "f32", "float tiles"),
-        ("gaussian:4", "u8", "columns then rows"),
+        ("gaussian:4", "u8", "rows then columns"),
+        ("unsharp:2,1", "f32", "rows then columns"),
+        ("sobel", "f64", "rows then columns"),
+        ("gaussian:40", "f32", "lines by blocks"),
         ("box:101", "u8", "sliding box"),
         ("box:101", "f32", "box by blocks"),
     ],
@@ -198,5 +241,5 @@ def test_planner_transforms_only_dense_filters():
 def test_results_agree_with_opencv():
     pytest.importorskip("cv2")
     script = ROOT / "scripts/bench/compare_cpu_kernels.py"
-    table = conv(script, "--size", 300, "--turns", 1, program=sys.executable).stdout
-    assert "| f32 127x127 |" in table
+    options = ["--shrink", 8, "--samples", 1, "--output", "measured.json"]
+    assert "| dense 127x127 |" in conv(script, *options, program=sys.executable).stdout

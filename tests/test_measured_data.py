@@ -96,7 +96,7 @@ def test_a_large_blur_weights_colour_by_alpha(backend, least_alpha):
     weights, alpha = weights_of("disk:20").astype(float), image[..., 3].astype(float)
     cover = blur(alpha, weights)
     exact = np.dstack([*(blur(image[..., c] * alpha, weights) / cover for c in range(3)), cover])
-    output = filtered(write_image("in.bmp", image), "out.bmp", "-b", backend, weights="disk:20")
+    output = filtered(write_image("in.tif", image), "out.tif", "-b", backend, weights="disk:20")
     assert_close(output, exact, 255)
 
 

@@ -2,12 +2,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/numbers.h"
 #include "base/timing.h"
+#include "cpu/steps/steps.h"
 #include "cpu/variants/variants.h"
 
 #ifdef __x86_64__
@@ -55,6 +57,15 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
     return 1;
 }
 
+/* A quarter of the L2 cache, through which the image also passes. */
+static int64_t strip_bytes(void) {
+    int64_t cache = 0;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#endif
+    return min64(max64(cache / 4, 256 * KIB), 512 * KIB);
+}
+
 static conv_status open_device(int index, thread_pool *pool, device **opened, conv_error *error) {
     if (index > 0)
         return FAIL(error, CONV_ERROR_DEVICE, "the cpu back end has no device %d, only 0", index);
@@ -63,7 +74,9 @@ static conv_status open_device(int index, thread_pool *pool, device **opened, co
     cpu_device *cpu = malloc(sizeof *cpu);
     if (!cpu)
         return OUT_OF_MEMORY(error);
-    *cpu = (cpu_device){.base = {.pool = pool, .memory = machine_memory()}, .simd = simd};
+    *cpu = (cpu_device){.base = {.pool = pool, .memory = machine_memory()},
+                        .simd = simd,
+                        .strip_bytes = strip_bytes()};
     cpu->base.largest_buffer = cpu->base.memory;
     describe(simd, pool_threads(pool), cpu->base.name, sizeof cpu->base.name);
     *opened = &cpu->base;
@@ -102,7 +115,15 @@ static conv_status launch(session *run, const kernel *code, const band *work, co
 
 static conv_status take_step(session *run, const pointwise *work, conv_error *error) {
     (void)error;
-    run->clamped += step_run(run->where->pool, work);
+    static step_rows_fn *const builds[][2] = {
+        {step_rows_in_floats, step_rows_in_doubles},
+#ifdef __x86_64__
+        {avx2_step_rows, avx2_step_rows_in_doubles},
+        {avx512_step_rows, avx512_step_rows_in_doubles},
+#endif
+    };
+    run->clamped +=
+        step_run_with(builds[level_of(run->where)->rank][work->precise], run->where->pool, work);
     return CONV_OK;
 }
 
@@ -162,8 +183,8 @@ static conv_status measure(device *where, int64_t bytes, conv_timings *timings, 
 }
 
 static const variant *const variants[] = {
-    &direct_variant,    &integer_variant,     &ordered_variant, &separable_variant,
-    &block_box_variant, &sliding_box_variant, &fft_variant,     NULL};
+    &direct_variant, &integer_variant,   &short_variant,       &ordered_variant, &separable_variant,
+    &blocks_variant, &block_box_variant, &sliding_box_variant, &fft_variant,     NULL};
 
 const backend cpu_backend = {.name = "cpu",
                              .variants = variants,

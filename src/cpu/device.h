@@ -9,6 +9,7 @@
 typedef struct cpu_device {
     device base;
     const simd_level *simd;
+    int64_t strip_bytes; /* of the rows that a strip should keep */
     spare_memory workspace, scratch;
 } cpu_device;
 

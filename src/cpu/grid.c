@@ -6,11 +6,11 @@
 #include "base/numbers.h"
 
 enum {
-    STRIP_BYTES = 256 << 10, /* under the filter; wide rows stream best, within the L2 cache */
-    SLAB_BYTES = 640 << 10,  /* the same for whole pages of a strip */
-    PASSING_ROWS = 16,       /* what a method that keeps no rows has in the cache at once */
-    STRIPS_PER_THREAD = 8,   /* so that a thread that starts late holds nobody up */
-    HALOS_PER_STRIP = 8,     /* a strip's least side, where there is a choice */
+    SLAB_BYTES = 640 << 10, /* of the pages that a strip keeps */
+    CACHED_BYTES = 1 << 20, /* a band of at most this, in and out, is not fetched ahead */
+    PASSING_ROWS = 16,      /* what a method that keeps no rows has in the cache at once */
+    STRIPS_PER_THREAD = 8,  /* so that a thread that starts late holds nobody up */
+    HALOS_PER_STRIP = 8,    /* a strip's least side, where there is a choice */
     TAP_SAMPLES_PER_THREAD = 1 << 19, /* less work than this does not repay waking a thread */
     OVERHEAD_TAPS = 12,               /* loading and storing a sample, in those terms */
 };
@@ -19,22 +19,40 @@ enum {
 #define TRANSFER_STEPS 3.0
 #define ROW_NS 40.0
 
+/* One core's way to memory and back, for a band that is too large for the cache. */
+#define FAR_BYTE_NS 0.085
+
 typedef struct grid {
-    int64_t size[FILTER_AXES];   /* of a strip */
-    int64_t counts[FILTER_AXES]; /* of strips in one item */
-    int threads;                 /* 0 when the memory does not suffice for one */
-    int64_t scratch_bytes;       /* for each thread */
+    footprint held;
+    int64_t size[FILTER_AXES], steps[FILTER_AXES]; /* of a strip */
+    int64_t counts[FILTER_AXES];                   /* of strips in one item */
+    int threads;                                   /* 0 when the memory does not suffice for one */
+    int64_t scratch_bytes;                         /* for each thread */
 } grid;
+
+footprint footprint_of_passing_rows(const problem *task, int64_t layout) {
+    (void)task, (void)layout;
+    return (footprint){.rows = PASSING_ROWS};
+}
+
+static int64_t bytes_of(const array *view) {
+    return array_samples(view) * type_size(view->type);
+}
 
 static int64_t strip_count(const grid *cuts, const band *work) {
     return cuts->counts[AXIS_X] * cuts->counts[AXIS_Y] * cuts->counts[AXIS_Z] * work->out.items;
+}
+
+static bool is_far(const band *work) {
+    return bytes_of(&work->in) + bytes_of(&work->out) > CACHED_BYTES;
 }
 
 static strip strip_of(const assignment *job) {
     return (strip){.task = job->task,
                    .simd = level_for(job->where, job->task),
                    .layout = job->layout,
-                   .work = *job->work};
+                   .work = *job->work,
+                   .looks_ahead = is_far(job->work)};
 }
 
 static int64_t scratch_bytes(const assignment *job, const grid *cuts) {
@@ -52,55 +70,47 @@ static int useful_threads(const assignment *job) {
 }
 
 /* Cuts an axis into about `count` equal parts of whole steps. */
-static void cut(grid *cuts, const array *out, int axis, int64_t count, int64_t step) {
-    cuts->size[axis] = min64(round_up(divide_up(out->size[axis], count), step), out->size[axis]);
+static void cut(grid *cuts, const array *out, int axis, int64_t count) {
+    int64_t size = round_up(divide_up(out->size[axis], count), cuts->steps[axis]);
+    cuts->size[axis] = min64(size, out->size[axis]);
     cuts->counts[axis] = divide_up(out->size[axis], cuts->size[axis]);
 }
 
-static bool has_slabs(const assignment *job) {
-    return job->how->keeps_pages && job->task->filter->trimmed.depth > 1;
-}
-
 /* The largest strips whose rows, or pages, stay in the cache. */
-static void fit_cache(const assignment *job, extent step, grid *cuts) {
+static void fit_cache(const assignment *job, grid *cuts) {
     const stencil *filter = &job->task->filter->trimmed;
     const array *out = &job->work->out;
+    const footprint *held = &cuts->held;
     int64_t pixel_bytes = (int64_t)level_for(job->where, job->task)->real_size * out->channels;
-    int64_t rows = job->how->keeps_no_rows ? PASSING_ROWS : filter->height + TILE_ROWS;
-    if (has_slabs(job))
-        rows *= filter->depth + TILE_ROWS;
-    int64_t widest =
-        max64(STRIP_BYTES / (pixel_bytes * rows), HALOS_PER_STRIP * (int64_t)filter->width);
-    cut(cuts, out, AXIS_X, job->how->block ? out->width : divide_up(out->width, widest),
-        step.width);
+    int64_t widest = ((const cpu_device *)job->where)->strip_bytes / (pixel_bytes * held->rows);
+    int64_t lowest = max64(filter->height, 4 * (int64_t)TILE_ROWS);
+    if (held->pages)
+        widest = min64(widest, SLAB_BYTES / (pixel_bytes * held->pages * lowest));
+    widest = max64(widest, HALOS_PER_STRIP * (int64_t)filter->width);
+    cut(cuts, out, AXIS_X, divide_up(out->width, widest));
     int64_t tallest = out->height;
-    if (has_slabs(job))
-        tallest =
-            max64(SLAB_BYTES / (pixel_bytes * cuts->size[AXIS_X] * (filter->depth + TILE_ROWS)),
-                  filter->height);
-    cut(cuts, out, AXIS_Y, divide_up(out->height, tallest), step.height);
-    cut(cuts, out, AXIS_Z, filter->depth > 1 ? 1 : out->depth, filter->depth > 1 ? step.depth : 1);
+    if (held->pages)
+        tallest = max64(SLAB_BYTES / (pixel_bytes * cuts->size[AXIS_X] * held->pages), lowest);
+    cut(cuts, out, AXIS_Y, divide_up(out->height, tallest));
+    cut(cuts, out, AXIS_Z, filter->depth > 1 ? 1 : out->depth);
 }
 
 /* Halves the strips until every thread has room, or else drops threads. */
-static void fit_memory(const assignment *job, extent step, grid *cuts) {
-    const array *out = &job->work->out;
-    int64_t memory = job->work->memory;
-    if (job->how->prepared_bytes)
-        memory -= job->how->prepared_bytes(job->task, job->layout);
+static void fit_memory(const assignment *job, grid *cuts) {
+    int64_t memory = job->work->memory - cuts->held.prepared_bytes;
     while ((cuts->scratch_bytes = scratch_bytes(job, cuts)) * cuts->threads > memory) {
-        if (has_slabs(job) && cuts->size[AXIS_Y] > step.height)
-            cut(cuts, out, AXIS_Y, 2 * cuts->counts[AXIS_Y], step.height);
-        else if (cuts->size[AXIS_X] > step.width)
-            cut(cuts, out, AXIS_X, 2 * cuts->counts[AXIS_X], step.width);
-        else
+        bool is_narrowest = cuts->size[AXIS_X] <= cuts->steps[AXIS_X];
+        bool may_lower = cuts->held.pages && cuts->size[AXIS_Y] > cuts->steps[AXIS_Y];
+        if (is_narrowest && !may_lower)
             break;
+        int axis = is_narrowest ? AXIS_Y : AXIS_X;
+        cut(cuts, &job->work->out, axis, 2 * cuts->counts[axis]);
     }
     cuts->threads = (int)min64(cuts->threads, max64(memory, 0) / cuts->scratch_bytes);
 }
 
 /* Each strip loads its halo again, so more strips than threads are made only from long ones. */
-static void fit_threads(const assignment *job, int axis, int64_t side, int64_t step, grid *cuts) {
+static void fit_threads(const assignment *job, int axis, int64_t side, grid *cuts) {
     const array *out = &job->work->out;
     int64_t others = strip_count(cuts, job->work) / cuts->counts[axis];
     int64_t plenty = (int64_t)cuts->threads * STRIPS_PER_THREAD;
@@ -109,21 +119,25 @@ static void fit_threads(const assignment *job, int axis, int64_t side, int64_t s
     /* Few strips must come out even among the threads. */
     while (count * others < plenty && count * others % cuts->threads != 0)
         count++;
-    cut(cuts, out, axis, count, step);
+    cut(cuts, out, axis, count);
 }
 
 static grid divide(const assignment *job) {
     const stencil *filter = &job->task->filter->trimmed;
-    extent step = {level_for(job->where, job->task)->tile_samples, TILE_ROWS, TILE_ROWS};
-    if (job->how->block)
-        step = job->how->block(job->task, job->layout);
-    grid cuts = {.threads = useful_threads(job)};
-    fit_cache(job, step, &cuts);
-    fit_memory(job, step, &cuts);
-    if (cuts.threads > 1)
-        fit_threads(job, AXIS_Y, filter->height, step.height, &cuts);
-    if (cuts.threads > 1 && filter->depth > 1)
-        fit_threads(job, AXIS_Z, filter->depth, step.depth, &cuts);
+    grid cuts = {.held = job->how->footprint(job->task, job->layout),
+                 .threads = useful_threads(job)};
+    cuts.steps[AXIS_X] = level_for(job->where, job->task)->tile_samples;
+    cuts.steps[AXIS_Y] = TILE_ROWS;
+    cuts.steps[AXIS_Z] = filter->depth > 1 ? TILE_ROWS : 1;
+    fit_cache(job, &cuts);
+    fit_memory(job, &cuts);
+    if (cuts.threads > 1) {
+        fit_threads(job, AXIS_Y, filter->height, &cuts);
+        if (filter->depth > 1)
+            fit_threads(job, AXIS_Z, filter->depth, &cuts);
+        if (strip_count(&cuts, job->work) < cuts.threads)
+            fit_threads(job, AXIS_X, job->work->out.width, &cuts);
+    }
     cuts.threads = (int)min64(cuts.threads, strip_count(&cuts, job->work));
     return cuts;
 }
@@ -139,19 +153,32 @@ double grid_ms(assignment job, effort each) {
     const simd_level *simd = level_for(job.where, task);
     const stencil *filter = &task->filter->trimmed;
     const array *out = &job.work->out;
-    grid cuts = divide(&job);
-    int64_t width = job.how->block ? job.how->block(task, job.layout).width : cuts.size[AXIS_X];
-    double vectors = (double)round_up(width * task->channels, simd->tile_samples) / simd->lanes;
-    double padding = (double)(filter->width - 1) * task->channels / simd->lanes;
-    double input_steps = each.per_input_row + TRANSFER_STEPS + type_size(task->in_type);
-    double output_steps = each.per_output_row + TRANSFER_STEPS + type_size(task->out_type);
-    double input_ns = (vectors + padding) * input_steps * simd->step_ns;
-    double output_ns = vectors * output_steps * simd->step_ns + ROW_NS;
-    double input_rows = (double)(out->height + cuts.counts[AXIS_Y] * (filter->height - 1)) *
-                        (double)(out->depth + cuts.counts[AXIS_Z] * (filter->depth - 1));
-    double column_ns = input_ns * input_rows + output_ns * (double)(out->height * out->depth);
-    return column_ns * (double)(cuts.counts[AXIS_X] * out->items) / (double)max64(cuts.threads, 1) /
-           1e6;
+    const grid cuts = divide(&job);
+    const int64_t samples = round_up(cuts.size[AXIS_X] * task->channels, simd->tile_samples);
+    const double vectors = (double)samples / simd->lanes;
+    const double padded = vectors + (double)(filter->width - 1) * task->channels / simd->lanes;
+
+    /* Rows and pages of one column of strips. */
+    double rows =
+        (double)(cuts.counts[AXIS_Y] * round_up(cuts.size[AXIS_Y], max64(each.rows_at_once, 1)));
+    double tall = (double)(out->height + cuts.counts[AXIS_Y] * (filter->height - 1));
+    double pages = (double)out->depth;
+    double deep = each.reloads_pages ? pages * filter->depth
+                                     : pages + (double)cuts.counts[AXIS_Z] * (filter->depth - 1);
+
+    double transfer = each.keeps_bytes ? 1 : TRANSFER_STEPS;
+    double loads = each.per_input_row + transfer + type_size(task->in_type);
+    double stores = each.per_output_row + transfer + type_size(task->out_type);
+    double steps = (loads * padded + each.per_tall_row * vectors) * tall * deep +
+                   (each.per_wide_row * padded + each.per_deep_row * vectors) * rows * deep +
+                   stores * vectors * rows * pages;
+    double ns =
+        (steps * simd->step_ns + ROW_NS * tall * deep) * (double)(cuts.counts[AXIS_X] * out->items);
+    /* Arithmetic and the wait for memory overlap, but not wholly. */
+    if (is_far(job.work))
+        ns = hypot(ns, FAR_BYTE_NS * (double)array_samples(out) *
+                           (type_size(task->in_type) + type_size(task->out_type)));
+    return ns / (double)max64(cuts.threads, 1) / 1e6;
 }
 
 typedef struct shared_work {

@@ -5,18 +5,16 @@
 #include "cpu/device.h"
 #include "cpu/strip.h"
 
-typedef struct extent {
-    int64_t width, height, depth;
-} extent;
+/* What a method holds at once, which decides the size of its strips. */
+typedef struct footprint {
+    int64_t rows;           /* of a strip, that should stay in the cache */
+    int64_t pages;          /* the same under a 3-D filter, or 0 */
+    int64_t prepared_bytes; /* what prepare() keeps, which comes out of the band's memory */
+} footprint;
 
 /* The `method` of a CPU variant. `layout` is its cost's. */
 typedef struct strip_method {
-    /* Optional. The only strip width that is efficient, and the steps for its height and depth. */
-    extent (*block)(const problem *task, int64_t layout);
-    /* Optional. What prepare() keeps, which comes out of the band's memory. */
-    int64_t (*prepared_bytes)(const problem *task, int64_t layout);
-    bool keeps_no_rows; /* so that a strip may be as wide under a tall filter as under a low one */
-    bool keeps_pages;   /* under a 3-D filter, so that a strip must be low to stay in the cache */
+    footprint (*footprint)(const problem *task, int64_t layout);
     /* Takes from the strip's arena what filter() will, which a smaller strip never exceeds. */
     void (*reserve)(strip *part);
     void (*filter)(strip *part, const void *prepared);
@@ -33,11 +31,19 @@ typedef struct assignment {
     int64_t layout;
 } assignment;
 
-/* A method's time on one core, in multiply-adds for each vector of a row that it loads or stores.
- */
+/* A method's time on one core, in multiply-adds for each vector of a row. */
 typedef struct effort {
-    double per_input_row, per_output_row;
+    double per_input_row, per_output_row; /* that it loads, or stores */
+    /* Between those, rows with the output's extents but for the input's width; height and depth;
+     * or depth. */
+    double per_wide_row, per_tall_row, per_deep_row;
+    int rows_at_once;   /* fewer take as long */
+    bool reloads_pages; /* for each page of output */
+    bool keeps_bytes;   /* and so converts nothing */
 } effort;
+
+/* For a method that keeps no rows. */
+footprint footprint_of_passing_rows(const problem *task, int64_t layout);
 
 /* The effort of code that the level does not speed up. */
 static inline double steps_of_ns(const simd_level *simd, double ns_per_sample) {

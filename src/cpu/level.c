@@ -33,10 +33,10 @@ conv_status level_choose(const simd_level **level, conv_error *error) {
     return CONV_OK;
 }
 
-bool level_can_filter_pairs(const simd_level *level) {
+bool level_takes(const simd_level *level, tap_form form) {
 #ifdef __x86_64__
-    if (level == &avx512_level)
+    if (level == &avx512_level && form == TAP_WORDS)
         return __builtin_cpu_supports("avx512vnni");
 #endif
-    return level != NULL;
+    return form != TAP_BYTES || level->multiplies_bytes;
 }

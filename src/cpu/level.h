@@ -3,55 +3,87 @@
 #define CONV_CPU_LEVEL_H
 
 #include "core/problem.h"
-#include "cpu/taps.h"
+#include "core/types.h"
+#include "cpu/lookahead.h"
+#include "cpu/row_taps.h"
 
-enum {
-    CACHE_LINE = 64,
-    TILE_ROWS = 3, /* output rows that share each load of a sample */
-};
+enum { MOST_LANES_IN_VECTOR = 16 };
 
 /* Up to TILE_ROWS rows of output, and how sums become their samples. */
 typedef struct target {
+    /* NULL for scratch, which takes the sums as they are and has room for whole tiles. */
     const problem *task;
     int rows;
+    int lead; /* see strip_lead() */
     int64_t samples;
     char *out;
-    const char *in; /* the input under `out` */
-    const char *in_ahead,
-        *out_ahead; /* rows to fetch meanwhile, or NULL; the output's are floats */
+    const char *in; /* the input under `out`, for its alpha */
     int64_t out_stride, in_stride;
 } target;
 
-/* Sums the taps over `rows`, which start at the filter's top left. Counts the clamped samples. */
-typedef int64_t tile_filter(const tap_list *taps, void *const *rows, const target *to);
+static inline target scratch_target(void *first_row, int64_t stride, int64_t samples) {
+    return (target){.rows = TILE_ROWS, .samples = samples, .out = first_row, .out_stride = stride};
+}
 
-/* Counts are in samples. Image rows are touched only within the count; rows of floats are scratch
+static inline bool only_scales(const problem *task) {
+    return task->alpha == ALPHA_ABSENT && !task->absolute && task->bias == 0;
+}
+
+static inline bool stores_plain_reals(const problem *task) {
+    return type_is_float(task->out_type) && only_scales(task);
+}
+
+/* What 16-bit sums are multiplied by to divide them, in units of 2^-15. */
+static inline int short_reciprocal(int divisor) {
+    return ((1 << 15) + divisor / 2) / divisor;
+}
+
+/* Counts are in samples. Image rows are touched only within the count; rows of reals are scratch
  * memory and must have room for whole tiles. */
 typedef struct simd_level {
     const char *name;
     int rank; /* 0 for the baseline, 1 for AVX2, 2 for AVX-512 */
     size_t real_size;
-    int lanes;         /* reals in a vector */
-    int tile_samples;  /* the width of a register tile */
-    double step_ns;    /* roughly one multiply-add of whole vectors in a full pipeline */
-    double pair_steps; /* the same for pairs of integers, in those steps */
-    const struct simd_level *doubles; /* the same in float64, without integers or alpha */
+    int lanes;              /* reals in a vector */
+    int tile_samples;       /* the width of a register tile */
+    int tallest_column;     /* of taps that share their loads */
+    bool fetches_by_column; /* or else a tile calls on the lookahead once for each running sum */
+    bool multiplies_bytes;
+    double step_ns;              /* one multiply-add of whole vectors in a full pipeline */
+    double tap_steps[TAP_FORMS]; /* a tap on `lanes` samples, in those steps */
+    double load_steps;           /* and loading a vector from anywhere */
+    bool shifts_lanes;           /* by any count, in one instruction */
+    const struct simd_level *doubles;
 
     void (*copy)(const void *from, int64_t bytes, void *to);
-    /* Integer samples as floats. */
-    void (*widen)(const void *from, conv_type type, int64_t count, float *to);
-    /* Each byte with the one `step` after it, as two 16-bit integers in the room of a float. */
-    void (*widen_to_pairs)(const uint8_t *from, int step, int64_t count, float *to);
-    void (*weight_by_alpha)(float *row, int channels, int64_t count);
     /* Turns sums into output samples as the reference does, and counts the clamped ones. `in` is
      * the input under `out`. */
     int64_t (*store)(const problem *task, const void *sums, const void *in, int64_t count,
                      void *out);
-
-    tile_filter *filter_floats, *filter_pairs;
+    /* Sums the taps over `rows`, from sample `first` of each, and counts the clamped samples. */
+    int64_t (*filter)(const tap_list *taps, void *const *rows, int64_t first, const target *to,
+                      lookahead *ahead);
     /* Adds one filter row's own sum to `sums`, with the reference's operations. */
     void (*add_filter_row)(const void *weights, int width, int channels, const void *row,
                            int64_t count, void *sums);
+
+    /* Reads up to a vector more than its whole tiles need, and calls on the lookahead once for
+     * each ROW_VECTORS_PER_CALL. */
+    void (*filter_row)(const row_taps *line, const void *from, int64_t count, void *to,
+                       lookahead *ahead);
+
+    /* The level in doubles lacks the rest. */
+
+    /* Sample x of `lanes` rows becomes vector x / period of row x % period of the hands, whose
+     * stride counts bytes; or the reverse. Both move whole vectors of each row. */
+    void (*deal)(void *const *rows, int64_t count, int64_t period, void *hands, int64_t stride);
+    void (*collect)(void *const *rows, int64_t count, int64_t period, void *hands, int64_t stride);
+
+    /* Integer samples as floats. */
+    void (*widen)(const void *from, conv_type type, int64_t count, float *to);
+    /* Each byte with the one `spacing` after it, as two 16-bit integers in the room of a float. */
+    void (*widen_to_pairs)(const uint8_t *from, int spacing, int64_t count, float *to);
+    void (*weight_by_alpha)(float *row, int channels, int64_t count);
 
     /* totals += row; result = weight * totals + rest. `rest` may be NULL. */
     void (*accumulate)(double *totals, const float *row, float weight, const float *rest,
@@ -74,7 +106,7 @@ extern const simd_level baseline_doubles, avx2_doubles, avx512_doubles;
 /* The best level that the processor has, but none above the one that CONV_CPU names. */
 conv_status level_choose(const simd_level **level, conv_error *error);
 
-/* False for AVX-512 on a processor without its integer dot products. */
-bool level_can_filter_pairs(const simd_level *level);
+/* Whether the level, on this processor, multiplies by taps of that form. */
+bool level_takes(const simd_level *level, tap_form form);
 
 #endif

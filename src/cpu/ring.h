@@ -1,29 +1,20 @@
-/* The loaded input rows that a filter covers as it moves down a strip. */
+/* A ring: scratch rows in a table that moves down a strip, TILE_ROWS at a time. */
 #ifndef CONV_CPU_RING_H
 #define CONV_CPU_RING_H
 
 #include "cpu/strip.h"
 
-typedef struct ring {
-    void **rows;
-    int count;
-    int64_t loaded; /* input rows so far */
-} ring;
-
-typedef void row_loader(const strip *part, int64_t y, int64_t z, void *row);
-
-static inline ring ring_take(strip *part) {
-    int count = part->task->filter->trimmed.height + TILE_ROWS - 1;
-    return (ring){strip_take_ring(part, count, strip_padded_samples(part)), count, 0};
+/* The input rows under a filter's page at TILE_ROWS rows of output. */
+static inline int ring_height(const problem *task) {
+    return task->filter->trimmed.height + TILE_ROWS - 1;
 }
 
-/* The rows under the TILE_ROWS output rows from `y`, which never goes back. */
-static inline void *const *ring_advance(ring *input, const strip *part, int64_t y,
-                                        row_loader *load) {
-    void **covered = input->rows + y % input->count;
-    for (; input->loaded < y + input->count; input->loaded++)
-        load(part, input->loaded, 0, covered[input->loaded - y]);
-    return covered;
+/* The rows that leave its start come back at its end. */
+static inline void ring_turn(void **rows, int count) {
+    void *leaving[TILE_ROWS];
+    memcpy(leaving, rows, sizeof leaving);
+    memmove(rows, rows + TILE_ROWS, (size_t)(count - TILE_ROWS) * sizeof *rows);
+    memcpy(rows + count - TILE_ROWS, leaving, sizeof leaving);
 }
 
 #endif

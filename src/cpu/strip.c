@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "core/border.h"
 
-/* Filters this small wait for the lines that they store floats to. Larger ones hide the wait. */
-enum { MOST_TAPS_THAT_WAIT = 16 };
+/* A lead costs one more tile in each row. */
+enum { FEWEST_LED_TILES = 16 };
 
 void *arena_take(arena *scratch, int64_t count, size_t size) {
     void *taken = scratch->memory ? scratch->memory + scratch->used : NULL;
@@ -34,18 +34,46 @@ void strip_begin(strip *part) {
     }
 }
 
-void *strip_take_row(strip *part, int64_t samples) {
-    return arena_take(&part->scratch, samples + part->simd->tile_samples, part->simd->real_size);
+strip strip_columns_of(const strip *part, int64_t first, int64_t count) {
+    strip some = *part;
+    int64_t passed = min64(max64(first - part->before, 0), part->inside); /* of the inside */
+    some.before = min64(max64(part->before - first, 0), count);
+    some.inside = min64(part->inside - passed, count - some.before);
+    some.after = count - some.before - some.inside;
+    some.first_inside += passed;
+    some.border_columns += first - passed;
+    return some;
 }
 
-void **strip_take_ring(strip *part, int count, int64_t samples) {
-    void **ring = arena_take(&part->scratch, 2 * (int64_t)count, sizeof(void *));
+int strip_lead(const strip *part) {
+    const array *out = &part->work.out;
+    const int64_t size = (int64_t)part->simd->real_size, vector = size * part->simd->lanes;
+    if (!part->scratch.memory || !stores_plain_reals(part->task) || out->stride % vector != 0 ||
+        strip_samples(part) < (int64_t)FEWEST_LED_TILES * part->simd->tile_samples)
+        return 0;
+    return (int)((int64_t)(-(uintptr_t)array_row(out, 0) % (uintptr_t)vector) / size);
+}
+
+void *strip_take_row(strip *part, int64_t samples) {
+    return arena_take(&part->scratch, samples + part->simd->tile_samples + part->simd->lanes,
+                      part->simd->real_size);
+}
+
+void **strip_take_rows(strip *part, int count, int64_t samples) {
+    void **table = arena_take(&part->scratch, count, sizeof(void *));
     for (int k = 0; k < count; k++) {
         void *row = strip_take_row(part, samples);
-        if (ring)
-            ring[k] = ring[k + count] = row;
+        if (table)
+            table[k] = row;
     }
-    return ring;
+    return table;
+}
+
+void **strip_take_led_rows(strip *part, int count, int64_t samples, int lead) {
+    void **table = strip_take_rows(part, count, samples + part->simd->lanes);
+    for (int k = 0; lead > 0 && k < count; k++)
+        table[k] = (char *)table[k] + (size_t)(part->simd->lanes - lead) * part->simd->real_size;
+    return table;
 }
 
 static int64_t pixel_size(const array *view) {
@@ -85,8 +113,8 @@ static void gather_border(const char *from, const int32_t *columns, int64_t coun
         copy_pixels(from, columns, count, (size_t)size, to);
 }
 
-/* A row with its border, still in the input's type. */
-static void gather(const strip *part, int64_t y, int64_t z, char *to) {
+void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row) {
+    char *to = row;
     int64_t size = pixel_size(&part->work.in);
     const char *from = input_row(part, y, z);
     if (!from) {
@@ -102,23 +130,26 @@ static void gather(const strip *part, int64_t y, int64_t z, char *to) {
 
 void strip_load(const strip *part, int64_t y, int64_t z, void *row) {
     const problem *task = part->task;
-    gather(part, y, z, part->gathered ? part->gathered : row);
+    strip_load_raw(part, y, z, part->gathered ? part->gathered : row);
     if (part->gathered)
         part->simd->widen(part->gathered, task->in_type, strip_padded_samples(part), row);
     if (task->alpha == ALPHA_WEIGHTED)
         part->simd->weight_by_alpha(row, task->channels, strip_padded_samples(part));
 }
 
-const void *strip_row_in_place(const strip *part, int64_t y, int64_t z) {
+const void *strip_inside_in_place(const strip *part, int64_t y, int64_t z) {
     const char *row = input_row(part, y, z);
-    if (!row || part->before + part->after > 0 || part->gathered ||
-        part->task->alpha == ALPHA_WEIGHTED)
+    if (!row || part->gathered || part->task->alpha == ALPHA_WEIGHTED)
         return NULL;
     return row + part->first_inside * pixel_size(&part->work.in);
 }
 
+const void *strip_row_in_place(const strip *part, int64_t y, int64_t z) {
+    return part->before + part->after > 0 ? NULL : strip_inside_in_place(part, y, z);
+}
+
 void strip_load_pairs(const strip *part, int64_t y, int64_t z, void *row) {
-    gather(part, y, z, part->gathered);
+    strip_load_raw(part, y, z, part->gathered);
     part->simd->widen_to_pairs((const uint8_t *)part->gathered, part->task->channels,
                                strip_padded_samples(part), row);
 }
@@ -151,20 +182,46 @@ void strip_fetch_output(const strip *part, int64_t y, int64_t z) {
     fetch(pixel_at(&part->work.out, 0, y, z), array_row_bytes(&part->work.out));
 }
 
-target strip_target(const strip *part, int64_t y, int64_t z) {
+row_run strip_input_run(const strip *part, int64_t y, int64_t z, int64_t rows, int64_t calls) {
     const band *work = &part->work;
     const stencil *filter = &part->task->filter->trimmed;
-    const char *next = input_row(part, y + TILE_ROWS + filter->height - 1, z + filter->depth - 1);
-    bool fetches_output = type_is_float(work->out.type) &&
-                          part->task->filter->tap_count <= MOST_TAPS_THAT_WAIT &&
-                          y + INT64_C(2) * TILE_ROWS <= work->out.height;
+    int64_t top = work->top - filter->anchor_y;
+    int64_t end = min64(min64(y + rows, strip_input_rows(part)), work->in.height - top);
+    y = max64(y, -top);
+    const char *row = part->looks_ahead && y < end ? input_row(part, y, z) : NULL;
+    if (!row || part->inside == 0)
+        return (row_run){0};
+    int64_t size = pixel_size(&work->in);
+    return run_of_rows(row + part->first_inside * size, part->inside * size, work->in.stride,
+                       end - y, calls);
+}
+
+static int64_t rows_from(const array *out, int64_t y, int64_t z, int axis) {
+    return out->size[axis] - (axis == AXIS_Y ? y : z);
+}
+
+row_run strip_output_run(const strip *part, int64_t y, int64_t z, int axis, int64_t rows,
+                         int64_t calls) {
+    const array *out = &part->work.out;
+    if (!part->looks_ahead || y >= out->height)
+        return (row_run){0};
+    return run_of_rows(pixel_at(out, 0, y, z), array_row_bytes(out), out->strides[axis],
+                       min64(rows, rows_from(out, y, z, axis)), calls);
+}
+
+int64_t strip_calls(const strip *part, const tap_list *taps, int64_t samples) {
+    int64_t tile = (int64_t)part->simd->tile_samples * (taps->form == TAP_BYTES ? 2 : 1);
+    return divide_up(samples, tile) *
+           (part->simd->fetches_by_column ? taps->call_count : taps->sum_count);
+}
+
+target strip_target(const strip *part, int64_t y, int64_t z, int axis) {
+    const band *work = &part->work;
     return (target){.task = part->task,
-                    .rows = (int)min64(TILE_ROWS, work->out.height - y),
+                    .rows = (int)min64(TILE_ROWS, rows_from(&work->out, y, z, axis)),
                     .samples = strip_samples(part),
                     .out = pixel_at(&work->out, 0, y, z),
                     .in = input_under(part, y),
-                    .out_ahead = fetches_output ? pixel_at(&work->out, 0, y + TILE_ROWS, z) : NULL,
-                    .in_ahead = next ? next + part->first_inside * pixel_size(&work->in) : NULL,
-                    .out_stride = work->out.stride,
+                    .out_stride = work->out.strides[axis],
                     .in_stride = work->in.stride};
 }

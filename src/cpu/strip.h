@@ -18,9 +18,10 @@ void *arena_take(arena *scratch, int64_t count, size_t size);
 typedef struct strip {
     const problem *task;
     const simd_level *simd;
-    int64_t layout; /* the kernel's */
-    band work;      /* `out` is the strip. One item, and under a 2-D filter one page. */
-    int64_t member; /* of a bank */
+    int64_t layout;   /* the kernel's */
+    band work;        /* `out` is the strip. One item, and under a 2-D filter one page. */
+    int64_t member;   /* of a bank */
+    bool looks_ahead; /* the band is too large for the cache */
     arena scratch;
 
     /* A loaded row's pixels: left of the image, in it from `first_inside`, and right of it. */
@@ -39,15 +40,27 @@ static inline int64_t strip_samples(const strip *part) {
 
 /* The samples of a loaded row: the strip's own and those that the filter reaches beside it. */
 static inline int64_t strip_padded_samples(const strip *part) {
-    return (part->work.out.width + part->task->filter->trimmed.width - 1) * part->task->channels;
+    return (part->before + part->inside + part->after) * part->task->channels;
 }
 
-/* A scratch row for `samples` reals, with room for the tiles that overhang its end. */
+static inline int64_t strip_input_rows(const strip *part) {
+    return part->work.out.height + part->task->filter->trimmed.height - 1;
+}
+
+/* A strip that is good only for loading `count` of this one's padded pixels, from `first`. */
+strip strip_columns_of(const strip *part, int64_t first, int64_t count);
+
+/* The samples before the first whole vector of each output row, if tiles should start there. */
+int strip_lead(const strip *part);
+
+/* A scratch row for `samples` reals, with room for a tile and a vector that overhang its end. */
 void *strip_take_row(strip *part, int64_t samples);
 
-/* A table of `count` such rows, equally spaced, twice over: any `count` entries in turn are a
- * ring. */
-void **strip_take_ring(strip *part, int count, int64_t samples);
+/* A table of `count` such rows, equally spaced. */
+void **strip_take_rows(strip *part, int count, int64_t samples);
+
+/* The same, with a vector starting `lead` samples into each. */
+void **strip_take_led_rows(strip *part, int count, int64_t samples, int lead);
 
 /* Loads an input row. Row 0 of page 0 lies under the filter's first row and page at the strip's
  * first output. */
@@ -55,6 +68,12 @@ void strip_load(const strip *part, int64_t y, int64_t z, void *row);
 
 /* The same row where it lies in the image, if it needs no change; else NULL. */
 const void *strip_row_in_place(const strip *part, int64_t y, int64_t z);
+
+/* The same for the `inside` of a row that may have a border. */
+const void *strip_inside_in_place(const strip *part, int64_t y, int64_t z);
+
+/* A row with its border, but still in the input's type. */
+void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row);
 
 /* The same for 8-bit samples, as widen_to_pairs() gives them. */
 void strip_load_pairs(const strip *part, int64_t y, int64_t z, void *row);
@@ -66,7 +85,16 @@ void strip_store(strip *part, int64_t y, int64_t z, const void *sums);
 void strip_fetch_input(const strip *part, int64_t y, int64_t z);
 void strip_fetch_output(const strip *part, int64_t y, int64_t z);
 
-/* Up to TILE_ROWS output rows from `y`, for a caller that will next load the rows after theirs. */
-target strip_target(const strip *part, int64_t y, int64_t z);
+/* The same for a lookahead with so many calls: the image's part of some input rows, or some output
+ * rows along y or z. */
+row_run strip_input_run(const strip *part, int64_t y, int64_t z, int64_t rows, int64_t calls);
+row_run strip_output_run(const strip *part, int64_t y, int64_t z, int axis, int64_t rows,
+                         int64_t calls);
+
+/* The calls that a lookahead gets from a list of taps over rows of so many samples. */
+int64_t strip_calls(const strip *part, const tap_list *taps, int64_t samples);
+
+/* Up to TILE_ROWS output rows from there, one after another along y or z. */
+target strip_target(const strip *part, int64_t y, int64_t z, int axis);
 
 #endif

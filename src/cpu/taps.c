@@ -1,115 +1,157 @@
 #include "cpu/taps.h"
 
-#include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "cpu/level.h"
+#include "cpu/device.h"
 
-/* A short column waits for its loads. One input row's, in multiply-adds for each output row: */
-#define LOAD_STEPS 0.6
+/* Finding a block and its rows takes about 12 cycles, which a tile's 12 or 24 vectors share. */
+#define BLOCK_STEPS 1.0
 
-/* Finds a filter's taps as blocks of one column, left to right. */
-typedef struct scan {
-    const stencil *filter;
-    int span;    /* pixels under one tap */
-    int longest; /* rows in a block */
-    tap_block found;
-} scan;
+/* As LONGEST_RUN: so many roundings of a float64 use under half of its bound. */
+enum { LONGEST_PRECISE_RUN = 4096 };
 
-static float weight_at(const stencil *filter, int x, int y) {
-    return x < filter->width ? filter->weights[y * filter->width + x] : 0;
-}
-
-static bool has_tap(const scan *search, int column, int row) {
-    int x = column * search->span;
-    return weight_at(search->filter, x, row) != 0 ||
-           weight_at(search->filter, x + search->span - 1, row) != 0;
-}
-
-static bool find_next(scan *search) {
-    int height = search->filter->height, top = search->found.top + search->found.rows;
-    for (int left = search->found.left; left * search->span < search->filter->width; left++) {
-        while (top < height && !has_tap(search, left, top))
-            top++;
-        int rows = 0;
-        while (top + rows < height && rows < search->longest && has_tap(search, left, top + rows))
-            rows++;
-        if (rows > 0) {
-            search->found = (tap_block){.left = left, .top = top, .columns = 1, .rows = rows};
-            return true;
-        }
-        top = 0;
-    }
-    return false;
-}
-
-static void append_column(tap_list *list, tap_block column) {
-    tap_block *last = &list->blocks[max64(list->count - 1, 0)];
-    if (list->count > 0 && !last->ends_sum && last->top == column.top &&
-        last->rows == column.rows && last->left + last->columns == column.left)
-        last->columns++;
+/* `second` is the other weight of a pair. */
+static void append_tap(tap_list *list, double first, double second) {
+    int64_t index = list->tap_count++;
+    if (!list->taps)
+        return;
+    if (list->form == TAP_WORDS)
+        for (int k = 0; k < 2; k++)
+            ((int16_t *)list->taps)[2 * index + k] =
+                (int16_t)rint((k ? second : first) / list->unit);
+    else if (list->form == TAP_BYTES)
+        for (int k = 0; k < 4; k++)
+            ((int8_t *)list->taps)[4 * index + k] =
+                (int8_t)rint((k % 2 ? second : first) / list->unit);
+    else if (list->simd->real_size == sizeof(double))
+        ((double *)list->taps)[index] = first;
     else
-        list->blocks[list->count++] = column;
+        ((float *)list->taps)[index] = (float)first;
 }
 
-static tap tap_at(const scan *search, int column, int row, float unit) {
-    if (search->span == 1)
-        return (tap){.weight = weight_at(search->filter, column, row)};
-    tap made;
-    for (int k = 0; k < 2; k++)
-        made.pair[k] = (int16_t)rint((double)weight_at(search->filter, 2 * column + k, row) / unit);
-    return made;
+static void close_block(tap_list *list, tap_ending ending) {
+    list->last.ending = ending;
+    if (list->blocks)
+        list->blocks[list->block_count] = list->last;
+    list->block_count++;
+    list->steps += BLOCK_STEPS;
+    list->last = (tap_block){0};
 }
 
-static conv_status collect(scan search, int channels, float unit, tap_list *list,
-                           conv_error *error) {
-    size_t columns = 0, taps = 0;
-    for (scan census = search; find_next(&census); columns++)
-        taps += (size_t)census.found.rows;
-    *list = (tap_list){.blocks = calloc(columns + 1, sizeof(tap_block)),
-                       .taps = calloc(taps + 1, sizeof(tap)),
-                       .spacing = search.span * channels,
-                       .unit = unit};
-    if (!list->blocks || !list->taps)
-        return OUT_OF_MEMORY(error);
+void taps_end(tap_list *list, tap_ending ending) {
+    close_block(list, ending);
+    list->summed = 0;
+    list->sum_count++;
+    list->term_count += ending == TERM_ENDS;
+}
 
-    tap *next = list->taps;
-    for (int summed = 0; find_next(&search); summed += search.found.rows) {
-        tap_block column = search.found;
-        if (column.rows > search.longest - summed) {
-            list->blocks[list->count - 1].ends_sum = list->has_several_sums = true;
-            summed = 0;
-        }
-        for (int row = column.top; row < column.top + column.rows; row++)
-            *next++ = tap_at(&search, column.left, row, unit);
-        append_column(list, column);
+/* Makes way for a column's taps, in the last block if it continues that. */
+static void begin_column(tap_list *list, int left, int top, int rows) {
+    tap_block *last = &list->last;
+    int added = rows > 0 ? rows : 1;
+    if ((list->form == TAP_REAL || list->form == TAP_MATRIX) &&
+        list->summed + added > list->longest_sum)
+        taps_end(list, SUM_ENDS);
+    bool continues = rows > 0
+                         ? last->top == top && last->left + last->columns * list->spacing == left
+                         : last->top + last->columns == top;
+    if (last->columns > 0 && !(continues && last->rows == rows))
+        close_block(list, SUM_GOES_ON);
+    if (last->columns == 0)
+        *last = (tap_block){.left = left, .top = top, .rows = rows, .first_tap = list->tap_count};
+    list->call_count += rows > 0 || last->columns % MATRIX_ROWS_PER_CALL == 0;
+    last->columns++;
+    list->summed += added;
+    /* A short column waits for its loads, which may straddle two cache lines if it is shifted. */
+    double loads = rows > 0 ? (rows + TILE_ROWS - 1.0) / TILE_ROWS : 0;
+    list->steps += fmax(added * list->simd->tap_steps[list->form],
+                        loads * (left % list->simd->lanes ? list->simd->load_steps : 1));
+}
+
+static double weight_at(const patch *part, int x, int y) {
+    if (x >= part->width)
+        return 0;
+    return part->gain * stencil_weight(part->weights, part->first + (int64_t)y * part->width + x);
+}
+
+/* Adds the runs of taps in one column of rows `top` to `end`. A tap covers `span` pixels. */
+static void add_runs(tap_list *list, const patch *part, int x, int span, int top, int end) {
+    for (int y = top; y < end; y++) {
+        int first = y;
+        while (y < end && (weight_at(part, x, y) != 0 || weight_at(part, x + span - 1, y) != 0))
+            y++;
+        if (y > first)
+            begin_column(list, x * list->task->channels, part->top + first, y - first);
+        for (int k = first; k < y; k++)
+            append_tap(list, weight_at(part, x, k), span == 2 ? weight_at(part, x + 1, k) : 0);
     }
+}
+
+/* A tall patch is cut into even bands of the heights that the level has code for. */
+void taps_add(tap_list *list, patch part) {
+    int channels = list->task->channels;
+    int span = list->form == TAP_WORDS || (list->form == TAP_BYTES && channels == 1) ? 2 : 1;
+    int64_t bands = divide_up(part.height, list->simd->tallest_column);
+    list->spacing = span * channels;
+    for (int64_t k = 0; k < bands; k++)
+        for (int x = 0; x < part.width; x += span)
+            add_runs(list, &part, x, span, (int)(part.height * k / bands),
+                     (int)(part.height * (k + 1) / bands));
+}
+
+void taps_add_row(tap_list *list, int top, const double weights[TILE_ROWS]) {
+    int zeros = 0;
+    for (int row = 0; row < TILE_ROWS; row++)
+        zeros += weights[row] == 0;
+    if (zeros == TILE_ROWS)
+        return;
+    list->form = TAP_MATRIX;
+    begin_column(list, 0, top, zeros ? MATRIX_WITH_ZEROS : FULL_MATRIX);
+    for (int row = 0; row < TILE_ROWS; row++)
+        append_tap(list, weights[row], 0);
+}
+
+static tap_list write_list(tap_source from, int64_t index, tap_block *blocks, void *taps) {
+    tap_list list = {.simd = level_for(from.where, from.task),
+                     .task = from.task,
+                     .longest_sum =
+                         from.task->in_type == CONV_F64 ? LONGEST_PRECISE_RUN : LONGEST_RUN,
+                     .unit = 1,
+                     .blocks = blocks,
+                     .taps = taps};
+    from.write(&list, index, from.argument);
+    return list;
+}
+
+tap_list taps_count(tap_source from, int64_t index) {
+    return write_list(from, index, NULL, NULL);
+}
+
+/* An entry without blocks ends the array. */
+conv_status taps_prepare(tap_source from, int64_t count, void **lists, conv_error *error) {
+    tap_list *made = calloc((size_t)count + 1, sizeof *made);
+    if (!made)
+        return OUT_OF_MEMORY(error);
+    for (int64_t index = 0; index < count; index++) {
+        tap_list counted = taps_count(from, index);
+        size_t room = (size_t)counted.block_count + 1;
+        tap_block *blocks =
+            malloc(room * sizeof *blocks + (size_t)counted.tap_count * counted.simd->real_size);
+        if (!blocks) {
+            taps_release(NULL, made);
+            return OUT_OF_MEMORY(error);
+        }
+        made[index] = write_list(from, index, blocks, blocks + room);
+    }
+    *lists = made;
     return CONV_OK;
 }
 
-conv_status taps_of_floats(const stencil *filter, int channels, int longest_sum, tap_list *list,
-                           conv_error *error) {
-    scan search = {.filter = filter, .span = 1, .longest = longest_sum};
-    return collect(search, channels, 1, list, error);
-}
-
-conv_status taps_of_pairs(const stencil *filter, int channels, float unit, tap_list *list,
-                          conv_error *error) {
-    scan search = {.filter = filter, .span = 2, .longest = INT_MAX};
-    return collect(search, channels, unit, list, error);
-}
-
-void taps_release(tap_list *list) {
-    free(list->blocks);
-    free(list->taps);
-}
-
-double taps_steps(const stencil *filter, int span) {
-    double steps = 0;
-    for (scan search = {.filter = filter, .span = span, .longest = INT_MAX}; find_next(&search);)
-        steps += fmax(search.found.rows, LOAD_STEPS * (search.found.rows + TILE_ROWS - 1));
-    return steps;
+void taps_release(device *where, void *lists) {
+    (void)where;
+    for (tap_list *list = lists; list->blocks; list++)
+        free(list->blocks);
+    free(lists);
 }

@@ -131,6 +131,8 @@ static outcome run_case(const campaign *all, const variant *code, conv_type type
     long turn = number + type;
     trial_kind kind = {type, type == CONV_F64 ? type : narrow[turn % COUNT_OF(narrow)],
                        (int)(turn % MOST_CHANNELS) + 1, (conv_border)(turn % BORDERS)};
+    if (code->serves & WITH_SIGNED && kind.out_type == CONV_U16 && turn / COUNT_OF(narrow) % 2)
+        kind.out_type = CONV_I16;
     uint64_t seeds = (uint64_t)number * TYPE_COUNT + type;
     choose_tuning(&all->place, seeds);
     outcome result = REFUSED;
@@ -171,7 +173,7 @@ static void run_type(campaign *all, const variant *code, conv_type type) {
 }
 
 static void run_variant(campaign *all, const variant *code) {
-    static const conv_type types[] = {CONV_U8, CONV_U16, CONV_F32, CONV_F64};
+    static const conv_type types[] = {CONV_U8, CONV_U16, CONV_I16, CONV_F32, CONV_F64};
     if (!duty_types(all->place.owner, code)) {
         printf("FAILED: trial/duties.c does not name the variant '%s'\n", code->name);
         all->failed++;

@@ -15,9 +15,13 @@ typedef struct rates {
     double fixed;
 } rates;
 
-static const rates level_rates[] = {{2.0, 14}, {2.0, 14}, {2.4, 20}};
+static const rates level_rates[] = {{1.8, 12}, {1.8, 12}, {2.0, 14}};
 
-#define ROW_NS 150.0
+/* A group of rows longer than this leaves the L1 cache, and its passes take twice as long. */
+enum { LONGEST_NEAR_ROW = 1024 };
+
+#define ROW_NS 60.0
+#define IMAGE_BYTE_NS 0.06
 #define PIECE_NS 3000.0
 #define FAR_BYTE_NS 0.25
 #define SPECTRUM_BYTE_NS 0.8
@@ -136,8 +140,10 @@ static void consider(search *found, const choice *x, const choice *y, const choi
     double rows = (double)(y->length * z->length), pairs = rows * (double)x->length / found->lanes;
     double bytes = 2 * rows * (double)x->length * (task->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
-    double channel_ns = pairs * (rate->fixed + rate->per_bit * (x->bits + y->bits + z->bits)) +
-                        rows * ROW_NS + far_share * bytes * FAR_BYTE_NS + PIECE_NS;
+    double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
+    double channel_ns = pairs * (rate->fixed + rate->per_bit * (row_bits + y->bits + z->bits)) +
+                        rows * ROW_NS + bytes * (IMAGE_BYTE_NS + far_share * FAR_BYTE_NS) +
+                        PIECE_NS;
     double piece_ms = channel_ns * (task->channels - (task->alpha == ALPHA_KEPT)) / 1e6;
     int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * found->work->out.items;
     cost option = {.setup_ms = bytes * SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};

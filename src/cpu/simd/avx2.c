@@ -3,16 +3,52 @@
 #define LEVEL avx2_level
 #define LEVEL_IN_DOUBLES avx2_doubles
 #define LEVEL_NAME "AVX2"
-#define STEP_NS 0.17
-#define PAIR_STEPS 1.4
-#define VECTOR_BYTES 32
 #define RANK 1
-#define TILE_VECTORS 4
+#define VECTOR_BYTES 32
+#define REGISTERS 16
+#define SPLATS_FROM_MEMORY true
+#define HAS_BYTE_PRODUCTS
+
+/* Two multiply-adds a cycle at 2.7 GHz. Half of all shifted loads straddle two cache lines. */
+#define STEP_NS 0.19
+#define LOAD_STEPS 1.6
+#define WORD_STEPS 1.55
+
+#define REALS(name) BY_WIDTH(_mm256_##name##_ps, _mm256_##name##_pd)
+#define INTEGERS(name) _mm256_##name
+typedef __m256i integers;
 
 #include "cpu/simd/vector.h"
 
 INLINE reals multiply_add(reals a, reals b, reals c) {
-    return BY_WIDTH(_mm256_fmadd_ps, _mm256_fmadd_pd)(a, b, c);
+    return REALS(fmadd)(a, b, c);
+}
+
+INLINE reals accumulate_product(reals a, reals b, reals c) {
+    __asm__("vfmadd231p" BY_WIDTH("s", "d") " %2, %1, %0" : "+x"(c) : "x"(b), "x"(a));
+    return c;
+}
+
+INLINE reals square_root(reals value) {
+    return REALS(sqrt)(value);
+}
+
+INLINE reals ordinary_square_root(reals value) {
+    return square_root(value);
+}
+
+INLINE bool all_within(reals value, real lowest, real highest) {
+    return REALS(movemask)((reals)((value >= lowest) & (value <= highest))) == (1 << LANES) - 1;
+}
+
+/* Unpacking works within each 128-bit half. */
+INLINE reals join_halves(reals low, reals high, int half) {
+    return (reals)(half ? _mm256_permute2x128_si256((integers)low, (integers)high, 0x31)
+                        : _mm256_permute2x128_si256((integers)low, (integers)high, 0x20));
+}
+
+INLINE reals interleave(reals a, reals b, int half) {
+    return join_halves(REALS(unpacklo)(a, b), REALS(unpackhi)(a, b), half);
 }
 
 #ifndef DOUBLES
@@ -26,10 +62,25 @@ INLINE reals at_most(reals value, reals limit) {
 }
 
 /* From intrinsics GCC forms all of a tile's products first, and then has no room for its sums. */
-INLINE reals multiply_add_pairs(reals a, reals b, reals c) {
+INLINE reals multiply_add_words(reals a, reals b, reals c) {
     reals products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(c), "=x"(products) : "x"(a), "xm"(b));
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(c), "=x"(products) : "x"(a), "x"(b));
     return c;
+}
+
+INLINE reals multiply_add_bytes(reals a, reals b, reals c) {
+    reals products;
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+            : "+x"(c), "=x"(products)
+            : "x"(a), "x"(b));
+    return c;
+}
+
+INLINE void store_in_turns(char *to, shorts even, shorts odd) {
+    reals low = (reals)_mm256_unpacklo_epi16((integers)even, (integers)odd);
+    reals high = (reals)_mm256_unpackhi_epi16((integers)even, (integers)odd);
+    store(to, join_halves(low, high, 0));
+    store(to + VECTOR_BYTES, join_halves(low, high, 1));
 }
 
 INLINE ints load_pairs(const uint8_t *from, int step) {
@@ -43,8 +94,8 @@ INLINE reals load_u8(const uint8_t *from) {
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from)));
 }
 
-INLINE reals load_u16(const uint16_t *from) {
-    return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from)));
+INLINE ints load_u16(const uint16_t *from) {
+    return (ints)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from));
 }
 
 /* Packs and shuffles work within each 128-bit half, so the middle quarters must change places. */
@@ -58,9 +109,9 @@ INLINE void store_u8(uint8_t *to, const ints values[4]) {
     store(to, _mm256_permutevar8x32_ps((reals)bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
-INLINE void store_u16(uint16_t *to, const ints values[2]) {
-    store(to,
-          swap_middle_quarters((reals)_mm256_packus_epi32((__m256i)values[0], (__m256i)values[1])));
+INLINE shorts pack_u16(const ints values[2]) {
+    return (shorts)swap_middle_quarters(
+        (reals)_mm256_packus_epi32((__m256i)values[0], (__m256i)values[1]));
 }
 
 INLINE reals last_of_two(reals value) {

@@ -1,23 +1,31 @@
 /* The compiler's own vectors: SSE2 on x86-64, NEON on Arm, and plain C anywhere else. */
 #define LEVEL baseline_level
 #define LEVEL_IN_DOUBLES baseline_doubles
-#define STEP_NS 0.3
-#define VECTOR_BYTES 16
 #define RANK 0
+#define VECTOR_BYTES 16
+
+/* A multiplication, an addition and a copy between registers take about a cycle at 3 GHz. */
+#define STEP_NS 0.3
+#define LOAD_STEPS 1.0
+
 #ifdef __aarch64__
 #include <arm_neon.h>
 #define LEVEL_NAME "NEON"
-#define TILE_VECTORS 8
+#define REGISTERS 32
+#define SPLATS_FROM_MEMORY true
 #else
 #define LEVEL_NAME "baseline"
-#define TILE_VECTORS 4
+#define REGISTERS 16
+#define SPLATS_FROM_MEMORY false
 #endif
 #ifdef __SSE2__
 #include <emmintrin.h>
-#define PAIR_STEPS 1.0
+#define WORD_STEPS 1.0
 #else
-#define PAIR_STEPS 5.0
+#define WORD_STEPS 5.0
 #endif
+
+#include <math.h>
 
 #include "cpu/simd/vector.h"
 
@@ -26,6 +34,38 @@ INLINE reals multiply_add(reals a, reals b, reals c) {
     return BY_WIDTH(vfmaq_f32, vfmaq_f64)(c, a, b);
 #else
     return a * b + c;
+#endif
+}
+
+/* Left to itself, GCC forms all of a tile's products first, and then has no room for its sums. */
+INLINE reals accumulate_product(reals a, reals b, reals c) {
+    c = multiply_add(a, b, c);
+#ifdef __x86_64__
+    __asm__ volatile("" : "+x"(c));
+#endif
+    return c;
+}
+
+INLINE reals square_root(reals value) {
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        value[lane] = BY_WIDTH(sqrtf, sqrt)(value[lane]);
+    return value;
+}
+
+INLINE reals ordinary_square_root(reals value) {
+    return square_root(value);
+}
+
+INLINE bool all_within(reals value, real lowest, real highest) {
+    return lane_total((value >= lowest) & (value <= highest)) == -LANES;
+}
+
+INLINE reals interleave(reals a, reals b, int half) {
+#ifdef DOUBLES
+    return (reals){a[half], b[half]};
+#else
+    return half ? (reals){a[2], b[2], a[3], b[3]} : (reals){a[0], b[0], a[1], b[1]};
 #endif
 }
 
@@ -47,21 +87,25 @@ typedef union two_of_ints {
 
 INLINE ints round_to_ints(reals value) {
     reals shift = splat(0x1.8p23f);
-    return (ints)(choose(value > -1.0f, value, splat(-1)) + shift) - (ints)shift;
+    return (ints)(choose(value > -0x1p21f, value, splat(-0x1p21f)) + shift) - (ints)shift;
 }
 
 INLINE reals at_most(reals value, reals limit) {
     return choose(value > limit, limit, value);
 }
 
-INLINE reals multiply_add_pairs(reals a, reals b, reals c) {
+INLINE reals multiply_add_words(reals a, reals b, reals c) {
 #ifdef __SSE2__
     ints products = (ints)_mm_madd_epi16((__m128i)a, (__m128i)b);
 #else
     ints low_a = (ints)((naturals)a << 16) >> 16, low_b = (ints)((naturals)b << 16) >> 16;
     ints products = low_a * low_b + ((ints)a >> 16) * ((ints)b >> 16);
 #endif
-    return (reals)((ints)c + products);
+    ints sums = (ints)c + products;
+#ifdef __x86_64__
+    __asm__ volatile("" : "+x"(sums));
+#endif
+    return (reals)sums;
 }
 
 INLINE ints widen_first_half(words narrow) {
@@ -85,11 +129,11 @@ INLINE reals load_u8(const uint8_t *from) {
     return __builtin_convertvector(load_bytes(from), reals);
 }
 
-INLINE reals load_u16(const uint16_t *from) {
+INLINE ints load_u16(const uint16_t *from) {
     int64_t four;
     memcpy(&four, from, sizeof four);
     int64_t __attribute__((vector_size(16))) narrow = {four};
-    return __builtin_convertvector(widen_first_half((words)narrow), reals);
+    return widen_first_half((words)narrow);
 }
 
 /* `largest` is all ones, so setting every bit of a value above it leaves `largest` when cut. */
@@ -106,8 +150,8 @@ INLINE void store_u8(uint8_t *to, const ints values[4]) {
     *(octets *)to = __builtin_convertvector(wide.both, octets);
 }
 
-INLINE void store_u16(uint16_t *to, const ints values[2]) {
-    *(words *)to = saturate(values, UINT16_MAX);
+INLINE shorts pack_u16(const ints values[2]) {
+    return (shorts)saturate(values, UINT16_MAX);
 }
 
 INLINE reals last_of_two(reals value) {

@@ -1,4 +1,4 @@
-/* Copying rows, and storing them. */
+/* Copying rows and storing them. */
 #ifndef CONV_CPU_SIMD_ROWS_H
 #define CONV_CPU_SIMD_ROWS_H
 

@@ -10,21 +10,26 @@
 INLINE reals load_as(conv_type type, const void *row, int64_t x) {
     if (type == CONV_U8)
         return load_u8((const uint8_t *)row + x);
-    if (type == CONV_U16)
-        return load_u16((const uint16_t *)row + x);
-    return load((const float *)row + x);
+    if (type == CONV_F32)
+        return load((const float *)row + x);
+    ints bits = load_u16((const uint16_t *)row + x);
+    return __builtin_convertvector(type == CONV_I16 ? (bits ^ -INT16_MIN) + INT16_MIN : bits,
+                                   reals);
+}
+
+INLINE void widen_as(conv_type type, const void *from, int64_t count, float *to) {
+    UNROLL_BY_FOUR
+    for (int64_t x = 0; x < count; x += LANES)
+        store(to + x, load_as(type, from, x));
 }
 
 static void widen(const void *from, conv_type type, int64_t count, float *to) {
-    if (type == CONV_U8) {
-        UNROLL_BY_FOUR
-        for (int64_t x = 0; x < count; x += LANES)
-            store(to + x, load_as(CONV_U8, from, x));
-    } else {
-        UNROLL_BY_FOUR
-        for (int64_t x = 0; x < count; x += LANES)
-            store(to + x, load_as(CONV_U16, from, x));
-    }
+    if (type == CONV_U8)
+        widen_as(CONV_U8, from, count, to);
+    else if (type == CONV_U16)
+        widen_as(CONV_U16, from, count, to);
+    else
+        widen_as(CONV_I16, from, count, to);
 }
 
 static void widen_to_pairs(const uint8_t *from, int step, int64_t count, float *to) {
@@ -50,11 +55,12 @@ static void weight_by_alpha(float *row, int channels, int64_t count) {
     }
 }
 
-INLINE reals finish_pixels(const problem *task, reals sums, const void *in, int64_t x) {
+INLINE reals finish_pixels(const problem *task, conv_type type, reals sums, const void *in,
+                           int64_t x) {
     reals alpha = task->alpha == ALPHA_KEPT ? load_as(task->in_type, in, x) : sums;
     alpha *= task->alpha_gain;
     if (task->alpha != ALPHA_KEPT) {
-        float opaque = (float)type_full_scale(task->out_type);
+        float opaque = (float)type_full_scale(type);
         alpha = choose(magnitude(alpha - opaque) <= OPAQUE_MARGIN * opaque, splat(opaque), alpha);
     }
     if (task->alpha == ALPHA_WEIGHTED) {
@@ -64,12 +70,18 @@ INLINE reals finish_pixels(const problem *task, reals sums, const void *in, int6
     return choose(alpha_lanes(task->channels), alpha, finish_colour(task, sums));
 }
 
-/* Rounds for an integer type, and subtracts one from each lane of `clamped` that is outside it. */
+/* Rounds for an integer type, to the distance from its lowest value. Subtracts one from each lane
+ * of `clamped` that is outside the type. */
 INLINE ints round_for(conv_type type, reals value, bool may_clamp, ints *clamped) {
+    const int32_t lowest = (int32_t)facts_of(type)->lowest,
+                  highest = (int32_t)facts_of(type)->highest;
     if (!may_clamp)
-        return round_to_ints(value);
-    ints rounded = round_to_ints(at_most(value, splat((float)type_full_scale(type) + 1)));
-    *clamped += (naturals)rounded > (uint32_t)type_full_scale(type);
+        return round_to_ints(value) - lowest;
+    ints rounded = round_to_ints(at_most(value, splat((float)highest + 1))) - lowest;
+    *clamped += (naturals)rounded > (uint32_t)(highest - lowest);
+    if (lowest < 0)
+        rounded =
+            (ints)choose(magnitude(value) <= INFINITY, (reals)rounded, (reals)((ints){0} - lowest));
     return rounded;
 }
 
@@ -79,63 +91,68 @@ INLINE int64_t count_clamped(const problem *task, ints clamped) {
                                                    : clamped & ~alpha_lanes(task->channels));
 }
 
-INLINE void store_four_as(conv_type type, void *to, const reals values[4], bool may_clamp,
-                          ints *clamped) {
-    ints rounded[4];
-    UNROLL
-    for (int k = 0; k < 4; k++)
-        rounded[k] = round_for(type, values[k], may_clamp, clamped);
-    if (type == CONV_U8) {
-        store_u8(to, rounded);
-    } else {
-        store_u16(to, rounded);
-        store_u16((uint16_t *)to + sizeof(reals) / sizeof(uint16_t), rounded + 2);
-    }
-}
-
 /* Samples are stored four vectors at a time, which as bytes fill one. */
 enum { GROUP = 4 * LANES };
 
-/* What the compiler may know of a row; each combination in use gets its own loop. */
-typedef struct row_kind {
-    conv_type type;
-    bool has_alpha, may_clamp;
-    bool is_ragged; /* the count is not whole groups, though there is room for them */
-} row_kind;
+#define FOR_EACH_IN_GROUP                                                                          \
+    UNROLL                                                                                         \
+    for (int64_t k = 0; k < 4; k++)
 
-INLINE int64_t store_groups(row_kind kind, const problem *shared, const float *sums, const void *in,
-                            int64_t count, char *out) {
+INLINE void store_group(conv_type type, char *to, const reals values[4], bool may_clamp,
+                        ints *clamped) {
+    ints rounded[4];
+    if (may_clamp)
+        FOR_EACH_IN_GROUP rounded[k] = round_for(type, values[k], true, clamped);
+    else
+        FOR_EACH_IN_GROUP rounded[k] = round_for(type, values[k], false, clamped);
+    if (type == CONV_U8) {
+        store_u8((uint8_t *)to, rounded);
+        return;
+    }
+    const int16_t lowest = (int16_t)facts_of(type)->lowest;
+    store(to, (reals)(pack_u16(rounded) ^ lowest));
+    store(to + VECTOR_BYTES, (reals)(pack_u16(rounded + 2) ^ lowest));
+}
+
+/* Writes whole groups, but counts clamped samples only within `count`. */
+INLINE int64_t store_groups_as(conv_type type, const problem *shared, const float *sums,
+                               const void *in, int64_t count, char *out) {
     const problem task = *shared; /* a copy, which the stores cannot alias */
+    const bool may_clamp = task.may_clamp || task.alpha != ALPHA_ABSENT;
+    const bool changes_colour =
+        task.scale != 1 || task.absolute || task.bias != 0 || type == CONV_F32;
     ints clamped = {0};
     for (int64_t x = 0; x < count; x += GROUP) {
         reals values[4];
-        UNROLL
-        for (int64_t k = 0; k < 4; k++) {
-            int64_t at = x + k * LANES;
-            values[k] = kind.has_alpha ? finish_pixels(&task, load(sums + at), in, at)
-                                       : finish_colour(&task, load(sums + at));
-            if (kind.is_ragged)
-                values[k] = choose(lane_numbers() < (int32_t)(count - at), values[k], splat(0));
-            if (kind.type == CONV_F32 && task.reproducible)
-                values[k] = choose(magnitude(values[k]) <= INFINITY, values[k], splat(NAN));
-            if (kind.type == CONV_F32)
-                store((float *)out + at, values[k]);
+        FOR_EACH_IN_GROUP values[k] = load(sums + x + k * LANES);
+        if (task.alpha != ALPHA_ABSENT)
+            FOR_EACH_IN_GROUP values[k] = finish_pixels(&task, type, values[k], in, x + k * LANES);
+        else if (changes_colour)
+            FOR_EACH_IN_GROUP values[k] = finish_colour(&task, values[k]);
+        if (type == CONV_F32) {
+            if (task.reproducible)
+                FOR_EACH_IN_GROUP values[k] =
+                    choose(magnitude(values[k]) <= INFINITY, values[k], splat(NAN));
+            FOR_EACH_IN_GROUP store((float *)out + x + k * LANES, values[k]);
+            continue;
         }
-        if (kind.type != CONV_F32)
-            store_four_as(kind.type, out + x * type_size(kind.type), values, kind.may_clamp,
-                          &clamped);
+        if (x + GROUP > count)
+            FOR_EACH_IN_GROUP values[k] =
+                choose(lane_numbers() < (int32_t)(count - x - k * LANES), values[k], splat(0));
+        store_group(type, out + x * type_size(type), values, may_clamp, &clamped);
     }
-    return count_clamped(&task, clamped);
+    return may_clamp && type != CONV_F32 ? count_clamped(&task, clamped) : 0;
 }
 
-INLINE int64_t store_groups_as(conv_type type, const problem *task, const float *sums,
-                               const void *in, int64_t count, void *out) {
-    if (task->alpha != ALPHA_ABSENT)
-        return store_groups((row_kind){type, .has_alpha = true, .may_clamp = true}, task, sums, in,
-                            count, out);
-    if (task->may_clamp)
-        return store_groups((row_kind){type, .may_clamp = true}, task, sums, in, count, out);
-    return store_groups((row_kind){.type = type}, task, sums, in, count, out);
+static int64_t store_groups(const problem *task, const float *sums, const void *in, int64_t count,
+                            void *out) {
+    if (task->out_type == CONV_U8)
+        return store_groups_as(CONV_U8, task, sums, in, count, out);
+    if (task->out_type == CONV_U16)
+        return store_groups_as(CONV_U16, task, sums, in, count, out);
+    if (task->out_type == CONV_I16)
+        return store_groups_as(CONV_I16, task, sums, in, count, out);
+    return store_groups_as(CONV_F32, task, sums, in, count, out);
 }
 
 static int64_t store_part_of_group(const problem *task, const float *sums, const void *in,
@@ -148,9 +165,7 @@ static int64_t store_part_of_group(const problem *task, const float *sums, const
         memset(&padded_in, 0, sizeof padded_in);
         memcpy(&padded_in, in, (size_t)(count * type_size(task->in_type)));
     }
-    row_kind kind = {task->out_type, task->alpha != ALPHA_ABSENT, .may_clamp = true,
-                     .is_ragged = true};
-    int64_t clamped = store_groups(kind, task, sums, &padded_in, count, (char *)&padded_out);
+    int64_t clamped = store_groups(task, sums, &padded_in, count, &padded_out);
     memcpy(out, &padded_out, (size_t)(count * type_size(task->out_type)));
     return clamped;
 }
@@ -158,13 +173,7 @@ static int64_t store_part_of_group(const problem *task, const float *sums, const
 static int64_t store_row(const problem *task, const void *row, const void *in, int64_t count,
                          void *out) {
     const float *sums = row;
-    int64_t whole = count - count % GROUP, clamped;
-    if (task->out_type == CONV_U8)
-        clamped = store_groups_as(CONV_U8, task, sums, in, whole, out);
-    else if (task->out_type == CONV_U16)
-        clamped = store_groups_as(CONV_U16, task, sums, in, whole, out);
-    else
-        clamped = store_groups_as(CONV_F32, task, sums, in, whole, out);
+    int64_t whole = count - count % GROUP, clamped = store_groups(task, sums, in, whole, out);
     if (whole < count)
         clamped += store_part_of_group(
             task, sums + whole, (const char *)in + whole * type_size(task->in_type), count - whole,

@@ -1,9 +1,11 @@
 /* Builds a level from the vector operations of the file that includes this one. */
 #include "cpu/simd/ordered_sums.h"
+#include "cpu/simd/row_sums.h"
 #include "cpu/simd/rows.h"
+#include "cpu/simd/tile_filters.h"
 #ifndef DOUBLES
 #include "cpu/simd/box_sums.h"
-#include "cpu/simd/tile_filters.h"
+#include "cpu/simd/dealing.h"
 #endif
 
 const simd_level BY_WIDTH(LEVEL, LEVEL_IN_DOUBLES) = {
@@ -13,17 +15,29 @@ const simd_level BY_WIDTH(LEVEL, LEVEL_IN_DOUBLES) = {
     .lanes = LANES,
     .tile_samples = TILE_SAMPLES,
     .step_ns = STEP_NS,
-    .pair_steps = PAIR_STEPS,
+    .fetches_by_column = FETCHES_BY_COLUMN,
+    .tallest_column = TALLEST_COLUMN,
+#ifdef HAS_BYTE_PRODUCTS
+    .multiplies_bytes = true,
+#endif
+    /* A tap of bytes is two instructions on twice the samples. */
+    .tap_steps = {1, WORD_STEPS, 1, 1},
+    .load_steps = LOAD_STEPS,
+#ifdef SHIFTS_LANES
+    .shifts_lanes = true,
+#endif
     .doubles = &LEVEL_IN_DOUBLES,
     .copy = copy_bytes,
     .store = store_row,
+    .filter = filter_rows,
+    .filter_row = filter_row,
     .add_filter_row = add_filter_row,
 #ifndef DOUBLES
+    .deal = deal,
+    .collect = collect,
     .widen = widen,
     .widen_to_pairs = widen_to_pairs,
     .weight_by_alpha = weight_by_alpha,
-    .filter_floats = filter_floats,
-    .filter_pairs = filter_pairs,
     .accumulate = accumulate,
     .add_shifted = add_shifted,
     .slide = slide,

@@ -1,122 +1,197 @@
-/* Rows of tiles, each summed and then stored as output samples. */
+/* Rows of tiles, summed and then stored as output samples. Plain reals and bytes go straight from
+ * the registers; anything else goes by way of a chunk that stays in the L1 cache. */
 #ifndef CONV_CPU_SIMD_TILE_FILTERS_H
 #define CONV_CPU_SIMD_TILE_FILTERS_H
 
 #include "base/numbers.h"
-#include "cpu/simd/samples.h"
+#include "core/types.h"
+#include "cpu/simd/hypot.h"
+#include "cpu/simd/rows.h"
 #include "cpu/simd/tiles.h"
 
-_Static_assert(TILE_SAMPLES % GROUP == 0, "a tile's row is stored in whole groups");
+enum { CHUNK_VECTORS = 1024 / VECTOR_BYTES, CHUNK_SAMPLES = CHUNK_VECTORS * LANES };
 
-INLINE char *target_at(const target *to, conv_type type, int row, int64_t x) {
-    return to->out + row * to->out_stride + x * type_size(type);
+typedef reals chunk[TILE_ROWS][CHUNK_VECTORS];
+
+/* Runs the next statement for each `row`, and each vector `v` of `count` samples. */
+#define FOR_EACH_IN_CHUNK(count)                                                                   \
+    for (int row = 0; row < TILE_ROWS; row++)                                                      \
+        for (int64_t v = 0; v * LANES < (count); v++)
+
+TILE_SUMMER(sum_reals, TAP_REAL)
+#ifndef DOUBLES
+TILE_SUMMER(sum_words, TAP_WORDS)
+TILE_SUMMER(sum_matrix, TAP_MATRIX)
+#endif
+
+/* For the forms whose sums come out as reals. */
+INLINE __typeof__(&sum_reals) summer_for(tap_form form) {
+#ifndef DOUBLES
+    if (form != TAP_REAL)
+        return form == TAP_WORDS ? sum_words : sum_matrix;
+#endif
+    (void)form;
+    return sum_reals;
 }
 
-/* Takes part of a tile, by way of memory. Returns the clamped samples. */
-INLINE int64_t store_tile_by_rows(const target *to, int64_t x, tile sums) {
-    reals spilled[TILE_ROWS][TILE_VECTORS];
-    FOR_EACH_IN_TILE {
-        spilled[row][v] = sums[row][v];
+#if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
+#include "cpu/simd/short_sums.h"
+
+TILE_SUMMER(sum_bytes, TAP_BYTES)
+#endif
+
+/* Returns the block after the sum's last. */
+static const tap_block *sum_chunk(const tap_list *list, const tap_block *block, void *const *rows,
+                                  int64_t x, int64_t count, chunk sums, lookahead *ahead) {
+#if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
+    if (list->form == TAP_BYTES) {
+        reals narrow[TILE_ROWS][CHUNK_VECTORS / 2];
+        sum_bytes(list, block, rows, x, x + count,
+                  &(tile_store){.rows = (char *)narrow, .stride = sizeof *narrow, .gain = 1},
+                  ahead);
+        for (int row = 0; row < TILE_ROWS; row++)
+            widen_shorts(narrow[row], count, (float)list->unit, sums[row]);
+        return list->blocks + list->block_count;
     }
+#endif
+    tile_store to = {.rows = (char *)sums, .stride = sizeof *sums, .gain = (real)list->unit};
+    summer_for(list->form)(list, block, rows, x, x + count, &to, ahead);
+    while (block->ending == SUM_GOES_ON)
+        block++;
+    return block + 1;
+}
+
+/* The same for a term, or all of a list without any. Its running sums are added up in doubles. */
+static const tap_block *sum_term(const tap_list *list, const tap_block *block, void *const *rows,
+                                 int64_t x, int64_t count, chunk sums, lookahead *ahead) {
+    const tap_block *end = list->blocks + list->block_count;
+    block = sum_chunk(list, block, rows, x, count, sums, ahead);
+    if (block == end || block[-1].ending == TERM_ENDS)
+        return block;
+    doubles totals[TILE_ROWS][CHUNK_VECTORS];
+    FOR_EACH_IN_CHUNK(count) {
+        totals[row][v] = __builtin_convertvector(sums[row][v], doubles);
+    }
+    do {
+        block = sum_chunk(list, block, rows, x, count, sums, ahead);
+        FOR_EACH_IN_CHUNK(count) {
+            totals[row][v] += __builtin_convertvector(sums[row][v], doubles);
+        }
+    } while (block != end && block[-1].ending != TERM_ENDS);
+    FOR_EACH_IN_CHUNK(count) {
+        sums[row][v] = __builtin_convertvector(totals[row][v], reals);
+    }
+    return block;
+}
+
+static void sum_in_place(const tap_list *list, void *const *rows, int64_t first, const target *to,
+                         int64_t x, int64_t end, lookahead *ahead) {
+    tile_store direct = {.rows = to->out + x * (int64_t)sizeof(real),
+                         .stride = to->out_stride,
+                         .gain = to->task ? (real)to->task->scale : 1};
+    summer_for(list->form)(list, list->blocks, rows, first + x, first + end, &direct, ahead);
+}
+
+/* Returns whether the sums could go straight from the registers. */
+static bool filter_plainly(const tap_list *list, void *const *rows, int64_t first, const target *to,
+                           lookahead *ahead) {
+    if (list->form == TAP_WORDS || list->form == TAP_BYTES || list->sum_count > 1 ||
+        list->term_count > 0)
+        return false;
+    if (!to->task) {
+        sum_in_place(list, rows, first, to, 0, to->samples, ahead);
+        return true;
+    }
+    if (to->rows < TILE_ROWS || to->samples < TILE_SAMPLES || !stores_plain_reals(to->task))
+        return false;
+    /* The first and last tiles overlap the others. */
+    int64_t end = to->samples - (to->samples - to->lead) % TILE_SAMPLES;
+    if (to->lead > 0)
+        sum_in_place(list, rows, first, to, 0, TILE_SAMPLES, ahead);
+    sum_in_place(list, rows, first, to, to->lead, end, ahead);
+    if (end < to->samples)
+        sum_in_place(list, rows, first, to, to->samples - TILE_SAMPLES, to->samples, ahead);
+    return true;
+}
+
+/* Returns how many samples of each row could go straight from the registers as bytes. */
+static int64_t filter_to_bytes(const tap_list *list, void *const *rows, int64_t first,
+                               const target *to, lookahead *ahead, int64_t *clamped) {
+    const problem *task = to->task;
+    if ((list->form != TAP_REAL && list->form != TAP_WORDS) || list->sum_count > 1 ||
+        list->term_count > 0 || to->rows < TILE_ROWS || !task || task->out_type != CONV_U8 ||
+        !only_scales(task))
+        return 0;
+    ints outside = {0};
+    int64_t whole = to->samples - to->samples % TILE_SAMPLES;
+    tile_store direct = {to->out, to->out_stride, (real)(list->unit * task->scale), task, &outside};
+    summer_for(list->form)(list, list->blocks, rows, first, first + whole, &direct, ahead);
+    *clamped -= lane_total(outside);
+    return whole;
+}
+
+static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t first,
+                                const target *to, lookahead *ahead) {
+    static const problem as_they_are = {.in_type = BY_WIDTH(CONV_F32, CONV_F64),
+                                        .out_type = BY_WIDTH(CONV_F32, CONV_F64),
+                                        .scale = 1};
+    const problem *task = to->task ? to->task : &as_they_are;
+    const int64_t in_size = task->alpha == ALPHA_ABSENT ? 0 : type_size(task->in_type);
+    const int64_t out_size = type_size(task->out_type);
+    const bool keeps_sums = stores_plain_reals(task) && task->scale == 1;
     int64_t clamped = 0;
-    for (int row = 0; row < to->rows; row++)
-        clamped += store_row(to->task, (const float *)spilled[row],
-                             to->in + row * to->in_stride + x * type_size(to->task->in_type),
-                             min64(TILE_SAMPLES, to->samples - x),
-                             target_at(to, to->task->out_type, row, x));
+    int64_t x = filter_to_bytes(list, rows, first, to, ahead, &clamped);
+    for (int64_t count; x < to->samples; x += count) {
+        chunk terms[CONV_MAX_TERMS];
+        count = x < to->lead ? to->lead : min64(CHUNK_SAMPLES, to->samples - x);
+        const tap_block *block = list->blocks;
+        for (int t = 0; t == 0 || t < list->term_count; t++)
+            block = sum_term(list, block, rows, first + x, count, terms[t], ahead);
+        for (int row = 0; row < to->rows; row++) {
+            if (list->term_count > 0)
+                take_hypot(terms[0][row], list->term_count, sizeof(chunk) / VECTOR_BYTES, count);
+            const char *in = in_size ? to->in + row * to->in_stride + x * in_size : NULL;
+            char *out = to->out + row * to->out_stride + x * out_size;
+            if (keeps_sums)
+                copy_bytes(terms[0][row], count * out_size, out);
+            else
+                clamped += store_row(task, terms[0][row], in, count, out);
+        }
+    }
     return clamped;
 }
 
-INLINE void store_integer_tile(conv_type type, const target *to, int64_t x, tile values,
-                               ints *clamped) {
-    const bool may_clamp = to->task->may_clamp || to->task->alpha != ALPHA_ABSENT;
-    UNROLL
-    for (int row = 0; row < TILE_ROWS; row++) {
-        UNROLL
-        for (int64_t v = 0; v < TILE_VECTORS; v += 4)
-            store_four_as(type, target_at(to, type, row, x + v * LANES), &values[row][v], may_clamp,
-                          clamped);
-    }
-}
-
-/* Takes a whole tile, straight from the registers. */
-INLINE void store_tile(const target *to, int64_t x, tile sums, ints *clamped) {
-    const problem *task = to->task;
-    if (task->alpha != ALPHA_ABSENT) {
-        FOR_EACH_IN_TILE {
-            sums[row][v] =
-                finish_pixels(task, sums[row][v], to->in + row * to->in_stride, x + v * LANES);
-        }
-    } else if (task->absolute || task->bias != 0) {
-        FOR_EACH_IN_TILE {
-            sums[row][v] = finish_colour(task, sums[row][v]);
-        }
-    } else if (task->scale != 1) {
-        FOR_EACH_IN_TILE {
-            sums[row][v] = multiply_add(sums[row][v], splat((real)task->scale), splat(0));
-        }
-    }
-    if (task->out_type == CONV_U8)
-        store_integer_tile(CONV_U8, to, x, sums, clamped);
-    else if (task->out_type == CONV_U16)
-        store_integer_tile(CONV_U16, to, x, sums, clamped);
-    else
-        FOR_EACH_IN_TILE {
-            store((float *)target_at(to, CONV_F32, row, x) + v * LANES, sums[row][v]);
-        }
-}
-
-INLINE void fetch_tile(const char *rows, int64_t stride, int64_t x, int sample_size) {
-    UNROLL
-    for (int byte = 0; byte < TILE_SAMPLES * (int)sizeof(float); byte += CACHE_LINE) {
-        UNROLL
-        for (int row = 0; row < TILE_ROWS; row++)
-            __builtin_prefetch(rows + row * stride + x * sample_size + byte, 0, 2);
-        if (byte + CACHE_LINE >= TILE_SAMPLES * sample_size)
-            break;
-    }
-}
-
-INLINE int64_t filter_tiles(tap_kind kind, const tap_list *list, void *const *rows,
-                            const target *shared) {
-    const target to = *shared; /* a copy, which the stores cannot alias */
-    const int in_size = kind.pairs ? 1 : type_size(to.task->in_type);
-    ints clamped_lanes = {0};
+#if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
+static int64_t filter_bytes(const tap_list *list, void *const *rows, const target *to,
+                            lookahead *ahead) {
+    const short_finish how = short_finish_for(list, to->task);
+    const int64_t most = CHUNK_VECTORS * sizeof(shorts) / sizeof(int16_t);
     int64_t clamped = 0;
-    for (int64_t x = 0; x < to.samples; x += TILE_SAMPLES) {
-        tile sums;
-        if (to.in_ahead)
-            fetch_tile(to.in_ahead, to.in_stride, x, in_size);
-        if (!kind.pairs && to.out_ahead)
-            fetch_tile(to.out_ahead, to.out_stride, x, sizeof(float));
-        sum_tile(kind, list, rows, x, sums);
-        if (to.rows == TILE_ROWS && x + TILE_SAMPLES <= to.samples)
-            store_tile(&to, x, sums, &clamped_lanes);
-        else
-            clamped += store_tile_by_rows(&to, x, sums);
+    for (int64_t x = 0; x < to->samples; x += most) {
+        chunk sums;
+        shorts outside = {0};
+        int64_t count = min64(most, to->samples - x);
+        sum_bytes(list, list->blocks, rows, x, x + count,
+                  &(tile_store){.rows = (char *)sums, .stride = sizeof *sums, .gain = 1}, ahead);
+        for (int row = 0; row < to->rows; row++)
+            store_shorts(&how, sums[row], count,
+                         to->out + row * to->out_stride + x * (how.is_u8 ? 1 : 2), &outside);
+        if (how.may_clamp)
+            clamped += lane_total(((ints)-outside & UINT16_MAX) + ((ints)-outside >> 16));
     }
-    return clamped + count_clamped(to.task, clamped_lanes);
+    return clamped;
 }
+#endif
 
-/* Functions of their own, so that each loop has all the registers to itself. */
-#define TILE_FILTER(name, ...)                                                                     \
-    static __attribute__((noinline)) int64_t name(const tap_list *list, void *const *rows,         \
-                                                  const target *to) {                              \
-        return filter_tiles((tap_kind){__VA_ARGS__}, list, rows, to);                              \
-    }
-
-/* The commonest size has so few taps that looping over them would take a tenth of its time. */
-TILE_FILTER(filter_three_by_three, .side = 3)
-TILE_FILTER(filter_one_sum, .several_sums = false)
-TILE_FILTER(filter_several_sums, .several_sums = true)
-TILE_FILTER(filter_pairs, .pairs = true)
-
-static int64_t filter_floats(const tap_list *list, void *const *rows, const target *to) {
-    const tap_block *first = list->blocks;
-    if (list->count == 1 && first->left + first->top == 0 && first->columns == 3 &&
-        first->rows == 3)
-        return filter_three_by_three(list, rows, to);
-    return (list->has_several_sums ? filter_several_sums : filter_one_sum)(list, rows, to);
+static int64_t filter_rows(const tap_list *list, void *const *rows, int64_t first, const target *to,
+                           lookahead *ahead) {
+#if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
+    if (list->divisor)
+        return filter_bytes(list, rows, to, ahead);
+#endif
+    return filter_plainly(list, rows, first, to, ahead)
+               ? 0
+               : filter_by_chunks(list, rows, first, to, ahead);
 }
 
 #endif

@@ -1,13 +1,14 @@
-/* Direct sums on a tile of TILE_ROWS by TILE_VECTORS registers. With `pairs`, the same registers
- * hold integers: two samples, two weights or one sum in each lane. */
+/* Sums on a tile of TILE_ROWS by TILE_VECTORS registers. Under integer taps the same registers hold
+ * integers; under TAP_BYTES, the sums of even and of odd samples take turns. */
 #ifndef CONV_CPU_SIMD_TILES_H
 #define CONV_CPU_SIMD_TILES_H
 
-#include "cpu/simd/vector.h"
-
-_Static_assert(TILE_ROWS == 3, "add_column() spells out the rows");
+#include "cpu/simd/rows.h"
 
 typedef reals tile[TILE_ROWS][TILE_VECTORS];
+
+/* A small tile is soon done, and has too little arithmetic to hide a fetch for each column. */
+enum { FETCHES_BY_COLUMN = TILE_VECTORS >= 4 };
 
 /* Runs the next statement for each `row` and vector `v`. */
 #define FOR_EACH_IN_TILE                                                                           \
@@ -16,90 +17,224 @@ typedef reals tile[TILE_ROWS][TILE_VECTORS];
         UNROLL                                                                                     \
     for (int64_t v = 0; v < TILE_VECTORS; v++)
 
-/* What the compiler may know of the taps; each combination in use gets its own loop. */
-typedef struct tap_kind {
-    bool pairs, several_sums;
-    int side; /* of a filter that is one square block; 0 for any other */
-} tap_kind;
+/* The registers that the sums and a vector of samples leave, less one for a product. */
+enum { WEIGHT_REGISTERS = REGISTERS - TILE_ROWS * TILE_VECTORS - 2 };
 
-/* Adds one input row to the tile's rows `first` to `last`. `weight` is the one for row 0, and each
- * row further down sees the input one tap earlier. */
-INLINE void add_input_row(bool pairs, tile sums, const float *input, const tap *weight, int first,
-                          int last) {
-    UNROLL
-    for (int64_t v = 0; v < TILE_VECTORS; v++) {
-        reals samples = load(input + v * LANES);
-        if (first < last)
-            samples = in_register(samples);
-        UNROLL
-        for (int row = first; row <= last; row++) {
-            /* Where a product takes a register too, 16 leave none for a third weight. */
-            bool is_crowded = pairs && TILE_VECTORS == 4 && row - first == 2;
-            reals weights =
-                splat((is_crowded ? (const tap *)load_afresh(weight - row) : weight - row)->weight);
-            sums[row][v] = pairs ? multiply_add_pairs(samples, weights, sums[row][v])
-                                 : multiply_add(samples, weights, sums[row][v]);
+/* Where a load can fill a vector with one weight, only the size of the code limits a column. */
+enum { TALLEST_COLUMN = SPLATS_FROM_MEMORY ? 9 : WEIGHT_REGISTERS };
+
+INLINE int64_t tile_samples(tap_form form) {
+    return form == TAP_BYTES ? TILE_VECTORS / 2 * VECTOR_BYTES : TILE_SAMPLES;
+}
+
+/* Vector `v` of a tile that starts at sample `x`. */
+INLINE reals load_samples(tap_form form, const void *row, int64_t x, int64_t v) {
+    if (form == TAP_BYTES)
+        return load((const uint8_t *)row + x + v / 2 * VECTOR_BYTES + v % 2);
+    return load((const real *)row + x + v * LANES);
+}
+
+INLINE reals add_product(tap_form form, reals samples, reals weights, reals sums) {
+#ifndef DOUBLES
+    if (form == TAP_WORDS)
+        return multiply_add_words(samples, weights, sums);
+#endif
+#if !defined DOUBLES && defined HAS_BYTE_PRODUCTS
+    if (form == TAP_BYTES)
+        return multiply_add_bytes(samples, weights, sums);
+#endif
+    (void)form;
+    return accumulate_product(samples, weights, sums);
+}
+
+INLINE bool reaches_tile(int64_t row) {
+    return row >= 0 && row < TILE_ROWS;
+}
+
+/* The weights stay in registers, where no more than TILE_ROWS are in use at once. */
+INLINE void add_keeping_weights(tap_form form, int height, tile sums, void *const *rows, int64_t x,
+                                const real *taps) {
+    reals weights[TALLEST_COLUMN];
+    FOR_EACH_BELOW(y, height + TILE_ROWS - 1) FOR_EACH_BELOW(v, TILE_VECTORS) {
+        if (y < height && v == 0)
+            weights[y] = splat(taps[y]);
+        reals samples = load_samples(form, rows[y], x, v);
+        FOR_EACH_BELOW(k, height) {
+            if (reaches_tile(y - k))
+                sums[y - k][v] = add_product(form, samples, weights[k], sums[y - k][v]);
         }
     }
 }
 
-INLINE void add_column(bool pairs, tile sums, void *const *rows, int64_t x, const tap *taps,
-                       int64_t height) {
-    add_input_row(pairs, sums, (const real *)rows[0] + x, taps, 0, 0);
-    add_input_row(pairs, sums, (const real *)rows[1] + x, taps + 1, 0, 1);
-    for (int64_t k = 2; k < height; k++)
-        add_input_row(pairs, sums, (const real *)rows[k] + x, taps + k, 0, 2);
-    add_input_row(pairs, sums, (const real *)rows[height] + x, taps + height, 1, 2);
-    add_input_row(pairs, sums, (const real *)rows[height + 1] + x, taps + height + 1, 2, 2);
+/* A row's samples stay in registers, and the weights are loaded again for each row. */
+INLINE void add_keeping_samples(tap_form form, int height, tile sums, void *const *rows, int64_t x,
+                                const real *taps) {
+    FOR_EACH_BELOW(y, height + TILE_ROWS - 1) {
+        reals samples[TILE_VECTORS];
+        FOR_EACH_BELOW(v, TILE_VECTORS) samples[v] = load_samples(form, rows[y], x, v);
+        __asm__ volatile("" : "+r"(taps)); /* or the compiler would try to keep them */
+        FOR_EACH_BELOW(k, height) FOR_EACH_BELOW(v, TILE_VECTORS) {
+            if (reaches_tile(y - k))
+                sums[y - k][v] = add_product(form, samples[v], splat(taps[k]), sums[y - k][v]);
+        }
+    }
 }
 
-/* Returns the taps after the block's. */
-INLINE const tap *add_block(bool pairs, tile sums, const tap_block *block, void *const *rows,
-                            int64_t x, int64_t spacing, const tap *taps) {
-    const int64_t height = block->rows;
-    const tap *end = taps + height * block->columns;
-    rows += block->top;
-    x += block->left * spacing;
-    if (height > 1) {
-        for (; taps < end; taps += height, x += spacing)
-            add_column(pairs, sums, rows, x, taps, height);
-        return end;
-    }
-    for (; taps < end; taps++, x += spacing) {
-        UNROLL
-        for (int k = 0; k < TILE_ROWS; k++)
-            add_input_row(pairs, sums, (const real *)rows[k] + x, taps + k, k, k);
-    }
-    return end;
+INLINE void add_column(tap_form form, int height, tile sums, void *const *rows, int64_t x,
+                       const real *taps) {
+    int room = WEIGHT_REGISTERS + (form == TAP_REAL); /* which is fused, or never so tall */
+    if (room >= TILE_ROWS || height <= room)
+        add_keeping_weights(form, height, sums, rows, x, taps);
+    else
+        add_keeping_samples(form, height, sums, rows, x, taps);
 }
 
-INLINE void sum_tile(tap_kind kind, const tap_list *list, void *const *rows, int64_t x, tile sums) {
-    doubles totals[TILE_ROWS][TILE_VECTORS];
-    FOR_EACH_IN_TILE {
-        sums[row][v] = splat(0);
-        if (kind.several_sums)
-            totals[row][v] = (doubles){0};
-    }
-    const tap *taps = list->taps;
+INLINE void add_matrix_row(bool has_zeros, tile sums, const real *input, const real *taps) {
+    reals samples[TILE_VECTORS];
     UNROLL
-    for (int64_t k = 0; k < kind.side; k++)
-        add_column(kind.pairs, sums, rows, x + k * list->spacing, taps + k * kind.side, kind.side);
-    for (int k = 0; kind.side == 0 && k < list->count; k++) {
-        taps = add_block(kind.pairs, sums, &list->blocks[k], rows, x, list->spacing, taps);
-        if (kind.several_sums && list->blocks[k].ends_sum)
-            FOR_EACH_IN_TILE {
-                totals[row][v] += __builtin_convertvector(sums[row][v], doubles);
-                sums[row][v] = splat(0);
+    for (int64_t v = 0; v < TILE_VECTORS; v++)
+        samples[v] = load(input + v * LANES);
+    UNROLL
+    for (int row = 0; row < TILE_ROWS; row++) {
+        if (has_zeros && taps[row] == 0)
+            continue;
+        UNROLL
+        for (int64_t v = 0; v < TILE_VECTORS; v++)
+            sums[row][v] = accumulate_product(samples[v], splat(taps[row]), sums[row][v]);
+    }
+}
+
+INLINE void add_matrix(bool has_zeros, tile sums, void *const *rows, int count, int64_t x,
+                       const real *taps, lookahead *ahead) {
+    for (int k = 0; k < count; k++, taps += TILE_ROWS) {
+        if (FETCHES_BY_COLUMN && k % MATRIX_ROWS_PER_CALL == 0)
+            lookahead_fetch(ahead);
+        add_matrix_row(has_zeros, sums, (const real *)rows[k] + x, taps);
+    }
+}
+
+/* Each height has its own loop, in which the compiler knows it. */
+#define COLUMNS_OF(height)                                                                         \
+    case height:                                                                                   \
+        for (int k = block->columns; (height) <= TALLEST_COLUMN && k > 0; k--) {                   \
+            if (FETCHES_BY_COLUMN)                                                                 \
+                lookahead_fetch(ahead);                                                            \
+            add_column(form, height, sums, rows, x, taps);                                         \
+            taps += (height), x += list->spacing;                                                  \
+        }                                                                                          \
+        return;
+
+INLINE void add_block(tap_form form, tile sums, const tap_list *list, const tap_block *block,
+                      void *const *rows, int64_t x, lookahead *ahead) {
+    const real *taps = (const real *)list->taps + block->first_tap;
+    rows += block->top;
+    x += block->left;
+    if (form == TAP_MATRIX) {
+        if (block->rows == FULL_MATRIX)
+            add_matrix(false, sums, rows, block->columns, x, taps, ahead);
+        else
+            add_matrix(true, sums, rows, block->columns, x, taps, ahead);
+        return;
+    }
+    switch (block->rows) {
+        COLUMNS_OF(1)
+        COLUMNS_OF(2)
+        COLUMNS_OF(3)
+        COLUMNS_OF(4)
+        COLUMNS_OF(5)
+        COLUMNS_OF(6)
+        COLUMNS_OF(7)
+        COLUMNS_OF(8)
+        COLUMNS_OF(9)
+    default:
+        break;
+    }
+}
+
+/* Where whole tiles go, straight from the registers. */
+typedef struct tile_store {
+    char *rows;
+    int64_t stride;
+    real gain;
+    /* If set, the rows take this problem's bytes, and `clamped` counts down as in round_for(). */
+    const problem *to_bytes;
+    ints *clamped;
+} tile_store;
+
+#ifndef DOUBLES
+INLINE void store_bytes(tile sums, bool may_clamp, char *out, const tile_store *to) {
+    enum { ROWS_IN_GROUP = 4 / TILE_VECTORS };
+    const int64_t stride = to->stride;
+    ints clamped = {0};
+    FOR_EACH_BELOW(group, TILE_ROWS / ROWS_IN_GROUP) {
+        ints rounded[4];
+        uint8_t bytes[ROWS_IN_GROUP][TILE_SAMPLES];
+        FOR_EACH_IN_GROUP rounded[k] =
+            round_for(CONV_U8, sums[group * ROWS_IN_GROUP + k / TILE_VECTORS][k % TILE_VECTORS],
+                      may_clamp, &clamped);
+        store_u8(ROWS_IN_GROUP == 1 ? (uint8_t *)out + group * stride : (uint8_t *)bytes, rounded);
+        if (ROWS_IN_GROUP > 1)
+            FOR_EACH_BELOW(k, ROWS_IN_GROUP) {
+                memcpy(out + (group * ROWS_IN_GROUP + k) * stride, bytes[k], TILE_SAMPLES);
             }
     }
+    if (may_clamp)
+        *to->clamped += clamped;
+}
+#endif
+
+/* One running sum, which starts at `first`, for the tile at sample `x`. */
+INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first, void *const *rows,
+                     int64_t x, const tile_store *to, char *out, lookahead *ahead) {
+    tile sums;
     FOR_EACH_IN_TILE {
-        if (kind.several_sums)
-            sums[row][v] += __builtin_convertvector(totals[row][v], reals);
-        if (kind.pairs)
-            sums[row][v] = list->unit * __builtin_convertvector((ints)sums[row][v], reals);
+        sums[row][v] = splat(0);
+    }
+    const tap_block *block = first;
+    if (!FETCHES_BY_COLUMN)
+        lookahead_fetch(ahead);
+    do
+        add_block(form, sums, list, block, rows, x, ahead);
+    while (block++->ending == SUM_GOES_ON);
+    if (form == TAP_WORDS)
+        FOR_EACH_IN_TILE {
+            sums[row][v] = __builtin_convertvector((ints)sums[row][v], reals);
+        }
+    if (form != TAP_BYTES && to->gain != 1)
+        FOR_EACH_IN_TILE {
+            sums[row][v] = multiply_add(sums[row][v], splat(to->gain), splat(0));
+        }
+#ifndef DOUBLES
+    if ((form == TAP_REAL || form == TAP_WORDS) && to->to_bytes) {
+        if (to->to_bytes->may_clamp)
+            store_bytes(sums, true, out, to);
+        else
+            store_bytes(sums, false, out, to);
+        return;
+    }
+#endif
+    const int64_t stride = to->stride;
+    FOR_EACH_IN_TILE {
+        store(out + row * stride + v * VECTOR_BYTES, sums[row][v]);
     }
 }
 
+/* Defines a function for the tiles from sample `x` to `end`. Each tile is a call: in a loop, the
+ * compiler would keep the stores' constants in registers and some of the sums in memory. */
+#define TILE_SUMMER(name, form)                                                                    \
+    static __attribute__((noinline)) void name##_once(                                             \
+        const tap_list *list, const tap_block *first, void *const *rows, int64_t x,                \
+        const tile_store *to, char *out, lookahead *ahead) {                                       \
+        sum_tile(form, list, first, rows, x, to, out, ahead);                                      \
+    }                                                                                              \
+    static void name(const tap_list *list, const tap_block *first, void *const *rows, int64_t x,   \
+                     int64_t end, const tile_store *to, lookahead *ahead) {                        \
+        const int64_t step = to->to_bytes ? TILE_SAMPLES : TILE_VECTORS * VECTOR_BYTES;            \
+        for (char *out = to->rows; x < end; x += tile_samples(form), out += step)                  \
+            name##_once(list, first, rows, x, to, out, ahead);                                     \
+    }
+
+#ifndef DOUBLES
 static double exercise(int steps) {
     volatile float opaque = 0.5f; /* keeps the compiler from working the sums out itself */
     reals factor = splat(opaque);
@@ -107,7 +242,7 @@ static double exercise(int steps) {
     FOR_EACH_IN_TILE {
         sums[row][v] = splat(opaque);
     }
-    for (int step = 0; step < steps; step++)
+    for (int k = 0; k < steps; k++)
         FOR_EACH_IN_TILE {
             sums[row][v] = multiply_add(sums[row][v], factor, factor);
         }
@@ -116,5 +251,6 @@ static double exercise(int steps) {
     }
     return 2.0 * steps * TILE_ROWS * TILE_SAMPLES;
 }
+#endif
 
 #endif

@@ -18,7 +18,7 @@ typedef struct buffers {
 
 static buffers take_buffers(strip *part) {
     int64_t samples = strip_padded_samples(part);
-    buffers taken = {.block = strip_take_ring(part, part->task->filter->trimmed.height, samples)};
+    buffers taken = {.block = strip_take_rows(part, part->task->filter->trimmed.height, samples)};
     taken.totals = arena_take(&part->scratch, samples + part->simd->tile_samples, sizeof(double));
     taken.columns = strip_take_row(part, samples);
     taken.sums = strip_take_row(part, strip_samples(part));
@@ -65,7 +65,7 @@ static void filter(strip *part, const void *prepared) {
         strip_load(part, k, 0, rows.block[k]);
     for (int64_t y = 0; y < part->work.out.height; y++) {
         int64_t phase = y % box->height;
-        float *newest = rows.block[phase + box->height - 1];
+        float *newest = rows.block[(phase + box->height - 1) % box->height];
         strip_load(part, y + box->height - 1, 0, newest);
         if (phase == 0)
             sum_tails(part, &rows);
@@ -77,7 +77,13 @@ static void filter(strip *part, const void *prepared) {
     }
 }
 
-static const strip_method block_sums = {.reserve = reserve, .filter = filter};
+static footprint footprint_of(const problem *task, int64_t layout) {
+    (void)layout;
+    return (footprint){.rows = task->filter->trimmed.height + 4};
+}
+
+static const strip_method block_sums = {
+    .footprint = footprint_of, .reserve = reserve, .filter = filter};
 
 static const char *refusal(const device *where, const problem *task, const band *work) {
     const char *why = box_refusal(task);
@@ -92,7 +98,7 @@ static cost estimate(const device *where, const problem *task, const band *work)
 
 const variant block_box_variant = {.name = "box by blocks",
                                    .algorithm = CONV_ALGORITHM_SEPARABLE,
-                                   .serves = WITH_TERMS_ONLY,
+                                   .serves = WITH_TERMS_ONLY | WITH_SIGNED,
                                    .refusal = refusal,
                                    .estimate = estimate,
                                    .method = &block_sums};

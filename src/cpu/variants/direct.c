@@ -1,155 +1,123 @@
-/* Every tap in turn, on register tiles: in floats, or for 8-bit pixels in integers. */
-#include <math.h>
-#include <stdlib.h>
+/* Every tap in turn, on register tiles. Each page of the filter has a ring of its own. */
+#include "cpu/variants/direct.h"
 
-#include "base/error.h"
-#include "cpu/ring.h"
-#include "cpu/variants/variants.h"
+#include "base/numbers.h"
 
-/* Integer sums are exact, so rounding the weights may take most of the error bound. */
-#define ROUNDING_BUDGET (0.75 * ERROR_BOUND)
+/* Past this many weights, counting a list would show in a plan's time. */
+enum { MOST_COUNTED_WEIGHTS = 1 << 12 };
 
-#define CONVERSION_STEPS 3
+/* Writing a list looks at each weight twice, and a plan waits for that. */
+#define WEIGHT_SETUP_NS 12.0
 
-static const char *const not_reproducible = "it fuses and reorders the reference's operations";
+typedef void row_loader(const strip *part, int64_t y, int64_t z, void *row);
+
+static void **take_table(strip *part, int lead) {
+    int rows = part->task->filter->trimmed.depth * ring_height(part->task);
+    return strip_take_led_rows(part, rows, strip_padded_samples(part), lead);
+}
 
 static void reserve(strip *part) {
-    ring_take(part);
+    take_table(part, 0);
 }
 
-static void filter_strip(strip *part, const tap_list *taps, row_loader *load, tile_filter *filter) {
-    ring input = ring_take(part);
-    for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
-        target to = strip_target(part, y, 0);
-        part->clamped += filter(taps, ring_advance(&input, part, y, load), &to);
+/* Fills a ring for TILE_ROWS rows from `y`, which is 0 or TILE_ROWS more than it was. */
+static void load_ring(const strip *part, void **rows, int64_t y, int64_t z, row_loader *load) {
+    const int height = ring_height(part->task);
+    if (y > 0)
+        ring_turn(rows, height);
+    for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(part); k++)
+        load(part, y + k, z, rows[k]);
+}
+
+static void filter(strip *part, const void *prepared) {
+    static row_loader *const loaders[TAP_FORMS] = {strip_load, strip_load_pairs, strip_load_raw};
+    const tap_list *taps = (const tap_list *)prepared + part->member;
+    const int height = ring_height(part->task), depth = part->task->filter->trimmed.depth;
+    const int64_t calls = strip_calls(part, taps, strip_samples(part));
+    const int lead = part->gathered ? 0 : strip_lead(part);
+    void **table = take_table(part, lead);
+    for (int64_t z = 0; z < part->work.out.depth; z++)
+        for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
+            for (int64_t k = 0; k < depth; k++)
+                load_ring(part, table + k * height, y, z + k, loaders[taps->form]);
+            lookahead ahead = {strip_input_run(part, y + height, z + depth - 1, TILE_ROWS, calls),
+                               strip_output_run(part, y + TILE_ROWS, z, AXIS_Y, TILE_ROWS, calls)};
+            target to = strip_target(part, y, z, AXIS_Y);
+            to.lead = lead;
+            part->clamped += part->simd->filter(taps, table, 0, &to, &ahead);
+        }
+}
+
+static footprint footprint_of(const problem *task, int64_t layout) {
+    (void)layout;
+    const analysis *filter = task->filter;
+    int depth = filter->trimmed.depth;
+    return (footprint){.rows = (int64_t)depth * ring_height(task),
+                       .pages = depth > 1 ? depth + 1 : 0,
+                       .prepared_bytes =
+                           taps_bytes(filter->members, filter->members * filter->tap_count)};
+}
+
+const strip_method direct_method = {
+    .footprint = footprint_of, .reserve = reserve, .filter = filter};
+
+void direct_write(tap_list *list, int64_t member, double gain) {
+    const stencil *weights = &list->task->filter->trimmed;
+    patch page = {.weights = weights,
+                  .first = member * stencil_volume(weights),
+                  .width = weights->width,
+                  .height = weights->height,
+                  .gain = gain};
+    for (int k = 0; k < weights->depth; k++) {
+        taps_add(list, page);
+        page.first += (int64_t)page.width * page.height;
+        page.top += ring_height(list->task);
     }
+    taps_end(list, SUM_ENDS);
 }
 
-static void release(device *where, void *prepared) {
-    (void)where;
-    taps_release(prepared);
-    free(prepared);
+const char *direct_refusal(const device *where, const problem *task, const band *work) {
+    return task->reproducible ? "it fuses and reorders the reference's operations"
+                              : grid_refusal((assignment){&direct_method, where, task, work, 0});
 }
 
-static conv_status keep(tap_list *taps, conv_status status, void **prepared) {
-    if (status == CONV_OK)
-        *prepared = taps;
-    else
-        release(NULL, taps);
-    return status;
+cost direct_estimate(tap_source taps, const band *work) {
+    const analysis *filter = taps.task->filter;
+    int64_t weights = stencil_volume(&filter->trimmed);
+    /* In a large filter, a tap on its own costs about two more than one of a column. */
+    double sparseness = 1 - (double)filter->tap_count / (double)weights;
+    effort each = {.per_output_row = (double)filter->tap_count * (1.1 + 2 * pow(sparseness, 3)),
+                   .rows_at_once = TILE_ROWS,
+                   .reloads_pages = true};
+    if (weights <= MOST_COUNTED_WEIGHTS) {
+        tap_list counted = taps_count(taps, 0);
+        each.per_output_row = counted.steps;
+        each.keeps_bytes = counted.form == TAP_BYTES;
+    }
+    return (cost){.setup_ms = WEIGHT_SETUP_NS * (double)(weights * filter->members) / 1e6,
+                  .run_ms =
+                      grid_ms((assignment){&direct_method, taps.where, taps.task, work, 0}, each)};
 }
 
-/* ---- Floats ---- */
-
-static void filter_floats(strip *part, const void *prepared) {
-    filter_strip(part, prepared, strip_load, part->simd->filter_floats);
+static void write_reals(tap_list *list, int64_t member, const void *unused) {
+    (void)unused;
+    direct_write(list, member, 1);
 }
 
-static const strip_method float_tiles = {.reserve = reserve, .filter = filter_floats};
-
-static const char *float_refusal(const device *where, const problem *task, const band *work) {
-    return task->reproducible ? not_reproducible
-                              : grid_refusal((assignment){&float_tiles, where, task, work, 0});
+static cost estimate(const device *where, const problem *task, const band *work) {
+    return direct_estimate((tap_source){where, task, write_reals, NULL}, work);
 }
 
-static cost float_estimate(const device *where, const problem *task, const band *work) {
-    effort each = {.per_output_row = taps_steps(&task->filter->trimmed, 1)};
-    return (cost){.run_ms = grid_ms((assignment){&float_tiles, where, task, work, 0}, each)};
-}
-
-static conv_status float_prepare(device *where, kernel *code, conv_error *error) {
-    const problem *task = code->task;
-    (void)where;
-    tap_list *taps = calloc(1, sizeof *taps);
-    if (!taps)
-        return OUT_OF_MEMORY(error);
-    const stencil *filter = &task->filter->trimmed;
-    return keep(taps, taps_of_floats(filter, task->channels, LONGEST_RUN, taps, error),
-                &code->prepared);
+static conv_status prepare(device *where, kernel *code, conv_error *error) {
+    return taps_prepare((tap_source){where, code->task, write_reals, NULL},
+                        code->task->filter->members, &code->prepared, error);
 }
 
 const variant direct_variant = {.name = "float tiles",
                                 .algorithm = CONV_ALGORITHM_DIRECT,
-                                .refusal = float_refusal,
-                                .estimate = float_estimate,
-                                .prepare = float_prepare,
-                                .release = release,
-                                .method = &float_tiles};
-
-/* ---- Integers ---- */
-
-/* The most that rounding the weights to multiples of `unit` can move a sum of pixels up to 1. No
- * pixel is negative, so errors of opposite signs never add up. */
-static double rounding_error(const stencil *filter, double unit) {
-    double up = 0, down = 0;
-    for (int k = 0; k < filter->width * filter->height; k++) {
-        double change = rint(filter->weights[k] / unit) * unit - filter->weights[k];
-        *(change > 0 ? &up : &down) += fabs(change);
-    }
-    return fmax(up, down);
-}
-
-/* The unit in which the weights fit 16 bits and every sum 32, or 0 where none is exact enough. */
-static float find_unit(const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    double largest = 0, magnitude = analysis_magnitude(task->filter);
-    for (int k = 0; k < filter->width * filter->height; k++)
-        largest = fmax(largest, fabsf(filter->weights[k]));
-    /* Rounding adds at most half to each integer. */
-    double room = (double)(INT32_MAX / UINT8_MAX) - (double)task->filter->tap_count / 2 - 1;
-    float finest = (float)fmax(largest / INT16_MAX, magnitude / room);
-    if (room <= 0 || !isnormal(finest))
-        return 0;
-    int exponent;
-    frexpf(finest, &exponent);
-    float power_of_two = ldexpf(1, exponent);
-    if (rounding_error(filter, power_of_two) == 0)
-        return power_of_two;
-    /* Whole weights promise exact sums, and only 8 bits of output hide the rounding. */
-    bool may_round = !task->filter->whole && task->out_type == CONV_U8;
-    return may_round && rounding_error(filter, finest) <= ROUNDING_BUDGET * magnitude ? finest : 0;
-}
-
-static void filter_integers(strip *part, const void *prepared) {
-    filter_strip(part, prepared, strip_load_pairs, part->simd->filter_pairs);
-}
-
-static const strip_method integer_tiles = {.reserve = reserve, .filter = filter_integers};
-
-static const char *integer_refusal(const device *where, const problem *task, const band *work) {
-    if (task->reproducible)
-        return not_reproducible;
-    if (!level_can_filter_pairs(level_of(where)))
-        return "the processor has no integer dot products";
-    if (task->in_type != CONV_U8 || task->alpha == ALPHA_WEIGHTED)
-        return "it takes only 8-bit samples";
-    if (find_unit(task) == 0)
-        return "the weights do not fit in 16 bits";
-    return grid_refusal((assignment){&integer_tiles, where, task, work, 0});
-}
-
-static cost integer_estimate(const device *where, const problem *task, const band *work) {
-    effort each = {.per_output_row =
-                       taps_steps(&task->filter->trimmed, 2) * level_of(where)->pair_steps +
-                       CONVERSION_STEPS};
-    return (cost){.run_ms = grid_ms((assignment){&integer_tiles, where, task, work, 0}, each)};
-}
-
-static conv_status integer_prepare(device *where, kernel *code, conv_error *error) {
-    const problem *task = code->task;
-    (void)where;
-    tap_list *taps = calloc(1, sizeof *taps);
-    if (!taps)
-        return OUT_OF_MEMORY(error);
-    const stencil *filter = &task->filter->trimmed;
-    return keep(taps, taps_of_pairs(filter, task->channels, find_unit(task), taps, error),
-                &code->prepared);
-}
-
-const variant integer_variant = {.name = "integer tiles",
-                                 .algorithm = CONV_ALGORITHM_DIRECT,
-                                 .refusal = integer_refusal,
-                                 .estimate = integer_estimate,
-                                 .prepare = integer_prepare,
-                                 .release = release,
-                                 .method = &integer_tiles};
+                                .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK | WITH_SIGNED,
+                                .refusal = direct_refusal,
+                                .estimate = estimate,
+                                .prepare = prepare,
+                                .release = taps_release,
+                                .method = &direct_method};

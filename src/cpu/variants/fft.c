@@ -109,7 +109,7 @@ static const strip_method by_pieces = {.launch = launch};
 
 const variant fft_variant = {.name = "transform tiles",
                              .algorithm = CONV_ALGORITHM_FFT,
-                             .serves = WITH_DEPTH | WITH_DOUBLES,
+                             .serves = WITH_DEPTH | WITH_DOUBLES | WITH_SIGNED,
                              .refusal = refusal,
                              .estimate = fft_cheapest,
                              .prepare = prepare,

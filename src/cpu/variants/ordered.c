@@ -16,9 +16,9 @@ typedef struct buffers {
 
 static buffers take_buffers(strip *part) {
     buffers taken = {.row = strip_take_row(part, strip_padded_samples(part))};
-    taken.sums = taken.page_sums = strip_take_ring(part, BATCH_ROWS, strip_samples(part));
+    taken.sums = taken.page_sums = strip_take_rows(part, BATCH_ROWS, strip_samples(part));
     if (part->task->filter->trimmed.depth > 1)
-        taken.sums = strip_take_ring(part, BATCH_ROWS, strip_samples(part));
+        taken.sums = strip_take_rows(part, BATCH_ROWS, strip_samples(part));
     return taken;
 }
 
@@ -80,7 +80,7 @@ static void filter(strip *part, const void *prepared) {
 }
 
 static const strip_method row_by_row = {
-    .keeps_no_rows = true, .reserve = reserve, .filter = filter};
+    .footprint = footprint_of_passing_rows, .reserve = reserve, .filter = filter};
 
 static cost estimate(const device *where, const problem *task, const band *work) {
     const stencil *taps = &task->filter->trimmed;
@@ -91,6 +91,6 @@ static cost estimate(const device *where, const problem *task, const band *work)
 
 const variant ordered_variant = {.name = "reference order",
                                  .algorithm = CONV_ALGORITHM_DIRECT,
-                                 .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK,
+                                 .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK | WITH_SIGNED,
                                  .estimate = estimate,
                                  .method = &row_by_row};

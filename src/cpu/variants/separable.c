@@ -1,5 +1,6 @@
-/* A filter that is one column times one row: register tiles down the columns, then along the rows
- * while those are still in the cache. */
+/* A sum or magnitude of terms, in one pass over memory. Each input row is filtered along x into a
+ * ring for each term, and register tiles go down the columns of all the rings. Under a 3-D filter
+ * each term also keeps a ring of such pages, and the last tiles go through those. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -7,93 +8,307 @@
 #include "cpu/ring.h"
 #include "cpu/variants/variants.h"
 
-#define SECOND_PASS_STEPS 5.0
-/* The rows under a tall filter outgrow the cache: this height doubles the time for each tap. */
-#define SLOW_HEIGHT 500.0
+/* Storing a vector between two passes and loading it again, through the L2 cache. */
+#define BETWEEN_STEPS 8.0
+
+/* Less of a row than this is not worth reading apart from its ends. */
+enum { FEWEST_TILES_IN_PLACE = 8 };
+
+/* The lists of taps: the one that gives the output, and under a 3-D filter one for each term's
+ * pages. */
+enum { LAST_PASS, FIRST_PAGE_PASS };
 
 typedef struct passes {
-    tap_list down, along;
+    void *lists;
+    row_taps rows[CONV_MAX_TERMS];
+    double weights[]; /* room for the rows' */
 } passes;
 
+static bool has_depth(const problem *task) {
+    return task->filter->trimmed.depth > 1;
+}
+
+static int list_count(const problem *task) {
+    return FIRST_PAGE_PASS + (has_depth(task) ? task->filter->term_count : 0);
+}
+
+static int ring_depth(const problem *task) {
+    return task->filter->trimmed.depth + TILE_ROWS - 1;
+}
+
+/* ---- Taps ---- */
+
+/* A power of two that moves the term's gain from its column to its row. The first pass then neither
+ * overflows nor vanishes unless the result does. */
+static double gain_of(const product *part) {
+    double magnitude = 0;
+    for (int k = 0; k < part->column.height; k++)
+        magnitude += fabs(stencil_weight(&part->column, k));
+    return isnormal(magnitude) ? ldexp(1, ilogb(magnitude)) : 1;
+}
+
+static patch column_of(const problem *task, int term_index) {
+    const product *part = &task->filter->terms[term_index];
+    return (patch){.weights = &part->column,
+                   .width = 1,
+                   .height = part->column.height,
+                   .gain = (has_depth(task) ? 1 : stencil_weight(&part->pile, 0)) / gain_of(part),
+                   .top = term_index * ring_height(task) + task->filter->trimmed.anchor_y -
+                          part->column.anchor_y};
+}
+
+static patch pile_of(const problem *task, int term_index) {
+    const stencil *pile = &task->filter->terms[term_index].pile;
+    return (patch){.weights = pile,
+                   .width = 1,
+                   .height = pile->depth,
+                   .gain = 1,
+                   .top = term_index * ring_depth(task) + task->filter->trimmed.anchor_z -
+                          pile->anchor_z};
+}
+
+static void write_pass(tap_list *list, int64_t index, const void *unused) {
+    (void)unused;
+    const problem *task = list->task;
+    list->longest_sum /= has_depth(task) ? 4 : 2; /* the row has the other half of the drift */
+    if (index != LAST_PASS)
+        taps_add(list, column_of(task, (int)index - FIRST_PAGE_PASS));
+    for (int t = 0; index == LAST_PASS && t < task->filter->term_count; t++) {
+        taps_add(list, (has_depth(task) ? pile_of : column_of)(task, t));
+        if (task->filter->magnitude)
+            taps_end(list, TERM_ENDS);
+    }
+    if (list->term_count == 0)
+        taps_end(list, SUM_ENDS);
+}
+
+/* ---- Rows ---- */
+
 typedef struct buffers {
-    ring input;
-    void **column_sums; /* TILE_ROWS rows, equally spaced */
+    const passes *taps;
+    char *loaded;
+    void **rows, **pages; /* each term's ring, one after another */
+    int64_t pitch;        /* samples from row to row in a page */
+    int lead;             /* see strip_lead() */
+
+    /* Sums from `first_in_place` to `end_in_place` can read the image where it lies. */
+    int64_t first_in_place, end_in_place;
+    strip ends[2]; /* what the others need */
 } buffers;
 
-static buffers take_buffers(strip *part) {
-    buffers taken = {.input = ring_take(part)};
-    taken.column_sums =
-        strip_take_ring(part, TILE_ROWS, strip_padded_samples(part) + part->simd->tile_samples);
-    return taken;
+static void find_middle(const strip *part, buffers *held) {
+    const int64_t channels = part->task->channels, tile = part->simd->tile_samples;
+    const int64_t reach = part->task->filter->trimmed.width - 1;
+    int64_t first = held->lead + round_up(part->before * channels, tile);
+    int64_t tiles =
+        ((part->before + part->inside - reach) * channels - part->simd->lanes - first) / tile;
+    if (tiles < FEWEST_TILES_IN_PLACE)
+        return;
+    held->first_in_place = first;
+    held->end_in_place = first + tiles * tile;
+    int64_t last_pixels = held->end_in_place / channels;
+    held->ends[0] = strip_columns_of(part, 0, divide_up(first, channels) + reach);
+    held->ends[1] = strip_columns_of(part, last_pixels, part->work.out.width + reach - last_pixels);
+}
+
+static void take_buffers(strip *part, buffers *held) {
+    const problem *task = part->task;
+    int terms = task->filter->term_count;
+    held->pitch = round_up(strip_samples(part), part->simd->tile_samples);
+    held->lead = has_depth(task) ? 0 : strip_lead(part);
+    held->loaded = strip_take_row(part, strip_padded_samples(part));
+    held->rows =
+        strip_take_led_rows(part, terms * ring_height(task), strip_samples(part), held->lead);
+    if (has_depth(task))
+        held->pages = strip_take_rows(part, terms * ring_depth(task),
+                                      held->pitch * round_up(part->work.out.height, TILE_ROWS));
 }
 
 static void reserve(strip *part) {
-    take_buffers(part);
+    take_buffers(part, &(buffers){0});
 }
 
-static void filter(strip *part, const void *prepared) {
-    static const problem as_they_are = {.in_type = CONV_F32, .out_type = CONV_F32, .scale = 1};
-    const passes *taps = prepared;
-    const simd_level *simd = part->simd;
-    buffers rows = take_buffers(part);
-    target between = {.task = &as_they_are,
-                      .rows = TILE_ROWS,
-                      .samples = round_up(strip_padded_samples(part), simd->tile_samples),
-                      .out = (char *)rows.column_sums[0],
-                      .out_stride = (char *)rows.column_sums[1] - (char *)rows.column_sums[0]};
-    for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
-        target to = strip_target(part, y, 0);
-        simd->filter_floats(&taps->down, ring_advance(&rows.input, part, y, strip_load), &between);
-        part->clamped += simd->filter_floats(&taps->along, rows.column_sums, &to);
+/* Some of the sums at that place in each term's ring. `from` is the input under the first. */
+static void sum_span(const strip *part, const buffers *held, int place, const char *from,
+                     int64_t first, int64_t end, lookahead *ahead) {
+    const analysis *filter = part->task->filter;
+    const int64_t size = (int64_t)part->simd->real_size;
+    for (int t = 0; t < filter->term_count; t++) {
+        int64_t left = filter->trimmed.anchor_x - filter->terms[t].row.anchor_x;
+        char *sums = held->rows[t * ring_height(part->task) + place];
+        part->simd->filter_row(&held->taps->rows[t], from + left * part->task->channels * size,
+                               end - first, sums + first * size, ahead);
     }
 }
 
-static const strip_method two_passes = {.reserve = reserve, .filter = filter};
+static void sum_row(const strip *part, const buffers *held, int place, int64_t y, int64_t z,
+                    lookahead *ahead) {
+    const int64_t size = (int64_t)part->simd->real_size, channels = part->task->channels;
+    const int64_t first = held->first_in_place, end = held->end_in_place;
+    const char *inside = end > 0 ? strip_inside_in_place(part, y, z) : NULL;
+    if (!inside) {
+        strip_load(part, y, z, held->loaded);
+        sum_span(part, held, place, held->loaded, 0, strip_samples(part), ahead);
+        return;
+    }
+    strip_load(&held->ends[0], y, z, held->loaded);
+    sum_span(part, held, place, held->loaded, 0, first, ahead);
+    sum_span(part, held, place, inside + (first - part->before * channels) * size, first, end,
+             ahead);
+    strip_load(&held->ends[1], y, z, held->loaded);
+    sum_span(part, held, place, held->loaded + end % channels * size, end, strip_samples(part),
+             ahead);
+}
+
+/* Fills the rings for TILE_ROWS rows from `y`, which is 0 or TILE_ROWS more than it was. */
+static void sum_rows(const strip *part, const buffers *held, int64_t y, int64_t z,
+                     lookahead *ahead) {
+    const int height = ring_height(part->task);
+    for (int64_t t = 0; y > 0 && t < part->task->filter->term_count; t++)
+        ring_turn(held->rows + t * height, height);
+    for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(part); k++)
+        sum_row(part, held, k, y + k, z, ahead);
+}
+
+/* ---- Pages ---- */
+
+static const tap_list *list_at(const buffers *held, int index) {
+    return (const tap_list *)held->taps->lists + index;
+}
+
+/* The calls that a lookahead gets for TILE_ROWS rows of a page. */
+static int64_t calls_in_page(const strip *part, const buffers *held) {
+    int64_t calls = held->pitch / part->simd->lanes / ROW_VECTORS_PER_CALL * TILE_ROWS *
+                    part->task->filter->term_count;
+    for (int k = held->pages ? FIRST_PAGE_PASS : LAST_PASS; k < list_count(part->task); k++)
+        calls += strip_calls(part, list_at(held, k), strip_samples(part));
+    return calls;
+}
+
+static void filter_page(strip *part, const buffers *held) {
+    const int64_t calls = calls_in_page(part, held);
+    for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
+        lookahead ahead = {strip_input_run(part, y + ring_height(part->task), 0, TILE_ROWS, calls),
+                           strip_output_run(part, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
+        sum_rows(part, held, y, 0, &ahead);
+        target to = strip_target(part, y, 0, AXIS_Y);
+        to.lead = held->lead;
+        part->clamped += part->simd->filter(list_at(held, LAST_PASS), held->rows, 0, &to, &ahead);
+    }
+}
+
+/* Filters input page `z` along x and y, into that place in each term's ring. */
+static void keep_page(const strip *part, const buffers *held, int64_t z, int place) {
+    const problem *task = part->task;
+    const int64_t height = part->work.out.height;
+    const int64_t stride = held->pitch * (int64_t)part->simd->real_size;
+    const int64_t calls = calls_in_page(part, held) * divide_up(height, TILE_ROWS);
+    lookahead ahead = {.in = strip_input_run(part, 0, z + 1, strip_input_rows(part), calls)};
+    for (int64_t y = 0; y < height; y += TILE_ROWS) {
+        sum_rows(part, held, y, z, &ahead);
+        for (int t = 0; t < task->filter->term_count; t++) {
+            char *page = held->pages[t * ring_depth(task) + place];
+            target to = scratch_target(page + y * stride, stride, strip_samples(part));
+            part->simd->filter(list_at(held, FIRST_PAGE_PASS + t), held->rows, 0, &to, &ahead);
+        }
+    }
+}
+
+static void filter_pages(strip *part, const buffers *held) {
+    const analysis *filter = part->task->filter;
+    const tap_list *last = list_at(held, LAST_PASS);
+    const int depth = ring_depth(part->task);
+    const int64_t calls = strip_calls(part, last, strip_samples(part));
+    const int64_t needed = part->work.out.depth + filter->trimmed.depth - 1;
+    for (int64_t z = 0; z < part->work.out.depth; z += TILE_ROWS) {
+        for (int64_t t = 0; z > 0 && t < filter->term_count; t++)
+            ring_turn(held->pages + t * depth, depth);
+        for (int k = z > 0 ? depth - TILE_ROWS : 0; k < depth && z + k < needed; k++)
+            keep_page(part, held, z + k, k);
+        for (int64_t y = 0; y < part->work.out.height; y++) {
+            lookahead ahead = {.out = strip_output_run(part, y + 1, z, AXIS_Z, TILE_ROWS, calls)};
+            target to = strip_target(part, y, z, AXIS_Z);
+            part->clamped += part->simd->filter(last, held->pages, y * held->pitch, &to, &ahead);
+        }
+    }
+}
+
+static void filter_strip(strip *part, const void *prepared) {
+    buffers held = {.taps = prepared};
+    take_buffers(part, &held);
+    find_middle(part, &held);
+    (held.pages ? filter_pages : filter_page)(part, &held);
+}
+
+/* ---- The variant ---- */
+
+static footprint footprint_of(const problem *task, int64_t layout) {
+    (void)layout;
+    const stencil *whole = &task->filter->trimmed;
+    int64_t terms = task->filter->term_count;
+    int64_t taps = terms * (whole->width + whole->height + whole->depth);
+    return (footprint){.rows = terms * ring_height(task),
+                       .pages = has_depth(task) ? terms * ring_depth(task) : 0,
+                       .prepared_bytes = taps_bytes(list_count(task), taps)};
+}
+
+static const strip_method by_terms = {
+    .footprint = footprint_of, .reserve = reserve, .filter = filter_strip};
 
 static const char *refusal(const device *where, const problem *task, const band *work) {
-    const char *why = problem_separable_refusal(task, 1);
-    return why ? why : grid_refusal((assignment){&two_passes, where, task, work, 0});
+    const char *why = problem_separable_refusal(task, CONV_MAX_TERMS);
+    if (!why && task->filter->trimmed.width > WIDEST_ROW)
+        why = "the filter is too wide for it";
+    return why ? why : grid_refusal((assignment){&by_terms, where, task, work, 0});
 }
 
 static cost estimate(const device *where, const problem *task, const band *work) {
-    stencil column = task->filter->terms[0].column, row = task->filter->terms[0].row;
-    double steps = taps_steps(&column, 1) + taps_steps(&row, 1) + SECOND_PASS_STEPS;
-    effort each = {.per_output_row = steps * (1 + column.height / SLOW_HEIGHT)};
-    return (cost){.run_ms = grid_ms((assignment){&two_passes, where, task, work, 0}, each)};
+    effort each = {.rows_at_once = TILE_ROWS};
+    for (int t = 0; t < task->filter->term_count; t++)
+        each.per_tall_row += row_taps_steps(level_for(where, task),
+                                            task->filter->terms[t].row.width, task->channels) +
+                             BETWEEN_STEPS;
+    for (int k = 0; k < list_count(task); k++) {
+        double steps = taps_count((tap_source){where, task, write_pass, NULL}, k).steps;
+        if (k == LAST_PASS)
+            each.per_output_row = steps;
+        else
+            each.per_deep_row += steps + BETWEEN_STEPS;
+    }
+    return (cost){.run_ms = grid_ms((assignment){&by_terms, where, task, work, 0}, each)};
 }
 
-static void release(device *where, void *prepared) {
-    (void)where;
-    passes *taps = prepared;
-    taps_release(&taps->down);
-    taps_release(&taps->along);
-    free(taps);
-}
-
-/* The column goes first: it carries the filter's scale, so nothing overflows on the way. The two
- * passes share the drift that one running sum is allowed. */
 static conv_status prepare(device *where, kernel *code, conv_error *error) {
     const problem *task = code->task;
-    passes *taps = calloc(1, sizeof *taps);
-    if (!taps)
+    const size_t width = (size_t)task->filter->trimmed.width;
+    passes *made = malloc(sizeof *made + task->filter->term_count * width * sizeof(double));
+    if (!made)
         return OUT_OF_MEMORY(error);
-    stencil column = task->filter->terms[0].column, row = task->filter->terms[0].row;
-    int longest_sum = LONGEST_RUN / 2;
-    conv_status status = taps_of_floats(&column, task->channels, longest_sum, &taps->down, error);
+    for (int t = 0; t < task->filter->term_count; t++) {
+        const product *part = &task->filter->terms[t];
+        made->rows[t] = row_taps_write(level_for(where, task), &part->row, task->channels,
+                                       gain_of(part), made->weights + t * width);
+    }
+    conv_status status = taps_prepare((tap_source){where, task, write_pass, NULL}, list_count(task),
+                                      &made->lists, error);
     if (status == CONV_OK)
-        status = taps_of_floats(&row, task->channels, longest_sum, &taps->along, error);
-    if (status == CONV_OK)
-        code->prepared = taps;
+        code->prepared = made;
     else
-        release(where, taps);
+        free(made);
     return status;
 }
 
-const variant separable_variant = {.name = "columns then rows",
+static void release(device *where, void *prepared) {
+    taps_release(where, ((passes *)prepared)->lists);
+    free(prepared);
+}
+
+const variant separable_variant = {.name = "rows then columns",
                                    .algorithm = CONV_ALGORITHM_SEPARABLE,
-                                   .serves = WITH_TERMS_ONLY,
+                                   .serves = WITH_DEPTH | WITH_DOUBLES | WITH_MAGNITUDE |
+                                             WITH_TERMS_ONLY | WITH_SIGNED,
                                    .refusal = refusal,
                                    .estimate = estimate,
                                    .prepare = prepare,
                                    .release = release,
-                                   .method = &two_passes};
+                                   .method = &by_terms};

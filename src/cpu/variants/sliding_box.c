@@ -61,11 +61,11 @@ static void filter(strip *part, const void *prepared) {
 }
 
 static const strip_method running_sums = {
-    .keeps_no_rows = true, .reserve = reserve, .filter = filter};
+    .footprint = footprint_of_passing_rows, .reserve = reserve, .filter = filter};
 
 static const char *refusal(const device *where, const problem *task, const band *work) {
     const char *why = box_refusal(task);
-    double largest = type_full_scale(task->in_type);
+    double largest = fmax(type_full_scale(task->in_type), -facts_of(task->in_type)->lowest);
     if (task->alpha == ALPHA_WEIGHTED)
         largest *= largest;
     if (!why &&
@@ -82,7 +82,7 @@ static cost estimate(const device *where, const problem *task, const band *work)
 
 const variant sliding_box_variant = {.name = "sliding box",
                                      .algorithm = CONV_ALGORITHM_SEPARABLE,
-                                     .serves = WITH_TERMS_ONLY,
+                                     .serves = WITH_TERMS_ONLY | WITH_SIGNED,
                                      .refusal = refusal,
                                      .estimate = estimate,
                                      .method = &running_sums};

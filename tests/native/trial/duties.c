@@ -5,6 +5,7 @@
 enum {
     BYTES = 1 << CONV_U8,
     INTEGERS = BYTES | 1 << CONV_U16,
+    SIGNED = 1 << CONV_I16,
     NARROW = INTEGERS | 1 << CONV_F32,
     ALL = NARROW | 1 << CONV_F64
 };
@@ -13,16 +14,28 @@ static const struct duty {
     const char *backends, *variant;
     unsigned types;
 } duties[] = {
-    {"serial", "reference", ALL},         {"cpu", "float tiles", NARROW},
-    {"cpu", "integer tiles", BYTES},      {"cpu", "reference order", ALL},
-    {"cpu", "columns then rows", NARROW}, {"cpu", "box by blocks", NARROW},
-    {"cpu", "sliding box", INTEGERS},     {"cpu", "transform tiles", ALL},
-    {"opencl cuda", "general", ALL},      {"opencl cuda", "rolled", NARROW},
-    {"opencl cuda", "volume", NARROW},    {"opencl cuda", "separable volume", NARROW},
-    {"opencl cuda", "coarse", NARROW},    {"opencl cuda", "blocked", NARROW},
-    {"opencl cuda", "packed", BYTES},     {"opencl cuda", "tiled", NARROW},
-    {"opencl cuda", "separable", NARROW}, {"opencl cuda", "transform", NARROW},
-    {"cuda", "halves", NARROW},           {"cuda", "bytes", BYTES},
+    {"serial", "reference", ALL},
+    {"cpu", "float tiles", ALL | SIGNED},
+    {"cpu", "integer tiles", BYTES},
+    {"cpu", "16-bit tiles", BYTES},
+    {"cpu", "reference order", ALL | SIGNED},
+    {"cpu", "rows then columns", ALL | SIGNED},
+    {"cpu", "lines by blocks", NARROW | SIGNED},
+    {"cpu", "box by blocks", NARROW | SIGNED},
+    {"cpu", "sliding box", INTEGERS | SIGNED},
+    {"cpu", "transform tiles", ALL | SIGNED},
+    {"opencl cuda", "general", ALL},
+    {"opencl cuda", "rolled", NARROW},
+    {"opencl cuda", "volume", NARROW},
+    {"opencl cuda", "separable volume", NARROW},
+    {"opencl cuda", "coarse", NARROW},
+    {"opencl cuda", "blocked", NARROW},
+    {"opencl cuda", "packed", BYTES},
+    {"opencl cuda", "tiled", NARROW},
+    {"opencl cuda", "separable", NARROW},
+    {"opencl cuda", "transform", NARROW},
+    {"cuda", "halves", NARROW},
+    {"cuda", "bytes", BYTES},
 };
 
 unsigned duty_types(const backend *owner, const variant *code) {

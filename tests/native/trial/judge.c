@@ -108,7 +108,8 @@ static int64_t count_at_limits(const array *view) {
         const char *samples = nth_row(view, row);
         for (int64_t s = 0; s < array_row_samples(view); s++) {
             double value = sample_load(samples, view->type, s);
-            count += value == 0 || value == type_full_scale(view->type);
+            count += value == 0 || value == facts_of(view->type)->lowest ||
+                     value == type_full_scale(view->type);
         }
     }
     return count;

@@ -84,8 +84,8 @@ static bool stays_in_range(const trial *test) {
     double highest =
         test->definition.scale * analysis_magnitude(task->filter) * type_full_scale(task->in_type) +
         task->bias;
-    return !type_is_float(task->in_type) && filter_is_positive(test->filter) && task->scale >= 0 &&
-           task->bias >= 0 && highest <= type_full_scale(task->out_type) + 0.25;
+    return facts_of(task->in_type)->lowest == 0 && filter_is_positive(test->filter) &&
+           task->scale >= 0 && task->bias >= 0 && highest <= type_full_scale(task->out_type) + 0.25;
 }
 
 bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t seed) {
@@ -112,8 +112,8 @@ bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t se
         divide_later(test);
     } else {
         choose_finish(test);
-        if (kind.channels % 2 == 0 && !precise && test->weights.trimmed.depth == 1 &&
-            !one_in(random, 3))
+        if (kind.channels % 2 == 0 && !precise && !(problem_needs(task) & WITH_SIGNED) &&
+            test->weights.trimmed.depth == 1 && !one_in(random, 3))
             choose_alpha(test);
     }
     task->may_clamp = !type_is_float(kind.out_type) && !stays_in_range(test);

@@ -86,7 +86,7 @@ static void sum_floats(piece *part, int channel) {
     *likely_bar = GUESS_MARGIN * slice.bar;
 }
 
-/* Integers have too small a range to need layers. */
+/* Unsigned integers have too small a range to need layers, and no sign to tell from noise. */
 static void sum_integers(piece *part, int channel) {
     layer slice = layer_under(part, channel, INFINITY, 0);
     read_layer(part, &slice, TRANSFORMS);
@@ -102,7 +102,7 @@ static void sum_closed(piece *part, int channel) {
 }
 
 static void sum_channel(piece *part, int channel) {
-    if (type_is_float(part->task->in_type))
+    if (facts_of(part->task->in_type)->lowest < 0)
         sum_floats(part, channel);
     else
         sum_integers(part, channel);

@@ -5,7 +5,7 @@
 #include "cpu/fft/simd/channels.h"
 
 /* With less of the largest possible divisor, a layer's bar would be too near its peak. */
-#define LEAST_COVERAGE (8 * LOUD_SHARE)
+#define WEAKEST_DIVISOR (8 * LOUD_SHARE)
 
 /* The time of a channel in float64, over that in float32. */
 #define PRECISE_SLOWDOWN 2.5
@@ -80,7 +80,7 @@ static bool sum_divisor(piece *part) {
 
     double bound = part->task->in_type == CONV_F64 ? PRECISE_ERROR_BOUND : ERROR_BOUND;
     double largest = slice.peak * part->filter->sum;
-    double least = fmax(noise_of(part, &slice) / bound, LEAST_COVERAGE * largest);
+    double least = fmax(noise_of(part, &slice) / bound, WEAKEST_DIVISOR * largest);
     part->coverage = fmin(mark_weak(part, channel, (real)fmax(least, SMALLEST_REAL)) / largest, 1);
     if (close_weak(part) && !PRECISE) {
         double transform_cost = (double)cost_of(part, READING_COST + FINISHING_COST);

@@ -69,7 +69,7 @@ INLINE void add_taps(const real *samples, const real *last, int64_t width, inter
 INLINE int64_t add_page(const piece *part, place at, int64_t x, int64_t page, reals *sums) {
     const weights *filter = part->filter;
     int64_t rows = min64(filter->height + CELL_ROWS - 1, inputs_of(part, at.half, AXIS_Y) - at.y);
-    int64_t cost = rows;
+    int64_t price = rows;
     for (int64_t y = 0; y < rows; y++) {
         const interval reach = *weights_reach(filter, y, page);
         const interval *run = runs_of_row(part, at.y + y, at.z + page);
@@ -78,13 +78,13 @@ INLINE int64_t add_page(const piece *part, place at, int64_t x, int64_t page, re
                              (int32_t)min64(reach.end, run->end - x)};
             if (taps.first >= taps.end)
                 continue;
-            cost += ROW_COST + taps.end - taps.first;
+            price += ROW_COST + taps.end - taps.first;
             if (sums)
                 add_taps(samples_row(part, at.y + y, at.z + page) + x,
                          weights_row(filter, y - CELL_ROWS + 1, page), filter->width, taps, sums);
         }
     }
-    return cost;
+    return price;
 }
 
 static void sum_cell(const piece *part, int channel, const word *marks, place at, int64_t x) {
@@ -104,7 +104,7 @@ static void sum_cell(const piece *part, int channel, const word *marks, place at
 
 /* Sums the marked outputs, or only estimates what that costs. Overwrites the transform's data. */
 static int64_t visit_strays(const piece *part, int channel, const word *marks, bool sums) {
-    int64_t cost = 0, cells = 0;
+    int64_t price = 0, cells = 0;
     int loaded = -1;
     for (place at = FIRST_ROW; next_row(part, false, &at); at.y += CELL_ROWS - 1)
         for (int64_t x = 0; x < outputs_of(part, at.half)->width; x += LANES) {
@@ -116,9 +116,9 @@ static int64_t visit_strays(const piece *part, int channel, const word *marks, b
                 sum_cell(part, channel, marks, at, x);
             else if (cells++ % CELLS_PER_SAMPLE == 0)
                 for (int64_t page = 0; page < part->filter->depth; page++)
-                    cost += CELLS_PER_SAMPLE * add_page(part, at, x, page, NULL);
+                    price += CELLS_PER_SAMPLE * add_page(part, at, x, page, NULL);
         }
-    return cost;
+    return price;
 }
 
 /* The most that summing the marked outputs costs, at a glance. */

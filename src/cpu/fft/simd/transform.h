@@ -103,8 +103,8 @@ INLINE void transpose(pair *v, int radix, int distance) {
         UNROLL
         for (int k = 0; k < ROW_GROUP; k++)
             if (!(k & bit)) {
-                trade_lanes(&v[k].re, &v[k + bit].re, distance * bit);
-                trade_lanes(&v[k].im, &v[k + bit].im, distance * bit);
+                trade_lanes(&v[k].re, &v[k + bit].re, (word)distance * bit);
+                trade_lanes(&v[k].im, &v[k + bit].im, (word)distance * bit);
             }
     }
 }

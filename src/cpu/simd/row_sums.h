@@ -1,0 +1,118 @@
+/* Sums along one row.
+ *
+ * Each tap loads at its own offset, and a load that straddles two cache lines takes longer than the
+ * multiply-add that it feeds. So where vectors can be shifted cheaply, PHASES adjacent taps share
+ * one load, each for a sum of its own. Those sums lie a pixel apart, and are shifted into place. */
+#ifndef CONV_CPU_SIMD_ROW_SUMS_H
+#define CONV_CPU_SIMD_ROW_SUMS_H
+
+#include "base/numbers.h"
+#include "cpu/simd/vector.h"
+
+INLINE void store_or_add(real *to, reals sums, bool adds) {
+    store(to, adds ? sums + load(to) : sums);
+}
+
+/* Enough sums to hide the latency of a multiply-add. */
+enum { PLAIN_VECTORS = 8 };
+
+INLINE void sum_plain_vectors(int vectors, row_taps line, const real *from, real *to, bool adds) {
+    reals sums[PLAIN_VECTORS];
+    FOR_EACH_BELOW(v, vectors) sums[v] = splat(0);
+    const real *weights = line.weights;
+    for (int k = 0; k < line.width; k++, from += line.spacing)
+        if (weights[k] != 0)
+            FOR_EACH_BELOW(v, vectors) {
+                sums[v] = accumulate_product(load(from + v * LANES), splat(weights[k]), sums[v]);
+            }
+    FOR_EACH_BELOW(v, vectors) store_or_add(to + v * LANES, sums[v], adds);
+}
+
+static void sum_plainly(row_taps line, const real *from, int64_t count, real *to, bool adds,
+                        lookahead *ahead) {
+    int64_t x = 0;
+    for (; x + (int64_t)PLAIN_VECTORS * LANES <= count; x += (int64_t)PLAIN_VECTORS * LANES) {
+        FOR_EACH_BELOW(k, PLAIN_VECTORS / ROW_VECTORS_PER_CALL) lookahead_fetch(ahead);
+        sum_plain_vectors(PLAIN_VECTORS, line, from + x, to + x, adds);
+    }
+    for (; x < count; x += TILE_SAMPLES)
+        sum_plain_vectors(TILE_VECTORS, line, from + x, to + x, adds);
+}
+
+#ifdef SHIFTS_LANES
+typedef reals phased[PHASES][TILE_VECTORS];
+
+INLINE void sum_phases(int vectors, bool has_zeros, row_taps line, const real *from, phased sums) {
+    FOR_EACH_BELOW(phase, PHASES) FOR_EACH_BELOW(v, vectors) sums[phase][v] = splat(0);
+    const real *weights = line.weights;
+    reals samples[TILE_VECTORS];
+    int left = line.width;
+    for (; left >= PHASES; left -= PHASES, weights += PHASES) {
+        FOR_EACH_BELOW(v, vectors) samples[v] = load(from + v * LANES);
+        FOR_EACH_BELOW(phase, PHASES) {
+            if (!has_zeros || weights[phase] != 0)
+                FOR_EACH_BELOW(v, vectors) {
+                    sums[phase][v] =
+                        accumulate_product(samples[v], splat(weights[phase]), sums[phase][v]);
+                }
+        }
+        from += (int64_t)PHASES * line.spacing;
+    }
+    if (left == 0)
+        return;
+    FOR_EACH_BELOW(v, vectors) samples[v] = load(from + v * LANES);
+    FOR_EACH_BELOW(phase, PHASES - 1) {
+        if (phase < left && (!has_zeros || weights[phase] != 0))
+            FOR_EACH_BELOW(v, vectors) {
+                sums[phase][v] =
+                    accumulate_product(samples[v], splat(weights[phase]), sums[phase][v]);
+            }
+    }
+}
+
+/* A shift takes in the next vector, so the sums run one vector ahead of the stores. */
+INLINE void sum_in_phases(bool has_zeros, row_taps line, const real *from, int64_t count, real *to,
+                          bool adds, lookahead *ahead) {
+    phased sums;
+    reals behind[PHASES];
+    ints sources[PHASES];
+    sum_phases(1, has_zeros, line, from, sums);
+    FOR_EACH_BELOW(phase, PHASES) {
+        behind[phase] = sums[phase][0];
+        sources[phase] = lane_numbers() + (lane_bits)(phase * line.spacing);
+    }
+    for (int64_t x = 0; x < count; x += TILE_SAMPLES) {
+        lookahead_fetch(ahead);
+        sum_phases(TILE_VECTORS, has_zeros, line, from + x + LANES, sums);
+        FOR_EACH_BELOW(v, TILE_VECTORS) {
+            reals total = behind[0];
+            FOR_EACH_BELOW(phase, PHASES) {
+                if (phase > 0)
+                    total += pick_lanes(behind[phase], sums[phase][v], sources[phase]);
+                behind[phase] = sums[phase][v];
+            }
+            store_or_add(to + x + v * LANES, total, adds);
+        }
+    }
+}
+#endif
+
+static void filter_row(const row_taps *line, const void *from, int64_t count, void *to,
+                       lookahead *ahead) {
+    for (int first = 0; first < line->width; first += ROW_RUN) {
+        row_taps run = *line;
+        run.weights = (const real *)line->weights + first;
+        run.width = (int)min64(line->width - first, ROW_RUN);
+        const real *samples = (const real *)from + (int64_t)first * line->spacing;
+#ifdef SHIFTS_LANES
+        if (line->in_phases && line->has_zeros)
+            sum_in_phases(true, run, samples, count, to, first > 0, ahead);
+        else if (line->in_phases)
+            sum_in_phases(false, run, samples, count, to, first > 0, ahead);
+        else
+#endif
+            sum_plainly(run, samples, count, to, first > 0, ahead);
+    }
+}
+
+#endif

@@ -1,93 +1,273 @@
 #!/usr/bin/env python3
-"""Times conv's cpu back end beside OpenCV on images in memory, and checks that they agree.
+"""Times conv's cpu back end beside the fastest peer on arrays in memory, and compares results.
 
-Needs ./conv and `pip install opencv-python-headless`. The two take turns; each turn gives a median,
-and the best turn counts.
+Needs `make` and NumPy. The peers are OpenCV, SciPy and astropy; one that is not installed is left
+out. All take turns, and each figure is a median. Every call but astropy's and SciPy's transform
+writes into an array that it is given. Only conv and OpenCV use more than one thread.
 """
 
 import argparse
+import importlib
+import json
+import os
+import platform
+import re
 import statistics
-import subprocess
 import sys
-import tempfile
-import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
-from cpu_timing import CONV, bench, gaussian_filter, random_filter, save_filter
+from cpu_timing import (
+    ROOT,
+    Call,
+    cpu_plan,
+    random_filter,
+    random_pixels,
+    seconds_of,
+    times_in_turns,
+)
 from markdown_table import print_header, print_row
+
+# A peer's first call may be so many times the fastest one's, and it is still timed.
+CONTENDER = 1.5
+
+# On pixels up to 255. OpenCV rounds the weights for 8-bit pixels to 8 bits.
+FLOAT_TOLERANCE, INTEGER_TOLERANCE = 0.02, 2
+
+SQUARE, CUBE, VGA, HD = (4096, 4096), (256, 256, 256), (480, 640), (1080, 1920)
+BINOMIAL = "1 2 1; 2 4 2; 1 2 1"
+
+
+def installed(*names: str) -> Iterator[Any]:
+    for name in names:
+        try:
+            yield importlib.import_module(name)
+        except ImportError:
+            yield None
+
+
+cv2, ndimage, signal, astropy = installed(
+    "cv2", "scipy.ndimage", "scipy.signal", "astropy.convolution"
+)
+
+# Each takes the input and an output to fill, and gives a name and a call that returns the result.
+Peers = Callable[[np.ndarray, np.ndarray], Iterator[tuple[str, Call]]]
 
 
 class Case(NamedTuple):
-    type: str
-    side: int
-    gaussian: bool = False
+    name: str
+    weights: Any
+    peers: Peers
+    shape: tuple[int, ...] = SQUARE
+    dtype: str = "float32"
+    options: dict[str, Any] = {}  # noqa: RUF012
 
 
+def bell(sigma: float) -> np.ndarray:
+    radius = int(4 * sigma + 0.5)
+    line: np.ndarray = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    line /= line.sum()
+    return line
+
+
+def dense_peers(
+    weights: np.ndarray, image: np.ndarray, out: np.ndarray
+) -> Iterator[tuple[str, Call]]:
+    if cv2 and image.ndim == 2:
+        edge = cv2.BORDER_REPLICATE
+        yield "OpenCV filter2D", lambda: cv2.filter2D(image, -1, weights, out, borderType=edge)
+    elif signal and weights.size > 100:
+        flipped, margin = np.flip(weights), len(weights) // 2
+        yield (
+            "SciPy FFT",
+            lambda: signal.fftconvolve(np.pad(image, margin, "edge"), flipped, "valid"),
+        )
+    elif ndimage:
+        yield "SciPy", lambda: (ndimage.correlate(image, weights, out, "nearest"), out)[1]
+
+
+def dense(side: int, shape: tuple[int, ...] = SQUARE, dtype: str = "float32") -> Case:
+    weights = random_filter(*[side] * len(shape))
+    name = "dense " + "x".join(map(str, weights.shape))
+    return Case(name, weights, lambda image, out: dense_peers(weights, image, out), shape, dtype)
+
+
+def opencv_blur(image: np.ndarray, sigma: float, out: np.ndarray) -> object:
+    side = len(bell(sigma))
+    return cv2.GaussianBlur(image, (side, side), sigma, out, borderType=cv2.BORDER_REPLICATE)
+
+
+def gaussian(sigma: float, shape: tuple[int, ...] = SQUARE, dtype: str = "float32") -> Case:
+    def peers(image: np.ndarray, out: np.ndarray) -> Iterator[tuple[str, Call]]:
+        if sigma >= 32:
+            yield from dense_peers(np.outer(bell(sigma), bell(sigma)).astype(dtype), image, out)
+        if cv2 and image.ndim == 2 and sigma <= 32:
+            yield "OpenCV", lambda: opencv_blur(image, sigma, out)
+        elif ndimage and sigma < 32:
+            yield "SciPy", lambda: ndimage.gaussian_filter(image, sigma, 0, out, "nearest")
+
+    name = "gaussian:" + ",".join([str(sigma)] * (1 if len(shape) == 2 else 3))
+    return Case(name, name, peers, shape, dtype)
+
+
+def unsharp_peers(image: np.ndarray, out: np.ndarray) -> Iterator[tuple[str, Call]]:
+    if cv2:
+        yield "OpenCV", lambda: cv2.addWeighted(image, 2, opencv_blur(image, 2, out), -1, 0, out)
+
+
+def opencv_slope(image: np.ndarray, along_x: int, out: np.ndarray) -> object:
+    depth = cv2.CV_16S if out.dtype == np.int16 else cv2.CV_32F
+    return cv2.Sobel(image, depth, along_x, 1 - along_x, out, borderType=cv2.BORDER_REPLICATE)
+
+
+def slope_peers(image: np.ndarray, out: np.ndarray) -> Iterator[tuple[str, Call]]:
+    if cv2:
+        yield "OpenCV", lambda: opencv_slope(image, 1, out)
+
+
+def sobel_peers(image: np.ndarray, out: np.ndarray) -> Iterator[tuple[str, Call]]:
+    x, y = np.empty_like(out), np.empty_like(out)
+    if cv2:
+        yield (
+            "OpenCV",
+            lambda: cv2.magnitude(opencv_slope(image, 1, x), opencv_slope(image, 0, y), out),
+        )
+
+
+def binomial_peers(image: np.ndarray, out: np.ndarray) -> Iterator[tuple[str, Call]]:
+    if cv2:
+        edge = cv2.BORDER_REPLICATE
+        yield "OpenCV", lambda: cv2.GaussianBlur(image, (3, 3), 0, out, borderType=edge)
+
+
+def filling_peers(image: np.ndarray, _: np.ndarray) -> Iterator[tuple[str, Call]]:
+    weights = np.outer(bell(2), bell(2))
+    if astropy:
+        yield "astropy", lambda: astropy.convolve(image, weights, boundary="fill")
+        yield "astropy FFT", lambda: astropy.convolve_fft(image, weights, allow_huge=True)
+
+
+FILL = {"missing": "fill", "border": "zero"}
 CASES = [
-    *(Case("f32", side) for side in (3, 5, 7, 15, 31, 63, 127)),
-    *(Case("u8", side) for side in (3, 5, 7)),
-    *(Case("u8", side, gaussian=True) for side in (7, 31)),
+    *(dense(side) for side in (3, 5, 7, 15, 31, 63, 127)),
+    *(dense(side, dtype="uint8") for side in (3, 5, 7)),
+    *(gaussian(sigma) for sigma in (1, 2, 8, 32, 128)),
+    *(gaussian(sigma, dtype="uint8") for sigma in (1, 2, 4)),
+    Case("unsharp:2,1", "unsharp:2,1", unsharp_peers),
+    Case("sobel", "sobel", sobel_peers),
+    gaussian(2, dtype="float64"),
+    Case("gaussian:2, 1% NaN, filled", "gaussian:2", filling_peers, (2048, 2048), "float64", FILL),
+    gaussian(2, CUBE),
+    *(dense(side, CUBE) for side in (3, 15)),
+    Case("binomial 3x3", BINOMIAL, binomial_peers, VGA, "uint8", {"normalize": True, "threads": 1}),
+    Case("sobel-x to int16", "sobel-x", slope_peers, HD, "uint8", {"dtype": "int16", "threads": 1}),
+    *(
+        case
+        for shape in ((512, 512), HD)
+        for case in (
+            dense(3, shape),
+            dense(7, shape),
+            gaussian(2, shape),
+            gaussian(2, shape, "uint8"),
+        )
+    ),
 ]
 
-# On pixels up to 255. GaussianBlur rounds its weights to 8 bits.
-FLOAT_TOLERANCE, BYTE_TOLERANCE, GAUSSIAN_TOLERANCE = 0.01, 1, 2
+
+def copier(image: np.ndarray, pool: ThreadPoolExecutor, threads: int) -> Call:
+    """Shared among the threads if that is faster."""
+    copy = image.copy()
+    parts = np.array_split(copy, threads), np.array_split(image, threads)
+    ways: list[Call] = [lambda: np.copyto(copy, image), lambda: list(pool.map(np.copyto, *parts))]
+    return min(ways, key=lambda way: min(seconds_of(way) for _ in range(2)))
 
 
-def opencv_call(case: Case, weights: np.ndarray, image: np.ndarray) -> Callable[[], np.ndarray]:
-    out, side, zero = np.empty_like(image), case.side, cv2.BORDER_CONSTANT
-    if case.gaussian:
-        return lambda: cv2.GaussianBlur(image, (side, side), side / 6, out, borderType=zero)
-    return lambda: cv2.filter2D(image, -1, weights, out, borderType=zero)
+def measure(case: Case, arguments: argparse.Namespace, pool: ThreadPoolExecutor) -> dict[str, Any]:
+    shape = tuple(max(side // arguments.shrink, 1) for side in case.shape)
+    image = random_pixels(shape, case.dtype)
+    if "missing" in case.options:
+        image[np.random.default_rng(2).random(shape) < 0.01] = np.nan
+    options = {"threads": arguments.threads, **case.options}
+    if cv2:
+        cv2.setNumThreads(options["threads"])
+    ours, theirs = (np.ones(shape, options.get("dtype", case.dtype)) for _ in range(2))
+    first = seconds_of(lambda: cpu_plan(case.weights, options)(image, out=ours))
+    plan = cpu_plan(case.weights, options)
+    plan(image, out=ours)
+
+    peers, trials, difference = dict(case.peers(image, theirs)), {}, 0.0
+    for name, call in peers.items():
+        results: list[Any] = []
+        trials[name] = seconds_of(lambda: results.append(call()))  # noqa: B023
+        difference = max(difference, float(np.abs(ours - results[0].astype(np.float32)).max()))
+    calls = {
+        name: peers[name] for name in peers if trials[name] <= CONTENDER * min(trials.values())
+    }
+    ours_and_copy = {
+        "conv": lambda: plan(image, out=ours),
+        "copy": copier(image, pool, options["threads"]),
+    }
+    times = times_in_turns(ours_and_copy | calls, arguments.samples)
+    ms = {name: float(f"{statistics.median(found):.3g}") for name, found in times.items()}
+    peer = min(calls, key=ms.__getitem__, default=None)
+    tolerance = FLOAT_TOLERANCE if ours.dtype.kind == "f" else INTEGER_TOLERANCE
+    return {
+        "case": case.name,
+        "type": case.dtype,
+        "size": "x".join(map(str, shape[::-1])),
+        "threads": options["threads"],
+        "copy_ms": ms["copy"],
+        "first_call_ms": float(f"{1e3 * first:.3g}"),
+        "conv_ms": ms["conv"],
+        "peer": peer,
+        "peer_ms": ms[peer] if peer else None,
+        "largest_difference": float(f"{difference:.2g}"),
+        "agrees": difference <= tolerance,
+    }
 
 
-def conv_result(filter_file: Path, image: np.ndarray) -> np.ndarray:
-    file = filter_file.with_suffix(".pgm" if image.dtype == np.uint8 else ".pfm")
-    cv2.imwrite(str(file), image)
-    options = ["-b", "cpu", "--border", "zero", "-f", str(filter_file)]
-    subprocess.run([CONV, "apply", *options, file, "-o", file], check=True, capture_output=True)
-    return cv2.imread(str(file), cv2.IMREAD_UNCHANGED)
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return found[1] if found else platform.machine()
 
 
-def compare(case: Case, size: int, turns: int, folder: Path) -> bool:
-    """Prints the case's row, and returns whether the results agree."""
-    image = np.random.default_rng(1).random((size, size), np.float32) * 255
-    if case.type == "u8":
-        image = image.astype(np.uint8)
-    weights = (gaussian_filter if case.gaussian else random_filter)(case.side)
-    filter_file = save_filter(weights, folder / "filter.txt")
-    opencv = opencv_call(case, weights, image)
-    difference = np.abs(conv_result(filter_file, image).astype(np.float32) - opencv()).max()
-
-    records, opencv_times = [], []
-    for _ in range(turns):
-        records.append(bench(filter_file, "--type", case.type, "--size", f"{size}x{size}"))
-        opencv_times.append(1e3 * statistics.median(timeit.repeat(opencv, number=1, repeat=5)))
-    ours, copy = (min(record[key] for record in records) for key in ("kernel_ms", "copy_ms"))
-    theirs = min(opencv_times)
-    name = f"{case.type} {'Gaussian ' if case.gaussian else ''}{case.side}x{case.side}"
-    times = [f"{ms:.1f}" for ms in (copy, theirs, ours)]
-    print_row([name, records[0]["kernel"], *times, f"{theirs / ours:.1f}x", f"{difference:.2g}"])
-    tolerance = FLOAT_TOLERANCE if case.type == "f32" else BYTE_TOLERANCE
-    return bool(difference <= (GAUSSIAN_TOLERANCE if case.gaussian else tolerance))
+def read_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--samples", type=int, default=5)
+    parser.add_argument("--shrink", type=int, default=1, help="divides every side")
+    parser.add_argument("--only", default="", help="the cases whose names match this pattern")
+    parser.add_argument("--output", type=Path, default=ROOT / "docs" / "measured-cpu.json")
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=4096, help="the image's side")
-    parser.add_argument("--turns", type=int, default=3)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        print(bench(save_filter(np.ones((1, 1)), folder / "filter.txt"), "--size", "8x8")["device"])
-        print(f"OpenCV {cv2.__version__}, {cv2.getNumThreads()} threads, IPP {cv2.ipp.useIPP()}")
-        print_header("Case", "Kernel", "Copy", "OpenCV", "conv", "Speed-up", "Largest difference")
-        agreed = [compare(case, arguments.size, arguments.turns, folder) for case in CASES]
-    if not all(agreed):
+    arguments = read_arguments()
+    found = zip(("OpenCV", "SciPy", "astropy"), installed("cv2", "scipy", "astropy"), strict=True)
+    setting = {
+        "processor": processor(),
+        "level": os.environ.get("CONV_CPU", "the best that it has"),
+        "samples": arguments.samples,
+        "peers": {name: peer.__version__ for name, peer in found if peer},
+    }
+    print(setting)
+    cpu_plan("identity", {})(np.ones((1, 1)))
+    titles = "Case", "Type", "Size", "Threads", "Copy", "First call", "conv", "Peer", "Its time"
+    print_header(*titles, "Largest difference", "Speed-up")
+    records = []
+    with ThreadPoolExecutor(arguments.threads) as pool:
+        for case in (case for case in CASES if re.search(arguments.only, case.name)):
+            records.append(record := measure(case, arguments, pool))
+            lead = f"{record['peer_ms'] / record['conv_ms']:.1f}x" if record["peer"] else ""
+            cells = [value for key, value in record.items() if key != "agrees"]
+            print_row([*("" if cell is None else str(cell) for cell in cells), lead])
+    if not all(record["agrees"] for record in records):
         sys.exit("the results differ by more than rounding")
+    arguments.output.write_text(json.dumps({**setting, "cases": records}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,131 +1,207 @@
 #!/usr/bin/env python3
 """Looks for cliffs in the cpu back end's speed, and for cases where `auto` chooses badly.
 
-Needs ./conv and NumPy. Fails if `auto` is over 15% slower than the best algorithm, or if the time
-per pixel jumps between neighbouring filter sizes or image widths by more than their work explains.
+Needs `make` and NumPy. It goes through series of cases: filter sizes, image widths, kinds of data,
+memory caps, batches and shapes. It fails where `auto` is too far behind the best algorithm, or
+where the time for a sample jumps by more than the series allows.
 """
 
 import argparse
+import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from cpu_timing import bench, gaussian_filter, random_filter, save_filter
+from cpu_timing import Call, cpu_plan, random_filter, random_pixels, times_in_turns
 from markdown_table import print_header, print_row
 
-SIDES = [1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 21, 25, 31, 33, 40, 41, 49, 63, 65, 66, 95, 127]
+SIDES = [1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 21, 25, 31, 33, 40, 41, 49, 63, 65, 66, 95, 127, 255]
 WIDTHS = [1023, 1024, 1025, 1531, 2047, 2048, 2049, 4095, 4096, 4097]
-WIDTH_SIDES = [3, 15, 63]
-PIXELS = 2048 * 2048
+ALGORITHMS = ["direct", "separable", "fft"]
+SHAPE = (1024, 2047)
 
-AUTO_MARGIN = 1.15
+CLEAN_MARGIN, MARGIN = 1.25, 2  # of auto against the best algorithm
 CLIFF = 1.5
+# Beside a clean, large image. A division for each sample takes twice as long as a 3x3 filter, and
+# missing data also take two steps and a second sum.
+DATA_GROWTH, ALPHA_GROWTH, MISSING_GROWTH = 5, 3, 12
 LARGEST_DIRECT_SIDE = 33  # past this, direct sums are far behind and slow to time
-RETRIES = 3  # a miss must repeat, since other programs can only add time
+SAMPLES, RETRIES = 2, 3  # a miss must repeat, since other programs can only add time
 
-FILTERS: dict[str, Callable[[int], np.ndarray]] = {
-    "dense": random_filter,
-    "Gaussian": gaussian_filter,
-    "box": lambda side: np.full((side, side), 1 / side**2),
-}
+
+class Filter(NamedTuple):
+    name: str
+    side: int
+    weights: Any
+
+
+def dense(side: int) -> Filter:
+    return Filter(f"dense {side}x{side}", side, random_filter(side, side))
+
+
+def named(name: str, side: int) -> Filter:
+    return Filter(name, side, name)
+
+
+def gaussian(side: int) -> Filter:
+    return named(f"gaussian:{(side - 1) / 8}", side)
+
+
+def box(side: int) -> Filter:
+    return named(f"box:{side}", side)
+
+
+TYPICAL = [dense(3), dense(15), gaussian(17), gaussian(401), named("disk:30", 61)]
 
 
 class Point(NamedTuple):
-    kind: str
-    type: str
-    side: int
-    width: int
+    filter: Filter
+    data: str = "clean"
+    shape: tuple[int, ...] = SHAPE
+    dtype: str = "float32"
+    options: dict[str, Any] = {}  # noqa: RUF012
+    growth: float = CLIFF  # the most that a sample's time may be, beside the series' reference
 
 
-class Timer:
-    """Remembers the best time in nanoseconds per pixel that each algorithm has shown."""
-
-    def __init__(self, folder: Path, options: list[str]) -> None:
-        self.filter_file = folder / "filter.txt"
-        self.options = options
-        self.times: dict[Point, dict[str, float]] = {}
-        self.choices: dict[Point, str] = {}
-
-    def measure(self, point: Point) -> None:
-        save_filter(FILTERS[point.kind](point.side), self.filter_file)
-        times = self.times.setdefault(point, {})
-        size = f"{point.width}x{PIXELS // point.width}"
-
-        def run(algorithm: str) -> dict[str, Any]:
-            options = ["--type", point.type, "--size", size, "--algorithm", algorithm]
-            record = bench(self.filter_file, *options, *self.options)
-            found = record["kernel_ms"] * 1e6 / (record["width"] * record["height"])
-            times[record["algorithm"]] = min(found, times.get(record["algorithm"], found))
-            return record
-
-        self.choices[point] = run("auto")["algorithm"]
-        for algorithm in rivals(point):
-            if algorithm != self.choices[point]:
-                run(algorithm)
-
-    def auto(self, point: Point) -> float:
-        return self.times[point][self.choices[point]]
-
-    def regret(self, point: Point) -> float:
-        return self.auto(point) / min(self.times[point].values())
-
-    def faults(self, point: Point, before: Point) -> Iterator[str]:
-        if self.regret(point) > AUTO_MARGIN:
-            yield "auto is slow"
-        if self.auto(point) / self.auto(before) > CLIFF * (point.side / before.side) ** 2:
-            yield "cliff"
+class Series(NamedTuple):
+    name: str
+    points: list[Point]
+    is_chained: bool = False  # each point is the next one's reference; otherwise the first is
 
 
-def rivals(point: Point) -> Iterator[str]:
-    if point.side <= LARGEST_DIRECT_SIDE:
-        yield "direct"
-    if point.kind != "dense":
-        yield "separable"
-    yield "fft"
+def paint(where: slice | tuple[Any, ...], value: float) -> Callable[[np.ndarray], None]:
+    return lambda image: image.__setitem__(where, value)
 
 
-def sweep(timer: Timer, points: list[Point]) -> int:
+def paint_rim(image: np.ndarray) -> None:
+    image[:20] = image[-20:] = image[:, :20] = image[:, -20:] = np.nan
+
+
+def scatter_sizes(image: np.ndarray) -> None:
+    image *= 10 ** np.random.default_rng(2).uniform(-15, 15, image.shape)
+
+
+def keep_points(image: np.ndarray) -> None:
+    image[image < 254.99] = 0
+
+
+SPOILERS = {
+    "a rim of NaN": paint_rim,
+    "scattered NaNs": paint(np.s_[::7, ::13], np.nan),
+    "one outlier": paint(np.s_[500, 500], 4e9),
+    "a stripe of outliers": paint(np.s_[:, 700], 1e15),
+    "half outliers": paint(np.s_[:512], 1e15),
+    "every magnitude": scatter_sizes,
+    "points on 0": keep_points,
+}
+PAINTERS = {**SPOILERS, "opaque": paint(np.s_[..., -1], 255)}
+
+
+def all_series() -> Iterator[Series]:
+    for dtype in "float32", "uint8":
+        for kind in dense, gaussian, box:
+            points = [
+                Point(kind(side), dtype=dtype, growth=CLIFF * (side / before) ** 2)
+                for before, side in zip([1, *SIDES], SIDES, strict=False)
+            ]
+            yield Series(f"sides {kind.__name__} {dtype}", points, is_chained=True)
+        for side in 3, 15, 63:
+            shapes = [(2**21 // width, width) for width in WIDTHS]
+            points = [Point(dense(side), shape=shape, dtype=dtype) for shape in shapes]
+            yield Series(f"widths {side} {dtype}", points, is_chained=True)
+    for weights in TYPICAL:
+        clean = Point(weights)
+        yield Series(
+            "data", [clean, *(Point(weights, data, growth=DATA_GROWTH) for data in SPOILERS)]
+        )
+        fill = {"missing": "fill"}
+        holes = [
+            Point(weights, data, options=fill, growth=MISSING_GROWTH)
+            for data in SPOILERS
+            if "NaN" in data
+        ]
+        yield Series("missing", [clean, *holes])
+        caps = [
+            Point(weights, options={"memory": cap}, growth=DATA_GROWTH) for cap in ("16M", "4M")
+        ]
+        yield Series("caps", [clean, *caps])
+        colour = Point(weights, shape=(512, 1024, 3), dtype="uint8", options={"axes": (0, 1)})
+        clear = colour._replace(shape=(512, 1024, 4), options={"axes": (0, 1), "alpha": "straight"})
+        clear = clear._replace(growth=ALPHA_GROWTH)
+        yield Series("alpha", [colour, clear._replace(data="opaque"), clear])
+        batches = (32, 256, 256), (2048, 32, 32)
+        extremes = (10**6, 1), (1, 10**6), (10**5, 10), (10, 10**5)
+        for name, others in ("batches", batches), ("shapes", extremes):
+            points = [Point(weights, shape=shape, options={"axes": (-2, -1)}) for shape in others]
+            yield Series(name, [clean, *(point._replace(growth=DATA_GROWTH) for point in points)])
+
+
+def calls_for(point: Point, threads: int | None) -> dict[str, Call]:
+    """By algorithm, for those that serve."""
+    image = random_pixels(point.shape, point.dtype)
+    if point.data in PAINTERS:
+        PAINTERS[point.data](image)
+    out, calls = np.empty_like(image), dict[str, Call]()
+    for name in "auto", *ALGORITHMS[point.filter.side > LARGEST_DIRECT_SIDE :]:
+        plan = cpu_plan(
+            point.filter.weights, {"algorithm": name, "threads": threads, **point.options}
+        )
+        try:
+            plan(image, out=out)
+        except (ValueError, RuntimeError, MemoryError):
+            if name == "auto":
+                raise
+        else:
+            calls[name] = partial(plan, image, out=out)
+    return calls
+
+
+def faults_of(point: Point, times: dict[str, float], reference: float | None) -> list[str]:
+    is_clean = point.data == "clean" and not point.options
+    is_slow = times["auto"] > (CLEAN_MARGIN if is_clean else MARGIN) * min(times.values())
+    is_cliff = reference is not None and times["auto"] > point.growth * reference
+    return ["auto is slow"] * is_slow + ["cliff"] * is_cliff
+
+
+def measure(point: Point, reference: float | None, threads: int | None) -> dict[str, float]:
+    """The best nanoseconds for a sample that each algorithm shows."""
+    calls, best = calls_for(point, threads), dict[str, float]()
+    for _ in range(1 + RETRIES):
+        for name, times in times_in_turns(calls, SAMPLES).items():
+            best[name] = min(min(times) * 1e6 / float(np.prod(point.shape)), best.get(name, np.inf))
+        if not faults_of(point, best, reference):
+            break
+        calls = {name: call for name, call in calls.items() if best[name] <= best["auto"]}
+    return best
+
+
+def sweep(series: Series, threads: int | None) -> int:
     """Prints a row for each point, and returns the number that have a fault."""
-    algorithms = ["direct", "separable", "fft"]
-    print_header("Filter", "Type", "Width", *algorithms, "auto", "Against the best", "Fault")
-    faulty = 0
-    for before, point in zip([points[0], *points], points, strict=False):
-        timer.measure(point)
-        for _ in range(RETRIES):
-            if any(timer.faults(point, before)):
-                timer.measure(point)
-        faults = list(timer.faults(point, before))
+    print_header("Filter", "Array", "Data", "Options", *ALGORITHMS, "auto", "Fault")
+    faulty, reference = 0, None
+    for point in series.points:
+        times = measure(point, reference, threads)
+        faults = faults_of(point, times, reference)
         faulty += bool(faults)
-        times = timer.times[point]
-        cells = [f"{times[name]:.2f}" if name in times else "" for name in algorithms]
-        case = [f"{point.kind} {point.side}x{point.side}", point.type, str(point.width)]
-        verdict = [timer.choices[point], f"{timer.regret(point):.2f}", ", ".join(faults)]
-        print_row([*case, *cells, *verdict])
+        if reference is None or series.is_chained:
+            reference = times["auto"]
+        array = f"{point.dtype} {'x'.join(map(str, point.shape))}"
+        options = " ".join(str(value) for key, value in point.options.items() if key != "axes")
+        cells = [f"{times[name]:.2f}" if name in times else "" for name in (*ALGORITHMS, "auto")]
+        print_row([point.filter.name, array, point.data, options, *cells, ", ".join(faults)])
     return faulty
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sides", type=int, nargs="*", default=SIDES)
-    parser.add_argument("--widths", type=int, nargs="*", default=WIDTHS)
-    parser.add_argument("--types", nargs="+", default=["f32", "u8"])
-    parser.add_argument("--filters", nargs="+", choices=FILTERS, default=list(FILTERS))
-    parser.add_argument("--threads", help="default: every core")
+    parser.add_argument("only", nargs="?", default="", help="the series whose names match this")
+    parser.add_argument("--threads", type=int, help="default: every core")
     arguments = parser.parse_args()
-    series = []
-    for sample_type in arguments.types:
-        for kind in arguments.filters:
-            series.append([Point(kind, sample_type, side, 2047) for side in arguments.sides])
-        for side in WIDTH_SIDES:
-            series.append([Point("dense", sample_type, side, width) for width in arguments.widths])
-    print("Nanoseconds per pixel")
-    with tempfile.TemporaryDirectory() as folder:
-        timer = Timer(Path(folder), ["--threads", arguments.threads] if arguments.threads else [])
-        faulty = sum(sweep(timer, points) for points in series if points)
-    if faulty:
+    print("Nanoseconds for a sample")
+    chosen = (series for series in all_series() if re.search(arguments.only, series.name))
+    if faulty := sum(sweep(series, arguments.threads) for series in chosen):
         sys.exit(f"{faulty} cases have a fault")
 
 

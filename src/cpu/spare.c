@@ -9,27 +9,37 @@
 /* Work that needs more takes far longer than its page faults, and an idle context stays small. */
 #define MOST_KEPT_BYTES (8 * MIB)
 
-#define HUGE_PAGE (2 * MIB)
+/* malloc() may keep what is freed, and that would count against the memory cap. */
+#define LEAST_MAPPED_BYTES MIB
 
 /* The line before the memory holds its size. */
 static int64_t *size_of(void *memory) {
     return (int64_t *)((char *)memory - CACHE_LINE);
 }
 
-/* For the part of the memory that fills whole huge pages, and so whole pages of any size. */
-static void advise(void *memory, int advice) {
-    int64_t skipped = (int64_t)(-(uintptr_t)memory % HUGE_PAGE);
-    int64_t pages = (*size_of(memory) - skipped) / HUGE_PAGE;
-    if (pages > 0)
-        madvise((char *)memory + skipped, (size_t)(pages * HUGE_PAGE), advice);
+static size_t room_for(int64_t bytes) {
+    return (size_t)(round_up(bytes, CACHE_LINE) + CACHE_LINE);
 }
 
-/* The allocator may keep what is freed, and that would count against the memory cap. */
+static void *allocate(int64_t bytes) {
+    if (bytes < LEAST_MAPPED_BYTES)
+        return aligned_alloc(CACHE_LINE, room_for(bytes));
+    void *pages =
+        mmap(NULL, room_for(bytes), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return NULL;
+    /* Faults on small pages would take longer than a pass over them. */
+    madvise(pages, room_for(bytes), MADV_HUGEPAGE);
+    return pages;
+}
+
 static void release(void *memory) {
     if (!memory)
         return;
-    advise(memory, MADV_DONTNEED);
-    free(size_of(memory));
+    if (*size_of(memory) < LEAST_MAPPED_BYTES)
+        free(size_of(memory));
+    else
+        munmap(size_of(memory), room_for(*size_of(memory)));
 }
 
 void *spare_take(spare_memory *spare, int64_t bytes, int64_t most_bytes) {
@@ -37,15 +47,11 @@ void *spare_take(spare_memory *spare, int64_t bytes, int64_t most_bytes) {
     if (kept && *size_of(kept) >= bytes && *size_of(kept) <= max64(bytes, most_bytes))
         return kept;
     release(kept);
-    int64_t *size = aligned_alloc(CACHE_LINE, (size_t)(round_up(bytes, CACHE_LINE) + CACHE_LINE));
+    int64_t *size = allocate(bytes);
     if (!size)
         return NULL;
     *size = bytes;
-    void *memory = (char *)size + CACHE_LINE;
-    /* Faults on small pages would take longer than a pass over it. */
-    if (bytes > MOST_KEPT_BYTES)
-        advise(memory, MADV_HUGEPAGE);
-    return memory;
+    return (char *)size + CACHE_LINE;
 }
 
 void spare_give(spare_memory *spare, void *memory) {

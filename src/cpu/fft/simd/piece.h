@@ -66,7 +66,8 @@ static int64_t piece_begin(piece *part, fft_worker *worker, int64_t index) {
                     .task = worker->task,
                     .grid = grid,
                     .filter = worker->prepared,
-                    .half_count = (int)min64(HALVES, grid->tiles_per_item - index % grid->pieces_per_item * HALVES),
+                    .half_count = (int)min64(HALVES, grid->tiles_per_item -
+                                                         index % grid->pieces_per_item * HALVES),
                     .channels = worker->task->channels - (worker->task->alpha == ALPHA_KEPT),
                     .sums_pitch = round_up(grid->outputs[AXIS_X], LANES),
                     .shape = mark_shape_of(grid),
@@ -74,7 +75,8 @@ static int64_t piece_begin(piece *part, fft_worker *worker, int64_t index) {
     arena memory = {.memory = worker->scratch};
     take_buffers(part, &memory);
     for (int half = 0; half < part->half_count; half++) {
-        int64_t first = index / grid->pieces_per_item * grid->tiles_per_item + index % grid->pieces_per_item * HALVES;
+        int64_t first = index / grid->pieces_per_item * grid->tiles_per_item +
+                        index % grid->pieces_per_item * HALVES;
         int64_t tile = worker->scratch ? first + half : 0;
         part->halves[half] = (strip){.task = part->task,
                                      .simd = worker->simd,

@@ -19,6 +19,9 @@ enum {
 #define TRANSFER_STEPS 3.0
 #define ROW_NS 40.0
 
+/* Measured where a wide filter makes the rows of a strip outgrow their share of the cache. */
+#define SPILLING_FACTOR 1.3
+
 /* One core's way to memory and back, for a band that is too large for the cache. */
 #define FAR_BYTE_NS 0.085
 
@@ -174,6 +177,10 @@ double grid_ms(assignment job, effort each) {
                    stores * vectors * rows * pages;
     double ns =
         (steps * simd->step_ns + ROW_NS * tall * deep) * (double)(cuts.counts[AXIS_X] * out->items);
+    if (!cuts.held.pages && cuts.held.rows > PASSING_ROWS &&
+        cuts.held.rows * samples * (int64_t)simd->real_size >
+            ((const cpu_device *)job.where)->strip_bytes)
+        ns *= SPILLING_FACTOR;
     /* Arithmetic and the wait for memory overlap, but not wholly. */
     if (is_far(job.work))
         ns = hypot(ns, FAR_BYTE_NS * (double)array_samples(out) *

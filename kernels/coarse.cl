@@ -67,7 +67,7 @@ KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict mome
 DEVICE void load_moments(GLOBAL const float *moments, int block, float *values) {
     UNROLL
     for (int q = 0; q < NODES; q++)
-        values[q] = moments[(block * NODES + q) * COARSE_COLUMNS];
+        values[q] = (moments + (int64_t)block * (NODES * COARSE_COLUMNS))[q * COARSE_COLUMNS];
 }
 
 /* Each thread of a column applies a share of the couplings for all of the group's blocks, so that
@@ -84,17 +84,16 @@ DEVICE void find_levels(const coarse_frame *line, GLOBAL const float *moments,
         UNROLL
         for (int n = NODES; n < COARSE_BLOCKS * NODES; n++)
             window[n / NODES - 1][n % NODES] = window[n / NODES][n % NODES];
+        float own[NODES * NODES];
         load_moments(moments, b + COARSE_BLOCKS - 1, window[COARSE_BLOCKS - 1]);
         UNROLL
+        for (int n = 0; n < NODES * NODES; n += 4)
+            load_global(couplings + (int64_t)b * (NODES * NODES / 4) + n / 4, own + n);
+        UNROLL
         for (int n = 0; n < NODES * NODES; n++) {
-            float4 four = couplings[b * (NODES * NODES / 4) + n / 4];
-            float coupling = n % 4 == 0   ? four.x
-                             : n % 4 == 1 ? four.y
-                             : n % 4 == 2 ? four.z
-                                          : four.w;
             UNROLL
             for (int o = 0; o < COARSE_BLOCKS; o++)
-                levels[o][n % NODES] = fma(coupling, window[o][n / NODES], levels[o][n % NODES]);
+                levels[o][n % NODES] = fma(own[n], window[o][n / NODES], levels[o][n % NODES]);
         }
     }
     UNROLL

@@ -94,6 +94,15 @@ DEVICE void load_local(LOCAL const float *place, float *values) {
     values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
 }
 
+DEVICE void load_global(GLOBAL const float4 *place, float *values) {
+#ifdef __OPENCL_VERSION__
+    float4 four = *place;
+#else
+    float4 four = __ldg(place); /* a plain load would be split into four */
+#endif
+    values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
+}
+
 DEVICE void store_local(LOCAL float *place, const float *values) {
     float4 four = {values[0], values[1], values[2], values[3]};
     *(LOCAL float4 *)place = four;

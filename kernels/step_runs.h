@@ -137,6 +137,11 @@ STEP_FUNCTION void write_run(const step_frame *f, const pixel_run *run, int inde
     }
 }
 
+/* For an operand of packed reals. With no test of its type, the loads of several overlap. */
+DEVICE GLOBAL real *real_at(const step_frame *f, const pixel_run *run, int index, int k) {
+    return (GLOBAL real *)row_of(f, run, index, 0) + run->x + (int64_t)k * RUN_PITCH;
+}
+
 DEVICE void write_pairs(const step_frame *f, const pixel_run *run, int channel, const real *values,
                         const real *weights) {
     GLOBAL real *pairs = (GLOBAL real *)row_of(f, run, TARGET, channel) + (int64_t)run->x * 2;

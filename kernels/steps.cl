@@ -235,14 +235,14 @@ DEVICE uint finish(const step_frame *f, const pixel_run *run) {
 /* Turns a blurred estimate into the image's ratio to it, or 0 where the image is missing. */
 DEVICE void compare(const step_frame *f, const pixel_run *run) {
     real image[RUN], model[RUN], background = real_of(f->bias), least = real_of(f->lowest);
-    read_run(f, run, SOURCE, 0, 0, 0, image);
-    read_run(f, run, TARGET, 0, 0, 0, model);
+    EACH image[k] = *real_at(f, run, SOURCE, k);
+    EACH model[k] = *real_at(f, run, TARGET, k);
     EACH {
         real light = model[k] + background,
              ratio = image[k] / select_real(light > least, light, least);
         model[k] = select_real(image[k] > 0, ratio, 0);
     }
-    write_run(f, run, TARGET, 0, model);
+    EACH *real_at(f, run, TARGET, k) = model[k];
 }
 
 /* Multiplies the estimate by its correction. With momentum, the next iteration starts further along
@@ -250,11 +250,10 @@ DEVICE void compare(const step_frame *f, const pixel_run *run) {
 DEVICE void correct(const step_frame *f, const pixel_run *run) {
     real estimate[RUN], correction[RUN], coverage[RUN], last[RUN], momentum = real_of(f->scale);
     real highest = real_of(f->highest), lowest = real_of(f->lowest);
-    read_run(f, run, TARGET, 0, 0, 0, estimate);
-    read_run(f, run, CORRECTION, 0, 0, 0, correction);
-    read_run(f, run, COVERAGE, 0, 0, 0, coverage);
-    if (f->flags & HAS_MOMENTUM)
-        read_run(f, run, LAST_ESTIMATE, 0, 0, 0, last);
+    EACH estimate[k] = *real_at(f, run, TARGET, k);
+    EACH correction[k] = *real_at(f, run, CORRECTION, k);
+    EACH coverage[k] = *real_at(f, run, COVERAGE, k);
+    EACH last[k] = *real_at(f, run, LAST_ESTIMATE, k); /* or else the target again */
     EACH {
         real factor = select_real(coverage[k] > LEAST_COVERAGE, correction[k] / coverage[k], 1);
         real next = estimate[k] * factor;
@@ -262,13 +261,13 @@ DEVICE void correct(const step_frame *f, const pixel_run *run) {
             select_real(next > lowest, select_real(next < highest, next, highest), lowest);
     }
     if (f->flags & HAS_MOMENTUM) {
-        write_run(f, run, LAST_ESTIMATE, 0, estimate);
+        EACH *real_at(f, run, LAST_ESTIMATE, k) = estimate[k];
         EACH {
             real ahead = estimate[k] + momentum * (estimate[k] - last[k]), floor = estimate[k] / 16;
             estimate[k] = select_real(ahead > floor, ahead, floor);
         }
     }
-    write_run(f, run, TARGET, 0, estimate);
+    EACH *real_at(f, run, TARGET, k) = estimate[k];
 }
 
 /* Returns the count of clamped samples. */

@@ -23,7 +23,8 @@ DEVICE float table_weight(tap_list weights, int row, int i) {
 #if TAPS_BY_VALUE || IN_CONSTANT_MEMORY
     return (weights + row * FILTER_WIDTH)[i];
 #else
-    float4 four = ((GLOBAL const float4 *)weights + row * DIVIDE_UP(FILTER_WIDTH, 4))[i / 4];
-    return i % 4 == 0 ? four.x : i % 4 == 1 ? four.y : i % 4 == 2 ? four.z : four.w;
+    float four[4];
+    load_global((GLOBAL const float4 *)weights + row * DIVIDE_UP(FILTER_WIDTH, 4) + i / 4, four);
+    return four[i % 4];
 #endif
 }

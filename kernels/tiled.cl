@@ -37,7 +37,8 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                     GLOBAL uint *counters, frame whole, tap_argument taps) {
     LOCAL_ARRAY float tile[(TILE_HEIGHT + STAGED_ROWS - 1) * PITCH];
     frame f = whole;
-    int first_row = specialise(&f, GROUP_Z) * FILTER_HEIGHT;
+    int member = specialise(&f, GROUP_Z);
+    int first_row = TAPS_BY_VALUE || IN_CONSTANT_MEMORY ? 0 : member * FILTER_HEIGHT;
     int first = under(&f, GROUP_X * TILE_WIDTH) - LEFT, y = GROUP_ROW * TILE_HEIGHT;
     bool careful = loads_need_care(&f, first, first + TILE_RUNS * RUN, y,
                                    TILE_HEIGHT + STAGES * STAGED_ROWS - FILTER_HEIGHT);

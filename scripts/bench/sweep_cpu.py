@@ -22,7 +22,7 @@ WIDTHS = [1023, 1024, 1025, 1531, 2047, 2048, 2049, 4095, 4096, 4097]
 ALGORITHMS = ["direct", "separable", "fft"]
 SHAPE = (1024, 2047)
 
-CLEAN_MARGIN, MARGIN = 1.25, 2  # of auto against the best algorithm
+CLEAN_MARGIN, MARGIN = 1.15, 2  # of auto against the best algorithm
 CLIFF = 1.5
 # Beside a clean, large image. A division for each sample takes twice as long as a 3x3 filter, and
 # missing data also take two steps and a second sum.

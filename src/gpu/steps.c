@@ -48,9 +48,10 @@ conv_status gpu_step(session *run, const pointwise *work, conv_error *error) {
                                                  GPU_ARGUMENT(work->frame)};
     for (int i = 0; i < STEP_OPERANDS; i++)
         arguments[i] = GPU_BUFFER_ARGUMENT(work->bases[i]);
-    /* A short row takes only the warps that it fills. */
-    int64_t width = work->frame.size[AXIS_X];
-    int threads = (int)min64(gpu_usual_threads(card), round_up(divide_up(width, STEP_RUN), 32));
+    /* A row is shared evenly among its groups, which take only the warps that they fill. */
+    int64_t width = work->frame.size[AXIS_X], runs = divide_up(width, STEP_RUN);
+    int64_t most = gpu_usual_threads(card);
+    int threads = (int)min64(most, round_up(divide_up(runs, divide_up(runs, most)), 32));
     if (!card->is_gpu)
         threads = gpu_usual_threads(card); /* each size of group would be another build */
     gpu_grid grid = {divide_up(width, (int64_t)threads * run_length(card)),

@@ -35,29 +35,33 @@ static const shape_rule nvidia_rules[] = {
     {BLOCKED, {.products = 9}, {.run = 4, .rows = 2, .across = 32, .down = 4, .registers = 64}},
     {BLOCKED, {.products = 25}, {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 64}},
     {BLOCKED,
+     {.channels = 1, .products = 49},
+     {.run = 4, .rows = 6, .across = 32, .down = 4, .registers = 80}},
+    {BLOCKED,
      {.channels = 1, .products = 81},
-     {.run = 4, .rows = 6, .across = 32, .down = 4, .registers = 64}},
+     {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 64}},
     {BLOCKED, {.channels = 1}, {.run = 4, .rows = 4, .across = 16, .down = 8, .registers = 64}},
     {BLOCKED, {0}, {.run = 4, .rows = 8, .across = 32, .down = 4, .registers = 96}},
     {PACKED, {.products = 3}, {.run = 16, .rows = 4, .across = 16, .down = 8, .registers = 64}},
     {PACKED, {.products = 14}, {.run = 16, .rows = 4, .across = 16, .down = 8, .registers = 96}},
     {PACKED, {0}, {.run = 8, .rows = 4, .across = 16, .down = 8, .registers = 64}},
     {TILED, {.area = 81}, {.run = 16, .rows = 1, .across = 8, .down = 16, .registers = 64}},
-    {TILED, {.area = 64 * 64}, {.run = 32, .rows = 1, .across = 4, .down = 32}},
+    {TILED, {.members = 1, .area = 64 * 64}, {.run = 32, .rows = 1, .across = 4, .down = 32}},
+    {TILED, {.area = 32 * 32}, {.run = 32, .rows = 1, .across = 1, .down = 32}},
     {TILED, {0}, {.run = 16, .rows = 1, .across = 8, .down = 32}},
     {SEPARABLE, {.height = 40}, {.run = 32, .rows = 8, .across = 64, .down = 2, .registers = 96}},
     {SEPARABLE, {0}, {.run = 16, .rows = 4, .across = 64, .down = 4, .registers = 64}},
     {TERMS, {0}, {.run = 16, .rows = 4, .across = 64, .down = 4, .registers = 64}},
     {DENSE_VOLUME, {.depth = 3}, {.rows = 2, .across = 32, .down = 4, .registers = 128}},
-    {DENSE_VOLUME, {.depth = 5}, {.rows = 2, .across = 16, .down = 8, .registers = 168}},
-    {DENSE_VOLUME, {0}, {.rows = 1, .across = 32, .down = 8, .registers = 128}},
+    {DENSE_VOLUME, {.depth = 5}, {.rows = 2, .across = 16, .down = 8, .registers = 128}},
+    {DENSE_VOLUME, {0}, {.rows = 1, .across = 16, .down = 16, .registers = 128}},
     {SEPARABLE_VOLUME,
      {.depth = 9},
      {.run = 4, .rows = 2, .across = 16, .down = 8, .registers = 168}},
     {SEPARABLE_VOLUME,
      {.depth = 17},
      {.run = 4, .rows = 1, .across = 16, .down = 32, .registers = 128}},
-    {SEPARABLE_VOLUME, {0}, {.run = 2, .rows = 1, .across = 16, .down = 16}},
+    {SEPARABLE_VOLUME, {0}, {.run = 4, .rows = 1, .across = 8, .down = 32}},
     {TENSOR_HALVES,
      {.channels = 1},
      {.run = 4, .rows = 4, .across = 32, .down = 4, .registers = 96}},
@@ -120,9 +124,9 @@ static bool is_within(int value, int most) {
 
 static bool fits(const gpu_load *load, const gpu_load *most) {
     return is_within(load->sample_size, most->sample_size) &&
-           is_within(load->channels, most->channels) && is_within(load->area, most->area) &&
-           is_within(load->height, most->height) && is_within(load->depth, most->depth) &&
-           is_within(load->products, most->products);
+           is_within(load->channels, most->channels) && is_within(load->members, most->members) &&
+           is_within(load->area, most->area) && is_within(load->height, most->height) &&
+           is_within(load->depth, most->depth) && is_within(load->products, most->products);
 }
 
 static gpu_shape find_shape(const gpu_tuning *tuning, gpu_family family, const gpu_load *load) {
@@ -137,6 +141,7 @@ gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task,
     const stencil *filter = &task->filter->trimmed;
     gpu_load load = {.sample_size = (int)max64(type_size(task->in_type), type_size(task->out_type)),
                      .channels = task->channels,
+                     .members = (int)task->filter->members,
                      .area = filter->width * filter->height,
                      .height = filter->height,
                      .depth = filter->depth,

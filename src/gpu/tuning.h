@@ -27,7 +27,7 @@ typedef struct gpu_shape {
 /* What a shape is chosen by. In a rule these are upper limits, and 0 is none. */
 typedef struct gpu_load {
     int sample_size; /* the larger of the input's and the output's, in bytes */
-    int channels;
+    int channels, members;
     int area, height, depth; /* of the filter */
     int products; /* the multiplying instructions for a sample; on tensor cores, for one row */
 } gpu_load;

@@ -3,8 +3,8 @@
 #include "base/numbers.h"
 #include "gpu/tuning.h"
 
-/* Flat tiles go in batches that stay in a large cache between the steps. Deep ones cannot. */
-#define BATCH_BYTES (16 * MIB)
+/* Batches that fit a cache are slower than these, since their launches are too short. */
+#define BATCH_BYTES (192 * MIB)
 #define DEEP_TILE_BYTES (1024 * MIB)
 
 enum {
@@ -78,8 +78,8 @@ double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const
     tiling cut = fft_tiling_of_band(layout, task, work);
     int64_t batches = divide_up(cut.pairs * out->channels * out->items, layout.batch);
     double page_bytes = (double)(layout.batch * fft_page_bytes(&cut));
-    double passes = (filter->depth > 1 ? 6.5 : 4) * (cut.pages + cut.useful_depth) *
-                    cost_per_sample(cut.width) * cost_per_sample(cut.height);
+    double passes = 7.0 * (cut.pages + cut.useful_depth) * cost_per_sample(cut.width) *
+                    cost_per_sample(cut.height);
     double multiplies = page_bytes / 2 * cut.useful_depth * filter->depth;
     return gpu_launch_ms(card, 0, 0) * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
            gpu_launch_ms(card, multiplies, passes * page_bytes) * (double)batches;

@@ -14,6 +14,7 @@ from support import (
 )
 
 OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", "faults.txt"]
+TYPES = ["u8", "u16", "f32", "f64"]
 KERNELS = ["general", "rolled", "blocked", "tiled", "separable", "volume", "separable volume"]
 KERNELS += ["coarse", "transform"]
 FAULTS = ["refuses-all", "refuses-floats", "left-out", "far-samples", "rough-divisor"]
@@ -32,8 +33,13 @@ def conform(backend, cases, *options, **variables):
     return printed
 
 
-def test_every_variant_agrees_with_the_definition(backend):
-    conform(backend, cases_for(backend))
+@pytest.mark.parametrize("sample_type", TYPES)
+def test_every_variant_agrees_with_the_definition(backend, sample_type):
+    conform(backend, cases_for(backend), "--type", sample_type)
+
+
+def test_the_cpu_takes_signed_samples_as_they_are():
+    conform("cpu", 60, "--type", "i16")
 
 
 @pytest.mark.slow
@@ -68,8 +74,11 @@ def test_the_kernels_are_clean_under_oclgrind(kernel):
 
 
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
-def test_the_kernels_are_clean_under_compute_sanitizer(tool):
+@pytest.mark.parametrize("sample_type", TYPES)
+def test_the_kernels_are_clean_under_compute_sanitizer(tool, sample_type):
     require_backend("cuda")
     require_tool("compute-sanitizer")
     sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
-    assert "0 errors" in conform("cuda", 3, "--work", 100000, under=sanitizer)
+    assert "0 errors" in conform(
+        "cuda", 3, "--type", sample_type, "--work", 100000, under=sanitizer
+    )

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times conv's cpu back end beside the fastest peer on arrays in memory, and compares results.
 
-Needs `make` and NumPy. The peers are OpenCV, SciPy and astropy; one that is not installed is left
-out. All take turns, and each figure is a median. Every call but astropy's and SciPy's transform
+Needs `make` and NumPy. The peers are OpenCV, SciPy, astropy and scikit-image; one that is not
+installed is left out. All take turns, and each figure is a median. Every call but astropy's and SciPy's transform
 writes into an array that it is given. Only conv and OpenCV use more than one thread.
 """
 
@@ -16,6 +16,7 @@ import statistics
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +31,8 @@ from cpu_timing import (
     times_in_turns,
 )
 from markdown_table import print_header, print_row
+
+import libconv
 
 # A peer's first call may be so many times the fastest one's, and it is still timed.
 CONTENDER = 1.5
@@ -229,6 +232,22 @@ def measure(case: Case, arguments: argparse.Namespace, pool: ThreadPoolExecutor)
     }
 
 
+def measure_deconvolution(arguments: argparse.Namespace) -> dict[str, Any]:
+    """An iteration is half of what three take beyond one. The two treat edges differently."""
+    shape = tuple(max(side // arguments.shrink, 1) for side in (48, 512, 512))
+    image, psf = random_pixels(shape, "float32") + 1, random_filter(21, 33, 33)
+    options: dict[str, Any] = {"backend": "cpu", "threads": arguments.threads}
+    ways = {"conv": lambda count: libconv.deconvolve(image, psf, iterations=count, **options)}
+    for restoration in filter(None, installed("skimage.restoration")):
+        ways["scikit-image"] = partial(restoration.richardson_lucy, image, psf, clip=False)
+    calls: dict[str, Call] = {
+        f"{name} {n}": partial(ways[name], n) for name in ways for n in (1, 3)
+    }
+    ms = {k: statistics.median(v) for k, v in times_in_turns(calls, arguments.samples).items()}
+    each = {name: round((ms[f"{name} 3"] - ms[f"{name} 1"]) / 2) for name in ways}
+    return {"size": "x".join(map(str, shape[::-1])), "psf": "33x33x21", "iteration_ms": each}
+
+
 def processor() -> str:
     info = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
@@ -267,7 +286,11 @@ def main() -> None:
             print_row([*("" if cell is None else str(cell) for cell in cells), lead])
     if not all(record["agrees"] for record in records):
         sys.exit("the results differ by more than rounding")
-    arguments.output.write_text(json.dumps({**setting, "cases": records}, indent=1) + "\n")
+    results = {**setting, "cases": records}
+    if re.search(arguments.only, "deconvolution"):
+        results["deconvolution"] = measure_deconvolution(arguments)
+        print("\nDeconvolution:", results["deconvolution"])
+    arguments.output.write_text(json.dumps(results, indent=1) + "\n")
 
 
 if __name__ == "__main__":

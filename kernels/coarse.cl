@@ -9,15 +9,19 @@ DEVICE float number(const coarse_frame *line, GLOBAL const float4 *table, int in
     return NVIDIA_ARCHITECTURE ? line->numbers[index] : ((GLOBAL const float *)table)[index];
 }
 
+/* Groups go down a strip of columns before they go across. The rows that a block's far end needs
+ * are then still in the cache when they come to be another block's near end. */
+#define STRIP GROUP_Y
+#define OWN_BLOCK (GROUP_X * COARSE_BLOCKS + THREAD / COARSE_COLUMNS)
+
 typedef struct column {
     GLOBAL const uchar *in;
     int sample, first; /* its place in a row, and the row of the block's first input */
 } column;
 
 DEVICE column own_column(const frame *f, GLOBAL const uchar *in, const coarse_frame *line) {
-    int sample = min(GROUP_X * COARSE_COLUMNS + THREAD % COARSE_COLUMNS, line->columns - 1);
-    int block = GROUP_Y * COARSE_BLOCKS + THREAD / COARSE_COLUMNS;
-    column own = {in, f->left * CHANNELS + sample, f->top - line->anchor + block * BLOCK};
+    int sample = min(STRIP * COARSE_COLUMNS + THREAD % COARSE_COLUMNS, line->columns - 1);
+    column own = {in, f->left * CHANNELS + sample, f->top - line->anchor + OWN_BLOCK * BLOCK};
     return own;
 }
 
@@ -41,14 +45,28 @@ DEVICE void load_block(const frame *f, const column *own, int j, float *values) 
         values[k] = load_row(f, own, fold(f, top + k, f->in_height));
 }
 
-/* The first moment of the thread's column, in the block after that one of the group. */
-DEVICE int64_t place_of_moments(const coarse_frame *line, int block) {
-    int64_t row = (int64_t)GROUP_Z * line->moment_rows + GROUP_Y * COARSE_BLOCKS + block;
-    return ((int64_t)GROUP_X * line->pages * line->moment_rows + row) * (NODES * COARSE_COLUMNS) +
+/* Each strip of a page has its blocks' levels in the scratch, and then their moments. A block has
+ * one row of the strip for each node. */
+DEVICE int64_t place_of_block(const coarse_frame *line, int block) {
+    int64_t strip = (int64_t)STRIP * line->pages + GROUP_Z;
+    return (strip * (line->level_blocks + line->moment_blocks) + block) * (NODES * COARSE_COLUMNS) +
            THREAD % COARSE_COLUMNS;
 }
 
-KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict moments, frame whole,
+DEVICE void load_nodes(GLOBAL const float *first, int block, float *values) {
+    UNROLL
+    for (int q = 0; q < NODES; q++)
+        values[q] = (first + (int64_t)block * (NODES * COARSE_COLUMNS))[q * COARSE_COLUMNS];
+}
+
+DEVICE void store_nodes(GLOBAL float *first, int block, const float *values) {
+    UNROLL
+    for (int q = 0; q < NODES; q++)
+        first[(block * NODES + q) * COARSE_COLUMNS] = values[q];
+}
+
+/* Of the block after the thread's own, which is the first that lies under all of its outputs. */
+KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict scratch, frame whole,
                     coarse_frame line, GLOBAL const float4 *restrict table) {
     frame f = whole;
     specialise(&f, GROUP_Z);
@@ -59,61 +77,41 @@ KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict mome
     for (int n = 0; n < BLOCK * NODES; n++)
         sums[n % NODES] =
             fma(number(&line, table, COARSE_BASIS + n), values[n / NODES], sums[n % NODES]);
-    UNROLL
-    for (int q = 0; q < NODES; q++)
-        moments[place_of_moments(&line, THREAD / COARSE_COLUMNS) + q * COARSE_COLUMNS] = sums[q];
+    store_nodes(scratch + place_of_block(&line, line.level_blocks + OWN_BLOCK), 0, sums);
 }
 
-DEVICE void load_moments(GLOBAL const float *moments, int block, float *values) {
+/* A thread has LEVEL_RUN blocks, so that every load serves that many sums. */
+KERNEL find_levels(GLOBAL float *scratch, coarse_frame line, GLOBAL const float4 *restrict table) {
+    int first = OWN_BLOCK * LEVEL_RUN;
+    if (first >= line.level_blocks)
+        return;
+    GLOBAL const float *moments = scratch + place_of_block(&line, line.level_blocks + first);
+    GLOBAL const float4 *couplings = table + COARSE_NUMBERS / 4;
+    float levels[LEVEL_RUN][NODES] = {{0}}, window[LEVEL_RUN][NODES], coupling[NODES * NODES];
     UNROLL
-    for (int q = 0; q < NODES; q++)
-        values[q] = (moments + (int64_t)block * (NODES * COARSE_COLUMNS))[q * COARSE_COLUMNS];
-}
-
-/* Each thread of a column applies a share of the couplings for all of the group's blocks, so that
- * every load serves several sums. */
-DEVICE void find_levels(const coarse_frame *line, GLOBAL const float *moments,
-                        GLOBAL const float4 *couplings, LOCAL float *shares) {
-    int part = THREAD / COARSE_COLUMNS, first = line->blocks * part / COARSE_BLOCKS;
-    float levels[COARSE_BLOCKS][NODES] = {{0}}, window[COARSE_BLOCKS][NODES];
-    moments += place_of_moments(line, 0);
-    UNROLL
-    for (int o = 1; o < COARSE_BLOCKS; o++)
-        load_moments(moments, first + o - 1, window[o]);
-    _Pragma("unroll 4") for (int b = first; b < line->blocks * (part + 1) / COARSE_BLOCKS; b++) {
+    for (int o = 0; o < LEVEL_RUN - 1; o++)
+        load_nodes(moments, o, window[o]);
+    /* Block b of the moments stays in place b % LEVEL_RUN of the window. */
+    for (int left = line.blocks; left > 0; left -= LEVEL_RUN) {
         UNROLL
-        for (int n = NODES; n < COARSE_BLOCKS * NODES; n++)
-            window[n / NODES - 1][n % NODES] = window[n / NODES][n % NODES];
-        float own[NODES * NODES];
-        load_moments(moments, b + COARSE_BLOCKS - 1, window[COARSE_BLOCKS - 1]);
-        UNROLL
-        for (int n = 0; n < NODES * NODES; n += 4)
-            load_global(couplings + (int64_t)b * (NODES * NODES / 4) + n / 4, own + n);
-        UNROLL
-        for (int n = 0; n < NODES * NODES; n++) {
+        for (int b = 0; b < LEVEL_RUN && b < left; b++) {
+            load_nodes(moments, b + LEVEL_RUN - 1, window[(b + LEVEL_RUN - 1) % LEVEL_RUN]);
             UNROLL
-            for (int o = 0; o < COARSE_BLOCKS; o++)
-                levels[o][n % NODES] = fma(own[n], window[o][n / NODES], levels[o][n % NODES]);
+            for (int n = 0; n < NODES * NODES; n += 4)
+                load_global(couplings + (b * NODES * NODES + n) / 4, coupling + n);
+            UNROLL
+            for (int n = 0; n < NODES * NODES * LEVEL_RUN; n++) {
+                int q = n / LEVEL_RUN / NODES, p = n / LEVEL_RUN % NODES, o = n % LEVEL_RUN;
+                levels[o][p] =
+                    fma(coupling[q * NODES + p], window[(b + o) % LEVEL_RUN][q], levels[o][p]);
+            }
         }
+        moments += LEVEL_RUN * NODES * COARSE_COLUMNS;
+        couplings += LEVEL_RUN * NODES * NODES / 4;
     }
     UNROLL
-    for (int n = 0; n < COARSE_BLOCKS * NODES; n++)
-        shares[n * THREADS + THREAD] = levels[n / NODES][n % NODES];
-}
-
-DEVICE void add_levels(const coarse_frame *line, GLOBAL const float4 *table,
-                       LOCAL const float *shares, float *sums) {
-    shares += THREAD / COARSE_COLUMNS * NODES * THREADS + THREAD % COARSE_COLUMNS;
-    UNROLL
-    for (int p = 0; p < NODES; p++) {
-        float level = 0;
-        UNROLL
-        for (int part = 0; part < COARSE_BLOCKS; part++)
-            level += shares[p * THREADS + part * COARSE_COLUMNS];
-        UNROLL
-        for (int i = 0; i < BLOCK; i++)
-            sums[i] = fma(number(line, table, COARSE_BASIS + i * NODES + p), level, sums[i]);
-    }
+    for (int o = 0; o < LEVEL_RUN; o++)
+        store_nodes(scratch + place_of_block(&line, first), o, levels[o]);
 }
 
 /* Inputs `first` to `end` - 1, directly. The weights have a block of zeros on each side. */
@@ -130,16 +128,11 @@ DEVICE void add_inputs(const frame *f, const column *own, GLOBAL const float *we
     }
 }
 
-/* All the inputs that the moments do not cover. */
-DEVICE void add_ends(const frame *f, const column *own, const coarse_frame *line,
-                     GLOBAL const float4 *table, float *sums) {
-    GLOBAL const float *weights =
-        (GLOBAL const float *)table + COARSE_NUMBERS + line->blocks * NODES * NODES;
-    if (line->blocks == 0) {
-        add_inputs(f, own, weights, 0, line->length + BLOCK - 1, sums);
-        return;
-    }
-    float first[BLOCK], last[BLOCK];
+/* The block's levels, and the blocks at both ends of the line directly. */
+DEVICE void add_blocks(const frame *f, const column *own, const coarse_frame *line,
+                       GLOBAL const float4 *table, GLOBAL const float *scratch, float *sums) {
+    float first[BLOCK], last[BLOCK], levels[NODES];
+    load_nodes(scratch + place_of_block(line, OWN_BLOCK), 0, levels);
     load_block(f, own, 0, first);
     load_block(f, own, line->length - 1, last);
     UNROLL
@@ -150,7 +143,10 @@ DEVICE void add_ends(const frame *f, const column *own, const coarse_frame *line
         if (i >= j && j > 0)
             sums[i] = fma(number(line, table, COARSE_TAIL + BLOCK - 1 + j - i), last[j], sums[i]);
     }
-    add_inputs(f, own, weights, (line->blocks + 1) * BLOCK, line->length, sums);
+    UNROLL
+    for (int n = 0; n < BLOCK * NODES; n++)
+        sums[n / NODES] =
+            fma(number(line, table, COARSE_BASIS + n), levels[n % NODES], sums[n / NODES]);
 }
 
 DEVICE void store_result(const frame *f, GLOBAL uchar *out, int y, int sample, float sum,
@@ -163,20 +159,19 @@ DEVICE void store_result(const frame *f, GLOBAL uchar *out, int y, int sample, f
 
 KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                       GLOBAL uint *counters, frame whole, coarse_frame line,
-                      GLOBAL const float *restrict moments, GLOBAL const float4 *restrict table) {
+                      GLOBAL const float *restrict scratch, GLOBAL const float4 *restrict table) {
     const int height = COARSE_BLOCKS * BLOCK;
-    LOCAL_ARRAY float tile[THREADS * (NODES > 4 ? COARSE_BLOCKS * NODES : BLOCK + 1)];
+    LOCAL_ARRAY float tile[THREADS * (BLOCK + 1)];
     frame f = whole;
     specialise(&f, GROUP_Z);
     column own = own_column(&f, in, &line);
     float sums[BLOCK] = {0};
-    add_ends(&f, &own, &line, table, sums);
+    GLOBAL const float *weights =
+        (GLOBAL const float *)table + COARSE_NUMBERS + line.blocks * NODES * NODES;
     if (line.blocks > 0)
-        find_levels(&line, moments, table + COARSE_NUMBERS / 4, tile);
-    BARRIER();
-    if (line.blocks > 0)
-        add_levels(&line, table, tile, sums);
-    BARRIER();
+        add_blocks(&f, &own, &line, table, scratch, sums);
+    add_inputs(&f, &own, weights, line.blocks ? (line.blocks + 1) * BLOCK : 0,
+               line.blocks ? line.length : line.length + BLOCK - 1, sums);
     UNROLL
     for (int i = 0; i < BLOCK; i++)
         tile[THREAD % COARSE_COLUMNS * (height + 1) + THREAD / COARSE_COLUMNS * BLOCK + i] =
@@ -188,7 +183,7 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
         uint at = n * THREADS + THREAD;
         int across = TRANSPOSES ? at / height : at % COARSE_COLUMNS;
         int down = TRANSPOSES ? at % height : at / COARSE_COLUMNS;
-        int sample = GROUP_X * COARSE_COLUMNS + across, y = GROUP_Y * height + down;
+        int sample = STRIP * COARSE_COLUMNS + across, y = GROUP_X * height + down;
         if (sample < line.columns && y < line.outputs)
             store_result(&f, out, TRANSPOSES ? sample / CHANNELS : y,
                          TRANSPOSES ? y * CHANNELS + sample % CHANNELS : sample,

@@ -8,8 +8,8 @@
  * Each kernel has two forms of its loads and stores. Groups that lie well inside aligned images use
  * one with no checks; the others use a `careful` one. */
 
-#define SIZE_OF(type) ((type) == 0 ? 1 : (type) == 1 ? 2 : 4) /* SAMPLE_U8, SAMPLE_U16 or floats   \
-                                                               */
+/* SAMPLE_U8, SAMPLE_U16 or floats, as numbers for the preprocessor. */
+#define SIZE_OF(type) ((type) == 0 ? 1 : (type) == 1 ? 2 : 4)
 #define IN_SIZE SIZE_OF(IN_TYPE)
 #define OUT_SIZE SIZE_OF(OUT_TYPE)
 #define IN_WORDS (RUN * IN_SIZE / 4)

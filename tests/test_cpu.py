@@ -238,8 +238,9 @@ def test_planner_transforms_only_dense_filters():
 
 
 @pytest.mark.slow
-def test_results_agree_with_opencv():
+def test_results_agree_with_opencv(monkeypatch):
     pytest.importorskip("cv2")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "src/python"))
     script = ROOT / "scripts/bench/compare_cpu_kernels.py"
     options = ["--shrink", 8, "--samples", 1, "--output", "measured.json"]
     assert "| dense 127x127 |" in conv(script, *options, program=sys.executable).stdout

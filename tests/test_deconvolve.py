@@ -253,7 +253,12 @@ def test_ctrl_c_leaves_the_old_output():
     Path("out.tif").write_text("old")
     image = save("in", np.ones((99, 99), "uint8"))
     command = [CONV, "deconvolve", "-v", "--psf", "box:9", "--iterations", "1000000"]
-    with subprocess.Popen([*command, image, "-o", "out.tif"], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*command, image, "-o", "out.tif"],
+        stderr=subprocess.PIPE,
+        # A shell starts its background jobs with this signal ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         assert b"iteration 1" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         process.stderr.read()

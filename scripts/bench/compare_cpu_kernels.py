@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Times conv's cpu back end beside the fastest peer on arrays in memory, and compares results.
 
-Needs `make` and NumPy. The peers are OpenCV, SciPy, astropy and scikit-image; one that is not
-installed is left out. All take turns, and each figure is a median. Every call but astropy's and SciPy's transform
-writes into an array that it is given. Only conv and OpenCV use more than one thread.
+Needs libconv. The peers are OpenCV, SciPy, astropy and scikit-image; one that is not installed is
+left out. All take turns, and each figure is a median. Every call but astropy's, scikit-image's and
+SciPy's transform writes into an array that it is given. Only conv and OpenCV use several threads.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import libconv
 import numpy as np
 from cpu_timing import (
     ROOT,
@@ -31,8 +32,6 @@ from cpu_timing import (
     times_in_turns,
 )
 from markdown_table import print_header, print_row
-
-import libconv
 
 # A peer's first call may be so many times the fastest one's, and it is still timed.
 CONTENDER = 1.5

@@ -1,11 +1,11 @@
 """What the scripts that time the cpu back end share."""
 
-import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import libconv
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -18,10 +18,6 @@ Call = Callable[[], object]
 
 
 def cpu_plan(weights: str | np.ndarray, options: dict[str, Any]) -> Callable[..., np.ndarray]:
-    """From the package in this tree, which loads the library that `make` built."""
-    if (package := str(ROOT / "src" / "python")) not in sys.path:
-        sys.path.insert(0, package)
-    import libconv
 
     plan: Callable[..., np.ndarray] = libconv.Plan(
         weights, backend="cpu", expected_runs=1000, **options

@@ -156,7 +156,8 @@ static conv_status fill(schedule *draft, conv_error *error) {
     for (int index = 0; index < draft->plan->link_count; index++)
         TRY(rules_for_stage(draft->plan, work, index ? &draft->laws[index - 1] : NULL,
                             &draft->laws[index], error));
-    memcpy(draft->piece, work->out.samples.size, sizeof draft->piece);
+    for (int axis = 0; axis < AXES; axis++)
+        draft->piece[axis] = work->out.samples.size[axis];
     int64_t assumed = draft->kernel_memory = min64(work->memory, draft->place->where->memory);
     TRY(choose_routes(draft, error));
     TRY(cut(draft, error));

@@ -116,8 +116,9 @@ conv_status slabs_cut(const conv_plan *plan, const job *whole, slabs *cut, conv_
     bool has_next = wanted < size || pages > 1;
     bool has_room = thickest_within(cut, budget / 2) >= min64(2 * halo + 1, wanted);
     cut->buffers = threads > 1 && has_next && has_room ? 2 : 1;
-    cut->thickness = max64(min64(wanted, thickest_within(cut, budget / cut->buffers)), 1);
-    cut->thickness = divide_up(size, divide_up(size, cut->thickness));
-    cut->count = pages * divide_up(size, cut->thickness);
+    int64_t thickest = max64(min64(wanted, thickest_within(cut, budget / cut->buffers)), 1);
+    int64_t count = max64(divide_up(size, thickest), 1);
+    cut->thickness = divide_up(size, count);
+    cut->count = pages * count;
     return CONV_OK;
 }

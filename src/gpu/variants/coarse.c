@@ -11,7 +11,7 @@ _Static_assert((int)COARSE_ROWS == COARSE_BLOCK && (int)COARSE_NODES == MOST_NOD
 
 #define MOST_SCRATCH_BYTES (1024 * MIB)
 
-enum { MOMENTS, FILTER }; /* the functions of its programs */
+enum { MOMENTS, LEVELS, FILTER }; /* the functions of its programs */
 enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS, GROUP_ROWS = COARSE_BLOCKS * COARSE_ROWS };
 enum { CODE_SIZE = 1500, LONGEST_DIRECT_LINE = 160 };
 
@@ -62,10 +62,17 @@ static int blocks_of(const coarse_pass *pass) {
     return pass->line.nodes ? coarse_blocks(&pass->line) : 0;
 }
 
+/* As many blocks as a thread's registers hold; a multiple of COARSE_BLOCKS. */
+static int level_run(const coarse_pass *pass) {
+    return pass->line.nodes > 4 ? 4 : 8;
+}
+
 static recipe recipe_for(const coarse_pass *pass) {
-    recipe source = {.functions = {"find_moments", "filter_columns"}, .files = {coarse_source}};
+    recipe source = {.functions = {"find_moments", "find_levels", "filter_columns"},
+                     .files = {coarse_source}};
     design_define_format(&source, &pass->task);
     recipe_define(&source, "NODES", nodes_of(pass));
+    recipe_define(&source, "LEVEL_RUN", level_run(pass));
     recipe_define(&source, "TRANSPOSES", pass->transposes);
     return source;
 }
@@ -101,21 +108,25 @@ static int64_t lay_out(const coarse_pass passes[2], int count, const band *work,
     return size;
 }
 
-static int64_t moment_rows(const coarse_pass *pass, const array *out) {
-    return round_up(divide_up(out->height, GROUP_ROWS) * COARSE_BLOCKS + blocks_of(pass),
-                    COARSE_BLOCKS);
+static int64_t level_blocks(const coarse_pass *pass, const array *out) {
+    return round_up(divide_up(out->height, COARSE_BLOCK), level_run(pass));
 }
 
-static int64_t moment_bytes(const coarse_pass *pass, const array *out) {
-    return moment_rows(pass, out) * round_up(array_row_samples(out), COARSE_COLUMNS) *
-           nodes_of(pass) * (int64_t)sizeof(float) * array_pages(out);
+static int64_t moment_blocks(const coarse_pass *pass, const array *out) {
+    return round_up(level_blocks(pass, out) + blocks_of(pass), COARSE_BLOCKS);
+}
+
+static int64_t node_bytes(const coarse_pass *pass, const array *out) {
+    return (level_blocks(pass, out) + moment_blocks(pass, out)) * nodes_of(pass) *
+           round_up(array_row_samples(out), COARSE_COLUMNS) * array_pages(out) *
+           (int64_t)sizeof(float);
 }
 
 static int64_t scratch_bytes(const coarse_pass passes[2], int count, const band *work) {
     band bands[2];
     int64_t size = lay_out(passes, count, work, bands);
     for (int k = 0; k < count; k++)
-        size += moment_bytes(&passes[k], &bands[k].out);
+        size += node_bytes(&passes[k], &bands[k].out);
     return size;
 }
 
@@ -145,16 +156,29 @@ static const char *refusal(const device *where, const problem *task, const band 
         return "no line of the filter is long and smooth";
     band page = first_page(*work);
     if (scratch_bytes(passes, count, &page) > min64(work->memory, where->largest_buffer) ||
-        max64(work->out.width, work->out.height) > (int64_t)GROUP_ROWS * (LONGEST_GRID_SIDE / 2))
+        max64(work->out.width, work->out.height) * task->channels >
+            (int64_t)COARSE_COLUMNS * (LONGEST_GRID_SIDE / 2))
         return "the image is too large for it under the memory cap";
     return card->why_no_compiler;
 }
 
-/* A block's couplings with their loads; its two ends, the inputs left over, and its store. */
-static double instructions_of(const coarse_pass *pass) {
-    int nodes = nodes_of(pass), blocks = blocks_of(pass);
-    int loose = blocks ? pass->line.length % COARSE_BLOCK : pass->line.length + COARSE_BLOCK;
-    return 1.3 * nodes * nodes * blocks / COARSE_BLOCK + 4.0 * loose + 90;
+/* A block's two ends and its levels, the inputs left over, and its store. */
+static double filter_instructions(const coarse_pass *pass) {
+    int loose =
+        pass->line.nodes ? pass->line.length % COARSE_BLOCK : pass->line.length + COARSE_BLOCK;
+    return 4.0 * loose + 60;
+}
+
+/* Of the three launches. The moments, and the levels, are each this share of an array. */
+static double pass_ms(const gpu *card, const coarse_pass *pass, const band *work) {
+    double nodes = pass->line.nodes, share = nodes / COARSE_BLOCK;
+    double ms = gpu_kernel_ms(card, work, filter_instructions(pass), 1.1 + share / 2);
+    if (nodes == 0)
+        return ms;
+    double spread =
+        (double)(moment_blocks(pass, &work->out) * COARSE_BLOCK) / (double)work->out.height;
+    return ms + gpu_kernel_ms(card, work, 20 * spread, (1 + share) / 2 * spread) +
+           gpu_kernel_ms(card, work, 1.5 * nodes * share * blocks_of(pass), share);
 }
 
 static cost estimate(const device *where, const problem *task, const band *work) {
@@ -166,11 +190,8 @@ static cost estimate(const device *where, const problem *task, const band *work)
     cost total = {0};
     for (int k = 0; k < count; k++) {
         recipe source = recipe_for(&passes[k]);
-        double rows = (double)(moment_rows(&passes[k], &bands[k].out) * COARSE_BLOCK);
-        double spread = rows / (double)bands[k].out.height;
         total.setup_ms += program_setup_ms(card, &source, CODE_SIZE);
-        total.run_ms += gpu_kernel_ms(card, &bands[k], instructions_of(&passes[k]), 1.4) +
-                        gpu_kernel_ms(card, &bands[k], 20 * spread, 0.7 * spread);
+        total.run_ms += pass_ms(card, &passes[k], &bands[k]);
     }
     return total;
 }
@@ -223,17 +244,19 @@ static conv_status fill(gpu_kernel *made, conv_error *error) {
 /* ---- Running ---- */
 
 static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, const band *work,
-                               gpu_buffer moments, conv_error *error) {
+                               gpu_buffer nodes, conv_error *error) {
     const gpu_api *api = job->card->api;
     frame view = gpu_frame(job->card, &own->passes[k].task, work);
     coarse_frame line = own->frames[k];
     line.columns = (int)array_row_samples(&work->out);
     line.outputs = (int)work->out.height;
     line.pages = (int)array_pages(&work->out);
-    line.moment_rows = (int)moment_rows(&own->passes[k], &work->out);
-    gpu_grid grid = {divide_up(line.columns, COARSE_COLUMNS), line.moment_rows / COARSE_BLOCKS,
+    line.level_blocks = (int)level_blocks(&own->passes[k], &work->out);
+    line.moment_blocks = (int)moment_blocks(&own->passes[k], &work->out);
+    gpu_grid grid = {line.moment_blocks / COARSE_BLOCKS, divide_up(line.columns, COARSE_COLUMNS),
                      array_pages(&work->out), THREADS, 0};
-    gpu_argument in = GPU_BUFFER_ARGUMENT(work->in.base), found = GPU_BUFFER_ARGUMENT(moments);
+    gpu_argument in = GPU_BUFFER_ARGUMENT(work->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
+    gpu_argument to_couple[] = {found, GPU_ARGUMENT(line), GPU_BUFFER_ARGUMENT(own->tables[k])};
     gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line),
                               GPU_BUFFER_ARGUMENT(own->tables[k])};
     gpu_argument to_filter[] = {in,
@@ -243,10 +266,14 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, con
                                 GPU_ARGUMENT(line),
                                 found,
                                 GPU_BUFFER_ARGUMENT(own->tables[k])};
-    if (line.blocks)
+    if (line.blocks) {
         TRY(api->launch(job->queue, own->functions[k][MOMENTS], grid, to_find, COUNT_OF(to_find),
                         error));
-    grid.down = divide_up(line.outputs, GROUP_ROWS);
+        grid.across = divide_up(line.level_blocks / level_run(&own->passes[k]), COARSE_BLOCKS);
+        TRY(api->launch(job->queue, own->functions[k][LEVELS], grid, to_couple, COUNT_OF(to_couple),
+                        error));
+    }
+    grid.across = divide_up(line.outputs, GROUP_ROWS);
     return api->launch(job->queue, own->functions[k][FILTER], grid, to_filter, COUNT_OF(to_filter),
                        error);
 }
@@ -267,18 +294,18 @@ static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
     int64_t pages =
         min64(max64(memory / scratch_bytes(own->passes, own->count, &part), 1), LONGEST_GRID_SIDE);
     part = part_of(*work, pages, 0, 0);
-    gpu_buffer between, moments[2];
+    gpu_buffer between, nodes[2];
     TRY(gpu_scratch_for(job, max64(lay_out(own->passes, own->count, &part, bands), 1), &between,
                         error));
     for (int k = 0; k < own->count; k++)
-        TRY(gpu_scratch_for(job, moment_bytes(&own->passes[k], &bands[k].out), &moments[k], error));
+        TRY(gpu_scratch_for(job, node_bytes(&own->passes[k], &bands[k].out), &nodes[k], error));
     for (int64_t item = 0; item < work->out.items; item += part.out.items)
         for (int64_t z = 0; z < work->out.depth; z += part.out.depth) {
             part = part_of(*work, pages, item, z);
             if (lay_out(own->passes, own->count, &part, bands))
                 bands[0].out.base = bands[1].in.base = between;
             for (int k = 0; k < own->count; k++)
-                TRY(launch_pass(own, k, job, &bands[k], moments[k], error));
+                TRY(launch_pass(own, k, job, &bands[k], nodes[k], error));
         }
     return CONV_OK;
 }

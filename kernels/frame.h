@@ -16,6 +16,9 @@ enum { ROLLED_THREADS = 128, ROLLED_WIDTH = 64, ROLLED_HEIGHT = 32 };
 /* A group of kernels/coarse.cl has so many columns, by so many blocks of so many rows. */
 enum { COARSE_COLUMNS = 32, COARSE_BLOCKS = 4, COARSE_ROWS = 16, COARSE_NODES = 8 };
 
+/* The blocks whose levels one thread finds. */
+enum { LEVEL_RUN = 2 * COARSE_BLOCKS };
+
 /* Its numbers are the first and the last block of the weights, and the basis. Its table has those,
  * then the couplings, then all the weights between two blocks of zeros. */
 enum {

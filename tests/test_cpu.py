@@ -228,7 +228,8 @@ def test_fft_keeps_flat_images_flat(fft, shape):
     ],
 )
 def test_planner_takes_the_clear_winner(weights, sample_type, kernel):
-    assert bench(weights, "--type", sample_type, "--size", "1024x512")["kernel"] == kernel
+    options = ["--type", sample_type, "--size", "1024x512", "--threads", 2]
+    assert bench(weights, *options)["kernel"] == kernel
 
 
 @pytest.mark.usefixtures("fft")

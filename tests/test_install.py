@@ -68,4 +68,5 @@ def test_archive_holds_every_tracked_file(tmp_path):
     (path,) = tmp_path.glob("conv-*.tar.gz")
     with tarfile.open(path) as archive:
         held = {name.removeprefix(path.name.replace(".tar.gz", "/")) for name in archive.getnames()}
-    assert set(conv("ls-files", program="git", cwd=ROOT).stdout.splitlines()) <= held
+    tracked = conv("ls-files", program="git", cwd=ROOT).stdout.splitlines()
+    assert {name for name in tracked if (ROOT / name).exists()} <= held

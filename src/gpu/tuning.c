@@ -54,7 +54,7 @@ static const shape_rule nvidia_rules[] = {
     {TERMS, {0}, {.run = 16, .rows = 4, .across = 64, .down = 4, .registers = 64}},
     {DENSE_VOLUME, {.depth = 3}, {.rows = 2, .across = 32, .down = 4, .registers = 128}},
     {DENSE_VOLUME, {.depth = 5}, {.rows = 2, .across = 16, .down = 8, .registers = 128}},
-    {DENSE_VOLUME, {0}, {.rows = 1, .across = 16, .down = 16, .registers = 128}},
+    {DENSE_VOLUME, {0}, {.rows = 1, .across = 8, .down = 32, .registers = 128}},
     {SEPARABLE_VOLUME,
      {.depth = 9},
      {.run = 4, .rows = 2, .across = 16, .down = 8, .registers = 168}},

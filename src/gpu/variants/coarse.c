@@ -62,17 +62,11 @@ static int blocks_of(const coarse_pass *pass) {
     return pass->line.nodes ? coarse_blocks(&pass->line) : 0;
 }
 
-/* As many blocks as a thread's registers hold; a multiple of COARSE_BLOCKS. */
-static int level_run(const coarse_pass *pass) {
-    return pass->line.nodes > 4 ? 4 : 8;
-}
-
 static recipe recipe_for(const coarse_pass *pass) {
     recipe source = {.functions = {"find_moments", "find_levels", "filter_columns"},
                      .files = {coarse_source}};
     design_define_format(&source, &pass->task);
     recipe_define(&source, "NODES", nodes_of(pass));
-    recipe_define(&source, "LEVEL_RUN", level_run(pass));
     recipe_define(&source, "TRANSPOSES", pass->transposes);
     return source;
 }
@@ -108,16 +102,16 @@ static int64_t lay_out(const coarse_pass passes[2], int count, const band *work,
     return size;
 }
 
-static int64_t level_blocks(const coarse_pass *pass, const array *out) {
-    return round_up(divide_up(out->height, COARSE_BLOCK), level_run(pass));
+static int64_t level_blocks(const array *out) {
+    return round_up(divide_up(out->height, COARSE_BLOCK), LEVEL_RUN);
 }
 
 static int64_t moment_blocks(const coarse_pass *pass, const array *out) {
-    return round_up(level_blocks(pass, out) + blocks_of(pass), COARSE_BLOCKS);
+    return round_up(level_blocks(out) + blocks_of(pass), COARSE_BLOCKS);
 }
 
 static int64_t node_bytes(const coarse_pass *pass, const array *out) {
-    return (level_blocks(pass, out) + moment_blocks(pass, out)) * nodes_of(pass) *
+    return (level_blocks(out) + moment_blocks(pass, out)) * nodes_of(pass) *
            round_up(array_row_samples(out), COARSE_COLUMNS) * array_pages(out) *
            (int64_t)sizeof(float);
 }
@@ -251,7 +245,7 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, con
     line.columns = (int)array_row_samples(&work->out);
     line.outputs = (int)work->out.height;
     line.pages = (int)array_pages(&work->out);
-    line.level_blocks = (int)level_blocks(&own->passes[k], &work->out);
+    line.level_blocks = (int)level_blocks(&work->out);
     line.moment_blocks = (int)moment_blocks(&own->passes[k], &work->out);
     gpu_grid grid = {line.moment_blocks / COARSE_BLOCKS, divide_up(line.columns, COARSE_COLUMNS),
                      array_pages(&work->out), THREADS, 0};
@@ -269,7 +263,7 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, con
     if (line.blocks) {
         TRY(api->launch(job->queue, own->functions[k][MOMENTS], grid, to_find, COUNT_OF(to_find),
                         error));
-        grid.across = divide_up(line.level_blocks / level_run(&own->passes[k]), COARSE_BLOCKS);
+        grid.across = divide_up(line.level_blocks / LEVEL_RUN, COARSE_BLOCKS);
         TRY(api->launch(job->queue, own->functions[k][LEVELS], grid, to_couple, COUNT_OF(to_couple),
                         error));
     }

@@ -45,7 +45,7 @@ static design complete(design made, const gpu *card, const problem *task, gpu_sh
 
     double staged = (double)staged_floats(task, shape) / (made.tiles.width * made.tiles.height);
     made.tiles.instructions =
-        (shape.run ? 2.6 : 1.3) * made.tap_count + 12 * staged + 20 + design_finishing(task);
+        (shape.run ? 2.1 : 1.3) * made.tap_count + 12 * staged + 20 + design_finishing(task);
     made.unaligned_slowdown = 1.5;
     made.passes = 1.15;
     made.code_size = 2.0 * TILE_RUN * shape.rows * made.tap_count + 1500;

@@ -1,11 +1,15 @@
 #include "core/step.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/numbers.h"
 
 /* Less work than this does not repay waking a thread. */
 enum { SAMPLES_PER_THREAD = 1 << 14 };
+
+/* The pixels of a transposed row whose cache lines can wait for the next row. */
+enum { PANEL_WIDTH = 256 };
 
 _Static_assert((int)STEP_AXES == AXES && STEP_OPERANDS - FIRST_SUM == CONV_MAX_TERMS,
                "twins differ");
@@ -46,12 +50,31 @@ typedef struct shared_step {
     atomic_int_fast64_t clamped;
 } shared_step;
 
+/* Whether neighbours down a column share a cache line. */
+static bool is_transposed(const step_frame *frame) {
+    for (int index = 0; index < STEP_OPERANDS; index++) {
+        const int64_t *strides = frame->operands[index].strides;
+        if (frame->size[AXIS_Y] > 1 && llabs(strides[AXIS_Y]) < llabs(strides[AXIS_X]))
+            return true;
+    }
+    return false;
+}
+
+/* A thread has some rows, or of a transposed array some panels of columns. */
 static void run_part(void *argument, int part) {
     shared_step *shared = argument;
     const pointwise *work = shared->work;
-    int64_t first = work->frame.rows * part / shared->parts;
-    int64_t count = work->frame.rows * (part + 1) / shared->parts - first;
-    shared->clamped += shared->rows(work, first, count);
+    const int64_t rows = work->frame.rows, width = work->frame.size[AXIS_X], parts = shared->parts;
+    const int64_t panels = divide_up(width, PANEL_WIDTH);
+    int64_t clamped = 0;
+    if (panels < parts || !is_transposed(&work->frame))
+        clamped = shared->rows(
+            work, (step_area){rows * part / parts, rows * (part + 1) / parts, 0, width});
+    else
+        for (int64_t k = panels * part / parts; k < panels * (part + 1) / parts; k++)
+            clamped += shared->rows(
+                work, (step_area){0, rows, k * PANEL_WIDTH, min64((k + 1) * PANEL_WIDTH, width)});
+    shared->clamped += clamped;
 }
 
 int64_t step_run(thread_pool *pool, const pointwise *work) {

@@ -23,8 +23,13 @@ int64_t step_number(const pointwise *work, double value);
 /* Runs a step on host arrays, and returns the count of clamped samples. `pool` may be NULL. */
 int64_t step_run(thread_pool *pool, const pointwise *work);
 
-/* The same for some of its rows, on this thread. step_rows.h makes these. */
-typedef int64_t step_rows_fn(const pointwise *work, int64_t first, int64_t count);
+/* Rows are counted through all pages of all items. */
+typedef struct step_area {
+    int64_t first_row, end_row, left, right;
+} step_area;
+
+/* The same for a part of it, on this thread. step_rows.h makes these. */
+typedef int64_t step_rows_fn(const pointwise *work, step_area area);
 step_rows_fn step_rows_in_floats, step_rows_in_doubles;
 
 /* step_run() with another build of those. */

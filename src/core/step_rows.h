@@ -32,23 +32,23 @@ DEVICE uint as_uint(float value) {
 #include "kernels/steps.cl"
 
 /* A run ends where the source begins or ends, so that only a border is read sample by sample. */
-static int64_t end_of_run(const step_frame *frame, int64_t x) {
+static int64_t end_of_run(const step_frame *frame, int64_t x, int64_t end) {
     int64_t begins = -frame->origin[AXIS_X], ends = begins + frame->extent[AXIS_X];
     int64_t edge = x < begins ? begins : x < ends ? ends : INT64_MAX;
-    return min64(min64(x + RUN, frame->size[AXIS_X]), edge);
+    return min64(min64(x + RUN, end), edge);
 }
 
-int64_t STEP_ROWS(const pointwise *work, int64_t first, int64_t count) {
+int64_t STEP_ROWS(const pointwise *work, step_area area) {
     const step_frame frame = work->frame; /* a copy, which the stores cannot alias */
     pixel_run run;
     run.is_folded = false;
     for (int index = 0; index < STEP_OPERANDS; index++)
         run.bases[index] = work->bases[index];
     int64_t clamped = 0;
-    for (int64_t row = first; row < first + count; row++) {
+    for (int64_t row = area.first_row; row < area.end_row; row++) {
         place_run(&frame, row, &run);
-        for (run.x = 0; run.x < frame.size[AXIS_X]; run.x += run.count) {
-            run.count = (int)(end_of_run(&frame, run.x) - run.x);
+        for (run.x = (int)area.left; run.x < area.right; run.x += run.count) {
+            run.count = (int)(end_of_run(&frame, run.x, area.right) - run.x);
             clamped += take_step(&frame, &run);
         }
     }

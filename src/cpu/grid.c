@@ -10,6 +10,7 @@ enum {
     CACHED_BYTES = 1 << 20, /* a band of at most this, in and out, is not fetched ahead */
     PASSING_ROWS = 16,      /* what a method that keeps no rows has in the cache at once */
     STRIPS_PER_THREAD = 8,  /* so that a thread that starts late holds nobody up */
+    TURNS_PER_THREAD = 32,  /* the most that it takes at the list of strips */
     HALOS_PER_STRIP = 8,    /* a strip's least side, where there is a choice */
     TAP_SAMPLES_PER_THREAD = 1 << 19, /* less work than this does not repay waking a thread */
     OVERHEAD_TAPS = 12,               /* loading and storing a sample, in those terms */
@@ -166,8 +167,7 @@ double grid_ms(assignment job, effort each) {
         (double)(cuts.counts[AXIS_Y] * round_up(cuts.size[AXIS_Y], max64(each.rows_at_once, 1)));
     double tall = (double)(out->height + cuts.counts[AXIS_Y] * (filter->height - 1));
     double pages = (double)out->depth;
-    double deep = each.reloads_pages ? pages * filter->depth
-                                     : pages + (double)cuts.counts[AXIS_Z] * (filter->depth - 1);
+    double deep = pages + (double)cuts.counts[AXIS_Z] * (filter->depth - 1);
 
     double transfer = each.keeps_bytes ? 1 : TRANSFER_STEPS;
     double loads = each.per_input_row + transfer + type_size(task->in_type);
@@ -219,16 +219,20 @@ static void filter_strips(void *argument, int thread) {
     shared_work *shared = argument;
     char *scratch = shared->scratch + thread * shared->cuts.scratch_bytes;
     int64_t count = strip_count(&shared->cuts, shared->job.work), clamped = 0;
-    int64_t index = shared->next_strip++;
+    /* Threads that took tiny strips one at a time would spend longer on sharing them. */
+    const int64_t share = divide_up(count, max64(shared->cuts.threads, 1) * TURNS_PER_THREAD);
+    int64_t index = atomic_fetch_add(&shared->next_strip, share);
     /* Tiles overhang the loaded samples, and leftover bits there could be slow subnormals. */
     if (index < count)
         memset(scratch, 0, (size_t)shared->cuts.scratch_bytes);
-    for (; index < count; index = shared->next_strip++) {
+    while (index < count) {
         strip part = strip_at(shared, index);
         part.scratch.memory = scratch;
         strip_begin(&part);
         shared->job.how->filter(&part, shared->prepared);
         clamped += part.clamped;
+        if (++index % share == 0)
+            index = atomic_fetch_add(&shared->next_strip, share);
     }
     shared->clamped += clamped;
 }

@@ -37,9 +37,8 @@ typedef struct effort {
     /* Between those, rows with the output's extents but for the input's width; height and depth;
      * or depth. */
     double per_wide_row, per_tall_row, per_deep_row;
-    int rows_at_once;   /* fewer take as long */
-    bool reloads_pages; /* for each page of output */
-    bool keeps_bytes;   /* and so converts nothing */
+    int rows_at_once; /* fewer take as long */
+    bool keeps_bytes; /* and so converts nothing */
 } effort;
 
 /* For a method that keeps no rows. */

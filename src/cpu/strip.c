@@ -23,9 +23,8 @@ void strip_begin(strip *part) {
     part->first_inside = part->inside ? first + part->before : 0;
 
     if (!type_is_float(part->task->in_type))
-        part->gathered =
-            arena_take(&part->scratch, strip_padded_samples(part) + part->simd->tile_samples,
-                       (size_t)type_size(part->task->in_type));
+        part->gathered = arena_take(&part->scratch, strip_padded_samples(part) + CACHE_LINE,
+                                    (size_t)type_size(part->task->in_type));
     part->border_columns = arena_take(&part->scratch, count, sizeof(int32_t));
     for (int64_t k = 0; part->border_columns && k < part->before + part->after; k++) {
         int64_t column = first + (k < part->before ? k : k + part->inside);
@@ -102,13 +101,30 @@ static inline void copy_pixels(const char *from, const int32_t *columns, int64_t
             memcpy(to, from + columns[k] * size, size);
 }
 
-/* Gray pixels get loops of their own, which copy them without a call. */
-static void gather_border(const char *from, const int32_t *columns, int64_t count, int64_t size,
-                          char *to) {
-    if (size == sizeof(uint8_t))
-        copy_pixels(from, columns, count, sizeof(uint8_t), to);
-    else if (size == sizeof(float))
-        copy_pixels(from, columns, count, sizeof(float), to);
+/* Writes whole pairs of words, for which a scratch row has room. */
+static inline void repeat_pixel(const char *pixel, int64_t count, size_t size, char *to) {
+    char pattern[2 * sizeof(uint64_t)];
+    for (size_t at = 0; at < sizeof pattern; at += size)
+        memcpy(pattern + at, pixel, size);
+    for (size_t at = 0; at < count * size; at += sizeof pattern)
+        memcpy(to + at, pattern, sizeof pattern);
+}
+
+static inline void gather_gray(const strip *part, const char *from, const int32_t *columns,
+                               int64_t count, size_t size, char *to) {
+    if (part->task->border == CONV_BORDER_EDGE)
+        repeat_pixel(from + columns[0] * size, count, size, to);
+    else
+        copy_pixels(from, columns, count, size, to);
+}
+
+/* May write past its pixels. Gray ones get loops of their own, which copy them without a call. */
+static inline void gather_border(const strip *part, const char *from, const int32_t *columns,
+                                 int64_t count, int64_t size, char *to) {
+    if (count > 0 && size == sizeof(uint8_t))
+        gather_gray(part, from, columns, count, sizeof(uint8_t), to);
+    else if (count > 0 && size == sizeof(float))
+        gather_gray(part, from, columns, count, sizeof(float), to);
     else
         copy_pixels(from, columns, count, (size_t)size, to);
 }
@@ -121,10 +137,10 @@ void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row) {
         memset(to, 0, (size_t)((part->before + part->inside + part->after) * size));
         return;
     }
+    gather_border(part, from, part->border_columns, part->before, size, to);
     part->simd->copy(from + part->first_inside * size, part->inside * size,
                      to + part->before * size);
-    gather_border(from, part->border_columns, part->before, size, to);
-    gather_border(from, part->border_columns + part->before, part->after, size,
+    gather_border(part, from, part->border_columns + part->before, part->after, size,
                   to + (part->before + part->inside) * size);
 }
 

@@ -71,29 +71,35 @@ INLINE void sum_phases(int vectors, bool has_zeros, row_taps line, const real *f
 }
 
 /* A shift takes in the next vector, so the sums run one vector ahead of the stores. */
+INLINE void store_phases(int vectors, bool has_zeros, row_taps line, const real *from, real *to,
+                         bool adds, reals behind[PHASES]) {
+    phased sums;
+    sum_phases(vectors, has_zeros, line, from + LANES, sums);
+    FOR_EACH_BELOW(v, vectors) {
+        reals total = behind[0];
+        FOR_EACH_BELOW(phase, PHASES) {
+            ints sources = lane_numbers() + (lane_bits)(phase * line.spacing);
+            if (phase > 0)
+                total += pick_lanes(behind[phase], sums[phase][v], sources);
+            behind[phase] = sums[phase][v];
+        }
+        store_or_add(to + v * LANES, total, adds);
+    }
+}
+
 INLINE void sum_in_phases(bool has_zeros, row_taps line, const real *from, int64_t count, real *to,
                           bool adds, lookahead *ahead) {
     phased sums;
     reals behind[PHASES];
-    ints sources[PHASES];
     sum_phases(1, has_zeros, line, from, sums);
-    FOR_EACH_BELOW(phase, PHASES) {
-        behind[phase] = sums[phase][0];
-        sources[phase] = lane_numbers() + (lane_bits)(phase * line.spacing);
-    }
-    for (int64_t x = 0; x < count; x += TILE_SAMPLES) {
+    FOR_EACH_BELOW(phase, PHASES) behind[phase] = sums[phase][0];
+    int64_t x = 0;
+    for (; count - x > TILE_SAMPLES / 2; x += TILE_SAMPLES) {
         lookahead_fetch(ahead);
-        sum_phases(TILE_VECTORS, has_zeros, line, from + x + LANES, sums);
-        FOR_EACH_BELOW(v, TILE_VECTORS) {
-            reals total = behind[0];
-            FOR_EACH_BELOW(phase, PHASES) {
-                if (phase > 0)
-                    total += pick_lanes(behind[phase], sums[phase][v], sources[phase]);
-                behind[phase] = sums[phase][v];
-            }
-            store_or_add(to + x + v * LANES, total, adds);
-        }
+        store_phases(TILE_VECTORS, has_zeros, line, from + x, to + x, adds, behind);
     }
+    if (x < count)
+        store_phases(TILE_VECTORS / 2, has_zeros, line, from + x, to + x, adds, behind);
 }
 #endif
 

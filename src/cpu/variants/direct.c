@@ -1,4 +1,4 @@
-/* Every tap in turn, on register tiles. Each page of the filter has a ring of its own. */
+/* Every tap in turn, on register tiles. */
 #include "cpu/variants/direct.h"
 
 #include "base/numbers.h"
@@ -11,22 +11,42 @@ enum { MOST_COUNTED_WEIGHTS = 1 << 12 };
 
 typedef void row_loader(const strip *part, int64_t y, int64_t z, void *row);
 
-static void **take_table(strip *part, int lead) {
-    int rows = part->task->filter->trimmed.depth * ring_height(part->task);
-    return strip_take_led_rows(part, rows, strip_padded_samples(part), lead);
+/* Each input row is loaded once. Under a 2-D filter it stays in a ring of rows, and under a 3-D one
+ * in a ring of whole pages. */
+typedef struct kept_rows {
+    void **all, **table; /* the second has those under a tile */
+    int64_t per_page;
+} kept_rows;
+
+static kept_rows take_rows(strip *part, int lead) {
+    const int depth = part->task->filter->trimmed.depth, height = ring_height(part->task);
+    kept_rows kept = {.per_page = depth > 1 ? strip_input_rows(part) + TILE_ROWS - 1 : height};
+    kept.all =
+        strip_take_led_rows(part, depth * (int)kept.per_page, strip_padded_samples(part), lead);
+    kept.table = arena_take(&part->scratch, (int64_t)depth * height, sizeof(void *));
+    return kept;
 }
 
 static void reserve(strip *part) {
-    take_table(part, 0);
+    take_rows(part, 0);
 }
 
-/* Fills a ring for TILE_ROWS rows from `y`, which is 0 or TILE_ROWS more than it was. */
-static void load_ring(const strip *part, void **rows, int64_t y, int64_t z, row_loader *load) {
-    const int height = ring_height(part->task);
-    if (y > 0)
-        ring_turn(rows, height);
-    for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(part); k++)
-        load(part, y + k, z, rows[k]);
+/* Fills the table for TILE_ROWS rows of output. They are taken in order. */
+static void load_table(const strip *part, const kept_rows *kept, int64_t y, int64_t z,
+                       row_loader *load) {
+    const int depth = part->task->filter->trimmed.depth, height = ring_height(part->task);
+    const int64_t rows_left = strip_input_rows(part) - y;
+    void **row = kept->table;
+    for (int64_t page = z; page < z + depth; page++) {
+        void **ring = kept->all + page % depth * kept->per_page;
+        bool is_new = z == 0 || page == z + depth - 1;
+        for (int64_t k = 0, place = y % kept->per_page; k < height; k++, row++) {
+            *row = ring[place];
+            place = place + 1 < kept->per_page ? place + 1 : 0;
+            if (is_new && k < rows_left && (y == 0 || k >= height - TILE_ROWS))
+                load(part, y + k, page, *row);
+        }
+    }
 }
 
 static void filter(strip *part, const void *prepared) {
@@ -35,16 +55,15 @@ static void filter(strip *part, const void *prepared) {
     const int height = ring_height(part->task), depth = part->task->filter->trimmed.depth;
     const int64_t calls = strip_calls(part, taps, strip_samples(part));
     const int lead = part->gathered ? 0 : strip_lead(part);
-    void **table = take_table(part, lead);
+    const kept_rows kept = take_rows(part, lead);
     for (int64_t z = 0; z < part->work.out.depth; z++)
         for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
-            for (int64_t k = 0; k < depth; k++)
-                load_ring(part, table + k * height, y, z + k, loaders[taps->form]);
+            load_table(part, &kept, y, z, loaders[taps->form]);
             lookahead ahead = {strip_input_run(part, y + height, z + depth - 1, TILE_ROWS, calls),
                                strip_output_run(part, y + TILE_ROWS, z, AXIS_Y, TILE_ROWS, calls)};
             target to = strip_target(part, y, z, AXIS_Y);
             to.lead = lead;
-            part->clamped += part->simd->filter(taps, table, 0, &to, &ahead);
+            part->clamped += part->simd->filter(taps, kept.table, 0, &to, &ahead);
         }
 }
 
@@ -87,8 +106,7 @@ cost direct_estimate(tap_source taps, const band *work) {
     /* In a large filter, a tap on its own costs about two more than one of a column. */
     double sparseness = 1 - (double)filter->tap_count / (double)weights;
     effort each = {.per_output_row = (double)filter->tap_count * (1.1 + 2 * pow(sparseness, 3)),
-                   .rows_at_once = TILE_ROWS,
-                   .reloads_pages = true};
+                   .rows_at_once = TILE_ROWS};
     if (weights <= MOST_COUNTED_WEIGHTS) {
         tap_list counted = taps_count(taps, 0);
         each.per_output_row = counted.steps;

@@ -8,7 +8,7 @@
 enum { TAG_IMAGEJ_SIZES = 50838, TAG_IMAGEJ_DATA = 50839 };
 
 static inline bool imagej_describes(const blob *text) {
-    return starts_with(blob_text(text), "ImageJ=");
+    return text->data && starts_with(blob_text(text), "ImageJ=");
 }
 
 /* For pages of `samples` samples a pixel. */

@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Looks for cliffs in the cpu back end's speed, and for cases where `auto` chooses badly.
 
-Needs `make` and NumPy. It goes through series of cases: filter sizes, image widths, kinds of data,
+Needs libconv. It goes through series of cases: filter sizes, image widths, kinds of data,
 memory caps, batches and shapes. It fails where `auto` is too far behind the best algorithm, or
 where the time for a sample jumps by more than the series allows.
 """
 
 import argparse
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from markdown_table import print_header, print_row
 SIDES = [1, 2, 3, 4, 5, 7, 9, 11, 13, 15, 17, 21, 25, 31, 33, 40, 41, 49, 63, 65, 66, 95, 127, 255]
 WIDTHS = [1023, 1024, 1025, 1531, 2047, 2048, 2049, 4095, 4096, 4097]
 ALGORITHMS = ["direct", "separable", "fft"]
+COLUMNS = [*ALGORITHMS, "auto", "reference"]
 SHAPE = (1024, 2047)
 
 CLEAN_MARGIN, MARGIN = 1.15, 2  # of auto against the best algorithm
@@ -28,7 +30,7 @@ CLIFF = 1.5
 # missing data also take two steps and a second sum.
 DATA_GROWTH, ALPHA_GROWTH, MISSING_GROWTH = 5, 3, 12
 LARGEST_DIRECT_SIDE = 33  # past this, direct sums are far behind and slow to time
-SAMPLES, RETRIES = 2, 3  # a miss must repeat, since other programs can only add time
+SAMPLES, RETRIES = 3, 20  # a miss must repeat, since other programs can only add time
 
 
 class Filter(NamedTuple):
@@ -138,13 +140,13 @@ def all_series() -> Iterator[Series]:
             yield Series(name, [clean, *(point._replace(growth=DATA_GROWTH) for point in points)])
 
 
-def calls_for(point: Point, threads: int | None) -> dict[str, Call]:
+def calls_for(point: Point, threads: int | None, names: list[str]) -> dict[str, Call]:
     """By algorithm, for those that serve."""
     image = random_pixels(point.shape, point.dtype)
     if point.data in PAINTERS:
         PAINTERS[point.data](image)
     out, calls = np.empty_like(image), dict[str, Call]()
-    for name in "auto", *ALGORITHMS[point.filter.side > LARGEST_DIRECT_SIDE :]:
+    for name in names:
         plan = cpu_plan(
             point.filter.weights, {"algorithm": name, "threads": threads, **point.options}
         )
@@ -158,20 +160,26 @@ def calls_for(point: Point, threads: int | None) -> dict[str, Call]:
     return calls
 
 
-def faults_of(point: Point, times: dict[str, float], reference: float | None) -> list[str]:
+def faults_of(point: Point, times: dict[str, float]) -> list[str]:
     is_clean = point.data == "clean" and not point.options
-    is_slow = times["auto"] > (CLEAN_MARGIN if is_clean else MARGIN) * min(times.values())
-    is_cliff = reference is not None and times["auto"] > point.growth * reference
+    fastest = min(time for name, time in times.items() if name != "reference")
+    is_slow = times["auto"] > (CLEAN_MARGIN if is_clean else MARGIN) * fastest
+    is_cliff = times["auto"] > point.growth * times.get("reference", np.inf)
     return ["auto is slow"] * is_slow + ["cliff"] * is_cliff
 
 
-def measure(point: Point, reference: float | None, threads: int | None) -> dict[str, float]:
-    """The best nanoseconds for a sample that each algorithm shows."""
-    calls, best = calls_for(point, threads), dict[str, float]()
+def measure(point: Point, reference: Point | None, threads: int | None) -> dict[str, float]:
+    """The best nanoseconds for a sample of each algorithm, and in turns with them the reference."""
+    names = ["auto", *ALGORITHMS[point.filter.side > LARGEST_DIRECT_SIDE :]]
+    calls, best = calls_for(point, threads, names), dict[str, float]()
+    shapes = dict.fromkeys(calls, point.shape)
+    if reference:
+        calls["reference"] = calls_for(reference, threads, ["auto"])["auto"]
+        shapes["reference"] = reference.shape
     for _ in range(1 + RETRIES):
         for name, times in times_in_turns(calls, SAMPLES).items():
-            best[name] = min(min(times) * 1e6 / float(np.prod(point.shape)), best.get(name, np.inf))
-        if not faults_of(point, best, reference):
+            best[name] = min(min(times) * 1e6 / math.prod(shapes[name]), best.get(name, np.inf))
+        if not faults_of(point, best):
             break
         calls = {name: call for name, call in calls.items() if best[name] <= best["auto"]}
     return best
@@ -179,17 +187,17 @@ def measure(point: Point, reference: float | None, threads: int | None) -> dict[
 
 def sweep(series: Series, threads: int | None) -> int:
     """Prints a row for each point, and returns the number that have a fault."""
-    print_header("Filter", "Array", "Data", "Options", *ALGORITHMS, "auto", "Fault")
+    print_header("Filter", "Array", "Data", "Options", *COLUMNS, "Fault")
     faulty, reference = 0, None
     for point in series.points:
         times = measure(point, reference, threads)
-        faults = faults_of(point, times, reference)
+        faults = faults_of(point, times)
         faulty += bool(faults)
         if reference is None or series.is_chained:
-            reference = times["auto"]
+            reference = point
         array = f"{point.dtype} {'x'.join(map(str, point.shape))}"
         options = " ".join(str(value) for key, value in point.options.items() if key != "axes")
-        cells = [f"{times[name]:.2f}" if name in times else "" for name in (*ALGORITHMS, "auto")]
+        cells = [f"{times[name]:.2f}" if name in times else "" for name in COLUMNS]
         print_row([point.filter.name, array, point.data, options, *cells, ", ".join(faults)])
     return faulty
 

@@ -8,6 +8,7 @@
 enum {
     SLAB_BYTES = 640 << 10, /* of the pages that a strip keeps */
     CACHED_BYTES = 1 << 20, /* a band of at most this, in and out, is not fetched ahead */
+    HUGE_BYTES = 32 << 20,  /* so large an output would leave the cache before it is used */
     PASSING_ROWS = 16,      /* what a method that keeps no rows has in the cache at once */
     STRIPS_PER_THREAD = 8,  /* so that a thread that starts late holds nobody up */
     TURNS_PER_THREAD = 32,  /* the most that it takes at the list of strips */
@@ -56,7 +57,8 @@ static strip strip_of(const assignment *job) {
                    .simd = level_for(job->where, job->task),
                    .layout = job->layout,
                    .work = *job->work,
-                   .looks_ahead = is_far(job->work)};
+                   .looks_ahead = is_far(job->work),
+                   .is_huge = bytes_of(&job->work->out) >= HUGE_BYTES};
 }
 
 static int64_t scratch_bytes(const assignment *job, const grid *cuts) {

@@ -14,7 +14,8 @@ typedef struct target {
     /* NULL for scratch, which takes the sums as they are and has room for whole tiles. */
     const problem *task;
     int rows;
-    int lead; /* see strip_lead() */
+    int lead; /* see strip_align() */
+    bool streams;
     int64_t samples;
     char *out;
     const char *in; /* the input under `out`, for its alpha */

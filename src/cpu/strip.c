@@ -44,13 +44,16 @@ strip strip_columns_of(const strip *part, int64_t first, int64_t count) {
     return some;
 }
 
-int strip_lead(const strip *part) {
+void strip_align(strip *part, const tap_list *taps) {
     const array *out = &part->work.out;
     const int64_t size = (int64_t)part->simd->real_size, vector = size * part->simd->lanes;
-    if (!part->scratch.memory || !stores_plain_reals(part->task) || out->stride % vector != 0 ||
+    if (!stores_plain_reals(part->task) || out->stride % vector != 0 ||
+        (out->depth > 1 && out->page_stride % vector != 0) ||
         strip_samples(part) < (int64_t)FEWEST_LED_TILES * part->simd->tile_samples)
-        return 0;
-    return (int)((int64_t)(-(uintptr_t)array_row(out, 0) % (uintptr_t)vector) / size);
+        return;
+    part->lead = (int)((int64_t)(-(uintptr_t)array_row(out, 0) % (uintptr_t)vector) / size);
+    part->streams =
+        part->is_huge && vector == CACHE_LINE && taps->sum_count == 1 && taps->term_count == 0;
 }
 
 void *strip_take_row(strip *part, int64_t samples) {
@@ -68,7 +71,8 @@ void **strip_take_rows(strip *part, int count, int64_t samples) {
     return table;
 }
 
-void **strip_take_led_rows(strip *part, int count, int64_t samples, int lead) {
+void **strip_take_led_rows(strip *part, int count, int64_t samples) {
+    const int lead = part->lead;
     void **table = strip_take_rows(part, count, samples + part->simd->lanes);
     for (int k = 0; lead > 0 && k < count; k++)
         table[k] = (char *)table[k] + (size_t)(part->simd->lanes - lead) * part->simd->real_size;
@@ -219,7 +223,7 @@ static int64_t rows_from(const array *out, int64_t y, int64_t z, int axis) {
 row_run strip_output_run(const strip *part, int64_t y, int64_t z, int axis, int64_t rows,
                          int64_t calls) {
     const array *out = &part->work.out;
-    if (!part->looks_ahead || y >= out->height)
+    if (!part->looks_ahead || part->streams || y >= out->height)
         return (row_run){0};
     return run_of_rows(pixel_at(out, 0, y, z), array_row_bytes(out), out->strides[axis],
                        min64(rows, rows_from(out, y, z, axis)), calls);
@@ -235,6 +239,8 @@ target strip_target(const strip *part, int64_t y, int64_t z, int axis) {
     const band *work = &part->work;
     return (target){.task = part->task,
                     .rows = (int)min64(TILE_ROWS, rows_from(&work->out, y, z, axis)),
+                    .lead = part->lead,
+                    .streams = part->streams,
                     .samples = strip_samples(part),
                     .out = pixel_at(&work->out, 0, y, z),
                     .in = input_under(part, y),

@@ -21,8 +21,12 @@ typedef struct strip {
     int64_t layout;   /* the kernel's */
     band work;        /* `out` is the strip. One item, and under a 2-D filter one page. */
     int64_t member;   /* of a bank */
-    bool looks_ahead; /* the band is too large for the cache */
+    bool looks_ahead; /* the band is too large for the core's own cache */
+    bool is_huge;     /* its output is too large for any */
     arena scratch;
+
+    int lead;     /* the samples before the first whole vector of each output row */
+    bool streams; /* the output passes the cache by, which saves reading it first */
 
     /* A loaded row's pixels: left of the image, in it from `first_inside`, and right of it. */
     int64_t before, inside, after, first_inside;
@@ -50,8 +54,9 @@ static inline int64_t strip_input_rows(const strip *part) {
 /* A strip that is good only for loading `count` of this one's padded pixels, from `first`. */
 strip strip_columns_of(const strip *part, int64_t first, int64_t count);
 
-/* The samples before the first whole vector of each output row, if tiles should start there. */
-int strip_lead(const strip *part);
+/* Makes the tiles of these taps start on whole vectors of the output, if that pays. Call it before
+ * taking led rows. */
+void strip_align(strip *part, const tap_list *taps);
 
 /* A scratch row for `samples` reals, with room for a tile and a vector that overhang its end. */
 void *strip_take_row(strip *part, int64_t samples);
@@ -60,7 +65,7 @@ void *strip_take_row(strip *part, int64_t samples);
 void **strip_take_rows(strip *part, int count, int64_t samples);
 
 /* The same, with a vector starting `lead` samples into each. */
-void **strip_take_led_rows(strip *part, int count, int64_t samples, int lead);
+void **strip_take_led_rows(strip *part, int count, int64_t samples);
 
 /* Loads an input row. Row 0 of page 0 lies under the filter's first row and page at the strip's
  * first output. */

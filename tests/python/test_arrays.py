@@ -239,3 +239,16 @@ def test_an_array_past_two_to_the_31_samples():
     result = libconv.apply(array, "box:3", border="zero")
     assert np.count_nonzero(result) == 13
     assert result[-2, -2] == result[16501, 6] == 10
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("filter", ["sharpen", "gaussian:1"])
+def test_an_output_that_passes_the_cache_by_may_start_anywhere(filter, dtype):
+    image = RANDOM.random((4200, 2064), dtype)
+    top, bottom = (libconv.apply(half, filter) for half in (image[:2110], image[2090:]))
+    for shift in 0, 1, 7:
+        out = np.full_like(image, -9)
+        libconv.apply(image[:, :2055], filter, out=out[:, shift : 2055 + shift], backend="cpu")
+        found = out[:, shift : 2050 + shift]
+        assert abs(found - np.vstack([top[:2100], bottom[10:]])[:, :2050]).max() < 1e-5
+        assert (out[:, :shift] == -9).all() and (out[:, 2055 + shift :] == -9).all()

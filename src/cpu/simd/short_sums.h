@@ -23,48 +23,62 @@ INLINE short_finish short_finish_for(const tap_list *list, const problem *task) 
                           .is_u8 = task->out_type == CONV_U8};
 }
 
-/* Subtracts one from each lane of `clamped` whose result is outside the type. */
-INLINE shorts finish_shorts(const short_finish *how, shorts sums, shorts *clamped) {
+/* Each test of `how` serves this many pairs of vectors. */
+enum { MOST_PAIRS = 4 };
+
+/* Subtracts one from each lane of the even and the odd `clamped` whose result is outside the type.
+ */
+INLINE void finish_shorts(const short_finish *how, int count, shorts *sums, shorts clamped[2]) {
     if (how->absolute)
-        sums = (shorts)INTEGERS(abs_epi16)((integers)sums);
+        FOR_EACH_BELOW(k, count) sums[k] = (shorts)INTEGERS(abs_epi16)((integers)sums[k]);
     if (how->has_bias)
-        sums += how->bias;
+        FOR_EACH_BELOW(k, count) sums[k] += how->bias;
     /* The product rounds a tie up, so a sum over an even quotient first steps down. */
     if (how->divisor % 2 == 0)
-        sums += (sums & how->odd_bit) == 0;
+        FOR_EACH_BELOW(k, count) sums[k] += (sums[k] & how->odd_bit) == 0;
     if (how->divisor > 1)
-        sums = (shorts)INTEGERS(mulhrs_epi16)((integers)sums, (integers)how->reciprocal);
-    if (!how->may_clamp || !how->is_u8)
-        return sums;
-    shorts positive = (shorts)INTEGERS(max_epi16)((integers)sums, (integers){0});
-    shorts inside =
-        (shorts)INTEGERS(min_epi16)((integers)positive, (integers)((shorts){0} + UINT8_MAX));
-    *clamped += inside != sums;
-    return inside;
+        FOR_EACH_BELOW(k, count) {
+            sums[k] = (shorts)INTEGERS(mulhrs_epi16)((integers)sums[k], (integers)how->reciprocal);
+        }
+    if (how->may_clamp && how->is_u8)
+        FOR_EACH_BELOW(k, count) {
+            integers positive = INTEGERS(max_epi16)((integers)sums[k], (integers){0});
+            shorts inside =
+                (shorts)INTEGERS(min_epi16)(positive, (integers)((shorts){0} + UINT8_MAX));
+            clamped[k % 2] += inside != sums[k];
+            sums[k] = inside;
+        }
 }
 
-INLINE void store_short_pair(const short_finish *how, const reals sums[2], char *out,
-                             shorts *even_clamped, shorts *odd_clamped) {
-    shorts even = finish_shorts(how, (shorts)sums[0], even_clamped);
-    shorts odd = finish_shorts(how, (shorts)sums[1], odd_clamped);
+INLINE void store_short_pairs(const short_finish *how, int pairs, const reals *sums, char *out,
+                              shorts clamped[2]) {
+    shorts values[2 * MOST_PAIRS];
+    FOR_EACH_BELOW(k, 2 * pairs) values[k] = (shorts)sums[k];
+    finish_shorts(how, 2 * pairs, values, clamped);
     if (how->is_u8)
-        store(out, (reals)(even | odd << 8));
+        FOR_EACH_BELOW(k, pairs) {
+            store(out + k * VECTOR_BYTES, (reals)(values[2 * k] | values[2 * k + 1] << 8));
+        }
     else
-        store_in_turns(out, even, odd);
+        FOR_EACH_BELOW(k, pairs) {
+            store_in_turns(out + 2 * k * VECTOR_BYTES, values[2 * k], values[2 * k + 1]);
+        }
 }
 
 INLINE void store_shorts(const short_finish *how, const reals *sums, int64_t count, char *out,
-                         shorts *clamped) {
-    const int64_t size = how->is_u8 ? 1 : 2;
+                         shorts clamped[2]) {
+    const int64_t size = how->is_u8 ? 1 : 2, group = (int64_t)MOST_PAIRS * VECTOR_BYTES;
+    for (; count >= group; count -= group, sums += (int64_t)2 * MOST_PAIRS, out += group * size)
+        store_short_pairs(how, MOST_PAIRS, sums, out, clamped);
     for (; count >= VECTOR_BYTES; count -= VECTOR_BYTES, sums += 2, out += VECTOR_BYTES * size)
-        store_short_pair(how, sums, out, clamped, clamped);
+        store_short_pairs(how, 1, sums, out, clamped);
     if (count == 0)
         return;
     shorts places = (shorts)(lane_numbers() * 0x40004 + 0x20000); /* 0, 2, 4... */
     shorts outside[2] = {{0}, {0}}, padded[2];
-    store_short_pair(how, sums, (char *)padded, &outside[0], &outside[1]);
-    *clamped +=
-        (outside[0] & (places < (int16_t)count)) + (outside[1] & (places + 1 < (int16_t)count));
+    store_short_pairs(how, 1, sums, (char *)padded, outside);
+    clamped[0] += outside[0] & (places < (int16_t)count);
+    clamped[1] += outside[1] & (places + 1 < (int16_t)count);
     memcpy(out, padded, (size_t)(count * size));
 }
 

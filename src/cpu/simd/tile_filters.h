@@ -88,7 +88,8 @@ static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
                          int64_t x, int64_t end, lookahead *ahead) {
     tile_store direct = {.rows = to->out + x * (int64_t)sizeof(real),
                          .stride = to->out_stride,
-                         .gain = to->task ? (real)to->task->scale : 1};
+                         .gain = to->task ? (real)to->task->scale : 1,
+                         .streams = to->streams && (x - to->lead) % LANES == 0};
     summer_for(list->form)(list, list->blocks, rows, first + x, first + end, &direct, ahead);
 }
 
@@ -111,6 +112,8 @@ static bool filter_plainly(const tap_list *list, void *const *rows, int64_t firs
     sum_in_place(list, rows, first, to, to->lead, end, ahead);
     if (end < to->samples)
         sum_in_place(list, rows, first, to, to->samples - TILE_SAMPLES, to->samples, ahead);
+    if (to->streams)
+        end_streaming();
     return true;
 }
 
@@ -124,7 +127,11 @@ static int64_t filter_to_bytes(const tap_list *list, void *const *rows, int64_t 
         return 0;
     ints outside = {0};
     int64_t whole = to->samples - to->samples % TILE_SAMPLES;
-    tile_store direct = {to->out, to->out_stride, (real)(list->unit * task->scale), task, &outside};
+    tile_store direct = {.rows = to->out,
+                         .stride = to->out_stride,
+                         .gain = (real)(list->unit * task->scale),
+                         .to_bytes = task,
+                         .clamped = &outside};
     summer_for(list->form)(list, list->blocks, rows, first, first + whole, &direct, ahead);
     *clamped -= lane_total(outside);
     return whole;
@@ -169,15 +176,16 @@ static int64_t filter_bytes(const tap_list *list, void *const *rows, const targe
     int64_t clamped = 0;
     for (int64_t x = 0; x < to->samples; x += most) {
         chunk sums;
-        shorts outside = {0};
+        shorts outside[2] = {{0}, {0}};
         int64_t count = min64(most, to->samples - x);
         sum_bytes(list, list->blocks, rows, x, x + count,
                   &(tile_store){.rows = (char *)sums, .stride = sizeof *sums, .gain = 1}, ahead);
         for (int row = 0; row < to->rows; row++)
             store_shorts(&how, sums[row], count,
-                         to->out + row * to->out_stride + x * (how.is_u8 ? 1 : 2), &outside);
+                         to->out + row * to->out_stride + x * (how.is_u8 ? 1 : 2), outside);
+        ints counts = (ints) - (outside[0] + outside[1]);
         if (how.may_clamp)
-            clamped += lane_total(((ints)-outside & UINT16_MAX) + ((ints)-outside >> 16));
+            clamped += lane_total((counts & UINT16_MAX) + (counts >> 16));
     }
     return clamped;
 }

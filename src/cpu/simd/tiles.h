@@ -5,6 +5,23 @@
 
 #include "cpu/simd/rows.h"
 
+/* A store can pass the cache by only where a vector fills one of its lines. */
+enum { CAN_STREAM = VECTOR_BYTES == CACHE_LINE };
+
+INLINE void stream(char *to, reals value) {
+#if VECTOR_BYTES == 64
+    REALS(stream)((real *)to, value);
+#else
+    store(to, value);
+#endif
+}
+
+INLINE void end_streaming(void) {
+#if VECTOR_BYTES == 64
+    _mm_sfence();
+#endif
+}
+
 typedef reals tile[TILE_ROWS][TILE_VECTORS];
 
 /* A small tile is soon done, and has too little arithmetic to hide a fetch for each column. */
@@ -156,6 +173,7 @@ typedef struct tile_store {
     char *rows;
     int64_t stride;
     real gain;
+    bool streams; /* the rows start on cache lines, and pass the cache by */
     /* If set, the rows take this problem's bytes, and `clamped` counts down as in round_for(). */
     const problem *to_bytes;
     ints *clamped;
@@ -214,9 +232,14 @@ INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first
     }
 #endif
     const int64_t stride = to->stride;
-    FOR_EACH_IN_TILE {
-        store(out + row * stride + v * VECTOR_BYTES, sums[row][v]);
-    }
+    if (CAN_STREAM && to->streams)
+        FOR_EACH_IN_TILE {
+            stream(out + row * stride + v * VECTOR_BYTES, sums[row][v]);
+        }
+    else
+        FOR_EACH_IN_TILE {
+            store(out + row * stride + v * VECTOR_BYTES, sums[row][v]);
+        }
 }
 
 /* Defines a function for the tiles from sample `x` to `end`. Each tile is a call: in a loop, the

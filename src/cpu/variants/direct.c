@@ -18,17 +18,16 @@ typedef struct kept_rows {
     int64_t per_page;
 } kept_rows;
 
-static kept_rows take_rows(strip *part, int lead) {
+static kept_rows take_rows(strip *part) {
     const int depth = part->task->filter->trimmed.depth, height = ring_height(part->task);
     kept_rows kept = {.per_page = depth > 1 ? strip_input_rows(part) + TILE_ROWS - 1 : height};
-    kept.all =
-        strip_take_led_rows(part, depth * (int)kept.per_page, strip_padded_samples(part), lead);
+    kept.all = strip_take_led_rows(part, depth * (int)kept.per_page, strip_padded_samples(part));
     kept.table = arena_take(&part->scratch, (int64_t)depth * height, sizeof(void *));
     return kept;
 }
 
 static void reserve(strip *part) {
-    take_rows(part, 0);
+    take_rows(part);
 }
 
 /* Fills the table for TILE_ROWS rows of output. They are taken in order. */
@@ -54,15 +53,15 @@ static void filter(strip *part, const void *prepared) {
     const tap_list *taps = (const tap_list *)prepared + part->member;
     const int height = ring_height(part->task), depth = part->task->filter->trimmed.depth;
     const int64_t calls = strip_calls(part, taps, strip_samples(part));
-    const int lead = part->gathered ? 0 : strip_lead(part);
-    const kept_rows kept = take_rows(part, lead);
+    if (!part->gathered)
+        strip_align(part, taps);
+    const kept_rows kept = take_rows(part);
     for (int64_t z = 0; z < part->work.out.depth; z++)
         for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
             load_table(part, &kept, y, z, loaders[taps->form]);
             lookahead ahead = {strip_input_run(part, y + height, z + depth - 1, TILE_ROWS, calls),
                                strip_output_run(part, y + TILE_ROWS, z, AXIS_Y, TILE_ROWS, calls)};
             target to = strip_target(part, y, z, AXIS_Y);
-            to.lead = lead;
             part->clamped += part->simd->filter(taps, kept.table, 0, &to, &ahead);
         }
 }

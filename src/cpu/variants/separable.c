@@ -89,7 +89,6 @@ typedef struct buffers {
     char *loaded;
     void **rows, **pages; /* each term's ring, one after another */
     int64_t pitch;        /* samples from row to row in a page */
-    int lead;             /* see strip_lead() */
 
     /* Sums from `first_in_place` to `end_in_place` can read the image where it lies. */
     int64_t first_in_place, end_in_place;
@@ -99,7 +98,7 @@ typedef struct buffers {
 static void find_middle(const strip *part, buffers *held) {
     const int64_t channels = part->task->channels, tile = part->simd->tile_samples;
     const int64_t reach = part->task->filter->trimmed.width - 1;
-    int64_t first = held->lead + round_up(part->before * channels, tile);
+    int64_t first = part->lead + round_up(part->before * channels, tile);
     int64_t tiles =
         ((part->before + part->inside - reach) * channels - part->simd->lanes - first) / tile;
     if (tiles < FEWEST_TILES_IN_PLACE)
@@ -115,10 +114,8 @@ static void take_buffers(strip *part, buffers *held) {
     const problem *task = part->task;
     int terms = task->filter->term_count;
     held->pitch = round_up(strip_samples(part), part->simd->tile_samples);
-    held->lead = has_depth(task) ? 0 : strip_lead(part);
     held->loaded = strip_take_row(part, strip_padded_samples(part));
-    held->rows =
-        strip_take_led_rows(part, terms * ring_height(task), strip_samples(part), held->lead);
+    held->rows = strip_take_led_rows(part, terms * ring_height(task), strip_samples(part));
     if (has_depth(task))
         held->pages = strip_take_rows(part, terms * ring_depth(task),
                                       held->pitch * round_up(part->work.out.height, TILE_ROWS));
@@ -192,7 +189,6 @@ static void filter_page(strip *part, const buffers *held) {
                            strip_output_run(part, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
         sum_rows(part, held, y, 0, &ahead);
         target to = strip_target(part, y, 0, AXIS_Y);
-        to.lead = held->lead;
         part->clamped += part->simd->filter(list_at(held, LAST_PASS), held->rows, 0, &to, &ahead);
     }
 }
@@ -235,6 +231,8 @@ static void filter_pages(strip *part, const buffers *held) {
 
 static void filter_strip(strip *part, const void *prepared) {
     buffers held = {.taps = prepared};
+    if (!has_depth(part->task))
+        strip_align(part, list_at(&held, LAST_PASS));
     take_buffers(part, &held);
     find_middle(part, &held);
     (held.pages ? filter_pages : filter_page)(part, &held);

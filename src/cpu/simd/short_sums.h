@@ -28,7 +28,7 @@ enum { MOST_PAIRS = 4 };
 
 /* Subtracts one from each lane of the even and the odd `clamped` whose result is outside the type.
  */
-INLINE void finish_shorts(const short_finish *how, int count, shorts *sums, shorts clamped[2]) {
+INLINE void finish_shorts(const short_finish *how, int64_t count, shorts *sums, shorts clamped[2]) {
     if (how->absolute)
         FOR_EACH_BELOW(k, count) sums[k] = (shorts)INTEGERS(abs_epi16)((integers)sums[k]);
     if (how->has_bias)
@@ -50,7 +50,7 @@ INLINE void finish_shorts(const short_finish *how, int count, shorts *sums, shor
         }
 }
 
-INLINE void store_short_pairs(const short_finish *how, int pairs, const reals *sums, char *out,
+INLINE void store_short_pairs(const short_finish *how, int64_t pairs, const reals *sums, char *out,
                               shorts clamped[2]) {
     shorts values[2 * MOST_PAIRS];
     FOR_EACH_BELOW(k, 2 * pairs) values[k] = (shorts)sums[k];

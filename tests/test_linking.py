@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 
 import pytest
 from support import ROOT, conv, require_backend, require_tool
@@ -62,6 +63,24 @@ def test_host_example(installed, tmp_path, library):
     conv(*STRICT, EXAMPLES / "host.c", *flags, program="cc", cwd=tmp_path)
     rows = [line.split() for line in conv(program=tmp_path / "a.out").stdout.splitlines()]
     assert [" ".join(row[3:6]) for row in rows[1:4]] == ["10 20 10", "20 40 20", "10 20 10"]
+
+
+UNLOADS = """
+import _ctypes, ctypes, os, sys
+library = ctypes.CDLL(sys.argv[1])
+context = ctypes.c_void_p()
+assert library.conv_context_create(None, ctypes.byref(context), None) == 0
+_ctypes.dlclose(library._handle)
+if os.fork() == 0:
+    os._exit(0)
+assert os.wait()[1] == 0
+library = ctypes.CDLL(sys.argv[1], os.RTLD_NOLOAD)
+library.conv_context_destroy(context)
+"""
+
+
+def test_a_context_outlives_dlclose(prefix):
+    conv("-c", UNLOADS, prefix / "lib/libconv.so", program=sys.executable)
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ OBJCOPY ?= objcopy
 all: libraries
 libraries: $(BUILD)/libconv.so $(BUILD)/libconv.a
 
+# dlclose must leave the code in place, since a context's threads may still be in it.
 $(BUILD)/$(SHARED_LIBRARY): $(LIBRARY_OBJECTS) packaging/exports.map
-	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,packaging/exports.map \
+	$(LINK) -shared -Wl,-z,nodelete,-soname,$(SONAME),--version-script,packaging/exports.map \
 	    $(if $(SANITIZE),,-Xlinker --no-undefined) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
 
 $(BUILD)/libconv.so: $(BUILD)/$(SHARED_LIBRARY)

@@ -4,7 +4,8 @@
  *
  * A transform spreads the rounding of its largest samples over the whole tile. So each tile's error
  * is bounded from its samples, and an output for which that could be too much is not stored but
- * marked, to be summed directly. A NaN or an overflow leaves no bound, and marks its whole tile. */
+ * marked, to be summed directly. A wild sample, such as a NaN, is left out of the transform, and
+ * the outputs near it are marked. */
 
 #define TAMEST_WILD_SAMPLE 1e24f
 
@@ -37,10 +38,10 @@ DEVICE piece locate_piece(const frame *f, const tiling *cut, int pair, int part)
     return found;
 }
 
-/* ---- What is known of some samples: their peak, their sum of squares, and any fraction ---- */
+/* ---- Surveys of samples: their peak, their sum of squares, any fraction, any wild one ---- */
 
 DEVICE float4 join_surveys(float4 a, float4 b) {
-    float4 both = {fmax(a.x, b.x), a.y + b.y, fmax(a.z, b.z), 0};
+    float4 both = {fmax(a.x, b.x), a.y + b.y, fmax(a.z, b.z), fmax(a.w, b.w)};
     return both;
 }
 
@@ -59,8 +60,19 @@ DEVICE float4 join_group(float4 own, LOCAL float4 *room) {
     return own;
 }
 
-DEVICE int surveys_per_page(const tiling *cut) {
-    return DIVIDE_UP(cut->width, FFT_THREADS) * (cut->height / FFT_ROWS);
+/* Each page of a tile is surveyed in cells of FFT_THREADS by FFT_ROWS. */
+DEVICE int64_t survey_place(const tiling *cut, int page, int across, int down) {
+    int64_t column = (int64_t)page * DIVIDE_UP(cut->width, FFT_THREADS) + across;
+    return column * (cut->height / FFT_ROWS) + down;
+}
+
+/* The transformed pages that lie under a page of results. */
+DEVICE tap_range pages_under(const tiling *cut, int page) {
+    int z = page % cut->useful_depth - cut->first_page;
+    int first = page / cut->useful_depth * cut->pages;
+    tap_range pages = {first + max(z, 0),
+                       first + min(z + cut->depth - cut->useful_depth + 1, cut->pages)};
+    return pages;
 }
 
 /* ---- Forward ---- */
@@ -117,11 +129,10 @@ KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
     for (int n = 0; n < 2 * FFT_ROWS; n++) {
         float *value = &values[n % 2][n / 2];
         bool is_tame = fabs(*value) < TAMEST_WILD_SAMPLE;
-        float4 own = {is_tame ? fabs(*value) : as_float(0x7f800000),
-                      is_inside ? *value * *value : 0, cut.whole ? fabs(*value - rint(*value)) : 0,
-                      0};
-        found = join_surveys(found, own);
         *value = is_tame ? *value : 0;
+        float4 own = {fabs(*value), is_inside ? *value * *value : 0,
+                      cut.whole ? fabs(*value - rint(*value)) : 0, is_tame ? 0.0f : 1.0f};
+        found = join_surveys(found, own);
     }
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++) {
@@ -131,26 +142,22 @@ KERNEL cut_tiles(GLOBAL const uchar *restrict in, GLOBAL float2 *restrict tiles,
     }
     found = join_group(found, room);
     if (THREAD == 0)
-        surveys[(int64_t)GROUP_Z * surveys_per_page(&cut) + GROUP_X * GROUPS_DOWN + GROUP_Y] =
-            found;
+        surveys[survey_place(&cut, GROUP_Z, GROUP_X, GROUP_Y)] = found;
 }
 
-/* For each page of results: its error over the gain, and whether its sums are whole. */
-KERNEL bound_errors(GLOBAL const float4 *restrict surveys, GLOBAL float2 *restrict bounds,
+KERNEL bound_errors(GLOBAL const float4 *restrict surveys, GLOBAL page_bound *restrict bounds,
                     tiling cut) {
     LOCAL_ARRAY float4 room[FFT_THREADS];
-    int z = GROUP_X % cut.useful_depth - cut.first_page;
-    int first_page = GROUP_X / cut.useful_depth * cut.pages + max(z, 0);
-    int pages = min(z + cut.depth - cut.useful_depth + 1, cut.pages) - max(z, 0);
-    int count = pages * surveys_per_page(&cut);
+    tap_range pages = pages_under(&cut, GROUP_X);
+    int64_t end = survey_place(&cut, pages.end, 0, 0);
     float4 found = {0, 0, 0, 0};
-    for (int k = THREAD; k < count; k += FFT_THREADS)
-        found = join_surveys(found, surveys[(int64_t)first_page * surveys_per_page(&cut) + k]);
+    for (int64_t k = survey_place(&cut, pages.first, 0, 0) + THREAD; k < end; k += FFT_THREADS)
+        found = join_surveys(found, surveys[k]);
     found = join_group(found, room);
     float size = found.x * cut.magnitude;
-    if (found.x > 1e-12f && found.x < TAMEST_WILD_SAMPLE) /* or the squares tell nothing */
+    if (found.x > 1e-12f) /* or the squares tell nothing */
         size = fmin(size, sqrt(found.y) * cut.norm);
-    float2 bound = {TRANSFORM_ERROR * size, cut.whole && found.z == 0 ? 1.0f : 0.0f};
+    page_bound bound = {TRANSFORM_ERROR * size, cut.whole && found.z == 0, found.w != 0};
     if (THREAD == 0)
         bounds[GROUP_X] = bound;
 }
@@ -223,6 +230,19 @@ KERNEL correlate_pages(GLOBAL const float2 *restrict tiles, GLOBAL const float2 
 
 /* ---- Back ---- */
 
+/* Whether a cell under the filter, at FFT_ROWS outputs from (i, j) of a tile, has a wild sample. */
+DEVICE bool is_near_wild(GLOBAL const float4 *surveys, const tiling *cut,
+                         const stencil_frame *filter, int i, int j, tap_range pages) {
+    int bottom = min(j + FFT_ROWS + filter->height - 1, cut->height) - 1;
+    NO_UNROLL
+    for (int page = pages.first; page < pages.end; page++)
+        for (int across = i / FFT_THREADS; across * FFT_THREADS < i + filter->width; across++)
+            for (int down = j / FFT_ROWS; down <= bottom / FFT_ROWS; down++)
+                if (surveys[survey_place(cut, page, across, down)].w != 0)
+                    return true;
+    return false;
+}
+
 /* Looks along the diagonal of the filter's rectangle at an output. */
 DEVICE bool has_sample_above(const frame *f, GLOBAL const uchar *in, const stencil_frame *filter,
                              int x, int y, int channel, float least) {
@@ -242,13 +262,13 @@ DEVICE bool has_sample_above(const frame *f, GLOBAL const uchar *in, const stenc
 /* Both the sum and its error are over the gain. */
 DEVICE bool keeps_the_bounds(const frame *f, GLOBAL const uchar *in, const stencil_frame *filter,
                              const tiling *cut, int x, int y, int channel, float sum,
-                             float2 bound) {
-    float error = bound.x;
-    if (!(error < as_float(0x7f800000)))
+                             page_bound bound) {
+    float error = bound.error;
+    if (bound.has_wild)
         return false;
     if (cut->divided_later && channel == 1)
         return sum >= ERRORS_IN_A_DIVISOR * error;
-    if (cut->is_rough || f->in_type != SAMPLE_F32 || (bound.y != 0 && error * cut->gain < 0.4f))
+    if (cut->is_rough || f->in_type != SAMPLE_F32 || (bound.is_whole && error * cut->gain < 0.4f))
         return true;
     float least = (cut->divided_later ? ERRORS_IN_A_DIVIDEND : ERRORS_IN_A_SUM) * error;
     return fabs(sum) >= least ||
@@ -257,12 +277,12 @@ DEVICE bool keeps_the_bounds(const frame *f, GLOBAL const uchar *in, const stenc
 
 /* The usual case, in which floats need only their scale. Stores nothing if any sum is in doubt. */
 DEVICE bool store_plainly(const frame *f, GLOBAL uchar *out, const tiling *cut, int sample, int y,
-                          int rows, const float *sums, float2 bound) {
+                          int rows, const float *sums, page_bound bound) {
     bool is_plain = f->out_type == SAMPLE_F32 && f->alpha == RULE_ABSENT && !cut->divided_later &&
-                    bound.y == 0 && bound.x < as_float(0x7f800000);
+                    !bound.is_whole && !bound.has_wild;
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
-        is_plain &= r >= rows || cut->is_rough || fabs(sums[r]) >= ERRORS_IN_A_SUM * bound.x;
+        is_plain &= r >= rows || cut->is_rough || fabs(sums[r]) >= ERRORS_IN_A_SUM * bound.error;
     GLOBAL uchar *first = output_row(f, out, y);
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
@@ -275,15 +295,19 @@ DEVICE bool store_plainly(const frame *f, GLOBAL uchar *out, const tiling *cut, 
 /* A thread has FFT_ROWS rows of one column of a page. */
 KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                    GLOBAL uint *counters, frame whole, stencil_frame filter,
-                   GLOBAL const float2 *restrict results, GLOBAL const float2 *restrict bounds,
-                   GLOBAL uint *marks, mark_frame marked, tiling cut) {
+                   GLOBAL const float2 *restrict results, GLOBAL const float4 *restrict surveys,
+                   GLOBAL const page_bound *restrict bounds, GLOBAL uint *marks, mark_frame marked,
+                   tiling cut) {
     int i = GROUP_X * FFT_THREADS + THREAD, j = GROUP_Y * FFT_ROWS;
     if (i >= cut.useful_width)
         return;
-    float2 both[FFT_ROWS], bound = bounds[GROUP_Z];
+    float2 both[FFT_ROWS];
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
         both[r] = results[((int64_t)GROUP_Z * cut.height + j + r) * cut.width + i];
+    page_bound bound = bounds[GROUP_Z];
+    bound.has_wild =
+        bound.has_wild && is_near_wild(surveys, &cut, &filter, i, j, pages_under(&cut, GROUP_Z));
     uint clamped = 0;
     NO_UNROLL
     for (int part = 0; part < 2; part++) {
@@ -297,7 +321,7 @@ KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         UNROLL
         for (int r = 0; r < FFT_ROWS; r++) {
             float sum = part ? both[r].y : both[r].x;
-            sums[r] = cut.positive && sum < 0 && sum >= -bound.x ? 0 : sum;
+            sums[r] = cut.positive && sum < 0 && sum >= -bound.error ? 0 : sum;
         }
         int end = min(to.y + min(j + FFT_ROWS, cut.useful_height), f.out_height);
         if (store_plainly(&f, out, &cut, x * f.channels + to.channel, to.y + j, end - to.y - j,
@@ -308,7 +332,7 @@ KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
             float sum = sums[0];
             if (keeps_the_bounds(&f, in, &filter, &cut, x, y, to.channel, sum, bound))
                 store_sum(&f, in, out, &filter, x, y, to.channel,
-                          bound.y != 0 ? rint(cut.gain * sum) : cut.gain * sum, 0, &clamped);
+                          bound.is_whole ? rint(cut.gain * sum) : cut.gain * sum, 0, &clamped);
             else
                 mark(&f, marks, &marked, to.item, to.channel, x, y);
             UNROLL

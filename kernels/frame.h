@@ -94,4 +94,11 @@ typedef struct tiling {
     float magnitude, norm;       /* the weights' SUM|w| and sqrt(SUM w^2), over the gain */
 } tiling;
 
+/* What is known of a page of a tile's results. */
+typedef struct page_bound {
+    float error;  /* over the gain */
+    int is_whole; /* the exact sums are */
+    int has_wild; /* a sample was left out */
+} page_bound;
+
 #endif

@@ -90,6 +90,15 @@ DEVICE void move_sums(float *from, float *to) {
     }
 }
 
+/* No further tap can change a NaN. */
+DEVICE bool has_a_number(const float *sums, const float *more) {
+    bool found = false;
+    UNROLL
+    for (int k = 0; k < STRIP; k++)
+        found |= sums[k] == sums[k] && more[k] == more[k];
+    return found;
+}
+
 DEVICE LOCAL float *own_strip(LOCAL float *tile) {
     return tile + THREAD % ROLLED_HEIGHT * PITCH + THREAD / ROLLED_HEIGHT * STRIP;
 }
@@ -129,9 +138,10 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
                         min(filter->width - left, (int)BLOCK_WIDTH), height, tile);
         if (any_thread(has_any, votes))
             add_block(filter, taps, left, k * filter->height + top, height, tile, page_sums);
-        if ((block + 1) % (across * down) == 0)
+        if (!any_thread(has_a_number(page_sums, totals), votes))
+            blocks = block + 1;
+        if (block + 1 == blocks || (block + 1) % (across * down) == 0)
             move_sums(page_sums, totals);
-        BARRIER();
     }
     UNROLL
     for (int k = 0; k < STRIP; k += 4)

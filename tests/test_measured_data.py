@@ -61,6 +61,20 @@ def test_a_rim_of_nan_spreads_exactly_as_far_as_the_filter(backend):
         assert_close(output, exact, 100, algorithm)
 
 
+@pytest.mark.parametrize(
+    ("shape", "sides"), [((130, 420), (19, 70)), ((9, 40, 300), (3, 9, 11))], ids=["2-D", "3-D"]
+)
+def test_scattered_and_dense_nans_spread_exactly_as_far_as_dense_weights(backend, shape, sides):
+    weights, random = random_blur(sides), np.random.default_rng(5)
+    clean = signal_noise(shape)
+    holes = random.random(shape) < 12 / clean.size
+    holes[..., :80] |= random.random((*shape[:-1], 80)) < 0.02
+    exact = np.where(ndimage.maximum_filter(holes, sides), np.nan, blur(clean, weights))
+    assert 0.1 < np.isnan(exact).mean() < 0.9
+    for algorithm, output in filter_every_way(backend, np.where(holes, np.nan, clean), weights):
+        assert_close(output, exact, 100, algorithm)
+
+
 @pytest.mark.parametrize("options", [[], ["--type", "same"]], ids=["f32", "i16"])
 def test_declared_voids_stay_out_of_the_heights_and_stay_declared(backend, options):
     heights = np.full((30, 40), 500, np.int16)

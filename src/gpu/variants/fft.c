@@ -215,8 +215,9 @@ static conv_status go_back(const batch *work, conv_error *error) {
     return LAUNCH(work, PASTE, grid, GPU_BUFFER_ARGUMENT(job->work->in.base),
                   GPU_BUFFER_ARGUMENT(job->work->out.base), GPU_BUFFER_ARGUMENT(job->counters),
                   GPU_ARGUMENT(work->whole), GPU_ARGUMENT(work->made->direct.spans.layout),
-                  GPU_BUFFER_ARGUMENT(work->tiles), GPU_BUFFER_ARGUMENT(work->bounds),
-                  GPU_BUFFER_ARGUMENT(work->marks), GPU_ARGUMENT(work->marked), GPU_ARGUMENT(*cut));
+                  GPU_BUFFER_ARGUMENT(work->tiles), GPU_BUFFER_ARGUMENT(work->surveys),
+                  GPU_BUFFER_ARGUMENT(work->bounds), GPU_BUFFER_ARGUMENT(work->marks),
+                  GPU_ARGUMENT(work->marked), GPU_ARGUMENT(*cut));
 }
 
 /* A sum and its divisor share their marks. */
@@ -237,7 +238,7 @@ static conv_status take_scratch(batch *work, gpu_job *job, conv_error *error) {
     TRY(gpu_scratch_for(job, batch_bytes(work->made, cut), &work->tiles, error));
     TRY(gpu_scratch_for(job, batch_bytes(work->made, cut), &work->spare, error));
     TRY(gpu_scratch_for(job, surveys * (int64_t)sizeof(float[4]), &work->surveys, error));
-    TRY(gpu_scratch_for(job, pages * (int64_t)sizeof(float[2]), &work->bounds, error));
+    TRY(gpu_scratch_for(job, pages * (int64_t)sizeof(page_bound), &work->bounds, error));
     TRY(gpu_scratch_for(job, marks, &work->marks, error));
     return job->card->api->clear(job->queue, work->marks, (size_t)marks, error);
 }

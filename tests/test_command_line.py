@@ -33,6 +33,7 @@ def test_version_lists_what_is_compiled_in():
     [
         ("aply", "did you mean `conv apply`"),
         ("photo.jpg", "`conv --help` lists them"),
+        ("apply -f box:3 in.mp4 -o out.mp4", "video goes through ffmpeg"),
         ("-f 2 apply", "a command's name comes first"),
         ("apply -f 1 2 1 photo.jpg -o out/", "needs quotes"),
         ("-f gaussian 2", "takes a colon"),

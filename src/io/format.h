@@ -59,4 +59,7 @@ typedef struct format_list {
 /* The usual extensions of the formats compiled in, separated by spaces. */
 format_list format_list_built(void);
 
+/* Ends a message about an unknown format. */
+#define FORMAT_VIDEO_ADVICE "; video goes through ffmpeg, as `conv apply --help` shows"
+
 #endif

@@ -48,7 +48,7 @@ static conv_status identify(image_reader *reader, conv_error *error) {
     if (!reader->format && source_position(in) < SHORTEST_SIGNATURE)
         return source_failure(in, error);
     if (!reader->format)
-        return BAD_FILE(error, "not an image in a format that conv reads (%s)",
+        return BAD_FILE(error, "not an image in a format that conv reads (%s)" FORMAT_VIDEO_ADVICE,
                         format_list_built().text);
     return format_check_built(reader->format, error);
 }

@@ -97,7 +97,7 @@ static conv_status add_only_job(job_list *list, const settings *request, conv_er
     if (!format && !sink_is_stream(output))
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "%s: the name does not tell a format that conv writes (%s); end it in one of "
-                    "those, give --format, or end it with a slash for a folder",
+                    "those, give --format, or end it with a slash for a folder" FORMAT_VIDEO_ADVICE,
                     output, format_list_built().text);
     return add_job(list, request->operands[0], output, format, error);
 }

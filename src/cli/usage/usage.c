@@ -38,7 +38,9 @@ const command_usage usages[COMMAND_COUNT] = {
                 "conv apply -f gaussian:2,2,0.7 stack.tif -o smooth.tif\n"
                 "conv apply -f \"1 2 1; 2 4 2; 1 2 1\" --normalize photo.png -o photo.png\n"
                 "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
-                "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o blurred.tif\n",
+                "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o blurred.tif\n"
+                "ffmpeg -i in.mp4 -f image2pipe -c:v ppm - | conv apply -f gaussian:2 - -o - |\n"
+                "    ffmpeg -framerate 30 -f image2pipe -i - out.mp4\n",
         },
     [COMMAND_DECONVOLVE] =
         {

@@ -8,8 +8,18 @@
 /* Clearing the phases' sums, shifting them and adding them up, for each run. */
 #define JOINING_STEPS 9.0
 
-static double plain_steps(const simd_level *simd, int width) {
-    return 1 + (width - 1) * simd->load_steps;
+/* A comb pays once most taps have a partner. */
+static int comb_period(const simd_level *simd, int width, int spacing) {
+    int period = 1;
+    while (period * spacing % simd->lanes != 0)
+        period *= 2;
+    return 2 * width > 3 * period ? period : 0;
+}
+
+static double plain_steps(const simd_level *simd, int width, int spacing) {
+    int period = comb_period(simd, width, spacing);
+    double teeth = period ? fmin((double)width / period, MOST_TEETH) : 1;
+    return 1 + (width - 1) * (1 + (simd->load_steps - 1) / teeth);
 }
 
 static double phased_steps(const simd_level *simd, int width, int spacing) {
@@ -19,7 +29,7 @@ static double phased_steps(const simd_level *simd, int width, int spacing) {
 }
 
 double row_taps_steps(const simd_level *simd, int width, int spacing) {
-    return fmin(plain_steps(simd, width), phased_steps(simd, width, spacing));
+    return fmin(plain_steps(simd, width, spacing), phased_steps(simd, width, spacing));
 }
 
 row_taps row_taps_write(const simd_level *simd, const stencil *row, int spacing, double gain,
@@ -28,7 +38,7 @@ row_taps row_taps_write(const simd_level *simd, const stencil *row, int spacing,
                      .width = row->width,
                      .spacing = spacing,
                      .in_phases =
-                         phased_steps(simd, row->width, spacing) < plain_steps(simd, row->width)};
+                         phased_steps(simd, row->width, spacing) < plain_steps(simd, row->width, spacing)};
     for (int k = 0; k < row->width; k++) {
         double weight = gain * stencil_weight(row, k);
         line.has_zeros |= weight == 0;
@@ -37,5 +47,6 @@ row_taps row_taps_write(const simd_level *simd, const stencil *row, int spacing,
         else
             ((float *)room)[k] = (float)weight;
     }
+    line.comb_period = line.has_zeros ? 0 : comb_period(simd, row->width, spacing);
     return line;
 }

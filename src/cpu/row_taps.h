@@ -5,15 +5,16 @@
 #include "cpu/taps.h"
 
 /* Runs of ROW_RUN taps are summed apart, so that WIDEST_ROW drifts no more than half a LONGEST_RUN.
- * simd/row_sums.h explains the phases. */
+ * simd/row_sums.h explains the phases and the combs. */
 enum { ROW_RUN = 96, WIDEST_ROW = ROW_RUN * (LONGEST_RUN / 2 - ROW_RUN), PHASES = 4 };
 
-enum { ROW_VECTORS_PER_CALL = 4 };
+enum { MOST_TEETH = 4, ROW_VECTORS_PER_CALL = 4 };
 
 typedef struct row_taps {
     const void *weights; /* reals; a zero is no tap */
     int width;
     int spacing; /* samples from one tap to the next */
+    int comb_period; /* unless 0, so many taps span whole vectors */
     bool has_zeros, in_phases;
 } row_taps;
 

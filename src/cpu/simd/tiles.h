@@ -75,7 +75,7 @@ INLINE void add_keeping_weights(tap_form form, int height, tile sums, void *cons
     FOR_EACH_BELOW(y, height + TILE_ROWS - 1) FOR_EACH_BELOW(v, TILE_VECTORS) {
         if (y < height && v == 0)
             weights[y] = splat(taps[y]);
-        reals samples = load_samples(form, rows[y], x, v);
+        reals samples = in_register(load_samples(form, rows[y], x, v));
         FOR_EACH_BELOW(k, height) {
             if (reaches_tile(y - k))
                 sums[y - k][v] = add_product(form, samples, weights[k], sums[y - k][v]);
@@ -88,7 +88,7 @@ INLINE void add_keeping_samples(tap_form form, int height, tile sums, void *cons
                                 const real *taps) {
     FOR_EACH_BELOW(y, height + TILE_ROWS - 1) {
         reals samples[TILE_VECTORS];
-        FOR_EACH_BELOW(v, TILE_VECTORS) samples[v] = load_samples(form, rows[y], x, v);
+        FOR_EACH_BELOW(v, TILE_VECTORS) samples[v] = in_register(load_samples(form, rows[y], x, v));
         __asm__ volatile("" : "+r"(taps)); /* or the compiler would try to keep them */
         FOR_EACH_BELOW(k, height) FOR_EACH_BELOW(v, TILE_VECTORS) {
             if (reaches_tile(y - k))

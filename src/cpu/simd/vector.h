@@ -46,6 +46,14 @@ INLINE void store(void *to, reals value) {
     *(unaligned_reals *)to = value;
 }
 
+/* Keeps the compiler from loading a vector again for each use. */
+INLINE reals in_register(reals value) {
+#ifdef __x86_64__
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 /* Keeps the bits, which may be a pair of integers. */
 INLINE reals splat(real value) {
     lane_bits bits;

@@ -11,8 +11,9 @@
 /* Storing a vector between two passes and loading it again, through the L2 cache. */
 #define BETWEEN_STEPS 8.0
 
-/* Less of a row than this is not worth reading apart from its ends. */
-enum { FEWEST_TILES_IN_PLACE = 8 };
+/* A row's middle is read apart from its ends, if it has enough steps of so many samples. Every
+ * level sums such a step at full speed. */
+enum { SPAN_STEP = 64, FEWEST_STEPS_IN_PLACE = 8 };
 
 /* The lists of taps: the one that gives the output, and under a 3-D filter one for each term's
  * pages. */
@@ -96,15 +97,14 @@ typedef struct buffers {
 } buffers;
 
 static void find_middle(const strip *part, buffers *held) {
-    const int64_t channels = part->task->channels, tile = part->simd->tile_samples;
-    const int64_t reach = part->task->filter->trimmed.width - 1;
-    int64_t first = part->lead + round_up(part->before * channels, tile);
-    int64_t tiles =
-        ((part->before + part->inside - reach) * channels - part->simd->lanes - first) / tile;
-    if (tiles < FEWEST_TILES_IN_PLACE)
+    const int64_t channels = part->task->channels, reach = part->task->filter->trimmed.width - 1;
+    int64_t first = part->lead + round_up(part->before * channels, SPAN_STEP);
+    int64_t steps =
+        ((part->before + part->inside - reach) * channels - part->simd->lanes - first) / SPAN_STEP;
+    if (steps < FEWEST_STEPS_IN_PLACE)
         return;
     held->first_in_place = first;
-    held->end_in_place = first + tiles * tile;
+    held->end_in_place = first + steps * SPAN_STEP;
     int64_t last_pixels = held->end_in_place / channels;
     held->ends[0] = strip_columns_of(part, 0, divide_up(first, channels) + reach);
     held->ends[1] = strip_columns_of(part, last_pixels, part->work.out.width + reach - last_pixels);

@@ -6,6 +6,9 @@
 
 enum { LARGEST_DIVISOR = 1 << 12 };
 
+/* Sums that must be finished as floats pass through memory twice more. */
+#define WIDENING_STEPS 8.0
+
 /* Weights and a scale that were meant as fractions are off by a rounding or two. */
 #define FRACTION_TOLERANCE 0x1p-22
 
@@ -47,6 +50,7 @@ static void write_bytes(tap_list *list, int64_t member, const void *unused) {
     list->form = TAP_BYTES;
     list->divisor = find_divisor(list->task);
     list->unit = list->divisor ? 1.0 / list->divisor : list->task->filter->unit;
+    list->steps += list->divisor ? 0 : WIDENING_STEPS;
     direct_write(list, member, list->divisor ? list->task->scale : 1);
 }
 

@@ -9,6 +9,10 @@ enum { MOST_COUNTED_WEIGHTS = 1 << 12 };
 /* Writing a list looks at each weight twice, and a plan waits for that. */
 #define WEIGHT_SETUP_NS 12.0
 
+/* The processor fetches so long a row of output by itself, and a small tile has no time to spare.
+ */
+enum { LONG_ROW_BYTES = 4096 };
+
 typedef void row_loader(const strip *part, int64_t y, int64_t z, void *row);
 
 /* Each input row is loaded once. Under a 2-D filter it stays in a ring of rows, and under a 3-D one
@@ -56,11 +60,15 @@ static void filter(strip *part, const void *prepared) {
     if (!part->gathered)
         strip_align(part, taps);
     const kept_rows kept = take_rows(part);
+    const bool fetches_output =
+        part->simd->fetches_by_column || array_row_bytes(&part->work.out) < LONG_ROW_BYTES;
     for (int64_t z = 0; z < part->work.out.depth; z++)
         for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
             load_table(part, &kept, y, z, loaders[taps->form]);
-            lookahead ahead = {strip_input_run(part, y + height, z + depth - 1, TILE_ROWS, calls),
-                               strip_output_run(part, y + TILE_ROWS, z, AXIS_Y, TILE_ROWS, calls)};
+            lookahead ahead = {
+                .in = strip_input_run(part, y + height, z + depth - 1, TILE_ROWS, calls)};
+            if (fetches_output)
+                ahead.out = strip_output_run(part, y + TILE_ROWS, z, AXIS_Y, TILE_ROWS, calls);
             target to = strip_target(part, y, z, AXIS_Y);
             part->clamped += part->simd->filter(taps, kept.table, 0, &to, &ahead);
         }

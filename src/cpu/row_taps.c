@@ -37,8 +37,8 @@ row_taps row_taps_write(const simd_level *simd, const stencil *row, int spacing,
     row_taps line = {.weights = room,
                      .width = row->width,
                      .spacing = spacing,
-                     .in_phases =
-                         phased_steps(simd, row->width, spacing) < plain_steps(simd, row->width, spacing)};
+                     .in_phases = phased_steps(simd, row->width, spacing) <
+                                  plain_steps(simd, row->width, spacing)};
     for (int k = 0; k < row->width; k++) {
         double weight = gain * stencil_weight(row, k);
         line.has_zeros |= weight == 0;

@@ -13,7 +13,7 @@ enum { MOST_TEETH = 4, ROW_VECTORS_PER_CALL = 4 };
 typedef struct row_taps {
     const void *weights; /* reals; a zero is no tap */
     int width;
-    int spacing; /* samples from one tap to the next */
+    int spacing;     /* samples from one tap to the next */
     int comb_period; /* unless 0, so many taps span whole vectors */
     bool has_zeros, in_phases;
 } row_taps;

@@ -10,8 +10,8 @@
 #include "filter/integers.h"
 #include "filter/terms.h"
 
-/* Past these counts no dense sum comes near the terms, and drawing would show in a plan's time. */
-enum { FEW_WEIGHTS = 1 << 14, FEW_WEIGHTS_IN_DEPTH = 1 << 15 };
+/* Past this count no dense sum comes near the terms, and drawing would show in a plan's time. */
+enum { FEW_WEIGHTS = 1 << 15 };
 
 static conv_status refuse_large_weight(conv_error *error) {
     return FAIL(error, CONV_ERROR_ARGUMENT, "a weight is too large for a 32-bit float");
@@ -203,8 +203,7 @@ static conv_status analyse(const conv_filter *filter, bool precise, bool draw, a
     bool has_terms = filter->term_count > 0 && !filter_terms_cancel(filter);
     if (has_terms)
         TRY(take_terms(filter, precise, result, error));
-    bool are_few = stencil_volume(&result->trimmed) <=
-                   (result->trimmed.depth > 1 ? FEW_WEIGHTS_IN_DEPTH : FEW_WEIGHTS);
+    bool are_few = stencil_volume(&result->trimmed) <= FEW_WEIGHTS;
     if (!filter->magnitude && (filter->weights || draw || are_few || !has_terms))
         return draw_weights(filter, precise, taps, result, error);
     return CONV_OK;

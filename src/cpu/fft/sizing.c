@@ -15,7 +15,7 @@ typedef struct rates {
     double fixed;
 } rates;
 
-static const rates level_rates[] = {{1.8, 12}, {1.8, 12}, {2.0, 14}};
+static const rates level_rates[] = {{1.8, 12}, {0.6, 18}, {2.0, 14}};
 
 /* A group of rows longer than this leaves the L1 cache, and its passes take twice as long. */
 enum { LONGEST_NEAR_ROW = 1024 };
@@ -46,9 +46,13 @@ static int64_t spectra_bytes(const device *where, const problem *task, const len
                                              : 0);
 }
 
+int64_t fft_room_for_scratch(const device *where, const fft_worker *job) {
+    return max64(job->work->memory - spectra_bytes(where, job->task, &job->grid->size), 0);
+}
+
 int64_t fft_threads_that_fit(const device *where, const fft_worker *job, bool precise) {
-    int64_t room = job->work->memory - spectra_bytes(where, job->task, &job->grid->size);
-    return min64(max64(room, 0) / fft_code_for(where, precise)->scratch_bytes(job),
+    return min64(fft_room_for_scratch(where, job) /
+                     fft_code_for(where, precise)->scratch_bytes(job),
                  pool_threads(where->pool));
 }
 

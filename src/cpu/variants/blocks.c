@@ -12,8 +12,9 @@
 
 enum { PANEL_SAMPLES = 1024, LAYOUT_BASE = 256 };
 
-/* Measured, for each vector: a matrix's multiply-add, whose samples come from the L2 cache; loading
- * a row again; and the way through memory between the axes, with and without both transposes. */
+/* Measured, for a vector of a whole cache line: a matrix's multiply-add, whose samples come from
+ * the L2 cache; loading a row again; and the way between the axes, with and without both
+ * transposes. */
 #define MATRIX_STEPS 1.3
 #define RELOAD_STEPS 30.0
 #define DEALING_STEPS 80.0
@@ -304,16 +305,18 @@ static const char *refusal(const device *where, const problem *task, const band 
 static cost estimate(const device *where, const problem *task, const band *work) {
     int64_t layout = choose_layout(task);
     lines shape = lines_of(task, layout);
-    effort each = {.per_input_row = NODES * MATRIX_STEPS,
-                   .per_wide_row = MATRIX_STEPS * block_line_steps(&shape.down) +
+    double line_share = (double)level_of(where)->lanes * sizeof(float) / CACHE_LINE;
+    double matrix = fmax(line_share * MATRIX_STEPS, 1), dealing = line_share * DEALING_STEPS;
+    effort each = {.per_input_row = NODES * matrix,
+                   .per_wide_row = matrix * block_line_steps(&shape.down) +
                                    RELOAD_STEPS * shape.down.tail / shape.down.block,
                    .rows_at_once = level_of(where)->lanes};
     if (shape.across.far_blocks > 0) {
-        each.per_wide_row += DEALING_STEPS / 2;
-        each.per_output_row = MATRIX_STEPS * block_line_steps(&shape.across) + DEALING_STEPS / 2;
+        each.per_wide_row += dealing / 2;
+        each.per_output_row = matrix * block_line_steps(&shape.across) + dealing / 2;
     } else {
-        each.per_output_row =
-            row_taps_steps(level_of(where), shape.across.length, task->channels) + BETWEEN_STEPS;
+        each.per_output_row = row_taps_steps(level_of(where), shape.across.length, task->channels) +
+                              line_share * BETWEEN_STEPS;
     }
     return (cost){.run_ms = grid_ms((assignment){&by_blocks, where, task, work, layout}, each),
                   .layout = layout};

@@ -80,7 +80,8 @@ static bool run_round(device *where, const kernel *code, bool precise, round_of_
     shared->next_piece = 0;
     int64_t threads =
         min64(max64(fft_threads_that_fit(where, &shared->job, precise), 1), shared->left);
-    shared->job.scratch = spare_take(spare, threads * shared->scratch_bytes, 0);
+    shared->job.scratch = spare_take(spare, threads * shared->scratch_bytes,
+                                     fft_room_for_scratch(where, &shared->job));
     if (!shared->job.scratch)
         return false;
     pool_run(where->pool, (int)threads, filter_pieces, shared);

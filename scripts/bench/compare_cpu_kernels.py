@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Times conv's cpu back end beside the fastest peer on arrays in memory, and compares results.
 
-Needs libconv. The peers are OpenCV, SciPy, astropy and scikit-image; one that is not installed is
-left out. All take turns, and each figure is a median. Every call but astropy's, scikit-image's and
-SciPy's transform writes into an array that it is given. Only conv and OpenCV use several threads.
+Needs libconv. The peers are OpenCV, Halide, SciPy, astropy and scikit-image; one that is not
+installed is left out. All take turns, and each figure is a median. Every call but astropy's,
+scikit-image's and SciPy's transform writes into an array that it is given. Only conv, OpenCV and
+Halide use several threads.
 """
 
 import argparse
-import importlib
+import importlib.metadata
 import json
 import os
 import platform
@@ -51,8 +52,8 @@ def installed(*names: str) -> Iterator[Any]:
             yield None
 
 
-cv2, ndimage, signal, astropy = installed(
-    "cv2", "scipy.ndimage", "scipy.signal", "astropy.convolution"
+cv2, halide, ndimage, signal, astropy = installed(
+    "cv2", "halide", "scipy.ndimage", "scipy.signal", "astropy.convolution"
 )
 
 # Each takes the input and an output to fill, and gives a name and a call that returns the result.
@@ -75,9 +76,29 @@ def bell(sigma: float) -> np.ndarray:
     return line
 
 
+def halide_call(weights: np.ndarray, image: np.ndarray, out: np.ndarray, rows: int) -> Call:
+    """Compiled for these weights before the clock starts, with `rows` rows of sums in registers."""
+    column, row, lane, near, band = (halide.Var() for _ in range(5))
+    padded = halide.BoundaryConditions.repeat_edge(halide.Buffer(image))
+    total, reach = halide.f32(0), len(weights) // 2
+    for (down, across), weight in np.ndenumerate(weights):
+        sample = padded[column + (across - reach), row + (down - reach)]
+        total += halide.f32(float(weight)) * halide.f32(sample)
+    stage = halide.Func()
+    stage[column, row] = halide.u8(total + 0.5) if out.dtype == np.uint8 else total
+    width = 2 * halide.get_host_target().natural_vector_size(halide.Float(32))
+    stage.tile(column, row, lane, near, width, rows).vectorize(lane).unroll(near)
+    stage.split(row, band, row, 8, halide.TailStrategy.GuardWithIf).parallel(band)
+    compiled, target = stage.compile_to_callable([]), halide.Buffer(out)
+    return lambda: (compiled(target), out)[1]
+
+
 def dense_peers(
     weights: np.ndarray, image: np.ndarray, out: np.ndarray
 ) -> Iterator[tuple[str, Call]]:
+    if halide and image.ndim == 2 and len(weights) <= 7:
+        for rows in 1, 4:
+            yield f"Halide, tiles {rows} high", halide_call(weights, image, out, rows)
     if cv2 and image.ndim == 2:
         edge = cv2.BORDER_REPLICATE
         yield "OpenCV filter2D", lambda: cv2.filter2D(image, -1, weights, out, borderType=edge)
@@ -265,12 +286,14 @@ def read_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = read_arguments()
-    found = zip(("OpenCV", "SciPy", "astropy"), installed("cv2", "scipy", "astropy"), strict=True)
+    os.environ["HL_NUM_THREADS"] = str(arguments.threads)
+    packages = "opencv-python-headless", "halide", "scipy", "astropy", "scikit-image"
+    versions = {package.name: package.version for package in importlib.metadata.distributions()}
     setting = {
         "processor": processor(),
         "level": os.environ.get("CONV_CPU", "the best that it has"),
         "samples": arguments.samples,
-        "peers": {name: peer.__version__ for name, peer in found if peer},
+        "peers": {name: versions[name] for name in packages if name in versions},
     }
     print(setting)
     cpu_plan("identity", {})(np.ones((1, 1)))

@@ -1,4 +1,4 @@
-"""Runs the examples of docs/python.md, and both sides of its table of other libraries' calls."""
+"""Runs the docs' Python examples, and both sides of their table of other libraries' calls."""
 
 import re
 from pathlib import Path
@@ -9,12 +9,22 @@ import pytest
 import scipy.ndimage
 from definition import assert_close
 
-PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/python.md").read_text()
+EXAMPLE = re.compile(r"^```python\n(.*?)^```$", re.M | re.S)
 TRANSLATIONS = re.findall(r"^\| `([\w.]+)(\(.*\))` \| `(apply\(.*?\))`", PAGE, re.M)
 
 
+def test_the_readme_example():
+    (example,) = EXAMPLE.findall((ROOT / "README.md").read_text())
+    names = {}
+    exec(example, names)
+    expected = scipy.ndimage.gaussian_filter(names["stack"], (1, 2, 2), mode="nearest")
+    assert np.abs(names["smooth"] - expected).max() < 1e-5
+
+
 def test_examples():
-    first, *others = re.findall(r"^```python\n(.*?)^```$", PAGE, re.M | re.S)
+    first, *others = EXAMPLE.findall(PAGE)
     names = {}
     exec(first, names)
     expected = scipy.ndimage.gaussian_filter(names["photo"] / 1, (2, 2, 0), mode="nearest")

@@ -142,8 +142,8 @@ static void remember(schedule *made, int users) {
     planner_return(replaced);
 }
 
-/* A plan that has run n times is taken to run n times more, so a loop reaches its fastest kernel in
- * the end even with no hint. */
+/* A plan that has run n times is taken to run n times more, so a loop reaches a GPU and its
+ * fastest kernel in the end even with no hint. */
 static void review(void *argument) {
     schedule *old = argument, *made;
     ledger_lock();

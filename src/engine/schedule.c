@@ -130,9 +130,12 @@ static conv_status cut(schedule *draft, conv_error *error) {
 
 static conv_status choose_routes(schedule *draft, conv_error *error) {
     double pieces = (double)(piece_count(draft) * max64(draft->shape.repeats, 1));
+    bool adapts = draft->place->owner->memory != NULL;
+    int64_t runs = adapts ? draft->horizon : max64(draft->plan->options.expected_runs, 1);
     contest race = {.plan = draft->plan,
                     .place = draft->place,
-                    .runs = pieces * (double)draft->horizon,
+                    .adapts = adapts,
+                    .runs = pieces * (double)runs,
                     .kernel_memory = draft->kernel_memory};
     workspace space;
     piece_map map;

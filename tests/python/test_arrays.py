@@ -252,3 +252,13 @@ def test_an_output_that_passes_the_cache_by_may_start_anywhere(filter, dtype):
         found = out[:, shift : 2050 + shift]
         assert abs(found - np.vstack([top[:2100], bottom[10:]])[:, :2050]).max() < 1e-5
         assert (out[:, :shift] == -9).all() and (out[:, 2055 + shift :] == -9).all()
+
+
+@pytest.mark.parametrize("side", range(6, 18))
+def test_a_loop_on_the_cpu_repeats_its_bits(side):
+    """Among these sides, the transform repays its setup only over several runs."""
+    random = np.random.default_rng(side)
+    image = random.normal(size=(500, 500))
+    plan = libconv.Plan(random.normal(size=(side, side)), backend="cpu")
+    first = plan(image)
+    assert all(np.array_equal(plan(image), first) for _ in range(20))

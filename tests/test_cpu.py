@@ -222,7 +222,6 @@ def test_fft_keeps_flat_images_flat(fft, shape):
         ("gaussian:4", "u8", "rows then columns"),
         ("unsharp:2,1", "f32", "rows then columns"),
         ("sobel", "f64", "rows then columns"),
-        ("gaussian:40", "f32", "lines by blocks"),
         ("box:101", "u8", "sliding box"),
         ("box:101", "f32", "box by blocks"),
     ],
@@ -230,6 +229,14 @@ def test_fft_keeps_flat_images_flat(fft, shape):
 def test_planner_takes_the_clear_winner(weights, sample_type, kernel):
     options = ["--type", sample_type, "--size", "1024x512", "--threads", 2]
     assert bench(weights, *options)["kernel"] == kernel
+
+
+def test_planner_takes_a_wide_gaussian_in_constant_time(level):
+    """Blocks clearly win with AVX-512. With narrower vectors, two passes of transforms tie."""
+    options = ["--type", "f32", "--size", "1024x512", "--threads", 2]
+    winners = {"lines by blocks"} | (set() if level == "avx512" else {"transform tiles"})
+    assert set(bench("gaussian:40", *options)["kernel"].split(", ")) <= winners
+    assert bench("gaussian:40", *options, "--algorithm", "separable")["kernel"] == "lines by blocks"
 
 
 @pytest.mark.usefixtures("fft")

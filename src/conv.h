@@ -393,7 +393,8 @@ typedef struct conv_timings {
     int64_t reserved[8];
 } conv_timings;
 
-/* Times the plan on two host images that do not overlap. Verification is not part of any time. */
+/* Times the plan on two host images that do not overlap. Verification is not part of any time.
+ * The report names the algorithm behind kernel_ms. */
 CONV_API conv_status conv_measure(conv_plan *plan, const conv_image *in, const conv_image *out,
                                   conv_timings *timings, conv_report *report, conv_error *error);
 CONV_API conv_status conv_measure_array(conv_plan *plan, const conv_array *in,

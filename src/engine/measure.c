@@ -49,22 +49,21 @@ static conv_status place_on_device(const job *work, array *view, conv_error *err
 }
 
 static conv_status time_resident(conv_plan *plan, const job *host, job *work, double *ms,
-                                 conv_error *error) {
+                                 conv_report *report, conv_error *error) {
     TRY(place_on_device(work, &work->in.samples, error));
     TRY(place_on_device(work, &work->out.samples, error));
     delivery load = {work->holder->owner, &host->in.samples, &work->in.samples};
     TRY(session_hold(&(session){.where = work->holder->where, .lanes = 1}, load.owner, deliver,
                      &load, error));
-    conv_report unwanted = {0};
-    trial timed = {{.plan = plan, .skips_verifying = true, .bursts = 1, .report = &unwanted}, work};
+    trial timed = {{.plan = plan, .skips_verifying = true, .bursts = 1, .report = report}, work};
     return timing_median(time_run, &timed, ms, error);
 }
 
 static conv_status time_on_device(conv_plan *plan, const job *host, site *place, double *ms,
-                                  conv_error *error) {
+                                  conv_report *report, conv_error *error) {
     job work = *host;
     work.holder = place;
-    conv_status status = time_resident(plan, host, &work, ms, error);
+    conv_status status = time_resident(plan, host, &work, ms, report, error);
     const array *views[] = {&work.in.samples, &work.out.samples};
     for (int k = 0; k < 2; k++)
         if (views[k]->resident && views[k]->base)
@@ -78,12 +77,18 @@ static conv_status time_all(const execution *call, const job *work, conv_timings
     const array *in = &work->in.samples;
     TRY(place->owner->measure(place->where, array_samples(in) * type_size(in->type), timings,
                               error));
+    conv_report resident = {0};
     if (place->owner->memory)
-        TRY(time_on_device(call->plan, work, place, &timings->kernel_ms, error));
+        TRY(time_on_device(call->plan, work, place, &timings->kernel_ms, &resident, error));
     trial timed = {{.plan = call->plan, .skips_verifying = true, .report = call->report}, work};
     TRY(timing_median(time_run, &timed, &timings->total_ms, error));
-    if (!place->owner->memory)
+    if (place->owner->memory) {
+        /* A host image travels in pieces, for which another algorithm may win. */
+        call->report->algorithm = resident.algorithm;
+        call->report->kernel = resident.kernel;
+    } else {
         timings->kernel_ms = timings->total_ms;
+    }
     if (call->plan->options.verify == CONV_VERIFY_NONE)
         return CONV_OK;
     conv_report checked = {0};

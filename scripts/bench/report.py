@@ -25,11 +25,11 @@ def case_order(case: Record) -> tuple[object, ...]:
 
 
 def print_jobs(jobs: list[Record]) -> None:
-    print_header("Job", "CUDA", "OpenCL", "Fastest peer", "Its time", "Over CUDA", "First call, s")
+    print_header("Job", "CUDA", "OpenCL", "Fastest peer", "Its time", "Over CUDA", "First call")
     for job in jobs:
         times, peer = job["times"], charts.fastest_peer(job)
         ours = [ms(times[name]) if name in times else "" for name in charts.OURS]
-        first = f"{job['first_call_s']:.2f}" if "first_call_s" in job else ""
+        first = ms(1e3 * job["first_call_s"]) if "first_call_s" in job else ""
         ratio = f"{times[peer] / times['CUDA']:.1f}x"
         print_row([job["name"], *ours, peer, ms(times[peer]), ratio, first])
 
@@ -76,9 +76,8 @@ def print_course(course: list[Record]) -> None:
         print_row([str(number), ms(plain), ms(ours), f"{ours / plain:.2f}"])
     print_header("Step", "The call, ms", "The kernel, µs")
     for step in course[0]["steps"]:
-        print_row(
-            [step["name"].capitalize(), ms(step["total_ms"]), f"{1e3 * step['kernel_ms']:.1f}"]
-        )
+        name = step["name"][0].upper() + step["name"][1:]
+        print_row([name, ms(step["total_ms"]), f"{1e3 * step['kernel_ms']:.1f}"])
 
 
 def main() -> None:

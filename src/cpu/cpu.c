@@ -188,6 +188,7 @@ static const variant *const variants[] = {
 
 const backend cpu_backend = {.name = "cpu",
                              .variants = variants,
+                             .repeats_bits = true,
                              .list = list,
                              .open = open_device,
                              .close = close_device,

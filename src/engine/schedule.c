@@ -130,11 +130,10 @@ static conv_status cut(schedule *draft, conv_error *error) {
 
 static conv_status choose_routes(schedule *draft, conv_error *error) {
     double pieces = (double)(piece_count(draft) * max64(draft->shape.repeats, 1));
-    bool adapts = draft->place->owner->memory != NULL;
-    int64_t runs = adapts ? draft->horizon : max64(draft->plan->options.expected_runs, 1);
+    int64_t promised = max64(draft->plan->options.expected_runs, 1);
+    int64_t runs = draft->place->owner->repeats_bits ? promised : draft->horizon;
     contest race = {.plan = draft->plan,
                     .place = draft->place,
-                    .adapts = adapts,
                     .runs = pieces * (double)runs,
                     .kernel_memory = draft->kernel_memory};
     workspace space;

@@ -57,7 +57,8 @@ static conv_status price_pass(walker *self, const route_pass *visited, const pro
         cost price = (*each)->estimate(race->place->where, task, work);
         bid made = {{*each, task, price.layout, NULL}, price.setup_ms, price.run_ms, 0};
         const slot *known = slot_find(race->plan, race->place, &made.code);
-        made.setup_ms = race->adapts && slot_is_ready(known) ? 0 : made.setup_ms;
+        if (slot_is_ready(known) && !race->place->owner->repeats_bits)
+            made.setup_ms = 0;
         made.total_ms = made.setup_ms + race->runs * made.run_ms;
         if (slot_has_failed(known)) {
             offer->refusal = known->why;

@@ -57,8 +57,6 @@ typedef struct contest {
     conv_plan *plan;
     site *place;
     double runs; /* that share the setup */
-    /* To what the plan has run and prepared. A CPU does not, so a call repeats its bits there. */
-    bool adapts;
     int64_t kernel_memory;
 
     double setup_ms, run_ms; /* each choice adds to these */

@@ -13,9 +13,20 @@ enum { MOST_CHOICES = 64, LONGEST_USEFUL = 512, SIDES_PER_LENGTH = 6 };
 typedef struct rates {
     double per_bit; /* of the transform's volume */
     double fixed;
+    double far_byte; /* more for each byte of a tile that outgrows the L2 cache */
 } rates;
 
-static const rates level_rates[] = {{1.8, 12}, {0.6, 18}, {2.0, 14}};
+static const rates *rates_of(const device *where) {
+    static const rates by_level[] = {{1.8, 12, 0.25}, {0.6, 18, 0.25}, {2.0, 14, 0.25}};
+    int rank = level_of(where)->rank;
+#ifdef __x86_64__
+    /* An EPYC shuffles whole cache lines faster than a Xeon, and its L3 cache is nearer. */
+    static const rates amd_avx512 = {1.2, 20, 0.05};
+    if (rank == 2 && __builtin_cpu_is("amd"))
+        return &amd_avx512;
+#endif
+    return &by_level[rank];
+}
 
 /* A group of rows longer than this leaves the L1 cache, and its passes take twice as long. */
 enum { LONGEST_NEAR_ROW = 1024 };
@@ -23,7 +34,6 @@ enum { LONGEST_NEAR_ROW = 1024 };
 #define ROW_NS 60.0
 #define IMAGE_BYTE_NS 0.06
 #define PIECE_NS 3000.0
-#define FAR_BYTE_NS 0.25
 #define SPECTRUM_BYTE_NS 0.8
 
 const fft_code *fft_code_for(const device *where, bool precise) {
@@ -139,14 +149,14 @@ typedef struct search {
 
 static void consider(search *found, const choice *x, const choice *y, const choice *z) {
     const problem *task = found->task;
-    const rates *rate = &level_rates[level_of(found->where)->rank];
+    const rates *rate = rates_of(found->where);
     lengths size = {{x->length, y->length, z->length}};
     double rows = (double)(y->length * z->length), pairs = rows * (double)x->length / found->lanes;
     double bytes = 2 * rows * (double)x->length * (task->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
     double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
     double channel_ns = pairs * (rate->fixed + rate->per_bit * (row_bits + y->bits + z->bits)) +
-                        rows * ROW_NS + bytes * (IMAGE_BYTE_NS + far_share * FAR_BYTE_NS) +
+                        rows * ROW_NS + bytes * (IMAGE_BYTE_NS + far_share * rate->far_byte) +
                         PIECE_NS;
     double piece_ms = channel_ns * (task->channels - (task->alpha == ALPHA_KEPT)) / 1e6;
     int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * found->work->out.items;

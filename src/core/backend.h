@@ -105,8 +105,7 @@ typedef struct backend {
      * reproducibly, in whatever memory it is left. */
     const variant *const *variants;
     const own_memory *memory; /* NULL for a back end that works in host memory */
-    /* Its choice of kernels ignores what a plan has run and prepared, so a call repeats its bits.
-     */
+    /* Its choice of kernels ignores what a plan has run and prepared. */
     bool repeats_bits;
 
     /* Fills up to `capacity` devices and counts them all; explains in `why` when there are none. */

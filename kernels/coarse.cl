@@ -87,7 +87,7 @@ KERNEL find_levels(GLOBAL float *scratch, coarse_frame line, GLOBAL const float4
         return;
     GLOBAL const float *moments = scratch + place_of_block(&line, line.level_blocks + first);
     GLOBAL const float4 *couplings = table + COARSE_NUMBERS / 4;
-    float levels[LEVEL_RUN][NODES] = {{0}}, window[LEVEL_RUN][NODES], coupling[NODES * NODES];
+    float levels[LEVEL_RUN][NODES] = {{0}}, window[LEVEL_RUN][NODES], coupling[NODES * NODES + 6];
     UNROLL
     for (int o = 0; o < LEVEL_RUN - 1; o++)
         load_nodes(moments, o, window[o]);
@@ -96,14 +96,16 @@ KERNEL find_levels(GLOBAL float *scratch, coarse_frame line, GLOBAL const float4
         UNROLL
         for (int b = 0; b < LEVEL_RUN && b < left; b++) {
             load_nodes(moments, b + LEVEL_RUN - 1, window[(b + LEVEL_RUN - 1) % LEVEL_RUN]);
+            int lead = b * NODES * NODES % 4; /* before the block's couplings, in their vector */
             UNROLL
-            for (int n = 0; n < NODES * NODES; n += 4)
-                load_global(couplings + (b * NODES * NODES + n) / 4, coupling + n);
+            for (int n = 0; n < NODES * NODES + 3; n += 4)
+                if (n < lead + NODES * NODES)
+                    load_global(couplings + (b * NODES * NODES + n) / 4, coupling + n);
             UNROLL
             for (int n = 0; n < NODES * NODES * LEVEL_RUN; n++) {
                 int q = n / LEVEL_RUN / NODES, p = n / LEVEL_RUN % NODES, o = n % LEVEL_RUN;
-                levels[o][p] =
-                    fma(coupling[q * NODES + p], window[(b + o) % LEVEL_RUN][q], levels[o][p]);
+                levels[o][p] = fma(coupling[lead + q * NODES + p], window[(b + o) % LEVEL_RUN][q],
+                                   levels[o][p]);
             }
         }
         moments += LEVEL_RUN * NODES * COARSE_COLUMNS;

@@ -48,8 +48,8 @@ typedef struct frame {
     int aligned;
     int in_type, out_type, channels, border, alpha, absolute;
     float scale, bias, alpha_gain, opaque_margin;
-    int padding; /* rusticl would leave the compiler's own out of the argument's size */
-} frame;
+    int tile_depth; /* the pages that a group makes */
+} frame; /* It ends in no padding, which rusticl would leave out of the argument's size. */
 
 /* The part of a filter's row that has all its non-zero weights. */
 typedef struct tap_range {

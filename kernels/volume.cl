@@ -1,4 +1,4 @@
-/* 3-D filters that read and write the volume once. A group walks down TILE_DEPTH pages of one tile,
+/* 3-D filters that read and write the volume once. A group walks down many pages of one tile,
  * and stages each input page in local memory while it loads the next. A thread has ROWS rows of one
  * run, and holds their unfinished sums for the FILTER_DEPTH pages that the input page reaches.
  *
@@ -119,8 +119,8 @@ SHAPED_KERNEL volume(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out
     LOCAL_ARRAY float filtered[TILE_HEIGHT * PITCH];
 #endif
     frame f = whole;
-    int slabs = DIVIDE_UP(f.out_depth, TILE_DEPTH), first_page = GROUP_Z % slabs * TILE_DEPTH;
-    int pages = min(f.out_depth - first_page, TILE_DEPTH) + FILTER_DEPTH - 1;
+    int slabs = DIVIDE_UP(f.out_depth, f.tile_depth), first_page = GROUP_Z % slabs * f.tile_depth;
+    int pages = min(f.out_depth - first_page, f.tile_depth) + FILTER_DEPTH - 1;
     specialise(&f, GROUP_Z / slabs * f.out_depth + first_page);
     int first = GROUP_X * TILE_WIDTH + THREAD % ACROSS * RUN, top = GROUP_Y * TILE_HEIGHT;
     bool careful = stores_need_care(&f, (GROUP_X + 1) * TILE_WIDTH, top + TILE_HEIGHT);

@@ -84,7 +84,7 @@ coarse_fit coarse_find_fit(const float *weights, int length, int block) {
     /* Sums of whole numbers have to be exact. */
     if (length < FEWEST_BLOCKS * block || is_whole)
         return fit;
-    for (int nodes = 2; nodes <= MOST_NODES && !fit.nodes_to_divide; nodes += 2) {
+    for (int nodes = 2; nodes <= MOST_NODES && !fit.nodes_to_divide; nodes++) {
         double worst =
             roughness(&(coarse_line){weights, length, block, nodes}, LINE_ERROR_BUDGET * magnitude);
         if (!fit.nodes && (fabs(sum) < magnitude ? isfinite(worst) : worst <= ROUGHEST_WEIGHT))

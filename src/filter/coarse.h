@@ -21,7 +21,7 @@ typedef struct coarse_line {
     int length, block, nodes;
 } coarse_line;
 
-/* The fewest nodes, an even number, that keep the error bounds; 0 where none do. */
+/* The fewest nodes that keep the error bounds; 0 where none do. */
 typedef struct coarse_fit {
     int nodes;
     int nodes_to_divide; /* enough to match each weight to its own precision */

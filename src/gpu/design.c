@@ -28,6 +28,7 @@ void design_outline(design *made, const problem *task, int run, gpu_tiling tiles
     recipe *source = &made->source;
     made->task = task;
     made->tiles = tiles;
+    made->tiles.resident_groups = resident_groups(registers, tiles.threads);
     design_define_format(source, task);
     recipe_define(source, "FILTER_WIDTH", filter->width);
     recipe_define(source, "FILTER_HEIGHT", filter->height);
@@ -35,7 +36,7 @@ void design_outline(design *made, const problem *task, int run, gpu_tiling tiles
     recipe_define(source, "ANCHOR_Y", filter->anchor_y);
     recipe_define(source, "RUN", run);
     recipe_define(source, "THREADS", tiles.threads);
-    recipe_define(source, "RESIDENT_GROUPS", resident_groups(registers, tiles.threads));
+    recipe_define(source, "RESIDENT_GROUPS", made->tiles.resident_groups);
 }
 
 /* Past the limits it only counts, and design_refusal() sees that. */
@@ -135,10 +136,6 @@ cost design_estimate(const device *where, design made, const band *work) {
     const gpu *card = (const gpu *)where;
     double slowdown = gpu_is_aligned(card, work) ? 1 : made.unaligned_slowdown;
     double instructions = made.tiles.instructions * gpu_tiling_waste(card, &made.tiles, work);
-    if (made.tiles.depth) {
-        double depth = (double)min64(work->out.depth, made.tiles.depth);
-        instructions *= (depth + made.task->filter->trimmed.depth - 1) / depth;
-    }
     return (cost){.setup_ms = program_setup_ms(card, complete(card, &made), made.code_size),
                   .run_ms = slowdown * gpu_kernel_ms(card, work, instructions, made.passes)};
 }

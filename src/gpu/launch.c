@@ -12,6 +12,9 @@
 
 enum { USUAL_THREADS = 128, FEWEST_GROUPS_PER_UNIT = 8 };
 
+/* A deeper tile could outlast a launch's time alone, and more rounds would only add halos. */
+enum { DEEPEST_TILE = 1024, MOST_ROUNDS_TRIED = 8 };
+
 _Static_assert((int)SAMPLE_U16 == CONV_U16 && (int)SAMPLE_F32 == CONV_F32 &&
                    (int)SAMPLE_F64 == CONV_F64,
                "types differ");
@@ -74,6 +77,7 @@ typedef struct covering {
     const gpu_tiling *tiles;
     const gpu_argument *extras;
     int extra_count;
+    int64_t depth;
     double most_groups;
 } covering;
 
@@ -82,6 +86,7 @@ static conv_status launch_whole(const covering *plan, const band *part, int64_t 
     const gpu_job *job = plan->job;
     frame view = gpu_frame(job->card, job->task, part);
     view.first_item = (int)first_item;
+    view.tile_depth = (int)plan->depth;
     if (plan->tiles->unit) {
         view.scale = (float)(view.scale * plan->tiles->unit);
         if (view.alpha == RULE_BLURRED)
@@ -116,25 +121,47 @@ static bool halve(const band *whole, int axis, int64_t step, band halves[2]) {
     return size > step;
 }
 
-static gpu_grid grid_for(const gpu_tiling *tiles, const array *out) {
-    return (gpu_grid){divide_up(array_row_samples(out), tiles->width),
-                      divide_up(out->height, tiles->height),
-                      out->items * divide_up(out->depth, max64(tiles->depth, 1)), tiles->threads,
-                      tiles->shared_bytes};
+static gpu_grid grid_for(const gpu_tiling *tiles, int64_t depth, const array *out) {
+    return (gpu_grid){
+        divide_up(array_row_samples(out), tiles->width), divide_up(out->height, tiles->height),
+        out->items * divide_up(out->depth, depth), tiles->threads, tiles->shared_bytes};
+}
+
+static int64_t group_count(gpu_grid grid) {
+    return grid.across * grid.down * grid.deep;
+}
+
+/* Deep tiles repeat few pages, but they are few. The device runs them in rounds, so the best depth
+ * just fills the last of those. */
+static int64_t choose_depth(const gpu *card, const gpu_tiling *tiles, const array *out) {
+    if (tiles->halo_pages == 0)
+        return 1;
+    const int64_t at_once = (int64_t)card->compute_units * tiles->resident_groups;
+    const int64_t columns = group_count(grid_for(tiles, out->depth, out));
+    int64_t best = 1, least_pages = INT64_MAX;
+    for (int rounds = 1; rounds <= MOST_ROUNDS_TRIED; rounds++) {
+        int64_t slabs = max64(rounds * at_once / columns, divide_up(out->depth, DEEPEST_TILE));
+        int64_t depth = divide_up(out->depth, slabs);
+        int64_t pages = divide_up(group_count(grid_for(tiles, depth, out)), at_once) *
+                        (depth + tiles->halo_pages);
+        best = pages < least_pages ? depth : best;
+        least_pages = min64(pages, least_pages);
+    }
+    return best;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each call halves the band */
 static conv_status cover(const covering *plan, const band *part, int64_t first_item,
                          conv_error *error) {
     const gpu_tiling *tiles = plan->tiles;
-    gpu_grid grid = grid_for(tiles, &part->out);
+    gpu_grid grid = grid_for(tiles, plan->depth, &part->out);
     if (max64(grid.down, grid.deep) <= LONGEST_GRID_SIDE &&
-        (double)(grid.across * grid.down * grid.deep) <= plan->most_groups)
+        (double)group_count(grid) <= plan->most_groups)
         return launch_whole(plan, part, first_item, grid, error);
     band halves[2];
     if (part->out.items > 1)
         halve_items(part, halves);
-    else if (!halve(part, AXIS_Z, max64(tiles->depth, 1), halves) &&
+    else if (!halve(part, AXIS_Z, plan->depth, halves) &&
              !halve(part, AXIS_Y, tiles->height, halves) &&
              !halve(part, AXIS_X, VECTOR_BYTES, halves))
         return launch_whole(plan, part, first_item, grid, error);
@@ -144,18 +171,22 @@ static conv_status cover(const covering *plan, const band *part, int64_t first_i
 
 conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
                              const gpu_argument *extras, int extra_count, conv_error *error) {
-    double per_group =
-        fmax(tiles->instructions, 1) * tiles->width * tiles->height * fmax(tiles->depth, 1);
-    covering plan = {job, tiles, extras, extra_count,
+    int64_t depth = choose_depth(job->card, tiles, &job->work->out);
+    double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height * (double)depth;
+    covering plan = {job,
+                     tiles,
+                     extras,
+                     extra_count,
+                     depth,
                      fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(job->card) / per_group,
                           FEWEST_GROUPS_PER_UNIT * job->card->compute_units)};
     return cover(&plan, job->work, 0, error);
 }
 
 double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const band *work) {
-    gpu_grid grid = grid_for(tiles, &work->out);
-    double groups = (double)grid.across * (double)grid.down * (double)grid.deep;
-    double pages = (double)array_pages(&work->out) / (double)grid.deep;
+    gpu_grid grid = grid_for(tiles, choose_depth(card, tiles, &work->out), &work->out);
+    double groups = (double)group_count(grid);
+    double pages = (double)array_pages(&work->out) / (double)grid.deep + tiles->halo_pages;
     return fmax(groups, card->compute_units) * tiles->width * tiles->height * pages /
            (double)array_samples(&work->out);
 }

@@ -70,11 +70,12 @@ conv_status gpu_scratch_for(gpu_job *job, int64_t size, gpu_buffer *buffer, conv
 frame gpu_frame(const gpu *card, const problem *task, const band *work);
 
 /* A function whose groups each make `width` samples of `height` rows of a page. It takes (in, out,
- * counters, frame), then `extras`, and begins with turn_to_page(). With a `depth`, a group makes so
- * many pages of an item. */
+ * counters, frame), then `extras`, and begins with turn_to_page(). With `halo_pages`, a group walks
+ * down the frame's `tile_depth` pages of an item, and takes as long as that many more. */
 typedef struct gpu_tiling {
     void *function;
-    int width, height, depth, threads, shared_bytes;
+    int width, height, halo_pages, threads, shared_bytes;
+    int resident_groups; /* that a compute unit runs at once; needed with `halo_pages` */
     double instructions; /* run for each output sample */
     double unit;         /* unless 0, the kernel's sums are in this instead of the weights' own */
 } gpu_tiling;
@@ -89,7 +90,7 @@ conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
 bool gpu_is_aligned(const gpu *card, const band *work);
 
 /* How many times the band's samples the tiles' groups take as long as: for the parts of tiles that
- * lie outside it, and for compute units that get no group. */
+ * lie outside it, for their halos of pages, and for compute units that get no group. */
 double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const band *work);
 
 /* The threads in a group of a built-in kernel. */

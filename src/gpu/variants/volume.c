@@ -6,9 +6,6 @@
 /* Past these, the sums outgrow the registers and the code its cache. */
 enum { MOST_DEPTH = 41, MOST_SIDE = 65, MOST_DENSE_DEPTH = 13, MOST_DENSE_TAPS = 512 };
 
-/* A group repeats the work of its first pages, so it takes several times as many. */
-enum { FEWEST_PAGES = 32, PAGES_PER_HALO = 8 };
-
 static int staged_floats(const problem *task, gpu_shape shape) {
     int height = shape.down * shape.rows;
     return (shape.across * TILE_RUN + design_halo(task, TILE_RUN)) *
@@ -30,13 +27,11 @@ static design complete(design made, const gpu *card, const problem *task, gpu_sh
     design_outline(&made, task, TILE_RUN,
                    (gpu_tiling){.width = shape.across * TILE_RUN,
                                 .height = shape.down * shape.rows,
-                                .depth = (int)max64(PAGES_PER_HALO * (filter->depth - INT64_C(1)),
-                                                    FEWEST_PAGES),
+                                .halo_pages = filter->depth - 1,
                                 .threads = shape.across * shape.down},
                    shape.registers);
     recipe_define(&made.source, "FILTER_DEPTH", filter->depth);
     recipe_define(&made.source, "ANCHOR_Z", filter->anchor_z);
-    recipe_define(&made.source, "TILE_DEPTH", made.tiles.depth);
     recipe_define(&made.source, "ACROSS", shape.across);
     recipe_define(&made.source, "DOWN", shape.down);
     recipe_define(&made.source, "ROWS", shape.rows);

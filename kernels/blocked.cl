@@ -6,9 +6,8 @@
 #define WINDOW (LEFT + RUN + RIGHT)
 #define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
 
-/* INSIDE checks nothing. NEAR_EDGE folds all but the thread's own run, which is whole and aligned.
- * ANYWHERE folds every sample; it makes only FEW_ROWS at a time, to save code and registers. */
-enum { INSIDE, NEAR_EDGE, ANYWHERE };
+/* NEAR_EDGE, only the thread's own run comes whole. ANYWHERE, it makes only FEW_ROWS at a time, to
+ * save code and registers. */
 #define FEW_ROWS (ROWS % 2 ? 1 : 2)
 
 DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,

@@ -2,11 +2,19 @@
  * column of samples. With TRANSPOSES, each column is written as a row, so that a second pass can
  * filter the other axis in the same way. */
 
-enum { BLOCK = COARSE_ROWS, THREADS = COARSE_COLUMNS * COARSE_BLOCKS };
+enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS };
 
-/* From the argument where that is quicker, as for design_can_pass_by_value(). */
-DEVICE float number(const coarse_frame *line, GLOBAL const float4 *table, int index) {
-    return NVIDIA_ARCHITECTURE ? line->numbers[index] : ((GLOBAL const float *)table)[index];
+/* The table starts with the first and the last block of the weights, and the basis. Then come the
+ * couplings, and all the weights between two blocks of zeros. */
+enum { TAIL = BLOCK, BASIS = 2 * BLOCK, COUPLINGS = BASIS + BLOCK * NODES };
+
+/* A copy of the table's start, where an argument is quicker: see design_can_pass_by_value(). */
+typedef struct table_start {
+    float numbers[NVIDIA_ARCHITECTURE ? COUPLINGS : 1];
+} table_start;
+
+DEVICE float number(const table_start *start, GLOBAL const float4 *table, int index) {
+    return NVIDIA_ARCHITECTURE ? start->numbers[index] : ((GLOBAL const float *)table)[index];
 }
 
 /* Groups go down a strip of columns before they go across. The rows that a block's far end needs
@@ -67,7 +75,7 @@ DEVICE void store_nodes(GLOBAL float *first, int block, const float *values) {
 
 /* Of the block after the thread's own, which is the first that lies under all of its outputs. */
 KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict scratch, frame whole,
-                    coarse_frame line, GLOBAL const float4 *restrict table) {
+                    coarse_frame line, GLOBAL const float4 *restrict table, table_start start) {
     frame f = whole;
     specialise(&f, GROUP_Z);
     column own = own_column(&f, in, &line);
@@ -75,8 +83,7 @@ KERNEL find_moments(GLOBAL const uchar *restrict in, GLOBAL float *restrict scra
     load_block(&f, &own, BLOCK, values);
     UNROLL
     for (int n = 0; n < BLOCK * NODES; n++)
-        sums[n % NODES] =
-            fma(number(&line, table, COARSE_BASIS + n), values[n / NODES], sums[n % NODES]);
+        sums[n % NODES] = fma(number(&start, table, BASIS + n), values[n / NODES], sums[n % NODES]);
     store_nodes(scratch + place_of_block(&line, line.level_blocks + OWN_BLOCK), 0, sums);
 }
 
@@ -86,7 +93,7 @@ KERNEL find_levels(GLOBAL float *scratch, coarse_frame line, GLOBAL const float4
     if (first >= line.level_blocks)
         return;
     GLOBAL const float *moments = scratch + place_of_block(&line, line.level_blocks + first);
-    GLOBAL const float4 *couplings = table + COARSE_NUMBERS / 4;
+    GLOBAL const float4 *couplings = table + COUPLINGS / 4;
     float levels[LEVEL_RUN][NODES] = {{0}}, window[LEVEL_RUN][NODES], coupling[NODES * NODES + 6];
     UNROLL
     for (int o = 0; o < LEVEL_RUN - 1; o++)
@@ -132,7 +139,8 @@ DEVICE void add_inputs(const frame *f, const column *own, GLOBAL const float *we
 
 /* The block's levels, and the blocks at both ends of the line directly. */
 DEVICE void add_blocks(const frame *f, const column *own, const coarse_frame *line,
-                       GLOBAL const float4 *table, GLOBAL const float *scratch, float *sums) {
+                       const table_start *start, GLOBAL const float4 *table,
+                       GLOBAL const float *scratch, float *sums) {
     float first[BLOCK], last[BLOCK], levels[NODES];
     load_nodes(scratch + place_of_block(line, OWN_BLOCK), 0, levels);
     load_block(f, own, 0, first);
@@ -141,14 +149,13 @@ DEVICE void add_blocks(const frame *f, const column *own, const coarse_frame *li
     for (int n = 0; n < BLOCK * BLOCK; n++) {
         int j = n / BLOCK, i = n % BLOCK;
         if (i <= j)
-            sums[i] = fma(number(line, table, j - i), first[j], sums[i]);
+            sums[i] = fma(number(start, table, j - i), first[j], sums[i]);
         if (i >= j && j > 0)
-            sums[i] = fma(number(line, table, COARSE_TAIL + BLOCK - 1 + j - i), last[j], sums[i]);
+            sums[i] = fma(number(start, table, TAIL + BLOCK - 1 + j - i), last[j], sums[i]);
     }
     UNROLL
     for (int n = 0; n < BLOCK * NODES; n++)
-        sums[n / NODES] =
-            fma(number(line, table, COARSE_BASIS + n), levels[n % NODES], sums[n / NODES]);
+        sums[n / NODES] = fma(number(start, table, BASIS + n), levels[n % NODES], sums[n / NODES]);
 }
 
 DEVICE void store_result(const frame *f, GLOBAL uchar *out, int y, int sample, float sum,
@@ -161,7 +168,8 @@ DEVICE void store_result(const frame *f, GLOBAL uchar *out, int y, int sample, f
 
 KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                       GLOBAL uint *counters, frame whole, coarse_frame line,
-                      GLOBAL const float *restrict scratch, GLOBAL const float4 *restrict table) {
+                      GLOBAL const float *restrict scratch, GLOBAL const float4 *restrict table,
+                      table_start start) {
     const int height = COARSE_BLOCKS * BLOCK;
     LOCAL_ARRAY float tile[THREADS * (BLOCK + 1)];
     frame f = whole;
@@ -169,9 +177,9 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
     column own = own_column(&f, in, &line);
     float sums[BLOCK] = {0};
     GLOBAL const float *weights =
-        (GLOBAL const float *)table + COARSE_NUMBERS + line.blocks * NODES * NODES;
+        (GLOBAL const float *)table + COUPLINGS + line.blocks * NODES * NODES;
     if (line.blocks > 0)
-        add_blocks(&f, &own, &line, table, scratch, sums);
+        add_blocks(&f, &own, &line, &start, table, scratch, sums);
     add_inputs(&f, &own, weights, line.blocks ? (line.blocks + 1) * BLOCK : 0,
                line.blocks ? line.length : line.length + BLOCK - 1, sums);
     UNROLL

@@ -13,19 +13,11 @@ enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384 };
 /* A group of kernels/rolled.cl and its tile, in pixels. */
 enum { ROLLED_THREADS = 128, ROLLED_WIDTH = 64, ROLLED_HEIGHT = 32 };
 
-/* A group of kernels/coarse.cl has so many columns, by so many blocks of so many rows. */
-enum { COARSE_COLUMNS = 32, COARSE_BLOCKS = 4, COARSE_ROWS = 16, COARSE_NODES = 8 };
+/* A group of kernels/coarse.cl has so many columns, by so many blocks. */
+enum { COARSE_COLUMNS = 32, COARSE_BLOCKS = 4 };
 
 /* The blocks whose levels one thread finds. */
 enum { LEVEL_RUN = 2 * COARSE_BLOCKS };
-
-/* Its numbers are the first and the last block of the weights, and the basis. Its table has those,
- * then the couplings, then all the weights between two blocks of zeros. */
-enum {
-    COARSE_TAIL = COARSE_ROWS,
-    COARSE_BASIS = 2 * COARSE_ROWS,
-    COARSE_NUMBERS = COARSE_BASIS + COARSE_ROWS * COARSE_NODES
-};
 
 /* A group of kernels/fft.cl; and the pages that one thread multiplies. */
 enum { FFT_THREADS = 128, FFT_PAGES = 16 };
@@ -70,7 +62,6 @@ typedef struct coarse_frame {
     int columns, outputs; /* the samples of a row, and the outputs down each column */
     int pages;
     int level_blocks, moment_blocks; /* those down a page that have levels, and moments */
-    float numbers[COARSE_NUMBERS];
 } coarse_frame;
 
 /* The band that kernels/marks.h covers. */

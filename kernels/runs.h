@@ -29,6 +29,10 @@ typedef uint loaded;
 typedef float loaded;
 #endif
 
+/* Where a group lies. INSIDE, its loads check nothing. NEAR_EDGE of an aligned image, some runs
+ * still come whole. ANYWHERE, every sample is folded. */
+enum { INSIDE, NEAR_EDGE, ANYWHERE };
+
 /* The place in an input row under a sample of the output. */
 DEVICE int under(const frame *f, int sample) {
     return f->left * CHANNELS + sample;
@@ -115,9 +119,15 @@ DEVICE void gather_run(const frame *f, GLOBAL const uchar *in, int y, const int 
     premultiply(values);
 }
 
-/* The same for the run from `first`, which comes as words unless it crosses an end of the row. */
-DEVICE void fetch_run(const frame *f, GLOBAL const uchar *in, int y, int first, loaded *values) {
-    if (is_whole(f, first, first + RUN)) {
+/* The same for the run from `first`. ANYWHERE has no branch, so many such loads can be under way.
+ */
+DEVICE void fetch_run(const frame *f, GLOBAL const uchar *in, int y, int first, int place,
+                      loaded *values) {
+    if (place == INSIDE) {
+        load_run(input_row(f, in, y), first, true, values);
+        return;
+    }
+    if (place == NEAR_EDGE && is_whole(f, first, first + RUN)) {
         load_run(input_row(f, in, y), first, y != OUTSIDE, values);
         return;
     }

@@ -11,7 +11,7 @@ DEVICE bool find_weight(tap_list weights, int row, int i, float *weight) {
 }
 
 DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int first, int top,
-                  bool careful) {
+                  int place) {
     NO_UNROLL
     for (int start = THREAD; start < STAGED_RUNS; start += LOADS_AT_ONCE * THREADS) {
         float values[LOADS_AT_ONCE][RUN];
@@ -19,10 +19,8 @@ DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
             uint run = min(start + n * THREADS, STAGED_RUNS - 1);
             int y = top + run / TILE_RUNS, sample = first + run % TILE_RUNS * RUN;
-            if (careful)
-                fetch_run(f, in, fold(f, y, f->in_height), sample, values[n]);
-            else
-                load_run(input_row(f, in, y), sample, true, values[n]);
+            fetch_run(f, in, place == INSIDE ? y : fold(f, y, f->in_height), sample, place,
+                      values[n]);
         }
         UNROLL
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
@@ -48,10 +46,13 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
     for (int start = 0; start < FILTER_HEIGHT; start += STAGED_ROWS) {
         if (STAGES > 1)
             BARRIER();
-        if (careful)
-            stage(&f, in, tile, first, f.top + y - ANCHOR_Y + start, true);
+        int top = f.top + y - ANCHOR_Y + start;
+        if (!careful)
+            stage(&f, in, tile, first, top, INSIDE);
+        else if (f.aligned)
+            stage(&f, in, tile, first, top, NEAR_EDGE);
         else
-            stage(&f, in, tile, first, f.top + y - ANCHOR_Y + start, false);
+            stage(&f, in, tile, first, top, ANYWHERE);
         BARRIER();
         NO_UNROLL
         for (int j = start; j < min(start + STAGED_ROWS, FILTER_HEIGHT); j++) {

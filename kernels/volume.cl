@@ -25,7 +25,7 @@ DEVICE void load_page(const frame *f, GLOBAL const uchar *in, int page, const in
     UNROLL
     for (int n = 0; n < THREAD_RUNS; n++)
         fetch_run(f, in, BORDER == FOLD_ZERO && z == OUTSIDE ? OUTSIDE : rows[n],
-                  left + staged_run(n) % TILE_RUNS * RUN, values[n]);
+                  left + staged_run(n) % TILE_RUNS * RUN, NEAR_EDGE, values[n]);
 }
 
 /* Adds a row of places to a run's sums. */

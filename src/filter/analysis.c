@@ -178,9 +178,8 @@ static conv_status take_terms(const conv_filter *filter, bool precise, analysis 
         result->tap_count += taps;
         if (precise)
             continue;
-        taken->row_fit = coarse_find_fit(taken->row.weights, taken->row.width, COARSE_BLOCK);
-        taken->column_fit =
-            coarse_find_fit(taken->column.weights, taken->column.height, COARSE_BLOCK);
+        taken->row_fit = coarse_find_fit(taken->row.weights, taken->row.width);
+        taken->column_fit = coarse_find_fit(taken->column.weights, taken->column.height);
     }
     if (!filter->magnitude)
         result->tap_count = min64(result->tap_count, stencil_volume(&result->trimmed));

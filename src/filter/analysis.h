@@ -36,7 +36,7 @@ static inline int64_t stencil_volume(const stencil *filter) {
  */
 typedef struct product {
     stencil row, column, pile;
-    coarse_fit row_fit, column_fit; /* for blocks of COARSE_BLOCK, in float32 */
+    coarse_fit row_fit, column_fit; /* in float32 */
 } product;
 
 typedef struct analysis {

@@ -10,8 +10,8 @@
 /* A weight this close to its own size keeps its sign through any rounding. */
 #define ROUGHEST_WEIGHT 1e-2
 
-/* Shorter lines are no slower when summed directly. */
-enum { FEWEST_BLOCKS = 4 };
+/* Shorter lines are no slower when summed directly, or by short blocks. */
+enum { FEWEST_BLOCKS = 4, FEWEST_LONG_BLOCKS = 12 };
 
 /* The whole places nearest to Chebyshev's points, where interpolation errs least. */
 static void find_nodes(const coarse_line *line, int nodes[MOST_NODES]) {
@@ -70,8 +70,8 @@ static double roughness(const coarse_line *line, double budget) {
     return worst;
 }
 
-coarse_fit coarse_find_fit(const float *weights, int length, int block) {
-    coarse_fit fit = {0};
+static coarse_fit fit_with_block(const float *weights, int length, int block) {
+    coarse_fit fit = {.block = block};
     double sum = 0, magnitude = 0;
     bool is_whole = true;
     for (int i = 0; i < length; i++) {
@@ -93,6 +93,21 @@ coarse_fit coarse_find_fit(const float *weights, int length, int block) {
             fit.nodes_to_divide = nodes;
     }
     return fit;
+}
+
+/* For each output: its ends, its level, and the inputs that fill no block, which cost the most. */
+static double steps_of(coarse_fit fit, int length) {
+    double share = (double)fit.nodes / fit.block;
+    return fit.block + 1.5 * share * share * length + 4 * (length % fit.block);
+}
+
+coarse_fit coarse_find_fit(const float *weights, int length) {
+    coarse_fit fit = fit_with_block(weights, length, SHORT_BLOCK);
+    if (!fit.nodes || length < FEWEST_LONG_BLOCKS * LONG_BLOCK)
+        return fit;
+    coarse_fit longer = fit_with_block(weights, length, LONG_BLOCK);
+    bool serves_as_well = longer.nodes && (longer.nodes_to_divide || !fit.nodes_to_divide);
+    return serves_as_well && steps_of(longer, length) < steps_of(fit, length) ? longer : fit;
 }
 
 bool coarse_keeps_bounds(const coarse_line *line, bool divides) {

@@ -14,20 +14,21 @@
 
 #include <stdbool.h>
 
-enum { COARSE_BLOCK = 16, MOST_NODES = 8, LARGEST_COARSE_BLOCK = 64 };
+enum { SHORT_BLOCK = 16, LONG_BLOCK = 32, MOST_NODES = 8, LARGEST_COARSE_BLOCK = 64 };
 
 typedef struct coarse_line {
     const float *weights;
     int length, block, nodes;
 } coarse_line;
 
-/* The fewest nodes that keep the error bounds; 0 where none do. */
+/* The cheaper of those two blocks, and the fewest nodes that keep the error bounds with it; 0 where
+ * none do. */
 typedef struct coarse_fit {
-    int nodes;
+    int block, nodes;
     int nodes_to_divide; /* enough to match each weight to its own precision */
 } coarse_fit;
 
-coarse_fit coarse_find_fit(const float *weights, int length, int block);
+coarse_fit coarse_find_fit(const float *weights, int length);
 
 /* Whether other blocks and nodes will also do, for weights that have some fit. */
 bool coarse_keeps_bounds(const coarse_line *line, bool divides);

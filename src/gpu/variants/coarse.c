@@ -6,13 +6,10 @@
 #include "gpu/design.h"
 #include "gpu/sources.h"
 
-_Static_assert((int)COARSE_ROWS == COARSE_BLOCK && (int)COARSE_NODES == MOST_NODES,
-               "blocks differ");
-
 #define MOST_SCRATCH_BYTES (1024 * MIB)
 
 enum { MOMENTS, LEVELS, FILTER }; /* the functions of its programs */
-enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS, GROUP_ROWS = COARSE_BLOCKS * COARSE_ROWS };
+enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS };
 enum { CODE_SIZE = 1500, LONGEST_DIRECT_LINE = 160 };
 
 /* Down the column; and unless the row is a single 1, down the row of the transposed results. */
@@ -26,14 +23,14 @@ typedef struct coarse_pass {
 typedef struct coarse {
     int count;
     coarse_pass passes[2];
-    coarse_frame frames[2];
+    float table_starts[2][(2 + MOST_NODES) * LONG_BLOCK];
     void *const *functions[2];
     gpu_buffer tables[2];
 } coarse;
 
 static coarse_pass pass_along(const problem *task, const stencil *line, coarse_fit fit) {
     return (coarse_pass){*task,
-                         {line->weights, (int)stencil_volume(line), COARSE_BLOCK,
+                         {line->weights, (int)stencil_volume(line), fit.block,
                           problem_divides(task) ? fit.nodes_to_divide : fit.nodes},
                          .anchor = line->anchor_x + line->anchor_y};
 }
@@ -66,6 +63,7 @@ static recipe recipe_for(const coarse_pass *pass) {
     recipe source = {.functions = {"find_moments", "find_levels", "filter_columns"},
                      .files = {coarse_source}};
     design_define_format(&source, &pass->task);
+    recipe_define(&source, "BLOCK", pass->line.block);
     recipe_define(&source, "NODES", nodes_of(pass));
     recipe_define(&source, "TRANSPOSES", pass->transposes);
     return source;
@@ -102,16 +100,16 @@ static int64_t lay_out(const coarse_pass passes[2], int count, const band *work,
     return size;
 }
 
-static int64_t level_blocks(const array *out) {
-    return round_up(divide_up(out->height, COARSE_BLOCK), LEVEL_RUN);
+static int64_t level_blocks(const coarse_pass *pass, const array *out) {
+    return round_up(divide_up(out->height, pass->line.block), LEVEL_RUN);
 }
 
 static int64_t moment_blocks(const coarse_pass *pass, const array *out) {
-    return round_up(level_blocks(out) + blocks_of(pass), COARSE_BLOCKS);
+    return round_up(level_blocks(pass, out) + blocks_of(pass), COARSE_BLOCKS);
 }
 
 static int64_t node_bytes(const coarse_pass *pass, const array *out) {
-    return (level_blocks(out) + moment_blocks(pass, out)) * nodes_of(pass) *
+    return (level_blocks(pass, out) + moment_blocks(pass, out)) * nodes_of(pass) *
            round_up(array_row_samples(out), COARSE_COLUMNS) * array_pages(out) *
            (int64_t)sizeof(float);
 }
@@ -158,19 +156,19 @@ static const char *refusal(const device *where, const problem *task, const band 
 
 /* A block's two ends and its levels, the inputs left over, and its store. */
 static double filter_instructions(const coarse_pass *pass) {
-    int loose =
-        pass->line.nodes ? pass->line.length % COARSE_BLOCK : pass->line.length + COARSE_BLOCK;
-    return 4.0 * loose + 60;
+    const coarse_line *line = &pass->line;
+    int loose = line->nodes ? line->length % line->block : line->length + line->block;
+    return 4.0 * loose + line->block + 44;
 }
 
 /* Of the three launches. The moments, and the levels, are each this share of an array. */
 static double pass_ms(const gpu *card, const coarse_pass *pass, const band *work) {
-    double nodes = pass->line.nodes, share = nodes / COARSE_BLOCK;
+    double nodes = pass->line.nodes, share = nodes / pass->line.block;
     double ms = gpu_kernel_ms(card, work, filter_instructions(pass), 1.1 + share / 2);
     if (nodes == 0)
         return ms;
     double spread =
-        (double)(moment_blocks(pass, &work->out) * COARSE_BLOCK) / (double)work->out.height;
+        (double)(moment_blocks(pass, &work->out) * pass->line.block) / (double)work->out.height;
     return ms + gpu_kernel_ms(card, work, 20 * spread, (1 + share) / 2 * spread) +
            gpu_kernel_ms(card, work, 1.5 * nodes * share * blocks_of(pass), share);
 }
@@ -200,24 +198,27 @@ static void passed_over(device *where, const problem *task, double lost_ms) {
 
 /* ---- Preparing ---- */
 
-static conv_status fill_pass(gpu_kernel *made, const coarse_pass *pass, coarse_frame *line,
-                             gpu_buffer *table, conv_error *error) {
-    const coarse_line *taps = &pass->line;
-    *line = (coarse_frame){taps->length, pass->anchor, .blocks = blocks_of(pass)};
-    size_t before_weights = COARSE_NUMBERS + (size_t)line->blocks * taps->nodes * taps->nodes;
-    size_t count = before_weights + (size_t)(taps->length + 2 * COARSE_BLOCK);
+static size_t table_start_count(const coarse_pass *pass) {
+    return (size_t)pass->line.block * (size_t)(2 + nodes_of(pass));
+}
+
+static conv_status fill_table(gpu_kernel *made, const coarse_pass *pass, float *start,
+                              gpu_buffer *table, conv_error *error) {
+    const coarse_line *line = &pass->line;
+    const size_t block = (size_t)line->block, length = (size_t)line->length;
+    size_t couplings = table_start_count(pass);
+    size_t weights = couplings + (size_t)blocks_of(pass) * line->nodes * line->nodes + block;
+    size_t count = weights + length + block;
     float *numbers = calloc(count, sizeof(float));
     if (!numbers)
         return OUT_OF_MEMORY(error);
-    memcpy(numbers + before_weights + COARSE_BLOCK, taps->weights,
-           (size_t)taps->length * sizeof(float));
-    if (line->blocks) {
-        memcpy(numbers, taps->weights, sizeof(float[COARSE_BLOCK]));
-        memcpy(numbers + COARSE_TAIL, taps->weights + taps->length - COARSE_BLOCK,
-               sizeof(float[COARSE_BLOCK]));
-        coarse_write_basis(taps, numbers + COARSE_BASIS);
-        coarse_write_couplings(taps, numbers + COARSE_NUMBERS);
-        memcpy(line->numbers, numbers, sizeof line->numbers);
+    memcpy(numbers + weights, line->weights, length * sizeof(float));
+    if (line->nodes) {
+        memcpy(numbers, line->weights, block * sizeof(float));
+        memcpy(numbers + block, line->weights + length - block, block * sizeof(float));
+        coarse_write_basis(line, numbers + 2 * block);
+        coarse_write_couplings(line, numbers + couplings);
+        memcpy(start, numbers, couplings * sizeof(float));
     }
     conv_status status = gpu_table_for(made, numbers, count * sizeof(float), table, error);
     free(numbers);
@@ -230,7 +231,7 @@ static conv_status fill(gpu_kernel *made, conv_error *error) {
     for (int k = 0; k < own->count; k++) {
         recipe source = recipe_for(&own->passes[k]);
         TRY(gpu_program_for(made, &source, &own->functions[k], error));
-        TRY(fill_pass(made, &own->passes[k], &own->frames[k], &own->tables[k], error));
+        TRY(fill_table(made, &own->passes[k], own->table_starts[k], &own->tables[k], error));
     }
     return CONV_OK;
 }
@@ -240,26 +241,32 @@ static conv_status fill(gpu_kernel *made, conv_error *error) {
 static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, const band *work,
                                gpu_buffer nodes, conv_error *error) {
     const gpu_api *api = job->card->api;
-    frame view = gpu_frame(job->card, &own->passes[k].task, work);
-    coarse_frame line = own->frames[k];
-    line.columns = (int)array_row_samples(&work->out);
-    line.outputs = (int)work->out.height;
-    line.pages = (int)array_pages(&work->out);
-    line.level_blocks = (int)level_blocks(&work->out);
-    line.moment_blocks = (int)moment_blocks(&own->passes[k], &work->out);
+    const coarse_pass *pass = &own->passes[k];
+    frame view = gpu_frame(job->card, &pass->task, work);
+    coarse_frame line = {.length = pass->line.length,
+                         .anchor = pass->anchor,
+                         .blocks = blocks_of(pass),
+                         .columns = (int)array_row_samples(&work->out),
+                         .outputs = (int)work->out.height,
+                         .pages = (int)array_pages(&work->out),
+                         .level_blocks = (int)level_blocks(pass, &work->out),
+                         .moment_blocks = (int)moment_blocks(pass, &work->out)};
     gpu_grid grid = {line.moment_blocks / COARSE_BLOCKS, divide_up(line.columns, COARSE_COLUMNS),
                      array_pages(&work->out), THREADS, 0};
     gpu_argument in = GPU_BUFFER_ARGUMENT(work->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
-    gpu_argument to_couple[] = {found, GPU_ARGUMENT(line), GPU_BUFFER_ARGUMENT(own->tables[k])};
-    gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line),
-                              GPU_BUFFER_ARGUMENT(own->tables[k])};
+    gpu_argument table = GPU_BUFFER_ARGUMENT(own->tables[k]);
+    gpu_argument start = {own->table_starts[k],
+                          sizeof(float) * (job->card->architecture ? table_start_count(pass) : 1)};
+    gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line), table, start};
+    gpu_argument to_couple[] = {found, GPU_ARGUMENT(line), table};
     gpu_argument to_filter[] = {in,
                                 GPU_BUFFER_ARGUMENT(work->out.base),
                                 GPU_BUFFER_ARGUMENT(job->counters),
                                 GPU_ARGUMENT(view),
                                 GPU_ARGUMENT(line),
                                 found,
-                                GPU_BUFFER_ARGUMENT(own->tables[k])};
+                                table,
+                                start};
     if (line.blocks) {
         TRY(api->launch(job->queue, own->functions[k][MOMENTS], grid, to_find, COUNT_OF(to_find),
                         error));
@@ -267,7 +274,7 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, con
         TRY(api->launch(job->queue, own->functions[k][LEVELS], grid, to_couple, COUNT_OF(to_couple),
                         error));
     }
-    grid.across = divide_up(line.outputs, GROUP_ROWS);
+    grid.across = divide_up(line.outputs, (int64_t)COARSE_BLOCKS * pass->line.block);
     return api->launch(job->queue, own->functions[k][FILTER], grid, to_filter, COUNT_OF(to_filter),
                        error);
 }

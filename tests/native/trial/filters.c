@@ -131,7 +131,10 @@ static conv_filter *draw_named(const style *look, bool is_wide) {
     for (int axis = 0; axis < FILTER_AXES; axis++)
         size[axis] = look->size[axis];
     for (int axis = AXIS_X; is_wide && axis <= AXIS_Y; axis++)
-        size[axis] = random_int(random, 132, size[AXIS_Z] > 1 ? 140 : 300);
+        size[axis] = random_int(random, 132,
+                                size[AXIS_Z] > 1    ? 140
+                                : one_in(random, 3) ? 1100
+                                                    : 300);
     char text[96];
     int choice = random_int(random, 0, COUNT_OF(bells) + 3);
     if (choice < COUNT_OF(bells))

@@ -1,8 +1,8 @@
 /* A long column of weights, by the blocks of src/filter/coarse.h. A thread has one block of one
  * column of samples. With TRANSPOSES, each column is written as a row, so that a second pass can
- * filter the other axis in the same way. */
+ * filter the other axis in the same way. A line that is not BY_BLOCKS is summed directly. */
 
-enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS };
+enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS, LOADS_AT_ONCE = 8 };
 
 /* The table starts with the first and the last block of the weights, and the basis. Then come the
  * couplings, and all the weights between two blocks of zeros. */
@@ -127,12 +127,18 @@ KERNEL find_levels(GLOBAL float *scratch, coarse_frame line, GLOBAL const float4
 DEVICE void add_inputs(const frame *f, const column *own, GLOBAL const float *weights, int first,
                        int end, float *sums) {
     NO_UNROLL
-    for (int j = first; j < end; j++) {
-        float value = load_row(f, own, fold(f, own->first + j, f->in_height));
+    for (int j = first; j < end; j += LOADS_AT_ONCE) {
+        float values[LOADS_AT_ONCE];
         UNROLL
-        for (int i = 0; i < BLOCK; i++) {
-            float weight = weights[BLOCK + j - i];
-            sums[i] = weight != 0 ? fma(weight, value, sums[i]) : sums[i];
+        for (int k = 0; k < LOADS_AT_ONCE; k++)
+            values[k] = load_row(f, own, fold(f, own->first + min(j + k, end - 1), f->in_height));
+        UNROLL
+        for (int k = 0; k < LOADS_AT_ONCE && j + k < end; k++) {
+            UNROLL
+            for (int i = 0; i < BLOCK; i++) {
+                float weight = (weights + j)[BLOCK + k - i];
+                sums[i] = BY_BLOCKS || weight != 0 ? fma(weight, values[k], sums[i]) : sums[i];
+            }
         }
     }
 }
@@ -178,10 +184,10 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
     float sums[BLOCK] = {0};
     GLOBAL const float *weights =
         (GLOBAL const float *)table + COUPLINGS + line.blocks * NODES * NODES;
-    if (line.blocks > 0)
+    if (BY_BLOCKS)
         add_blocks(&f, &own, &line, &start, table, scratch, sums);
-    add_inputs(&f, &own, weights, line.blocks ? (line.blocks + 1) * BLOCK : 0,
-               line.blocks ? line.length : line.length + BLOCK - 1, sums);
+    add_inputs(&f, &own, weights, BY_BLOCKS ? (line.blocks + 1) * BLOCK : 0,
+               BY_BLOCKS ? line.length : line.length + BLOCK - 1, sums);
     UNROLL
     for (int i = 0; i < BLOCK; i++)
         tile[THREAD % COARSE_COLUMNS * (height + 1) + THREAD / COARSE_COLUMNS * BLOCK + i] =

@@ -58,7 +58,7 @@ typedef struct stencil_frame {
 /* One pass of kernels/coarse.cl. */
 typedef struct coarse_frame {
     int length, anchor;
-    int blocks;           /* as coarse_blocks(), or 0 to sum the whole line directly */
+    int blocks;           /* as coarse_blocks(), or 0 */
     int columns, outputs; /* the samples of a row, and the outputs down each column */
     int pages;
     int level_blocks, moment_blocks; /* those down a page that have levels, and moments */

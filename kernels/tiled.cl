@@ -3,7 +3,8 @@
 
 #define STAGES DIVIDE_UP(FILTER_HEIGHT, STAGED_ROWS)
 #define STAGED_RUNS ((TILE_HEIGHT + STAGED_ROWS - 1) * TILE_RUNS)
-#define LOADS_AT_ONCE 8
+#define THREAD_RUNS DIVIDE_UP(STAGED_RUNS, THREADS)
+#define LOADS_AT_ONCE DIVIDE_UP(THREAD_RUNS, DIVIDE_UP(THREAD_RUNS, 8))
 
 DEVICE bool find_weight(tap_list weights, int row, int i, float *weight) {
     *weight = table_weight(weights, row, i);

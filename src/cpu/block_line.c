@@ -32,7 +32,7 @@ double block_line_steps(const block_line *line) {
 
 /* A block that is too large fails at once, so only the last try takes any time. */
 int block_line_fit(const float *weights, int length, coarse_fit known, bool divides) {
-    for (int most = LARGEST_BLOCK; known.nodes > 0 && most >= SMALLEST_BLOCK;) {
+    for (int most = LARGEST_BLOCK; known.to_sum.nodes > 0 && most >= SMALLEST_BLOCK;) {
         block_line best = block_line_of(weights, length, SMALLEST_BLOCK, 1);
         for (int block = SMALLEST_BLOCK; block <= most && 2 * block <= length; block += TILE_ROWS) {
             block_line next = block_line_of(weights, length, block, 1);

@@ -10,8 +10,14 @@
 /* A weight this close to its own size keeps its sign through any rounding. */
 #define ROUGHEST_WEIGHT 1e-2
 
-/* Shorter lines are no slower when summed directly, or by short blocks. */
-enum { FEWEST_BLOCKS = 4, FEWEST_LONG_BLOCKS = 12 };
+/* Measured on an H100, in multiply-adds: an input that fills no block, a coupling, and a node's
+ * trips through memory. */
+#define LOOSE_STEPS 3.5
+#define COUPLING_STEPS 1.5
+#define NODE_STEPS 60.0
+
+/* Shorter lines are no slower when summed directly. */
+enum { FEWEST_BLOCKS = 4 };
 
 /* The whole places nearest to Chebyshev's points, where interpolation errs least. */
 static void find_nodes(const coarse_line *line, int nodes[MOST_NODES]) {
@@ -70,54 +76,59 @@ static double roughness(const coarse_line *line, double budget) {
     return worst;
 }
 
-static coarse_fit fit_with_block(const float *weights, int length, int block) {
-    coarse_fit fit = {.block = block};
-    double sum = 0, magnitude = 0;
-    bool is_whole = true;
+typedef struct line_sums {
+    double magnitude;
+    bool cancels, has_zeros, is_whole;
+} line_sums;
+
+static line_sums sum_line(const float *weights, int length) {
+    line_sums found = {.is_whole = true};
+    double sum = 0;
     for (int i = 0; i < length; i++) {
-        if (weights[i] == 0)
-            return fit;
         sum += weights[i];
-        magnitude += fabsf(weights[i]);
-        is_whole = is_whole && weights[i] == rintf(weights[i]);
+        found.magnitude += fabsf(weights[i]);
+        found.has_zeros = found.has_zeros || weights[i] == 0;
+        found.is_whole = found.is_whole && weights[i] == rintf(weights[i]);
     }
-    /* Sums of whole numbers have to be exact. */
-    if (length < FEWEST_BLOCKS * block || is_whole)
-        return fit;
-    for (int nodes = 2; nodes <= MOST_NODES && !fit.nodes_to_divide; nodes++) {
-        double worst =
-            roughness(&(coarse_line){weights, length, block, nodes}, LINE_ERROR_BUDGET * magnitude);
-        if (!fit.nodes && (fabs(sum) < magnitude ? isfinite(worst) : worst <= ROUGHEST_WEIGHT))
-            fit.nodes = nodes;
-        if (worst <= WEIGHT_ERROR_BUDGET / 2)
-            fit.nodes_to_divide = nodes;
-    }
-    return fit;
+    found.cancels = fabs(sum) < found.magnitude;
+    return found;
 }
 
-/* For each output: its ends, its level, and the inputs that fill no block, which cost the most. */
-static double steps_of(coarse_fit fit, int length) {
-    double share = (double)fit.nodes / fit.block;
-    return fit.block + 1.5 * share * share * length + 4 * (length % fit.block);
+static bool is_smooth_enough(const line_sums *sums, double worst, bool divides) {
+    if (divides)
+        return worst <= WEIGHT_ERROR_BUDGET / 2;
+    return sums->cancels ? isfinite(worst) : worst <= ROUGHEST_WEIGHT;
+}
+
+/* For each output, with the blocks at both ends. */
+static double steps_of(coarse_grain grain, int length) {
+    double share = (double)grain.nodes / grain.block;
+    double nodes = (COUPLING_STEPS * share * length + NODE_STEPS) * share;
+    return grain.nodes ? grain.block + LOOSE_STEPS * (length % grain.block) + nodes : INFINITY;
 }
 
 coarse_fit coarse_find_fit(const float *weights, int length) {
-    coarse_fit fit = fit_with_block(weights, length, SHORT_BLOCK);
-    if (!fit.nodes || length < FEWEST_LONG_BLOCKS * LONG_BLOCK)
+    coarse_fit fit = {{.block = SHORT_BLOCK}, {.block = SHORT_BLOCK}};
+    line_sums sums = sum_line(weights, length);
+    if (sums.has_zeros || sums.is_whole) /* sums of whole numbers have to be exact */
         return fit;
-    coarse_fit longer = fit_with_block(weights, length, LONG_BLOCK);
-    bool serves_as_well = longer.nodes && (longer.nodes_to_divide || !fit.nodes_to_divide);
-    return serves_as_well && steps_of(longer, length) < steps_of(fit, length) ? longer : fit;
+    for (int block = LONG_BLOCK; block >= SHORT_BLOCK; block -= BLOCK_STEP)
+        for (coarse_grain next = {block, 2};
+             next.nodes <= MOST_NODES && FEWEST_BLOCKS * block <= length &&
+             steps_of(next, length) < steps_of(fit.to_divide, length);
+             next.nodes++) {
+            double worst = roughness(&(coarse_line){weights, length, block, next.nodes},
+                                     LINE_ERROR_BUDGET * sums.magnitude);
+            if (is_smooth_enough(&sums, worst, false) &&
+                steps_of(next, length) < steps_of(fit.to_sum, length))
+                fit.to_sum = next;
+            if (is_smooth_enough(&sums, worst, true))
+                fit.to_divide = next;
+        }
+    return fit;
 }
 
 bool coarse_keeps_bounds(const coarse_line *line, bool divides) {
-    double sum = 0, magnitude = 0;
-    for (int i = 0; i < line->length; i++) {
-        sum += line->weights[i];
-        magnitude += fabsf(line->weights[i]);
-    }
-    double worst = roughness(line, LINE_ERROR_BUDGET * magnitude);
-    if (divides)
-        return worst <= WEIGHT_ERROR_BUDGET / 2;
-    return fabs(sum) < magnitude ? isfinite(worst) : worst <= ROUGHEST_WEIGHT;
+    line_sums sums = sum_line(line->weights, line->length);
+    return is_smooth_enough(&sums, roughness(line, LINE_ERROR_BUDGET * sums.magnitude), divides);
 }

@@ -14,18 +14,24 @@
 
 #include <stdbool.h>
 
-enum { SHORT_BLOCK = 16, LONG_BLOCK = 32, MOST_NODES = 8, LARGEST_COARSE_BLOCK = 64 };
+enum { MOST_NODES = 8, LARGEST_COARSE_BLOCK = 64 };
+
+/* The blocks that a fit may have. A GPU builds a program for each. */
+enum { SHORT_BLOCK = 16, LONG_BLOCK = 32, BLOCK_STEP = 8 };
 
 typedef struct coarse_line {
     const float *weights;
     int length, block, nodes;
 } coarse_line;
 
-/* The cheaper of those two blocks, and the fewest nodes that keep the error bounds with it; 0 where
- * none do. */
-typedef struct coarse_fit {
+typedef struct coarse_grain {
     int block, nodes;
-    int nodes_to_divide; /* enough to match each weight to its own precision */
+} coarse_grain;
+
+/* The cheapest block and nodes that keep the error bounds; no nodes where none do. */
+typedef struct coarse_fit {
+    coarse_grain to_sum;
+    coarse_grain to_divide; /* fine enough to match each weight to its own precision */
 } coarse_fit;
 
 coarse_fit coarse_find_fit(const float *weights, int length);

@@ -29,9 +29,9 @@ typedef struct coarse {
 } coarse;
 
 static coarse_pass pass_along(const problem *task, const stencil *line, coarse_fit fit) {
+    coarse_grain grain = problem_divides(task) ? fit.to_divide : fit.to_sum;
     return (coarse_pass){*task,
-                         {line->weights, (int)stencil_volume(line), fit.block,
-                          problem_divides(task) ? fit.nodes_to_divide : fit.nodes},
+                         {line->weights, (int)stencil_volume(line), grain.block, grain.nodes},
                          .anchor = line->anchor_x + line->anchor_y};
 }
 
@@ -63,6 +63,7 @@ static recipe recipe_for(const coarse_pass *pass) {
     recipe source = {.functions = {"find_moments", "find_levels", "filter_columns"},
                      .files = {coarse_source}};
     design_define_format(&source, &pass->task);
+    recipe_define(&source, "BY_BLOCKS", pass->line.nodes > 0);
     recipe_define(&source, "BLOCK", pass->line.block);
     recipe_define(&source, "NODES", nodes_of(pass));
     recipe_define(&source, "TRANSPOSES", pass->transposes);
@@ -158,7 +159,7 @@ static const char *refusal(const device *where, const problem *task, const band 
 static double filter_instructions(const coarse_pass *pass) {
     const coarse_line *line = &pass->line;
     int loose = line->nodes ? line->length % line->block : line->length + line->block;
-    return 4.0 * loose + line->block + 44;
+    return 3.5 * loose + line->block + 44;
 }
 
 /* Of the three launches. The moments, and the levels, are each this share of an array. */

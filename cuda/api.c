@@ -107,15 +107,17 @@ static pointer_facts look_up(CUdeviceptr first, int64_t count) {
     return facts;
 }
 
-static gpu_reach reach(gpu *card, const void *host, int64_t size) {
+static bool is_pinned(gpu *card, const void *host, int64_t size) {
     (void)card;
     pointer_facts facts = look_up(address(host), size);
-    if (facts.type != CU_MEMORYTYPE_HOST || !facts.holds_all)
-        return PAGEABLE;
+    return facts.type == CU_MEMORYTYPE_HOST && facts.holds_all;
+}
+
+static bool is_mapped(const void *pinned) {
     CUdeviceptr on_device = 0;
     driver.cuPointerGetAttributes(1, (CUpointer_attribute[]){CU_POINTER_ATTRIBUTE_DEVICE_POINTER},
-                                  (void *[]){&on_device}, address(host));
-    return on_device == address(host) ? MAPPED : PINNED;
+                                  (void *[]){&on_device}, address(pinned));
+    return on_device == address(pinned);
 }
 
 conv_status cuda_locate(const array *view, int *number, conv_error *error) {
@@ -194,7 +196,8 @@ const gpu_api cuda_api = {.enter = enter,
                           .free = free_buffer,
                           .pin = pin,
                           .unpin = unpin,
-                          .reach = reach,
+                          .is_pinned = is_pinned,
+                          .is_mapped = is_mapped,
                           .upload = upload,
                           .download = download,
                           .copy = copy,

@@ -46,10 +46,14 @@ static inline char *array_row(const array *view, int64_t y) {
     return (char *)view->base + (view->offset + y * view->stride);
 }
 
-/* The view of `count` places along an axis, from `first`. */
+/* Narrows the view to `count` places along an axis, from `first`. */
+static inline void array_narrow(array *view, int axis, int64_t first, int64_t count) {
+    view->offset += first * view->strides[axis];
+    view->size[axis] = count;
+}
+
 static inline array array_slice(array view, int axis, int64_t first, int64_t count) {
-    view.offset += first * view.strides[axis];
-    view.size[axis] = count;
+    array_narrow(&view, axis, first, count);
     return view;
 }
 

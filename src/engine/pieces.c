@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "core/border.h"
 
 box box_of(const window *part) {
     box whole;
@@ -35,7 +36,7 @@ window window_crop(const window *whole, const box *part) {
         int64_t first = wanted.first - whole->first[axis];
         if (first < 0 || first + wanted.count > whole->samples.size[axis])
             continue;
-        cropped.samples = array_slice(cropped.samples, axis, first, wanted.count);
+        array_narrow(&cropped.samples, axis, first, wanted.count);
         cropped.first[axis] = wanted.first;
     }
     return cropped;
@@ -107,25 +108,26 @@ void piece_lay_out(const conv_plan *plan, const rules *laws, const job *work, pi
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): once for each axis */
-static conv_status gather_along(int axis, window from, window to, copy_fn *copy, void *user,
-                                conv_error *error) {
-    if (axis < 0)
-        return copy(user, &from, &to.samples, error);
-    int64_t size = from.samples.size[axis];
-    for (int64_t done = 0, count; done < to.samples.size[axis]; done += count) {
-        int64_t first = ((to.first[axis] + done - from.first[axis]) % size + size) % size;
-        count = min64(to.samples.size[axis] - done, size - first);
-        window source = from, target = to;
-        source.samples = array_slice(from.samples, axis, first, count);
-        source.first[axis] += first;
-        target.samples = array_slice(to.samples, axis, done, count);
-        TRY(gather_along(axis - 1, source, target, copy, user, error));
-    }
-    return CONV_OK;
-}
-
+/* A window that wraps round comes in several blocks. `done` counts through them, x fastest. */
 conv_status window_gather(const window *from, const window *to, copy_fn *copy, void *user,
                           conv_error *error) {
-    return gather_along(AXES - 1, *from, *to, copy, user, error);
+    int64_t done[AXES] = {0};
+    for (int axis = 0; axis < AXES && array_samples(&to->samples) > 0;) {
+        window source = *from;
+        array target = to->samples;
+        for (axis = 0; axis < AXES; axis++) {
+            int64_t size = from->samples.size[axis];
+            int64_t first = border_fold(CONV_BORDER_WRAP,
+                                        to->first[axis] + done[axis] - from->first[axis], size);
+            int64_t count = min64(to->samples.size[axis] - done[axis], size - first);
+            array_narrow(&source.samples, axis, first, count);
+            array_narrow(&target, axis, done[axis], count);
+            source.first[axis] += first;
+        }
+        TRY(copy(user, &source, &target, error));
+        for (axis = 0; axis < AXES && (done[axis] += target.size[axis]) == to->samples.size[axis];
+             axis++)
+            done[axis] = 0;
+    }
+    return CONV_OK;
 }

@@ -54,12 +54,6 @@ static inline gpu_rows gpu_one_row(const void *host, gpu_buffer buffer, int64_t 
     return (gpu_rows){(void *)host, buffer, 0, size, 1, size, size};
 }
 
-typedef enum gpu_reach {
-    PAGEABLE,
-    PINNED, /* copies run on their own, at the speed of the bus */
-    MAPPED  /* pinned, and kernels can also use the pointer as a gpu_buffer */
-} gpu_reach;
-
 /* A library's two-dimensional complex transforms, unscaled and in place. */
 typedef struct gpu_transforms {
     /* CONV_ERROR_UNSUPPORTED when the library is missing. */
@@ -91,7 +85,10 @@ typedef struct gpu_api {
     void (*free)(gpu *card, gpu_buffer buffer); /* may wait for the whole device */
     conv_status (*pin)(gpu *card, size_t size, void **data, conv_error *error);
     void (*unpin)(gpu *card, void *data);
-    gpu_reach (*reach)(gpu *card, const void *host, int64_t size);
+    /* Whether copies run on their own, at the speed of the bus. Needs no enter(). */
+    bool (*is_pinned)(gpu *card, const void *host, int64_t size);
+    /* Optional. Whether kernels can also use a pinned pointer as a gpu_buffer. */
+    bool (*is_mapped)(const void *pinned);
 
     conv_status (*upload)(gpu_queue *queue, const gpu_rows *rows, conv_error *error);
     conv_status (*download)(gpu_queue *queue, const gpu_rows *rows, conv_error *error);

@@ -14,7 +14,7 @@
 
 /* Small pieces overlap sooner, but each costs a few calls, and a staged one must also wake the
  * threads. */
-#define SMALLEST_PIECE_BYTES (640 * KIB)
+#define SMALLEST_PIECE_BYTES (512 * KIB)
 #define SMALLEST_STAGED_PIECE_BYTES (4 * MIB)
 #define LARGEST_PIECE_BYTES (16 * MIB)
 
@@ -34,32 +34,34 @@ static int64_t sample_bytes(const array *view) {
     return array_samples(view) * type_size(view->type);
 }
 
-static gpu_reach reach(gpu *card, const array *host) {
+static bool travels_directly(gpu *card, const array *host) {
     int64_t low, high;
     array_reach(host, &low, &high);
     bool rows_ascend =
         host->height == 1 || (host->stride >= array_row_bytes(host) && host->stride <= INT32_MAX);
-    if (!host->base || !array_has_packed_rows(host) || !rows_ascend)
-        return PAGEABLE;
-    gpu_enter(card);
-    gpu_reach found = card->api->reach(card, (char *)host->base + low, high - low);
-    gpu_leave(card);
-    return found;
+    return host->base && array_has_packed_rows(host) && rows_ascend &&
+           card->api->is_pinned(card, (char *)host->base + low, high - low);
 }
 
 int64_t gpu_piece_bytes(device *where, const array *in, const array *out) {
-    bool is_staged = reach((gpu *)where, in) == PAGEABLE || reach((gpu *)where, out) == PAGEABLE;
+    bool is_staged = !travels_directly((gpu *)where, in) || !travels_directly((gpu *)where, out);
     int64_t total = sample_bytes(in) + sample_bytes(out);
     int64_t smallest = is_staged ? SMALLEST_STAGED_PIECE_BYTES : SMALLEST_PIECE_BYTES;
     return min64(max64(total / PIECES_WANTED, smallest), LARGEST_PIECE_BYTES);
 }
 
 bool gpu_writes_in_place(device *where, const array *out) {
+    gpu *card = (gpu *)where;
     int64_t places = (int64_t)(uintptr_t)out->base + out->offset;
     for (int i = 0; outer_axes[i] != AXIS_X; i++)
         places |= out->size[outer_axes[i]] > 1 ? out->strides[outer_axes[i]] : 0;
-    return places % VECTOR_BYTES == 0 && sample_bytes(out) <= MOST_MAPPED_BYTES &&
-           reach((gpu *)where, out) == MAPPED;
+    if (!card->api->is_mapped || places % VECTOR_BYTES != 0 ||
+        sample_bytes(out) > MOST_MAPPED_BYTES || !travels_directly(card, out))
+        return false;
+    gpu_enter(card);
+    bool is_mapped = card->api->is_mapped(array_row(out, 0));
+    gpu_leave(card);
+    return is_mapped;
 }
 
 typedef conv_status move_fn(gpu_queue *queue, const gpu_rows *rows, conv_error *error);
@@ -190,7 +192,7 @@ static conv_status stage_in_parts(session *run, stage_fn *stage, const array *ho
 
 conv_status gpu_upload(session *run, const array *from, const array *to, conv_error *error) {
     gpu *card = session_card(run);
-    if (reach(card, from) == PAGEABLE)
+    if (!travels_directly(card, from))
         return stage_in_parts(run, stage_upload, from, to, error);
     if (transfers_of(run)->arrival_count > 0)
         TRY(gpu_wait(run, error));
@@ -199,7 +201,7 @@ conv_status gpu_upload(session *run, const array *from, const array *to, conv_er
 
 conv_status gpu_download(session *run, const array *from, const array *to, conv_error *error) {
     gpu *card = session_card(run);
-    if (reach(card, to) == PAGEABLE)
+    if (!travels_directly(card, to))
         return stage_in_parts(run, stage_download, to, from, error);
     return move_directly(session_queue(run), card->api->download, to, from, error);
 }

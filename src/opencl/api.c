@@ -89,7 +89,7 @@ static void unpin(gpu *card, void *data) {
     free(block);
 }
 
-static gpu_reach reach(gpu *card, const void *host, int64_t size) {
+static bool is_pinned(gpu *card, const void *host, int64_t size) {
     (void)size;
     opencl_gpu *own = (opencl_gpu *)card;
     pthread_mutex_lock(&own->lock);
@@ -97,7 +97,7 @@ static gpu_reach reach(gpu *card, const void *host, int64_t size) {
     while (block && (uintptr_t)host - (uintptr_t)block->data >= block->size)
         block = block->next;
     pthread_mutex_unlock(&own->lock);
-    return block ? PINNED : PAGEABLE;
+    return block != NULL;
 }
 
 typedef struct rectangle {
@@ -200,7 +200,7 @@ const gpu_api opencl_api = {.compile = opencl_compile,
                             .free = free_buffer,
                             .pin = pin,
                             .unpin = unpin,
-                            .reach = reach,
+                            .is_pinned = is_pinned,
                             .upload = upload,
                             .download = download,
                             .copy = copy,

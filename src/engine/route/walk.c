@@ -56,7 +56,7 @@ static conv_status run_pass(const journey *trip, const route_pass *pass, band wo
                       .out = array_swap(work.out, AXIS_Y, AXIS_Z),
                       .origin = {work.left, work.front, work.top}};
     if (pass->filter->weights.trimmed.depth == 1) {
-        work.in = array_slice(work.in, AXIS_Z, work.front, work.out.depth);
+        array_narrow(&work.in, AXIS_Z, work.front, work.out.depth);
         work.front = 0;
     }
     if (pass->filter->weights.members > 1) {
@@ -108,7 +108,7 @@ static conv_status walk_and_finish(const journey *trip, cursor source, conv_erro
     const route *way = trip->way;
     array centre = source.samples, sums[CONV_MAX_TERMS];
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        centre = array_slice(centre, axis, source.origin[axis], trip->out->samples.size[axis]);
+        array_narrow(&centre, axis, source.origin[axis], trip->out->samples.size[axis]);
     array like = centre;
     like.type = rules_real_type(trip->law);
     for (int t = 0; t < way->part_count; t++) {
@@ -131,8 +131,10 @@ window window_swap(window part, int axis) {
 
 conv_status route_walk(const route *way, const rules *law, window in, window out, walker *visitor,
                        conv_error *error) {
-    in = window_swap(in, way->whole->fit.swapped);
-    out = window_swap(out, way->whole->fit.swapped);
+    if (way->whole->fit.swapped != AXIS_X) {
+        in = window_swap(in, way->whole->fit.swapped);
+        out = window_swap(out, way->whole->fit.swapped);
+    }
     journey trip = {way, law, visitor, &out, filtered_channels(law, &in.samples)};
     cursor source = {.samples = way->planar ? planes_of(&in.samples) : in.samples};
     for (int axis = 0; axis < FILTER_AXES; axis++)

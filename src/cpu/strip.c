@@ -44,7 +44,7 @@ strip strip_columns_of(const strip *part, int64_t first, int64_t count) {
     return some;
 }
 
-void strip_align(strip *part, const tap_list *taps) {
+void strip_align(strip *part) {
     const array *out = &part->work.out;
     const int64_t size = (int64_t)part->simd->real_size, vector = size * part->simd->lanes;
     if (!stores_plain_reals(part->task) || out->stride % vector != 0 ||
@@ -52,8 +52,7 @@ void strip_align(strip *part, const tap_list *taps) {
         strip_samples(part) < (int64_t)FEWEST_LED_TILES * part->simd->tile_samples)
         return;
     part->lead = (int)((int64_t)(-(uintptr_t)array_row(out, 0) % (uintptr_t)vector) / size);
-    part->streams =
-        part->is_huge && vector == CACHE_LINE && taps->sum_count == 1 && taps->term_count == 0;
+    part->streams = part->is_huge && vector == CACHE_LINE;
 }
 
 void *strip_take_row(strip *part, int64_t samples) {
@@ -87,13 +86,20 @@ static char *pixel_at(const array *view, int64_t x, int64_t y, int64_t z) {
     return array_row(view, y) + (z * view->page_stride + x * pixel_size(view));
 }
 
-/* NULL for a row of a zero border. */
+/* These two give NULL in a zero border. */
+static const char *input_page(const strip *part, int64_t z) {
+    const band *work = &part->work;
+    z += work->front - part->task->filter->trimmed.anchor_z;
+    z = border_fold(part->task->border, z, work->in.depth);
+    return z == OUTSIDE ? NULL : pixel_at(&work->in, 0, 0, z);
+}
+
 static const char *input_row(const strip *part, int64_t y, int64_t z) {
     const band *work = &part->work;
-    const stencil *filter = &part->task->filter->trimmed;
-    y = border_fold(part->task->border, y + work->top - filter->anchor_y, work->in.height);
-    z = border_fold(part->task->border, z + work->front - filter->anchor_z, work->in.depth);
-    return y == OUTSIDE || z == OUTSIDE ? NULL : pixel_at(&work->in, 0, y, z);
+    const char *page = input_page(part, z);
+    y += work->top - part->task->filter->trimmed.anchor_y;
+    y = border_fold(part->task->border, y, work->in.height);
+    return page && y != OUTSIDE ? page + y * work->in.stride : NULL;
 }
 
 static inline void copy_pixels(const char *from, const int32_t *columns, int64_t count, size_t size,
@@ -166,6 +172,18 @@ const void *strip_inside_in_place(const strip *part, int64_t y, int64_t z) {
 
 const void *strip_row_in_place(const strip *part, int64_t y, int64_t z) {
     return part->before + part->after > 0 ? NULL : strip_inside_in_place(part, y, z);
+}
+
+const void *strip_tiles_in_place(const strip *part, int64_t x, int64_t y, int64_t z) {
+    const array *in = &part->work.in;
+    const int64_t size = pixel_size(in), first = x - part->before;
+    const char *inside = strip_inside_in_place(part, y, z);
+    if (!inside || first < 0 || first + part->work.out.width > part->inside ||
+        in->stride != array_row_bytes(in))
+        return NULL;
+    int64_t reach = (strip_samples(part) + part->simd->tile_samples) * type_size(in->type);
+    int64_t in_page = (inside - input_page(part, z)) + first * size;
+    return in_page + reach <= in->height * in->stride ? inside + first * size : NULL;
 }
 
 void strip_load_pairs(const strip *part, int64_t y, int64_t z, void *row) {

@@ -54,9 +54,8 @@ static inline int64_t strip_input_rows(const strip *part) {
 /* A strip that is good only for loading `count` of this one's padded pixels, from `first`. */
 strip strip_columns_of(const strip *part, int64_t first, int64_t count);
 
-/* Makes the tiles of these taps start on whole vectors of the output, if that pays. Call it before
- * taking led rows. */
-void strip_align(strip *part, const tap_list *taps);
+/* Sets `lead` and `streams`, where they pay. Call it before taking led rows. */
+void strip_align(strip *part);
 
 /* A scratch row for `samples` reals, with room for a tile and a vector that overhang its end. */
 void *strip_take_row(strip *part, int64_t samples);
@@ -76,6 +75,9 @@ const void *strip_row_in_place(const strip *part, int64_t y, int64_t z);
 
 /* The same for the `inside` of a row that may have a border. */
 const void *strip_inside_in_place(const strip *part, int64_t y, int64_t z);
+
+/* The same for the strip's own width from padded pixel `x`, if tiles may overhang its end. */
+const void *strip_tiles_in_place(const strip *part, int64_t x, int64_t y, int64_t z);
 
 /* A row with its border, but still in the input's type. */
 void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row);

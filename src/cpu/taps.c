@@ -83,7 +83,8 @@ static void add_runs(tap_list *list, const patch *part, int x, int span, int top
         while (y < end && (weight_at(part, x, y) != 0 || weight_at(part, x + span - 1, y) != 0))
             y++;
         if (y > first)
-            begin_column(list, x * list->task->channels, part->top + first, y - first);
+            begin_column(list, (part->left + x) * list->task->channels, part->top + first,
+                         y - first);
         for (int k = first; k < y; k++)
             append_tap(list, weight_at(part, x, k), span == 2 ? weight_at(part, x + 1, k) : 0);
     }

@@ -60,7 +60,7 @@ typedef struct patch {
     int64_t first;
     int width, height;
     double gain;
-    int top; /* in the table */
+    int left, top; /* in pixels, and in the table */
 } patch;
 
 void taps_add(tap_list *list, patch part);

@@ -112,8 +112,6 @@ static bool filter_plainly(const tap_list *list, void *const *rows, int64_t firs
     sum_in_place(list, rows, first, to, to->lead, end, ahead);
     if (end < to->samples)
         sum_in_place(list, rows, first, to, to->samples - TILE_SAMPLES, to->samples, ahead);
-    if (to->streams)
-        end_streaming();
     return true;
 }
 
@@ -135,6 +133,15 @@ static int64_t filter_to_bytes(const tap_list *list, void *const *rows, int64_t 
     summer_for(list->form)(list, list->blocks, rows, first, first + whole, &direct, ahead);
     *clamped -= lane_total(outside);
     return whole;
+}
+
+/* The lines at the ends are shared with other samples, and so are stored as usual. */
+INLINE void stream_row(const real *sums, real scale, int64_t count, real *out) {
+    int64_t x = min64((int64_t)(-(uintptr_t)out % VECTOR_BYTES / sizeof(real)), count);
+    store_first(out, scale * load(sums), x);
+    for (; x + LANES <= count; x += LANES)
+        stream((char *)(out + x), scale * load(sums + x));
+    store_first(out + x, scale * load(sums + x), count - x);
 }
 
 static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t first,
@@ -159,7 +166,9 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
                 take_hypot(terms[0][row], list->term_count, sizeof(chunk) / VECTOR_BYTES, count);
             const char *in = in_size ? to->in + row * to->in_stride + x * in_size : NULL;
             char *out = to->out + row * to->out_stride + x * out_size;
-            if (keeps_sums)
+            if (CAN_STREAM && to->streams)
+                stream_row((real *)terms[0][row], (real)task->scale, count, (real *)out);
+            else if (keeps_sums)
                 copy_bytes(terms[0][row], count * out_size, out);
             else
                 clamped += store_row(task, terms[0][row], in, count, out);
@@ -197,9 +206,12 @@ static int64_t filter_rows(const tap_list *list, void *const *rows, int64_t firs
     if (list->divisor)
         return filter_bytes(list, rows, to, ahead);
 #endif
-    return filter_plainly(list, rows, first, to, ahead)
-               ? 0
-               : filter_by_chunks(list, rows, first, to, ahead);
+    int64_t clamped = filter_plainly(list, rows, first, to, ahead)
+                          ? 0
+                          : filter_by_chunks(list, rows, first, to, ahead);
+    if (to->streams)
+        end_streaming();
+    return clamped;
 }
 
 #endif

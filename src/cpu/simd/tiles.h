@@ -16,6 +16,15 @@ INLINE void stream(char *to, reals value) {
 #endif
 }
 
+INLINE void store_first(real *to, reals value, int64_t count) {
+#if VECTOR_BYTES == 64
+    if (count > 0)
+        REALS(mask_storeu)(to, (1u << count) - 1, value);
+#else
+    memcpy(to, &value, (size_t)count * sizeof(real));
+#endif
+}
+
 INLINE void end_streaming(void) {
 #if VECTOR_BYTES == 64
     _mm_sfence();

@@ -58,7 +58,7 @@ static void filter(strip *part, const void *prepared) {
     const int height = ring_height(part->task), depth = part->task->filter->trimmed.depth;
     const int64_t calls = strip_calls(part, taps, strip_samples(part));
     if (!part->gathered)
-        strip_align(part, taps);
+        strip_align(part);
     const kept_rows kept = take_rows(part);
     const bool fetches_output =
         part->simd->fetches_by_column || array_row_bytes(&part->work.out) < LONG_ROW_BYTES;
@@ -124,9 +124,39 @@ cost direct_estimate(tap_source taps, const band *work) {
                       grid_ms((assignment){&direct_method, taps.where, taps.task, work, 0}, each)};
 }
 
+/* Each weight of the term's row and pile gives a column of taps. */
+static void write_term(tap_list *list, const product *part) {
+    const stencil *whole = &list->task->filter->trimmed;
+    for (int z = 0; z < part->pile.depth; z++)
+        for (int x = 0; x < part->row.width; x++) {
+            int page = whole->anchor_z - part->pile.anchor_z + z;
+            taps_add(list,
+                     (patch){.weights = &part->column,
+                             .width = 1,
+                             .height = part->column.height,
+                             .gain = stencil_weight(&part->row, x) * stencil_weight(&part->pile, z),
+                             .left = whole->anchor_x - part->row.anchor_x + x,
+                             .top = page * ring_height(list->task) + whole->anchor_y -
+                                    part->column.anchor_y});
+        }
+    taps_end(list, TERM_ENDS);
+}
+
 static void write_reals(tap_list *list, int64_t member, const void *unused) {
     (void)unused;
-    direct_write(list, member, 1);
+    const analysis *filter = list->task->filter;
+    for (int t = 0; filter->magnitude && t < filter->term_count; t++)
+        write_term(list, &filter->terms[t]);
+    if (!filter->magnitude)
+        direct_write(list, member, 1);
+}
+
+static const char *refusal(const device *where, const problem *task, const band *work) {
+    const analysis *filter = task->filter;
+    if (filter->magnitude ? stencil_volume(&filter->trimmed) > MOST_COUNTED_WEIGHTS
+                          : !filter->trimmed.weights)
+        return "the filter is too large for it";
+    return direct_refusal(where, task, work);
 }
 
 static cost estimate(const device *where, const problem *task, const band *work) {
@@ -140,8 +170,9 @@ static conv_status prepare(device *where, kernel *code, conv_error *error) {
 
 const variant direct_variant = {.name = "float tiles",
                                 .algorithm = CONV_ALGORITHM_DIRECT,
-                                .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK | WITH_SIGNED,
-                                .refusal = direct_refusal,
+                                .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK | WITH_SIGNED |
+                                          WITH_MAGNITUDE | WITH_TERMS_ONLY,
+                                .refusal = refusal,
                                 .estimate = estimate,
                                 .prepare = prepare,
                                 .release = taps_release,

@@ -39,13 +39,18 @@ static int ring_depth(const problem *task) {
 
 /* ---- Taps ---- */
 
+/* The ring of such a term can point at the image's own rows. */
+static bool keeps_rows(const product *part) {
+    return part->row.width == 1 && stencil_weight(&part->row, 0) == 1;
+}
+
 /* A power of two that moves the term's gain from its column to its row. The first pass then neither
  * overflows nor vanishes unless the result does. */
 static double gain_of(const product *part) {
     double magnitude = 0;
     for (int k = 0; k < part->column.height; k++)
         magnitude += fabs(stencil_weight(&part->column, k));
-    return isnormal(magnitude) ? ldexp(1, ilogb(magnitude)) : 1;
+    return isnormal(magnitude) && !keeps_rows(part) ? ldexp(1, ilogb(magnitude)) : 1;
 }
 
 static patch column_of(const problem *task, int term_index) {
@@ -83,12 +88,21 @@ static void write_pass(tap_list *list, int64_t index, const void *unused) {
         taps_end(list, SUM_ENDS);
 }
 
+/* The terms that usually need a pass along x. */
+static int summed_rows(const problem *task) {
+    int count = 0;
+    for (int t = 0; t < task->filter->term_count; t++)
+        count += !keeps_rows(&task->filter->terms[t]) || !type_is_float(task->in_type);
+    return count;
+}
+
 /* ---- Rows ---- */
 
 typedef struct buffers {
     const passes *taps;
     char *loaded;
     void **rows, **pages; /* each term's ring, one after another */
+    void **table;         /* the same rows, or the image's own in their place */
     int64_t pitch;        /* samples from row to row in a page */
 
     /* Sums from `first_in_place` to `end_in_place` can read the image where it lies. */
@@ -116,6 +130,7 @@ static void take_buffers(strip *part, buffers *held) {
     held->pitch = round_up(strip_samples(part), part->simd->tile_samples);
     held->loaded = strip_take_row(part, strip_padded_samples(part));
     held->rows = strip_take_led_rows(part, terms * ring_height(task), strip_samples(part));
+    held->table = arena_take(&part->scratch, (int64_t)terms * ring_height(task), sizeof(void *));
     if (has_depth(task))
         held->pages = strip_take_rows(part, terms * ring_depth(task),
                                       held->pitch * round_up(part->work.out.height, TILE_ROWS));
@@ -133,8 +148,21 @@ static void sum_span(const strip *part, const buffers *held, int place, const ch
     for (int t = 0; t < filter->term_count; t++) {
         int64_t left = filter->trimmed.anchor_x - filter->terms[t].row.anchor_x;
         char *sums = held->rows[t * ring_height(part->task) + place];
-        part->simd->filter_row(&held->taps->rows[t], from + left * part->task->channels * size,
-                               end - first, sums + first * size, ahead);
+        if (sums == held->table[t * ring_height(part->task) + place])
+            part->simd->filter_row(&held->taps->rows[t], from + left * part->task->channels * size,
+                                   end - first, sums + first * size, ahead);
+    }
+}
+
+static void point_table(const strip *part, const buffers *held, int place, int64_t y, int64_t z) {
+    const analysis *filter = part->task->filter;
+    for (int t = 0; t < filter->term_count; t++, place += ring_height(part->task)) {
+        const product *lines = &filter->terms[t];
+        const void *own =
+            keeps_rows(lines)
+                ? strip_tiles_in_place(part, filter->trimmed.anchor_x - lines->row.anchor_x, y, z)
+                : NULL;
+        held->table[place] = own ? (void *)own : held->rows[place];
     }
 }
 
@@ -142,6 +170,7 @@ static void sum_row(const strip *part, const buffers *held, int place, int64_t y
                     lookahead *ahead) {
     const int64_t size = (int64_t)part->simd->real_size, channels = part->task->channels;
     const int64_t first = held->first_in_place, end = held->end_in_place;
+    point_table(part, held, place, y, z);
     const char *inside = end > 0 ? strip_inside_in_place(part, y, z) : NULL;
     if (!inside) {
         strip_load(part, y, z, held->loaded);
@@ -161,8 +190,10 @@ static void sum_row(const strip *part, const buffers *held, int place, int64_t y
 static void sum_rows(const strip *part, const buffers *held, int64_t y, int64_t z,
                      lookahead *ahead) {
     const int height = ring_height(part->task);
-    for (int64_t t = 0; y > 0 && t < part->task->filter->term_count; t++)
+    for (int64_t t = 0; y > 0 && t < part->task->filter->term_count; t++) {
         ring_turn(held->rows + t * height, height);
+        ring_turn(held->table + t * height, height);
+    }
     for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(part); k++)
         sum_row(part, held, k, y + k, z, ahead);
 }
@@ -176,7 +207,7 @@ static const tap_list *list_at(const buffers *held, int index) {
 /* The calls that a lookahead gets for TILE_ROWS rows of a page. */
 static int64_t calls_in_page(const strip *part, const buffers *held) {
     int64_t calls = held->pitch / part->simd->lanes / ROW_VECTORS_PER_CALL * TILE_ROWS *
-                    part->task->filter->term_count;
+                    summed_rows(part->task);
     for (int k = held->pages ? FIRST_PAGE_PASS : LAST_PASS; k < list_count(part->task); k++)
         calls += strip_calls(part, list_at(held, k), strip_samples(part));
     return calls;
@@ -189,7 +220,7 @@ static void filter_page(strip *part, const buffers *held) {
                            strip_output_run(part, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
         sum_rows(part, held, y, 0, &ahead);
         target to = strip_target(part, y, 0, AXIS_Y);
-        part->clamped += part->simd->filter(list_at(held, LAST_PASS), held->rows, 0, &to, &ahead);
+        part->clamped += part->simd->filter(list_at(held, LAST_PASS), held->table, 0, &to, &ahead);
     }
 }
 
@@ -205,7 +236,7 @@ static void keep_page(const strip *part, const buffers *held, int64_t z, int pla
         for (int t = 0; t < task->filter->term_count; t++) {
             char *page = held->pages[t * ring_depth(task) + place];
             target to = scratch_target(page + y * stride, stride, strip_samples(part));
-            part->simd->filter(list_at(held, FIRST_PAGE_PASS + t), held->rows, 0, &to, &ahead);
+            part->simd->filter(list_at(held, FIRST_PAGE_PASS + t), held->table, 0, &to, &ahead);
         }
     }
 }
@@ -232,7 +263,7 @@ static void filter_pages(strip *part, const buffers *held) {
 static void filter_strip(strip *part, const void *prepared) {
     buffers held = {.taps = prepared};
     if (!has_depth(part->task))
-        strip_align(part, list_at(&held, LAST_PASS));
+        strip_align(part);
     take_buffers(part, &held);
     find_middle(part, &held);
     (held.pages ? filter_pages : filter_page)(part, &held);
@@ -245,7 +276,7 @@ static footprint footprint_of(const problem *task, int64_t layout) {
     const stencil *whole = &task->filter->trimmed;
     int64_t terms = task->filter->term_count;
     int64_t taps = terms * (whole->width + whole->height + whole->depth);
-    return (footprint){.rows = terms * ring_height(task),
+    return (footprint){.rows = max64(summed_rows(task), 1) * ring_height(task),
                        .pages = has_depth(task) ? terms * ring_depth(task) : 0,
                        .prepared_bytes = taps_bytes(list_count(task), taps)};
 }

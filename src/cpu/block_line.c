@@ -30,13 +30,18 @@ double block_line_steps(const block_line *line) {
                             : near;
 }
 
+/* Of two blocks with as many steps, the larger has fewer moments to fetch from far caches. */
+static double burden(const block_line *line) {
+    return block_line_steps(line) + (double)NODES * line->far_blocks / line->block;
+}
+
 /* A block that is too large fails at once, so only the last try takes any time. */
 int block_line_fit(const float *weights, int length, coarse_fit known, bool divides) {
     for (int most = LARGEST_BLOCK; known.to_sum.nodes > 0 && most >= SMALLEST_BLOCK;) {
         block_line best = block_line_of(weights, length, SMALLEST_BLOCK, 1);
         for (int block = SMALLEST_BLOCK; block <= most && 2 * block <= length; block += TILE_ROWS) {
             block_line next = block_line_of(weights, length, block, 1);
-            best = block_line_steps(&next) < block_line_steps(&best) ? next : best;
+            best = burden(&next) < burden(&best) ? next : best;
         }
         if (coarse_keeps_bounds(&(coarse_line){weights, length, best.block, NODES}, divides))
             return best.block;

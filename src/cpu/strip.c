@@ -139,6 +139,26 @@ static inline void gather_border(const strip *part, const char *from, const int3
         copy_pixels(from, columns, count, (size_t)size, to);
 }
 
+bool strip_holds_border(const strip *part) {
+    for (int64_t k = 0; k < part->before + part->after; k++) {
+        int64_t place = part->border_columns[k] - part->first_inside;
+        if (part->border_columns[k] != OUTSIDE && (place < 0 || place >= part->inside))
+            return false;
+    }
+    return part->inside > 0;
+}
+
+void strip_fill_border(const strip *part, float *row) {
+    const int64_t channels = part->task->channels;
+    for (int64_t k = 0; k < part->before + part->after; k++) {
+        const int64_t column = part->border_columns[k];
+        const int64_t from = (column - part->first_inside + part->before) * channels;
+        float *to = row + (k < part->before ? k : k + part->inside) * channels;
+        for (int64_t channel = 0; channel < channels; channel++)
+            to[channel] = column == OUTSIDE ? 0 : row[from + channel];
+    }
+}
+
 void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row) {
     char *to = row;
     int64_t size = pixel_size(&part->work.in);

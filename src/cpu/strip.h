@@ -54,6 +54,11 @@ static inline int64_t strip_input_rows(const strip *part) {
 /* A strip that is good only for loading `count` of this one's padded pixels, from `first`. */
 strip strip_columns_of(const strip *part, int64_t first, int64_t count);
 
+/* Whether each pixel of the border is a zero or one of the strip's `inside`. If so, a row of floats
+ * that has only its inside can be completed. */
+bool strip_holds_border(const strip *part);
+void strip_fill_border(const strip *part, float *row);
+
 /* Sets `lead` and `streams`, where they pay. Call it before taking led rows. */
 void strip_align(strip *part);
 

@@ -177,11 +177,12 @@ static int64_t store_row(const problem *task, const void *row, const void *in, i
     if (whole == count)
         return clamped;
     /* With nothing to count, the last group can overlap the others, and needs no padding. */
-    bool overlaps = whole > 0 && task->alpha == ALPHA_ABSENT && (task->out_type == CONV_F32 || !task->may_clamp);
+    bool overlaps = whole > 0 && task->alpha == ALPHA_ABSENT &&
+                    (task->out_type == CONV_F32 || !task->may_clamp);
     int64_t x = overlaps ? count - GROUP : whole;
     return clamped + (overlaps ? store_groups : store_part_of_group)(
-            task, sums + x, (const char *)in + x * type_size(task->in_type), count - x,
-            (char *)out + x * type_size(task->out_type));
+                         task, sums + x, (const char *)in + x * type_size(task->in_type), count - x,
+                         (char *)out + x * type_size(task->out_type));
 }
 
 #endif

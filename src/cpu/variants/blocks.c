@@ -60,6 +60,7 @@ typedef struct buffers {
     lines shape;
     const passes *taps;
     void **table;
+    int64_t first_summed, summed_pixels; /* the padded pixels that have columns of their own */
     int64_t panel_pixels;
     sheet near;    /* a panel's head, tail and levels */
     sheet moments; /* a ring of far blocks for each panel */
@@ -117,7 +118,8 @@ static void run_list(const strip *part, const void *lists, int index, void *cons
 
 static strip panel_of(const strip *part, const buffers *held, int64_t panel) {
     int64_t first = panel * held->panel_pixels;
-    return strip_columns_of(part, first, min64(held->panel_pixels, padded_pixels(part) - first));
+    return strip_columns_of(part, held->first_summed + first,
+                            min64(held->panel_pixels, held->summed_pixels - first));
 }
 
 /* The first of the rows that hold the moments of input block `number`. */
@@ -149,7 +151,7 @@ static void keep_first_moments(const strip *part, const buffers *held) {
     const block_line *line = &held->shape.down;
     point_at_near_rows(held);
     for (int64_t number = 1; number <= line->far_blocks; number++)
-        for (int64_t index = 0; index * held->panel_pixels < padded_pixels(part); index++) {
+        for (int64_t index = 0; index * held->panel_pixels < held->summed_pixels; index++) {
             strip panel = panel_of(part, held, index);
             load_rows(&panel, held->table + line->block, number * line->block, line->block);
             keep_moments(&panel, held, index, number, &(lookahead){0});
@@ -159,7 +161,7 @@ static void keep_first_moments(const strip *part, const buffers *held) {
 /* Fetches the head and the tail of the panel whose turn comes after that one's. */
 static lookahead next_panel(const strip *part, const buffers *held, int64_t index, int64_t number) {
     const block_line *line = &held->shape.down;
-    bool is_last = (index + 1) * held->panel_pixels >= padded_pixels(part);
+    bool is_last = (index + 1) * held->panel_pixels >= held->summed_pixels;
     strip panel = panel_of(part, held, is_last ? 0 : index + 1);
     int64_t y = (number + is_last) * line->block, calls = 0;
     for (const tap_list *list = held->taps->down; list->blocks; list++)
@@ -189,8 +191,9 @@ static void sum_panel(const strip *part, const buffers *held, int64_t index, int
         keep_moments(&panel, held, index, entering, &ahead);
     }
     for (int k = 0; k < line->block && y + k < part->work.out.height; k += TILE_ROWS) {
-        char *sums = sample_at(held->columns, (y + k) % held->column_rows,
-                               index * held->panel_pixels * part->task->channels);
+        char *sums =
+            sample_at(held->columns, (y + k) % held->column_rows,
+                      (held->first_summed + index * held->panel_pixels) * part->task->channels);
         run_list(part, held->taps->down, FIRST_OUTPUT_LIST + k / TILE_ROWS, held->table,
                  scratch_target(sums, held->columns.stride, samples), &ahead);
     }
@@ -232,6 +235,8 @@ static void finish_rows(strip *part, const buffers *held, int64_t y, int count) 
     void *rows[MOST_LANES_IN_VECTOR];
     for (int k = 0; k < part->simd->lanes; k++)
         rows[k] = sample_at(held->columns, (y + min64(k, count - 1)) % held->column_rows, 0);
+    for (int k = 0; k < count && held->summed_pixels < padded_pixels(part); k++)
+        strip_fill_border(part, rows[k]);
     if (line->far_blocks == 0) {
         for (int k = 0; k < count; k++) {
             part->simd->filter_row(&held->taps->row, rows[k], strip_samples(part),
@@ -259,11 +264,15 @@ static void finish_rows(strip *part, const buffers *held, int64_t y, int count) 
 static void filter(strip *part, const void *prepared) {
     buffers held = take_buffers(part);
     held.taps = prepared;
+    /* The sum down a column of the border is that of the column behind it. */
+    const bool skips_border = strip_holds_border(part);
+    held.first_summed = skips_border ? part->before : 0;
+    held.summed_pixels = skips_border ? part->inside : padded_pixels(part);
     const int64_t height = part->work.out.height, lanes = part->simd->lanes;
     keep_first_moments(part, &held);
     for (int64_t number = 0, done = 0; done < height; number++) {
         point_at_near_rows(&held);
-        for (int64_t index = 0; index * held.panel_pixels < padded_pixels(part); index++)
+        for (int64_t index = 0; index * held.panel_pixels < held.summed_pixels; index++)
             sum_panel(part, &held, index, number);
         int64_t ready = (number + 1) * held.shape.down.block;
         for (; done < height && min64(done + lanes, height) <= ready; done += lanes)

@@ -316,16 +316,18 @@ static cost estimate(const device *where, const problem *task, const band *work)
     lines shape = lines_of(task, layout);
     double line_share = (double)level_of(where)->lanes * sizeof(float) / CACHE_LINE;
     double matrix = fmax(line_share * MATRIX_STEPS, 1), dealing = line_share * DEALING_STEPS;
-    effort each = {.per_input_row = NODES * matrix,
-                   .per_wide_row = matrix * block_line_steps(&shape.down) +
-                                   RELOAD_STEPS * shape.down.tail / shape.down.block,
-                   .rows_at_once = level_of(where)->lanes};
+    double down =
+        matrix * block_line_steps(&shape.down) + RELOAD_STEPS * shape.down.tail / shape.down.block;
+    effort each = {.per_input_row = NODES * matrix, .rows_at_once = level_of(where)->lanes};
+    /* Beside a whole row lies only the border, which is not summed. */
+    *(work->in.width > work->out.width ? &each.per_wide_row : &each.per_output_row) = down;
     if (shape.across.far_blocks > 0) {
         each.per_wide_row += dealing / 2;
-        each.per_output_row = matrix * block_line_steps(&shape.across) + dealing / 2;
+        each.per_output_row += matrix * block_line_steps(&shape.across) + dealing / 2;
     } else {
-        each.per_output_row = row_taps_steps(level_of(where), shape.across.length, task->channels) +
-                              line_share * BETWEEN_STEPS;
+        each.per_output_row +=
+            row_taps_steps(level_of(where), shape.across.length, task->channels) +
+            line_share * BETWEEN_STEPS;
     }
     return (cost){.run_ms = grid_ms((assignment){&by_blocks, where, task, work, layout}, each),
                   .layout = layout};

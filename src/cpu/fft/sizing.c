@@ -32,6 +32,9 @@ static const rates *rates_of(const device *where) {
 enum { LONGEST_NEAR_ROW = 1024 };
 
 #define ROW_NS 60.0
+/* More for a row that is too short to be fetched ahead, less as it nears that length. */
+#define SHORT_ROW_NS 100.0
+#define FETCHED_ROW_LENGTH 256.0
 #define IMAGE_BYTE_NS 0.06
 #define PIECE_NS 3000.0
 #define SPECTRUM_BYTE_NS 0.8
@@ -155,8 +158,9 @@ static void consider(search *found, const choice *x, const choice *y, const choi
     double bytes = 2 * rows * (double)x->length * (task->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
     double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
+    double row_ns = ROW_NS + SHORT_ROW_NS * fmax(1 - (double)x->length / FETCHED_ROW_LENGTH, 0);
     double channel_ns = pairs * (rate->fixed + rate->per_bit * (row_bits + y->bits + z->bits)) +
-                        rows * ROW_NS + bytes * (IMAGE_BYTE_NS + far_share * rate->far_byte) +
+                        rows * row_ns + bytes * (IMAGE_BYTE_NS + far_share * rate->far_byte) +
                         PIECE_NS;
     double piece_ms = channel_ns * (task->channels - (task->alpha == ALPHA_KEPT)) / 1e6;
     int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * found->work->out.items;

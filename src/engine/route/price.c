@@ -104,5 +104,12 @@ conv_status route_price(const contest *race, const rules *law, const window *in,
                         priced_route *offer, conv_error *error) {
     workspace space = {.resident = race->place->owner->memory != NULL};
     pricer visitor = {{&space, race->kernel_memory, price_pass, price_step}, race, offer};
-    return route_walk(&offer->way, law, *in, *out, &visitor.base, error);
+    TRY(route_walk(&offer->way, law, *in, *out, &visitor.base, error));
+    /* The system clears a large host workspace anew for each run. */
+    const site *place = race->place;
+    int64_t fresh = space.resident ? 0 : space.peak - place->owner->workspace_bytes(place->where);
+    double ms = fresh > 0 ? place->owner->step_ms(place->where, 0, fresh) : 0;
+    offer->run_ms += ms;
+    offer->ideal_ms += ms;
+    return CONV_OK;
 }

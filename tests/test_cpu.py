@@ -37,6 +37,7 @@ def level(request, monkeypatch, in_empty_folder):
     if not any(name in device for name in LEVELS[request.param]):
         assert request.param != "baseline", device
         pytest.skip(f"this processor has no {request.param}")
+    return request.param
 
 
 @pytest.fixture
@@ -221,7 +222,7 @@ def test_fft_keeps_flat_images_flat(fft, shape):
         ("sharpen", "f32", "float tiles"),
         ("gaussian:4", "u8", "rows then columns"),
         ("unsharp:2,1", "f32", "rows then columns"),
-        ("sobel", "f64", "rows then columns"),
+        ("gradient:2", "f64", "rows then columns"),
         ("box:101", "u8", "sliding box"),
         ("box:101", "f32", "box by blocks"),
     ],
@@ -232,9 +233,9 @@ def test_planner_takes_the_clear_winner(weights, sample_type, kernel):
 
 
 def test_planner_takes_a_wide_gaussian_in_constant_time(level):
-    """Blocks clearly win with AVX-512. With narrower vectors, two passes of transforms tie."""
+    """With the baseline's narrow vectors, two passes of transforms tie with blocks."""
     options = ["--type", "f32", "--size", "1024x512", "--threads", 2]
-    winners = {"lines by blocks"} | (set() if level == "avx512" else {"transform tiles"})
+    winners = {"lines by blocks"} | ({"transform tiles"} if level == "baseline" else set())
     assert set(bench("gaussian:40", *options)["kernel"].split(", ")) <= winners
     assert bench("gaussian:40", *options, "--algorithm", "separable")["kernel"] == "lines by blocks"
 

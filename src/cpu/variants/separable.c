@@ -265,6 +265,8 @@ static void filter_strip(strip *part, const void *prepared) {
     if (!has_depth(part->task))
         strip_align(part);
     take_buffers(part, &held);
+    memcpy(held.table, held.rows,
+           sizeof(void *) * part->task->filter->term_count * ring_height(part->task));
     find_middle(part, &held);
     (held.pages ? filter_pages : filter_page)(part, &held);
 }

@@ -1,0 +1,62 @@
+"""Paths that only a large array, a long filter or a particular place in memory reaches."""
+
+import ctypes
+import mmap
+
+import libconv
+import numpy as np
+import pytest
+from definition import assert_close
+from libconv._measure import run
+from scipy import ndimage
+from support import require_backend
+
+RANDOM = np.random.default_rng(1)
+MANY_RUNS = 10**7
+
+
+def sobel(image):
+    return np.hypot(*(ndimage.sobel(image, axis, mode="wrap") for axis in (0, 1)))
+
+
+@pytest.mark.parametrize(("dtype", "skipped"), [("float32", 0), ("float32", 5), ("float64", 3)])
+@pytest.mark.parametrize("side", [3, 19, None], ids=["one sum", "two sums", "magnitude"])
+def test_an_output_too_large_for_the_caches(dtype, skipped, side):
+    period = RANDOM.uniform(0, 1, (41, 2100)).astype(dtype)
+    weights = RANDOM.uniform(0, 1 / side**2, (side, side)) if side else "sobel"
+    exact = period.astype(float)
+    exact = ndimage.correlate(exact, weights, mode="wrap") if side else sobel(exact)
+    image = np.tile(period, (400 // period.itemsize, 1))
+    frame = np.full((len(image), 2112), -1, dtype)
+    out = frame[:, skipped : skipped + 2100]
+    assert out.nbytes > 32 << 20
+    options = {"border": "wrap", "scale": 0.5, "backend": "cpu"}
+    libconv.apply(image, weights, out=out, algorithm="direct" if side else "auto", **options)
+    assert np.abs(out.reshape(-1, *period.shape) - 0.5 * exact).max() < 1e-5
+    assert np.count_nonzero(frame == -1) == frame.size - out.size
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (13, 70), (20, 1030)])
+def test_rows_that_are_read_in_place_end_with_the_array(shape):
+    size = mmap.PAGESIZE * (4 * shape[0] * shape[1] // mmap.PAGESIZE + 1)
+    memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.float32)
+    after = ctypes.c_void_p(memory.ctypes.data + size)
+    assert ctypes.CDLL(None).mprotect(after, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    image = memory[: size // 4][-shape[0] * shape[1] :].reshape(shape)
+    image[...] = RANDOM.uniform(0, 1, shape)
+    found = libconv.apply(image, "unsharp:2,1", backend="cpu", algorithm="separable")
+    assert_close(found, 2.0 * image - ndimage.gaussian_filter(image, 2, mode="nearest"), 2e-5)
+
+
+@pytest.mark.parametrize("name", ["opencl", "cuda"])
+def test_long_blocks_keep_a_nan_local(name):
+    """Along x the blocks are 24 long, and along y 32, with 11 inputs that fill no block."""
+    require_backend(name)
+    image = RANDOM.uniform(0, 1, (500, 900)).astype(np.float32)
+    image[450, 100] = np.nan
+    options = {"backend": name, "algorithm": "separable", "expected_runs": MANY_RUNS}
+    out = np.empty_like(image)
+    plan = libconv.Plan("gaussian:99,37.3", **options)
+    assert b"coarse" in run(plan, image, out).kernel
+    exact = ndimage.gaussian_filter(image.astype(float), (37.3, 99), mode="nearest")
+    np.testing.assert_allclose(out, exact, atol=2e-5)

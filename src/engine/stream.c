@@ -1,5 +1,6 @@
 /* Filtering an array slab by slab between two callbacks. While one slab is filtered, the next is
  * read and the last is written. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -7,6 +8,8 @@
 #include "base/numbers.h"
 #include "engine/execute.h"
 #include "engine/slabs.h"
+
+enum { ALIGNMENT = 64 };
 
 typedef enum duty { WRITE, READ, FILTER, DUTY_COUNT } duty;
 
@@ -17,6 +20,8 @@ typedef struct stream {
     conv_pages_fn *read, *write;
     void *user;
     array in[2], out[2];
+    void *blocks[4]; /* that hold them */
+    int block_count;
 
     int64_t turn; /* the slab being filtered */
     conv_status statuses[DUTY_COUNT];
@@ -122,11 +127,16 @@ static conv_status run_in_turn(stream *flow, conv_error *error) {
     return CONV_OK;
 }
 
+/* Aligns by hand: glibc does not reuse a freed block of aligned_alloc() for another of its size, so
+ * a batch of files would keep growing the heap. */
 static conv_status allocate(stream *flow, bool is_input, array *buffer, conv_error *error) {
     int64_t bytes = slab_buffer(&flow->cut, is_input, buffer);
-    array block = {.type = CONV_U8, .size = {bytes, 1, 1, 1, 1}};
-    TRY(array_allocate(&block, error));
-    buffer->base = block.base;
+    char *block = malloc((size_t)bytes + ALIGNMENT);
+    if (!block)
+        return FAIL(error, CONV_ERROR_MEMORY, "out of memory for %" PRId64 " bytes of pixels",
+                    bytes);
+    flow->blocks[flow->block_count++] = block;
+    buffer->base = block + -(uintptr_t)block % ALIGNMENT;
     flow->like_each.memory -= bytes;
     return CONV_OK;
 }
@@ -162,9 +172,7 @@ conv_status conv_run_pages(conv_plan *plan, const conv_array *in, const conv_arr
     TRY(job_take(plan, in, out, false, &whole, error));
     whole.repeats = 1;
     conv_status status = run_stream(&flow, &whole, error);
-    for (int k = 0; k < 2; k++) {
-        free(flow.in[k].base);
-        free(flow.out[k].base);
-    }
+    for (int k = 0; k < flow.block_count; k++)
+        free(flow.blocks[k]);
     return execution_end(&flow.call, status, error);
 }

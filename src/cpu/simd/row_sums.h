@@ -30,17 +30,18 @@ INLINE void sum_plain_vectors(int vectors, row_taps line, const real *from, real
 }
 
 /* Each sum lies as far from the last as a tooth does, so a load serves one sum under each tooth. */
-INLINE void add_comb(int teeth, row_taps line, int first, const real *from, reals *sums) {
+INLINE void add_comb(int teeth, int64_t apart, row_taps line, int first, const real *from,
+                     reals *sums) {
     reals weights[MOST_TEETH];
     FOR_EACH_BELOW(t, teeth) {
         weights[t] = splat(((const real *)line.weights)[first + t * line.comb_period]);
     }
-    const int64_t apart = (int64_t)line.comb_period * line.spacing;
     from += (int64_t)first * line.spacing;
     FOR_EACH_BELOW(place, PLAIN_VECTORS + teeth - 1) {
         reals samples = in_register(load(from));
         from += apart;
-        __asm__("" : "+r"(from)); /* or the compiler would keep every offset */
+        if (!__builtin_constant_p(apart))
+            __asm__("" : "+r"(from)); /* or the compiler would keep every offset */
         FOR_EACH_BELOW(t, teeth) {
             if (place >= t && place - t < PLAIN_VECTORS)
                 sums[place - t] = accumulate_product(samples, weights[t], sums[place - t]);
@@ -48,7 +49,8 @@ INLINE void add_comb(int teeth, row_taps line, int first, const real *from, real
     }
 }
 
-INLINE void sum_combed_vectors(row_taps line, const real *from, real *to, bool adds) {
+INLINE void sum_combed_vectors(int64_t apart, row_taps line, const real *from, real *to,
+                               bool adds) {
     const int period = line.comb_period;
     reals sums[PLAIN_VECTORS];
     FOR_EACH_BELOW(v, PLAIN_VECTORS) sums[v] = splat(0);
@@ -57,28 +59,32 @@ INLINE void sum_combed_vectors(row_taps line, const real *from, real *to, bool a
         FOR_EACH_BELOW(fewer, MOST_TEETH) {
             const int teeth = MOST_TEETH - (int)fewer;
             for (const int last = (int)min64(end, line.width - (teeth - 1) * period); k < last; k++)
-                add_comb(teeth, line, k, from, sums);
+                add_comb(teeth, apart, line, k, from, sums);
         }
     }
-    FOR_EACH_BELOW(v, PLAIN_VECTORS) store_or_add(to + v * period * line.spacing, sums[v], adds);
+    FOR_EACH_BELOW(v, PLAIN_VECTORS) store_or_add(to + v * apart, sums[v], adds);
 }
 
 /* Returns how many samples it summed. */
-static int64_t sum_by_combs(row_taps line, const real *from, int64_t count, real *to, bool adds,
-                            lookahead *ahead) {
-    const int64_t apart = (int64_t)line.comb_period * line.spacing;
+INLINE int64_t sum_by_combs(int64_t apart, row_taps line, const real *from, int64_t count, real *to,
+                            bool adds, lookahead *ahead) {
     int64_t x = 0;
     for (; x + PLAIN_VECTORS * apart <= count; x += PLAIN_VECTORS * apart)
         for (int64_t at = x; at < x + apart; at += LANES) {
             FOR_EACH_BELOW(k, PLAIN_VECTORS / ROW_VECTORS_PER_CALL) lookahead_fetch(ahead);
-            sum_combed_vectors(line, from + at, to + at, adds);
+            sum_combed_vectors(apart, line, from + at, to + at, adds);
         }
     return x;
 }
 
 static void sum_plainly(row_taps line, const real *from, int64_t count, real *to, bool adds,
                         lookahead *ahead) {
-    int64_t x = line.comb_period ? sum_by_combs(line, from, count, to, adds, ahead) : 0;
+    const int64_t apart = (int64_t)line.comb_period * line.spacing;
+    int64_t x = 0;
+    if (apart == LANES) /* as with 1, 2 or 4 channels: every offset is then a constant */
+        x = sum_by_combs(LANES, line, from, count, to, adds, ahead);
+    else if (apart > 0)
+        x = sum_by_combs(apart, line, from, count, to, adds, ahead);
     for (; x + (int64_t)PLAIN_VECTORS * LANES <= count; x += (int64_t)PLAIN_VECTORS * LANES) {
         FOR_EACH_BELOW(k, PLAIN_VECTORS / ROW_VECTORS_PER_CALL) lookahead_fetch(ahead);
         sum_plain_vectors(PLAIN_VECTORS, line, from + x, to + x, adds);

@@ -7,6 +7,7 @@ enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS, LOADS_AT_ONCE = 8 };
 /* The table starts with the first and the last block of the weights, and the basis. Then come the
  * couplings, and all the weights between two blocks of zeros. */
 enum { TAIL = BLOCK, BASIS = 2 * BLOCK, COUPLINGS = BASIS + BLOCK * NODES };
+enum { COUPLING_VECTORS = (NODES * NODES + 3) / 4 }; /* for each block */
 
 /* A copy of the table's start, where an argument is quicker: see design_can_pass_by_value(). */
 typedef struct table_start {
@@ -94,7 +95,8 @@ KERNEL find_levels(GLOBAL float *scratch, coarse_frame line, GLOBAL const float4
         return;
     GLOBAL const float *moments = scratch + place_of_block(&line, line.level_blocks + first);
     GLOBAL const float4 *couplings = table + COUPLINGS / 4;
-    float levels[LEVEL_RUN][NODES] = {{0}}, window[LEVEL_RUN][NODES], coupling[NODES * NODES + 6];
+    float levels[LEVEL_RUN][NODES] = {{0}}, window[LEVEL_RUN][NODES],
+          coupling[4 * COUPLING_VECTORS];
     UNROLL
     for (int o = 0; o < LEVEL_RUN - 1; o++)
         load_nodes(moments, o, window[o]);
@@ -103,20 +105,18 @@ KERNEL find_levels(GLOBAL float *scratch, coarse_frame line, GLOBAL const float4
         UNROLL
         for (int b = 0; b < LEVEL_RUN && b < left; b++) {
             load_nodes(moments, b + LEVEL_RUN - 1, window[(b + LEVEL_RUN - 1) % LEVEL_RUN]);
-            int lead = b * NODES * NODES % 4; /* before the block's couplings, in their vector */
             UNROLL
-            for (int n = 0; n < NODES * NODES + 3; n += 4)
-                if (n < lead + NODES * NODES)
-                    load_global(couplings + (b * NODES * NODES + n) / 4, coupling + n);
+            for (int n = 0; n < COUPLING_VECTORS; n++)
+                load_global(couplings + b * COUPLING_VECTORS + n, coupling + 4 * n);
             UNROLL
             for (int n = 0; n < NODES * NODES * LEVEL_RUN; n++) {
                 int q = n / LEVEL_RUN / NODES, p = n / LEVEL_RUN % NODES, o = n % LEVEL_RUN;
-                levels[o][p] = fma(coupling[lead + q * NODES + p], window[(b + o) % LEVEL_RUN][q],
-                                   levels[o][p]);
+                levels[o][p] =
+                    fma(coupling[q * NODES + p], window[(b + o) % LEVEL_RUN][q], levels[o][p]);
             }
         }
         moments += LEVEL_RUN * NODES * COARSE_COLUMNS;
-        couplings += LEVEL_RUN * NODES * NODES / 4;
+        couplings += LEVEL_RUN * COUPLING_VECTORS;
     }
     UNROLL
     for (int o = 0; o < LEVEL_RUN; o++)
@@ -183,7 +183,7 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
     column own = own_column(&f, in, &line);
     float sums[BLOCK] = {0};
     GLOBAL const float *weights =
-        (GLOBAL const float *)table + COUPLINGS + line.blocks * NODES * NODES;
+        (GLOBAL const float *)table + COUPLINGS + line.blocks * 4 * COUPLING_VECTORS;
     if (BY_BLOCKS)
         add_blocks(&f, &own, &line, &start, table, scratch, sums);
     add_inputs(&f, &own, weights, BY_BLOCKS ? (line.blocks + 1) * BLOCK : 0,

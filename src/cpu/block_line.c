@@ -115,7 +115,7 @@ conv_status block_line_prepare(const device *where, const problem *task, const b
     if (line->far_blocks > 0) {
         coarse_line coarse = {line->weights, line->length, line->block, NODES};
         coarse_write_basis(&coarse, made->basis);
-        coarse_write_couplings(&coarse, made->couplings);
+        coarse_write_couplings(&coarse, NODES * NODES, made->couplings);
     }
     conv_status status =
         taps_prepare((tap_source){where, task, write_list, made}, list_count(line), lists, error);

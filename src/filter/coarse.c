@@ -37,13 +37,14 @@ void coarse_write_basis(const coarse_line *line, float *basis) {
         }
 }
 
-void coarse_write_couplings(const coarse_line *line, float *couplings) {
+void coarse_write_couplings(const coarse_line *line, int pitch, float *couplings) {
     int nodes[MOST_NODES];
     find_nodes(line, nodes);
-    for (int b = 1; b <= coarse_blocks(line); b++)
+    for (int b = 1; b <= coarse_blocks(line); b++, couplings += pitch)
         for (int q = 0; q < line->nodes; q++)
             for (int p = 0; p < line->nodes; p++)
-                *couplings++ = line->weights[b * line->block + nodes[q] - nodes[p]];
+                couplings[q * line->nodes + p] =
+                    line->weights[b * line->block + nodes[q] - nodes[p]];
 }
 
 /* The largest error of a weight beside its own size, or infinity past the budget. */

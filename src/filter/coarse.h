@@ -43,8 +43,8 @@ static inline int coarse_blocks(const coarse_line *line) {
     return line->length / line->block - 1;
 }
 
-/* block * nodes numbers, and blocks * nodes * nodes. */
+/* block * nodes numbers; and nodes * nodes for each block, whose first lie `pitch` apart. */
 void coarse_write_basis(const coarse_line *line, float *basis);
-void coarse_write_couplings(const coarse_line *line, float *couplings);
+void coarse_write_couplings(const coarse_line *line, int pitch, float *couplings);
 
 #endif

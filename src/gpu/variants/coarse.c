@@ -207,8 +207,9 @@ static conv_status fill_table(gpu_kernel *made, const coarse_pass *pass, float *
                               gpu_buffer *table, conv_error *error) {
     const coarse_line *line = &pass->line;
     const size_t block = (size_t)line->block, length = (size_t)line->length;
+    const int pitch = (int)round_up((int64_t)line->nodes * line->nodes, 4); /* whole float4s */
     size_t couplings = table_start_count(pass);
-    size_t weights = couplings + (size_t)blocks_of(pass) * line->nodes * line->nodes + block;
+    size_t weights = couplings + (size_t)blocks_of(pass) * pitch + block;
     size_t count = weights + length + block;
     float *numbers = calloc(count, sizeof(float));
     if (!numbers)
@@ -218,7 +219,7 @@ static conv_status fill_table(gpu_kernel *made, const coarse_pass *pass, float *
         memcpy(numbers, line->weights, block * sizeof(float));
         memcpy(numbers + block, line->weights + length - block, block * sizeof(float));
         coarse_write_basis(line, numbers + 2 * block);
-        coarse_write_couplings(line, numbers + couplings);
+        coarse_write_couplings(line, pitch, numbers + couplings);
         memcpy(start, numbers, couplings * sizeof(float));
     }
     conv_status status = gpu_table_for(made, numbers, count * sizeof(float), table, error);

@@ -62,6 +62,12 @@ def require_tool(name):
         pytest.skip(f"{name} is not installed")
 
 
+def peak_kib(*arguments):
+    """Runs the command, and returns the most memory that its process held."""
+    require_tool("time")
+    return int(conv("-f", "%M", CONV, *arguments, program="time").stderr.splitlines()[-1])
+
+
 def outside_data(folder):
     """A folder of the public test images that the project does not ship."""
     if "CONV_TEST_DATA" not in os.environ:

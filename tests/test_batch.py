@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from image_files import assert_same, pnm_bytes, read_image, require_format, write_image
-from support import CONV, ROOT, conv, noise, require_tool
+from support import CONV, ROOT, conv, noise, peak_kib
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -203,16 +203,14 @@ def test_a_terminal_gets_a_progress_bar(others):
 
 
 def test_more_files_take_no_more_memory():
-    require_tool("time")
     require_format("png")
     write_image("one.png", noise((400, 600), np.uint8))
 
-    def peak_kib(count):
+    def peak_for(count):
         Path(f"in{count}").mkdir()
         for number in range(count):
             os.link("one.png", f"in{count}/{number}.png")
-        apply_it = [CONV, "apply", "-b", "cpu", "--threads", 2, "-f", "box:7", f"in{count}"]
-        conv("-f", "%M", "-o", "peak", *apply_it, "-o", "out/", program="time")
-        return int(Path("peak").read_text())
+        options = ["-b", "cpu", "--threads", 2, "-f", "box:7"]
+        return peak_kib("apply", *options, f"in{count}", "-o", "out/")
 
-    assert peak_kib(200) <= peak_kib(4) + 2048
+    assert peak_for(200) <= peak_for(4) + 2048

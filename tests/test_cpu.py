@@ -10,7 +10,7 @@ import pytest
 from arrays import BORDER_MODES, assert_close, filter_array, signal_noise
 from filtering import BORDERS, apply, assert_within_bound, sliding_sum
 from scipy import ndimage, signal
-from support import CONV, ROOT, conv, make, native_program, noise, require_tool
+from support import ROOT, conv, make, native_program, noise, peak_kib, require_tool
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -133,12 +133,10 @@ def test_blocks_leave_no_seams_and_keep_nans_local(sigmas, border):
     [("disk:100", 24, 2), ("gaussian:20", 8, 2), ("gaussian:100", 16, 16), ("disk:60", 16, 16)],
 )
 def test_the_memory_cap_holds_for_the_whole_process(weights, megabytes, threads):
-    require_tool("time")
     Path("in.ppm").write_bytes(b"P6 2000 4000 255\n" + noise((4000, 6000), np.uint8).tobytes())
-    apply_it = [CONV, "apply", "-b", "cpu", "-f", weights, "in.ppm", "-o", "out.ppm"]
+    apply_it = ["apply", "-b", "cpu", "-f", weights, "in.ppm", "-o", "out.ppm"]
     limits = ["--memory", f"{megabytes}M", "--threads", threads]
-    conv("-f", "%M", "-o", "peak", *apply_it, *limits, program="time")
-    assert int(Path("peak").read_text()) <= (megabytes + 16) * 1024
+    assert peak_kib(*apply_it, *limits) <= (megabytes + 16) * 1024
 
 
 @pytest.mark.usefixtures("level")

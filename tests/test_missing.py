@@ -120,6 +120,13 @@ def test_a_chain_hands_its_holes_on(backend):
     assert_close(filter_array(IMAGE, ["gaussian:0.5", "gaussian:0.7"], *options), exact, 100)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_filter_of_zeros_has_no_tap_on_a_hole(backend, dtype):
+    options = ["--nodata", "nan", "--bias", 3]
+    for algorithm, output in filter_every_way(backend, IMAGE.astype(dtype), "0 0 0", *options):
+        assert (output == 3).all(), algorithm
+
+
 def test_a_valid_result_never_equals_the_nodata_value(backend):
     for dtype in np.uint8, np.float32:
         source = write_image("in.tif", np.array([[4, 6, 5, 4, 6]], dtype))

@@ -34,7 +34,8 @@ static conv_status add_part(conv_plan *plan, route *way, int term_index, split h
     for (int k = 0; k < FILTER_AXES && splits[how][k]; k++) {
         const form *piece;
         TRY(form_of_part(plan, way->whole, term_index, splits[how][k], &piece, error));
-        if (filter_volume(piece->filter) == 1)
+        /* A weight of 0 is no tap, but a gain of 0 would let a NaN through. */
+        if (filter_volume(piece->filter) == 1 && filter_sum(piece->filter, 0) != 0)
             part->gain *= filter_sum(piece->filter, 0);
         else
             part->passes[part->pass_count++].filter = piece;

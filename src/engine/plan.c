@@ -63,14 +63,25 @@ static int64_t count_taps(const double *weights, int64_t count) {
     return taps;
 }
 
+/* The places along an axis where any term has a tap. */
+static int count_places(const conv_filter *filter, int axis) {
+    int places = 0;
+    for (int k = 0; k < filter->size[axis]; k++) {
+        bool is_tap = false;
+        for (int t = 0; t < filter->term_count; t++)
+            is_tap |= filter->terms[t].lines[axis][k] != 0;
+        places += is_tap;
+    }
+    return places;
+}
+
 static bool has_several_taps(const conv_filter *filter) {
     if (filter->weights)
         return count_taps(filter->weights, filter_volume(filter) * filter->members) >
                filter->members;
-    for (int t = 0; t < filter->term_count; t++)
-        for (int axis = 0; axis < FILTER_AXES; axis++)
-            if (count_taps(filter->terms[t].lines[axis], filter->size[axis]) > 1)
-                return true;
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        if (count_places(filter, axis) > 1)
+            return true;
     return false;
 }
 

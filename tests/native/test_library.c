@@ -112,6 +112,27 @@ static void a_small_job_opens_no_gpu(void) {
     conv_context_destroy(context);
 }
 
+static void terms_of_one_tap_each_hide_clear_colour(conv_context *context) {
+    const double left_and_right[] = {0.5, 0, 1, 1, 0, 0.5, 1, 1};
+    conv_filter *filter;
+    conv_plan *plan;
+    CHECK_OK(conv_filter_from_terms(2, 1, 1, 2, left_and_right, false, &filter, &error));
+    CHECK_OK(conv_plan_create(context, filter, NULL, &plan, &error));
+    uint8_t clear_then_opaque[] = {200, 0, 40, 254}, result[4];
+    conv_image in = {.data = clear_then_opaque,
+                     .width = 2,
+                     .height = 1,
+                     .channels = 2,
+                     .type = CONV_U8,
+                     .alpha = CONV_ALPHA_STRAIGHT},
+               out = in;
+    out.data = result;
+    CHECK_OK(conv_run(plan, &in, &out, NULL, &error));
+    CHECK(result[2] == 40 && result[3] == 127);
+    conv_plan_destroy(plan);
+    conv_filter_destroy(filter);
+}
+
 int main(int argc, char **argv) {
     CHECK_THAT(argc == 2, "usage: test_library BACKEND");
     options_carry_their_size();
@@ -120,6 +141,7 @@ int main(int argc, char **argv) {
     threads_keep_their_own_weights(context);
     every_variant_ignores_the_locale(context);
     images_may_overlap(context);
+    terms_of_one_tap_each_hide_clear_colour(context);
     wrong_calls_are_explained(context);
     conv_context_destroy(context);
     return EXIT_SUCCESS;

@@ -7,6 +7,10 @@
 
 #define BLUR_SUM_MARGIN 2e-3
 
+/* Where parts cancel to less than this share of their size, summing each alone loses too many
+ * digits. */
+#define DEEP_CANCELLATION 1e-6
+
 static double light_from_srgb(double value, double white) {
     double level = value / white;
     return white * (level <= 0.04045 ? level / 12.92 : pow((level + 0.055) / 1.055, 2.4));
@@ -28,10 +32,15 @@ void rules_weights(const rules *how, stretch some, double weights[CONV_MAX_TERMS
     }
     for (int t = 0; t < how->parts; t++) {
         const term *part = &filter->terms[t];
-        double factor = part->gain * part->lines[AXIS_Y][some.row] * part->lines[AXIS_Z][some.page];
+        double y = part->lines[AXIS_Y][some.row], z = part->lines[AXIS_Z][some.page];
         for (int i = 0; i < some.count; i++)
-            weights[t][i] = factor * part->lines[AXIS_X][some.first + i];
+            weights[t][i] = part->gain * (part->lines[AXIS_X][some.first + i] * y * z);
     }
+    for (int t = 1; how->merges_parts && t < how->parts; t++)
+        for (int i = 0; i < some.count; i++) {
+            weights[0][i] += weights[t][i];
+            weights[t][i] = 0;
+        }
 }
 
 double rules_sample(const rules *how, const char *pixel, int64_t channel) {
@@ -115,6 +124,9 @@ static void study_filter(rules *how) {
     how->is_blur &= how->is_positive;
     how->skips_missing = how->has_missing && given->missing != CONV_MISSING_SPREAD &&
                          (how->is_blur || filter->terms_are_blurs);
+    how->merges_parts =
+        how->members->magnitude < DEEP_CANCELLATION * how->members->parts_magnitude &&
+        !how->skips_missing;
     /* One tap mixes nothing, so the colour under a clear pixel stays. */
     how->weighs_by_alpha =
         how->is_blur && given->in.alpha == CONV_ALPHA_STRAIGHT && taps > filter->members;

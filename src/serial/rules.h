@@ -34,6 +34,7 @@ typedef struct rules {
     int parts; /* the filter's terms; or 1, its weights */
     member_facts *members;
     bool is_positive, is_whole, is_blur;
+    bool merges_parts; /* rules_weights() adds them up into the first */
 
     int64_t channels;      /* without a mask */
     int64_t alpha_channel; /* or -1 */

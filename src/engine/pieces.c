@@ -51,7 +51,9 @@ static box step_back(const conv_plan *plan, const rules *law, box outputs, bool 
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         span *along = &outputs.along[axis];
         int64_t extent = asked->extent[axis];
-        bool is_cut = along->count < extent + link_growth(plan, law->link, axis);
+        /* A span that lies anywhere may be as long as the whole, and yet start before it. */
+        bool is_cut =
+            along->first != 0 || along->count < extent + link_growth(plan, law->link, axis);
         along->first += link_start(plan, law->link, axis);
         if (takes_all && asked->filter->size[axis] > 1) {
             *along = (span){0, extent};

@@ -4,19 +4,21 @@
 
 enum { VECTOR_BYTES = 16, LINE_BYTES = 128, ARRAY_ALIGNMENT = 256 };
 
-/* Rows that are aligned already stay packed, since they then travel as one block. */
-static int64_t row_alignment(const array *view) {
-    int64_t bytes = array_row_bytes(view);
-    return bytes % VECTOR_BYTES != 0 && bytes > INT64_C(16) * LINE_BYTES ? LINE_BYTES
-                                                                         : VECTOR_BYTES;
+static int64_t padded_alignment(int64_t row_bytes) {
+    return row_bytes > INT64_C(16) * LINE_BYTES ? LINE_BYTES : VECTOR_BYTES;
 }
 
+/* Rows that are aligned already stay packed, since they then travel as one block. They still take
+ * the room of padded ones, so that a smaller array never needs more than a larger. */
 array workspace_take(workspace *space, array like, bool planar) {
     array taken = planar ? planes_of(&like) : like;
     taken.base = space->base;
     taken.resident = space->resident;
     taken.offset = round_up(space->used, ARRAY_ALIGNMENT);
-    space->used = taken.offset + array_pack(&taken, row_alignment(&taken));
+    int64_t row_bytes = array_row_bytes(&taken);
+    space->used = taken.offset + array_pack(&taken, padded_alignment(row_bytes));
+    if (row_bytes % VECTOR_BYTES == 0)
+        array_pack(&taken, 1);
     space->peak = max64(space->peak, space->used);
     return planar ? channels_of(&taken, like.channels) : taken;
 }

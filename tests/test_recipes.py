@@ -108,6 +108,37 @@ def test_a_region_sees_its_real_neighbours_and_the_rest_stays(backend, region):
         np.testing.assert_array_equal(output, image)
 
 
+def test_a_narrower_piece_fits_the_workspace(backend):
+    """Between the filters, rows of 1028 floats lie packed, and the region's 1027 are padded."""
+
+    def exact(image):
+        image[:, :1026] = gaussian(gaussian(image, 0.5), 0.3)[:, :1026]
+        return image
+
+    chain = ["gaussian:0.5", "gaussian:0.3"]
+    judge(backend, [signal_noise((30, 1028))], chain, ["--region", "0,0,1026,30"], exact)
+
+
+@pytest.mark.parametrize(
+    ("border", "mode"), [("symmetric", "symmetric"), ("reflect101", "reflect")]
+)
+def test_a_grown_output_is_mirrored_in_slabs_thinner_than_the_filter(backend, border, mode):
+    weights = random_blur((41, 1))
+
+    def exact(image):
+        return signal.correlate(np.pad(image, [(40, 40), (0, 0)], mode), weights, "valid", "direct")
+
+    options = ["--mode", "full", "--border", border, "--memory", "1M"]
+    judge(backend, [signal_noise((150, 1000))], weights, options, exact)
+
+
+def test_terms_that_all_but_cancel_pass_verification(backend):
+    flat = np.full((6, 7, 30), 60000, np.uint16)
+    for name in "highpass:0.125", "highpass:0.15,0.125,0.14":
+        output = filter_array(flat, name, "--type", "f32", "--verify", "-b", backend)
+        assert np.abs(output).max() < 1e-9
+
+
 def test_linear_light(backend):
     def decode(level):
         return np.where(level <= 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4)

@@ -52,7 +52,9 @@ box slab_input(const slabs *cut, int64_t index) {
         int64_t first = along->first - reach, end = along->first + along->count + reach;
         int64_t thickest = axis == cut->axis ? cut->thickness : along->count;
         if (cut->plan->options.border != CONV_BORDER_WRAP) {
-            first = max64(first, 0);
+            /* A grown output's last slab lies past the input, and a mirror reaches back from its
+             * end. */
+            first = max64(min64(first, extent - 1 - reach), 0);
             end = min64(end, extent);
         } else if (input_thickness(cut, axis, thickest) == extent) {
             first = 0;

@@ -155,6 +155,7 @@ static void review(void *argument) {
 }
 
 conv_status planner_book(conv_plan *plan, const job *work, schedule **booked, conv_error *error) {
+    bool is_auto = !plan->context->named && !work->holder;
     ledger_lock();
     int64_t runs = plan->runs++;
     schedule *found = unlink_schedule(plan, work, false);
@@ -163,11 +164,11 @@ conv_status planner_book(conv_plan *plan, const job *work, schedule **booked, co
         found->users++;
         found->next = plan->schedules;
         plan->schedules = found;
-        is_due = runs >= 2 * max64(found->horizon, found->reviewed_at) &&
+        bool can_change = !found->place->owner->repeats_bits || is_auto;
+        is_due = can_change && runs >= 2 * max64(found->horizon, found->reviewed_at) &&
                  (double)runs * found->run_ms > LEAST_REVIEWED_MS;
     }
     ledger_unlock();
-    bool is_auto = !plan->context->named && !work->holder;
     if (found && (site_is_lost(found->place) || (is_auto && found->place->is_shunned))) {
         planner_return(found);
         found = NULL;

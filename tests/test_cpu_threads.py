@@ -17,6 +17,11 @@ def test_pool_runs_every_task_once(build):
     conv(program=native_program("test_pool", build), timeout=60)
 
 
+@pytest.mark.parametrize("build", ["release", "asan", "tsan"])
+def test_threads_take_pieces_of_their_own(build):
+    conv(program=native_program("test_own_pieces", build), timeout=120)
+
+
 def device_threads(*options, **run_options):
     output = conv("bench", "-b", "cpu", "-f", "identity", "--size", "8x8", *options, **run_options)
     return int(re.search(r"(\d+) threads?\)", output.stdout)[1])

@@ -129,7 +129,7 @@ void pool_destroy(thread_pool *pool) {
 }
 
 int pool_threads(const thread_pool *pool) {
-    return pool->threads;
+    return pool ? pool->threads : 1;
 }
 
 void pool_run(thread_pool *pool, int count, pool_task *task, void *argument) {

@@ -8,7 +8,7 @@ typedef void pool_task(void *argument, int index);
 /* `threads` counts the calling thread. Returns NULL when out of memory. */
 thread_pool *pool_create(int threads);
 void pool_destroy(thread_pool *pool);
-int pool_threads(const thread_pool *pool);
+int pool_threads(const thread_pool *pool); /* 1 without a pool */
 
 /* Calls task(argument, 0 .. count - 1), starting them in order, and returns when all are done. The
  * caller works too. Several threads may call this at once, and so may a task. Without a pool, the

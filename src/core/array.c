@@ -92,7 +92,7 @@ static void copy_piece(void *argument, int index) {
 
 void array_copy(thread_pool *pool, const array *from, const array *to) {
     copy_job copy = {from, to, .rows = from->height * array_pages(from)};
-    copy.piece_rows = max64(divide_up(copy.rows, pool ? pool_threads(pool) : 1),
+    copy.piece_rows = max64(divide_up(copy.rows, pool_threads(pool)),
                             divide_up(COPY_PIECE_BYTES, array_row_bytes(from)));
     pool_run(pool, (int)divide_up(copy.rows, copy.piece_rows), copy_piece, &copy);
 }

@@ -112,6 +112,8 @@ typedef struct backend {
     int (*list)(conv_device *devices, int capacity, conv_error *why);
     conv_status (*open)(int number, thread_pool *pool, device **opened, conv_error *error);
     void (*close)(device *where);
+    /* Optional. The same device, with the same kernels, as one thread of its pool has it. */
+    device *(*thread_alone)(device *where, int thread);
 
     /* Optional. Makes step() ready, under the same terms as a variant's prepare(). */
     conv_status (*prepare_steps)(device *where, bool precise, conv_error *error);

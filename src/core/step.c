@@ -85,7 +85,7 @@ int64_t step_run_with(step_rows_fn *rows, thread_pool *pool, const pointwise *wo
     const step_frame *frame = &work->frame;
     int64_t samples = frame->rows * frame->size[AXIS_X] * frame->size[AXIS_CHANNEL];
     int64_t useful = min64(divide_up(samples, SAMPLES_PER_THREAD), frame->rows);
-    shared_step shared = {rows, work, (int)min64(useful, pool ? pool_threads(pool) : 1), 0};
+    shared_step shared = {rows, work, (int)min64(useful, pool_threads(pool)), 0};
     pool_run(pool, shared.parts, run_part, &shared);
     return shared.clamped;
 }

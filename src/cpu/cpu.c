@@ -66,27 +66,38 @@ static int64_t strip_bytes(void) {
     return min64(max64(cache / 4, 256 * KIB), 512 * KIB);
 }
 
+/* The whole device comes first in an array, then what each thread has alone. */
+static device *thread_alone(device *where, int thread) {
+    return &((cpu_device *)where)[1 + thread].base;
+}
+
 static conv_status open_device(int index, thread_pool *pool, device **opened, conv_error *error) {
     if (index > 0)
         return FAIL(error, CONV_ERROR_DEVICE, "the cpu back end has no device %d, only 0", index);
     const simd_level *simd;
     TRY(level_choose(&simd, error));
-    cpu_device *cpu = malloc(sizeof *cpu);
+    const int threads = pool_threads(pool);
+    const int64_t memory = machine_memory(), rows_bytes = strip_bytes();
+    cpu_device *cpu = calloc(1 + (size_t)threads, sizeof *cpu);
     if (!cpu)
         return OUT_OF_MEMORY(error);
-    *cpu = (cpu_device){.base = {.pool = pool, .memory = machine_memory()},
-                        .simd = simd,
-                        .strip_bytes = strip_bytes()};
-    cpu->base.largest_buffer = cpu->base.memory;
-    describe(simd, pool_threads(pool), cpu->base.name, sizeof cpu->base.name);
+    for (int k = 0; k <= threads; k++)
+        cpu[k] = (cpu_device){.base = {.memory = memory, .largest_buffer = memory},
+                              .simd = simd,
+                              .strip_bytes = rows_bytes};
+    cpu->base.pool = pool;
+    describe(simd, threads, cpu->base.name, sizeof cpu->base.name);
     *opened = &cpu->base;
     return CONV_OK;
 }
 
 static void close_device(device *where) {
-    spare_give(&((cpu_device *)where)->workspace, NULL);
-    spare_give(&((cpu_device *)where)->scratch, NULL);
-    free(where);
+    cpu_device *cpu = (cpu_device *)where;
+    for (int k = 0; k <= pool_threads(where->pool); k++) {
+        spare_give(&cpu[k].workspace, NULL);
+        spare_give(&cpu[k].scratch, NULL);
+    }
+    free(cpu);
 }
 
 static double step_ms(const device *where, int64_t samples, int64_t bytes) {
@@ -192,6 +203,7 @@ const backend cpu_backend = {.name = "cpu",
                              .list = list,
                              .open = open_device,
                              .close = close_device,
+                             .thread_alone = thread_alone,
                              .step_ms = step_ms,
                              .workspace_bytes = workspace_bytes,
                              .begin = begin,

@@ -7,7 +7,14 @@
 #include "base/numbers.h"
 #include "engine/session.h"
 
-/* One schedule at work on one box of a job's output. */
+/* What the sessions that work on one box share. */
+typedef struct progress {
+    atomic_int_fast64_t next_piece, clamped;
+    _Atomic conv_status status; /* the first failure */
+    conv_error *error;
+} progress;
+
+/* One session of a schedule, at work on one box of a job's output. */
 typedef struct worker {
     walker base;
     execution *call;
@@ -17,22 +24,34 @@ typedef struct worker {
     job work;
     box part;
     bool copies_out;
+    progress *shared;
 } worker;
+
+/* A schedule sizes the workspace for a piece in no particular place, which none should outgrow. */
+static conv_status check_room(const worker *hand, conv_error *error) {
+    if (hand->base.space->peak > hand->booked->lane_bytes)
+        return FAIL(error, CONV_ERROR_UNSUPPORTED,
+                    "a fault in conv: a piece outgrew its workspace");
+    return CONV_OK;
+}
 
 static conv_status launch(walker *self, const route_pass *pass, const problem *task,
                           const band *work, conv_error *error) {
     (void)task;
     const worker *hand = (worker *)self;
+    TRY(check_room(hand, error));
     return hand->owner->launch(hand->run, &pass->chosen->code, work, error);
 }
 
 static conv_status take_step(walker *self, const pointwise *work, conv_error *error) {
     const worker *hand = (worker *)self;
+    TRY(check_room(hand, error));
     return hand->owner->step(hand->run, work, error);
 }
 
 static conv_status upload(void *user, const window *from, const array *to, conv_error *error) {
     const worker *hand = user;
+    TRY(check_room(hand, error));
     return session_upload(hand->run, hand->owner, &from->samples, to, error);
 }
 
@@ -66,7 +85,8 @@ static conv_status fetch(const worker *hand, array *view, void **copy, conv_erro
 /* What lies between a chain's stages lasts only as long as its piece, and resident arrays can be
  * fetched only in a session. */
 static bool verifies_in_passing(const worker *hand) {
-    return hand->booked->plan->link_count > 1 || hand->work.in.samples.resident;
+    return extent_to_verify(hand) != CONV_VERIFY_NONE &&
+           (hand->booked->plan->link_count > 1 || hand->work.in.samples.resident);
 }
 
 static conv_status verify_in_passing(const worker *hand, int index, window in, window out,
@@ -87,16 +107,16 @@ static conv_status run_piece(worker *hand, box piece, conv_error *error) {
     const conv_plan *plan = booked->plan;
     workspace space = {.base = hand->run->workspace[hand->run->lane],
                        .resident = hand->owner->memory != NULL};
+    hand->base = (walker){&space, booked->kernel_memory, launch, take_step};
     piece_map map;
     piece_request request = {piece, false, booked->travels, hand->copies_out};
     piece_lay_out(plan, booked->laws, &hand->work, request, &space, &map);
     if (booked->travels)
         TRY(window_gather(&hand->work.in, &map.in[0], upload, hand, error));
-    hand->base = (walker){&space, booked->kernel_memory, launch, take_step};
     for (int index = 0; index < plan->link_count; index++) {
         TRY(route_walk(&booked->routes[index], &booked->laws[index], map.in[index], map.out[index],
                        &hand->base, error));
-        if (verifies_in_passing(hand) && extent_to_verify(hand) != CONV_VERIFY_NONE)
+        if (verifies_in_passing(hand))
             TRY(verify_in_passing(hand, index, map.in[index], map.out[index], error));
     }
     if (!hand->copies_out)
@@ -106,27 +126,27 @@ static conv_status run_piece(worker *hand, box piece, conv_error *error) {
                             &target.samples, error);
 }
 
-/* Sets the piece with that number, counting x fastest. False after the last. */
-static bool find_piece(const worker *hand, int64_t number, box *piece) {
+/* Counting x fastest. */
+static box piece_at(const worker *hand, int64_t number) {
+    box piece;
     for (int axis = 0; axis < AXES; axis++) {
         span whole = hand->part.along[axis];
         int64_t size = hand->booked->piece[axis], count = divide_up(whole.count, size);
         int64_t first = number % count * size;
-        piece->along[axis] = (span){whole.first + first, min64(size, whole.count - first)};
+        piece.along[axis] = (span){whole.first + first, min64(size, whole.count - first)};
         number /= count;
     }
-    return number == 0;
+    return piece;
 }
 
 static conv_status run_pieces(session *run, void *argument, conv_error *error) {
     worker *hand = argument;
     hand->run = run;
-    box piece;
-    for (int burst = 0; burst <= hand->call->bursts; burst++)
-        for (int64_t number = 0; find_piece(hand, number, &piece); number++) {
-            run->lane = (int)(number % run->lanes);
-            TRY(run_piece(hand, piece, error));
-        }
+    int64_t count = schedule_pieces(hand->booked, &hand->part);
+    for (int64_t turn; (turn = hand->shared->next_piece++) < count * (hand->call->bursts + 1);) {
+        run->lane = (int)(turn % count % run->lanes);
+        TRY(run_piece(hand, piece_at(hand, turn % count), error));
+    }
     return CONV_OK;
 }
 
@@ -135,6 +155,28 @@ static bool may_clamp(const schedule *booked) {
     const route_part *part = &last->parts[0];
     return last->finishes ? !type_is_float(booked->shape.out_kind.type)
                           : part->passes[part->pass_count - 1].chosen->task.may_clamp;
+}
+
+static void hold_session(void *argument, int number) {
+    worker hand = *(const worker *)argument;
+    const execution *call = hand.call;
+    session run = {.where = schedule_device(hand.booked, number),
+                   .on_stream = call->on_stream,
+                   .stream = call->stream,
+                   .may_clamp = !call->on_stream && !call->bursts && may_clamp(hand.booked),
+                   .lanes = hand.booked->lanes,
+                   .lane_bytes = hand.booked->lane_bytes};
+    conv_error why;
+    conv_status status = session_hold(&run, hand.owner, run_pieces, &hand, &why), none = CONV_OK;
+    hand.shared->clamped += run.clamped;
+    if (status != CONV_OK && atomic_compare_exchange_strong(&hand.shared->status, &none, status))
+        error_format(hand.shared->error, "%s", why.message);
+}
+
+/* A verdict takes one piece at a time. */
+static int session_count(const worker *hand) {
+    int64_t most = verifies_in_passing(hand) ? 1 : schedule_pieces(hand->booked, &hand->part);
+    return (int)min64(hand->booked->sessions, most);
 }
 
 static conv_status run_box(execution *call, const schedule *booked, const job *work, box part,
@@ -151,16 +193,13 @@ static conv_status run_box(execution *call, const schedule *booked, const job *w
         hand.copies_out = false;
         hand.work.out.samples.resident = true;
     }
-    session run = {.where = booked->place->where,
-                   .on_stream = call->on_stream,
-                   .stream = call->stream,
-                   .may_clamp = !call->on_stream && !call->bursts && may_clamp(booked),
-                   .lanes = booked->lanes,
-                   .lane_bytes = booked->lane_bytes};
+    progress shared = {.error = error};
+    hand.shared = &shared;
     double start = clock_ms();
-    TRY(session_hold(&run, owner, run_pieces, &hand, error));
+    pool_run(plan->context->pool, session_count(&hand), hold_session, &hand);
+    TRY(shared.status);
     call->report->filter_ms += clock_ms() - start;
-    call->report->clamped += run.clamped;
+    call->report->clamped += shared.clamped;
     if (verifies_in_passing(&hand) || extent_to_verify(&hand) == CONV_VERIFY_NONE)
         return CONV_OK;
     window out = window_crop(&work->out, &part);

@@ -14,6 +14,15 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 /* A piece this much over the wanted size is not worth one more cut. */
 #define SIZE_SLACK 1.1
 
+/* A piece of a thread's own still gains at so many times the wanted size. */
+#define MOST_OVERSIZE 4
+
+device *schedule_device(const schedule *booked, int session_number) {
+    const site *place = booked->place;
+    return booked->sessions > 1 ? place->owner->thread_alone(place->where, session_number)
+                                : place->where;
+}
+
 static void lay_out(const schedule *draft, const int64_t *size, workspace *space, piece_map *map) {
     piece_request request = {
         .is_anywhere = true, .copies_in = draft->travels, .copies_out = draft->travels};
@@ -40,11 +49,16 @@ static int64_t halo_along(const schedule *draft, int axis) {
     return halo;
 }
 
-static int64_t piece_count(const schedule *draft) {
+int64_t schedule_pieces(const schedule *booked, const box *part) {
     int64_t count = 1;
     for (int axis = 0; axis < AXES; axis++)
-        count *= divide_up(draft->shape.out.samples.size[axis], draft->piece[axis]);
+        count *= divide_up(part->along[axis].count, booked->piece[axis]);
     return count;
+}
+
+static int64_t piece_count(const schedule *draft) {
+    box whole = box_of(&draft->shape.out);
+    return schedule_pieces(draft, &whole);
 }
 
 /* Towards that share of its size, by half at most, and into equal parts of the output. */
@@ -94,7 +108,7 @@ static int64_t bytes_of(const array *view) {
 static double wanted_bytes(const schedule *draft) {
     const site *place = draft->place;
     if (!draft->travels)
-        return (double)place->owner->workspace_bytes(place->where);
+        return (double)place->owner->workspace_bytes(schedule_device(draft, 0));
     const array *in = &draft->shape.in.samples, *out = &draft->shape.out.samples;
     double share = (double)place->owner->memory->piece_bytes(place->where, in, out) /
                    (double)(bytes_of(in) + bytes_of(out));
@@ -109,11 +123,15 @@ static int pass_count(const schedule *draft) {
     return count;
 }
 
+static int64_t session_memory(const schedule *draft) {
+    return min64(draft->shape.memory, draft->place->where->memory) / draft->sessions;
+}
+
 /* The workspace may take half of the memory, and the kernels share what it leaves. What travels may
  * have a twin in pinned memory. */
 static conv_status cut(schedule *draft, conv_error *error) {
     const device *where = draft->place->where;
-    int64_t memory = min64(draft->shape.memory, where->memory), copies = draft->travels ? 2 : 1;
+    int64_t memory = session_memory(draft), copies = draft->travels ? 2 : 1;
     draft->lane_bytes = workspace_for(draft, draft->piece);
     if (draft->lane_bytes > 0)
         cut_for_speed(draft, wanted_bytes(draft));
@@ -129,11 +147,13 @@ static conv_status cut(schedule *draft, conv_error *error) {
 }
 
 static conv_status choose_routes(schedule *draft, conv_error *error) {
-    double pieces = (double)(piece_count(draft) * max64(draft->shape.repeats, 1));
+    int64_t turns = divide_up(piece_count(draft), draft->sessions);
+    double pieces = (double)(turns * max64(draft->shape.repeats, 1));
     int64_t promised = max64(draft->plan->options.expected_runs, 1);
     int64_t runs = draft->place->owner->repeats_bits ? promised : draft->horizon;
     contest race = {.plan = draft->plan,
                     .place = draft->place,
+                    .where = schedule_device(draft, 0),
                     .runs = pieces * (double)runs,
                     .kernel_memory = draft->kernel_memory};
     workspace space;
@@ -153,14 +173,14 @@ static conv_status choose_routes(schedule *draft, conv_error *error) {
  * chosen for the whole, and again if the cut changes the terms. */
 static conv_status fill(schedule *draft, conv_error *error) {
     const job *work = &draft->shape;
+    for (int axis = 0; axis < AXES; axis++)
+        draft->piece[axis] = work->out.samples.size[axis];
     if (work->memory <= 0)
         return job_needs_memory(draft->plan, work, MIB, error);
     for (int index = 0; index < draft->plan->link_count; index++)
         TRY(rules_for_stage(draft->plan, work, index ? &draft->laws[index - 1] : NULL,
                             &draft->laws[index], error));
-    for (int axis = 0; axis < AXES; axis++)
-        draft->piece[axis] = work->out.samples.size[axis];
-    int64_t assumed = draft->kernel_memory = min64(work->memory, draft->place->where->memory);
+    int64_t assumed = draft->kernel_memory = session_memory(draft);
     TRY(choose_routes(draft, error));
     TRY(cut(draft, error));
     if (piece_count(draft) > 1 || draft->kernel_memory < assumed) {
@@ -176,24 +196,50 @@ static conv_status fill(schedule *draft, conv_error *error) {
     return CONV_OK;
 }
 
-conv_status schedule_draft(conv_plan *plan, const job *work, site *place, int64_t runs,
-                           schedule **draft, conv_error *error) {
-    size_t count = (size_t)plan->link_count;
+static conv_status draft_like(const schedule *terms, schedule **draft, conv_error *error) {
+    size_t count = (size_t)terms->plan->link_count;
     schedule *made = malloc(sizeof *made + count * (sizeof(route) + sizeof(rules)));
     if (!made)
         return OUT_OF_MEMORY(error);
-    *made = (schedule){.plan = plan,
-                       .shape = *work,
-                       .horizon = runs,
-                       .place = place,
-                       .travels = place->owner->memory && !work->holder,
-                       .laws = (rules *)(made->routes + count)};
+    *made = *terms;
+    made->laws = (rules *)(made->routes + count);
     conv_status status = fill(made, error);
     if (status == CONV_OK)
         *draft = made;
     else
         free(made);
     return status;
+}
+
+static bool may_part(const schedule *shared, int threads) {
+    return shared->place->owner->thread_alone && threads > 1 &&
+           (double)(shared->lane_bytes * piece_count(shared)) > wanted_bytes(shared) / threads;
+}
+
+/* Threads that share a piece meet after every pass, and hand its workspace from core to core.
+ * Prices leave out that factor, which on 2 to 16 cores is near the cube root of their number. */
+static bool is_better_apart(const schedule *apart, const schedule *shared) {
+    return (double)apart->lane_bytes <= MOST_OVERSIZE * wanted_bytes(apart) &&
+           apart->run_ms < cbrt(apart->sessions) * shared->run_ms;
+}
+
+conv_status schedule_draft(conv_plan *plan, const job *work, site *place, int64_t runs,
+                           schedule **draft, conv_error *error) {
+    schedule terms = {.plan = plan,
+                      .shape = *work,
+                      .horizon = runs,
+                      .place = place,
+                      .travels = place->owner->memory && !work->holder,
+                      .sessions = 1};
+    TRY(draft_like(&terms, draft, error));
+    terms.sessions = pool_threads(place->where->pool);
+    schedule *apart;
+    if (may_part(*draft, terms.sessions) && draft_like(&terms, &apart, NULL) == CONV_OK) {
+        bool wins = is_better_apart(apart, *draft);
+        free(wins ? *draft : apart);
+        *draft = wins ? apart : *draft;
+    }
+    return CONV_OK;
 }
 
 conv_algorithm route_algorithm(const route *way) {

@@ -16,7 +16,8 @@ typedef struct schedule {
     site *place;
     bool travels; /* the job's arrays are in host memory, and the device's is not */
     int64_t piece[AXES];
-    int lanes;
+    int sessions; /* side by side; of several, each has one thread */
+    int lanes;    /* of a session */
     int64_t lane_bytes, kernel_memory;
     double setup_ms, run_ms;
     const slot *failure; /* these two as in a contest */
@@ -34,6 +35,11 @@ conv_status schedule_draft(conv_plan *plan, const job *work, site *place, int64_
 
 /* Prepares its kernels. After a failure, a new draft does without the one that failed. */
 conv_status schedule_prepare(schedule *draft, conv_error *error);
+
+device *schedule_device(const schedule *booked, int session_number);
+
+/* How many pieces cover a box of the output. */
+int64_t schedule_pieces(const schedule *booked, const box *part);
 
 conv_algorithm route_algorithm(const route *way);
 

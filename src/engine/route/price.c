@@ -49,12 +49,12 @@ static conv_status price_pass(walker *self, const route_pass *visited, const pro
     for (const variant *const *each = race->place->owner->variants; *each; each++) {
         if (!is_wanted(race->plan, visited, *each))
             continue;
-        const char *refusal = refusal_of(*each, race->place->where, task, work);
+        const char *refusal = refusal_of(*each, race->where, task, work);
         if (refusal) {
             offer->refusal = offer->refusal ? offer->refusal : refusal;
             continue;
         }
-        cost price = (*each)->estimate(race->place->where, task, work);
+        cost price = (*each)->estimate(race->where, task, work);
         bid made = {{*each, task, price.layout, NULL}, price.setup_ms, price.run_ms, 0};
         const slot *known = slot_find(race->plan, race->place, &made.code);
         if (slot_is_ready(known) && !race->place->owner->repeats_bits)
@@ -89,12 +89,12 @@ static conv_status price_pass(walker *self, const route_pass *visited, const pro
 
 static conv_status price_step(walker *self, const pointwise *work, conv_error *error) {
     (void)error;
-    const site *place = ((pricer *)self)->race->place;
+    const contest *race = ((pricer *)self)->race;
     const step_frame *frame = &work->frame;
     int64_t samples = frame->rows * frame->size[AXIS_X] * frame->size[AXIS_CHANNEL];
     int64_t reals = (int64_t)(frame->sums + 1) * (frame->flags & HAS_WEIGHTS ? 2 : 1) + 1;
-    double ms =
-        place->owner->step_ms(place->where, samples, samples * reals * (work->precise ? 8 : 4));
+    double ms = race->place->owner->step_ms(race->where, samples,
+                                            samples * reals * (work->precise ? 8 : 4));
     ((pricer *)self)->offer->run_ms += ms;
     ((pricer *)self)->offer->ideal_ms += ms;
     return CONV_OK;
@@ -106,9 +106,9 @@ conv_status route_price(const contest *race, const rules *law, const window *in,
     pricer visitor = {{&space, race->kernel_memory, price_pass, price_step}, race, offer};
     TRY(route_walk(&offer->way, law, *in, *out, &visitor.base, error));
     /* The system clears a large host workspace anew for each run. */
-    const site *place = race->place;
-    int64_t fresh = space.resident ? 0 : space.peak - place->owner->workspace_bytes(place->where);
-    double ms = fresh > 0 ? place->owner->step_ms(place->where, 0, fresh) : 0;
+    const backend *owner = race->place->owner;
+    int64_t fresh = space.resident ? 0 : space.peak - owner->workspace_bytes(race->where);
+    double ms = fresh > 0 ? owner->step_ms(race->where, 0, fresh) : 0;
     offer->run_ms += ms;
     offer->ideal_ms += ms;
     return CONV_OK;

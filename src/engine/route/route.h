@@ -56,7 +56,8 @@ conv_status route_walk(const route *way, const rules *law, window in, window out
 typedef struct contest {
     conv_plan *plan;
     site *place;
-    double runs; /* that share the setup */
+    const device *where; /* the place's, or one thread's */
+    double runs;         /* that share the setup */
     int64_t kernel_memory;
 
     double setup_ms, run_ms; /* each choice adds to these */

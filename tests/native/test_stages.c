@@ -1,8 +1,8 @@
 /* test_stages BACKEND [CASES [FIRST]]
  *
  * Runs seeded random plans through the public functions, with verification, so that the steps
- * before and after a filter meet every type, layout and meaning of a sample. The first 100 cases
- * turn every type into every other. */
+ * before and after a filter meet every type, layout and meaning of a sample, in pieces and slabs of
+ * every size. The first 100 cases turn every type into every other. */
 #include <inttypes.h>
 
 #include "base/error.h"
@@ -16,7 +16,7 @@
 #include "trial/guarded.h"
 #include "trial/samples.h"
 
-enum { MOST_WEIGHTS = 150, MOST_TAPS = 300000, MOST_LINKS = 2 };
+enum { MOST_WEIGHTS = 150, MOST_TAPS = 300000, MOST_LINKS = 3 };
 
 typedef struct request {
     uint64_t random;
@@ -25,15 +25,21 @@ typedef struct request {
     conv_plan_options options;
     conv_array in, out;
     int64_t memory; /* or 0 */
+    bool is_streamed;
+    array source, target; /* the memory of `in` and `out` */
 } request;
 
-static conv_filter *draw_small_filter(uint64_t *random, bool must_blur, unsigned features) {
+/* Under a small cap, a long chain's halos would leave pieces of a few pixels, which take seconds.
+ */
+static conv_filter *draw_small_filter(uint64_t *random, bool must_blur, int links) {
+    unsigned features =
+        WITH_MAGNITUDE | (links < MOST_LINKS ? WITH_DEPTH : 0) | (links == 1 ? WITH_BANK : 0);
     for (;;) {
         conv_filter *filter = draw_filter(random, features);
         if (filter->members > 1)
             normalize_bank(filter);
         bool blurs = filter_is_positive(filter) && filter_sum(filter, 0) > 0;
-        if (filter_volume(filter) <= MOST_WEIGHTS && (blurs || !must_blur))
+        if (filter_volume(filter) <= MOST_WEIGHTS / links && (blurs || !must_blur))
             return filter;
         conv_filter_destroy(filter);
     }
@@ -41,11 +47,10 @@ static conv_filter *draw_small_filter(uint64_t *random, bool must_blur, unsigned
 
 static void draw_filters(request *ask) {
     uint64_t *random = &ask->random;
-    ask->links = one_in(random, 5) ? MOST_LINKS : 1;
-    unsigned features = WITH_DEPTH | WITH_MAGNITUDE | (ask->links == 1 ? WITH_BANK : 0);
+    ask->links = one_in(random, 4) ? random_int(random, 2, MOST_LINKS) : 1;
     ask->options.normalize = one_in(random, 2);
     for (int link = 0; link < ask->links; link++)
-        ask->filters[link] = draw_small_filter(random, ask->options.normalize, features);
+        ask->filters[link] = draw_small_filter(random, ask->options.normalize, ask->links);
     if (ask->options.normalize && one_in(random, 2))
         ask->options.missing = (conv_missing)random_int(random, 0, CONV_MISSING_SPREAD);
 }
@@ -64,7 +69,8 @@ static void draw_options(request *ask) {
     options->scale = one_in(random, 4) ? random_double(random, -2, 2) : 1;
     options->reproducible = one_in(random, 5);
     options->linear = (ask->in.type == CONV_U8 || ask->in.type == CONV_U16) && one_in(random, 3);
-    ask->memory = one_in(random, 3) ? 96 * KIB : 0;
+    ask->is_streamed = one_in(random, 3);
+    ask->memory = ask->is_streamed || one_in(random, 3) ? random_int(random, 24, 120) * KIB : 0;
 }
 
 static void draw_shape(request *ask) {
@@ -79,7 +85,9 @@ static void draw_shape(request *ask) {
     in->channels = random_int(random, 1, one_in(random, 4) ? 7 : 4);
     in->items = ask->filters[0]->members > 1 ? ask->filters[0]->members : 1 + one_in(random, 4);
     in->depth = least[AXIS_Z] > 1 ? random_int(random, 2, 7) : 1 + one_in(random, 4);
-    in->width = random_int(random, 1, one_in(random, 4) ? 300 : 40);
+    /* Rows of over 2 KiB have a pitch of their own in a workspace. */
+    int widest = one_in(random, 3) ? (one_in(random, 2) ? 1500 : 300) : 40;
+    in->width = random_int(random, 1, widest);
     int64_t rows = MOST_TAPS / (taps * in->channels * in->items * in->depth * in->width);
     in->height = random_int(random, 1, (int)min64(rows + 1, 60));
     if (ask->options.mode == CONV_MODE_VALID) {
@@ -87,6 +95,17 @@ static void draw_shape(request *ask) {
         in->height += least[AXIS_Y] - 1;
         in->depth += least[AXIS_Z] - 1;
     }
+}
+
+static void draw_region(request *ask) {
+    uint64_t *random = &ask->random;
+    conv_plan_options *options = &ask->options;
+    if (options->mode != CONV_MODE_SAME || !one_in(random, 5))
+        return;
+    options->region_x = random_int(random, 0, (int)min64(ask->in.width - 1, 3));
+    options->region_y = random_int(random, 0, (int)ask->in.height - 1);
+    options->region_width = max64(ask->in.width - options->region_x - random_int(random, 0, 3), 1);
+    options->region_height = random_int(random, 1, (int)(ask->in.height - options->region_y));
 }
 
 /* The samples often hold 0 and their type's full scale. */
@@ -139,7 +158,31 @@ static array packed_like(const array *view) {
     return packed;
 }
 
-static conv_status run_on(conv_context *context, const request *ask, const conv_array *out,
+static array rows_of(const array *whole, int64_t item, int64_t z, int64_t y, int64_t count) {
+    CHECK(item < whole->items && z >= 0 && z < whole->depth && y >= 0 &&
+          y + count <= whole->height);
+    return array_slice(array_page(whole, item, z), AXIS_Y, y, count);
+}
+
+static conv_status read_rows(void *user, int64_t item, int64_t z, int64_t y, const conv_image *rows,
+                             conv_error *error) {
+    (void)error;
+    array from = rows_of(&((const request *)user)->source, item, z, y, rows->height),
+          to = array_of_image(rows);
+    array_copy(NULL, &from, &to);
+    return CONV_OK;
+}
+
+static conv_status write_rows(void *user, int64_t item, int64_t z, int64_t y,
+                              const conv_image *rows, conv_error *error) {
+    (void)error;
+    array from = array_of_image(rows),
+          to = rows_of(&((const request *)user)->target, item, z, y, rows->height);
+    array_copy(NULL, &from, &to);
+    return CONV_OK;
+}
+
+static conv_status run_on(conv_context *context, request *ask, const conv_array *out,
                           conv_error *error) {
     conv_plan *plan;
     int64_t cap = context->memory;
@@ -147,7 +190,9 @@ static conv_status run_on(conv_context *context, const request *ask, const conv_
     conv_status status = conv_plan_create_chain(context, (const conv_filter *const *)ask->filters,
                                                 ask->links, &ask->options, &plan, error);
     if (status == CONV_OK)
-        status = conv_run_array(plan, &ask->in, out, NULL, error);
+        status = ask->is_streamed
+                     ? conv_run_pages(plan, &ask->in, out, read_rows, write_rows, ask, NULL, error)
+                     : conv_run_array(plan, &ask->in, out, NULL, error);
     conv_plan_destroy(plan);
     context->memory = cap;
     return status;
@@ -163,6 +208,7 @@ static conv_status compare_with_serial(const request *ask, const array *result, 
     request plain = *ask;
     plain.options.verify = CONV_VERIFY_NONE;
     plain.memory = 0;
+    plain.is_streamed = false;
     conv_status status = run_on(serial, &plain, &out, error);
     if (status == CONV_OK &&
         memcmp(found.base, expected.base, (size_t)(found.items * found.item_stride)) != 0)
@@ -173,6 +219,14 @@ static conv_status compare_with_serial(const request *ask, const array *result, 
     return status;
 }
 
+/* A slab holds whole rows, and a chain that grows its image under a wrapping border cannot be cut.
+ */
+static int64_t largest_needed_cap(const request *ask) {
+    bool stays_whole = ask->links > 1 && ask->options.border == CONV_BORDER_WRAP &&
+                       ask->options.mode == CONV_MODE_FULL;
+    return stays_whole || ask->is_streamed ? 256 * MIB : MIB;
+}
+
 static conv_status run_request(conv_context *context, request *ask, conv_error *error) {
     conv_plan *plan;
     TRY(conv_plan_create_chain(context, (const conv_filter *const *)ask->filters, ask->links,
@@ -180,19 +234,18 @@ static conv_status run_request(conv_context *context, request *ask, conv_error *
     conv_status status = conv_plan_output(plan, &ask->out, NULL, error);
     conv_plan_destroy(plan);
     TRY(status);
-    array in, out;
-    guarded in_block = lay_out(&ask->random, &ask->in, &in);
-    guarded out_block = lay_out(&ask->random, &ask->out, &out);
-    array samples = packed_like(&in);
+    guarded in_block = lay_out(&ask->random, &ask->in, &ask->source);
+    guarded out_block = lay_out(&ask->random, &ask->out, &ask->target);
+    array samples = packed_like(&ask->source);
     draw_samples(&ask->random, &samples, ask->in.alpha == CONV_ALPHA_NONE ? COLOUR : ALPHA);
-    array_copy(NULL, &samples, &in);
+    array_copy(NULL, &samples, &ask->source);
     while ((status = run_on(context, ask, &ask->out, error)) == CONV_ERROR_MEMORY && ask->memory &&
-           ask->memory < MIB)
+           ask->memory < largest_needed_cap(ask))
         ask->memory *= 2;
     if (status == CONV_OK && !guards_are_intact(&out_block))
         status = FAIL(error, CONV_ERROR_MISMATCH, "it wrote outside the output");
     if (status == CONV_OK && ask->options.reproducible)
-        status = compare_with_serial(ask, &out, error);
+        status = compare_with_serial(ask, &ask->target, error);
     free(samples.base);
     free(in_block.view.base);
     free(out_block.view.base);
@@ -208,10 +261,12 @@ static void print_request(const request *ask) {
                (int)filter->members, filter->term_count, filter->magnitude, filter_sum(filter, 0));
     }
     printf("  options: border %d of %g, mode %d, missing %d, normalize %d, scale %g, bias %g, "
-           "absolute %d, linear %d, reproducible %d, memory %" PRId64 "\n",
+           "absolute %d, linear %d, reproducible %d, streamed %d, memory %" PRId64 "\n",
            (int)options->border, options->border_value, (int)options->mode, (int)options->missing,
            options->normalize, options->scale, options->bias, options->absolute, options->linear,
-           options->reproducible, ask->memory);
+           options->reproducible, ask->is_streamed, ask->memory);
+    printf("  region: %" PRId64 "x%" PRId64 " at %" PRId64 ", %" PRId64 "\n", options->region_width,
+           options->region_height, options->region_x, options->region_y);
     for (const conv_array *kind = &ask->in; kind; kind = kind == &ask->in ? &ask->out : NULL)
         printf("  %s, %" PRId64 "x%" PRId64 "x%" PRId64 ", %" PRId64 " channels, %" PRId64
                " items, alpha %d, nodata %d of %g\n",
@@ -233,6 +288,7 @@ static bool run_case(conv_context *context, long number) {
     draw_filters(&ask);
     draw_options(&ask);
     draw_shape(&ask);
+    draw_region(&ask);
     draw_meaning(&ask);
     conv_error error;
     bool passed = run_request(context, &ask, &error) == CONV_OK;

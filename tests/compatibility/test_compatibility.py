@@ -2,7 +2,7 @@
 
 tests/compatibility/ holds them. To add a case, build 1.0 in FOLDER and record them all again:
 
-    python3 tests/test_compatibility.py FOLDER
+    python3 tests/compatibility/test_compatibility.py FOLDER
 """
 
 import hashlib

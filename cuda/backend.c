@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/embed.h"
 #include "base/error.h"
 #include "cuda/api.h"
 #include "cuda/tensor.h"
 #include "gpu/variant.h"
+#include "os/embed.h"
 
 extern const char built_in_binary[];
 EMBED_FILE(built_in_binary, CUDA_BUILT_IN_BINARY);

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/fork.h"
 #include "base/numbers.h"
 #include "base/once.h"
+#include "os/fork.h"
 
 cuda_driver driver;
 

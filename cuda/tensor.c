@@ -1,6 +1,6 @@
 #include "cuda/tensor.h"
 
-#include "base/embed.h"
+#include "os/embed.h"
 
 EMBED_FILE(tensor_source, "cuda/tensor.cuh");
 EMBED_FILE(tensor_bytes_source, "cuda/tensor_bytes.cu");

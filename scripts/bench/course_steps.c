@@ -10,14 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/embed.h"
 #include "base/numbers.h"
 #include "course/hostFE.h"
 #include "course/hostFE_extras.h"
 #include "course/opencl_setup.h"
 #include "course/serialConv.h"
 #include "io/filter_file.h"
+#include "os/clock.h"
+#include "os/embed.h"
 
 extern const char plain_source[];
 EMBED_FILE(plain_source, "scripts/bench/course_steps.cl");

@@ -1,23 +1,23 @@
 #include "base/once.h"
 
-#include "base/fork.h"
+#include "os/fork.h"
 
 bool once_begin(once *work) {
     if (work->done)
         return false;
-    ledger_lock();
+    global_lock();
     while (!work->done && work->begun_in == fork_generation())
-        ledger_await();
+        global_wait();
     bool is_ours = !work->done;
     if (is_ours)
         work->begun_in = fork_generation();
-    ledger_unlock();
+    global_unlock();
     return is_ours;
 }
 
 void once_finish(once *work) {
-    ledger_lock();
+    global_lock();
     work->done = true;
-    ledger_announce();
-    ledger_unlock();
+    global_notify();
+    global_unlock();
 }

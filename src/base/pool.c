@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/errand.h"
-#include "base/fork.h"
+#include "base/background_task.h"
 #include "base/numbers.h"
+#include "os/clock.h"
+#include "os/fork.h"
 
 /* About what it takes to wake a sleeping thread. */
 #define WATCH_MS 0.05
@@ -94,7 +94,7 @@ static void start_workers(thread_pool *pool, int wanted) {
 static void adopt(thread_pool *pool) {
     if (pool->generation == fork_generation())
         return;
-    ledger_lock();
+    global_lock();
     if (pool->generation != fork_generation()) {
         pthread_mutex_init(&pool->lock, NULL);
         pthread_cond_init(&pool->changed, NULL);
@@ -102,7 +102,7 @@ static void adopt(thread_pool *pool) {
         pool->worker_count = 0;
         pool->generation = fork_generation();
     }
-    ledger_unlock();
+    global_unlock();
 }
 
 thread_pool *pool_create(int threads) {

@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cli/messages.h"
+#include "os/clock.h"
 
 #define ERASE_LINE "\r\033[K"
 

@@ -4,11 +4,11 @@
 #include <stddef.h>
 
 #include "base/numbers.h"
-#include "io/file/draft.h"
+#include "io/file/atomic_file.h"
 
 /* Dying of the signal itself tells a shell to stop its loop too. */
 static void clean_up_and_die(int number) {
-    draft_abandon_all();
+    atomic_file_abandon_all();
     signal(number, SIG_DFL);
     raise(number);
 }

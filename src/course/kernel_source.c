@@ -1,5 +1,5 @@
 #include "course/kernel_source.h"
 
-#include "base/embed.h"
+#include "os/embed.h"
 
 EMBED_FILE(course_kernel_source, "kernels/convolution.cl");

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/numbers.h"
 #include "base/timing.h"
 #include "cpu/steps/steps.h"
 #include "cpu/variants/variants.h"
+#include "os/clock.h"
+#include "os/machine.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/fork.h"
-#include "base/machine.h"
 #include "base/numbers.h"
 #include "engine/options.h"
 #include "engine/pinned.h"
+#include "os/fork.h"
+#include "os/machine.h"
 
 enum { MAX_THREADS = 1024 };
 
@@ -26,22 +26,22 @@ static site *find_site(const conv_context *context, const backend *owner, int *n
 }
 
 bool context_has_tried(conv_context *context, int backend_index, int number) {
-    ledger_lock();
+    global_lock();
     const site *place = find_site(context, backend_at(backend_index), &number);
-    ledger_unlock();
+    global_unlock();
     return place && place->opening.done;
 }
 
 conv_status context_open(conv_context *context, int backend_index, int number, site **opened,
                          conv_error *error) {
     const backend *owner = backend_at(backend_index);
-    ledger_lock();
+    global_lock();
     site *place = find_site(context, owner, &number);
     if (!place && (place = calloc(1, sizeof *place))) {
         *place = (site){.next = context->sites, .owner = owner, .number = number};
         context->sites = place;
     }
-    ledger_unlock();
+    global_unlock();
     if (!place)
         return OUT_OF_MEMORY(error);
     if (once_begin(&place->opening)) {
@@ -68,7 +68,7 @@ conv_status site_check(const site *place, conv_error *error) {
 }
 
 const char *context_label(conv_context *context, const char *text) {
-    ledger_lock();
+    global_lock();
     label *found = context->labels;
     while (found && strcmp(found->text, text) != 0)
         found = found->next;
@@ -78,7 +78,7 @@ const char *context_label(conv_context *context, const char *text) {
         found->next = context->labels;
         context->labels = found;
     }
-    ledger_unlock();
+    global_unlock();
     return found ? found->text : NULL;
 }
 

@@ -23,7 +23,7 @@ struct conv_context {
     int64_t memory;
     thread_pool *pool;
 
-    /* Under the ledger's lock. */
+    /* Under the global lock. */
     site *sites;
     struct allocation *allocations;
     struct label *labels;

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "engine/session.h"
+#include "os/clock.h"
 
 /* What the sessions that work on one box share. */
 typedef struct progress {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/fork.h"
 #include "filter/factor.h"
+#include "os/fork.h"
 
 static bool is_same(const form *a, const form *b) {
     return a->fit.link == b->fit.link && a->fit.swapped == b->fit.swapped &&
@@ -45,7 +45,7 @@ static conv_status make_part(const form *whole, form *made, conv_error *error) {
 
 static conv_status find(conv_plan *plan, const form *wanted, const form *whole, const form **found,
                         conv_error *error) {
-    ledger_lock();
+    global_lock();
     form *entry = plan->forms;
     while (entry && (!is_same(entry, wanted) || (entry->making.done && entry->status != CONV_OK)))
         entry = entry->next;
@@ -54,7 +54,7 @@ static conv_status find(conv_plan *plan, const form *wanted, const form *whole, 
         entry->next = plan->forms;
         plan->forms = entry;
     }
-    ledger_unlock();
+    global_unlock();
     if (!entry)
         return OUT_OF_MEMORY(error);
     *found = entry;

@@ -1,10 +1,10 @@
 /* Timing a plan. On a device with memory of its own, work is queued several times over and timed by
  * the host's clock, which treats every API alike and hides the wait for the last launch. */
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/timing.h"
 #include "engine/execute.h"
 #include "engine/session.h"
+#include "os/clock.h"
 
 #define BURST_MS 3.0
 

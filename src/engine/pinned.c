@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
-#include "base/fork.h"
+#include "os/fork.h"
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
@@ -44,24 +44,24 @@ conv_status conv_alloc(conv_context *context, size_t bytes, void **data, conv_er
         return status;
     }
     *data = record->data;
-    ledger_lock();
+    global_lock();
     record->next = context->allocations;
     context->allocations = record;
-    ledger_unlock();
+    global_unlock();
     return CONV_OK;
 }
 
 void conv_free(conv_context *context, void *data) {
     if (!context || !data)
         return;
-    ledger_lock();
+    global_lock();
     allocation **link = &context->allocations;
     while (*link && (*link)->data != data)
         link = &(*link)->next;
     allocation *record = *link;
     if (record)
         *link = record->next;
-    ledger_unlock();
+    global_unlock();
     if (record && !pinner_of(context))
         free(data);
     else if (record && !site_is_lost(context->named))

@@ -218,7 +218,7 @@ conv_status conv_plan_create(conv_context *context, const conv_filter *filter,
 void conv_plan_destroy(conv_plan *plan) {
     for (conv_plan *next; plan; plan = next) {
         next = plan->outside;
-        errand_await(&plan->review);
+        background_task_wait(&plan->review);
         planner_release(plan);
         slots_release(plan);
         forms_release(plan);

@@ -2,7 +2,7 @@
 #ifndef CONV_ENGINE_PLAN_H
 #define CONV_ENGINE_PLAN_H
 
-#include "base/errand.h"
+#include "base/background_task.h"
 #include "engine/context.h"
 
 /* One filter of the chain. */
@@ -25,12 +25,12 @@ struct conv_plan {
     bool is_rough;               /* as in a problem; set before the first run */
     const variant *only_variant; /* set by tests and tuning, to take the planner's choice away */
 
-    /* Under the ledger's lock. Only schedules ever leave their list before the plan ends. */
+    /* Under the global lock. Only schedules ever leave their list before the plan ends. */
     struct form *forms;
     struct slot *slots;
     struct schedule *schedules; /* the last used first */
     int64_t runs;
-    errand review;
+    background_task review;
 };
 
 /* A plan that only converts samples, and keeps missing ones missing. */

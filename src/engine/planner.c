@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/fork.h"
 #include "base/numbers.h"
+#include "os/fork.h"
 
 /* A GPU's speed is unknown until its driver has started, so the gain in sight must be clear. */
 #define START_MARGIN 1.25
@@ -59,10 +59,10 @@ static conv_status draft_anywhere(conv_plan *plan, const job *work, int64_t runs
 
 static int failed_slots(conv_plan *plan) {
     int count = 0;
-    ledger_lock();
+    global_lock();
     for (const slot *entry = plan->slots; entry; entry = entry->next)
         count += slot_has_failed(entry);
-    ledger_unlock();
+    global_unlock();
     return count;
 }
 
@@ -115,7 +115,7 @@ void planner_return(schedule *booked) {
         free(booked);
 }
 
-/* Under the ledger's lock. Takes the job's schedule out of the list, or else the oldest of too
+/* Under the global lock. Takes the job's schedule out of the list, or else the oldest of too
  * many.
  */
 static schedule *unlink_schedule(conv_plan *plan, const job *work, bool makes_room) {
@@ -134,11 +134,11 @@ static schedule *unlink_schedule(conv_plan *plan, const job *work, bool makes_ro
 static void remember(schedule *made, int users) {
     conv_plan *plan = made->plan;
     made->users = users;
-    ledger_lock();
+    global_lock();
     schedule *replaced = unlink_schedule(plan, &made->shape, true);
     made->next = plan->schedules;
     plan->schedules = made;
-    ledger_unlock();
+    global_unlock();
     planner_return(replaced);
 }
 
@@ -146,9 +146,9 @@ static void remember(schedule *made, int users) {
  * fastest kernel in the end even with no hint. */
 static void review(void *argument) {
     schedule *old = argument, *made;
-    ledger_lock();
+    global_lock();
     int64_t runs = old->reviewed_at = old->plan->runs;
-    ledger_unlock();
+    global_unlock();
     if (make_schedule(old->plan, &old->shape, runs, &made, NULL) == CONV_OK)
         remember(made, 1);
     planner_return(old);
@@ -156,7 +156,7 @@ static void review(void *argument) {
 
 conv_status planner_book(conv_plan *plan, const job *work, schedule **booked, conv_error *error) {
     bool is_auto = !plan->context->named && !work->holder;
-    ledger_lock();
+    global_lock();
     int64_t runs = plan->runs++;
     schedule *found = unlink_schedule(plan, work, false);
     bool is_due = false;
@@ -168,7 +168,7 @@ conv_status planner_book(conv_plan *plan, const job *work, schedule **booked, co
         is_due = can_change && runs >= 2 * max64(found->horizon, found->reviewed_at) &&
                  (double)runs * found->run_ms > LEAST_REVIEWED_MS;
     }
-    ledger_unlock();
+    global_unlock();
     if (found && (site_is_lost(found->place) || (is_auto && found->place->is_shunned))) {
         planner_return(found);
         found = NULL;
@@ -178,7 +178,7 @@ conv_status planner_book(conv_plan *plan, const job *work, schedule **booked, co
         remember(found, 2);
     } else if (is_due) {
         found->users++;
-        if (!errand_start(&plan->review, review, found))
+        if (!background_task_start(&plan->review, review, found))
             found->users--;
     }
     *booked = found;

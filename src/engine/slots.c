@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/fork.h"
+#include "os/fork.h"
 
 static bool is_same_problem(const problem *a, const problem *b) {
     return a->filter == b->filter && a->border == b->border && a->in_type == b->in_type &&
@@ -22,14 +22,14 @@ static slot *find_locked(const conv_plan *plan, const site *place, const kernel 
 }
 
 slot *slot_find(conv_plan *plan, const site *place, const kernel *wanted) {
-    ledger_lock();
+    global_lock();
     slot *entry = find_locked(plan, place, wanted);
-    ledger_unlock();
+    global_unlock();
     return entry;
 }
 
 slot *slot_take(conv_plan *plan, site *place, const kernel *wanted) {
-    ledger_lock();
+    global_lock();
     slot *entry = find_locked(plan, place, wanted);
     if (!entry && (entry = malloc(sizeof *entry))) {
         *entry =
@@ -37,7 +37,7 @@ slot *slot_take(conv_plan *plan, site *place, const kernel *wanted) {
         entry->code.task = &entry->task;
         plan->slots = entry;
     }
-    ledger_unlock();
+    global_unlock();
     return entry;
 }
 

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "engine/execute.h"
 #include "engine/slabs.h"
+#include "os/clock.h"
 
 enum { ALIGNMENT = 64 };
 

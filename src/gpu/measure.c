@@ -2,13 +2,13 @@
  * host's clock, which treats both APIs alike and hides the wait for the last launch. */
 #include <math.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/timing.h"
 #include "gpu/session.h"
 #include "gpu/sources.h"
 #include "gpu/variant.h"
+#include "os/clock.h"
 
 #define BURST_MS 3.0
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/errand.h"
+#include "base/background_task.h"
 #include "base/error.h"
-#include "base/fork.h"
 #include "gpu/cache.h"
+#include "os/fork.h"
 
 /* Loading a binary; and a line through the times of NVRTC and of NVIDIA's OpenCL, from 0.15 s for
  * 300 instructions to 1.5 s for 7,000. PoCL is alike. */
@@ -19,14 +19,14 @@ typedef struct workshop {
     uint64_t on_disk[CACHE_ENTRIES]; /* when the device was opened */
     int on_disk_count;
 
-    /* Under the ledger's lock. */
+    /* Under the global lock. */
     struct loss {
         uint64_t key;
         double ms;
     } losses[MOST_LOSSES];
     bool is_building;
     recipe wanted;
-    errand builder;
+    background_task builder;
 } workshop;
 
 conv_status programs_start(gpu *card, conv_error *error) {
@@ -39,7 +39,7 @@ conv_status programs_start(gpu *card, conv_error *error) {
 
 void programs_stop(gpu *card) {
     if (card->workshop)
-        errand_await(&card->workshop->builder);
+        background_task_wait(&card->workshop->builder);
     free(card->workshop);
 }
 
@@ -146,16 +146,16 @@ static void build_wanted(void *argument) {
     if (program_hold(card, &card->workshop->wanted, &held, NULL) == CONV_OK)
         store_let_go(card, held);
     gpu_leave(card);
-    ledger_lock();
+    global_lock();
     card->workshop->is_building = false;
-    ledger_unlock();
+    global_unlock();
 }
 
 void program_missed(gpu *card, const recipe *source, double code_size, double lost_ms) {
     workshop *shop = card->workshop;
     uint64_t key = recipe_key(card, source);
     double setup_ms = program_setup_ms(card, source, code_size);
-    ledger_lock();
+    global_lock();
     struct loss *entry = &shop->losses[key % MOST_LOSSES];
     *entry = (struct loss){key, lost_ms + (entry->key == key ? entry->ms : 0)};
     bool is_due = setup_ms > 0 && entry->ms >= setup_ms && !shop->is_building;
@@ -164,10 +164,10 @@ void program_missed(gpu *card, const recipe *source, double code_size, double lo
         shop->wanted = *source;
         entry->ms = 0;
     }
-    ledger_unlock();
-    if (!is_due || errand_start(&shop->builder, build_wanted, card))
+    global_unlock();
+    if (!is_due || background_task_start(&shop->builder, build_wanted, card))
         return;
-    ledger_lock();
+    global_lock();
     shop->is_building = false;
-    ledger_unlock();
+    global_unlock();
 }

@@ -1,6 +1,6 @@
 #include "gpu/sources.h"
 
-#include "base/embed.h"
+#include "os/embed.h"
 
 EMBED_FILE(dialect_source, "kernels/dialect.h");
 EMBED_FILE(frame_source, "kernels/frame.h");

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/machine.h"
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/reader.h"
+#include "os/machine.h"
 
 static conv_status check_shape(image_reader *reader, int64_t page_channels, conv_error *error) {
     const image_page *page = reader_page(reader);

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/machine.h"
 #include "core/image.h"
 #include "io/frames.h"
 #include "io/reader.h"
 #include "io/writer.h"
+#include "os/machine.h"
 
 bool image_file_recognized(const char *path) {
     struct stat status;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/machine.h"
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/frames.h"
@@ -11,6 +10,7 @@
 #include "io/metadata/update.h"
 #include "io/spool.h"
 #include "io/upright.h"
+#include "os/machine.h"
 
 enum { SHORTEST_SIGNATURE = 4 };
 

@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/machine.h"
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/fit.h"
 #include "io/metadata/fits_header.h"
 #include "io/metadata/xmp.h"
+#include "os/machine.h"
 
 #define CONVERSION_BYTES (64 * KIB)
 

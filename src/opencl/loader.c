@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
-#include "base/fork.h"
+#include "os/fork.h"
 
 static _Atomic(void *) library;
 static atomic_uint opened_in; /* a fork generation */

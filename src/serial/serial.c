@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/numbers.h"
 #include "base/timing.h"
+#include "os/clock.h"
+#include "os/machine.h"
 #include "serial/reference.h"
 
 #define DEVICE_NAME "plain C on one CPU core"

@@ -108,7 +108,7 @@ def test_an_interrupt_leaves_the_old_file_and_no_litter(name):
 
 
 @pytest.mark.parametrize("ending", ["signal", "cut short", "whole"])
-def test_a_draft_that_needs_a_name_does_not_outlast_the_run(ending, monkeypatch):
+def test_an_unfinished_file_that_needs_a_name_does_not_outlast_the_run(ending, monkeypatch):
     monkeypatch.setenv("CONV_FAULTY_NO_PROC", "1")
     with half_fed(ROOT / "build/release/faulty-conv") as process:
         assert [name[:6] for name in os.listdir()] == [".conv-"]

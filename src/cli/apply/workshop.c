@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/machine.h"
 #include "base/numbers.h"
+#include "os/machine.h"
 
 /* The process may take 16 MB beyond the cap. Its code and libraries leave this much of that to the
  * files' buffers, so that the library usually gets the whole cap, and its figures are the user's.

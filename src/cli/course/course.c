@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
@@ -11,6 +10,7 @@
 #include "cli/messages.h"
 #include "course/serialConv.h"
 #include "io/format.h"
+#include "os/clock.h"
 
 enum { CALLS_LEFT_OUT = 3 }; /* of the fastest, and of the slowest */
 

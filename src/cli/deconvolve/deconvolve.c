@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "cli/apply/batch.h"
 #include "cli/commands.h"
 #include "cli/deconvolve/store.h"
@@ -11,6 +10,7 @@
 #include "engine/context.h"
 #include "filter/filter.h"
 #include "io/filter_file.h"
+#include "os/clock.h"
 
 /* Of the memory cap, for each of the input and the output. */
 enum { STORES_PER_CAP = 8 };

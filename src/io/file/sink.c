@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "core/image.h"
+#include "io/file/atomic_file.h"
 #include "io/file/descriptor.h"
-#include "io/file/draft.h"
 
 enum { BUFFER_BYTES = 64 * KIB, MOST_LINKS = 40 };
 
@@ -20,15 +20,15 @@ enum { BUFFER_BYTES = 64 * KIB, MOST_LINKS = 40 };
 #define MOST_HELD_IN_MEMORY (32 * MIB)
 
 struct sink {
-    draft *draft;
-    int stream; /* -1 when there is a draft instead */
+    atomic_file *file;
+    int stream; /* -1 when there is a file instead */
     /* A frame for a stream that has to seek waits in `held`, or in `scratch` if it outgrows that.
      */
     bool holds_frame;
     uint8_t *held;
     int64_t held_limit, held_size;
     int scratch;
-    int64_t origin; /* of this frame in the draft */
+    int64_t origin; /* of this frame in the atomic_file */
     int64_t position, size;
     int64_t buffer_start, buffered;
     uint8_t buffer[BUFFER_BYTES];
@@ -82,7 +82,7 @@ static conv_status open_stream(sink *out, const char *path, conv_error *error) {
     return CONV_OK;
 }
 
-static conv_status open_draft(sink *out, const char *path, conv_error *error) {
+static conv_status open_file(sink *out, const char *path, conv_error *error) {
     char target[PATH_MAX];
     if (!follow_links(path, target))
         return cannot_write(error);
@@ -92,8 +92,8 @@ static conv_status open_draft(sink *out, const char *path, conv_error *error) {
     /* A rename would replace a read-only file, which its owner meant to protect. */
     if (access(target, W_OK) != 0 && errno != ENOENT)
         return cannot_write(error);
-    out->draft = draft_create(target);
-    if (!out->draft)
+    out->file = atomic_file_create(target);
+    if (!out->file)
         return FAIL(error, CONV_ERROR_DATA, "cannot write in its folder: %s", strerror(errno));
     return CONV_OK;
 }
@@ -105,7 +105,7 @@ conv_status sink_open(const char *path, sink **opened, conv_error *error) {
     memset(out, 0, offsetof(sink, buffer));
     out->stream = out->scratch = -1;
     conv_status status =
-        sink_is_stream(path) ? open_stream(out, path, error) : open_draft(out, path, error);
+        sink_is_stream(path) ? open_stream(out, path, error) : open_file(out, path, error);
     if (status == CONV_OK)
         *opened = out;
     else
@@ -114,7 +114,7 @@ conv_status sink_open(const char *path, sink **opened, conv_error *error) {
 }
 
 bool sink_has_stream(const sink *out) {
-    return !out->draft;
+    return !out->file;
 }
 
 void sink_allow_memory(sink *out, int64_t bytes) {
@@ -127,11 +127,11 @@ int64_t sink_memory_held(const sink *out) {
 
 /* The file that takes the writes, or -1 when they go to memory or straight to the stream. */
 static int seekable_file(const sink *out) {
-    return out->draft ? draft_descriptor(out->draft) : out->holds_frame ? out->scratch : -1;
+    return out->file ? atomic_file_descriptor(out->file) : out->holds_frame ? out->scratch : -1;
 }
 
 conv_status sink_allow_seeking(sink *out, conv_error *error) {
-    out->holds_frame = !out->draft;
+    out->holds_frame = !out->file;
     if (out->holds_frame && out->scratch < 0 && !out->held)
         out->held = calloc((size_t)out->held_limit + 1, 1);
     return !out->holds_frame || out->scratch >= 0 || out->held ? CONV_OK : OUT_OF_MEMORY(error);
@@ -169,8 +169,8 @@ static conv_status put(sink *out, int64_t offset, const void *data, int64_t size
                        conv_error *error) {
     if (!out->holds_frame) {
         bool written =
-            out->draft ? descriptor_write_all(seekable_file(out), out->origin + offset, data, size)
-                       : descriptor_write_all(out->stream, CURRENT_OFFSET, data, size);
+            out->file ? descriptor_write_all(seekable_file(out), out->origin + offset, data, size)
+                      : descriptor_write_all(out->stream, CURRENT_OFFSET, data, size);
         return written ? CONV_OK : cannot_write(error);
     }
     if (size == 0 || hold(out, offset, data, size))
@@ -240,7 +240,7 @@ conv_status sink_end_frame(sink *out, conv_error *error) {
     TRY(flush(out, error));
     if (out->holds_frame && !send_held_frame(out))
         return cannot_write(error);
-    out->origin += out->draft ? out->size : 0;
+    out->origin += out->file ? out->size : 0;
     out->position = out->size = out->buffer_start = 0;
     out->holds_frame = false;
     return CONV_OK;
@@ -248,13 +248,13 @@ conv_status sink_end_frame(sink *out, conv_error *error) {
 
 conv_status sink_commit(sink *out, conv_error *error) {
     TRY(sink_end_frame(out, error));
-    return !out->draft || draft_publish(out->draft) ? CONV_OK : cannot_write(error);
+    return !out->file || atomic_file_publish(out->file) ? CONV_OK : cannot_write(error);
 }
 
 void sink_close(sink *out) {
     if (!out)
         return;
-    draft_destroy(out->draft);
+    atomic_file_destroy(out->file);
     if (out->stream >= 0)
         close(out->stream);
     if (out->scratch >= 0)

@@ -5,14 +5,14 @@
 #include "base/error.h"
 #include "engine/session.h"
 
-typedef struct errand {
+typedef struct launch_request {
     const backend *owner;
     const kernel *code;
     const trial_band *filled;
     int lane;
     void *buffer; /* for the input; or NULL, to put it in the workspace after the output */
     void *pinned; /* for an output that is written in place; or NULL */
-} errand;
+} launch_request;
 
 static array bytes_at(void *base, int64_t offset, int64_t count, bool resident) {
     array row = {base, offset, resident, CONV_U8, .size = {count, 1, 1, 1, 1}};
@@ -28,12 +28,12 @@ static array moved_to(array view, const array *block) {
 }
 
 static conv_status launch_on_host(session *run, void *argument, conv_error *error) {
-    const errand *job = argument;
+    const launch_request *job = argument;
     return job->owner->launch(run, job->code, &job->filled->work, error);
 }
 
 static conv_status launch_on_device(session *run, void *argument, conv_error *error) {
-    const errand *job = argument;
+    const launch_request *job = argument;
     const own_memory *memory = job->owner->memory;
     const guarded *in = &job->filled->in, *out = &job->filled->out;
     run->lane = job->lane;
@@ -67,8 +67,8 @@ static void *pin_output(const bench *place, const guarded *out) {
     return NULL;
 }
 
-static conv_status hold_device(const bench *place, session *run, errand job, uint64_t *random,
-                               conv_error *failure) {
+static conv_status hold_device(const bench *place, session *run, launch_request job,
+                               uint64_t *random, conv_error *failure) {
     const own_memory *memory = place->owner->memory;
     const guarded *in = &job.filled->in, *out = &job.filled->out;
     run->lanes = random_int(random, 1, MOST_LANES);
@@ -95,7 +95,7 @@ conv_status launch_band(const bench *place, const kernel *code, const trial_band
     CHECK(original);
     memcpy(original, filled->in.view.base, bytes);
     session run = {.where = place->where, .may_clamp = code->task->may_clamp, .lanes = 1};
-    errand job = {.owner = place->owner, .code = code, .filled = filled};
+    launch_request job = {.owner = place->owner, .code = code, .filled = filled};
     uint64_t own_random = random_bits(random); /* so that every back end meets the same bands */
     conv_status status = place->owner->memory
                              ? hold_device(place, &run, job, &own_random, error)

@@ -1,6 +1,6 @@
 /* Surviving fork(), which copies locks and flags but not the threads that hold them. */
-#ifndef CONV_BASE_FORK_H
-#define CONV_BASE_FORK_H
+#ifndef CONV_OS_FORK_H
+#define CONV_OS_FORK_H
 
 /* Never 0, and greater in a child than it was in its parent. State that threads or a driver own
  * records this, and is abandoned when it differs. */
@@ -8,11 +8,11 @@ unsigned fork_generation(void);
 
 /* One lock for the whole process's brief bookkeeping. fork() takes it, so what it guards is whole
  * in the child. Hold it for moments, and call nothing that waits. */
-void ledger_lock(void);
-void ledger_unlock(void);
+void global_lock(void);
+void global_unlock(void);
 
-/* Gives up the lock until some thread calls ledger_announce(). */
-void ledger_await(void);
-void ledger_announce(void);
+/* Gives up the lock until some thread calls global_notify(). */
+void global_wait(void);
+void global_notify(void);
 
 #endif

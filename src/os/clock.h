@@ -1,6 +1,6 @@
 /* Wall-clock timing. */
-#ifndef CONV_BASE_CLOCK_H
-#define CONV_BASE_CLOCK_H
+#ifndef CONV_OS_CLOCK_H
+#define CONV_OS_CLOCK_H
 
 #include <time.h>
 

@@ -1,11 +1,11 @@
-#include "base/errand.h"
+#include "base/background_task.h"
 
 #include <signal.h>
 #include <stdlib.h>
 
-#include "base/fork.h"
+#include "os/fork.h"
 
-/* Under the ledger's lock. */
+/* Under the global lock. */
 static struct {
     int count;
     unsigned generation;
@@ -22,42 +22,42 @@ bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument) {
 
 /* A driver or a compiler would crash if it were torn down under a task. */
 static void await_all(void) {
-    ledger_lock();
+    global_lock();
     while (running.generation == fork_generation() && running.count > 0)
-        ledger_await();
-    ledger_unlock();
+        global_wait();
+    global_unlock();
 }
 
 static void await_all_at_exit(void) {
     atexit(await_all);
 }
 
-static void end(errand *work) {
-    ledger_lock();
+static void end(background_task *work) {
+    global_lock();
     work->running_in = 0;
     running.count--;
-    ledger_announce();
-    ledger_unlock();
+    global_notify();
+    global_unlock();
 }
 
 static void *run(void *argument) {
-    errand *work = argument;
+    background_task *work = argument;
     work->task(work->argument);
     end(work);
     return NULL;
 }
 
-bool errand_start(errand *work, void (*task)(void *argument), void *argument) {
+bool background_task_start(background_task *work, void (*task)(void *argument), void *argument) {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     pthread_once(&registered, await_all_at_exit);
-    ledger_lock();
+    global_lock();
     bool is_free = work->running_in != fork_generation();
     if (is_free) {
-        *work = (errand){task, argument, fork_generation()};
+        *work = (background_task){task, argument, fork_generation()};
         running.count = running.generation == fork_generation() ? running.count + 1 : 1;
         running.generation = fork_generation();
     }
-    ledger_unlock();
+    global_unlock();
     if (!is_free)
         return false;
     pthread_t thread;
@@ -69,9 +69,9 @@ bool errand_start(errand *work, void (*task)(void *argument), void *argument) {
     return started;
 }
 
-void errand_await(errand *work) {
-    ledger_lock();
+void background_task_wait(background_task *work) {
+    global_lock();
     while (work->running_in == fork_generation())
-        ledger_await();
-    ledger_unlock();
+        global_wait();
+    global_unlock();
 }

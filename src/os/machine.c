@@ -1,10 +1,10 @@
-#include "base/machine.h"
+#include "os/machine.h"
 
 #include <math.h>
 #include <sched.h>
 #include <unistd.h>
 
-#include "base/cgroup.h"
+#include "os/cgroup.h"
 
 enum { CPU_SETS = 8 }; /* room for the most processors that Linux supports */
 

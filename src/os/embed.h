@@ -1,6 +1,6 @@
 /* Putting a file into the program. */
-#ifndef CONV_BASE_EMBED_H
-#define CONV_BASE_EMBED_H
+#ifndef CONV_OS_EMBED_H
+#define CONV_OS_EMBED_H
 
 /* Defines `const char name[]`: the file's bytes and a zero. The path is from the project's root,
  * and the makefile must name the file as a prerequisite. */

@@ -1,4 +1,4 @@
-#include "base/cgroup.h"
+#include "os/cgroup.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* What this process may use of the machine. */
-#ifndef CONV_BASE_MACHINE_H
-#define CONV_BASE_MACHINE_H
+#ifndef CONV_OS_MACHINE_H
+#define CONV_OS_MACHINE_H
 
 #include <stdint.h>
 

@@ -1,21 +1,21 @@
-/* Work on a thread of its own, off the caller's path. An errand starts as zeros. */
-#ifndef CONV_BASE_ERRAND_H
-#define CONV_BASE_ERRAND_H
+/* Work on a thread of its own, off the caller's path. It starts as zeros. */
+#ifndef CONV_BASE_BACKGROUND_TASK_H
+#define CONV_BASE_BACKGROUND_TASK_H
 
 #include <pthread.h>
 #include <stdbool.h>
 
-typedef struct errand {
+typedef struct background_task {
     void (*task)(void *argument);
     void *argument;
     unsigned running_in; /* a fork_generation(), or 0 */
-} errand;
+} background_task;
 
 /* False, and nothing happens, if its last task is still running or no thread can start. The process
  * waits for the task before it exits. */
-bool errand_start(errand *work, void (*task)(void *argument), void *argument);
+bool background_task_start(background_task *work, void (*task)(void *argument), void *argument);
 
-void errand_await(errand *work);
+void background_task_wait(background_task *work);
 
 /* pthread_create() for a thread that takes none of the program's signals. */
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument);

@@ -1,6 +1,6 @@
-/* Where the file system allows it, a draft has no name until it is whole, so that not even SIGKILL
+/* Where the file system allows it, a file has no name until it is whole, so that not even SIGKILL
  * leaves litter. Elsewhere it has a hidden name, which a list keeps for the signal handler. */
-#include "io/file/draft.h"
+#include "io/file/atomic_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,14 +18,14 @@
 
 #define OWN_DESCRIPTORS "/proc/self/fd"
 
-struct draft {
-    draft *next_named;
+struct atomic_file {
+    atomic_file *next_named;
     int descriptor;
     bool named;
     char path[PATH_MAX], hidden_path[PATH_MAX + 32];
 };
 
-static draft *named_drafts;
+static atomic_file *named_files;
 static atomic_flag list_in_use = ATOMIC_FLAG_INIT;
 
 /* A handler may not take a mutex, so this waits by polling. */
@@ -47,8 +47,8 @@ static void unlock_list(const sigset_t *before) {
     pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
-/* Gives the draft its hidden name, and creates it first if it is not yet open. */
-static bool take_hidden_name(draft *file, mode_t mode) {
+/* Gives the file its hidden name, and creates it first if it is not yet open. */
+static bool take_hidden_name(atomic_file *file, mode_t mode) {
     sigset_t before;
     lock_list(&before);
     if (file->descriptor < 0) {
@@ -60,17 +60,17 @@ static bool take_hidden_name(draft *file, mode_t mode) {
         file->named = linkat(AT_FDCWD, link, AT_FDCWD, file->hidden_path, AT_SYMLINK_FOLLOW) == 0;
     }
     if (file->named) {
-        file->next_named = named_drafts;
-        named_drafts = file;
+        file->next_named = named_files;
+        named_files = file;
     }
     unlock_list(&before);
     return file->named;
 }
 
-static void forget_hidden_name(draft *file) {
+static void forget_hidden_name(atomic_file *file) {
     sigset_t before;
     lock_list(&before);
-    draft **link = &named_drafts;
+    atomic_file **link = &named_files;
     while (*link != file)
         link = &(*link)->next_named;
     *link = file->next_named;
@@ -78,7 +78,7 @@ static void forget_hidden_name(draft *file) {
     unlock_list(&before);
 }
 
-static bool open_beside_path(draft *file, mode_t mode) {
+static bool open_beside_path(atomic_file *file, mode_t mode) {
     const char *slash = strrchr(file->path, '/');
     int folder_length = slash ? (int)(slash - file->path) + 1 : 0;
     char folder[PATH_MAX + 1];
@@ -102,8 +102,8 @@ static void inherit_access(int descriptor, const struct stat *old) {
     fchmod(descriptor, mode);
 }
 
-draft *draft_create(const char *path) {
-    draft *file = calloc(1, sizeof *file);
+atomic_file *atomic_file_create(const char *path) {
+    atomic_file *file = calloc(1, sizeof *file);
     if (!file)
         return NULL;
     file->descriptor = -1;
@@ -119,18 +119,18 @@ draft *draft_create(const char *path) {
     return file;
 }
 
-int draft_descriptor(const draft *file) {
+int atomic_file_descriptor(const atomic_file *file) {
     return file->descriptor;
 }
 
 /* After a power cut, a rename may have reached the disk without the data. A new file is spared the
  * wait, since nothing is lost with it. */
-static bool secure_replacement(const draft *file) {
+static bool secure_replacement(const atomic_file *file) {
     return access(file->path, F_OK) != 0 || fsync(file->descriptor) == 0 || errno == EINVAL ||
            errno == ENOTSUP;
 }
 
-bool draft_publish(draft *file) {
+bool atomic_file_publish(atomic_file *file) {
     if (!secure_replacement(file))
         return false;
     if (!file->named && !take_hidden_name(file, 0))
@@ -144,7 +144,7 @@ bool draft_publish(draft *file) {
     return true;
 }
 
-void draft_destroy(draft *file) {
+void atomic_file_destroy(atomic_file *file) {
     if (!file)
         return;
     if (file->descriptor >= 0)
@@ -156,8 +156,8 @@ void draft_destroy(draft *file) {
     free(file);
 }
 
-void draft_abandon_all(void) {
+void atomic_file_abandon_all(void) {
     take_list();
-    for (const draft *file = named_drafts; file; file = file->next_named)
+    for (const atomic_file *file = named_files; file; file = file->next_named)
         unlink(file->hidden_path);
 }

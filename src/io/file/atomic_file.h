@@ -1,23 +1,23 @@
 /* A file that takes its name only once it is whole. Functions leave a failure's cause in errno. */
-#ifndef CONV_IO_FILE_DRAFT_H
-#define CONV_IO_FILE_DRAFT_H
+#ifndef CONV_IO_FILE_ATOMIC_FILE_H
+#define CONV_IO_FILE_ATOMIC_FILE_H
 
 #include <stdbool.h>
 
-typedef struct draft draft;
+typedef struct atomic_file atomic_file;
 
 /* Starts the file that will be, or replace, `path`, with the owner and permissions of what is there
  * now. `path` is not a symbolic link. Returns NULL on failure. */
-draft *draft_create(const char *path);
+atomic_file *atomic_file_create(const char *path);
 
-int draft_descriptor(const draft *file);
-bool draft_publish(draft *file);
+int atomic_file_descriptor(const atomic_file *file);
+bool atomic_file_publish(atomic_file *file);
 
 /* Removes the file unless it was published. */
-void draft_destroy(draft *file);
+void atomic_file_destroy(atomic_file *file);
 
 /* For the handler of a signal that ends the process: removes every unpublished file and stalls
  * any thread that would make another. */
-void draft_abandon_all(void);
+void atomic_file_abandon_all(void);
 
 #endif

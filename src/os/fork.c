@@ -1,0 +1,37 @@
+#include "os/fork.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static unsigned generation = 1;
+
+unsigned fork_generation(void) {
+    return generation;
+}
+
+void global_lock(void) {
+    pthread_mutex_lock(&mutex);
+}
+
+void global_unlock(void) {
+    pthread_mutex_unlock(&mutex);
+}
+
+void global_wait(void) {
+    pthread_cond_wait(&changed, &mutex);
+}
+
+void global_notify(void) {
+    pthread_cond_broadcast(&changed);
+}
+
+static void begin_child(void) {
+    generation++;
+    pthread_cond_init(&changed, NULL);
+    global_unlock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(global_lock, global_unlock, begin_child);
+}

@@ -30,7 +30,7 @@ typedef struct settings {
     nodata_choice nodata;
     bool verify, verbose;
 
-    const char *output, *format, *list_file, *axes; /* or NULL */
+    const char *output, *format, *list_file, *axes, *image; /* or NULL */
     int type;
     int quality; /* or 0 */
     int effort;  /* a compression_effort */
@@ -39,7 +39,7 @@ typedef struct settings {
     conv_deconvolve_options deconvolve; /* only the members that a plan lacks */
 
     /* The course run's */
-    const char *input;
+    const char *input, *solution; /* or NULL */
     bool version;
 
     /* conv bench's */

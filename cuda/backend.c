@@ -86,7 +86,8 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
     return usable ? count : 0;
 }
 
-/* The lanes are blocking streams, so conv_run() follows the caller's work on the default stream. */
+/* The queues are blocking streams, so conv_run() follows the caller's work on the default stream.
+ */
 static conv_status make_queues(gpu *card, size_t *free_memory, conv_error *error) {
     for (int i = 0; i < GPU_QUEUES; i++) {
         CUstream stream = NULL;
@@ -115,8 +116,8 @@ static conv_status start(cuda_gpu *cuda, int number, conv_error *error) {
     return gpu_start(&cuda->card, (int64_t)free_memory, error);
 }
 
-static void close_device(device *where) {
-    cuda_gpu *cuda = (cuda_gpu *)where;
+static void close_device(device *device) {
+    cuda_gpu *cuda = (cuda_gpu *)device;
     if (cuda->context) {
         gpu_enter(&cuda->card);
         driver.cuCtxSynchronize(); /* callers' streams may still run our kernels */

@@ -6,12 +6,12 @@ EMBED_FILE(tensor_source, "cuda/tensor.cuh");
 EMBED_FILE(tensor_bytes_source, "cuda/tensor_bytes.cu");
 EMBED_FILE(tensor_halves_source, "cuda/tensor_halves.cu");
 
-const char *tensor_refusal(const gpu *card, const problem *task) {
+const char *tensor_refusal(const gpu *card, const problem *problem) {
     if (card->tensor_shared_bytes == 0)
         return "it needs a GPU of compute capability 8.0 or later";
-    if (task->reproducible)
+    if (problem->reproducible)
         return "only the direct algorithm is reproducible, since the others reorder the sum";
-    if (problem_divides(task))
+    if (problem_divides(problem))
         return "it is too rough where few pixels are valid or opaque to divide by their weight";
     return NULL;
 }

@@ -8,28 +8,29 @@
 enum { TILE_PIXELS = 256, BLOCK = 16, MOST_SIDE = 127 };
 
 static void write_bands(const design *made, void *data) {
-    weight_split split = tensor_split(made->task->filter, made->task->scale);
-    tensor_fill_bands(&made->task->filter->trimmed, &split, data);
+    weight_split split = tensor_split(made->problem->filter, made->problem->scale);
+    tensor_fill_bands(&made->problem->filter->trimmed, &split, data);
 }
 
-static design design_bytes(const gpu *card, const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    if (tensor_refusal(card, task))
-        return REFUSED(tensor_refusal(card, task));
-    if (task->in_type != CONV_U8 || filter->width > MOST_SIDE || filter->height > MOST_SIDE)
+static design design_bytes(const gpu *card, const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    if (tensor_refusal(card, problem))
+        return REFUSED(tensor_refusal(card, problem));
+    if (problem->in_type != CONV_U8 || filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("it takes only 8-bit images and filters up to 127x127");
-    weight_split split = tensor_split(task->filter, task->scale);
-    if (split.parts == 0 || !design_can_use_unit(task, split.unit))
+    weight_split split = tensor_split(problem->filter, problem->scale);
+    if (split.parts == 0 || !design_can_use_unit(problem, split.unit))
         return REFUSED("24 bits a weight would not keep the error bound");
 
     int steps = tensor_window_steps(filter), lead = tensor_window_lead(filter);
-    gpu_shape shape = gpu_shape_for(card, TENSOR_BYTES, task, split.parts * steps);
+    gpu_shape shape = gpu_shape_for(card, TENSOR_BYTES, problem, split.parts * steps);
     int height = shape.rows * shape.down;
     int64_t pitch =
         round_up(lead % BLOCK + TILE_PIXELS - BAND_OUTPUTS + steps * BAND_WINDOW, BLOCK);
     int64_t planes = pitch * (height + filter->height - 1) + BLOCK;
-    int64_t outputs = (int64_t)TILE_PIXELS * height * type_size(task->out_type);
-    int64_t shared_bytes = task->channels == 1 ? planes : task->channels * max64(planes, outputs);
+    int64_t outputs = (int64_t)TILE_PIXELS * height * type_size(problem->out_type);
+    int64_t shared_bytes =
+        problem->channels == 1 ? planes : problem->channels * max64(planes, outputs);
     if (shared_bytes > card->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
@@ -37,10 +38,10 @@ static design design_bytes(const gpu *card, const problem *task) {
                               .files = {runs_source, tensor_source, tensor_bytes_source}},
                    .data_size = tensor_bands_size(filter, &split),
                    .write_data = write_bands};
-    design_outline(&made, task, TILE_RUN,
-                   (gpu_tiling){.width = TILE_PIXELS * task->channels,
+    design_outline(&made, problem, TILE_RUN,
+                   (gpu_tiling){.width = TILE_PIXELS * problem->channels,
                                 .height = height,
-                                .threads = WARP * shape.down * task->channels,
+                                .threads = WARP * shape.down * problem->channels,
                                 .shared_bytes = (int)shared_bytes,
                                 .unit = split.unit},
                    shape.registers);
@@ -53,9 +54,9 @@ static design design_bytes(const gpu *card, const problem *task) {
     recipe_define(&made.source, "PITCH", (int)pitch);
 
     made.tiles.instructions =
-        PRODUCT_COST * steps * filter->height * split.parts + design_finishing(task);
+        PRODUCT_COST * steps * filter->height * split.parts + design_finishing(problem);
     made.unaligned_slowdown = 1.65;
-    made.passes = task->channels == 1 ? 1.3 : 1.5;
+    made.passes = problem->channels == 1 ? 1.3 : 1.5;
     made.code_size = 3.0 * shape.rows * filter->height * split.parts + 2500;
     return made;
 }

@@ -18,32 +18,32 @@ static size_t bands_size(const stencil *filter) {
 
 /* The bands, their unit, and the weights themselves. */
 static void write_bands(const design *made, void *data) {
-    const stencil *filter = &made->task->filter->trimmed;
+    const stencil *filter = &made->problem->filter->trimmed;
     float *floats = (float *)((char *)data + bands_size(filter));
     half_fill_bands(filter, data);
     floats[0] = ldexpf(1, half_split_for(filter).exponent);
     memcpy(floats + 1, filter->weights, (size_t)stencil_volume(filter) * sizeof(float));
 }
 
-static design design_halves(const gpu *card, const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    if (tensor_refusal(card, task))
-        return REFUSED(tensor_refusal(card, task));
+static design design_halves(const gpu *card, const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    if (tensor_refusal(card, problem))
+        return REFUSED(tensor_refusal(card, problem));
     if (filter->width > LARGEST_HALF_SIDE || filter->height > LARGEST_HALF_SIDE)
         return REFUSED("it takes filters up to 41x41, or 127x127 for an 8-bit image");
     half_split split = half_split_for(filter);
     if (abs(split.exponent) > MOST_WEIGHT_EXPONENT)
         return REFUSED("the weights are too large or too small");
-    if (task->filter->whole &&
-        (split.has_low || analysis_magnitude(task->filter) < LEAST_WHOLE_MAGNITUDE))
+    if (problem->filter->whole &&
+        (split.has_low || analysis_magnitude(problem->filter) < LEAST_WHOLE_MAGNITUDE))
         return REFUSED("it could not keep the sums of these whole weights exact");
 
-    gpu_shape shape = gpu_shape_for(card, TENSOR_HALVES, task, 0);
+    gpu_shape shape = gpu_shape_for(card, TENSOR_HALVES, problem, 0);
     int blocks = half_window_blocks(filter), height = shape.rows * shape.down;
-    int warps = shape.down * task->channels;
+    int warps = shape.down * problem->channels;
     int plane = (TILE_PIXELS + HALF_BLOCK * (blocks - 1)) *
                 (height + (int)round_up(filter->height, 1 + blocks % 2) - 1);
-    int shared_bytes = task->channels * (plane + 2 * warps) * (int)sizeof(float);
+    int shared_bytes = problem->channels * (plane + 2 * warps) * (int)sizeof(float);
     if (shared_bytes > card->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
@@ -52,8 +52,8 @@ static design design_halves(const gpu *card, const problem *task) {
                    .data_size =
                        bands_size(filter) + (size_t)(1 + stencil_volume(filter)) * sizeof(float),
                    .write_data = write_bands};
-    design_outline(&made, task, TILE_RUN,
-                   (gpu_tiling){.width = TILE_PIXELS * task->channels,
+    design_outline(&made, problem, TILE_RUN,
+                   (gpu_tiling){.width = TILE_PIXELS * problem->channels,
                                 .height = height,
                                 .threads = WARP * warps,
                                 .shared_bytes = shared_bytes},
@@ -65,8 +65,8 @@ static design design_halves(const gpu *card, const problem *task) {
     recipe_define(&made.source, "HAS_LOW_WEIGHTS", split.has_low);
 
     int products = (split.has_low ? 3 : 2) * half_band_count(filter);
-    double staging = (task->channels == 1 ? 30 : 65) + 14.0 * plane / (TILE_PIXELS * height);
-    made.tiles.instructions = PRODUCT_COST * products + staging + design_finishing(task);
+    double staging = (problem->channels == 1 ? 30 : 65) + 14.0 * plane / (TILE_PIXELS * height);
+    made.tiles.instructions = PRODUCT_COST * products + staging + design_finishing(problem);
     made.unaligned_slowdown = 1.3;
     made.passes = 1.1;
     made.code_size = 8.0 * shape.rows * filter->height + 2000;

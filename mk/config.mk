@@ -26,7 +26,9 @@ $(BUILD)/parts: FORCE
 	@[ "$$PARTS" = "$$(cat $@ 2>/dev/null)" ] || \
 	    printf '%s' "$$PARTS" | tee $@ | tr '|' '\n' | sed '2,$$s/^ */left out /' >&2
 
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+# A variable may be named after its type. Clang's -Wshadow allows that, and GCC's needs `=local`.
+SHADOW := $(shell $(CC) -Wshadow=local -Werror -E - </dev/null >/dev/null 2>&1 && echo =local)
+WARNINGS := -Wall -Wextra -Wshadow$(SHADOW) -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
             $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 PREPROCESSOR_FLAGS := -Isrc -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120

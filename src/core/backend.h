@@ -2,14 +2,14 @@
 #ifndef CONV_CORE_BACKEND_H
 #define CONV_CORE_BACKEND_H
 
-#include "core/band.h"
+#include "core/operands.h"
 #include "core/problem.h"
 #include "core/step.h"
 
 enum {
     DEFAULT_DEVICE = -1,
     ANY_GPU = -2, /* the default if it is a GPU; a driver for anything else is not even loaded */
-    MOST_LANES = 3
+    MOST_QUEUES = 3
 };
 
 /* The first member of each back end's own state for an open device. */
@@ -21,54 +21,54 @@ typedef struct device {
 
 typedef struct cost {
     double setup_ms; /* of prepare(), as things stand */
-    double run_ms;   /* of the band, with the device's threads, without transfers */
+    double run_ms;   /* of one launch, with the device's threads, without transfers */
     int64_t layout;  /* anything else that prepare() should know, such as a transform's size */
 } cost;
 
 typedef struct variant variant;
 
-/* A variant for one problem. It serves bands of any size. */
+/* A variant for one problem. It serves operands of any size. */
 typedef struct kernel {
     const variant *variant;
-    const problem *task; /* outlives the kernel */
-    int64_t layout;      /* from its cost */
+    const problem *problem; /* outlives the kernel */
+    int64_t layout;         /* from its cost */
     void *prepared;
 } kernel;
 
-/* One piece of code that filters a band. The planner takes the cheapest that does not refuse, and
- * the conformance test runs them all. In refusal() and estimate(), the band has no samples; the
- * low bits of its offsets are those of the real addresses. */
+/* One piece of code that filters arrays. The planner takes the cheapest that does not refuse, and
+ * the conformance test runs them all. In refusal() and estimate(), the operands have no samples;
+ * the low bits of their offsets are those of the real addresses. */
 struct variant {
     const char *name;
     conv_algorithm algorithm;
     unsigned serves; /* WITH_ bits: it is never offered a problem that needs any other */
     /* Optional. Why it cannot serve, as a phrase that lives for ever, or NULL. */
-    const char *(*refusal)(const device *where, const problem *task, const band *work);
-    cost (*estimate)(const device *where, const problem *task, const band *work);
-    /* Optional. Sets code->prepared. It may run beside launches, and must not hold them up while it
-     * compiles. After a failure, the planner takes another variant. */
-    conv_status (*prepare)(device *where, kernel *code, conv_error *error);
+    const char *(*refusal)(const device *device, const problem *problem, const operands *operands);
+    cost (*estimate)(const device *device, const problem *problem, const operands *operands);
+    /* Optional. Sets kernel->prepared. It may run beside launches, and must not hold them up while
+     * it compiles. After a failure, the planner takes another variant. */
+    conv_status (*prepare)(device *device, kernel *kernel, conv_error *error);
     /* Work that uses the kernel may still be queued on a caller's stream. */
-    void (*release)(device *where, void *prepared);
+    void (*release)(device *device, void *prepared);
     /* Optional. Told how long a run took beyond this variant's time, for want of preparing it. */
-    void (*passed_over)(device *where, const problem *task, double lost_ms);
+    void (*passed_over)(device *device, const problem *problem, double lost_ms);
     const void *method; /* the back end's own functions for it */
 };
 
-/* One run's hold on a device. Work is queued on lanes: in order within each, and side by side among
- * them. Only wait() and end() have to wait. Host back ends have one lane, and work at once. */
+/* One run's hold on a device. Work goes into queues: in order within each, and side by side among
+ * them. Only wait() and end() have to wait. Host back ends have one queue, and work at once. */
 typedef struct session {
-    device *where;
-    bool on_stream; /* the one lane is `stream`, the caller's, which may be capturing a graph */
+    device *device;
+    bool on_stream; /* the one queue is `stream`, the caller's, which may be capturing a graph */
     void *stream;
     bool may_clamp; /* false when `clamped` is sure to stay 0, or is not wanted */
-    int lanes;
-    int64_t lane_bytes; /* may be 0 */
+    int queue_count;
+    int64_t workspace_bytes; /* may be 0 */
 
-    void *workspace[MOST_LANES]; /* from begin(): the base of arrays that last until end() */
-    int lane;                    /* the engine sets this before it queues work */
-    int64_t clamped;             /* from end() */
-    void *state;                 /* the back end's own */
+    void *workspace[MOST_QUEUES]; /* from begin(): the base of arrays that last until end() */
+    int queue;                    /* the engine sets this before it queues work */
+    int64_t clamped;              /* from end() */
+    void *state;                  /* the back end's own */
 } session;
 
 /* What only a back end with memory of its own has. */
@@ -76,27 +76,28 @@ typedef struct own_memory {
     double start_ms; /* of open() */
     /* Roughly, to move this many bytes, counting both ways. */
     double (*transfer_ms)(int64_t bytes);
-    /* The bytes, both ways, of each of the pieces in which two host arrays should travel. */
-    int64_t (*piece_bytes)(device *where, const array *in, const array *out);
+    /* The bytes, both ways, of each of the tiles in which two host arrays should travel. */
+    int64_t (*tile_bytes)(device *device, const array *in, const array *out);
 
     /* Between a host array with any strides and one of its size and type, with packed rows, in the
-     * lane's workspace or a buffer. The host's samples are in use until wait() or end(). */
-    conv_status (*upload)(session *run, const array *from, const array *to, conv_error *error);
-    conv_status (*download)(session *run, const array *from, const array *to, conv_error *error);
-    conv_status (*wait)(session *run, conv_error *error); /* for the current lane */
+     * queue's workspace or a buffer. The host's samples are in use until wait() or end(). */
+    conv_status (*upload)(session *session, const array *from, const array *to, conv_error *error);
+    conv_status (*download)(session *session, const array *from, const array *to,
+                            conv_error *error);
+    conv_status (*wait)(session *session, conv_error *error); /* for the current queue */
 
     /* Optional. Whether kernels do best to write this host array where it lies. They then take it
      * as a resident one. */
-    bool (*writes_in_place)(device *where, const array *out);
+    bool (*writes_in_place)(device *device, const array *out);
     /* Optional, for CONV_MEMORY_CUDA. The device that holds all of an array; fails if none does. */
     conv_status (*locate)(const array *view, int *number, conv_error *error);
 
     /* Resident buffers that outlast a session. Not called inside one. */
-    conv_status (*allocate)(device *where, int64_t bytes, void **base, conv_error *error);
-    void (*free)(device *where, void *base);
+    conv_status (*allocate)(device *device, int64_t bytes, void **base, conv_error *error);
+    void (*free)(device *device, void *base);
     /* Host memory that travels fastest. */
-    conv_status (*pin)(device *where, size_t bytes, void **data, conv_error *error);
-    void (*unpin)(device *where, void *data);
+    conv_status (*pin)(device *device, size_t bytes, void **data, conv_error *error);
+    void (*unpin)(device *device, void *data);
 } own_memory;
 
 typedef struct backend {
@@ -111,27 +112,28 @@ typedef struct backend {
     /* Fills up to `capacity` devices and counts them all; explains in `why` when there are none. */
     int (*list)(conv_device *devices, int capacity, conv_error *why);
     conv_status (*open)(int number, thread_pool *pool, device **opened, conv_error *error);
-    void (*close)(device *where);
+    void (*close)(device *device);
     /* Optional. The same device, with the same kernels, as one thread of its pool has it. */
-    device *(*thread_alone)(device *where, int thread);
+    device *(*thread_alone)(device *device, int thread);
 
     /* Optional. Makes step() ready, under the same terms as a variant's prepare(). */
-    conv_status (*prepare_steps)(device *where, bool precise, conv_error *error);
+    conv_status (*prepare_steps)(device *device, bool precise, conv_error *error);
     /* One step over this many samples, which moves this many bytes. */
-    double (*step_ms)(const device *where, int64_t samples, int64_t bytes);
+    double (*step_ms)(const device *device, int64_t samples, int64_t bytes);
     /* The workspace in which a piece of work runs best: small enough for a cache, or large enough
      * to fill the device. */
-    int64_t (*workspace_bytes)(const device *where);
+    int64_t (*workspace_bytes)(const device *device);
 
     /* After begin() succeeds, the same thread calls end(), whatever else fails. Unless the session
-     * is on a stream, end() waits for every lane. */
-    conv_status (*begin)(session *run, conv_error *error);
-    conv_status (*launch)(session *run, const kernel *code, const band *work, conv_error *error);
-    conv_status (*step)(session *run, const pointwise *work, conv_error *error);
-    conv_status (*end)(session *run, conv_error *error);
+     * is on a stream, end() waits for every queue. */
+    conv_status (*begin)(session *session, conv_error *error);
+    conv_status (*launch)(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error);
+    conv_status (*step)(session *session, const pointwise *work, conv_error *error);
+    conv_status (*end)(session *session, conv_error *error);
 
     /* Sets copy_ms, for so many bytes, and peak_gflops. Not called inside a session. */
-    conv_status (*measure)(device *where, int64_t bytes, conv_timings *timings, conv_error *error);
+    conv_status (*measure)(device *device, int64_t bytes, conv_timings *timings, conv_error *error);
 } backend;
 
 #endif

@@ -1,20 +1,20 @@
 #include "core/problem.h"
 
-unsigned problem_needs(const problem *task) {
-    const analysis *filter = task->filter;
+unsigned problem_needs(const problem *problem) {
+    const analysis *filter = problem->filter;
     return (filter->trimmed.depth > 1 ? WITH_DEPTH : 0) |
-           (task->in_type == CONV_F64 ? WITH_DOUBLES : 0) | (filter->members > 1 ? WITH_BANK : 0) |
-           (filter->magnitude ? WITH_MAGNITUDE : 0) |
+           (problem->in_type == CONV_F64 ? WITH_DOUBLES : 0) |
+           (filter->members > 1 ? WITH_BANK : 0) | (filter->magnitude ? WITH_MAGNITUDE : 0) |
            (filter->trimmed.weights ? 0 : WITH_TERMS_ONLY) |
-           (task->in_type == CONV_I16 || task->out_type == CONV_I16 ? WITH_SIGNED : 0);
+           (problem->in_type == CONV_I16 || problem->out_type == CONV_I16 ? WITH_SIGNED : 0);
 }
 
-const char *problem_separable_refusal(const problem *task, int most_terms) {
-    if (task->reproducible)
+const char *problem_separable_refusal(const problem *problem, int most_terms) {
+    if (problem->reproducible)
         return "only the direct algorithm is reproducible, since the others reorder the sum";
-    if (task->filter->term_count == 0 || task->filter->term_count > most_terms)
+    if (problem->filter->term_count == 0 || problem->filter->term_count > most_terms)
         return "the filter is not one column times one row";
-    if (problem_divides(task) && !task->filter->terms_are_close)
+    if (problem_divides(problem) && !problem->filter->terms_are_close)
         return "the filter is only nearly separable, too roughly to skip clear or missing pixels";
     return NULL;
 }

@@ -44,16 +44,16 @@ enum {
     WITH_SIGNED = 1 << 5      /* i16 in or out, without alpha; for all variants or none */
 };
 
-unsigned problem_needs(const problem *task);
+unsigned problem_needs(const problem *problem);
 
 /* Whether colour is divided by the last channel's sum. No weight is then negative, nor any sample
  * of that channel. Each sum's error must be small beside that divisor, however small it is, and a
  * divisor with no tap on a positive sample must be exactly 0. */
-static inline bool problem_divides(const problem *task) {
-    return task->alpha == ALPHA_WEIGHTED || task->divided_later;
+static inline bool problem_divides(const problem *problem) {
+    return problem->alpha == ALPHA_WEIGHTED || problem->divided_later;
 }
 
 /* Why passes along each axis cannot serve the problem with at most `most_terms` terms, or NULL. */
-const char *problem_separable_refusal(const problem *task, int most_terms);
+const char *problem_separable_refusal(const problem *problem, int most_terms);
 
 #endif

@@ -106,7 +106,7 @@ static void write_list(tap_list *list, int64_t index, const void *argument) {
     taps_end(list, SUM_ENDS);
 }
 
-conv_status block_line_prepare(const device *where, const problem *task, const block_line *line,
+conv_status block_line_prepare(const device *device, const problem *problem, const block_line *line,
                                void **lists, conv_error *error) {
     matrices *made = malloc(sizeof *made + sizeof(float) * NODES * NODES * line->far_blocks);
     if (!made)
@@ -117,8 +117,8 @@ conv_status block_line_prepare(const device *where, const problem *task, const b
         coarse_write_basis(&coarse, made->basis);
         coarse_write_couplings(&coarse, NODES * NODES, made->couplings);
     }
-    conv_status status =
-        taps_prepare((tap_source){where, task, write_list, made}, list_count(line), lists, error);
+    conv_status status = taps_prepare((tap_source){device, problem, write_list, made},
+                                      list_count(line), lists, error);
     free(made);
     return status;
 }

@@ -51,7 +51,7 @@ double block_line_steps(const block_line *line);
 int64_t block_line_bytes(const block_line *line);
 
 /* Release with taps_release(). */
-conv_status block_line_prepare(const device *where, const problem *task, const block_line *line,
+conv_status block_line_prepare(const device *device, const problem *problem, const block_line *line,
                                void **lists, conv_error *error);
 
 #endif

@@ -67,8 +67,8 @@ static int64_t strip_bytes(void) {
 }
 
 /* The whole device comes first in an array, then what each thread has alone. */
-static device *thread_alone(device *where, int thread) {
-    return &((cpu_device *)where)[1 + thread].base;
+static device *thread_alone(device *device, int thread) {
+    return &((cpu_device *)device)[1 + thread].base;
 }
 
 static conv_status open_device(int index, thread_pool *pool, device **opened, conv_error *error) {
@@ -91,40 +91,41 @@ static conv_status open_device(int index, thread_pool *pool, device **opened, co
     return CONV_OK;
 }
 
-static void close_device(device *where) {
-    cpu_device *cpu = (cpu_device *)where;
-    for (int k = 0; k <= pool_threads(where->pool); k++) {
+static void close_device(device *device) {
+    cpu_device *cpu = (cpu_device *)device;
+    for (int k = 0; k <= pool_threads(device->pool); k++) {
         spare_give(&cpu[k].workspace, NULL);
         spare_give(&cpu[k].scratch, NULL);
     }
     free(cpu);
 }
 
-static double step_ms(const device *where, int64_t samples, int64_t bytes) {
+static double step_ms(const device *device, int64_t samples, int64_t bytes) {
     return ((double)samples * STEP_SAMPLE_NS + (double)bytes * STEP_BYTE_NS) /
-           pool_threads(where->pool) / 1e6;
+           pool_threads(device->pool) / 1e6;
 }
 
-static int64_t workspace_bytes(const device *where) {
-    return pool_threads(where->pool) * WORKSPACE_BYTES_PER_THREAD;
+static int64_t workspace_bytes(const device *device) {
+    return pool_threads(device->pool) * WORKSPACE_BYTES_PER_THREAD;
 }
 
-static conv_status begin(session *run, conv_error *error) {
-    run->clamped = 0;
-    run->workspace[0] = NULL;
-    if (run->lane_bytes == 0)
+static conv_status begin(session *session, conv_error *error) {
+    session->clamped = 0;
+    session->workspace[0] = NULL;
+    if (session->workspace_bytes == 0)
         return CONV_OK;
-    run->workspace[0] =
-        spare_take(&((cpu_device *)run->where)->workspace, run->lane_bytes, 2 * run->lane_bytes);
-    return run->workspace[0] ? CONV_OK : OUT_OF_MEMORY(error);
+    session->workspace[0] = spare_take(&((cpu_device *)session->device)->workspace,
+                                       session->workspace_bytes, 2 * session->workspace_bytes);
+    return session->workspace[0] ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
-static conv_status launch(session *run, const kernel *code, const band *work, conv_error *error) {
-    const strip_method *how = code->variant->method;
-    return (how->launch ? how->launch : grid_launch)(run, code, work, error);
+static conv_status launch(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error) {
+    const strip_method *how = kernel->variant->method;
+    return (how->launch ? how->launch : grid_launch)(session, kernel, operands, error);
 }
 
-static conv_status take_step(session *run, const pointwise *work, conv_error *error) {
+static conv_status take_step(session *session, const pointwise *work, conv_error *error) {
     (void)error;
     static step_rows_fn *const builds[][2] = {
         {step_rows_in_floats, step_rows_in_doubles},
@@ -133,20 +134,20 @@ static conv_status take_step(session *run, const pointwise *work, conv_error *er
         {avx512_step_rows, avx512_step_rows_in_doubles},
 #endif
     };
-    run->clamped +=
-        step_run_with(builds[level_of(run->where)->rank][work->precise], run->where->pool, work);
+    session->clamped += step_run_with(builds[level_of(session->device)->rank][work->precise],
+                                      session->device->pool, work);
     return CONV_OK;
 }
 
-static conv_status end(session *run, conv_error *error) {
+static conv_status end(session *session, conv_error *error) {
     (void)error;
-    if (run->workspace[0])
-        spare_give(&((cpu_device *)run->where)->workspace, run->workspace[0]);
+    if (session->workspace[0])
+        spare_give(&((cpu_device *)session->device)->workspace, session->workspace[0]);
     return CONV_OK;
 }
 
 typedef struct trial {
-    const device *where;
+    const device *device;
     array from, to;
     double operations; /* of one thread */
 } trial;
@@ -155,32 +156,33 @@ static conv_status time_copy(void *argument, double *ms, conv_error *error) {
     (void)error;
     const trial *copy = argument;
     double start = clock_ms();
-    array_copy(copy->where->pool, &copy->from, &copy->to);
+    array_copy(copy->device->pool, &copy->from, &copy->to);
     *ms = clock_ms() - start;
     return CONV_OK;
 }
 
 static void exercise(void *argument, int thread) {
     trial *arithmetic = argument;
-    double operations = level_of(arithmetic->where)->exercise(EXERCISE_STEPS);
+    double operations = level_of(arithmetic->device)->exercise(EXERCISE_STEPS);
     if (thread == 0)
         arithmetic->operations = operations;
 }
 
 static conv_status time_arithmetic(void *argument, double *ms, conv_error *error) {
     (void)error;
-    thread_pool *pool = ((trial *)argument)->where->pool;
+    thread_pool *pool = ((trial *)argument)->device->pool;
     double start = clock_ms();
     pool_run(pool, pool_threads(pool), exercise, argument);
     *ms = clock_ms() - start;
     return CONV_OK;
 }
 
-static conv_status measure(device *where, int64_t bytes, conv_timings *timings, conv_error *error) {
-    trial work = {.where = where};
+static conv_status measure(device *device, int64_t bytes, conv_timings *timings,
+                           conv_error *error) {
+    trial work = {.device = device};
     double arithmetic_ms;
     TRY(timing_median(time_arithmetic, &work, &arithmetic_ms, error));
-    timings->peak_gflops = work.operations * pool_threads(where->pool) / arithmetic_ms / 1e6;
+    timings->peak_gflops = work.operations * pool_threads(device->pool) / arithmetic_ms / 1e6;
 
     int64_t width = min64(bytes, COPY_ROW_BYTES);
     array both = {.type = CONV_U8, .size = {width, divide_up(bytes, width), 1, 1, 2}};

@@ -13,13 +13,13 @@ typedef struct cpu_device {
     spare_memory workspace, scratch;
 } cpu_device;
 
-static inline const simd_level *level_of(const device *where) {
-    return ((const cpu_device *)where)->simd;
+static inline const simd_level *level_of(const device *device) {
+    return ((const cpu_device *)device)->simd;
 }
 
 /* The same level's loops in the problem's arithmetic. */
-static inline const simd_level *level_for(const device *where, const problem *task) {
-    return task->in_type == CONV_F64 ? level_of(where)->doubles : level_of(where);
+static inline const simd_level *level_for(const device *device, const problem *problem) {
+    return problem->in_type == CONV_F64 ? level_of(device)->doubles : level_of(device);
 }
 
 #endif

@@ -35,8 +35,8 @@ typedef struct grid {
     int64_t scratch_bytes;                         /* for each thread */
 } grid;
 
-footprint footprint_of_passing_rows(const problem *task, int64_t layout) {
-    (void)task, (void)layout;
+footprint footprint_of_passing_rows(const problem *problem, int64_t layout) {
+    (void)problem, (void)layout;
     return (footprint){.rows = PASSING_ROWS};
 }
 
@@ -44,35 +44,35 @@ static int64_t bytes_of(const array *view) {
     return array_samples(view) * type_size(view->type);
 }
 
-static int64_t strip_count(const grid *cuts, const band *work) {
-    return cuts->counts[AXIS_X] * cuts->counts[AXIS_Y] * cuts->counts[AXIS_Z] * work->out.items;
+static int64_t strip_count(const grid *cuts, const operands *operands) {
+    return cuts->counts[AXIS_X] * cuts->counts[AXIS_Y] * cuts->counts[AXIS_Z] * operands->out.items;
 }
 
-static bool is_far(const band *work) {
-    return bytes_of(&work->in) + bytes_of(&work->out) > CACHED_BYTES;
+static bool is_far(const operands *operands) {
+    return bytes_of(&operands->in) + bytes_of(&operands->out) > CACHED_BYTES;
 }
 
 static strip strip_of(const assignment *job) {
-    return (strip){.task = job->task,
-                   .simd = level_for(job->where, job->task),
+    return (strip){.problem = job->problem,
+                   .simd = level_for(job->device, job->problem),
                    .layout = job->layout,
-                   .work = *job->work,
-                   .looks_ahead = is_far(job->work),
-                   .is_huge = bytes_of(&job->work->out) >= HUGE_BYTES};
+                   .operands = *job->operands,
+                   .looks_ahead = is_far(job->operands),
+                   .is_huge = bytes_of(&job->operands->out) >= HUGE_BYTES};
 }
 
 static int64_t scratch_bytes(const assignment *job, const grid *cuts) {
     strip part = strip_of(job);
-    memcpy(part.work.out.size, cuts->size, sizeof cuts->size);
+    memcpy(part.operands.out.size, cuts->size, sizeof cuts->size);
     strip_begin(&part);
     job->how->reserve(&part);
     return part.scratch.used;
 }
 
 static int useful_threads(const assignment *job) {
-    double work = (double)array_samples(&job->work->out) *
-                  (double)(job->task->filter->tap_count + OVERHEAD_TAPS);
-    return (int)fmin(pool_threads(job->where->pool), ceil(work / TAP_SAMPLES_PER_THREAD));
+    double work = (double)array_samples(&job->operands->out) *
+                  (double)(job->problem->filter->tap_count + OVERHEAD_TAPS);
+    return (int)fmin(pool_threads(job->device->pool), ceil(work / TAP_SAMPLES_PER_THREAD));
 }
 
 /* Cuts an axis into about `count` equal parts of whole steps. */
@@ -84,11 +84,11 @@ static void cut(grid *cuts, const array *out, int axis, int64_t count) {
 
 /* The largest strips whose rows, or pages, stay in the cache. */
 static void fit_cache(const assignment *job, grid *cuts) {
-    const stencil *filter = &job->task->filter->trimmed;
-    const array *out = &job->work->out;
+    const stencil *filter = &job->problem->filter->trimmed;
+    const array *out = &job->operands->out;
     const footprint *held = &cuts->held;
-    int64_t pixel_bytes = (int64_t)level_for(job->where, job->task)->real_size * out->channels;
-    int64_t widest = ((const cpu_device *)job->where)->strip_bytes / (pixel_bytes * held->rows);
+    int64_t pixel_bytes = (int64_t)level_for(job->device, job->problem)->real_size * out->channels;
+    int64_t widest = ((const cpu_device *)job->device)->strip_bytes / (pixel_bytes * held->rows);
     int64_t lowest = max64(filter->height, 4 * (int64_t)TILE_ROWS);
     if (held->pages)
         widest = min64(widest, SLAB_BYTES / (pixel_bytes * held->pages * lowest));
@@ -103,22 +103,22 @@ static void fit_cache(const assignment *job, grid *cuts) {
 
 /* Halves the strips until every thread has room, or else drops threads. */
 static void fit_memory(const assignment *job, grid *cuts) {
-    int64_t memory = job->work->memory - cuts->held.prepared_bytes;
+    int64_t memory = job->operands->memory - cuts->held.prepared_bytes;
     while ((cuts->scratch_bytes = scratch_bytes(job, cuts)) * cuts->threads > memory) {
         bool is_narrowest = cuts->size[AXIS_X] <= cuts->steps[AXIS_X];
         bool may_lower = cuts->held.pages && cuts->size[AXIS_Y] > cuts->steps[AXIS_Y];
         if (is_narrowest && !may_lower)
             break;
         int axis = is_narrowest ? AXIS_Y : AXIS_X;
-        cut(cuts, &job->work->out, axis, 2 * cuts->counts[axis]);
+        cut(cuts, &job->operands->out, axis, 2 * cuts->counts[axis]);
     }
     cuts->threads = (int)min64(cuts->threads, max64(memory, 0) / cuts->scratch_bytes);
 }
 
 /* Each strip loads its halo again, so more strips than threads are made only from long ones. */
 static void fit_threads(const assignment *job, int axis, int64_t side, grid *cuts) {
-    const array *out = &job->work->out;
-    int64_t others = strip_count(cuts, job->work) / cuts->counts[axis];
+    const array *out = &job->operands->out;
+    int64_t others = strip_count(cuts, job->operands) / cuts->counts[axis];
     int64_t plenty = (int64_t)cuts->threads * STRIPS_PER_THREAD;
     int64_t count = min64(out->size[axis] / (HALOS_PER_STRIP * side), divide_up(plenty, others));
     count = max64(max64(count, cuts->counts[axis]), divide_up(cuts->threads, others));
@@ -129,10 +129,10 @@ static void fit_threads(const assignment *job, int axis, int64_t side, grid *cut
 }
 
 static grid divide(const assignment *job) {
-    const stencil *filter = &job->task->filter->trimmed;
-    grid cuts = {.held = job->how->footprint(job->task, job->layout),
+    const stencil *filter = &job->problem->filter->trimmed;
+    grid cuts = {.held = job->how->footprint(job->problem, job->layout),
                  .threads = useful_threads(job)};
-    cuts.steps[AXIS_X] = level_for(job->where, job->task)->tile_samples;
+    cuts.steps[AXIS_X] = level_for(job->device, job->problem)->tile_samples;
     cuts.steps[AXIS_Y] = TILE_ROWS;
     cuts.steps[AXIS_Z] = filter->depth > 1 ? TILE_ROWS : 1;
     fit_cache(job, &cuts);
@@ -141,10 +141,10 @@ static grid divide(const assignment *job) {
         fit_threads(job, AXIS_Y, filter->height, &cuts);
         if (filter->depth > 1)
             fit_threads(job, AXIS_Z, filter->depth, &cuts);
-        if (strip_count(&cuts, job->work) < cuts.threads)
-            fit_threads(job, AXIS_X, job->work->out.width, &cuts);
+        if (strip_count(&cuts, job->operands) < cuts.threads)
+            fit_threads(job, AXIS_X, job->operands->out.width, &cuts);
     }
-    cuts.threads = (int)min64(cuts.threads, strip_count(&cuts, job->work));
+    cuts.threads = (int)min64(cuts.threads, strip_count(&cuts, job->operands));
     return cuts;
 }
 
@@ -155,14 +155,14 @@ const char *grid_refusal(assignment job) {
 }
 
 double grid_ms(assignment job, effort each) {
-    const problem *task = job.task;
-    const simd_level *simd = level_for(job.where, task);
-    const stencil *filter = &task->filter->trimmed;
-    const array *out = &job.work->out;
+    const problem *problem = job.problem;
+    const simd_level *simd = level_for(job.device, problem);
+    const stencil *filter = &problem->filter->trimmed;
+    const array *out = &job.operands->out;
     const grid cuts = divide(&job);
-    const int64_t samples = round_up(cuts.size[AXIS_X] * task->channels, simd->tile_samples);
+    const int64_t samples = round_up(cuts.size[AXIS_X] * problem->channels, simd->tile_samples);
     const double vectors = (double)samples / simd->lanes;
-    const double padded = vectors + (double)(filter->width - 1) * task->channels / simd->lanes;
+    const double padded = vectors + (double)(filter->width - 1) * problem->channels / simd->lanes;
 
     /* Rows and pages of one column of strips. */
     double rows =
@@ -172,8 +172,8 @@ double grid_ms(assignment job, effort each) {
     double deep = pages + (double)cuts.counts[AXIS_Z] * (filter->depth - 1);
 
     double transfer = each.keeps_bytes ? 1 : TRANSFER_STEPS;
-    double loads = each.per_input_row + transfer + type_size(task->in_type);
-    double stores = each.per_output_row + transfer + type_size(task->out_type);
+    double loads = each.per_input_row + transfer + type_size(problem->in_type);
+    double stores = each.per_output_row + transfer + type_size(problem->out_type);
     double steps = (loads * padded + each.per_tall_row * vectors) * tall * deep +
                    (each.per_wide_row * padded + each.per_deep_row * vectors) * rows * deep +
                    stores * vectors * rows * pages;
@@ -181,12 +181,12 @@ double grid_ms(assignment job, effort each) {
         (steps * simd->step_ns + ROW_NS * tall * deep) * (double)(cuts.counts[AXIS_X] * out->items);
     if (!cuts.held.pages && cuts.held.rows > PASSING_ROWS &&
         cuts.held.rows * samples * (int64_t)simd->real_size >
-            ((const cpu_device *)job.where)->strip_bytes)
+            ((const cpu_device *)job.device)->strip_bytes)
         ns *= SPILLING_FACTOR;
     /* Arithmetic and the wait for memory overlap, but not wholly. */
-    if (is_far(job.work))
+    if (is_far(job.operands))
         ns = hypot(ns, FAR_BYTE_NS * (double)array_samples(out) *
-                           (type_size(task->in_type) + type_size(task->out_type)));
+                           (type_size(problem->in_type) + type_size(problem->out_type)));
     return ns / (double)max64(cuts.threads, 1) / 1e6;
 }
 
@@ -201,26 +201,26 @@ typedef struct shared_work {
 static strip strip_at(const shared_work *shared, int64_t index) {
     const grid *cuts = &shared->cuts;
     strip part = strip_of(&shared->job);
-    band *work = &part.work;
+    operands *operands = &part.operands;
     for (int axis = 0; axis < FILTER_AXES; index /= cuts->counts[axis++]) {
         int64_t first = index % cuts->counts[axis] * cuts->size[axis];
-        *work =
-            band_slice(*work, axis, first, min64(cuts->size[axis], work->out.size[axis] - first));
+        *operands = operands_slice(*operands, axis, first,
+                                   min64(cuts->size[axis], operands->out.size[axis] - first));
     }
-    if (part.task->filter->trimmed.depth == 1) {
-        work->in = array_slice(work->in, AXIS_Z, work->front, 1);
-        work->front = 0;
+    if (part.problem->filter->trimmed.depth == 1) {
+        operands->in = array_slice(operands->in, AXIS_Z, operands->front, 1);
+        operands->front = 0;
     }
-    work->in = array_slice(work->in, AXIS_ITEM, index, 1);
-    work->out = array_slice(work->out, AXIS_ITEM, index, 1);
-    part.member = band_member(work, index);
+    operands->in = array_slice(operands->in, AXIS_ITEM, index, 1);
+    operands->out = array_slice(operands->out, AXIS_ITEM, index, 1);
+    part.member = operands_member(operands, index);
     return part;
 }
 
 static void filter_strips(void *argument, int thread) {
     shared_work *shared = argument;
     char *scratch = shared->scratch + thread * shared->cuts.scratch_bytes;
-    int64_t count = strip_count(&shared->cuts, shared->job.work), clamped = 0;
+    int64_t count = strip_count(&shared->cuts, shared->job.operands), clamped = 0;
     /* Threads that took tiny strips one at a time would spend longer on sharing them. */
     const int64_t share = divide_up(count, max64(shared->cuts.threads, 1) * TURNS_PER_THREAD);
     int64_t index = atomic_fetch_add(&shared->next_strip, share);
@@ -239,18 +239,19 @@ static void filter_strips(void *argument, int thread) {
     shared->clamped += clamped;
 }
 
-conv_status grid_launch(session *run, const kernel *code, const band *work, conv_error *error) {
-    spare_memory *spare = &((cpu_device *)run->where)->scratch;
-    shared_work shared = {
-        .job = {code->variant->method, run->where, code->task, work, code->layout},
-        .prepared = code->prepared};
+conv_status grid_launch(session *session, const kernel *kernel, const operands *operands,
+                        conv_error *error) {
+    spare_memory *spare = &((cpu_device *)session->device)->scratch;
+    shared_work shared = {.job = {kernel->variant->method, session->device, kernel->problem,
+                                  operands, kernel->layout},
+                          .prepared = kernel->prepared};
     shared.cuts = divide(&shared.job);
     int threads = (int)max64(shared.cuts.threads, 1);
-    shared.scratch = spare_take(spare, threads * shared.cuts.scratch_bytes, work->memory);
+    shared.scratch = spare_take(spare, threads * shared.cuts.scratch_bytes, operands->memory);
     if (!shared.scratch)
         return OUT_OF_MEMORY(error);
-    pool_run(run->where->pool, threads, filter_strips, &shared);
+    pool_run(session->device->pool, threads, filter_strips, &shared);
     spare_give(spare, shared.scratch);
-    run->clamped += shared.clamped;
+    session->clamped += shared.clamped;
     return CONV_OK;
 }

@@ -14,20 +14,21 @@ typedef struct footprint {
 
 /* The `method` of a CPU variant. `layout` is its cost's. */
 typedef struct strip_method {
-    footprint (*footprint)(const problem *task, int64_t layout);
+    footprint (*footprint)(const problem *problem, int64_t layout);
     /* Takes from the strip's arena what filter() will, which a smaller strip never exceeds. */
     void (*reserve)(strip *part);
     void (*filter)(strip *part, const void *prepared);
     /* Instead of all the above, for a variant that shares out its work itself. */
-    conv_status (*launch)(session *run, const kernel *code, const band *work, conv_error *error);
+    conv_status (*launch)(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error);
 } strip_method;
 
 /* A method at work on a band. */
 typedef struct assignment {
     const strip_method *how;
-    const device *where;
-    const problem *task;
-    const band *work;
+    const device *device;
+    const problem *problem;
+    const operands *operands;
     int64_t layout;
 } assignment;
 
@@ -42,7 +43,7 @@ typedef struct effort {
 } effort;
 
 /* For a method that keeps no rows. */
-footprint footprint_of_passing_rows(const problem *task, int64_t layout);
+footprint footprint_of_passing_rows(const problem *problem, int64_t layout);
 
 /* The effort of code that the level does not speed up. */
 static inline double steps_of_ns(const simd_level *simd, double ns_per_sample) {
@@ -54,6 +55,7 @@ const char *grid_refusal(assignment job);
 
 double grid_ms(assignment job, effort each);
 
-conv_status grid_launch(session *run, const kernel *code, const band *work, conv_error *error);
+conv_status grid_launch(session *session, const kernel *kernel, const operands *operands,
+                        conv_error *error);
 
 #endif

@@ -7,12 +7,12 @@
 #include "cpu/lookahead.h"
 #include "cpu/row_taps.h"
 
-enum { MOST_LANES_IN_VECTOR = 16 };
+enum { MOST_LANES = 16 };
 
 /* Up to TILE_ROWS rows of output, and how sums become their samples. */
 typedef struct target {
     /* NULL for scratch, which takes the sums as they are and has room for whole tiles. */
-    const problem *task;
+    const problem *problem;
     int rows;
     int lead; /* see strip_align() */
     bool streams;
@@ -26,12 +26,12 @@ static inline target scratch_target(void *first_row, int64_t stride, int64_t sam
     return (target){.rows = TILE_ROWS, .samples = samples, .out = first_row, .out_stride = stride};
 }
 
-static inline bool only_scales(const problem *task) {
-    return task->alpha == ALPHA_ABSENT && !task->absolute && task->bias == 0;
+static inline bool only_scales(const problem *problem) {
+    return problem->alpha == ALPHA_ABSENT && !problem->absolute && problem->bias == 0;
 }
 
-static inline bool stores_plain_reals(const problem *task) {
-    return type_is_float(task->out_type) && only_scales(task);
+static inline bool stores_plain_reals(const problem *problem) {
+    return type_is_float(problem->out_type) && only_scales(problem);
 }
 
 /* What 16-bit sums are multiplied by to divide them, in units of 2^-15. */
@@ -59,7 +59,7 @@ typedef struct simd_level {
     void (*copy)(const void *from, int64_t bytes, void *to);
     /* Turns sums into output samples as the reference does, and counts the clamped ones. `in` is
      * the input under `out`. */
-    int64_t (*store)(const problem *task, const void *sums, const void *in, int64_t count,
+    int64_t (*store)(const problem *problem, const void *sums, const void *in, int64_t count,
                      void *out);
     /* Sums the taps over `rows`, from sample `first` of each, and counts the clamped samples. */
     int64_t (*filter)(const tap_list *taps, void *const *rows, int64_t first, const target *to,

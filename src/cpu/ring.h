@@ -5,8 +5,8 @@
 #include "cpu/strip.h"
 
 /* The input rows under a filter's page at TILE_ROWS rows of output. */
-static inline int ring_height(const problem *task) {
-    return task->filter->trimmed.height + TILE_ROWS - 1;
+static inline int ring_height(const problem *problem) {
+    return problem->filter->trimmed.height + TILE_ROWS - 1;
 }
 
 /* The rows that leave its start come back at its end. */

@@ -14,22 +14,22 @@ void *arena_take(arena *scratch, int64_t count, size_t size) {
 }
 
 void strip_begin(strip *part) {
-    const stencil *filter = &part->task->filter->trimmed;
-    int64_t first = part->work.left - filter->anchor_x;
-    int64_t count = part->work.out.width + filter->width - 1;
+    const stencil *filter = &part->problem->filter->trimmed;
+    int64_t first = part->operands.left - filter->anchor_x;
+    int64_t count = part->operands.out.width + filter->width - 1;
     part->before = min64(max64(-first, 0), count);
-    part->after = min64(max64(first + count - part->work.in.width, 0), count - part->before);
+    part->after = min64(max64(first + count - part->operands.in.width, 0), count - part->before);
     part->inside = count - part->before - part->after;
     part->first_inside = part->inside ? first + part->before : 0;
 
-    if (!type_is_float(part->task->in_type))
+    if (!type_is_float(part->problem->in_type))
         part->gathered = arena_take(&part->scratch, strip_padded_samples(part) + CACHE_LINE,
-                                    (size_t)type_size(part->task->in_type));
+                                    (size_t)type_size(part->problem->in_type));
     part->border_columns = arena_take(&part->scratch, count, sizeof(int32_t));
     for (int64_t k = 0; part->border_columns && k < part->before + part->after; k++) {
         int64_t column = first + (k < part->before ? k : k + part->inside);
         part->border_columns[k] =
-            (int32_t)border_fold(part->task->border, column, part->work.in.width);
+            (int32_t)border_fold(part->problem->border, column, part->operands.in.width);
     }
 }
 
@@ -45,9 +45,9 @@ strip strip_columns_of(const strip *part, int64_t first, int64_t count) {
 }
 
 void strip_align(strip *part) {
-    const array *out = &part->work.out;
+    const array *out = &part->operands.out;
     const int64_t size = (int64_t)part->simd->real_size, vector = size * part->simd->lanes;
-    if (!stores_plain_reals(part->task) || out->stride % vector != 0 ||
+    if (!stores_plain_reals(part->problem) || out->stride % vector != 0 ||
         (out->depth > 1 && out->page_stride % vector != 0) ||
         strip_samples(part) < (int64_t)FEWEST_LED_TILES * part->simd->tile_samples)
         return;
@@ -88,18 +88,18 @@ static char *pixel_at(const array *view, int64_t x, int64_t y, int64_t z) {
 
 /* These two give NULL in a zero border. */
 static const char *input_page(const strip *part, int64_t z) {
-    const band *work = &part->work;
-    z += work->front - part->task->filter->trimmed.anchor_z;
-    z = border_fold(part->task->border, z, work->in.depth);
-    return z == OUTSIDE ? NULL : pixel_at(&work->in, 0, 0, z);
+    const operands *operands = &part->operands;
+    z += operands->front - part->problem->filter->trimmed.anchor_z;
+    z = border_fold(part->problem->border, z, operands->in.depth);
+    return z == OUTSIDE ? NULL : pixel_at(&operands->in, 0, 0, z);
 }
 
 static const char *input_row(const strip *part, int64_t y, int64_t z) {
-    const band *work = &part->work;
+    const operands *operands = &part->operands;
     const char *page = input_page(part, z);
-    y += work->top - part->task->filter->trimmed.anchor_y;
-    y = border_fold(part->task->border, y, work->in.height);
-    return page && y != OUTSIDE ? page + y * work->in.stride : NULL;
+    y += operands->top - part->problem->filter->trimmed.anchor_y;
+    y = border_fold(part->problem->border, y, operands->in.height);
+    return page && y != OUTSIDE ? page + y * operands->in.stride : NULL;
 }
 
 static inline void copy_pixels(const char *from, const int32_t *columns, int64_t count, size_t size,
@@ -122,7 +122,7 @@ static inline void repeat_pixel(const char *pixel, int64_t count, size_t size, c
 
 static inline void gather_gray(const strip *part, const char *from, const int32_t *columns,
                                int64_t count, size_t size, char *to) {
-    if (part->task->border == CONV_BORDER_EDGE)
+    if (part->problem->border == CONV_BORDER_EDGE)
         repeat_pixel(from + columns[0] * size, count, size, to);
     else
         copy_pixels(from, columns, count, size, to);
@@ -149,7 +149,7 @@ bool strip_holds_border(const strip *part) {
 }
 
 void strip_fill_border(const strip *part, float *row) {
-    const int64_t channels = part->task->channels;
+    const int64_t channels = part->problem->channels;
     for (int64_t k = 0; k < part->before + part->after; k++) {
         const int64_t column = part->border_columns[k];
         const int64_t from = (column - part->first_inside + part->before) * channels;
@@ -161,7 +161,7 @@ void strip_fill_border(const strip *part, float *row) {
 
 void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row) {
     char *to = row;
-    int64_t size = pixel_size(&part->work.in);
+    int64_t size = pixel_size(&part->operands.in);
     const char *from = input_row(part, y, z);
     if (!from) {
         memset(to, 0, (size_t)((part->before + part->inside + part->after) * size));
@@ -175,19 +175,19 @@ void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row) {
 }
 
 void strip_load(const strip *part, int64_t y, int64_t z, void *row) {
-    const problem *task = part->task;
+    const problem *problem = part->problem;
     strip_load_raw(part, y, z, part->gathered ? part->gathered : row);
     if (part->gathered)
-        part->simd->widen(part->gathered, task->in_type, strip_padded_samples(part), row);
-    if (task->alpha == ALPHA_WEIGHTED)
-        part->simd->weight_by_alpha(row, task->channels, strip_padded_samples(part));
+        part->simd->widen(part->gathered, problem->in_type, strip_padded_samples(part), row);
+    if (problem->alpha == ALPHA_WEIGHTED)
+        part->simd->weight_by_alpha(row, problem->channels, strip_padded_samples(part));
 }
 
 const void *strip_inside_in_place(const strip *part, int64_t y, int64_t z) {
     const char *row = input_row(part, y, z);
-    if (!row || part->gathered || part->task->alpha == ALPHA_WEIGHTED)
+    if (!row || part->gathered || part->problem->alpha == ALPHA_WEIGHTED)
         return NULL;
-    return row + part->first_inside * pixel_size(&part->work.in);
+    return row + part->first_inside * pixel_size(&part->operands.in);
 }
 
 const void *strip_row_in_place(const strip *part, int64_t y, int64_t z) {
@@ -195,10 +195,10 @@ const void *strip_row_in_place(const strip *part, int64_t y, int64_t z) {
 }
 
 const void *strip_tiles_in_place(const strip *part, int64_t x, int64_t y, int64_t z) {
-    const array *in = &part->work.in;
+    const array *in = &part->operands.in;
     const int64_t size = pixel_size(in), first = x - part->before;
     const char *inside = strip_inside_in_place(part, y, z);
-    if (!inside || first < 0 || first + part->work.out.width > part->inside ||
+    if (!inside || first < 0 || first + part->operands.out.width > part->inside ||
         in->stride != array_row_bytes(in))
         return NULL;
     int64_t reach = (strip_samples(part) + part->simd->tile_samples) * type_size(in->type);
@@ -208,20 +208,21 @@ const void *strip_tiles_in_place(const strip *part, int64_t x, int64_t y, int64_
 
 void strip_load_pairs(const strip *part, int64_t y, int64_t z, void *row) {
     strip_load_raw(part, y, z, part->gathered);
-    part->simd->widen_to_pairs((const uint8_t *)part->gathered, part->task->channels,
+    part->simd->widen_to_pairs((const uint8_t *)part->gathered, part->problem->channels,
                                strip_padded_samples(part), row);
 }
 
 /* Only alpha is ever read there, and without it the output may lie outside the input. */
 static const char *input_under(const strip *part, int64_t y) {
-    const band *work = &part->work;
-    return part->task->alpha == ALPHA_ABSENT ? array_row(&work->in, 0)
-                                             : pixel_at(&work->in, work->left, work->top + y, 0);
+    const operands *operands = &part->operands;
+    return part->problem->alpha == ALPHA_ABSENT
+               ? array_row(&operands->in, 0)
+               : pixel_at(&operands->in, operands->left, operands->top + y, 0);
 }
 
 void strip_store(strip *part, int64_t y, int64_t z, const void *sums) {
-    part->clamped += part->simd->store(part->task, sums, input_under(part, y), strip_samples(part),
-                                       pixel_at(&part->work.out, 0, y, z));
+    part->clamped += part->simd->store(part->problem, sums, input_under(part, y),
+                                       strip_samples(part), pixel_at(&part->operands.out, 0, y, z));
 }
 
 static void fetch(const char *from, int64_t bytes) {
@@ -231,26 +232,26 @@ static void fetch(const char *from, int64_t bytes) {
 
 void strip_fetch_input(const strip *part, int64_t y, int64_t z) {
     const char *row = input_row(part, y, z);
-    int64_t size = pixel_size(&part->work.in);
+    int64_t size = pixel_size(&part->operands.in);
     if (row)
         fetch(row + part->first_inside * size, part->inside * size);
 }
 
 void strip_fetch_output(const strip *part, int64_t y, int64_t z) {
-    fetch(pixel_at(&part->work.out, 0, y, z), array_row_bytes(&part->work.out));
+    fetch(pixel_at(&part->operands.out, 0, y, z), array_row_bytes(&part->operands.out));
 }
 
 row_run strip_input_run(const strip *part, int64_t y, int64_t z, int64_t rows, int64_t calls) {
-    const band *work = &part->work;
-    const stencil *filter = &part->task->filter->trimmed;
-    int64_t top = work->top - filter->anchor_y;
-    int64_t end = min64(min64(y + rows, strip_input_rows(part)), work->in.height - top);
+    const operands *operands = &part->operands;
+    const stencil *filter = &part->problem->filter->trimmed;
+    int64_t top = operands->top - filter->anchor_y;
+    int64_t end = min64(min64(y + rows, strip_input_rows(part)), operands->in.height - top);
     y = max64(y, -top);
     const char *row = part->looks_ahead && y < end ? input_row(part, y, z) : NULL;
     if (!row || part->inside == 0)
         return (row_run){0};
-    int64_t size = pixel_size(&work->in);
-    return run_of_rows(row + part->first_inside * size, part->inside * size, work->in.stride,
+    int64_t size = pixel_size(&operands->in);
+    return run_of_rows(row + part->first_inside * size, part->inside * size, operands->in.stride,
                        end - y, calls);
 }
 
@@ -260,7 +261,7 @@ static int64_t rows_from(const array *out, int64_t y, int64_t z, int axis) {
 
 row_run strip_output_run(const strip *part, int64_t y, int64_t z, int axis, int64_t rows,
                          int64_t calls) {
-    const array *out = &part->work.out;
+    const array *out = &part->operands.out;
     if (!part->looks_ahead || part->streams || y >= out->height)
         return (row_run){0};
     return run_of_rows(pixel_at(out, 0, y, z), array_row_bytes(out), out->strides[axis],
@@ -274,14 +275,14 @@ int64_t strip_calls(const strip *part, const tap_list *taps, int64_t samples) {
 }
 
 target strip_target(const strip *part, int64_t y, int64_t z, int axis) {
-    const band *work = &part->work;
-    return (target){.task = part->task,
-                    .rows = (int)min64(TILE_ROWS, rows_from(&work->out, y, z, axis)),
+    const operands *operands = &part->operands;
+    return (target){.problem = part->problem,
+                    .rows = (int)min64(TILE_ROWS, rows_from(&operands->out, y, z, axis)),
                     .lead = part->lead,
                     .streams = part->streams,
                     .samples = strip_samples(part),
-                    .out = pixel_at(&work->out, 0, y, z),
+                    .out = pixel_at(&operands->out, 0, y, z),
                     .in = input_under(part, y),
-                    .out_stride = work->out.strides[axis],
-                    .in_stride = work->in.stride};
+                    .out_stride = operands->out.strides[axis],
+                    .in_stride = operands->in.stride};
 }

@@ -4,7 +4,7 @@
 #ifndef CONV_CPU_STRIP_H
 #define CONV_CPU_STRIP_H
 
-#include "core/band.h"
+#include "core/operands.h"
 #include "cpu/level.h"
 
 /* Hands out a thread's working memory. Without `memory` it only adds up the sizes. */
@@ -16,13 +16,13 @@ typedef struct arena {
 void *arena_take(arena *scratch, int64_t count, size_t size);
 
 typedef struct strip {
-    const problem *task;
+    const problem *problem;
     const simd_level *simd;
-    int64_t layout;   /* the kernel's */
-    band work;        /* `out` is the strip. One item, and under a 2-D filter one page. */
-    int64_t member;   /* of a bank */
-    bool looks_ahead; /* the band is too large for the core's own cache */
-    bool is_huge;     /* its output is too large for any */
+    int64_t layout;    /* the kernel's */
+    operands operands; /* `out` is the strip. One item, and under a 2-D filter one page. */
+    int64_t member;    /* of a bank */
+    bool looks_ahead;  /* the band is too large for the core's own cache */
+    bool is_huge;      /* its output is too large for any */
     arena scratch;
 
     int lead;     /* the samples before the first whole vector of each output row */
@@ -39,16 +39,16 @@ typedef struct strip {
 void strip_begin(strip *part);
 
 static inline int64_t strip_samples(const strip *part) {
-    return part->work.out.width * part->task->channels;
+    return part->operands.out.width * part->problem->channels;
 }
 
 /* The samples of a loaded row: the strip's own and those that the filter reaches beside it. */
 static inline int64_t strip_padded_samples(const strip *part) {
-    return (part->before + part->inside + part->after) * part->task->channels;
+    return (part->before + part->inside + part->after) * part->problem->channels;
 }
 
 static inline int64_t strip_input_rows(const strip *part) {
-    return part->work.out.height + part->task->filter->trimmed.height - 1;
+    return part->operands.out.height + part->problem->filter->trimmed.height - 1;
 }
 
 /* A strip that is good only for loading `count` of this one's padded pixels, from `first`. */

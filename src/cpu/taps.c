@@ -83,7 +83,7 @@ static void add_runs(tap_list *list, const patch *part, int x, int span, int top
         while (y < end && (weight_at(part, x, y) != 0 || weight_at(part, x + span - 1, y) != 0))
             y++;
         if (y > first)
-            begin_column(list, (part->left + x) * list->task->channels, part->top + first,
+            begin_column(list, (part->left + x) * list->problem->channels, part->top + first,
                          y - first);
         for (int k = first; k < y; k++)
             append_tap(list, weight_at(part, x, k), span == 2 ? weight_at(part, x + 1, k) : 0);
@@ -92,7 +92,7 @@ static void add_runs(tap_list *list, const patch *part, int x, int span, int top
 
 /* A tall patch is cut into even bands of the heights that the level has code for. */
 void taps_add(tap_list *list, patch part) {
-    int channels = list->task->channels;
+    int channels = list->problem->channels;
     int span = list->form == TAP_WORDS || (list->form == TAP_BYTES && channels == 1) ? 2 : 1;
     int64_t bands = divide_up(part.height, list->simd->tallest_column);
     list->spacing = span * channels;
@@ -115,10 +115,10 @@ void taps_add_row(tap_list *list, int top, const double weights[TILE_ROWS]) {
 }
 
 static tap_list write_list(tap_source from, int64_t index, tap_block *blocks, void *taps) {
-    tap_list list = {.simd = level_for(from.where, from.task),
-                     .task = from.task,
+    tap_list list = {.simd = level_for(from.device, from.problem),
+                     .problem = from.problem,
                      .longest_sum =
-                         from.task->in_type == CONV_F64 ? LONGEST_PRECISE_RUN : LONGEST_RUN,
+                         from.problem->in_type == CONV_F64 ? LONGEST_PRECISE_RUN : LONGEST_RUN,
                      .unit = 1,
                      .blocks = blocks,
                      .taps = taps};
@@ -150,8 +150,8 @@ conv_status taps_prepare(tap_source from, int64_t count, void **lists, conv_erro
     return CONV_OK;
 }
 
-void taps_release(device *where, void *lists) {
-    (void)where;
+void taps_release(device *device, void *lists) {
+    (void)device;
     for (tap_list *list = lists; list->blocks; list++)
         free(list->blocks);
     free(lists);

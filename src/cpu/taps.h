@@ -36,7 +36,7 @@ typedef struct tap_block {
 
 typedef struct tap_list {
     const struct simd_level *simd;
-    const problem *task;
+    const problem *problem;
     tap_form form;
     int longest_sum;
     double unit; /* what 1 in an integer tap stands for */
@@ -74,8 +74,8 @@ void taps_end(tap_list *list, tap_ending ending);
 typedef void tap_writer(tap_list *list, int64_t index, const void *argument);
 
 typedef struct tap_source {
-    const device *where;
-    const problem *task;
+    const device *device;
+    const problem *problem;
     tap_writer *write;
     const void *argument;
 } tap_source;
@@ -85,7 +85,7 @@ tap_list taps_count(tap_source from, int64_t index);
 
 /* Makes an array of lists, for a variant's prepare() and release(). */
 conv_status taps_prepare(tap_source from, int64_t count, void **lists, conv_error *error);
-void taps_release(device *where, void *lists);
+void taps_release(device *device, void *lists);
 
 /* The most that so many lists take, with so many taps among them. */
 static inline int64_t taps_bytes(int64_t lists, int64_t taps) {

@@ -45,7 +45,7 @@ conv_status context_open(conv_context *context, int backend_index, int number, s
     if (!place)
         return OUT_OF_MEMORY(error);
     if (once_begin(&place->opening)) {
-        place->status = owner->open(number, context->pool, &place->where, &place->why);
+        place->status = owner->open(number, context->pool, &place->device, &place->why);
         once_finish(&place->opening);
     }
     if (place->status != CONV_OK)
@@ -136,7 +136,7 @@ void conv_context_destroy(conv_context *context) {
     for (site *place; (place = context->sites); free(place)) {
         context->sites = place->next;
         if (place->opening.done && place->status == CONV_OK && !site_is_lost(place))
-            place->owner->close(place->where);
+            place->owner->close(place->device);
     }
     for (label *text; (text = context->labels); free(text))
         context->labels = text->next;

@@ -11,7 +11,7 @@ typedef struct site {
     const backend *owner;
     int number;
     once opening;
-    device *where; /* NULL after a failure */
+    device *device; /* NULL after a failure */
     conv_status status;
     conv_error why;
     atomic_bool is_shunned; /* it failed in a run, so `auto` leaves it alone */

@@ -20,7 +20,7 @@ typedef struct worker {
     execution *call;
     const schedule *booked;
     const backend *owner;
-    session *run;
+    session *session;
     job work;
     box part;
     bool copies_out;
@@ -29,30 +29,30 @@ typedef struct worker {
 
 /* A schedule sizes the workspace for a piece in no particular place, which none should outgrow. */
 static conv_status check_room(const worker *hand, conv_error *error) {
-    if (hand->base.space->peak > hand->booked->lane_bytes)
+    if (hand->base.space->peak > hand->booked->workspace_bytes)
         return FAIL(error, CONV_ERROR_UNSUPPORTED,
                     "a fault in conv: a piece outgrew its workspace");
     return CONV_OK;
 }
 
-static conv_status launch(walker *self, const route_pass *pass, const problem *task,
-                          const band *work, conv_error *error) {
-    (void)task;
+static conv_status launch(walker *self, const route_pass *pass, const problem *problem,
+                          const operands *operands, conv_error *error) {
+    (void)problem;
     const worker *hand = (worker *)self;
     TRY(check_room(hand, error));
-    return hand->owner->launch(hand->run, &pass->chosen->code, work, error);
+    return hand->owner->launch(hand->session, &pass->chosen->kernel, operands, error);
 }
 
 static conv_status take_step(walker *self, const pointwise *work, conv_error *error) {
     const worker *hand = (worker *)self;
     TRY(check_room(hand, error));
-    return hand->owner->step(hand->run, work, error);
+    return hand->owner->step(hand->session, work, error);
 }
 
 static conv_status upload(void *user, const window *from, const array *to, conv_error *error) {
     const worker *hand = user;
     TRY(check_room(hand, error));
-    return session_upload(hand->run, hand->owner, &from->samples, to, error);
+    return session_upload(hand->session, hand->owner, &from->samples, to, error);
 }
 
 static conv_verify extent_to_verify(const worker *hand) {
@@ -76,10 +76,10 @@ static conv_status fetch(const worker *hand, array *view, void **copy, conv_erro
     TRY(array_allocate(&host, error));
     *copy = host.base;
     host = planar ? channels_of(&host, view->channels) : host;
-    conv_status status = session_download(hand->run, hand->owner, view, &host, error);
+    conv_status status = session_download(hand->session, hand->owner, view, &host, error);
     *view = host;
     TRY(status);
-    return hand->owner->memory->wait(hand->run, error);
+    return hand->owner->memory->wait(hand->session, error);
 }
 
 /* What lies between a chain's stages lasts only as long as its piece, and resident arrays can be
@@ -105,7 +105,7 @@ static conv_status verify_in_passing(const worker *hand, int index, window in, w
 static conv_status run_piece(worker *hand, box piece, conv_error *error) {
     const schedule *booked = hand->booked;
     const conv_plan *plan = booked->plan;
-    workspace space = {.base = hand->run->workspace[hand->run->lane],
+    workspace space = {.base = hand->session->workspace[hand->session->queue],
                        .resident = hand->owner->memory != NULL};
     hand->base = (walker){&space, booked->kernel_memory, launch, take_step};
     piece_map map;
@@ -122,7 +122,7 @@ static conv_status run_piece(worker *hand, box piece, conv_error *error) {
     if (!hand->copies_out)
         return CONV_OK;
     window target = window_crop(&hand->work.out, &piece);
-    return session_download(hand->run, hand->owner, &map.out[plan->link_count - 1].samples,
+    return session_download(hand->session, hand->owner, &map.out[plan->link_count - 1].samples,
                             &target.samples, error);
 }
 
@@ -139,12 +139,12 @@ static box piece_at(const worker *hand, int64_t number) {
     return piece;
 }
 
-static conv_status run_pieces(session *run, void *argument, conv_error *error) {
+static conv_status run_pieces(session *session, void *argument, conv_error *error) {
     worker *hand = argument;
-    hand->run = run;
+    hand->session = session;
     int64_t count = schedule_pieces(hand->booked, &hand->part);
     for (int64_t turn; (turn = hand->shared->next_piece++) < count * (hand->call->bursts + 1);) {
-        run->lane = (int)(turn % count % run->lanes);
+        session->queue = (int)(turn % count % session->queue_count);
         TRY(run_piece(hand, piece_at(hand, turn % count), error));
     }
     return CONV_OK;
@@ -154,21 +154,22 @@ static bool may_clamp(const schedule *booked) {
     const route *last = &booked->routes[booked->plan->link_count - 1];
     const route_part *part = &last->parts[0];
     return last->finishes ? !type_is_float(booked->shape.out_kind.type)
-                          : part->passes[part->pass_count - 1].chosen->task.may_clamp;
+                          : part->passes[part->pass_count - 1].chosen->problem.may_clamp;
 }
 
 static void hold_session(void *argument, int number) {
     worker hand = *(const worker *)argument;
     const execution *call = hand.call;
-    session run = {.where = schedule_device(hand.booked, number),
-                   .on_stream = call->on_stream,
-                   .stream = call->stream,
-                   .may_clamp = !call->on_stream && !call->bursts && may_clamp(hand.booked),
-                   .lanes = hand.booked->lanes,
-                   .lane_bytes = hand.booked->lane_bytes};
+    session session = {.device = schedule_device(hand.booked, number),
+                       .on_stream = call->on_stream,
+                       .stream = call->stream,
+                       .may_clamp = !call->on_stream && !call->bursts && may_clamp(hand.booked),
+                       .queue_count = hand.booked->queue_count,
+                       .workspace_bytes = hand.booked->workspace_bytes};
     conv_error why;
-    conv_status status = session_hold(&run, hand.owner, run_pieces, &hand, &why), none = CONV_OK;
-    hand.shared->clamped += run.clamped;
+    conv_status status = session_hold(&session, hand.owner, run_pieces, &hand, &why),
+                none = CONV_OK;
+    hand.shared->clamped += session.clamped;
     if (status != CONV_OK && atomic_compare_exchange_strong(&hand.shared->status, &none, status))
         error_format(hand.shared->error, "%s", why.message);
 }
@@ -189,7 +190,7 @@ static conv_status run_box(execution *call, const schedule *booked, const job *w
     hand.copies_out = booked->travels;
     if (booked->travels && owner->memory->writes_in_place &&
         array_has_packed_rows(&work->out.samples) &&
-        owner->memory->writes_in_place(booked->place->where, &work->out.samples)) {
+        owner->memory->writes_in_place(booked->place->device, &work->out.samples)) {
         hand.copies_out = false;
         hand.work.out.samples.resident = true;
     }
@@ -215,7 +216,7 @@ static void name_choice(const execution *call) {
         if (route_algorithm(&booked->routes[index]) > algorithm)
             algorithm = route_algorithm(&booked->routes[index]);
     call->report->backend = booked->place->owner->name;
-    call->report->device = booked->place->where->name;
+    call->report->device = booked->place->device->name;
     call->report->algorithm = algorithm_name(algorithm);
     call->report->kernel = booked->kernel_names;
 }

@@ -32,19 +32,19 @@ typedef struct delivery {
     const array *from, *to;
 } delivery;
 
-static conv_status deliver(session *run, void *argument, conv_error *error) {
+static conv_status deliver(session *session, void *argument, conv_error *error) {
     const delivery *load = argument;
-    return session_upload(run, load->owner, load->from, load->to, error);
+    return session_upload(session, load->owner, load->from, load->to, error);
 }
 
 static conv_status place_on_device(const job *work, array *view, conv_error *error) {
     workspace space = {.resident = true};
-    const device *where = work->holder->where;
+    const device *device = work->holder->device;
     *view = workspace_take(&space, *view, is_planar(view));
-    if (space.peak > where->largest_buffer || 2 * space.peak > fmin(where->memory, work->memory))
+    if (space.peak > device->largest_buffer || 2 * space.peak > fmin(device->memory, work->memory))
         return FAIL(error, CONV_ERROR_MEMORY,
                     "to be timed, both images must fit on the device and under the memory cap");
-    return work->holder->owner->memory->allocate(work->holder->where, space.peak, &view->base,
+    return work->holder->owner->memory->allocate(work->holder->device, space.peak, &view->base,
                                                  error);
 }
 
@@ -53,8 +53,8 @@ static conv_status time_resident(conv_plan *plan, const job *host, job *work, do
     TRY(place_on_device(work, &work->in.samples, error));
     TRY(place_on_device(work, &work->out.samples, error));
     delivery load = {work->holder->owner, &host->in.samples, &work->in.samples};
-    TRY(session_hold(&(session){.where = work->holder->where, .lanes = 1}, load.owner, deliver,
-                     &load, error));
+    TRY(session_hold(&(session){.device = work->holder->device, .queue_count = 1}, load.owner,
+                     deliver, &load, error));
     trial timed = {{.plan = plan, .skips_verifying = true, .bursts = 1, .report = report}, work};
     return timing_median(time_run, &timed, ms, error);
 }
@@ -67,7 +67,7 @@ static conv_status time_on_device(conv_plan *plan, const job *host, site *place,
     const array *views[] = {&work.in.samples, &work.out.samples};
     for (int k = 0; k < 2; k++)
         if (views[k]->resident && views[k]->base)
-            place->owner->memory->free(place->where, views[k]->base);
+            place->owner->memory->free(place->device, views[k]->base);
     return status;
 }
 
@@ -75,7 +75,7 @@ static conv_status time_all(const execution *call, const job *work, conv_timings
                             conv_error *error) {
     site *place = call->inside->place;
     const array *in = &work->in.samples;
-    TRY(place->owner->measure(place->where, array_samples(in) * type_size(in->type), timings,
+    TRY(place->owner->measure(place->device, array_samples(in) * type_size(in->type), timings,
                               error));
     conv_report resident = {0};
     if (place->owner->memory)

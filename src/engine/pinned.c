@@ -21,7 +21,7 @@ static conv_status allocate(const conv_context *context, size_t bytes, void **da
                             conv_error *error) {
     if (pinner_of(context)) {
         TRY(site_check(context->named, error));
-        return pinner_of(context)->pin(context->named->where, bytes, data, error);
+        return pinner_of(context)->pin(context->named->device, bytes, data, error);
     }
     bool huge = bytes >= (size_t)2 * HUGE_PAGE;
     if (posix_memalign(data, huge ? HUGE_PAGE : PAGE, bytes) != 0)
@@ -65,7 +65,7 @@ void conv_free(conv_context *context, void *data) {
     if (record && !pinner_of(context))
         free(data);
     else if (record && !site_is_lost(context->named))
-        pinner_of(context)->unpin(context->named->where, data);
+        pinner_of(context)->unpin(context->named->device, data);
     free(record);
 }
 

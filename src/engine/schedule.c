@@ -19,8 +19,8 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 
 device *schedule_device(const schedule *booked, int session_number) {
     const site *place = booked->place;
-    return booked->sessions > 1 ? place->owner->thread_alone(place->where, session_number)
-                                : place->where;
+    return booked->sessions > 1 ? place->owner->thread_alone(place->device, session_number)
+                                : place->device;
 }
 
 static void lay_out(const schedule *draft, const int64_t *size, workspace *space, piece_map *map) {
@@ -74,16 +74,17 @@ static void cut_for_speed(schedule *draft, double wanted) {
         int64_t least = max64(halos_per_side[axis] * halo_along(draft, axis), shortest_side[axis]);
         if (axis == AXIS_X && draft->travels)
             return;
-        while ((double)draft->lane_bytes > SIZE_SLACK * wanted && draft->piece[axis] >= 2 * least) {
-            shrink(draft, axis, wanted / (double)draft->lane_bytes);
-            draft->lane_bytes = workspace_for(draft, draft->piece);
+        while ((double)draft->workspace_bytes > SIZE_SLACK * wanted &&
+               draft->piece[axis] >= 2 * least) {
+            shrink(draft, axis, wanted / (double)draft->workspace_bytes);
+            draft->workspace_bytes = workspace_for(draft, draft->piece);
         }
     }
 }
 
 /* Each cut goes where it repeats least. Returns whether a piece then fits. */
 static bool cut_to_fit(schedule *draft, int64_t most) {
-    while (draft->lane_bytes > most) {
+    while (draft->workspace_bytes > most) {
         int chosen = -1;
         double best = 0;
         for (int k = 0; k < COUNT_OF(outermost_first); k++) {
@@ -95,8 +96,8 @@ static bool cut_to_fit(schedule *draft, int64_t most) {
         }
         if (chosen < 0)
             return false;
-        shrink(draft, chosen, fmin((double)most / (double)draft->lane_bytes, 0.9));
-        draft->lane_bytes = workspace_for(draft, draft->piece);
+        shrink(draft, chosen, fmin((double)most / (double)draft->workspace_bytes, 0.9));
+        draft->workspace_bytes = workspace_for(draft, draft->piece);
     }
     return true;
 }
@@ -110,7 +111,7 @@ static double wanted_bytes(const schedule *draft) {
     if (!draft->travels)
         return (double)place->owner->workspace_bytes(schedule_device(draft, 0));
     const array *in = &draft->shape.in.samples, *out = &draft->shape.out.samples;
-    double share = (double)place->owner->memory->piece_bytes(place->where, in, out) /
+    double share = (double)place->owner->memory->tile_bytes(place->device, in, out) /
                    (double)(bytes_of(in) + bytes_of(out));
     return share * (double)workspace_for(draft, out->size);
 }
@@ -124,25 +125,27 @@ static int pass_count(const schedule *draft) {
 }
 
 static int64_t session_memory(const schedule *draft) {
-    return min64(draft->shape.memory, draft->place->where->memory) / draft->sessions;
+    return min64(draft->shape.memory, draft->place->device->memory) / draft->sessions;
 }
 
 /* The workspace may take half of the memory, and the kernels share what it leaves. What travels may
  * have a twin in pinned memory. */
 static conv_status cut(schedule *draft, conv_error *error) {
-    const device *where = draft->place->where;
+    const device *device = draft->place->device;
     int64_t memory = session_memory(draft), copies = draft->travels ? 2 : 1;
-    draft->lane_bytes = workspace_for(draft, draft->piece);
-    if (draft->lane_bytes > 0)
+    draft->workspace_bytes = workspace_for(draft, draft->piece);
+    if (draft->workspace_bytes > 0)
         cut_for_speed(draft, wanted_bytes(draft));
     int64_t most = max64(memory, 0) / 2 / copies;
-    if (!cut_to_fit(draft, min64(most, where->largest_buffer)))
-        return job_needs_memory(draft->plan, &draft->shape, 2 * copies * draft->lane_bytes, error);
-    draft->lanes = 1;
+    if (!cut_to_fit(draft, min64(most, device->largest_buffer)))
+        return job_needs_memory(draft->plan, &draft->shape, 2 * copies * draft->workspace_bytes,
+                                error);
+    draft->queue_count = 1;
     if (draft->travels)
-        draft->lanes = (int)min64(min64(most / draft->lane_bytes, piece_count(draft)), MOST_LANES);
-    draft->kernel_memory =
-        (memory - copies * draft->lanes * draft->lane_bytes) / max64(pass_count(draft), 1);
+        draft->queue_count =
+            (int)min64(min64(most / draft->workspace_bytes, piece_count(draft)), MOST_QUEUES);
+    draft->kernel_memory = (memory - copies * draft->queue_count * draft->workspace_bytes) /
+                           max64(pass_count(draft), 1);
     return CONV_OK;
 }
 
@@ -153,7 +156,7 @@ static conv_status choose_routes(schedule *draft, conv_error *error) {
     int64_t runs = draft->place->owner->repeats_bits ? promised : draft->horizon;
     contest race = {.plan = draft->plan,
                     .place = draft->place,
-                    .where = schedule_device(draft, 0),
+                    .device = schedule_device(draft, 0),
                     .runs = pieces * (double)runs,
                     .kernel_memory = draft->kernel_memory};
     workspace space;
@@ -213,13 +216,13 @@ static conv_status draft_like(const schedule *terms, schedule **draft, conv_erro
 
 static bool may_part(const schedule *shared, int threads) {
     return shared->place->owner->thread_alone && threads > 1 &&
-           (double)(shared->lane_bytes * piece_count(shared)) > wanted_bytes(shared) / threads;
+           (double)(shared->workspace_bytes * piece_count(shared)) > wanted_bytes(shared) / threads;
 }
 
 /* Threads that share a piece meet after every pass, and hand its workspace from core to core.
  * Prices leave out that factor, which on 2 to 16 cores is near the cube root of their number. */
 static bool is_better_apart(const schedule *apart, const schedule *shared) {
-    return (double)apart->lane_bytes <= MOST_OVERSIZE * wanted_bytes(apart) &&
+    return (double)apart->workspace_bytes <= MOST_OVERSIZE * wanted_bytes(apart) &&
            apart->run_ms < cbrt(apart->sessions) * shared->run_ms;
 }
 
@@ -232,7 +235,7 @@ conv_status schedule_draft(conv_plan *plan, const job *work, site *place, int64_
                       .travels = place->owner->memory && !work->holder,
                       .sessions = 1};
     TRY(draft_like(&terms, draft, error));
-    terms.sessions = pool_threads(place->where->pool);
+    terms.sessions = pool_threads(place->device->pool);
     schedule *apart;
     if (may_part(*draft, terms.sessions) && draft_like(&terms, &apart, NULL) == CONV_OK) {
         bool wins = is_better_apart(apart, *draft);
@@ -246,7 +249,7 @@ conv_algorithm route_algorithm(const route *way) {
     conv_algorithm found = CONV_ALGORITHM_DIRECT;
     for (int t = 0; t < way->part_count; t++)
         for (int k = 0; k < way->parts[t].pass_count; k++) {
-            conv_algorithm own = way->parts[t].passes[k].chosen->code.variant->algorithm;
+            conv_algorithm own = way->parts[t].passes[k].chosen->kernel.variant->algorithm;
             if (own == CONV_ALGORITHM_DIRECT && way->is_split && !way->whole->fit.drawn)
                 own = CONV_ALGORITHM_SEPARABLE;
             if (found != CONV_ALGORITHM_FFT && (own > found || own == CONV_ALGORITHM_FFT))
@@ -268,7 +271,7 @@ static conv_status prepare_route(const schedule *draft, int index, char names[NA
     const route *way = &draft->routes[index];
     site *place = draft->place;
     if ((way->loads || way->finishes) && place->owner->prepare_steps)
-        TRY(place->owner->prepare_steps(place->where, draft->laws[index].asked.precise, error));
+        TRY(place->owner->prepare_steps(place->device, draft->laws[index].asked.precise, error));
     if (way->loads)
         add_name(names, "load");
     for (int t = 0; t < way->part_count; t++)
@@ -276,7 +279,7 @@ static conv_status prepare_route(const schedule *draft, int index, char names[NA
             slot *chosen = way->parts[t].passes[k].chosen;
             if (!slot_prepare(draft->plan, chosen))
                 return FAIL(error, chosen->status, "%s", chosen->why);
-            add_name(names, chosen->code.variant->name);
+            add_name(names, chosen->kernel.variant->name);
         }
     if (way->finishes)
         add_name(names, "finish");
@@ -290,7 +293,7 @@ conv_status schedule_prepare(schedule *draft, conv_error *error) {
     size_t used = strlen(names);
     if (draft->failure)
         snprintf(names + used, sizeof names - used, "; %s would be faster, but %.200s",
-                 draft->failure->code.variant->name, draft->failure->why);
+                 draft->failure->kernel.variant->name, draft->failure->why);
     const variant *only = draft->plan->only_variant;
     if (only && !draft->has_only_variant)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s cannot serve here", only->name);

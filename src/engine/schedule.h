@@ -16,9 +16,9 @@ typedef struct schedule {
     site *place;
     bool travels; /* the job's arrays are in host memory, and the device's is not */
     int64_t piece[AXES];
-    int sessions; /* side by side; of several, each has one thread */
-    int lanes;    /* of a session */
-    int64_t lane_bytes, kernel_memory;
+    int sessions;    /* side by side; of several, each has one thread */
+    int queue_count; /* of a session */
+    int64_t workspace_bytes, kernel_memory;
     double setup_ms, run_ms;
     const slot *failure; /* these two as in a contest */
     bool has_only_variant;

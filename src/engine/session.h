@@ -5,14 +5,14 @@
 #include "core/backend.h"
 
 /* Between a host array and its stand-in from workspace_take(). */
-conv_status session_upload(session *run, const backend *owner, const array *from, const array *to,
-                           conv_error *error);
-conv_status session_download(session *run, const backend *owner, const array *from, const array *to,
-                             conv_error *error);
+conv_status session_upload(session *session, const backend *owner, const array *from,
+                           const array *to, conv_error *error);
+conv_status session_download(session *session, const backend *owner, const array *from,
+                             const array *to, conv_error *error);
 
 /* Does `work` between a back end's begin() and end(). */
-typedef conv_status session_fn(session *run, void *argument, conv_error *error);
-conv_status session_hold(session *run, const backend *owner, session_fn *work, void *argument,
+typedef conv_status session_fn(session *session, void *argument, conv_error *error);
+conv_status session_hold(session *session, const backend *owner, session_fn *work, void *argument,
                          conv_error *error);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 
-/* Small enough to stay in a cache from reading to writing; for a GPU, large enough for its lanes.
+/* Small enough to stay in a cache from reading to writing; for a GPU, large enough for its queues.
  */
 #define SLAB_BYTES_PER_THREAD (512 * KIB)
 #define GPU_SLAB_BYTES (16 * MIB)

@@ -14,9 +14,9 @@ static bool is_same_problem(const problem *a, const problem *b) {
 
 static slot *find_locked(const conv_plan *plan, const site *place, const kernel *wanted) {
     slot *entry = plan->slots;
-    while (entry &&
-           (entry->code.variant != wanted->variant || entry->place != place ||
-            entry->code.layout != wanted->layout || !is_same_problem(&entry->task, wanted->task)))
+    while (entry && (entry->kernel.variant != wanted->variant || entry->place != place ||
+                     entry->kernel.layout != wanted->layout ||
+                     !is_same_problem(&entry->problem, wanted->problem)))
         entry = entry->next;
     return entry;
 }
@@ -32,9 +32,9 @@ slot *slot_take(conv_plan *plan, site *place, const kernel *wanted) {
     global_lock();
     slot *entry = find_locked(plan, place, wanted);
     if (!entry && (entry = malloc(sizeof *entry))) {
-        *entry =
-            (slot){.next = plan->slots, .place = place, .task = *wanted->task, .code = *wanted};
-        entry->code.task = &entry->task;
+        *entry = (slot){
+            .next = plan->slots, .place = place, .problem = *wanted->problem, .kernel = *wanted};
+        entry->kernel.problem = &entry->problem;
         plan->slots = entry;
     }
     global_unlock();
@@ -44,8 +44,9 @@ slot *slot_take(conv_plan *plan, site *place, const kernel *wanted) {
 bool slot_prepare(conv_plan *plan, slot *entry) {
     if (once_begin(&entry->preparing)) {
         conv_error why;
-        if (entry->code.variant->prepare)
-            entry->status = entry->code.variant->prepare(entry->place->where, &entry->code, &why);
+        if (entry->kernel.variant->prepare)
+            entry->status =
+                entry->kernel.variant->prepare(entry->place->device, &entry->kernel, &why);
         if (entry->status != CONV_OK && !(entry->why = context_label(plan->context, why.message)))
             entry->why = "out of memory";
         once_finish(&entry->preparing);
@@ -56,7 +57,7 @@ bool slot_prepare(conv_plan *plan, slot *entry) {
 void slots_release(conv_plan *plan) {
     for (slot *entry; (entry = plan->slots); free(entry)) {
         plan->slots = entry->next;
-        if (slot_is_ready(entry) && entry->code.variant->release && !site_is_lost(entry->place))
-            entry->code.variant->release(entry->place->where, entry->code.prepared);
+        if (slot_is_ready(entry) && entry->kernel.variant->release && !site_is_lost(entry->place))
+            entry->kernel.variant->release(entry->place->device, entry->kernel.prepared);
     }
 }

@@ -7,8 +7,8 @@
 typedef struct slot {
     struct slot *next;
     site *place;
-    problem task;
-    kernel code;
+    problem problem;
+    kernel kernel;
     once preparing;
     conv_status status;
     const char *why; /* after a failure */

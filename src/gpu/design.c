@@ -13,23 +13,24 @@ static int resident_groups(int registers, int threads) {
     return (int)max64(warps / divide_up(threads, 32), 1);
 }
 
-void design_define_format(recipe *source, const problem *task) {
-    recipe_define(source, "IN_TYPE", (int)task->in_type);
-    recipe_define(source, "OUT_TYPE", (int)task->out_type);
-    recipe_define(source, "CHANNELS", task->channels);
-    recipe_define(source, "BORDER", (int)task->border);
-    recipe_define(source, "ALPHA", (int)task->alpha);
-    recipe_define(source, "ABSOLUTE", task->absolute);
-    recipe_define(source, "MAY_CLAMP", task->may_clamp);
+void design_define_format(recipe *source, const problem *problem) {
+    recipe_define(source, "IN_TYPE", (int)problem->in_type);
+    recipe_define(source, "OUT_TYPE", (int)problem->out_type);
+    recipe_define(source, "CHANNELS", problem->channels);
+    recipe_define(source, "BORDER", (int)problem->border);
+    recipe_define(source, "ALPHA", (int)problem->alpha);
+    recipe_define(source, "ABSOLUTE", problem->absolute);
+    recipe_define(source, "MAY_CLAMP", problem->may_clamp);
 }
 
-void design_outline(design *made, const problem *task, int run, gpu_tiling tiles, int registers) {
-    const stencil *filter = &task->filter->trimmed;
+void design_outline(design *made, const problem *problem, int run, gpu_tiling tiles,
+                    int registers) {
+    const stencil *filter = &problem->filter->trimmed;
     recipe *source = &made->source;
-    made->task = task;
+    made->problem = problem;
     made->tiles = tiles;
     made->tiles.resident_groups = resident_groups(registers, tiles.threads);
-    design_define_format(source, task);
+    design_define_format(source, problem);
     recipe_define(source, "FILTER_WIDTH", filter->width);
     recipe_define(source, "FILTER_HEIGHT", filter->height);
     recipe_define(source, "ANCHOR_X", filter->anchor_x);
@@ -73,28 +74,29 @@ int design_add_line(design *made, const analysis *filter, int term_index, int ax
     return made->tap_count - before;
 }
 
-int design_halo(const problem *task, int run) {
-    const stencil *filter = &task->filter->trimmed;
+int design_halo(const problem *problem, int run) {
+    const stencil *filter = &problem->filter->trimmed;
     int64_t left = filter->anchor_x, right = filter->width - 1 - left;
-    return (int)(round_up(left * task->channels, run) + round_up(right * task->channels, run));
+    return (int)(round_up(left * problem->channels, run) +
+                 round_up(right * problem->channels, run));
 }
 
 /* Scale and store; unpack and convert; round and pack; two limits and a count; a division. */
-double design_finishing(const problem *task) {
-    return 2 + (task->in_type == CONV_F32 ? 0 : 3) + (task->out_type == CONV_F32 ? 0 : 2) +
-           (task->may_clamp ? 4 : 0) + (task->alpha == ALPHA_WEIGHTED ? 10 : 0);
+double design_finishing(const problem *problem) {
+    return 2 + (problem->in_type == CONV_F32 ? 0 : 3) + (problem->out_type == CONV_F32 ? 0 : 2) +
+           (problem->may_clamp ? 4 : 0) + (problem->alpha == ALPHA_WEIGHTED ? 10 : 0);
 }
 
-int design_pitch(const problem *task, int tile_width) {
-    return ((tile_width + design_halo(task, TILE_RUN)) / TILE_RUN | 1) * TILE_RUN;
+int design_pitch(const problem *problem, int tile_width) {
+    return ((tile_width + design_halo(problem, TILE_RUN)) / TILE_RUN | 1) * TILE_RUN;
 }
 
 static bool is_normal_float(double value) {
     return value == 0 || (fabs(value) >= FLT_MIN && fabs(value) <= FLT_MAX);
 }
 
-bool design_can_use_unit(const problem *task, double unit) {
-    return is_normal_float(unit * task->scale) && is_normal_float(unit * task->alpha_gain);
+bool design_can_use_unit(const problem *problem, double unit) {
+    return is_normal_float(unit * problem->scale) && is_normal_float(unit * problem->alpha_gain);
 }
 
 int64_t design_local_floats(const gpu *card) {
@@ -122,27 +124,27 @@ static const recipe *complete(const gpu *card, design *made) {
     return &made->source;
 }
 
-const char *design_refusal(const device *where, design made) {
+const char *design_refusal(const device *device, design made) {
     if (made.tap_count > MOST_UNROLLED_TAPS || made.source.place_count > MOST_PLACES)
         return "the filter is too large to unroll";
-    return made.refusal ? made.refusal : ((const gpu *)where)->why_no_compiler;
+    return made.refusal ? made.refusal : ((const gpu *)device)->why_no_compiler;
 }
 
-void design_passed_over(device *where, design made, double lost_ms) {
-    program_missed((gpu *)where, complete((gpu *)where, &made), made.code_size, lost_ms);
+void design_passed_over(device *device, design made, double lost_ms) {
+    program_missed((gpu *)device, complete((gpu *)device, &made), made.code_size, lost_ms);
 }
 
-cost design_estimate(const device *where, design made, const band *work) {
-    const gpu *card = (const gpu *)where;
-    double slowdown = gpu_is_aligned(card, work) ? 1 : made.unaligned_slowdown;
-    double instructions = made.tiles.instructions * gpu_tiling_waste(card, &made.tiles, work);
+cost design_estimate(const device *device, design made, const operands *operands) {
+    const gpu *card = (const gpu *)device;
+    double slowdown = gpu_is_aligned(card, operands) ? 1 : made.unaligned_slowdown;
+    double instructions = made.tiles.instructions * gpu_tiling_waste(card, &made.tiles, operands);
     return (cost){.setup_ms = program_setup_ms(card, complete(card, &made), made.code_size),
-                  .run_ms = slowdown * gpu_kernel_ms(card, work, instructions, made.passes)};
+                  .run_ms = slowdown * gpu_kernel_ms(card, operands, instructions, made.passes)};
 }
 
 conv_status design_fill(gpu_kernel *made, conv_error *error) {
     designed_state *own = (designed_state *)made->state;
-    design plan = ((const designed_code *)made->code)->designer(made->card, made->task);
+    design plan = ((const designed_code *)made->code)->designer(made->card, made->problem);
     void *const *functions;
     TRY(gpu_program_for(made, complete(made->card, &plan), &functions, error));
     own->tiles = plan.tiles;

@@ -13,7 +13,7 @@ enum { TILE_RUN = 4, MOST_UNROLLED_TAPS = 768 };
 
 typedef struct design {
     const char *refusal; /* when set, nothing else is */
-    const problem *task;
+    const problem *problem;
     recipe source;
     gpu_tiling tiles;          /* without its function */
     double passes;             /* over the arrays in memory; a little over 1 */
@@ -33,10 +33,10 @@ typedef struct design {
 #define NOT_REPRODUCIBLE REFUSED("it fuses and reorders the sum, so it is not reproducible")
 
 /* What specialise() in kernels/samples.h needs. */
-void design_define_format(recipe *source, const problem *task);
+void design_define_format(recipe *source, const problem *problem);
 
 /* Sets the tiles and the defines that kernels/runs.h needs. */
-void design_outline(design *made, const problem *task, int run, gpu_tiling tiles, int registers);
+void design_outline(design *made, const problem *problem, int run, gpu_tiling tiles, int registers);
 
 /* Each gives the filter more places, of which those with a 0 cost the kernel nothing. */
 void design_add_word(design *made, uint32_t word);
@@ -49,16 +49,16 @@ int design_add_line(design *made, const analysis *filter, int term_index, int ax
 float design_line_weight(const analysis *filter, int term_index, int axis, int place);
 
 /* The samples that a kernel reads on both sides of its tile, as LEFT + RIGHT in kernels/runs.h. */
-int design_halo(const problem *task, int run);
+int design_halo(const problem *problem, int run);
 
 /* What loading and finishing add to a sample's instructions. */
-double design_finishing(const problem *task);
+double design_finishing(const problem *problem);
 
 /* The floats in a row of local memory, as PITCH in kernels/tiles.h. */
-int design_pitch(const problem *task, int tile_width);
+int design_pitch(const problem *problem, int tile_width);
 
 /* Whether the scale and the gain still fit a float when multiplied by a unit. */
-bool design_can_use_unit(const problem *task, double unit);
+bool design_can_use_unit(const problem *problem, double unit);
 
 /* The floats of local memory that a group may take. */
 int64_t design_local_floats(const gpu *card);
@@ -71,7 +71,7 @@ bool design_can_pass_by_value(const gpu *card, size_t size);
 
 typedef struct designed_code {
     gpu_code code;
-    design (*designer)(const gpu *card, const problem *task);
+    design (*designer)(const gpu *card, const problem *problem);
 } designed_code;
 
 typedef struct designed_state {
@@ -80,25 +80,26 @@ typedef struct designed_state {
     bytes value;
 } designed_state;
 
-const char *design_refusal(const device *where, design made);
-void design_passed_over(device *where, design made, double lost_ms);
-cost design_estimate(const device *where, design made, const band *work);
+const char *design_refusal(const device *device, design made);
+void design_passed_over(device *device, design made, double lost_ms);
+cost design_estimate(const device *device, design made, const operands *operands);
 conv_status design_fill(gpu_kernel *made, conv_error *error);
 conv_status design_launch(const void *state, gpu_job *job, conv_error *error);
 void design_clear(void *state);
 
 /* The other arguments set more members of the variant: its name and algorithm at least. */
 #define DESIGNED_VARIANT(symbol, designer, ...)                                                    \
-    static const char *designer##_refusal(const device *where, const problem *task,                \
-                                          const band *work) {                                      \
-        (void)work;                                                                                \
-        return design_refusal(where, designer((const gpu *)where, task));                          \
+    static const char *designer##_refusal(const device *device, const problem *problem,            \
+                                          const operands *operands) {                              \
+        (void)operands;                                                                            \
+        return design_refusal(device, designer((const gpu *)device, problem));                     \
     }                                                                                              \
-    static cost designer##_estimate(const device *where, const problem *task, const band *work) {  \
-        return design_estimate(where, designer((const gpu *)where, task), work);                   \
+    static cost designer##_estimate(const device *device, const problem *problem,                  \
+                                    const operands *operands) {                                    \
+        return design_estimate(device, designer((const gpu *)device, problem), operands);          \
     }                                                                                              \
-    static void designer##_passed_over(device *where, const problem *task, double lost_ms) {       \
-        design_passed_over(where, designer((const gpu *)where, task), lost_ms);                    \
+    static void designer##_passed_over(device *device, const problem *problem, double lost_ms) {   \
+        design_passed_over(device, designer((const gpu *)device, problem), lost_ms);               \
     }                                                                                              \
     static const designed_code designer##_code = {                                                 \
         {sizeof(designed_state), design_fill, design_launch, design_clear}, designer};             \

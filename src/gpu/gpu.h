@@ -22,17 +22,17 @@ struct gpu {
     int64_t local_bytes, argument_bytes;
     int64_t constant_bytes;      /* that an argument can point at; none under CUDA */
     int64_t tensor_shared_bytes; /* per group; 0 without 8-bit matrix instructions */
-    /* One for each lane, then SETUP_QUEUE, which takes the work of preparing kernels. */
-    gpu_queue queues[MOST_LANES + 1];
+    /* One for each queue, then SETUP_QUEUE, which takes the work of preparing kernels. */
+    gpu_queue queues[MOST_QUEUES + 1];
 
     const struct gpu_tuning *tuning;
-    struct lender *lender;     /* loans.c */
-    struct store *store;       /* store.c */
-    struct workshop *workshop; /* programs.c */
-    struct lanes *lanes;       /* session.c */
+    struct lender *lender;              /* loans.c */
+    struct store *store;                /* store.c */
+    struct workshop *workshop;          /* programs.c */
+    struct session_resources *sessions; /* session.c */
 };
 
-enum { SETUP_QUEUE = MOST_LANES, GPU_QUEUES };
+enum { SETUP_QUEUE = MOST_QUEUES, GPU_QUEUES };
 
 #define NO_DOUBLES "the device has no float64 arithmetic, which these types need"
 
@@ -56,7 +56,7 @@ static inline void gpu_leave(gpu *card) {
 /* The members of own_memory and of backend that both APIs share. */
 #define GPU_OWN_MEMORY                                                                             \
     .start_ms = 280 /* either driver, on an H100 */, .transfer_ms = gpu_transfer_ms,               \
-    .piece_bytes = gpu_piece_bytes, .upload = gpu_upload, .download = gpu_download,                \
+    .tile_bytes = gpu_tile_bytes, .upload = gpu_upload, .download = gpu_download,                  \
     .wait = gpu_wait, .allocate = gpu_allocate, .free = gpu_free, .pin = gpu_pin,                  \
     .unpin = gpu_unpin
 #define GPU_BACKEND                                                                                \
@@ -65,33 +65,34 @@ static inline void gpu_leave(gpu *card) {
     .step = gpu_step, .end = gpu_end, .measure = gpu_measure
 
 /* gpu.c */
-conv_status gpu_allocate(device *where, int64_t size, void **base, conv_error *error);
-void gpu_free(device *where, void *base);
-conv_status gpu_pin(device *where, size_t size, void **data, conv_error *error);
-void gpu_unpin(device *where, void *data);
-int64_t gpu_workspace_bytes(const device *where);
+conv_status gpu_allocate(device *device, int64_t size, void **base, conv_error *error);
+void gpu_free(device *device, void *base);
+conv_status gpu_pin(device *device, size_t size, void **data, conv_error *error);
+void gpu_unpin(device *device, void *data);
+int64_t gpu_workspace_bytes(const device *device);
 
 /* transfer.c */
 double gpu_transfer_ms(int64_t size);
-int64_t gpu_piece_bytes(device *where, const array *in, const array *out);
-bool gpu_writes_in_place(device *where, const array *out);
-conv_status gpu_upload(session *run, const array *from, const array *to, conv_error *error);
-conv_status gpu_download(session *run, const array *from, const array *to, conv_error *error);
-conv_status gpu_wait(session *run, conv_error *error);
+int64_t gpu_tile_bytes(device *device, const array *in, const array *out);
+bool gpu_writes_in_place(device *device, const array *out);
+conv_status gpu_upload(session *session, const array *from, const array *to, conv_error *error);
+conv_status gpu_download(session *session, const array *from, const array *to, conv_error *error);
+conv_status gpu_wait(session *session, conv_error *error);
 
 /* session.c */
-conv_status gpu_begin(session *run, conv_error *error);
-conv_status gpu_end(session *run, conv_error *error);
+conv_status gpu_begin(session *session, conv_error *error);
+conv_status gpu_end(session *session, conv_error *error);
 
 /* variant.c */
-conv_status gpu_launch(session *run, const kernel *code, const band *work, conv_error *error);
+conv_status gpu_launch(session *session, const kernel *kernel, const operands *operands,
+                       conv_error *error);
 
 /* steps.c */
-conv_status gpu_prepare_steps(device *where, bool precise, conv_error *error);
-double gpu_step_ms(const device *where, int64_t samples, int64_t size);
-conv_status gpu_step(session *run, const pointwise *work, conv_error *error);
+conv_status gpu_prepare_steps(device *device, bool precise, conv_error *error);
+double gpu_step_ms(const device *device, int64_t samples, int64_t size);
+conv_status gpu_step(session *session, const pointwise *work, conv_error *error);
 
 /* measure.c */
-conv_status gpu_measure(device *where, int64_t size, conv_timings *timings, conv_error *error);
+conv_status gpu_measure(device *device, int64_t size, conv_timings *timings, conv_error *error);
 
 #endif

@@ -32,14 +32,15 @@ static int64_t address_bits(const gpu *card, const array *view, int64_t x) {
            (view->items > 1 ? view->item_stride : 0);
 }
 
-bool gpu_is_aligned(const gpu *card, const band *work) {
-    return (address_bits(card, &work->in, work->left) | address_bits(card, &work->out, 0)) %
+bool gpu_is_aligned(const gpu *card, const operands *operands) {
+    return (address_bits(card, &operands->in, operands->left) |
+            address_bits(card, &operands->out, 0)) %
                VECTOR_BYTES ==
            0;
 }
 
-frame gpu_frame(const gpu *card, const problem *task, const band *work) {
-    const array *in = &work->in, *out = &work->out;
+frame gpu_frame(const gpu *card, const problem *problem, const operands *operands) {
+    const array *in = &operands->in, *out = &operands->out;
     return (frame){.in_offset = in->offset,
                    .in_stride = in->stride,
                    .in_page_stride = in->page_stride,
@@ -54,21 +55,21 @@ frame gpu_frame(const gpu *card, const problem *task, const band *work) {
                    .out_width = (int)out->width,
                    .out_height = (int)out->height,
                    .out_depth = (int)out->depth,
-                   .left = (int)work->left,
-                   .top = (int)work->top,
-                   .front = (int)work->front,
-                   .first_member = (int)band_member(work, 0),
-                   .items_per_member = (int)min64(work->items_per_member, INT32_MAX),
-                   .aligned = gpu_is_aligned(card, work),
-                   .in_type = (int)task->in_type,
-                   .out_type = (int)task->out_type,
-                   .channels = task->channels,
-                   .border = (int)task->border,
-                   .alpha = (int)task->alpha,
-                   .absolute = task->absolute,
-                   .scale = (float)task->scale,
-                   .bias = (float)task->bias,
-                   .alpha_gain = task->alpha_gain,
+                   .left = (int)operands->left,
+                   .top = (int)operands->top,
+                   .front = (int)operands->front,
+                   .first_member = (int)operands_member(operands, 0),
+                   .items_per_member = (int)min64(operands->items_per_member, INT32_MAX),
+                   .aligned = gpu_is_aligned(card, operands),
+                   .in_type = (int)problem->in_type,
+                   .out_type = (int)problem->out_type,
+                   .channels = problem->channels,
+                   .border = (int)problem->border,
+                   .alpha = (int)problem->alpha,
+                   .absolute = problem->absolute,
+                   .scale = (float)problem->scale,
+                   .bias = (float)problem->bias,
+                   .alpha_gain = problem->alpha_gain,
                    .opaque_margin = OPAQUE_MARGIN};
 }
 
@@ -81,10 +82,10 @@ typedef struct covering {
     double most_groups;
 } covering;
 
-static conv_status launch_whole(const covering *plan, const band *part, int64_t first_item,
+static conv_status launch_whole(const covering *plan, const operands *part, int64_t first_item,
                                 gpu_grid grid, conv_error *error) {
     const gpu_job *job = plan->job;
-    frame view = gpu_frame(job->card, job->task, part);
+    frame view = gpu_frame(job->card, job->problem, part);
     view.first_item = (int)first_item;
     view.tile_depth = (int)plan->depth;
     if (plan->tiles->unit) {
@@ -102,7 +103,7 @@ static conv_status launch_whole(const covering *plan, const band *part, int64_t 
 }
 
 /* Parts the items between two of a bank's filters, if they have several. */
-static void halve_items(const band *whole, band halves[2]) {
+static void halve_items(const operands *whole, operands halves[2]) {
     int64_t items = whole->out.items, each = whole->items_per_member;
     int64_t first = each && items > each ? round_up(items / 2, each) : items / 2;
     for (int i = 0; i < 2; i++) {
@@ -110,14 +111,14 @@ static void halve_items(const band *whole, band halves[2]) {
         halves[i].in = array_slice(whole->in, AXIS_ITEM, i * first, i ? items - first : first);
         halves[i].out = array_slice(whole->out, AXIS_ITEM, i * first, i ? items - first : first);
     }
-    halves[1].first_member = band_member(whole, first);
+    halves[1].first_member = operands_member(whole, first);
 }
 
 /* The second half starts on a multiple of `step`. False if there is no such place. */
-static bool halve(const band *whole, int axis, int64_t step, band halves[2]) {
+static bool halve(const operands *whole, int axis, int64_t step, operands halves[2]) {
     int64_t size = whole->out.size[axis], first = round_up(size / 2, step);
-    halves[0] = band_slice(*whole, axis, 0, first);
-    halves[1] = band_slice(*whole, axis, first, size - first);
+    halves[0] = operands_slice(*whole, axis, 0, first);
+    halves[1] = operands_slice(*whole, axis, first, size - first);
     return size > step;
 }
 
@@ -151,14 +152,14 @@ static int64_t choose_depth(const gpu *card, const gpu_tiling *tiles, const arra
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each call halves the band */
-static conv_status cover(const covering *plan, const band *part, int64_t first_item,
+static conv_status cover(const covering *plan, const operands *part, int64_t first_item,
                          conv_error *error) {
     const gpu_tiling *tiles = plan->tiles;
     gpu_grid grid = grid_for(tiles, plan->depth, &part->out);
     if (max64(grid.down, grid.deep) <= LONGEST_GRID_SIDE &&
         (double)group_count(grid) <= plan->most_groups)
         return launch_whole(plan, part, first_item, grid, error);
-    band halves[2];
+    operands halves[2];
     if (part->out.items > 1)
         halve_items(part, halves);
     else if (!halve(part, AXIS_Z, plan->depth, halves) &&
@@ -171,7 +172,7 @@ static conv_status cover(const covering *plan, const band *part, int64_t first_i
 
 conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
                              const gpu_argument *extras, int extra_count, conv_error *error) {
-    int64_t depth = choose_depth(job->card, tiles, &job->work->out);
+    int64_t depth = choose_depth(job->card, tiles, &job->operands->out);
     double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height * (double)depth;
     covering plan = {job,
                      tiles,
@@ -180,15 +181,15 @@ conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
                      depth,
                      fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(job->card) / per_group,
                           FEWEST_GROUPS_PER_UNIT * job->card->compute_units)};
-    return cover(&plan, job->work, 0, error);
+    return cover(&plan, job->operands, 0, error);
 }
 
-double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const band *work) {
-    gpu_grid grid = grid_for(tiles, choose_depth(card, tiles, &work->out), &work->out);
+double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const operands *operands) {
+    gpu_grid grid = grid_for(tiles, choose_depth(card, tiles, &operands->out), &operands->out);
     double groups = (double)group_count(grid);
-    double pages = (double)array_pages(&work->out) / (double)grid.deep + tiles->halo_pages;
+    double pages = (double)array_pages(&operands->out) / (double)grid.deep + tiles->halo_pages;
     return fmax(groups, card->compute_units) * tiles->width * tiles->height * pages /
-           (double)array_samples(&work->out);
+           (double)array_samples(&operands->out);
 }
 
 int gpu_usual_threads(const gpu *card) {

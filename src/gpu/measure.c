@@ -72,13 +72,13 @@ static conv_status time_all(bench *work, conv_timings *timings, conv_error *erro
     return CONV_OK;
 }
 
-/* The workspaces of two lanes are the copy's ends. */
-conv_status gpu_measure(device *where, int64_t size, conv_timings *timings, conv_error *error) {
-    session run = {.where = where, .lanes = 2, .lane_bytes = size};
-    TRY(gpu_begin(&run, error));
-    bench work = {session_card(&run), session_queue(&run), run.workspace[0], run.workspace[1],
-                  .size = size};
+/* The workspaces of two queues are the copy's ends. */
+conv_status gpu_measure(device *device, int64_t size, conv_timings *timings, conv_error *error) {
+    session session = {.device = device, .queue_count = 2, .workspace_bytes = size};
+    TRY(gpu_begin(&session, error));
+    bench work = {session_card(&session), session_queue(&session), session.workspace[0],
+                  session.workspace[1], .size = size};
     conv_status status = time_all(&work, timings, error);
-    conv_status ended = gpu_end(&run, status == CONV_OK ? error : NULL);
+    conv_status ended = gpu_end(&session, status == CONV_OK ? error : NULL);
     return status == CONV_OK ? ended : status;
 }

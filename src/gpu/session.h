@@ -14,44 +14,44 @@ typedef struct staging {
     int64_t size, used;
 } staging;
 
-/* What a lane has staged since it was last waited for. */
-typedef struct lane_transfers {
+/* What a queue has staged since it was last waited for. */
+typedef struct queue_transfers {
     staging in, out;
     struct {
         array staged, target;
     } arrivals[MOST_STAGED_ARRAYS];
     int arrival_count;
     bool has_launched; /* so that the next upload begins another piece */
-} lane_transfers;
+} queue_transfers;
 
-/* One session at a time has the device's own lanes. Sessions on callers' streams take no lock. */
-typedef struct lanes {
+/* One session at a time has the device's own queues. Sessions on callers' streams take no lock. */
+typedef struct session_resources {
     pthread_mutex_t lock;
-    lane_transfers transfers[MOST_LANES];
+    queue_transfers transfers[MOST_QUEUES];
     gpu_buffer counters, unread_counters;
     uint32_t *counts;                /* pinned: the counters as last read. They only ever rise. */
     _Atomic(void *) step_kernels[2]; /* in floats and in doubles */
-} lanes;
+} session_resources;
 
 /* A session's `state`. */
 typedef struct gpu_session {
     gpu_queue stream;
-    loan *workspaces[MOST_LANES];
+    loan *workspaces[MOST_QUEUES];
 } gpu_session;
 
-conv_status lanes_start(gpu *card, conv_error *error);
-void lanes_stop(gpu *card);
+conv_status sessions_start(gpu *card, conv_error *error);
+void sessions_stop(gpu *card);
 
-static inline gpu *session_card(const session *run) {
-    return (gpu *)run->where;
+static inline gpu *session_card(const session *session) {
+    return (gpu *)session->device;
 }
 
-static inline gpu_queue *session_queue(const session *run) {
-    return run->on_stream ? &((gpu_session *)run->state)->stream
-                          : &session_card(run)->queues[run->lane];
+static inline gpu_queue *session_queue(const session *session) {
+    return session->on_stream ? &((gpu_session *)session->state)->stream
+                              : &session_card(session)->queues[session->queue];
 }
 
 /* Call this for each launch. It gives the buffer in which kernels count clamped samples. */
-gpu_buffer session_launching(const session *run);
+gpu_buffer session_launching(const session *session);
 
 #endif

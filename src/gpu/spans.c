@@ -19,10 +19,10 @@ static tap_range span_of(const stencil *filter, bool precise, size_t row) {
 }
 
 conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error) {
-    const problem *task = made->task;
-    const stencil *filter = &task->filter->trimmed;
-    bool precise = task->in_type == CONV_F64;
-    size_t rows = (size_t)(task->filter->members * filter->depth * filter->height);
+    const problem *problem = made->problem;
+    const stencil *filter = &problem->filter->trimmed;
+    bool precise = problem->in_type == CONV_F64;
+    size_t rows = (size_t)(problem->filter->members * filter->depth * filter->height);
     size_t weight_bytes = rows * (size_t)filter->width * (precise ? sizeof(double) : sizeof(float));
     tap_range *table = malloc(rows * sizeof *table + weight_bytes);
     if (!table)
@@ -38,8 +38,8 @@ conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error)
                                     .anchor_y = filter->anchor_y,
                                     .anchor_z = filter->anchor_z,
                                     .rows = (int64_t)rows};
-    memcpy(&spans->layout.precise_scale, &task->scale, sizeof task->scale);
-    memcpy(&spans->layout.precise_bias, &task->bias, sizeof task->bias);
+    memcpy(&spans->layout.precise_scale, &problem->scale, sizeof problem->scale);
+    memcpy(&spans->layout.precise_bias, &problem->bias, sizeof problem->bias);
     conv_status status =
         gpu_table_for(made, table, rows * sizeof *table + weight_bytes, &spans->table, error);
     free(table);
@@ -49,8 +49,8 @@ conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error)
 /* A tap is a load, a multiply and an add, with a quarter of its weight's load and loop; the load
  * takes as long as 8 others. Weighting by alpha loads twice and folds each place. Doubles move
  * twice the bytes, and most GPUs are slower still at them. */
-double gpu_spans_cost(const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    double per_tap = task->alpha == ALPHA_WEIGHTED ? 40 : task->in_type == CONV_F64 ? 24 : 12;
-    return per_tap * (double)task->filter->tap_count + 8.0 * filter->height * filter->depth;
+double gpu_spans_cost(const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    double per_tap = problem->alpha == ALPHA_WEIGHTED ? 40 : problem->in_type == CONV_F64 ? 24 : 12;
+    return per_tap * (double)problem->filter->tap_count + 8.0 * filter->height * filter->depth;
 }

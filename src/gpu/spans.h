@@ -13,6 +13,6 @@ typedef struct gpu_spans {
 conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error);
 
 /* The instructions that a sample's sum takes. */
-double gpu_spans_cost(const problem *task);
+double gpu_spans_cost(const problem *problem);
 
 #endif

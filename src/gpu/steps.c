@@ -15,12 +15,12 @@ static int run_length(const gpu *card) {
     return card->is_gpu ? STEP_RUN : 1;
 }
 
-conv_status gpu_prepare_steps(device *where, bool precise, conv_error *error) {
-    gpu *card = (gpu *)where;
-    if (card->lanes->step_kernels[precise])
+conv_status gpu_prepare_steps(device *device, bool precise, conv_error *error) {
+    gpu *card = (gpu *)device;
+    if (card->sessions->step_kernels[precise])
         return CONV_OK;
     if (precise && !card->has_doubles)
-        return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s: " NO_DOUBLES, where->name);
+        return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s: " NO_DOUBLES, device->name);
     recipe source = {.functions = {precise ? "take_precise_steps" : "take_steps"},
                      .files = {precise ? "#define STEP_KERNEL take_precise_steps\n" : "",
                                step_frame_source, step_runs_source, srgb_source, steps_source},
@@ -32,18 +32,18 @@ conv_status gpu_prepare_steps(device *where, bool precise, conv_error *error) {
     conv_status status = program_keep(card, &source, &function, error);
     gpu_leave(card);
     if (status == CONV_OK)
-        card->lanes->step_kernels[precise] = function;
+        card->sessions->step_kernels[precise] = function;
     return status;
 }
 
-double gpu_step_ms(const device *where, int64_t samples, int64_t size) {
-    return gpu_launch_ms((const gpu *)where, (double)samples * INSTRUCTIONS_PER_SAMPLE,
+double gpu_step_ms(const device *device, int64_t samples, int64_t size) {
+    return gpu_launch_ms((const gpu *)device, (double)samples * INSTRUCTIONS_PER_SAMPLE,
                          (double)size);
 }
 
-conv_status gpu_step(session *run, const pointwise *work, conv_error *error) {
-    gpu *card = session_card(run);
-    gpu_buffer counters = session_launching(run);
+conv_status gpu_step(session *session, const pointwise *work, conv_error *error) {
+    gpu *card = session_card(session);
+    gpu_buffer counters = session_launching(session);
     gpu_argument arguments[STEP_OPERANDS + 2] = {[STEP_OPERANDS] = GPU_BUFFER_ARGUMENT(counters),
                                                  GPU_ARGUMENT(work->frame)};
     for (int i = 0; i < STEP_OPERANDS; i++)
@@ -56,7 +56,7 @@ conv_status gpu_step(session *run, const pointwise *work, conv_error *error) {
         threads = gpu_usual_threads(card); /* each size of group would be another build */
     gpu_grid grid = {divide_up(width, (int64_t)threads * run_length(card)),
                      min64(work->frame.rows, LONGEST_GRID_SIDE), 1, threads, 0};
-    TRY(gpu_prepare_steps(run->where, work->precise, error));
-    return card->api->launch(session_queue(run), card->lanes->step_kernels[work->precise], grid,
-                             arguments, COUNT_OF(arguments), error);
+    TRY(gpu_prepare_steps(session->device, work->precise, error));
+    return card->api->launch(session_queue(session), card->sessions->step_kernels[work->precise],
+                             grid, arguments, COUNT_OF(arguments), error);
 }

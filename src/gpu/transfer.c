@@ -1,5 +1,5 @@
 /* Moving host arrays to and from the device. Pinned ones with packed rows travel as they lie. Any
- * others go through their lane's pinned memory, copied by the thread pool. */
+ * others go through their queue's pinned memory, copied by the thread pool. */
 #include "base/error.h"
 #include "base/numbers.h"
 #include "gpu/session.h"
@@ -43,15 +43,15 @@ static bool travels_directly(gpu *card, const array *host) {
            card->api->is_pinned(card, (char *)host->base + low, high - low);
 }
 
-int64_t gpu_piece_bytes(device *where, const array *in, const array *out) {
-    bool is_staged = !travels_directly((gpu *)where, in) || !travels_directly((gpu *)where, out);
+int64_t gpu_tile_bytes(device *device, const array *in, const array *out) {
+    bool is_staged = !travels_directly((gpu *)device, in) || !travels_directly((gpu *)device, out);
     int64_t total = sample_bytes(in) + sample_bytes(out);
     int64_t smallest = is_staged ? SMALLEST_STAGED_PIECE_BYTES : SMALLEST_PIECE_BYTES;
     return min64(max64(total / PIECES_WANTED, smallest), LARGEST_PIECE_BYTES);
 }
 
-bool gpu_writes_in_place(device *where, const array *out) {
-    gpu *card = (gpu *)where;
+bool gpu_writes_in_place(device *device, const array *out) {
+    gpu *card = (gpu *)device;
     int64_t places = (int64_t)(uintptr_t)out->base + out->offset;
     for (int i = 0; outer_axes[i] != AXIS_X; i++)
         places |= out->size[outer_axes[i]] > 1 ? out->strides[outer_axes[i]] : 0;
@@ -105,30 +105,31 @@ static conv_status move_directly(gpu_queue *queue, move_fn *move, const array *h
     return move(queue, &rows, error);
 }
 
-static lane_transfers *transfers_of(const session *run) {
-    return &session_card(run)->lanes->transfers[run->lane];
+static queue_transfers *transfers_of(const session *session) {
+    return &session_card(session)->sessions->transfers[session->queue];
 }
 
-conv_status gpu_wait(session *run, conv_error *error) {
-    gpu *card = session_card(run);
-    conv_status status = card->api->finish(session_queue(run), error);
-    if (run->on_stream)
+conv_status gpu_wait(session *session, conv_error *error) {
+    gpu *card = session_card(session);
+    conv_status status = card->api->finish(session_queue(session), error);
+    if (session->on_stream)
         return status;
-    lane_transfers *lane = transfers_of(run);
-    for (int i = 0; i < lane->arrival_count && status == CONV_OK; i++)
-        staging_copy(card->base.pool, &lane->arrivals[i].staged, &lane->arrivals[i].target);
-    lane->in.used = lane->out.used = lane->arrival_count = 0;
-    lane->has_launched = false;
+    queue_transfers *transfers = transfers_of(session);
+    for (int i = 0; i < transfers->arrival_count && status == CONV_OK; i++)
+        staging_copy(card->base.pool, &transfers->arrivals[i].staged,
+                     &transfers->arrivals[i].target);
+    transfers->in.used = transfers->out.used = transfers->arrival_count = 0;
+    transfers->has_launched = false;
     return status;
 }
 
 /* Gives `staged` packed rows in pinned memory. */
-static conv_status make_room(session *run, staging *room, array *staged, conv_error *error) {
-    gpu *card = session_card(run);
+static conv_status make_room(session *session, staging *room, array *staged, conv_error *error) {
+    gpu *card = session_card(session);
     int64_t size = round_up(array_pack(staged, 1), LINE_BYTES), wanted = room->used + size;
     if ((room->used > 0 && wanted > room->size) ||
-        transfers_of(run)->arrival_count == MOST_STAGED_ARRAYS)
-        TRY(gpu_wait(run, error));
+        transfers_of(session)->arrival_count == MOST_STAGED_ARRAYS)
+        TRY(gpu_wait(session, error));
     if (min64(wanted, MOST_STAGING_BYTES) > room->size || size > room->size) {
         if (room->data)
             card->api->unpin(card, room->data);
@@ -145,37 +146,37 @@ static conv_status make_room(session *run, staging *room, array *staged, conv_er
     return CONV_OK;
 }
 
-static conv_status stage_upload(session *run, const array *host, const array *resident,
+static conv_status stage_upload(session *session, const array *host, const array *resident,
                                 conv_error *error) {
-    gpu *card = session_card(run);
+    gpu *card = session_card(session);
     array staged = *host;
-    if (transfers_of(run)->has_launched)
-        TRY(gpu_wait(run, error));
-    TRY(make_room(run, &transfers_of(run)->in, &staged, error));
+    if (transfers_of(session)->has_launched)
+        TRY(gpu_wait(session, error));
+    TRY(make_room(session, &transfers_of(session)->in, &staged, error));
     staging_copy(card->base.pool, host, &staged);
-    return move_directly(session_queue(run), card->api->upload, &staged, resident, error);
+    return move_directly(session_queue(session), card->api->upload, &staged, resident, error);
 }
 
-static conv_status stage_download(session *run, const array *host, const array *resident,
+static conv_status stage_download(session *session, const array *host, const array *resident,
                                   conv_error *error) {
-    lane_transfers *lane = transfers_of(run);
+    queue_transfers *transfers = transfers_of(session);
     array staged = *host;
-    TRY(make_room(run, &lane->out, &staged, error));
-    TRY(move_directly(session_queue(run), session_card(run)->api->download, &staged, resident,
-                      error));
-    lane->arrivals[lane->arrival_count].staged = staged;
-    lane->arrivals[lane->arrival_count++].target = *host;
+    TRY(make_room(session, &transfers->out, &staged, error));
+    TRY(move_directly(session_queue(session), session_card(session)->api->download, &staged,
+                      resident, error));
+    transfers->arrivals[transfers->arrival_count].staged = staged;
+    transfers->arrivals[transfers->arrival_count++].target = *host;
     return CONV_OK;
 }
 
-typedef conv_status stage_fn(session *run, const array *host, const array *resident,
+typedef conv_status stage_fn(session *session, const array *host, const array *resident,
                              conv_error *error);
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each axis */
-static conv_status stage_in_parts(session *run, stage_fn *stage, const array *host,
+static conv_status stage_in_parts(session *session, stage_fn *stage, const array *host,
                                   const array *resident, conv_error *error) {
     if (sample_bytes(host) <= MOST_STAGING_BYTES)
-        return stage(run, host, resident, error);
+        return stage(session, host, resident, error);
     const int *axis = outer_axes;
     while (host->size[*axis] == 1)
         axis++;
@@ -185,23 +186,23 @@ static conv_status stage_in_parts(session *run, stage_fn *stage, const array *ho
         int64_t count = min64(step, size - first);
         array near = array_slice(*host, *axis, first, count);
         array far = array_slice(*resident, *axis, first, count);
-        TRY(stage_in_parts(run, stage, &near, &far, error));
+        TRY(stage_in_parts(session, stage, &near, &far, error));
     }
     return CONV_OK;
 }
 
-conv_status gpu_upload(session *run, const array *from, const array *to, conv_error *error) {
-    gpu *card = session_card(run);
+conv_status gpu_upload(session *session, const array *from, const array *to, conv_error *error) {
+    gpu *card = session_card(session);
     if (!travels_directly(card, from))
-        return stage_in_parts(run, stage_upload, from, to, error);
-    if (transfers_of(run)->arrival_count > 0)
-        TRY(gpu_wait(run, error));
-    return move_directly(session_queue(run), card->api->upload, from, to, error);
+        return stage_in_parts(session, stage_upload, from, to, error);
+    if (transfers_of(session)->arrival_count > 0)
+        TRY(gpu_wait(session, error));
+    return move_directly(session_queue(session), card->api->upload, from, to, error);
 }
 
-conv_status gpu_download(session *run, const array *from, const array *to, conv_error *error) {
-    gpu *card = session_card(run);
+conv_status gpu_download(session *session, const array *from, const array *to, conv_error *error) {
+    gpu *card = session_card(session);
     if (!travels_directly(card, to))
-        return stage_in_parts(run, stage_download, to, from, error);
-    return move_directly(session_queue(run), card->api->download, to, from, error);
+        return stage_in_parts(session, stage_download, to, from, error);
+    return move_directly(session_queue(session), card->api->download, to, from, error);
 }

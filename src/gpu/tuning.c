@@ -144,11 +144,12 @@ static gpu_shape find_shape(const gpu_tuning *tuning, gpu_family family, const g
     return (gpu_shape){.run = 4, .rows = 1, .across = 1, .down = 1};
 }
 
-gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task, int products) {
-    const stencil *filter = &task->filter->trimmed;
-    gpu_load load = {.sample_size = (int)max64(type_size(task->in_type), type_size(task->out_type)),
-                     .channels = task->channels,
-                     .members = (int)task->filter->members,
+gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *problem, int products) {
+    const stencil *filter = &problem->filter->trimmed;
+    gpu_load load = {.sample_size =
+                         (int)max64(type_size(problem->in_type), type_size(problem->out_type)),
+                     .channels = problem->channels,
+                     .members = (int)problem->filter->members,
                      .area = filter->width * filter->height,
                      .height = filter->height,
                      .depth = filter->depth,
@@ -171,8 +172,10 @@ double gpu_launch_ms(const gpu *card, double instructions, double traffic) {
     return LAUNCH_MS + steps / gpu_instructions_per_ms(card);
 }
 
-double gpu_kernel_ms(const gpu *card, const band *work, double instructions, double passes) {
-    double samples = (double)array_samples(&work->out);
+double gpu_kernel_ms(const gpu *card, const operands *operands, double instructions,
+                     double passes) {
+    double samples = (double)array_samples(&operands->out);
     return gpu_launch_ms(card, samples * instructions,
-                         samples * passes * (type_size(work->in.type) + type_size(work->out.type)));
+                         samples * passes *
+                             (type_size(operands->in.type) + type_size(operands->out.type)));
 }

@@ -49,7 +49,7 @@ typedef struct gpu_tuning {
 const gpu_tuning *gpu_tuning_for(const gpu *card);
 
 /* Within the device's limit on a group's threads. */
-gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *task, int products);
+gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *problem, int products);
 
 /* Counting each lane's. */
 double gpu_instructions_per_ms(const gpu *card);
@@ -58,6 +58,6 @@ double gpu_instructions_per_ms(const gpu *card);
 double gpu_launch_ms(const gpu *card, double instructions, double traffic);
 
 /* The same from a kernel's instructions per output sample and its passes over the arrays. */
-double gpu_kernel_ms(const gpu *card, const band *work, double instructions, double passes);
+double gpu_kernel_ms(const gpu *card, const operands *operands, double instructions, double passes);
 
 #endif

@@ -6,32 +6,32 @@
 #include "base/error.h"
 #include "gpu/session.h"
 
-conv_status gpu_prepare(device *where, kernel *code, conv_error *error) {
-    const gpu_code *own = code->variant->method;
+conv_status gpu_prepare(device *device, kernel *kernel, conv_error *error) {
+    const gpu_code *own = kernel->variant->method;
     gpu_kernel *made = calloc(1, sizeof *made + own->state_size);
     if (!made)
         return OUT_OF_MEMORY(error);
-    made->card = (gpu *)where;
+    made->card = (gpu *)device;
     made->code = own;
-    made->task = code->task;
-    made->layout = code->layout;
+    made->problem = kernel->problem;
+    made->layout = kernel->layout;
     gpu_enter(made->card);
     conv_status status = own->fill(made, error);
     gpu_leave(made->card);
     if (status == CONV_OK)
-        code->prepared = made;
+        kernel->prepared = made;
     else
-        gpu_release(where, made);
+        gpu_release(device, made);
     return status;
 }
 
-void gpu_release(device *where, void *prepared) {
+void gpu_release(device *device, void *prepared) {
     gpu_kernel *made = prepared;
     if (made->code->clear)
         made->code->clear(made->state);
     for (int i = 0; i < MOST_HELD; i++) {
-        store_let_go((gpu *)where, made->stored[i]);
-        loan_give_back((gpu *)where, made->tables[i]);
+        store_let_go((gpu *)device, made->stored[i]);
+        loan_give_back((gpu *)device, made->tables[i]);
     }
     free(made);
 }
@@ -93,18 +93,19 @@ static conv_status note_uses(const gpu_job *job, loan *const loans[MOST_HELD], c
     return status;
 }
 
-conv_status gpu_launch(session *run, const kernel *code, const band *work, conv_error *error) {
-    const gpu_kernel *made = code->prepared;
-    gpu_job job = {made->card, session_queue(run), made->task, work,
-                   .counters = session_launching(run)};
+conv_status gpu_launch(session *session, const kernel *kernel, const operands *operands,
+                       conv_error *error) {
+    const gpu_kernel *made = kernel->prepared;
+    gpu_job job = {made->card, session_queue(session), made->problem, operands,
+                   .counters = session_launching(session)};
     for (int i = 0; i < MOST_HELD && made->tables[i]; i++)
         TRY(loan_await_filling(job.card, made->tables[i], job.queue, error));
-    for (int i = 0; i < MOST_HELD && made->stored[i] && run->on_stream; i++)
+    for (int i = 0; i < MOST_HELD && made->stored[i] && session->on_stream; i++)
         if (!made->stored[i]->stays)
             made->stored[i]->stays = true;
 
     conv_status status = made->code->launch(made->state, &job, error);
-    if (run->on_stream)
+    if (session->on_stream)
         status = note_uses(&job, made->tables, status, error);
     status = note_uses(&job, job.scratch, status, error);
     for (int i = 0; i < MOST_HELD; i++)

@@ -19,7 +19,7 @@ enum { MOST_HELD = 5 }; /* of a kernel's stored things, of its tables, and of a 
 typedef struct gpu_kernel {
     gpu *card;
     const struct gpu_code *code;
-    const problem *task;
+    const problem *problem;
     int64_t layout; /* from its cost */
     stored *stored[MOST_HELD];
     loan *tables[MOST_HELD];
@@ -30,8 +30,8 @@ typedef struct gpu_kernel {
 typedef struct gpu_job {
     gpu *card;
     gpu_queue *queue;
-    const problem *task;
-    const band *work;
+    const problem *problem;
+    const operands *operands;
     gpu_buffer counters; /* for count_clamped() */
     loan *scratch[MOST_HELD];
 } gpu_job;
@@ -43,8 +43,8 @@ typedef struct gpu_code {
     void (*clear)(void *state); /* optional: frees host memory, also after a failed fill() */
 } gpu_code;
 
-conv_status gpu_prepare(device *where, kernel *code, conv_error *error);
-void gpu_release(device *where, void *prepared);
+conv_status gpu_prepare(device *device, kernel *kernel, conv_error *error);
+void gpu_release(device *device, void *prepared);
 
 /* ---- For fill(). What these give lasts as long as the kernel, and any work queued with it. ----
  */
@@ -67,7 +67,7 @@ conv_status gpu_table_for(gpu_kernel *made, const void *data, size_t size, gpu_b
 /* Memory for the work that this launch() queues. Keep within the band's `memory`. */
 conv_status gpu_scratch_for(gpu_job *job, int64_t size, gpu_buffer *buffer, conv_error *error);
 
-frame gpu_frame(const gpu *card, const problem *task, const band *work);
+frame gpu_frame(const gpu *card, const problem *problem, const operands *operands);
 
 /* A function whose groups each make `width` samples of `height` rows of a page. It takes (in, out,
  * counters, frame), then `extras`, and begins with turn_to_page(). With `halo_pages`, a group walks
@@ -87,11 +87,11 @@ conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
 /* ---- For estimate() too ---- */
 
 /* As a frame's `aligned`, which kernels need to be fastest. */
-bool gpu_is_aligned(const gpu *card, const band *work);
+bool gpu_is_aligned(const gpu *card, const operands *operands);
 
 /* How many times the band's samples the tiles' groups take as long as: for the parts of tiles that
  * lie outside it, for their halos of pages, and for compute units that get no group. */
-double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const band *work);
+double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const operands *operands);
 
 /* The threads in a group of a built-in kernel. */
 int gpu_usual_threads(const gpu *card);

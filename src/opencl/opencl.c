@@ -60,8 +60,8 @@ static conv_status start(opencl_gpu *own, int number, conv_error *error) {
     return gpu_start(card, description.memory, error);
 }
 
-static void close_device(device *where) {
-    opencl_gpu *own = (opencl_gpu *)where;
+static void close_device(device *device) {
+    opencl_gpu *own = (opencl_gpu *)device;
     gpu_stop(&own->card);
     for (int i = 0; i < GPU_QUEUES && own->card.queues[i].handle; i++)
         clReleaseCommandQueue(own->card.queues[i].handle);

@@ -2,11 +2,11 @@
 #ifndef CONV_SERIAL_REFERENCE_H
 #define CONV_SERIAL_REFERENCE_H
 
-#include "core/band.h"
+#include "core/operands.h"
 #include "core/problem.h"
 
 /* Filters a band in host memory with drawn weights, and returns how many colour samples were
  * clamped. */
-int64_t reference_filter(const problem *task, const band *work);
+int64_t reference_filter(const problem *problem, const operands *operands);
 
 #endif

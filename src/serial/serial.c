@@ -15,10 +15,10 @@
 
 enum { PEAK_CHAINS = 8, PEAK_STEPS = 1 << 18 };
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    (void)where;
-    double taps = (double)stencil_volume(&task->filter->trimmed);
-    return (cost){.run_ms = (double)array_samples(&work->out) * taps * MS_PER_TAP};
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    (void)device;
+    double taps = (double)stencil_volume(&problem->filter->trimmed);
+    return (cost){.run_ms = (double)array_samples(&operands->out) * taps * MS_PER_TAP};
 }
 
 static int list(conv_device *devices, int capacity, conv_error *why) {
@@ -42,44 +42,45 @@ static conv_status open_device(int wanted, thread_pool *pool, device **opened, c
     return CONV_OK;
 }
 
-static void close_device(device *where) {
-    free(where);
+static void close_device(device *device) {
+    free(device);
 }
 
-static double step_ms(const device *where, int64_t samples, int64_t bytes) {
-    (void)where, (void)bytes;
+static double step_ms(const device *device, int64_t samples, int64_t bytes) {
+    (void)device, (void)bytes;
     return (double)samples * MS_PER_STEP_SAMPLE;
 }
 
-static int64_t workspace_bytes(const device *where) {
-    (void)where;
+static int64_t workspace_bytes(const device *device) {
+    (void)device;
     return 4 * MIB;
 }
 
-static conv_status begin(session *run, conv_error *error) {
-    run->clamped = 0;
-    run->workspace[0] = NULL;
-    if (run->lane_bytes == 0)
+static conv_status begin(session *session, conv_error *error) {
+    session->clamped = 0;
+    session->workspace[0] = NULL;
+    if (session->workspace_bytes == 0)
         return CONV_OK;
-    run->workspace[0] = malloc((size_t)run->lane_bytes);
-    return run->workspace[0] ? CONV_OK : OUT_OF_MEMORY(error);
+    session->workspace[0] = malloc((size_t)session->workspace_bytes);
+    return session->workspace[0] ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
-static conv_status launch(session *run, const kernel *code, const band *work, conv_error *error) {
+static conv_status launch(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error) {
     (void)error;
-    run->clamped += reference_filter(code->task, work);
+    session->clamped += reference_filter(kernel->problem, operands);
     return CONV_OK;
 }
 
-static conv_status run_step(session *run, const pointwise *work, conv_error *error) {
+static conv_status run_step(session *session, const pointwise *work, conv_error *error) {
     (void)error;
-    run->clamped += step_run(NULL, work);
+    session->clamped += step_run(NULL, work);
     return CONV_OK;
 }
 
-static conv_status end(session *run, conv_error *error) {
+static conv_status end(session *session, conv_error *error) {
     (void)error;
-    free(run->workspace[0]);
+    free(session->workspace[0]);
     return CONV_OK;
 }
 
@@ -104,8 +105,9 @@ static conv_status time_arithmetic(void *argument, double *ms, conv_error *error
     return CONV_OK;
 }
 
-static conv_status measure(device *where, int64_t bytes, conv_timings *timings, conv_error *error) {
-    (void)where;
+static conv_status measure(device *device, int64_t bytes, conv_timings *timings,
+                           conv_error *error) {
+    (void)device;
     float sums[PEAK_CHAINS] = {0};
     double arithmetic_ms;
     TRY(timing_median(time_arithmetic, sums, &arithmetic_ms, error));

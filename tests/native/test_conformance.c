@@ -41,40 +41,41 @@ typedef struct campaign {
 
 typedef enum outcome { PASSED, FAILED, REFUSED } outcome;
 
-static const char *refusal_of(const campaign *all, const kernel *code, const band *work) {
-    return code->variant->refusal ? code->variant->refusal(all->place.where, code->task, work)
-                                  : NULL;
+static const char *refusal_of(const campaign *all, const kernel *kernel, const operands *operands) {
+    return kernel->variant->refusal
+               ? kernel->variant->refusal(all->place.device, kernel->problem, operands)
+               : NULL;
 }
 
 /* The least power of two that the variant accepts. */
-static int64_t least_memory(const campaign *all, const kernel *code, band work) {
+static int64_t least_memory(const campaign *all, const kernel *kernel, operands operands) {
     do
-        work.memory /= 2;
-    while (work.memory >= LEAST_MEMORY && !refusal_of(all, code, &work));
-    return 2 * work.memory;
+        operands.memory /= 2;
+    while (operands.memory >= LEAST_MEMORY && !refusal_of(all, kernel, &operands));
+    return 2 * operands.memory;
 }
 
-static band draw_shape(const campaign *all, trial *test, band_size size, int64_t memory) {
+static operands draw_shape(const campaign *all, trial *test, band_size size, int64_t memory) {
     int64_t judged = all->most_taps / judge_cost(test);
     int64_t most = min64(judged * KERNEL_SPEED, all->most_taps / TAPS_PER_DRAWN_SAMPLE);
-    bool is_large = size == SPACIOUS || (!test->task.reproducible && one_in(&test->random, 4));
-    band shape = band_draw_shape(test, size, is_large ? most : judged);
+    bool is_large = size == SPACIOUS || (!test->problem.reproducible && one_in(&test->random, 4));
+    operands shape = band_draw_shape(test, size, is_large ? most : judged);
     shape.memory = memory;
     return shape;
 }
 
-static conv_status run_band(const campaign *all, trial *test, const kernel *code, band shape,
+static conv_status run_band(const campaign *all, trial *test, const kernel *kernel, operands shape,
                             bool aligned, conv_error *error) {
     trial_band filled = band_fill(test, shape, aligned);
     int64_t clamped;
     conv_status status = CONV_OK;
-    if (!refusal_of(all, code, &filled.work)) {
-        status = launch_band(&all->place, code, &filled, &test->random, &clamped, error);
+    if (!refusal_of(all, kernel, &filled.operands)) {
+        status = launch_band(&all->place, kernel, &filled, &test->random, &clamped, error);
         if (status == CONV_OK)
             status = judge_band(test, &filled, clamped, all->most_taps, error);
     }
     if (status != CONV_OK)
-        trial_print(test, &filled.work);
+        trial_print(test, &filled.operands);
     band_release(&filled);
     return status;
 }
@@ -83,38 +84,38 @@ static conv_status run_band(const campaign *all, trial *test, const kernel *code
  * refusal in `error` too. */
 static outcome run_trial(const campaign *all, trial *test, const variant *chosen,
                          conv_error *error) {
-    device *where = all->place.where;
-    kernel code = {.variant = chosen, .task = &test->task};
+    device *device = all->place.device;
+    kernel kernel = {.variant = chosen, .problem = &test->problem};
     band_size priced = one_in(&test->random, 2) ? SPACIOUS : ORDINARY;
-    band shape = draw_shape(all, test, priced, AMPLE_MEMORY);
-    const char *refusal = refusal_of(all, &code, &shape);
+    operands shape = draw_shape(all, test, priced, AMPLE_MEMORY);
+    const char *refusal = refusal_of(all, &kernel, &shape);
     if (refusal) {
         if (!duty_is_excused(error->message))
             error_format(error, "%s", refusal);
         return REFUSED;
     }
     if (one_in(&test->random, 4))
-        shape.memory = least_memory(all, &code, shape);
-    cost price = chosen->estimate(where, code.task, &shape);
+        shape.memory = least_memory(all, &kernel, shape);
+    cost price = chosen->estimate(device, kernel.problem, &shape);
     CHECK_THAT(price.run_ms >= 0 && price.setup_ms >= 0, "%s: a wrong estimate", chosen->name);
-    code.layout = price.layout;
-    if (chosen->prepare && chosen->prepare(where, &code, error) != CONV_OK) {
+    kernel.layout = price.layout;
+    if (chosen->prepare && chosen->prepare(device, &kernel, error) != CONV_OK) {
         trial_print(test, &shape);
         return FAILED;
     }
     conv_status status = CONV_OK;
     for (band_size size = 0; size < BAND_SIZES && status == CONV_OK; size++)
-        status = run_band(all, test, &code,
+        status = run_band(all, test, &kernel,
                           size == priced ? shape : draw_shape(all, test, size, shape.memory),
                           size == SPACIOUS || one_in(&test->random, 3), error);
     if (chosen->release)
-        chosen->release(where, code.prepared);
+        chosen->release(device, kernel.prepared);
     return status == CONV_OK ? PASSED : FAILED;
 }
 
 /* Whatever the device, half the cases use NVIDIA's launch shapes and half its own. */
 static void choose_tuning(const bench *place, uint64_t seed) {
-    gpu *card = (gpu *)place->where;
+    gpu *card = (gpu *)place->device;
     if (place->owner->memory)
         card->tuning = gpu_tuning_for(one_in(&seed, 2) ? &(gpu){.vendor = "NVIDIA"} : card);
 }
@@ -216,7 +217,7 @@ int main(int argc, char **argv) {
     const backend *owner = all.fault ? sabotage(backend_at(index), all.fault) : backend_at(index);
     thread_pool *pool = pool_create(THREADS);
     all.place.owner = owner;
-    CHECK_OK(owner->open(DEFAULT_DEVICE, pool, &all.place.where, &error));
+    CHECK_OK(owner->open(DEFAULT_DEVICE, pool, &all.place.device, &error));
     if (duty_left_out(owner)) {
         printf("FAILED: the variant '%s' is left out\n", duty_left_out(owner));
         all.failed++;
@@ -224,7 +225,7 @@ int main(int argc, char **argv) {
     for (const variant *const *code = owner->variants; *code; code++)
         if (!all.variant_name || strcmp(all.variant_name, (*code)->name) == 0)
             run_variant(&all, *code);
-    owner->close(all.place.where);
+    owner->close(all.place.device);
     pool_destroy(pool);
     printf("%ld passed, %ld failed\n", all.passed, all.failed);
     return all.failed ? EXIT_FAILURE : all.passed ? EXIT_SUCCESS : EXIT_SKIPPED;

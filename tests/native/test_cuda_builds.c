@@ -31,12 +31,12 @@ static bool build(gpu *card, const variant *code, conv_type type, uint64_t seed)
     trial test;
     bool serves = trial_create(&test, kind, code, seed);
     if (serves) {
-        band work = band_draw_shape(&test, ORDINARY, SOME_SAMPLES);
-        work.memory = INT32_MAX;
-        serves = !code->refusal(&card->base, &test.task, &work);
-        kernel made = {.variant = code, .task = &test.task};
+        operands operands = band_draw_shape(&test, ORDINARY, SOME_SAMPLES);
+        operands.memory = INT32_MAX;
+        serves = !code->refusal(&card->base, &test.problem, &operands);
+        kernel made = {.variant = code, .problem = &test.problem};
         if (serves) {
-            made.layout = code->estimate(&card->base, &test.task, &work).layout;
+            made.layout = code->estimate(&card->base, &test.problem, &operands).layout;
             CHECK_FAILS(code->prepare(&card->base, &made, &error), CONV_ERROR_DEVICE, "compiled");
         }
     }
@@ -78,7 +78,7 @@ int main(int argc, char **argv) {
                 .local_bytes = 48 * KIB,
                 .argument_bytes = 4 * KIB,
                 .tensor_shared_bytes = 99 * KIB,
-                .lanes = &(lanes){.counters = NULL}};
+                .sessions = &(session_resources){.counters = NULL}};
     card.tuning = gpu_tuning_for(&card);
     CHECK_OK(store_start(&card, &error));
     CHECK_OK(programs_start(&card, &error));

@@ -160,7 +160,7 @@ int main(int argc, char **argv) {
     fail_while_opening(argv[1]);
     conv_context *context = open_context(argv[1]);
     const backend *owner = context->named->owner;
-    gpu *card = owner->memory ? (gpu *)context->named->where : NULL;
+    gpu *card = owner->memory ? (gpu *)context->named->device : NULL;
     if (card)
         make_unreliable(card);
     int failures = 0;

@@ -15,29 +15,30 @@ enum { TRIALS = 120, THREADS = 2 };
 
 typedef struct example {
     analysis filter;
-    problem task;
-    band work;
+    problem problem;
+    operands operands;
     lengths size;
 } example;
 
 static void analyse(example *test, conv_filter *source) {
-    CHECK_OK(analysis_create(source, test->task.in_type == CONV_F64, true, &test->filter, &error));
+    CHECK_OK(
+        analysis_create(source, test->problem.in_type == CONV_F64, true, &test->filter, &error));
     conv_filter_destroy(source);
-    test->task.filter = &test->filter;
+    test->problem.filter = &test->filter;
 }
 
-static void run(device *where, const example *test) {
-    kernel code = {&fft_variant, &test->task, lengths_pack(&test->size), NULL};
-    session hold = {.where = where};
-    CHECK_OK(fft_variant.prepare(where, &code, &error));
-    CHECK_OK(cpu_backend.launch(&hold, &code, &test->work, &error));
-    fft_variant.release(where, code.prepared);
+static void run(device *device, const example *test) {
+    kernel kernel = {&fft_variant, &test->problem, lengths_pack(&test->size), NULL};
+    session hold = {.device = device};
+    CHECK_OK(fft_variant.prepare(device, &kernel, &error));
+    CHECK_OK(cpu_backend.launch(&hold, &kernel, &test->operands, &error));
+    fft_variant.release(device, kernel.prepared);
 }
 
 static void release(example *test) {
     analysis_release(&test->filter);
-    free(test->work.in.base);
-    free(test->work.out.base);
+    free(test->operands.in.base);
+    free(test->operands.out.base);
 }
 
 static int64_t index_of(const array *view, const int64_t *at, int64_t item) {
@@ -68,7 +69,7 @@ static void choose_filter(uint64_t *seed, example *test, bool is_deep) {
                                         : is_wide ? 5
                                                   : most),
                              is_deep ? random_int(seed, 2, 6) : 1, 1, &source, &error));
-    bool is_signed = !problem_divides(&test->task) && one_in(seed, 2);
+    bool is_signed = !problem_divides(&test->problem) && one_in(seed, 2);
     bool is_whole = one_in(seed, 4), has_holes = one_in(seed, 2);
     for (int64_t k = 0; k < filter_volume(source); k++) {
         double weight = random_float(seed, is_signed ? -4 : 0, 4);
@@ -82,31 +83,32 @@ static void choose_band(uint64_t *seed, example *test, int lanes) {
     static const int smooth[] = {1,  2,  3,  4,  5,  6,  8,  9,  10, 12, 15, 16,
                                  18, 20, 24, 25, 27, 30, 32, 36, 40, 45, 48};
     const stencil *taps = &test->filter.trimmed;
-    int most = taps->depth > 1 ? 24 : 80, growth = test->task.alpha ? 0 : random_int(seed, -1, 1);
-    band *work = &test->work;
-    work->in = (array){.type = test->task.in_type,
-                       .channels = test->task.channels,
-                       .items = one_in(seed, 6) ? 2 : 1};
-    work->out = work->in;
-    work->out.type = test->task.out_type;
+    int most = taps->depth > 1 ? 24 : 80,
+        growth = test->problem.alpha ? 0 : random_int(seed, -1, 1);
+    operands *operands = &test->operands;
+    operands->in = (array){.type = test->problem.in_type,
+                           .channels = test->problem.channels,
+                           .items = one_in(seed, 6) ? 2 : 1};
+    operands->out = operands->in;
+    operands->out.type = test->problem.out_type;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         int side = stencil_side(taps, axis), unit = axis == AXIS_X   ? lanes
                                                     : axis == AXIS_Y ? ROW_GROUP
                                                                      : 1;
         bool is_pages = axis == AXIS_Z && side == 1;
-        work->in.size[axis] =
+        operands->in.size[axis] =
             is_pages ? 1 + one_in(seed, 6) : random_int(seed, growth < 0 ? side : 1, most);
-        work->out.size[axis] = work->in.size[axis] + (int64_t)growth * (side - 1);
-        work->origin[axis] =
+        operands->out.size[axis] = operands->in.size[axis] + (int64_t)growth * (side - 1);
+        operands->origin[axis] =
             growth == 0 ? 0 : stencil_anchor(taps, axis) - (growth > 0 ? side - 1 : 0);
         int k = 0, least = is_pages ? 1 : side + random_int(seed, side / 2, most);
         while (k < COUNT_OF(smooth) - 1 && smooth[k] * unit < least)
             k++;
         test->size.along[axis] = (int64_t)smooth[k] * unit;
     }
-    work->memory = one_in(seed, 4) ? 1 : 256 * MIB;
-    CHECK_OK(array_allocate(&work->in, &error));
-    CHECK_OK(array_allocate(&work->out, &error));
+    operands->memory = one_in(seed, 4) ? 1 : 256 * MIB;
+    CHECK_OK(array_allocate(&operands->in, &error));
+    CHECK_OK(array_allocate(&operands->out, &error));
 }
 
 /* Multiplies a point, a stripe or a box of one channel, or one in every few of its samples. */
@@ -132,8 +134,8 @@ static void spoil(uint64_t *seed, const array *in, int channel, double factor) {
 }
 
 static void choose_samples(uint64_t *seed, const example *test) {
-    const array *in = &test->work.in;
-    bool divides = problem_divides(&test->task), is_float = type_is_float(in->type);
+    const array *in = &test->operands.in;
+    bool divides = problem_divides(&test->problem), is_float = type_is_float(in->type);
     bool is_whole = !is_float || one_in(seed, 4), is_opaque = divides && !one_in(seed, 3);
     float lowest = is_float && !divides && one_in(seed, 2) ? -200 : 0;
     for (int64_t k = 0; k < array_samples(in); k++) {
@@ -163,12 +165,12 @@ typedef struct exact {
 
 static exact sum_at(const example *test, const int64_t *out, int64_t item, int channel) {
     const stencil *taps = &test->filter.trimmed;
-    const array *in = &test->work.in, box = {.size = {taps->width, taps->height, taps->depth}};
+    const array *in = &test->operands.in, box = {.size = {taps->width, taps->height, taps->depth}};
     exact found = {.has_negative = test->filter.negative_sum < 0};
     for (int64_t k = 0, at[FILTER_AXES]; place_of(&box, k, at) == 0; k++) {
         for (int axis = 0; axis < FILTER_AXES; axis++)
-            at[axis] = border_fold(test->task.border,
-                                   out[axis] + test->work.origin[axis] + at[axis] -
+            at[axis] = border_fold(test->problem.border,
+                                   out[axis] + test->operands.origin[axis] + at[axis] -
                                        stencil_anchor(taps, axis),
                                    in->size[axis]);
         if (at[AXIS_X] == OUTSIDE || at[AXIS_Y] == OUTSIDE || at[AXIS_Z] == OUTSIDE)
@@ -179,16 +181,16 @@ static exact sum_at(const example *test, const int64_t *out, int64_t item, int c
         found.largest = isfinite(sample) ? fmax(found.largest, fabs(sample)) : found.largest;
         found.has_negative |= sample < 0;
         if (weight != 0)
-            found.sum += weight * sample * (test->task.alpha == ALPHA_WEIGHTED ? last : 1);
+            found.sum += weight * sample * (test->problem.alpha == ALPHA_WEIGHTED ? last : 1);
         found.divisor += weight * last;
     }
     return found;
 }
 
 static void check_channel(const example *test, int channel, uint64_t *seed, int number) {
-    const array *in = &test->work.in, *out = &test->work.out;
+    const array *in = &test->operands.in, *out = &test->operands.out;
     double largest = 0, magnitude = analysis_magnitude(&test->filter);
-    bool is_whole = test->filter.whole && !test->task.alpha;
+    bool is_whole = test->filter.whole && !test->problem.alpha;
     for (int64_t k = channel; k < array_samples(in); k += in->channels) {
         double sample = sample_load(in->base, in->type, k);
         largest = isfinite(sample) ? fmax(largest, fabs(sample)) : largest;
@@ -204,9 +206,9 @@ static void check_channel(const example *test, int channel, uint64_t *seed, int 
         double bound = type_is_float(in->type)
                            ? fmin(share * largest, LOCAL_ERROR_BOUND * truth.largest)
                            : share * largest;
-        if (test->task.alpha == ALPHA_WEIGHTED)
+        if (test->problem.alpha == ALPHA_WEIGHTED)
             truth.sum = truth.divisor != 0 ? truth.sum / truth.divisor : 0;
-        else if (test->task.divided_later)
+        else if (test->problem.divided_later)
             bound = channel == 1 ? share * truth.divisor : bound * truth.divisor;
         else
             bound = is_whole && largest * magnitude < 500000 ? 0 : bound * magnitude;
@@ -219,36 +221,36 @@ static void check_channel(const example *test, int channel, uint64_t *seed, int 
     }
 }
 
-static void try_problem(device *where, int number) {
+static void try_problem(device *device, int number) {
     static const conv_type types[] = {CONV_U8, CONV_U16, CONV_F32, CONV_F32, CONV_F32, CONV_F64};
     uint64_t seed = (uint64_t)number;
-    example test = {.task = {.border = (conv_border)random_int(&seed, 0, CONV_BORDER_WRAP),
-                             .in_type = types[random_int(&seed, 0, COUNT_OF(types) - 1)],
-                             .channels = one_in(&seed, 2) ? 1 : random_int(&seed, 2, 4),
-                             .scale = 1,
-                             .alpha_gain = 1}};
-    problem *task = &test.task;
-    bool is_deep = one_in(&seed, 4), precise = task->in_type == CONV_F64;
-    task->out_type = precise ? CONV_F64 : CONV_F32;
+    example test = {.problem = {.border = (conv_border)random_int(&seed, 0, CONV_BORDER_WRAP),
+                                .in_type = types[random_int(&seed, 0, COUNT_OF(types) - 1)],
+                                .channels = one_in(&seed, 2) ? 1 : random_int(&seed, 2, 4),
+                                .scale = 1,
+                                .alpha_gain = 1}};
+    problem *problem = &test.problem;
+    bool is_deep = one_in(&seed, 4), precise = problem->in_type == CONV_F64;
+    problem->out_type = precise ? CONV_F64 : CONV_F32;
     if (one_in(&seed, 4))
-        task->border = CONV_BORDER_ZERO;
+        problem->border = CONV_BORDER_ZERO;
     if (one_in(&seed, 3) && (precise || is_deep || one_in(&seed, 2))) {
-        task->divided_later = true;
-        task->channels = 2;
-    } else if (!precise && !is_deep && task->channels % 2 == 0) {
-        task->alpha = ALPHA_WEIGHTED;
+        problem->divided_later = true;
+        problem->channels = 2;
+    } else if (!precise && !is_deep && problem->channels % 2 == 0) {
+        problem->alpha = ALPHA_WEIGHTED;
     }
     choose_filter(&seed, &test, is_deep);
-    choose_band(&seed, &test, fft_code_for(where, precise)->lanes);
+    choose_band(&seed, &test, fft_code_for(device, precise)->lanes);
     choose_samples(&seed, &test);
-    for (int64_t k = 0; task->divided_later && k < array_samples(&test.work.in); k += 2) {
-        bool is_valid = sample_load(test.work.in.base, task->in_type, k + 1) > 2;
-        sample_store(test.work.in.base, task->in_type, k + 1, is_valid);
+    for (int64_t k = 0; problem->divided_later && k < array_samples(&test.operands.in); k += 2) {
+        bool is_valid = sample_load(test.operands.in.base, problem->in_type, k + 1) > 2;
+        sample_store(test.operands.in.base, problem->in_type, k + 1, is_valid);
         if (!is_valid)
-            sample_store(test.work.in.base, task->in_type, k, 0);
+            sample_store(test.operands.in.base, problem->in_type, k, 0);
     }
-    run(where, &test);
-    for (int channel = 0; channel < task->channels - (task->alpha != ALPHA_ABSENT); channel++)
+    run(device, &test);
+    for (int channel = 0; channel < problem->channels - (problem->alpha != ALPHA_ABSENT); channel++)
         check_channel(&test, channel, &seed, number);
     release(&test);
 }
@@ -265,14 +267,14 @@ static float pattern_at(int pattern, int64_t x, int64_t y, int64_t side, uint64_
 }
 
 /* One whole transform of a pattern, on a floor that keeps it in one layer. */
-static example filter_pattern(device *where, conv_type type, int side, int pattern,
+static example filter_pattern(device *device, conv_type type, int side, int pattern,
                               int filter_pattern) {
     enum { FILTER_SIDE = 33 };
     uint64_t seed = 1;
-    example test = {.task = {.in_type = type, .out_type = type, .channels = 1, .scale = 1},
-                    .work = {.in = {.type = type, .size = {side, side, 1, 1, 1}},
-                             .left = FILTER_SIDE / 2,
-                             .top = FILTER_SIDE / 2},
+    example test = {.problem = {.in_type = type, .out_type = type, .channels = 1, .scale = 1},
+                    .operands = {.in = {.type = type, .size = {side, side, 1, 1, 1}},
+                                 .left = FILTER_SIDE / 2,
+                                 .top = FILTER_SIDE / 2},
                     .size = {{side, side, 1}}};
     conv_filter *source;
     CHECK_OK(filter_allocate(FILTER_SIDE, FILTER_SIDE, 1, 1, &source, &error));
@@ -280,23 +282,23 @@ static example filter_pattern(device *where, conv_type type, int side, int patte
         source->weights[k] = 1e-5f + pattern_at(filter_pattern, k % FILTER_SIDE, k / FILTER_SIDE,
                                                 FILTER_SIDE, &seed);
     analyse(&test, source);
-    test.work.out = test.work.in;
-    test.work.out.width = test.work.out.height = side - FILTER_SIDE + 1;
-    CHECK_OK(array_allocate(&test.work.in, &error));
-    CHECK_OK(array_allocate(&test.work.out, &error));
+    test.operands.out = test.operands.in;
+    test.operands.out.width = test.operands.out.height = side - FILTER_SIDE + 1;
+    CHECK_OK(array_allocate(&test.operands.in, &error));
+    CHECK_OK(array_allocate(&test.operands.out, &error));
     for (int k = 0; k < side * side; k++)
-        sample_store(test.work.in.base, type, k,
+        sample_store(test.operands.in.base, type, k,
                      fmaxf(0.004f, pattern_at(pattern, k % side, k / side, side, &seed)));
-    run(where, &test);
+    run(device, &test);
     return test;
 }
 
 /* The layers count on an error under 16 epsilons of SUM|w| times the peak, or of the product of
  * the two norms if that is less. Half of it must be to spare. */
-static void check_noise(device *where, int side, int pattern, int filter) {
-    example rough = filter_pattern(where, CONV_F32, side, pattern, filter);
-    example fine = filter_pattern(where, CONV_F64, side, pattern, filter);
-    const float *samples = rough.work.in.base, *found = rough.work.out.base;
+static void check_noise(device *device, int side, int pattern, int filter) {
+    example rough = filter_pattern(device, CONV_F32, side, pattern, filter);
+    example fine = filter_pattern(device, CONV_F64, side, pattern, filter);
+    const float *samples = rough.operands.in.base, *found = rough.operands.out.base;
     const stencil *taps = &rough.filter.trimmed;
     double peak = 0, energy = 0, squares = 0, error = 0;
     for (int k = 0; k < side * side; k++) {
@@ -305,8 +307,8 @@ static void check_noise(device *where, int side, int pattern, int filter) {
     }
     for (int k = 0; k < taps->width * taps->height; k++)
         squares += (double)taps->weights[k] * taps->weights[k];
-    for (int64_t k = 0; k < array_samples(&rough.work.out); k++)
-        error = fmax(error, fabs(found[k] - ((const double *)fine.work.out.base)[k]));
+    for (int64_t k = 0; k < array_samples(&rough.operands.out); k++)
+        error = fmax(error, fabs(found[k] - ((const double *)fine.operands.out.base)[k]));
     error /= FLT_EPSILON * fmin(peak * analysis_magnitude(&rough.filter), sqrt(energy * squares));
     CHECK_THAT(error < 8, "side %d, patterns %d and %d: %g epsilons", side, pattern, filter, error);
     release(&rough);
@@ -318,14 +320,14 @@ int main(int count, char **arguments) {
     int trials = count > 1 ? (int)strtol(arguments[1], NULL, 10) : TRIALS;
     thread_pool *pool = pool_create(THREADS);
     for (int level = 0; level < COUNT_OF(levels); level++) {
-        device *where;
+        device *device;
         setenv("CONV_CPU", levels[level], 1);
-        CHECK_OK(cpu_backend.open(DEFAULT_DEVICE, pool, &where, &error));
+        CHECK_OK(cpu_backend.open(DEFAULT_DEVICE, pool, &device, &error));
         for (int number = 0; number < trials; number++)
-            try_problem(where, level * trials + number);
+            try_problem(device, level * trials + number);
         for (int k = 0; k < PATTERNS * PATTERNS; k++)
-            check_noise(where, k % 2 ? 128 : 240, k / PATTERNS, k % PATTERNS);
-        cpu_backend.close(where);
+            check_noise(device, k % 2 ? 128 : 240, k / PATTERNS, k % PATTERNS);
+        cpu_backend.close(device);
     }
     pool_destroy(pool);
     return EXIT_SUCCESS;

@@ -55,18 +55,18 @@ static pthread_t caller;
 static atomic_int preparations, preparations_by_the_caller;
 static conv_status outcome;
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    (void)where, (void)task, (void)work;
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    (void)device, (void)problem, (void)operands;
     return (cost){.setup_ms = outcome == CONV_OK ? 1000 : 0};
 }
 
-static conv_status prepare(device *where, kernel *code, conv_error *error) {
+static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
     const variant *real = backend_at(SERIAL_BACKEND)->variants[0];
     preparations_by_the_caller += pthread_equal(pthread_self(), caller) != 0;
     preparations++;
     if (outcome != CONV_OK)
         return FAIL(error, outcome, "the toolkit is newer than the driver");
-    return real->prepare ? real->prepare(where, code, error) : CONV_OK;
+    return real->prepare ? real->prepare(device, kernel, error) : CONV_OK;
 }
 
 static conv_context *context_with_extra_variant(conv_status preparing) {

@@ -83,7 +83,7 @@ int main(void) {
         trial test;
         trial_kind kind = {CONV_U8, CONV_U8, 1, CONV_BORDER_EDGE};
         if (trial_create(&test, kind, &(variant){.algorithm = CONV_ALGORITHM_TENSOR}, seed)) {
-            weight_split split = tensor_split(&test.weights, test.task.scale);
+            weight_split split = tensor_split(&test.weights, test.problem.scale);
             with_parts[split.parts]++;
             if (split.parts)
                 check_bands(&test.weights, &split, seed);

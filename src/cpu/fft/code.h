@@ -9,9 +9,9 @@ enum { MOST_CHANNELS = 4 };
 
 /* One thread's part in a band. */
 typedef struct fft_worker {
-    const problem *task;
+    const problem *problem;
     const simd_level *simd; /* in the problem's arithmetic */
-    const band *work;
+    const operands *operands;
     const tiling *grid;
     const void *prepared;
     char *scratch;

@@ -16,9 +16,9 @@ typedef struct rates {
     double far_byte; /* more for each byte of a tile that outgrows the L2 cache */
 } rates;
 
-static const rates *rates_of(const device *where) {
+static const rates *rates_of(const device *device) {
     static const rates by_level[] = {{1.8, 12, 0.25}, {0.6, 18, 0.25}, {2.0, 14, 0.25}};
-    int rank = level_of(where)->rank;
+    int rank = level_of(device)->rank;
 #ifdef __x86_64__
     /* An EPYC shuffles whole cache lines faster than a Xeon, and its L3 cache is nearer. */
     static const rates amd_avx512 = {1.2, 20, 0.05};
@@ -39,7 +39,7 @@ enum { LONGEST_NEAR_ROW = 1024 };
 #define PIECE_NS 3000.0
 #define SPECTRUM_BYTE_NS 0.8
 
-const fft_code *fft_code_for(const device *where, bool precise) {
+const fft_code *fft_code_for(const device *device, bool precise) {
     static const fft_code *const codes[][2] = {
         {&fft_baseline, &fft_baseline_doubles},
 #ifdef __x86_64__
@@ -47,26 +47,27 @@ const fft_code *fft_code_for(const device *where, bool precise) {
         {&fft_avx512, &fft_avx512_doubles},
 #endif
     };
-    return codes[level_of(where)->rank][precise];
+    return codes[level_of(device)->rank][precise];
 }
 
 /* A float32 problem that divides may come to need a float64 spectrum too. */
-static int64_t spectra_bytes(const device *where, const problem *task, const lengths *size) {
-    const stencil *taps = &task->filter->trimmed;
-    bool precise = task->in_type == CONV_F64;
-    return (precise ? 0 : fft_code_for(where, false)->prepared_bytes(taps, size)) +
-           (precise || problem_divides(task) ? fft_code_for(where, true)->prepared_bytes(taps, size)
-                                             : 0);
+static int64_t spectra_bytes(const device *device, const problem *problem, const lengths *size) {
+    const stencil *taps = &problem->filter->trimmed;
+    bool precise = problem->in_type == CONV_F64;
+    return (precise ? 0 : fft_code_for(device, false)->prepared_bytes(taps, size)) +
+           (precise || problem_divides(problem)
+                ? fft_code_for(device, true)->prepared_bytes(taps, size)
+                : 0);
 }
 
-int64_t fft_room_for_scratch(const device *where, const fft_worker *job) {
-    return max64(job->work->memory - spectra_bytes(where, job->task, &job->grid->size), 0);
+int64_t fft_room_for_scratch(const device *device, const fft_worker *job) {
+    return max64(job->operands->memory - spectra_bytes(device, job->problem, &job->grid->size), 0);
 }
 
-int64_t fft_threads_that_fit(const device *where, const fft_worker *job, bool precise) {
-    return min64(fft_room_for_scratch(where, job) /
-                     fft_code_for(where, precise)->scratch_bytes(job),
-                 pool_threads(where->pool));
+int64_t fft_threads_that_fit(const device *device, const fft_worker *job, bool precise) {
+    return min64(fft_room_for_scratch(device, job) /
+                     fft_code_for(device, precise)->scratch_bytes(job),
+                 pool_threads(device->pool));
 }
 
 /* One length that an axis might have. */
@@ -98,91 +99,95 @@ static double weighted_bits(int64_t length) {
     return bits;
 }
 
-static int64_t shortest_length(const device *where, const problem *task, int axis, int64_t least) {
-    int64_t lanes = fft_code_for(where, task->in_type == CONV_F64)->lanes;
+static int64_t shortest_length(const device *device, const problem *problem, int axis,
+                               int64_t least) {
+    int64_t lanes = fft_code_for(device, problem->in_type == CONV_F64)->lanes;
     int64_t unit = axis == AXIS_X ? lanes : axis == AXIS_Y ? ROW_GROUP : 1;
     return unit * next_smooth(divide_up(least, unit));
 }
 
 /* Leaves out each length that needs as many tiles as a shorter and cheaper one. */
-static int list_choices(const device *where, const problem *task, const band *work, int axis,
-                        choice *list) {
-    int64_t side = stencil_side(&task->filter->trimmed, axis);
+static int list_choices(const device *device, const problem *problem, const operands *operands,
+                        int axis, choice *list) {
+    int64_t side = stencil_side(&problem->filter->trimmed, axis);
     int64_t longest =
         side == 1 && axis == AXIS_Z ? 1 : max64(SIDES_PER_LENGTH * side, LONGEST_USEFUL);
     int count = 0;
     for (int64_t least = side; least <= longest && count < MOST_CHOICES;) {
-        int64_t length = shortest_length(where, task, axis, least);
-        int64_t outputs = tiling_outputs(task, work, axis, length);
-        choice next = {length, divide_up(work->out.size[axis], outputs), weighted_bits(length)};
+        int64_t length = shortest_length(device, problem, axis, least);
+        int64_t outputs = tiling_outputs(problem, operands, axis, length);
+        choice next = {length, divide_up(operands->out.size[axis], outputs), weighted_bits(length)};
         if (count == 0 || next.tiles < list[count - 1].tiles || next.bits < list[count - 1].bits)
             list[count++] = next;
         if (next.tiles == 1)
-            longest = min64(longest, tiling_whole_length(task, work, axis) * 5 / 4);
+            longest = min64(longest, tiling_whole_length(problem, operands, axis) * 5 / 4);
         least = length + 1;
     }
     return count;
 }
 
 /* The threads that have room, or 0 if some piece might not. */
-static int64_t threads_for(const device *where, const problem *task, const band *work,
+static int64_t threads_for(const device *device, const problem *problem, const operands *operands,
                            const lengths *size) {
-    tiling grid = tiling_of(task, work, size);
-    fft_worker job = {.task = task, .simd = level_for(where, task), .work = work, .grid = &grid};
-    if (problem_divides(task) && fft_threads_that_fit(where, &job, true) == 0)
+    tiling grid = tiling_of(problem, operands, size);
+    fft_worker job = {.problem = problem,
+                      .simd = level_for(device, problem),
+                      .operands = operands,
+                      .grid = &grid};
+    if (problem_divides(problem) && fft_threads_that_fit(device, &job, true) == 0)
         return 0;
-    return fft_threads_that_fit(where, &job, task->in_type == CONV_F64);
+    return fft_threads_that_fit(device, &job, problem->in_type == CONV_F64);
 }
 
-bool fft_fits(const device *where, const problem *task, const band *work) {
+bool fft_fits(const device *device, const problem *problem, const operands *operands) {
     lengths size;
     for (int axis = 0; axis < FILTER_AXES; axis++)
         size.along[axis] =
-            shortest_length(where, task, axis, stencil_side(&task->filter->trimmed, axis));
-    return threads_for(where, task, work, &size) > 0;
+            shortest_length(device, problem, axis, stencil_side(&problem->filter->trimmed, axis));
+    return threads_for(device, problem, operands, &size) > 0;
 }
 
 typedef struct search {
-    const device *where;
-    const problem *task;
-    const band *work;
+    const device *device;
+    const problem *problem;
+    const operands *operands;
     int lanes;
     cost best;
 } search;
 
 static void consider(search *found, const choice *x, const choice *y, const choice *z) {
-    const problem *task = found->task;
-    const rates *rate = rates_of(found->where);
+    const problem *problem = found->problem;
+    const rates *rate = rates_of(found->device);
     lengths size = {{x->length, y->length, z->length}};
     double rows = (double)(y->length * z->length), pairs = rows * (double)x->length / found->lanes;
-    double bytes = 2 * rows * (double)x->length * (task->in_type == CONV_F64 ? 8 : 4);
+    double bytes = 2 * rows * (double)x->length * (problem->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
     double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
     double row_ns = ROW_NS + SHORT_ROW_NS * fmax(1 - (double)x->length / FETCHED_ROW_LENGTH, 0);
     double channel_ns = pairs * (rate->fixed + rate->per_bit * (row_bits + y->bits + z->bits)) +
                         rows * row_ns + bytes * (IMAGE_BYTE_NS + far_share * rate->far_byte) +
                         PIECE_NS;
-    double piece_ms = channel_ns * (task->channels - (task->alpha == ALPHA_KEPT)) / 1e6;
-    int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * found->work->out.items;
+    double piece_ms = channel_ns * (problem->channels - (problem->alpha == ALPHA_KEPT)) / 1e6;
+    int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * found->operands->out.items;
     cost option = {.setup_ms = bytes * SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};
     double to_beat = found->best.run_ms + found->best.setup_ms - option.setup_ms;
-    if (piece_ms * (double)divide_up(pieces, pool_threads(found->where->pool)) >= to_beat)
+    if (piece_ms * (double)divide_up(pieces, pool_threads(found->device->pool)) >= to_beat)
         return;
-    int64_t threads = threads_for(found->where, task, found->work, &size);
+    int64_t threads = threads_for(found->device, problem, found->operands, &size);
     option.run_ms = threads ? piece_ms * (double)divide_up(pieces, threads) : INFINITY;
     if (option.run_ms < to_beat)
         found->best = option;
 }
 
-cost fft_cheapest(const device *where, const problem *task, const band *work) {
+cost fft_cheapest(const device *device, const problem *problem, const operands *operands) {
     choice lists[FILTER_AXES][MOST_CHOICES];
     int counts[FILTER_AXES];
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        counts[axis] = list_choices(where, task, work, axis, lists[axis]);
-    search found = {where,
-                    task,
-                    work,
-                    fft_code_for(where, task->in_type == CONV_F64)->lanes,
+        counts[axis] = list_choices(device, problem, operands, axis, lists[axis]);
+    search found = {device,
+                    problem,
+                    operands,
+                    fft_code_for(device, problem->in_type == CONV_F64)->lanes,
                     {.run_ms = INFINITY}};
     for (int z = 0; z < counts[AXIS_Z]; z++)
         for (int y = 0; y < counts[AXIS_Y]; y++)

@@ -6,16 +6,16 @@
 #include "cpu/fft/code.h"
 
 /* The code for the device's instruction set. */
-const fft_code *fft_code_for(const device *where, bool precise);
+const fft_code *fft_code_for(const device *device, bool precise);
 
 /* The threads, if any, for whose scratch the band's memory has room beside the spectra. */
-int64_t fft_threads_that_fit(const device *where, const fft_worker *job, bool precise);
+int64_t fft_threads_that_fit(const device *device, const fft_worker *job, bool precise);
 
 /* What the memory cap leaves beside the spectra. */
-int64_t fft_room_for_scratch(const device *where, const fft_worker *job);
+int64_t fft_room_for_scratch(const device *device, const fft_worker *job);
 
 /* Whether the memory has room for the smallest transform. */
-bool fft_fits(const device *where, const problem *task, const band *work);
-cost fft_cheapest(const device *where, const problem *task, const band *work);
+bool fft_fits(const device *device, const problem *problem, const operands *operands);
+cost fft_cheapest(const device *device, const problem *problem, const operands *operands);
 
 #endif

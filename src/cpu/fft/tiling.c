@@ -19,45 +19,46 @@ lengths lengths_unpack(int64_t layout) {
 }
 
 /* A transform wraps round, so the zeros before an image can stand for those after it too. */
-int64_t tiling_whole_length(const problem *task, const band *work, int axis) {
-    const stencil *taps = &task->filter->trimmed;
-    int64_t side = stencil_side(taps, axis), inputs = work->out.size[axis] + side - 1;
-    int64_t before = stencil_anchor(taps, axis) - work->origin[axis];
-    int64_t after = inputs - before - work->in.size[axis];
-    int64_t shared = task->border == CONV_BORDER_ZERO ? max64(min64(before, after), 0) : 0;
+int64_t tiling_whole_length(const problem *problem, const operands *operands, int axis) {
+    const stencil *taps = &problem->filter->trimmed;
+    int64_t side = stencil_side(taps, axis), inputs = operands->out.size[axis] + side - 1;
+    int64_t before = stencil_anchor(taps, axis) - operands->origin[axis];
+    int64_t after = inputs - before - operands->in.size[axis];
+    int64_t shared = problem->border == CONV_BORDER_ZERO ? max64(min64(before, after), 0) : 0;
     return max64(inputs - min64(shared, side - 1), side);
 }
 
-int64_t tiling_outputs(const problem *task, const band *work, int axis, int64_t length) {
-    if (length >= tiling_whole_length(task, work, axis))
-        return work->out.size[axis];
-    return length - stencil_side(&task->filter->trimmed, axis) + 1;
+int64_t tiling_outputs(const problem *problem, const operands *operands, int axis, int64_t length) {
+    if (length >= tiling_whole_length(problem, operands, axis))
+        return operands->out.size[axis];
+    return length - stencil_side(&problem->filter->trimmed, axis) + 1;
 }
 
-tiling tiling_of(const problem *task, const band *work, const lengths *size) {
+tiling tiling_of(const problem *problem, const operands *operands, const lengths *size) {
     tiling grid = {.size = *size, .tiles_per_item = 1};
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        grid.outputs[axis] = tiling_outputs(task, work, axis, size->along[axis]);
-        grid.inputs[axis] = grid.outputs[axis] + stencil_side(&task->filter->trimmed, axis) - 1;
-        grid.across[axis] = divide_up(work->out.size[axis], grid.outputs[axis]);
+        grid.outputs[axis] = tiling_outputs(problem, operands, axis, size->along[axis]);
+        grid.inputs[axis] = grid.outputs[axis] + stencil_side(&problem->filter->trimmed, axis) - 1;
+        grid.across[axis] = divide_up(operands->out.size[axis], grid.outputs[axis]);
         grid.tiles_per_item *= grid.across[axis];
     }
     grid.pieces_per_item = divide_up(grid.tiles_per_item, HALVES);
-    grid.pieces = grid.pieces_per_item * work->out.items;
+    grid.pieces = grid.pieces_per_item * operands->out.items;
     return grid;
 }
 
-band tiling_tile(const tiling *grid, const problem *task, const band *work, int64_t index) {
-    band tile = *work;
+operands tiling_tile(const tiling *grid, const problem *problem, const operands *operands,
+                     int64_t index) {
+    struct operands tile = *operands;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         int64_t first = index % grid->across[axis] * grid->outputs[axis];
-        tile =
-            band_slice(tile, axis, first, min64(grid->outputs[axis], tile.out.size[axis] - first));
+        tile = operands_slice(tile, axis, first,
+                              min64(grid->outputs[axis], tile.out.size[axis] - first));
         index /= grid->across[axis];
     }
     tile.in = array_slice(tile.in, AXIS_ITEM, index, 1);
     tile.out = array_slice(tile.out, AXIS_ITEM, index, 1);
-    if (task->filter->trimmed.depth == 1) {
+    if (problem->filter->trimmed.depth == 1) {
         tile.in = array_slice(tile.in, AXIS_Z, tile.front, 1);
         tile.front = 0;
     }

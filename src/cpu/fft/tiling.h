@@ -5,7 +5,7 @@
 #ifndef CONV_CPU_FFT_TILING_H
 #define CONV_CPU_FFT_TILING_H
 
-#include "core/band.h"
+#include "core/operands.h"
 #include "core/problem.h"
 
 enum {
@@ -44,14 +44,15 @@ typedef struct tiling {
 } tiling;
 
 /* The shortest length at which one tile covers the band along an axis. */
-int64_t tiling_whole_length(const problem *task, const band *work, int axis);
+int64_t tiling_whole_length(const problem *problem, const operands *operands, int axis);
 
 /* The most outputs that a tile yields along an axis. `length` is at least the filter's side. */
-int64_t tiling_outputs(const problem *task, const band *work, int axis, int64_t length);
+int64_t tiling_outputs(const problem *problem, const operands *operands, int axis, int64_t length);
 
-tiling tiling_of(const problem *task, const band *work, const lengths *size);
+tiling tiling_of(const problem *problem, const operands *operands, const lengths *size);
 
 /* The band of one tile, as a strip takes it. */
-band tiling_tile(const tiling *grid, const problem *task, const band *work, int64_t index);
+operands tiling_tile(const tiling *grid, const problem *problem, const operands *operands,
+                     int64_t index);
 
 #endif

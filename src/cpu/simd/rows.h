@@ -22,11 +22,11 @@ static void copy_bytes(const void *from, int64_t bytes, void *to) {
 }
 
 #ifdef DOUBLES
-static int64_t store_row(const problem *task, const void *sums, const void *in, int64_t count,
+static int64_t store_row(const problem *problem, const void *sums, const void *in, int64_t count,
                          void *out) {
     (void)in;
     for (int64_t x = 0; x < count; x += LANES) {
-        reals values = finish_colour(task, load((const real *)sums + x));
+        reals values = finish_colour(problem, load((const real *)sums + x));
         values = choose(magnitude(values) <= INFINITY, values, splat(NAN));
         if (x + LANES <= count)
             store((real *)out + x, values);

@@ -55,19 +55,19 @@ static void weight_by_alpha(float *row, int channels, int64_t count) {
     }
 }
 
-INLINE reals finish_pixels(const problem *task, conv_type type, reals sums, const void *in,
+INLINE reals finish_pixels(const problem *problem, conv_type type, reals sums, const void *in,
                            int64_t x) {
-    reals alpha = task->alpha == ALPHA_KEPT ? load_as(task->in_type, in, x) : sums;
-    alpha *= task->alpha_gain;
-    if (task->alpha != ALPHA_KEPT) {
+    reals alpha = problem->alpha == ALPHA_KEPT ? load_as(problem->in_type, in, x) : sums;
+    alpha *= problem->alpha_gain;
+    if (problem->alpha != ALPHA_KEPT) {
         float opaque = (float)type_full_scale(type);
         alpha = choose(magnitude(alpha - opaque) <= OPAQUE_MARGIN * opaque, splat(opaque), alpha);
     }
-    if (task->alpha == ALPHA_WEIGHTED) {
-        reals alpha_sums = alpha_of_each(sums, task->channels);
+    if (problem->alpha == ALPHA_WEIGHTED) {
+        reals alpha_sums = alpha_of_each(sums, problem->channels);
         sums = choose(alpha_sums != 0.0f, sums / alpha_sums, splat(0));
     }
-    return choose(alpha_lanes(task->channels), alpha, finish_colour(task, sums));
+    return choose(alpha_lanes(problem->channels), alpha, finish_colour(problem, sums));
 }
 
 /* Rounds for an integer type, to the distance from its lowest value. Subtracts one from each lane
@@ -86,9 +86,9 @@ INLINE ints round_for(conv_type type, reals value, bool may_clamp, ints *clamped
 }
 
 /* Only colour counts. */
-INLINE int64_t count_clamped(const problem *task, ints clamped) {
-    return -lane_total(task->alpha == ALPHA_ABSENT ? clamped
-                                                   : clamped & ~alpha_lanes(task->channels));
+INLINE int64_t count_clamped(const problem *problem, ints clamped) {
+    return -lane_total(problem->alpha == ALPHA_ABSENT ? clamped
+                                                      : clamped & ~alpha_lanes(problem->channels));
 }
 
 /* Samples are stored four vectors at a time, which as bytes fill one. */
@@ -117,20 +117,21 @@ INLINE void store_group(conv_type type, char *to, const reals values[4], bool ma
 /* Writes whole groups, but counts clamped samples only within `count`. */
 INLINE int64_t store_groups_as(conv_type type, const problem *shared, const float *sums,
                                const void *in, int64_t count, char *out) {
-    const problem task = *shared; /* a copy, which the stores cannot alias */
-    const bool may_clamp = task.may_clamp || task.alpha != ALPHA_ABSENT;
+    const problem problem = *shared; /* a copy, which the stores cannot alias */
+    const bool may_clamp = problem.may_clamp || problem.alpha != ALPHA_ABSENT;
     const bool changes_colour =
-        task.scale != 1 || task.absolute || task.bias != 0 || type == CONV_F32;
+        problem.scale != 1 || problem.absolute || problem.bias != 0 || type == CONV_F32;
     ints clamped = {0};
     for (int64_t x = 0; x < count; x += GROUP) {
         reals values[4];
         FOR_EACH_IN_GROUP values[k] = load(sums + x + k * LANES);
-        if (task.alpha != ALPHA_ABSENT)
-            FOR_EACH_IN_GROUP values[k] = finish_pixels(&task, type, values[k], in, x + k * LANES);
+        if (problem.alpha != ALPHA_ABSENT)
+            FOR_EACH_IN_GROUP values[k] =
+                finish_pixels(&problem, type, values[k], in, x + k * LANES);
         else if (changes_colour)
-            FOR_EACH_IN_GROUP values[k] = finish_colour(&task, values[k]);
+            FOR_EACH_IN_GROUP values[k] = finish_colour(&problem, values[k]);
         if (type == CONV_F32) {
-            if (task.reproducible)
+            if (problem.reproducible)
                 FOR_EACH_IN_GROUP values[k] =
                     choose(magnitude(values[k]) <= INFINITY, values[k], splat(NAN));
             FOR_EACH_IN_GROUP store((float *)out + x + k * LANES, values[k]);
@@ -141,48 +142,48 @@ INLINE int64_t store_groups_as(conv_type type, const problem *shared, const floa
                 choose(lane_numbers() < (int32_t)(count - x - k * LANES), values[k], splat(0));
         store_group(type, out + x * type_size(type), values, may_clamp, &clamped);
     }
-    return may_clamp && type != CONV_F32 ? count_clamped(&task, clamped) : 0;
+    return may_clamp && type != CONV_F32 ? count_clamped(&problem, clamped) : 0;
 }
 
-static int64_t store_groups(const problem *task, const float *sums, const void *in, int64_t count,
-                            void *out) {
-    if (task->out_type == CONV_U8)
-        return store_groups_as(CONV_U8, task, sums, in, count, out);
-    if (task->out_type == CONV_U16)
-        return store_groups_as(CONV_U16, task, sums, in, count, out);
-    if (task->out_type == CONV_I16)
-        return store_groups_as(CONV_I16, task, sums, in, count, out);
-    return store_groups_as(CONV_F32, task, sums, in, count, out);
+static int64_t store_groups(const problem *problem, const float *sums, const void *in,
+                            int64_t count, void *out) {
+    if (problem->out_type == CONV_U8)
+        return store_groups_as(CONV_U8, problem, sums, in, count, out);
+    if (problem->out_type == CONV_U16)
+        return store_groups_as(CONV_U16, problem, sums, in, count, out);
+    if (problem->out_type == CONV_I16)
+        return store_groups_as(CONV_I16, problem, sums, in, count, out);
+    return store_groups_as(CONV_F32, problem, sums, in, count, out);
 }
 
-static int64_t store_part_of_group(const problem *task, const float *sums, const void *in,
+static int64_t store_part_of_group(const problem *problem, const float *sums, const void *in,
                                    int64_t count, void *out) {
     union {
         uint16_t u16[GROUP];
         float f32[GROUP];
     } padded_in, padded_out;
-    if (task->alpha == ALPHA_KEPT) {
+    if (problem->alpha == ALPHA_KEPT) {
         memset(&padded_in, 0, sizeof padded_in);
-        memcpy(&padded_in, in, (size_t)(count * type_size(task->in_type)));
+        memcpy(&padded_in, in, (size_t)(count * type_size(problem->in_type)));
     }
-    int64_t clamped = store_groups(task, sums, &padded_in, count, &padded_out);
-    memcpy(out, &padded_out, (size_t)(count * type_size(task->out_type)));
+    int64_t clamped = store_groups(problem, sums, &padded_in, count, &padded_out);
+    memcpy(out, &padded_out, (size_t)(count * type_size(problem->out_type)));
     return clamped;
 }
 
-static int64_t store_row(const problem *task, const void *row, const void *in, int64_t count,
+static int64_t store_row(const problem *problem, const void *row, const void *in, int64_t count,
                          void *out) {
     const float *sums = row;
-    int64_t whole = count - count % GROUP, clamped = store_groups(task, sums, in, whole, out);
+    int64_t whole = count - count % GROUP, clamped = store_groups(problem, sums, in, whole, out);
     if (whole == count)
         return clamped;
     /* With nothing to count, the last group can overlap the others, and needs no padding. */
-    bool overlaps = whole > 0 && task->alpha == ALPHA_ABSENT &&
-                    (task->out_type == CONV_F32 || !task->may_clamp);
+    bool overlaps = whole > 0 && problem->alpha == ALPHA_ABSENT &&
+                    (problem->out_type == CONV_F32 || !problem->may_clamp);
     int64_t x = overlaps ? count - GROUP : whole;
     return clamped + (overlaps ? store_groups : store_part_of_group)(
-                         task, sums + x, (const char *)in + x * type_size(task->in_type), count - x,
-                         (char *)out + x * type_size(task->out_type));
+                         problem, sums + x, (const char *)in + x * type_size(problem->in_type),
+                         count - x, (char *)out + x * type_size(problem->out_type));
 }
 
 #endif

@@ -11,16 +11,16 @@ typedef struct short_finish {
     bool absolute, has_bias, may_clamp, is_u8;
 } short_finish;
 
-INLINE short_finish short_finish_for(const tap_list *list, const problem *task) {
+INLINE short_finish short_finish_for(const tap_list *list, const problem *problem) {
     int divisor = list->divisor;
-    return (short_finish){.bias = (shorts){0} + (int16_t)(task->bias * divisor),
+    return (short_finish){.bias = (shorts){0} + (int16_t)(problem->bias * divisor),
                           .reciprocal = (shorts){0} + (int16_t)short_reciprocal(divisor),
                           .odd_bit = (shorts){0} + (int16_t)divisor,
                           .divisor = divisor,
-                          .absolute = task->absolute,
-                          .has_bias = task->bias != 0,
-                          .may_clamp = task->may_clamp,
-                          .is_u8 = task->out_type == CONV_U8};
+                          .absolute = problem->absolute,
+                          .has_bias = problem->bias != 0,
+                          .may_clamp = problem->may_clamp,
+                          .is_u8 = problem->out_type == CONV_U8};
 }
 
 /* Each test of `how` serves this many pairs of vectors. */

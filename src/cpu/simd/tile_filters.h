@@ -88,7 +88,7 @@ static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
                          int64_t x, int64_t end, lookahead *ahead) {
     tile_store direct = {.rows = to->out + x * (int64_t)sizeof(real),
                          .stride = to->out_stride,
-                         .gain = to->task ? (real)to->task->scale : 1,
+                         .gain = to->problem ? (real)to->problem->scale : 1,
                          .streams = to->streams && (x - to->lead) % LANES == 0};
     summer_for(list->form)(list, list->blocks, rows, first + x, first + end, &direct, ahead);
 }
@@ -99,11 +99,11 @@ static bool filter_plainly(const tap_list *list, void *const *rows, int64_t firs
     if (list->form == TAP_WORDS || list->form == TAP_BYTES || list->sum_count > 1 ||
         list->term_count > 0)
         return false;
-    if (!to->task) {
+    if (!to->problem) {
         sum_in_place(list, rows, first, to, 0, to->samples, ahead);
         return true;
     }
-    if (to->rows < TILE_ROWS || to->samples < TILE_SAMPLES || !stores_plain_reals(to->task))
+    if (to->rows < TILE_ROWS || to->samples < TILE_SAMPLES || !stores_plain_reals(to->problem))
         return false;
     /* The first and last tiles overlap the others. */
     int64_t end = to->samples - (to->samples - to->lead) % TILE_SAMPLES;
@@ -118,17 +118,17 @@ static bool filter_plainly(const tap_list *list, void *const *rows, int64_t firs
 /* Returns how many samples of each row could go straight from the registers as bytes. */
 static int64_t filter_to_bytes(const tap_list *list, void *const *rows, int64_t first,
                                const target *to, lookahead *ahead, int64_t *clamped) {
-    const problem *task = to->task;
+    const problem *problem = to->problem;
     if ((list->form != TAP_REAL && list->form != TAP_WORDS) || list->sum_count > 1 ||
-        list->term_count > 0 || to->rows < TILE_ROWS || !task || task->out_type != CONV_U8 ||
-        !only_scales(task))
+        list->term_count > 0 || to->rows < TILE_ROWS || !problem || problem->out_type != CONV_U8 ||
+        !only_scales(problem))
         return 0;
     ints outside = {0};
     int64_t whole = to->samples - to->samples % TILE_SAMPLES;
     tile_store direct = {.rows = to->out,
                          .stride = to->out_stride,
-                         .gain = (real)(list->unit * task->scale),
-                         .to_bytes = task,
+                         .gain = (real)(list->unit * problem->scale),
+                         .to_bytes = problem,
                          .clamped = &outside};
     summer_for(list->form)(list, list->blocks, rows, first, first + whole, &direct, ahead);
     *clamped -= lane_total(outside);
@@ -149,10 +149,10 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
     static const problem as_they_are = {.in_type = BY_WIDTH(CONV_F32, CONV_F64),
                                         .out_type = BY_WIDTH(CONV_F32, CONV_F64),
                                         .scale = 1};
-    const problem *task = to->task ? to->task : &as_they_are;
-    const int64_t in_size = task->alpha == ALPHA_ABSENT ? 0 : type_size(task->in_type);
-    const int64_t out_size = type_size(task->out_type);
-    const bool keeps_sums = stores_plain_reals(task) && task->scale == 1;
+    const problem *problem = to->problem ? to->problem : &as_they_are;
+    const int64_t in_size = problem->alpha == ALPHA_ABSENT ? 0 : type_size(problem->in_type);
+    const int64_t out_size = type_size(problem->out_type);
+    const bool keeps_sums = stores_plain_reals(problem) && problem->scale == 1;
     int64_t clamped = 0;
     int64_t x = filter_to_bytes(list, rows, first, to, ahead, &clamped);
     for (int64_t count; x < to->samples; x += count) {
@@ -167,11 +167,11 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
             const char *in = in_size ? to->in + row * to->in_stride + x * in_size : NULL;
             char *out = to->out + row * to->out_stride + x * out_size;
             if (CAN_STREAM && to->streams)
-                stream_row((real *)terms[0][row], (real)task->scale, count, (real *)out);
+                stream_row((real *)terms[0][row], (real)problem->scale, count, (real *)out);
             else if (keeps_sums)
                 copy_bytes(terms[0][row], count * out_size, out);
             else
-                clamped += store_row(task, terms[0][row], in, count, out);
+                clamped += store_row(problem, terms[0][row], in, count, out);
         }
     }
     return clamped;
@@ -180,7 +180,7 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
 #if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
 static int64_t filter_bytes(const tap_list *list, void *const *rows, const target *to,
                             lookahead *ahead) {
-    const short_finish how = short_finish_for(list, to->task);
+    const short_finish how = short_finish_for(list, to->problem);
     const int64_t most = CHUNK_VECTORS * sizeof(shorts) / sizeof(int16_t);
     int64_t clamped = 0;
     for (int64_t x = 0; x < to->samples; x += most) {

@@ -85,9 +85,9 @@ INLINE int64_t lane_total(ints value) {
     return total;
 }
 
-INLINE reals finish_colour(const problem *task, reals sums) {
-    ints kept_bits = (ints){0} + (task->absolute ? MAGNITUDE_BITS : -1);
-    return (reals)((ints)((real)task->scale * sums) & kept_bits) + (real)task->bias;
+INLINE reals finish_colour(const problem *problem, reals sums) {
+    ints kept_bits = (ints){0} + (problem->absolute ? MAGNITUDE_BITS : -1);
+    return (reals)((ints)((real)problem->scale * sums) & kept_bits) + (real)problem->bias;
 }
 
 /* Each instruction set defines the rest. */

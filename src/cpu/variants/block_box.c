@@ -18,7 +18,8 @@ typedef struct buffers {
 
 static buffers take_buffers(strip *part) {
     int64_t samples = strip_padded_samples(part);
-    buffers taken = {.block = strip_take_rows(part, part->task->filter->trimmed.height, samples)};
+    buffers taken = {.block =
+                         strip_take_rows(part, part->problem->filter->trimmed.height, samples)};
     taken.totals = arena_take(&part->scratch, samples + part->simd->tile_samples, sizeof(double));
     taken.columns = strip_take_row(part, samples);
     taken.sums = strip_take_row(part, strip_samples(part));
@@ -34,18 +35,18 @@ static void clear_totals(const strip *part, const buffers *rows) {
 }
 
 static void sum_tails(const strip *part, const buffers *rows) {
-    const stencil *box = &part->task->filter->trimmed;
+    const stencil *box = &part->problem->filter->trimmed;
     clear_totals(part, rows);
     for (int k = box->height - 1; k >= 0; k--)
-        part->simd->accumulate(rows->totals, rows->block[k], box_weight(part->task), NULL,
+        part->simd->accumulate(rows->totals, rows->block[k], box_weight(part->problem), NULL,
                                strip_padded_samples(part), rows->block[k]);
     clear_totals(part, rows);
 }
 
 /* Overwrites `spans`, which starts as sums of one pixel. */
 static void sum_along_row(const strip *part, float *spans, float *sums) {
-    int64_t step = part->task->channels, valid = strip_padded_samples(part), covered = 0;
-    for (int rest = part->task->filter->trimmed.width; rest > 0; rest /= RADIX, step *= RADIX) {
+    int64_t step = part->problem->channels, valid = strip_padded_samples(part), covered = 0;
+    for (int rest = part->problem->filter->trimmed.width; rest > 0; rest /= RADIX, step *= RADIX) {
         int digit = rest % RADIX;
         if (digit > 0)
             part->simd->add_shifted(spans + covered, step, digit, covered ? sums : NULL,
@@ -59,41 +60,41 @@ static void sum_along_row(const strip *part, float *spans, float *sums) {
 
 static void filter(strip *part, const void *prepared) {
     (void)prepared;
-    const stencil *box = &part->task->filter->trimmed;
+    const stencil *box = &part->problem->filter->trimmed;
     buffers rows = take_buffers(part);
     for (int k = 0; k < box->height - 1; k++)
         strip_load(part, k, 0, rows.block[k]);
-    for (int64_t y = 0; y < part->work.out.height; y++) {
+    for (int64_t y = 0; y < part->operands.out.height; y++) {
         int64_t phase = y % box->height;
         float *newest = rows.block[(phase + box->height - 1) % box->height];
         strip_load(part, y + box->height - 1, 0, newest);
         if (phase == 0)
             sum_tails(part, &rows);
         else
-            part->simd->accumulate(rows.totals, newest, box_weight(part->task), rows.block[phase],
-                                   strip_padded_samples(part), rows.columns);
+            part->simd->accumulate(rows.totals, newest, box_weight(part->problem),
+                                   rows.block[phase], strip_padded_samples(part), rows.columns);
         sum_along_row(part, phase == 0 ? rows.block[0] : rows.columns, rows.sums);
         strip_store(part, y, 0, rows.sums);
     }
 }
 
-static footprint footprint_of(const problem *task, int64_t layout) {
+static footprint footprint_of(const problem *problem, int64_t layout) {
     (void)layout;
-    return (footprint){.rows = task->filter->trimmed.height + 4};
+    return (footprint){.rows = problem->filter->trimmed.height + 4};
 }
 
 static const strip_method block_sums = {
     .footprint = footprint_of, .reserve = reserve, .filter = filter};
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    const char *why = box_refusal(task);
-    return why ? why : grid_refusal((assignment){&block_sums, where, task, work, 0});
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const char *why = box_refusal(problem);
+    return why ? why : grid_refusal((assignment){&block_sums, device, problem, operands, 0});
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    double digits = log(task->filter->trimmed.width) / log(RADIX);
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    double digits = log(problem->filter->trimmed.width) / log(RADIX);
     effort each = {.per_input_row = COLUMN_STEPS, .per_output_row = DIGIT_STEPS * digits};
-    return (cost){.run_ms = grid_ms((assignment){&block_sums, where, task, work, 0}, each)};
+    return (cost){.run_ms = grid_ms((assignment){&block_sums, device, problem, operands, 0}, each)};
 }
 
 const variant block_box_variant = {.name = "box by blocks",

@@ -30,8 +30,8 @@ typedef struct passes {
     float weights[];
 } passes;
 
-static lines lines_of(const problem *task, int64_t layout) {
-    const product *part = task->filter->terms;
+static lines lines_of(const problem *problem, int64_t layout) {
+    const product *part = problem->filter->terms;
     return (lines){
         block_line_of(part->row.weights, part->row.width, (int)(layout % LAYOUT_BASE), 1),
         block_line_of(part->column.weights, part->column.height, (int)(layout / LAYOUT_BASE),
@@ -70,17 +70,17 @@ typedef struct buffers {
 } buffers;
 
 static int64_t padded_pixels(const strip *part) {
-    return strip_padded_samples(part) / part->task->channels;
+    return strip_padded_samples(part) / part->problem->channels;
 }
 
 /* The blocks along x in which some output lies. */
 static int64_t blocks_across(const strip *part, const buffers *held) {
-    return divide_up(part->work.out.width, held->shape.across.block);
+    return divide_up(part->operands.out.width, held->shape.across.block);
 }
 
 static buffers take_buffers(strip *part) {
-    const int64_t channels = part->task->channels, lanes = part->simd->lanes;
-    buffers held = {.shape = lines_of(part->task, part->layout)};
+    const int64_t channels = part->problem->channels, lanes = part->simd->lanes;
+    buffers held = {.shape = lines_of(part->problem, part->layout)};
     const block_line *down = &held.shape.down, *across = &held.shape.across;
     held.table = arena_take(&part->scratch,
                             max64(block_line_table_rows(down), block_line_table_rows(across)),
@@ -190,10 +190,10 @@ static void sum_panel(const strip *part, const buffers *held, int64_t index, int
             &ahead);
         keep_moments(&panel, held, index, entering, &ahead);
     }
-    for (int k = 0; k < line->block && y + k < part->work.out.height; k += TILE_ROWS) {
+    for (int k = 0; k < line->block && y + k < part->operands.out.height; k += TILE_ROWS) {
         char *sums =
             sample_at(held->columns, (y + k) % held->column_rows,
-                      (held->first_summed + index * held->panel_pixels) * part->task->channels);
+                      (held->first_summed + index * held->panel_pixels) * part->problem->channels);
         run_list(part, held->taps->down, FIRST_OUTPUT_LIST + k / TILE_ROWS, held->table,
                  scratch_target(sums, held->columns.stride, samples), &ahead);
     }
@@ -205,7 +205,7 @@ static void sum_panel(const strip *part, const buffers *held, int64_t index, int
 static void sum_dealt_channel(const strip *part, const buffers *held, int channel,
                               lookahead *ahead) {
     const block_line *line = &held->shape.across;
-    const int64_t channels = part->task->channels, lanes = part->simd->lanes;
+    const int64_t channels = part->problem->channels, lanes = part->simd->lanes;
     const int64_t samples = blocks_across(part, held) * lanes;
     void **row = held->table;
     for (int64_t k = 0; k < block_line_levels_at(line); k++) {
@@ -232,7 +232,7 @@ static void sum_dealt_channel(const strip *part, const buffers *held, int channe
 /* Finishes `count` rows from `y`, which are no more than a vector has lanes. */
 static void finish_rows(strip *part, const buffers *held, int64_t y, int count) {
     const block_line *line = &held->shape.across;
-    void *rows[MOST_LANES_IN_VECTOR];
+    void *rows[MOST_LANES];
     for (int k = 0; k < part->simd->lanes; k++)
         rows[k] = sample_at(held->columns, (y + min64(k, count - 1)) % held->column_rows, 0);
     for (int k = 0; k < count && held->summed_pixels < padded_pixels(part); k++)
@@ -245,15 +245,15 @@ static void finish_rows(strip *part, const buffers *held, int64_t y, int count) 
         }
         return;
     }
-    const int64_t period = (int64_t)line->block * part->task->channels;
+    const int64_t period = (int64_t)line->block * part->problem->channels;
     int64_t calls = 0;
     for (const tap_list *list = held->taps->across; list->blocks; list++)
         calls += strip_calls(part, list, blocks_across(part, held) * part->simd->lanes);
     lookahead ahead = {
-        .out = strip_output_run(part, y, 0, AXIS_Y, count, calls * part->task->channels)};
+        .out = strip_output_run(part, y, 0, AXIS_Y, count, calls * part->problem->channels)};
     part->simd->deal(rows, strip_padded_samples(part), period, held->dealt.first,
                      held->dealt.stride);
-    for (int channel = 0; channel < part->task->channels; channel++)
+    for (int channel = 0; channel < part->problem->channels; channel++)
         sum_dealt_channel(part, held, channel, &ahead);
     part->simd->collect(rows, strip_samples(part), period, held->results.first,
                         held->results.stride);
@@ -268,7 +268,7 @@ static void filter(strip *part, const void *prepared) {
     const bool skips_border = strip_holds_border(part);
     held.first_summed = skips_border ? part->before : 0;
     held.summed_pixels = skips_border ? part->inside : padded_pixels(part);
-    const int64_t height = part->work.out.height, lanes = part->simd->lanes;
+    const int64_t height = part->operands.out.height, lanes = part->simd->lanes;
     keep_first_moments(part, &held);
     for (int64_t number = 0, done = 0; done < height; number++) {
         point_at_near_rows(&held);
@@ -282,9 +282,9 @@ static void filter(strip *part, const void *prepared) {
 
 /* ---- The variant ---- */
 
-static footprint footprint_of(const problem *task, int64_t layout) {
-    lines shape = lines_of(task, layout);
-    footprint held = footprint_of_passing_rows(task, layout);
+static footprint footprint_of(const problem *problem, int64_t layout) {
+    lines shape = lines_of(problem, layout);
+    footprint held = footprint_of_passing_rows(problem, layout);
     held.prepared_bytes = block_line_bytes(&shape.across) + block_line_bytes(&shape.down);
     return held;
 }
@@ -293,70 +293,71 @@ static const strip_method by_blocks = {
     .footprint = footprint_of, .reserve = reserve, .filter = filter};
 
 /* The two blocks, as digits. */
-static int64_t choose_layout(const problem *task) {
-    const product *part = task->filter->terms;
-    bool divides = problem_divides(task);
+static int64_t choose_layout(const problem *problem) {
+    const product *part = problem->filter->terms;
+    bool divides = problem_divides(problem);
     return block_line_fit(part->row.weights, part->row.width, part->row_fit, divides) +
            (int64_t)LAYOUT_BASE *
                block_line_fit(part->column.weights, part->column.height, part->column_fit, divides);
 }
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    const char *why = problem_separable_refusal(task, 1);
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const char *why = problem_separable_refusal(problem, 1);
     if (why)
         return why;
-    int64_t layout = choose_layout(task);
-    if (layout == 0 || (layout % LAYOUT_BASE == 0 && task->filter->trimmed.width > WIDEST_ROW))
+    int64_t layout = choose_layout(problem);
+    if (layout == 0 || (layout % LAYOUT_BASE == 0 && problem->filter->trimmed.width > WIDEST_ROW))
         return "its lines are not long and smooth";
-    return grid_refusal((assignment){&by_blocks, where, task, work, layout});
+    return grid_refusal((assignment){&by_blocks, device, problem, operands, layout});
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    int64_t layout = choose_layout(task);
-    lines shape = lines_of(task, layout);
-    double line_share = (double)level_of(where)->lanes * sizeof(float) / CACHE_LINE;
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    int64_t layout = choose_layout(problem);
+    lines shape = lines_of(problem, layout);
+    double line_share = (double)level_of(device)->lanes * sizeof(float) / CACHE_LINE;
     double matrix = fmax(line_share * MATRIX_STEPS, 1), dealing = line_share * DEALING_STEPS;
     double down =
         matrix * block_line_steps(&shape.down) + RELOAD_STEPS * shape.down.tail / shape.down.block;
-    effort each = {.per_input_row = NODES * matrix, .rows_at_once = level_of(where)->lanes};
+    effort each = {.per_input_row = NODES * matrix, .rows_at_once = level_of(device)->lanes};
     /* Beside a whole row lies only the border, which is not summed. */
-    *(work->in.width > work->out.width ? &each.per_wide_row : &each.per_output_row) = down;
+    *(operands->in.width > operands->out.width ? &each.per_wide_row : &each.per_output_row) = down;
     if (shape.across.far_blocks > 0) {
         each.per_wide_row += dealing / 2;
         each.per_output_row += matrix * block_line_steps(&shape.across) + dealing / 2;
     } else {
         each.per_output_row +=
-            row_taps_steps(level_of(where), shape.across.length, task->channels) +
+            row_taps_steps(level_of(device), shape.across.length, problem->channels) +
             line_share * BETWEEN_STEPS;
     }
-    return (cost){.run_ms = grid_ms((assignment){&by_blocks, where, task, work, layout}, each),
+    return (cost){.run_ms =
+                      grid_ms((assignment){&by_blocks, device, problem, operands, layout}, each),
                   .layout = layout};
 }
 
-static void release(device *where, void *prepared) {
+static void release(device *device, void *prepared) {
     passes *taps = prepared;
     if (taps->across)
-        taps_release(where, taps->across);
+        taps_release(device, taps->across);
     if (taps->down)
-        taps_release(where, taps->down);
+        taps_release(device, taps->down);
     free(taps);
 }
 
-static conv_status prepare(device *where, kernel *code, conv_error *error) {
-    const problem *task = code->task;
-    lines shape = lines_of(task, code->layout);
+static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
+    const problem *problem = kernel->problem;
+    lines shape = lines_of(problem, kernel->layout);
     passes *made = calloc(1, sizeof *made + (size_t)shape.across.length * sizeof(float));
     if (!made)
         return OUT_OF_MEMORY(error);
-    made->row = row_taps_write(level_of(where), &task->filter->terms->row, task->channels, 1,
+    made->row = row_taps_write(level_of(device), &problem->filter->terms->row, problem->channels, 1,
                                made->weights);
-    conv_status status = block_line_prepare(where, task, &shape.down, &made->down, error);
+    conv_status status = block_line_prepare(device, problem, &shape.down, &made->down, error);
     if (status == CONV_OK && shape.across.far_blocks > 0)
-        status = block_line_prepare(where, task, &shape.across, &made->across, error);
+        status = block_line_prepare(device, problem, &shape.across, &made->across, error);
     if (status == CONV_OK)
-        code->prepared = made;
+        kernel->prepared = made;
     else
-        release(where, made);
+        release(device, made);
     return status;
 }
 

@@ -23,7 +23,7 @@ typedef struct kept_rows {
 } kept_rows;
 
 static kept_rows take_rows(strip *part) {
-    const int depth = part->task->filter->trimmed.depth, height = ring_height(part->task);
+    const int depth = part->problem->filter->trimmed.depth, height = ring_height(part->problem);
     kept_rows kept = {.per_page = depth > 1 ? strip_input_rows(part) + TILE_ROWS - 1 : height};
     kept.all = strip_take_led_rows(part, depth * (int)kept.per_page, strip_padded_samples(part));
     kept.table = arena_take(&part->scratch, (int64_t)depth * height, sizeof(void *));
@@ -37,7 +37,7 @@ static void reserve(strip *part) {
 /* Fills the table for TILE_ROWS rows of output. They are taken in order. */
 static void load_table(const strip *part, const kept_rows *kept, int64_t y, int64_t z,
                        row_loader *load) {
-    const int depth = part->task->filter->trimmed.depth, height = ring_height(part->task);
+    const int depth = part->problem->filter->trimmed.depth, height = ring_height(part->problem);
     const int64_t rows_left = strip_input_rows(part) - y;
     void **row = kept->table;
     for (int64_t page = z; page < z + depth; page++) {
@@ -55,15 +55,15 @@ static void load_table(const strip *part, const kept_rows *kept, int64_t y, int6
 static void filter(strip *part, const void *prepared) {
     static row_loader *const loaders[TAP_FORMS] = {strip_load, strip_load_pairs, strip_load_raw};
     const tap_list *taps = (const tap_list *)prepared + part->member;
-    const int height = ring_height(part->task), depth = part->task->filter->trimmed.depth;
+    const int height = ring_height(part->problem), depth = part->problem->filter->trimmed.depth;
     const int64_t calls = strip_calls(part, taps, strip_samples(part));
     if (!part->gathered)
         strip_align(part);
     const kept_rows kept = take_rows(part);
     const bool fetches_output =
-        part->simd->fetches_by_column || array_row_bytes(&part->work.out) < LONG_ROW_BYTES;
-    for (int64_t z = 0; z < part->work.out.depth; z++)
-        for (int64_t y = 0; y < part->work.out.height; y += TILE_ROWS) {
+        part->simd->fetches_by_column || array_row_bytes(&part->operands.out) < LONG_ROW_BYTES;
+    for (int64_t z = 0; z < part->operands.out.depth; z++)
+        for (int64_t y = 0; y < part->operands.out.height; y += TILE_ROWS) {
             load_table(part, &kept, y, z, loaders[taps->form]);
             lookahead ahead = {
                 .in = strip_input_run(part, y + height, z + depth - 1, TILE_ROWS, calls)};
@@ -74,11 +74,11 @@ static void filter(strip *part, const void *prepared) {
         }
 }
 
-static footprint footprint_of(const problem *task, int64_t layout) {
+static footprint footprint_of(const problem *problem, int64_t layout) {
     (void)layout;
-    const analysis *filter = task->filter;
+    const analysis *filter = problem->filter;
     int depth = filter->trimmed.depth;
-    return (footprint){.rows = (int64_t)depth * ring_height(task),
+    return (footprint){.rows = (int64_t)depth * ring_height(problem),
                        .pages = depth > 1 ? depth + 1 : 0,
                        .prepared_bytes =
                            taps_bytes(filter->members, filter->members * filter->tap_count)};
@@ -88,7 +88,7 @@ const strip_method direct_method = {
     .footprint = footprint_of, .reserve = reserve, .filter = filter};
 
 void direct_write(tap_list *list, int64_t member, double gain) {
-    const stencil *weights = &list->task->filter->trimmed;
+    const stencil *weights = &list->problem->filter->trimmed;
     patch page = {.weights = weights,
                   .first = member * stencil_volume(weights),
                   .width = weights->width,
@@ -97,18 +97,19 @@ void direct_write(tap_list *list, int64_t member, double gain) {
     for (int k = 0; k < weights->depth; k++) {
         taps_add(list, page);
         page.first += (int64_t)page.width * page.height;
-        page.top += ring_height(list->task);
+        page.top += ring_height(list->problem);
     }
     taps_end(list, SUM_ENDS);
 }
 
-const char *direct_refusal(const device *where, const problem *task, const band *work) {
-    return task->reproducible ? "it fuses and reorders the reference's operations"
-                              : grid_refusal((assignment){&direct_method, where, task, work, 0});
+const char *direct_refusal(const device *device, const problem *problem, const operands *operands) {
+    return problem->reproducible
+               ? "it fuses and reorders the reference's operations"
+               : grid_refusal((assignment){&direct_method, device, problem, operands, 0});
 }
 
-cost direct_estimate(tap_source taps, const band *work) {
-    const analysis *filter = taps.task->filter;
+cost direct_estimate(tap_source taps, const operands *operands) {
+    const analysis *filter = taps.problem->filter;
     int64_t weights = stencil_volume(&filter->trimmed);
     /* In a large filter, a tap on its own costs about two more than one of a column. */
     double sparseness = 1 - (double)filter->tap_count / (double)weights;
@@ -120,13 +121,13 @@ cost direct_estimate(tap_source taps, const band *work) {
         each.keeps_bytes = counted.form == TAP_BYTES;
     }
     return (cost){.setup_ms = WEIGHT_SETUP_NS * (double)(weights * filter->members) / 1e6,
-                  .run_ms =
-                      grid_ms((assignment){&direct_method, taps.where, taps.task, work, 0}, each)};
+                  .run_ms = grid_ms(
+                      (assignment){&direct_method, taps.device, taps.problem, operands, 0}, each)};
 }
 
 /* Each weight of the term's row and pile gives a column of taps. */
 static void write_term(tap_list *list, const product *part) {
-    const stencil *whole = &list->task->filter->trimmed;
+    const stencil *whole = &list->problem->filter->trimmed;
     for (int z = 0; z < part->pile.depth; z++)
         for (int x = 0; x < part->row.width; x++) {
             int page = whole->anchor_z - part->pile.anchor_z + z;
@@ -136,7 +137,7 @@ static void write_term(tap_list *list, const product *part) {
                              .height = part->column.height,
                              .gain = stencil_weight(&part->row, x) * stencil_weight(&part->pile, z),
                              .left = whole->anchor_x - part->row.anchor_x + x,
-                             .top = page * ring_height(list->task) + whole->anchor_y -
+                             .top = page * ring_height(list->problem) + whole->anchor_y -
                                     part->column.anchor_y});
         }
     taps_end(list, TERM_ENDS);
@@ -144,28 +145,28 @@ static void write_term(tap_list *list, const product *part) {
 
 static void write_reals(tap_list *list, int64_t member, const void *unused) {
     (void)unused;
-    const analysis *filter = list->task->filter;
+    const analysis *filter = list->problem->filter;
     for (int t = 0; filter->magnitude && t < filter->term_count; t++)
         write_term(list, &filter->terms[t]);
     if (!filter->magnitude)
         direct_write(list, member, 1);
 }
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    const analysis *filter = task->filter;
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const analysis *filter = problem->filter;
     if (filter->magnitude ? stencil_volume(&filter->trimmed) > MOST_COUNTED_WEIGHTS
                           : !filter->trimmed.weights)
         return "the filter is too large for it";
-    return direct_refusal(where, task, work);
+    return direct_refusal(device, problem, operands);
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    return direct_estimate((tap_source){where, task, write_reals, NULL}, work);
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    return direct_estimate((tap_source){device, problem, write_reals, NULL}, operands);
 }
 
-static conv_status prepare(device *where, kernel *code, conv_error *error) {
-    return taps_prepare((tap_source){where, code->task, write_reals, NULL},
-                        code->task->filter->members, &code->prepared, error);
+static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
+    return taps_prepare((tap_source){device, kernel->problem, write_reals, NULL},
+                        kernel->problem->filter->members, &kernel->prepared, error);
 }
 
 const variant direct_variant = {.name = "float tiles",

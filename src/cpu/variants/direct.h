@@ -11,8 +11,8 @@ extern const strip_method direct_method;
 /* Adds a member's weights, times `gain`, and ends the list. */
 void direct_write(tap_list *list, int64_t member, double gain);
 
-const char *direct_refusal(const device *where, const problem *task, const band *work);
+const char *direct_refusal(const device *device, const problem *problem, const operands *operands);
 
-cost direct_estimate(tap_source taps, const band *work);
+cost direct_estimate(tap_source taps, const operands *operands);
 
 #endif

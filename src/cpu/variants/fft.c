@@ -11,41 +11,41 @@ typedef struct spectra {
     _Atomic(void *) by_precision[2];
 } spectra;
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    if (task->reproducible)
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    if (problem->reproducible)
         return "only the direct algorithm is reproducible, since the others reorder the sum";
-    if (!fft_fits(where, task, work))
+    if (!fft_fits(device, problem, operands))
         return "the filter's spectrum does not fit in the working memory";
     return NULL;
 }
 
-static const void *spectrum_for(const device *where, const kernel *code, bool precise) {
-    _Atomic(void *) *slot = &((spectra *)code->prepared)->by_precision[precise];
+static const void *spectrum_for(const device *device, const kernel *kernel, bool precise) {
+    _Atomic(void *) *slot = &((spectra *)kernel->prepared)->by_precision[precise];
     void *kept = *slot;
     if (kept)
         return kept;
-    lengths size = lengths_unpack(code->layout);
-    void *made = fft_code_for(where, precise)->prepare(code->task->filter, &size);
+    lengths size = lengths_unpack(kernel->layout);
+    void *made = fft_code_for(device, precise)->prepare(kernel->problem->filter, &size);
     if (atomic_compare_exchange_strong(slot, &kept, made))
         return made;
     free(made);
     return kept;
 }
 
-static void release(device *where, void *prepared) {
-    (void)where;
+static void release(device *device, void *prepared) {
+    (void)device;
     spectra *both = prepared;
     free(both->by_precision[false]);
     free(both->by_precision[true]);
     free(both);
 }
 
-static conv_status prepare(device *where, kernel *code, conv_error *error) {
-    code->prepared = calloc(1, sizeof(spectra));
-    if (code->prepared && spectrum_for(where, code, code->task->in_type == CONV_F64))
+static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
+    kernel->prepared = calloc(1, sizeof(spectra));
+    if (kernel->prepared && spectrum_for(device, kernel, kernel->problem->in_type == CONV_F64))
         return CONV_OK;
-    free(code->prepared);
-    code->prepared = NULL;
+    free(kernel->prepared);
+    kernel->prepared = NULL;
     return OUT_OF_MEMORY(error);
 }
 
@@ -70,39 +70,42 @@ static void filter_pieces(void *argument, int thread) {
     shared->clamped += worker.clamped;
 }
 
-static bool run_round(device *where, const kernel *code, bool precise, round_of_pieces *shared) {
-    spare_memory *spare = &((cpu_device *)where)->scratch;
-    shared->code = fft_code_for(where, precise);
-    shared->job.prepared = spectrum_for(where, code, precise);
+static bool run_round(device *device, const kernel *kernel, bool precise, round_of_pieces *shared) {
+    spare_memory *spare = &((cpu_device *)device)->scratch;
+    shared->code = fft_code_for(device, precise);
+    shared->job.prepared = spectrum_for(device, kernel, precise);
     if (!shared->job.prepared)
         return false;
     shared->scratch_bytes = shared->code->scratch_bytes(&shared->job);
     shared->next_piece = 0;
     int64_t threads =
-        min64(max64(fft_threads_that_fit(where, &shared->job, precise), 1), shared->left);
+        min64(max64(fft_threads_that_fit(device, &shared->job, precise), 1), shared->left);
     shared->job.scratch = spare_take(spare, threads * shared->scratch_bytes,
-                                     fft_room_for_scratch(where, &shared->job));
+                                     fft_room_for_scratch(device, &shared->job));
     if (!shared->job.scratch)
         return false;
-    pool_run(where->pool, (int)threads, filter_pieces, shared);
+    pool_run(device->pool, (int)threads, filter_pieces, shared);
     spare_give(spare, shared->job.scratch);
     return true;
 }
 
-static conv_status launch(session *run, const kernel *code, const band *work, conv_error *error) {
-    const problem *task = code->task;
-    lengths size = lengths_unpack(code->layout);
-    tiling grid = tiling_of(task, work, &size);
-    round_of_pieces shared = {
-        .job = {.task = task, .simd = level_for(run->where, task), .work = work, .grid = &grid},
-        .is_done = calloc((size_t)grid.pieces, sizeof(bool)),
-        .left = grid.pieces};
+static conv_status launch(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error) {
+    const problem *problem = kernel->problem;
+    lengths size = lengths_unpack(kernel->layout);
+    tiling grid = tiling_of(problem, operands, &size);
+    round_of_pieces shared = {.job = {.problem = problem,
+                                      .simd = level_for(session->device, problem),
+                                      .operands = operands,
+                                      .grid = &grid},
+                              .is_done = calloc((size_t)grid.pieces, sizeof(bool)),
+                              .left = grid.pieces};
     bool has_memory =
-        shared.is_done && run_round(run->where, code, task->in_type == CONV_F64, &shared);
+        shared.is_done && run_round(session->device, kernel, problem->in_type == CONV_F64, &shared);
     if (has_memory && shared.left > 0)
-        has_memory = run_round(run->where, code, true, &shared);
+        has_memory = run_round(session->device, kernel, true, &shared);
     free(shared.is_done);
-    run->clamped += shared.clamped;
+    session->clamped += shared.clamped;
     return has_memory ? CONV_OK : OUT_OF_MEMORY(error);
 }
 

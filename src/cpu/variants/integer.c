@@ -16,13 +16,13 @@ static double rounding_error(const stencil *filter, double unit) {
 }
 
 /* The unit in which the weights fit 16 bits and every sum 32, or 0 where none is exact enough. */
-static float find_unit(const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    double largest = 0, magnitude = analysis_magnitude(task->filter);
+static float find_unit(const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    double largest = 0, magnitude = analysis_magnitude(problem->filter);
     for (int64_t k = 0; k < stencil_volume(filter); k++)
         largest = fmax(largest, fabsf(filter->weights[k]));
     /* Rounding adds at most half to each integer. */
-    double room = (double)(INT32_MAX / UINT8_MAX) - (double)task->filter->tap_count / 2 - 1;
+    double room = (double)(INT32_MAX / UINT8_MAX) - (double)problem->filter->tap_count / 2 - 1;
     float finest = (float)fmax(largest / INT16_MAX, magnitude / room);
     if (room <= 0 || !isnormal(finest))
         return 0;
@@ -32,34 +32,34 @@ static float find_unit(const problem *task) {
     if (rounding_error(filter, power_of_two) == 0)
         return power_of_two;
     /* Whole weights promise exact sums, and only 8 bits of output hide the rounding. */
-    bool may_round = !task->filter->whole && task->out_type == CONV_U8;
+    bool may_round = !problem->filter->whole && problem->out_type == CONV_U8;
     return may_round && rounding_error(filter, finest) <= ROUNDING_BUDGET * magnitude ? finest : 0;
 }
 
 static void write_words(tap_list *list, int64_t member, const void *unused) {
     (void)unused;
     list->form = TAP_WORDS;
-    list->unit = find_unit(list->task);
+    list->unit = find_unit(list->problem);
     direct_write(list, member, 1);
 }
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    if (!level_takes(level_of(where), TAP_WORDS))
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    if (!level_takes(level_of(device), TAP_WORDS))
         return "the processor has no integer dot products";
-    if (task->in_type != CONV_U8 || task->alpha == ALPHA_WEIGHTED)
+    if (problem->in_type != CONV_U8 || problem->alpha == ALPHA_WEIGHTED)
         return "it takes only 8-bit samples";
-    if (find_unit(task) == 0)
+    if (find_unit(problem) == 0)
         return "the weights do not fit in 16 bits";
-    return direct_refusal(where, task, work);
+    return direct_refusal(device, problem, operands);
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    return direct_estimate((tap_source){where, task, write_words, NULL}, work);
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    return direct_estimate((tap_source){device, problem, write_words, NULL}, operands);
 }
 
-static conv_status prepare(device *where, kernel *code, conv_error *error) {
-    return taps_prepare((tap_source){where, code->task, write_words, NULL}, 1, &code->prepared,
-                        error);
+static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
+    return taps_prepare((tap_source){device, kernel->problem, write_words, NULL}, 1,
+                        &kernel->prepared, error);
 }
 
 const variant integer_variant = {.name = "integer tiles",

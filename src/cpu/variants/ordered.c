@@ -17,7 +17,7 @@ typedef struct buffers {
 static buffers take_buffers(strip *part) {
     buffers taken = {.row = strip_take_row(part, strip_padded_samples(part))};
     taken.sums = taken.page_sums = strip_take_rows(part, BATCH_ROWS, strip_samples(part));
-    if (part->task->filter->trimmed.depth > 1)
+    if (part->problem->filter->trimmed.depth > 1)
         taken.sums = strip_take_rows(part, BATCH_ROWS, strip_samples(part));
     return taken;
 }
@@ -27,9 +27,9 @@ static void reserve(strip *part) {
 }
 
 static const void *filter_row(const strip *part, int64_t j, int64_t k) {
-    const stencil *taps = &part->task->filter->trimmed;
+    const stencil *taps = &part->problem->filter->trimmed;
     int64_t first = ((part->member * taps->depth + k) * taps->height + j) * taps->width;
-    if (part->task->in_type == CONV_F64)
+    if (part->problem->in_type == CONV_F64)
         return taps->precise_weights + first;
     return taps->weights + first;
 }
@@ -42,13 +42,13 @@ static void clear(const strip *part, void *const *sums, int64_t count) {
 /* What page `k` of the filter gives to `count` rows from `top` of output page `z`. */
 static void sum_page(const strip *part, const buffers *rows, int64_t top, int64_t count, int64_t z,
                      int64_t k) {
-    const stencil *taps = &part->task->filter->trimmed;
+    const stencil *taps = &part->problem->filter->trimmed;
     clear(part, rows->page_sums, count);
     for (int64_t y = 0; y < count + taps->height - 1; y++) {
         strip_load(part, top + y, z + k, rows->row);
         for (int64_t n = max64(y - taps->height + 1, 0); n < min64(y + 1, count); n++)
             part->simd->add_filter_row(filter_row(part, y - n, k), taps->width,
-                                       part->task->channels, rows->row, strip_samples(part),
+                                       part->problem->channels, rows->row, strip_samples(part),
                                        rows->page_sums[n]);
     }
 }
@@ -56,8 +56,8 @@ static void sum_page(const strip *part, const buffers *rows, int64_t top, int64_
 static void filter_batch(strip *part, const buffers *rows, int64_t top, int64_t count, int64_t z) {
     static const float one = 1;
     static const double precise_one = 1;
-    const void *as_it_is = part->task->in_type == CONV_F64 ? (const void *)&precise_one : &one;
-    int depth = part->task->filter->trimmed.depth;
+    const void *as_it_is = part->problem->in_type == CONV_F64 ? (const void *)&precise_one : &one;
+    int depth = part->problem->filter->trimmed.depth;
     if (depth > 1)
         clear(part, rows->sums, count);
     for (int k = 0; k < depth; k++) {
@@ -72,7 +72,7 @@ static void filter_batch(strip *part, const buffers *rows, int64_t top, int64_t 
 
 static void filter(strip *part, const void *prepared) {
     (void)prepared;
-    const array *out = &part->work.out;
+    const array *out = &part->operands.out;
     buffers rows = take_buffers(part);
     for (int64_t z = 0; z < out->depth; z++)
         for (int64_t y = 0; y < out->height; y += BATCH_ROWS)
@@ -82,11 +82,11 @@ static void filter(strip *part, const void *prepared) {
 static const strip_method row_by_row = {
     .footprint = footprint_of_passing_rows, .reserve = reserve, .filter = filter};
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    const stencil *taps = &task->filter->trimmed;
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const stencil *taps = &problem->filter->trimmed;
     effort each = {.per_output_row = (double)(TAP_STEPS * taps->width + FILTER_ROW_STEPS) *
                                      taps->height * taps->depth};
-    return (cost){.run_ms = grid_ms((assignment){&row_by_row, where, task, work, 0}, each)};
+    return (cost){.run_ms = grid_ms((assignment){&row_by_row, device, problem, operands, 0}, each)};
 }
 
 const variant ordered_variant = {.name = "reference order",

@@ -32,45 +32,45 @@ static double largest_sum_of(const analysis *filter, double multiple) {
 }
 
 /* 0 where the sums have to be finished as floats. */
-static int find_divisor(const problem *task) {
-    double step = fabs(task->filter->unit * task->scale);
-    if (step * LARGEST_DIVISOR < 1 || task->alpha != ALPHA_ABSENT ||
-        (task->out_type != CONV_U8 && task->out_type != CONV_I16))
+static int find_divisor(const problem *problem) {
+    double step = fabs(problem->filter->unit * problem->scale);
+    if (step * LARGEST_DIVISOR < 1 || problem->alpha != ALPHA_ABSENT ||
+        (problem->out_type != CONV_U8 && problem->out_type != CONV_I16))
         return 0;
     int divisor = (int)fmax(rint(1 / step), 1);
-    double multiple = rint(step * divisor), bias = task->bias * divisor;
+    double multiple = rint(step * divisor), bias = problem->bias * divisor;
     if (fabs(step * divisor - multiple) > FRACTION_TOLERANCE * multiple || bias != rint(bias))
         return 0;
-    double largest_sum = largest_sum_of(task->filter, multiple) + fabs(bias);
+    double largest_sum = largest_sum_of(problem->filter, multiple) + fabs(bias);
     return largest_sum <= INT16_MAX && divides_exactly(divisor, largest_sum) ? divisor : 0;
 }
 
 static void write_bytes(tap_list *list, int64_t member, const void *unused) {
     (void)unused;
     list->form = TAP_BYTES;
-    list->divisor = find_divisor(list->task);
-    list->unit = list->divisor ? 1.0 / list->divisor : list->task->filter->unit;
+    list->divisor = find_divisor(list->problem);
+    list->unit = list->divisor ? 1.0 / list->divisor : list->problem->filter->unit;
     list->steps += list->divisor ? 0 : WIDENING_STEPS;
-    direct_write(list, member, list->divisor ? list->task->scale : 1);
+    direct_write(list, member, list->divisor ? list->problem->scale : 1);
 }
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    if (!level_takes(level_of(where), TAP_BYTES))
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    if (!level_takes(level_of(device), TAP_BYTES))
         return "the processor has no products of bytes";
-    if (task->in_type != CONV_U8 || task->alpha == ALPHA_WEIGHTED)
+    if (problem->in_type != CONV_U8 || problem->alpha == ALPHA_WEIGHTED)
         return "it takes only 8-bit samples";
-    if (!task->filter->integers || largest_sum_of(task->filter, 1) > INT16_MAX)
+    if (!problem->filter->integers || largest_sum_of(problem->filter, 1) > INT16_MAX)
         return "its sums are not exact in 16 bits";
-    return direct_refusal(where, task, work);
+    return direct_refusal(device, problem, operands);
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    return direct_estimate((tap_source){where, task, write_bytes, NULL}, work);
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    return direct_estimate((tap_source){device, problem, write_bytes, NULL}, operands);
 }
 
-static conv_status prepare(device *where, kernel *code, conv_error *error) {
-    return taps_prepare((tap_source){where, code->task, write_bytes, NULL}, 1, &code->prepared,
-                        error);
+static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
+    return taps_prepare((tap_source){device, kernel->problem, write_bytes, NULL}, 1,
+                        &kernel->prepared, error);
 }
 
 const variant short_variant = {.name = "16-bit tiles",

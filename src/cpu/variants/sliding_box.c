@@ -25,8 +25,8 @@ static void reserve(strip *part) {
 
 static void slide_along_row(const strip *part, const int32_t *restrict columns,
                             int32_t *restrict boxes) {
-    const int64_t step = part->task->channels, end = strip_samples(part);
-    const int64_t reach = (part->task->filter->trimmed.width - 1) * step;
+    const int64_t step = part->problem->channels, end = strip_samples(part);
+    const int64_t reach = (part->problem->filter->trimmed.width - 1) * step;
     for (int64_t channel = 0; channel < step; channel++) {
         int32_t sum = 0, leaving = 0;
         for (int64_t x = channel; x < reach; x += step)
@@ -41,12 +41,12 @@ static void slide_along_row(const strip *part, const int32_t *restrict columns,
 
 static void filter(strip *part, const void *prepared) {
     (void)prepared;
-    const stencil *box = &part->task->filter->trimmed;
+    const stencil *box = &part->problem->filter->trimmed;
     const int64_t samples = strip_padded_samples(part);
     buffers rows = take_buffers(part);
     memset(rows.columns, 0, (size_t)samples * sizeof(int32_t));
     memset(rows.leaving, 0, (size_t)samples * sizeof(float));
-    for (int64_t y = 1 - box->height; y < part->work.out.height; y++) {
+    for (int64_t y = 1 - box->height; y < part->operands.out.height; y++) {
         strip_load(part, y + box->height - 1, 0, rows.entering);
         if (y > 0)
             strip_load(part, y - 1, 0, rows.leaving);
@@ -54,7 +54,7 @@ static void filter(strip *part, const void *prepared) {
         if (y < 0)
             continue;
         slide_along_row(part, rows.columns, rows.boxes);
-        part->simd->weigh_integers(rows.boxes, box_weight(part->task), strip_samples(part),
+        part->simd->weigh_integers(rows.boxes, box_weight(part->problem), strip_samples(part),
                                    rows.entering);
         strip_store(part, y, 0, rows.entering);
     }
@@ -63,21 +63,22 @@ static void filter(strip *part, const void *prepared) {
 static const strip_method running_sums = {
     .footprint = footprint_of_passing_rows, .reserve = reserve, .filter = filter};
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    const char *why = box_refusal(task);
-    double largest = fmax(type_full_scale(task->in_type), -facts_of(task->in_type)->lowest);
-    if (task->alpha == ALPHA_WEIGHTED)
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const char *why = box_refusal(problem);
+    double largest = fmax(type_full_scale(problem->in_type), -facts_of(problem->in_type)->lowest);
+    if (problem->alpha == ALPHA_WEIGHTED)
         largest *= largest;
     if (!why &&
-        (task->in_type == CONV_F32 || largest * (double)task->filter->tap_count > INT32_MAX))
+        (problem->in_type == CONV_F32 || largest * (double)problem->filter->tap_count > INT32_MAX))
         why = "its sums are not 32-bit integers";
-    return why ? why : grid_refusal((assignment){&running_sums, where, task, work, 0});
+    return why ? why : grid_refusal((assignment){&running_sums, device, problem, operands, 0});
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
     effort each = {.per_input_row = COLUMN_STEPS,
-                   .per_output_row = steps_of_ns(level_of(where), ROW_NS_PER_SAMPLE)};
-    return (cost){.run_ms = grid_ms((assignment){&running_sums, where, task, work, 0}, each)};
+                   .per_output_row = steps_of_ns(level_of(device), ROW_NS_PER_SAMPLE)};
+    return (cost){.run_ms =
+                      grid_ms((assignment){&running_sums, device, problem, operands, 0}, each)};
 }
 
 const variant sliding_box_variant = {.name = "sliding box",

@@ -61,11 +61,11 @@ conv_status solver_plan(solver *self, deconvolution *task, const conv_filter *ps
     int64_t extent[FILTER_AXES], size = type_size(task->real);
     memcpy(extent, task->whole.extent, sizeof extent);
     extent[AXIS_Z] = psf->size[AXIS_Z] > 1 ? extent[AXIS_Z] : 1;
-    int64_t memory = min64(task->whole.memory, place->where->memory);
+    int64_t memory = min64(task->whole.memory, place->device->memory);
     /* Flat tiles are as large as the host's two pages. */
     double per_sample = (double)(size * (array_count(self) + (extent[AXIS_Z] > 1 ? 0 : 2)));
     int64_t most = min64((int64_t)(SHARE_FOR_ARRAYS * (double)memory / per_sample),
-                         place->where->largest_buffer / size / 2);
+                         place->device->largest_buffer / size / 2);
     int64_t samples = tiles_cut(psf, extent, most, &self->grid);
     if (samples > most)
         return job_needs_memory(task->identity, &task->whole,
@@ -107,7 +107,7 @@ conv_status solver_allocate(solver *self, conv_error *error) {
     for (int k = 0; k < array_count(self); k++) {
         array *view = &self->arrays[k],
               block = {.type = CONV_U8, .size = {view->item_stride, 1, 1, 1, 1}};
-        TRY(memory ? memory->allocate(self->place->where, block.width, &block.base, error)
+        TRY(memory ? memory->allocate(self->place->device, block.width, &block.base, error)
                    : array_allocate(&block, error));
         view->base = block.base;
     }
@@ -123,7 +123,7 @@ void solver_release(solver *self) {
     conv_plan_destroy(self->adjoint);
     for (const array *view = self->arrays; view < self->arrays + SOLVER_ARRAYS; view++)
         if (view->resident && view->base)
-            self->place->owner->memory->free(self->place->where, view->base);
+            self->place->owner->memory->free(self->place->device, view->base);
         else
             free(view->base);
     free(self->pages[0].base);
@@ -139,22 +139,22 @@ typedef struct errand_on_device {
     const pointwise *step; /* instead of those */
 } errand_on_device;
 
-static conv_status carry_out(session *run, void *argument, conv_error *error) {
+static conv_status carry_out(session *session, void *argument, conv_error *error) {
     const errand_on_device *work = argument;
     if (work->step)
-        return work->owner->step(run, work->step, error);
+        return work->owner->step(session, work->step, error);
     if (!work->owner->memory) {
-        array_copy(run->where->pool, work->from, work->to);
+        array_copy(session->device->pool, work->from, work->to);
         return CONV_OK;
     }
-    return (work->to->resident ? session_upload : session_download)(run, work->owner, work->from,
-                                                                    work->to, error);
+    return (work->to->resident ? session_upload : session_download)(session, work->owner,
+                                                                    work->from, work->to, error);
 }
 
 static conv_status on_device(const solver *self, errand_on_device work, conv_error *error) {
     work.owner = self->place->owner;
-    return session_hold(&(session){.where = self->place->where, .lanes = 1}, work.owner, carry_out,
-                        &work, error);
+    return session_hold(&(session){.device = self->place->device, .queue_count = 1}, work.owner,
+                        carry_out, &work, error);
 }
 
 conv_status solver_put(const solver *self, const array *page, solver_array to, int64_t z,

@@ -159,8 +159,9 @@ static void tell_passed_over(const selection *search) {
     for (int t = 0; t < way->part_count && lost_ms > 0; t++)
         for (int k = 0; k < way->parts[t].pass_count; k++) {
             const slot *faster = way->parts[t].passes[k].fastest;
-            if (faster->code.variant->passed_over && !slot_is_ready(faster))
-                faster->code.variant->passed_over(faster->place->where, &faster->task, lost_ms);
+            if (faster->kernel.variant->passed_over && !slot_is_ready(faster))
+                faster->kernel.variant->passed_over(faster->place->device, &faster->problem,
+                                                    lost_ms);
         }
 }
 

@@ -141,46 +141,46 @@ pointwise ends_finish(const route *way, const rules *law, const array *centre, c
     return finish;
 }
 
-static bool can_leave_range(const problem *task, double scale) {
-    if (type_is_float(task->out_type))
+static bool can_leave_range(const problem *problem, double scale) {
+    if (type_is_float(problem->out_type))
         return false;
-    if (facts_of(task->in_type)->lowest < 0)
+    if (facts_of(problem->in_type)->lowest < 0)
         return true;
-    const analysis *filter = task->filter;
-    double gain = scale * type_full_scale(task->in_type);
+    const analysis *filter = problem->filter;
+    double gain = scale * type_full_scale(problem->in_type);
     double most = filter->magnitude ? analysis_magnitude(filter) : filter->positive_sum;
     double least = filter->magnitude ? 0 : filter->negative_sum;
     double low = fmin(gain * most, gain * least), high = fmax(gain * most, gain * least);
-    if (task->absolute) {
+    if (problem->absolute) {
         high = fmax(high, -low);
         low = 0;
     }
     /* A quarter step of slack for rounding errors; clamping starts at half a step. */
-    return low + task->bias < facts_of(task->out_type)->lowest - 0.25 ||
-           high + task->bias > type_full_scale(task->out_type) + 0.25;
+    return low + problem->bias < facts_of(problem->out_type)->lowest - 0.25 ||
+           high + problem->bias > type_full_scale(problem->out_type) + 0.25;
 }
 
-problem ends_problem(const route *way, const rules *law, const route_pass *pass, const band *work,
-                     bool is_last) {
+problem ends_problem(const route *way, const rules *law, const route_pass *pass,
+                     const operands *operands, bool is_last) {
     const stage *asked = &law->asked;
-    problem task = {.filter = &pass->filter->weights,
-                    .border = way->loads ? CONV_BORDER_EDGE : asked->border,
-                    .in_type = work->in.type,
-                    .out_type = work->out.type,
-                    .channels = (int)work->in.channels,
-                    .scale = 1,
-                    .alpha_gain = 1,
-                    .divided_later = way->loads && rules_divide(law),
-                    .reproducible = law->reproducible,
-                    .is_rough = asked->is_rough};
+    problem problem = {.filter = &pass->filter->weights,
+                       .border = way->loads ? CONV_BORDER_EDGE : asked->border,
+                       .in_type = operands->in.type,
+                       .out_type = operands->out.type,
+                       .channels = (int)operands->in.channels,
+                       .scale = 1,
+                       .alpha_gain = 1,
+                       .divided_later = way->loads && rules_divide(law),
+                       .reproducible = law->reproducible,
+                       .is_rough = asked->is_rough};
     if (!is_last || way->finishes)
-        return task;
+        return problem;
     double scale = law->scale * gain_of(way, law, &way->parts[0]);
-    task.alpha = law->alpha;
-    task.alpha_gain = (float)law->alpha_gain;
-    task.scale = as_held(scale, asked->precise);
-    task.bias = as_held(asked->bias, asked->precise);
-    task.absolute = asked->absolute;
-    task.may_clamp = can_leave_range(&task, law->scale * way->parts[0].gain);
-    return task;
+    problem.alpha = law->alpha;
+    problem.alpha_gain = (float)law->alpha_gain;
+    problem.scale = as_held(scale, asked->precise);
+    problem.bias = as_held(asked->bias, asked->precise);
+    problem.absolute = asked->absolute;
+    problem.may_clamp = can_leave_range(&problem, law->scale * way->parts[0].gain);
+    return problem;
 }

@@ -21,7 +21,7 @@ pointwise ends_finish(const route *way, const rules *law, const array *centre, c
                       const array *target);
 
 /* For a pass between two arrays. The last of a route without a finish also scales and rounds. */
-problem ends_problem(const route *way, const rules *law, const route_pass *pass, const band *work,
-                     bool is_last);
+problem ends_problem(const route *way, const rules *law, const route_pass *pass,
+                     const operands *operands, bool is_last);
 
 #endif

@@ -40,8 +40,8 @@ struct walker {
     workspace *space;
     int64_t kernel_memory;
     /* Both optional. */
-    conv_status (*on_pass)(walker *self, const route_pass *pass, const problem *task,
-                           const band *work, conv_error *error);
+    conv_status (*on_pass)(walker *self, const route_pass *pass, const problem *problem,
+                           const operands *operands, conv_error *error);
     conv_status (*on_step)(walker *self, const pointwise *work, conv_error *error);
 };
 
@@ -56,8 +56,8 @@ conv_status route_walk(const route *way, const rules *law, window in, window out
 typedef struct contest {
     conv_plan *plan;
     site *place;
-    const device *where; /* the place's, or one thread's */
-    double runs;         /* that share the setup */
+    const device *device; /* the place's, or one thread's */
+    double runs;          /* that share the setup */
     int64_t kernel_memory;
 
     double setup_ms, run_ms; /* each choice adds to these */

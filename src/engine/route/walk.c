@@ -47,44 +47,44 @@ static conv_status load(const journey *trip, const array *in, cursor *source, co
     return take_step(trip, ends_load(trip->law, in, from, &target), error);
 }
 
-static conv_status run_pass(const journey *trip, const route_pass *pass, band work, bool is_last,
-                            conv_error *error) {
+static conv_status run_pass(const journey *trip, const route_pass *pass, operands operands,
+                            bool is_last, conv_error *error) {
     if (!trip->visitor->on_pass)
         return CONV_OK;
     if (form_stands_for_z(pass->filter))
-        work = (band){.in = array_swap(work.in, AXIS_Y, AXIS_Z),
-                      .out = array_swap(work.out, AXIS_Y, AXIS_Z),
-                      .origin = {work.left, work.front, work.top}};
+        operands = (struct operands){.in = array_swap(operands.in, AXIS_Y, AXIS_Z),
+                                     .out = array_swap(operands.out, AXIS_Y, AXIS_Z),
+                                     .origin = {operands.left, operands.front, operands.top}};
     if (pass->filter->weights.trimmed.depth == 1) {
-        array_narrow(&work.in, AXIS_Z, work.front, work.out.depth);
-        work.front = 0;
+        array_narrow(&operands.in, AXIS_Z, operands.front, operands.out.depth);
+        operands.front = 0;
     }
     if (pass->filter->weights.members > 1) {
-        work.first_member = trip->out->first[AXIS_ITEM];
-        work.items_per_member = trip->way->planar ? trip->channels : 1;
+        operands.first_member = trip->out->first[AXIS_ITEM];
+        operands.items_per_member = trip->way->planar ? trip->channels : 1;
     }
-    work.memory = trip->visitor->kernel_memory;
-    problem task = ends_problem(trip->way, trip->law, pass, &work, is_last);
-    return trip->visitor->on_pass(trip->visitor, pass, &task, &work, error);
+    operands.memory = trip->visitor->kernel_memory;
+    problem problem = ends_problem(trip->way, trip->law, pass, &operands, is_last);
+    return trip->visitor->on_pass(trip->visitor, pass, &problem, &operands, error);
 }
 
 /* A pass's output: the stage's own along most axes, but all that is needed along those that later
  * passes will filter. Moves the cursor's origin into it. */
-static band lay_out_pass(const journey *trip, unsigned later_axes, cursor *at) {
+static operands lay_out_pass(const journey *trip, unsigned later_axes, cursor *at) {
     const conv_filter *filter = trip->way->whole->filter;
-    band work = {.in = at->samples, .out = at->samples};
-    work.out.type = rules_real_type(trip->law);
+    operands operands = {.in = at->samples, .out = at->samples};
+    operands.out.type = rules_real_type(trip->law);
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         span kept = {at->origin[axis], trip->out->samples.size[axis]};
         if (later_axes & 1u << axis)
             kept = trip->way->loads ? (span){0, at->samples.size[axis]}
                                     : span_needed(filter, axis, trip->law->asked.border, kept,
                                                   at->samples.size[axis]);
-        work.origin[axis] = kept.first;
-        work.out.size[axis] = kept.count;
+        operands.origin[axis] = kept.first;
+        operands.out.size[axis] = kept.count;
         at->origin[axis] -= kept.first;
     }
-    return work;
+    return operands;
 }
 
 /* Leaves the part's result in `sums`, which is the last pass's output. */
@@ -96,9 +96,9 @@ static conv_status walk_part(const journey *trip, const route_part *part, cursor
         unsigned later_axes = 0;
         for (int later = k + 1; later < part->pass_count; later++)
             later_axes |= part->passes[later].filter->axes;
-        band work = lay_out_pass(trip, later_axes, &at);
-        at.samples = work.out = later_axes ? workspace_take(space, work.out, false) : *sums;
-        TRY(run_pass(trip, &part->passes[k], work, !later_axes, error));
+        operands operands = lay_out_pass(trip, later_axes, &at);
+        at.samples = operands.out = later_axes ? workspace_take(space, operands.out, false) : *sums;
+        TRY(run_pass(trip, &part->passes[k], operands, !later_axes, error));
     }
     space->used = used;
     return CONV_OK;

@@ -10,30 +10,32 @@ enum { MOST_PRODUCTS = 169, MOST_HALO = 64, MOST_HEIGHT = 33 };
 
 enum { FIRST_DOT_PRODUCT_ARCHITECTURE = 61, TAPS_PER_DOT_PRODUCT = 4 };
 
-static bool is_small(const problem *task, int taps_per_product) {
-    return task->filter->tap_count <= (int64_t)MOST_PRODUCTS * taps_per_product &&
-           task->filter->trimmed.height <= MOST_HEIGHT && design_halo(task, TILE_RUN) <= MOST_HALO;
+static bool is_small(const problem *problem, int taps_per_product) {
+    return problem->filter->tap_count <= (int64_t)MOST_PRODUCTS * taps_per_product &&
+           problem->filter->trimmed.height <= MOST_HEIGHT &&
+           design_halo(problem, TILE_RUN) <= MOST_HALO;
 }
 
 /* Completes a design that has its files and taps. Each tap is a multiply or a dot product, as long
  * as `product_cost` instructions. */
-static design complete(design made, const gpu *card, gpu_family family, const problem *task,
+static design complete(design made, const gpu *card, gpu_family family, const problem *problem,
                        double product_cost) {
-    const stencil *filter = &task->filter->trimmed;
-    int products = made.tap_count, terms = task->filter->magnitude ? task->filter->term_count : 1;
-    if (task->reproducible)
+    const stencil *filter = &problem->filter->trimmed;
+    int products = made.tap_count,
+        terms = problem->filter->magnitude ? problem->filter->term_count : 1;
+    if (problem->reproducible)
         return NOT_REPRODUCIBLE;
     if (products > MOST_PRODUCTS)
         return TOO_LARGE;
 
-    gpu_shape shape = gpu_shape_for(card, family, task, products);
+    gpu_shape shape = gpu_shape_for(card, family, problem, products);
     shape.rows = (int)divide_up(shape.rows, terms);
     made.source.functions[0] = "blocked";
-    design_outline(&made, task, shape.run,
+    design_outline(&made, problem, shape.run,
                    (gpu_tiling){.width = shape.across * shape.run,
                                 .height = shape.down * shape.rows,
                                 .threads = shape.across * shape.down,
-                                .unit = family == PACKED ? task->filter->unit : 0},
+                                .unit = family == PACKED ? problem->filter->unit : 0},
                    shape.registers);
     recipe_define(&made.source, "TERMS", terms);
     recipe_define(&made.source, "ROWS", shape.rows);
@@ -44,10 +46,10 @@ static design complete(design made, const gpu *card, gpu_family family, const pr
      * block's loads with their addresses and conversions, of which finishing has counted 3. */
     int block = shape.run * shape.rows;
     int loaded =
-        (shape.run + (filter->width - 1) * task->channels) * (shape.rows + filter->height - 1);
-    double load_cost = task->in_type == CONV_F32 ? 2 : 4;
+        (shape.run + (filter->width - 1) * problem->channels) * (shape.rows + filter->height - 1);
+    double load_cost = problem->in_type == CONV_F32 ? 2 : 4;
     made.tiles.instructions = (1 + 0.002 * products) * products * product_cost +
-                              load_cost * loaded / block + design_finishing(task) - 3 +
+                              load_cost * loaded / block + design_finishing(problem) - 3 +
                               14 * (terms - 1);
     made.unaligned_slowdown = 2.5;
     made.passes = 1.02;
@@ -55,10 +57,10 @@ static design complete(design made, const gpu *card, gpu_family family, const pr
     return made;
 }
 
-static design design_blocked(const gpu *card, const problem *task) {
-    const analysis *filter = task->filter;
+static design design_blocked(const gpu *card, const problem *problem) {
+    const analysis *filter = problem->filter;
     int width = filter->trimmed.width, area = width * filter->trimmed.height;
-    if (!is_small(task, 1))
+    if (!is_small(problem, 1))
         return TOO_LARGE;
     if (filter->magnitude ? filter->term_count < 2 : !filter->trimmed.weights)
         return REFUSED("it takes drawn weights, or a magnitude of several terms");
@@ -70,7 +72,7 @@ static design design_blocked(const gpu *card, const problem *task) {
                           design_line_weight(filter, k / area, AXIS_X, k % width) *
                               design_line_weight(filter, k / area, AXIS_Y, k % area / width) *
                               design_line_weight(filter, k / area, AXIS_Z, 0));
-    return complete(made, card, BLOCKED, task, 1);
+    return complete(made, card, BLOCKED, problem, 1);
 }
 
 DESIGNED_VARIANT(gpu_blocked, design_blocked, .name = "blocked", .algorithm = CONV_ALGORITHM_DIRECT,
@@ -85,13 +87,13 @@ static bool fit_bytes(const analysis *filter) {
     return filter->integers != NULL;
 }
 
-static design design_packed(const gpu *card, const problem *task) {
-    const analysis *filter = task->filter;
+static design design_packed(const gpu *card, const problem *problem) {
+    const analysis *filter = problem->filter;
     const stencil *taps = &filter->trimmed;
-    if (!is_small(task, TAPS_PER_DOT_PRODUCT))
+    if (!is_small(problem, TAPS_PER_DOT_PRODUCT))
         return TOO_LARGE;
-    if (task->in_type != CONV_U8 || task->alpha == ALPHA_WEIGHTED || !fit_bytes(filter) ||
-        !design_can_use_unit(task, filter->unit))
+    if (problem->in_type != CONV_U8 || problem->alpha == ALPHA_WEIGHTED || !fit_bytes(filter) ||
+        !design_can_use_unit(problem, filter->unit))
         return REFUSED("the samples or the weights do not fit 8 bits");
     design made = {.source.files = {runs_source, taps_source, packed_taps_source, blocked_source}};
     for (int j = 0; j < taps->height; j++)
@@ -104,7 +106,7 @@ static design design_packed(const gpu *card, const problem *task) {
     recipe_define(&made.source, "SIGNED_WEIGHTS", filter->negative_sum < 0);
     /* NVIDIA's instruction runs at half rate; elsewhere it is spelt out. */
     double product_cost = card->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE ? 2 : 12;
-    return complete(made, card, PACKED, task, product_cost);
+    return complete(made, card, PACKED, problem, product_cost);
 }
 
 DESIGNED_VARIANT(gpu_packed, design_packed, .name = "packed", .algorithm = CONV_ALGORITHM_DIRECT);

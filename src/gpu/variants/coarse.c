@@ -14,7 +14,7 @@ enum { CODE_SIZE = 1500, LONGEST_DIRECT_LINE = 160 };
 
 /* Down the column; and unless the row is a single 1, down the row of the transposed results. */
 typedef struct coarse_pass {
-    problem task;
+    problem problem;
     coarse_line line; /* without nodes, it is summed directly */
     int anchor;
     bool transposes;
@@ -28,26 +28,26 @@ typedef struct coarse {
     gpu_buffer tables[2];
 } coarse;
 
-static coarse_pass pass_along(const problem *task, const stencil *line, coarse_fit fit) {
-    coarse_grain grain = problem_divides(task) ? fit.to_divide : fit.to_sum;
-    return (coarse_pass){*task,
+static coarse_pass pass_along(const problem *problem, const stencil *line, coarse_fit fit) {
+    coarse_grain grain = problem_divides(problem) ? fit.to_divide : fit.to_sum;
+    return (coarse_pass){*problem,
                          {line->weights, (int)stencil_volume(line), grain.block, grain.nodes},
                          .anchor = line->anchor_x + line->anchor_y};
 }
 
 /* Returns their count. */
-static int plan_passes(const problem *task, coarse_pass passes[2]) {
-    const product *lines = task->filter->terms;
-    passes[0] = pass_along(task, &lines->column, lines->column_fit);
+static int plan_passes(const problem *problem, coarse_pass passes[2]) {
+    const product *lines = problem->filter->terms;
+    passes[0] = pass_along(problem, &lines->column, lines->column_fit);
     if (lines->row.width == 1 && lines->row.weights[0] == 1)
         return 1;
-    passes[1] = pass_along(task, &lines->row, lines->row_fit);
+    passes[1] = pass_along(problem, &lines->row, lines->row_fit);
     passes[0].transposes = passes[1].transposes = true;
-    passes[0].task = (problem){.border = task->border,
-                               .in_type = task->in_type,
-                               .out_type = passes[1].task.in_type = CONV_F32,
-                               .channels = task->channels,
-                               .scale = 1};
+    passes[0].problem = (struct problem){.border = problem->border,
+                                         .in_type = problem->in_type,
+                                         .out_type = passes[1].problem.in_type = CONV_F32,
+                                         .channels = problem->channels,
+                                         .scale = 1};
     return 2;
 }
 
@@ -62,7 +62,7 @@ static int blocks_of(const coarse_pass *pass) {
 static recipe recipe_for(const coarse_pass *pass) {
     recipe source = {.functions = {"find_moments", "find_levels", "filter_columns"},
                      .files = {coarse_source}};
-    design_define_format(&source, &pass->task);
+    design_define_format(&source, &pass->problem);
     recipe_define(&source, "BY_BLOCKS", pass->line.nodes > 0);
     recipe_define(&source, "BLOCK", pass->line.block);
     recipe_define(&source, "NODES", nodes_of(pass));
@@ -80,24 +80,26 @@ static array transposed(array view) {
 }
 
 /* Returns the bytes of the array between the passes, which has no base yet. */
-static int64_t lay_out(const coarse_pass passes[2], int count, const band *work, band bands[2]) {
-    bands[0] = *work;
+static int64_t lay_out(const coarse_pass passes[2], int count, const operands *operands,
+                       struct operands bands[2]) {
+    bands[0] = *operands;
     if (count == 1)
         return 0;
-    int64_t first = work->left - passes[1].anchor,
-            width = work->out.width + passes[1].line.length - 1;
-    if (first < 0 || first + width > work->in.width) {
+    int64_t first = operands->left - passes[1].anchor,
+            width = operands->out.width + passes[1].line.length - 1;
+    if (first < 0 || first + width > operands->in.width) {
         first = 0;
-        width = work->in.width;
+        width = operands->in.width;
     }
-    array between = transposed(work->out);
+    array between = transposed(operands->out);
     between.height = width;
     between.type = CONV_F32;
     between.offset = 0;
     int64_t size = array_pack(&between, 128);
     bands[0].left = first;
     bands[0].out = transposed(between);
-    bands[1] = (band){.in = between, .out = transposed(work->out), .top = work->left - first};
+    bands[1] = (struct operands){
+        .in = between, .out = transposed(operands->out), .top = operands->left - first};
     return size;
 }
 
@@ -115,9 +117,9 @@ static int64_t node_bytes(const coarse_pass *pass, const array *out) {
            (int64_t)sizeof(float);
 }
 
-static int64_t scratch_bytes(const coarse_pass passes[2], int count, const band *work) {
-    band bands[2];
-    int64_t size = lay_out(passes, count, work, bands);
+static int64_t scratch_bytes(const coarse_pass passes[2], int count, const operands *operands) {
+    struct operands bands[2];
+    int64_t size = lay_out(passes, count, operands, bands);
     for (int k = 0; k < count; k++)
         size += node_bytes(&passes[k], &bands[k].out);
     return size;
@@ -125,31 +127,31 @@ static int64_t scratch_bytes(const coarse_pass passes[2], int count, const band 
 
 /* ---- Choosing ---- */
 
-static band first_page(band work) {
-    work.out = array_page(&work.out, 0, 0);
-    return work;
+static operands first_page(operands operands) {
+    operands.out = array_page(&operands.out, 0, 0);
+    return operands;
 }
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    const gpu *card = (const gpu *)where;
-    if (problem_separable_refusal(task, 1))
-        return problem_separable_refusal(task, 1);
-    if (task->alpha == ALPHA_KEPT || task->alpha == ALPHA_WEIGHTED)
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const gpu *card = (const gpu *)device;
+    if (problem_separable_refusal(problem, 1))
+        return problem_separable_refusal(problem, 1);
+    if (problem->alpha == ALPHA_KEPT || problem->alpha == ALPHA_WEIGHTED)
         return "it takes colours that are already weighted by their alpha";
     if (card->most_threads < THREADS)
         return "the device has no groups of 128 threads";
     coarse_pass passes[2];
-    int count = plan_passes(task, passes), nodes = 0;
+    int count = plan_passes(problem, passes), nodes = 0;
     for (int k = 0; k < count; k++) {
         nodes += passes[k].line.nodes;
         if (!passes[k].line.nodes && passes[k].line.length > LONGEST_DIRECT_LINE)
             return "a line of the filter is not smooth";
     }
-    if (nodes == 0 || task->filter->terms->pile.weights[0] != 1)
+    if (nodes == 0 || problem->filter->terms->pile.weights[0] != 1)
         return "no line of the filter is long and smooth";
-    band page = first_page(*work);
-    if (scratch_bytes(passes, count, &page) > min64(work->memory, where->largest_buffer) ||
-        max64(work->out.width, work->out.height) * task->channels >
+    struct operands page = first_page(*operands);
+    if (scratch_bytes(passes, count, &page) > min64(operands->memory, device->largest_buffer) ||
+        max64(operands->out.width, operands->out.height) * problem->channels >
             (int64_t)COARSE_COLUMNS * (LONGEST_GRID_SIDE / 2))
         return "the image is too large for it under the memory cap";
     return card->why_no_compiler;
@@ -163,23 +165,23 @@ static double filter_instructions(const coarse_pass *pass) {
 }
 
 /* Of the three launches. The moments, and the levels, are each this share of an array. */
-static double pass_ms(const gpu *card, const coarse_pass *pass, const band *work) {
+static double pass_ms(const gpu *card, const coarse_pass *pass, const operands *operands) {
     double nodes = pass->line.nodes, share = nodes / pass->line.block;
-    double ms = gpu_kernel_ms(card, work, filter_instructions(pass), 1.1 + share / 2);
+    double ms = gpu_kernel_ms(card, operands, filter_instructions(pass), 1.1 + share / 2);
     if (nodes == 0)
         return ms;
-    double spread =
-        (double)(moment_blocks(pass, &work->out) * pass->line.block) / (double)work->out.height;
-    return ms + gpu_kernel_ms(card, work, 20 * spread, (1 + share) / 2 * spread) +
-           gpu_kernel_ms(card, work, 1.5 * nodes * share * blocks_of(pass), share);
+    double spread = (double)(moment_blocks(pass, &operands->out) * pass->line.block) /
+                    (double)operands->out.height;
+    return ms + gpu_kernel_ms(card, operands, 20 * spread, (1 + share) / 2 * spread) +
+           gpu_kernel_ms(card, operands, 1.5 * nodes * share * blocks_of(pass), share);
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    const gpu *card = (const gpu *)where;
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const gpu *card = (const gpu *)device;
     coarse_pass passes[2];
-    band bands[2];
-    int count = plan_passes(task, passes);
-    lay_out(passes, count, work, bands);
+    struct operands bands[2];
+    int count = plan_passes(problem, passes);
+    lay_out(passes, count, operands, bands);
     cost total = {0};
     for (int k = 0; k < count; k++) {
         recipe source = recipe_for(&passes[k]);
@@ -189,11 +191,11 @@ static cost estimate(const device *where, const problem *task, const band *work)
     return total;
 }
 
-static void passed_over(device *where, const problem *task, double lost_ms) {
+static void passed_over(device *device, const problem *problem, double lost_ms) {
     coarse_pass passes[2];
-    for (int k = plan_passes(task, passes) - 1; k >= 0; k--) {
+    for (int k = plan_passes(problem, passes) - 1; k >= 0; k--) {
         recipe source = recipe_for(&passes[k]);
-        program_missed((gpu *)where, &source, CODE_SIZE, lost_ms / 2);
+        program_missed((gpu *)device, &source, CODE_SIZE, lost_ms / 2);
     }
 }
 
@@ -229,7 +231,7 @@ static conv_status fill_table(gpu_kernel *made, const coarse_pass *pass, float *
 
 static conv_status fill(gpu_kernel *made, conv_error *error) {
     coarse *own = (coarse *)made->state;
-    own->count = plan_passes(made->task, own->passes);
+    own->count = plan_passes(made->problem, own->passes);
     for (int k = 0; k < own->count; k++) {
         recipe source = recipe_for(&own->passes[k]);
         TRY(gpu_program_for(made, &source, &own->functions[k], error));
@@ -240,29 +242,29 @@ static conv_status fill(gpu_kernel *made, conv_error *error) {
 
 /* ---- Running ---- */
 
-static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, const band *work,
-                               gpu_buffer nodes, conv_error *error) {
+static conv_status launch_pass(const coarse *own, int k, const gpu_job *job,
+                               const operands *operands, gpu_buffer nodes, conv_error *error) {
     const gpu_api *api = job->card->api;
     const coarse_pass *pass = &own->passes[k];
-    frame view = gpu_frame(job->card, &pass->task, work);
+    frame view = gpu_frame(job->card, &pass->problem, operands);
     coarse_frame line = {.length = pass->line.length,
                          .anchor = pass->anchor,
                          .blocks = blocks_of(pass),
-                         .columns = (int)array_row_samples(&work->out),
-                         .outputs = (int)work->out.height,
-                         .pages = (int)array_pages(&work->out),
-                         .level_blocks = (int)level_blocks(pass, &work->out),
-                         .moment_blocks = (int)moment_blocks(pass, &work->out)};
+                         .columns = (int)array_row_samples(&operands->out),
+                         .outputs = (int)operands->out.height,
+                         .pages = (int)array_pages(&operands->out),
+                         .level_blocks = (int)level_blocks(pass, &operands->out),
+                         .moment_blocks = (int)moment_blocks(pass, &operands->out)};
     gpu_grid grid = {line.moment_blocks / COARSE_BLOCKS, divide_up(line.columns, COARSE_COLUMNS),
-                     array_pages(&work->out), THREADS, 0};
-    gpu_argument in = GPU_BUFFER_ARGUMENT(work->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
+                     array_pages(&operands->out), THREADS, 0};
+    gpu_argument in = GPU_BUFFER_ARGUMENT(operands->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
     gpu_argument table = GPU_BUFFER_ARGUMENT(own->tables[k]);
     gpu_argument start = {own->table_starts[k],
                           sizeof(float) * (job->card->architecture ? table_start_count(pass) : 1)};
     gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line), table, start};
     gpu_argument to_couple[] = {found, GPU_ARGUMENT(line), table};
     gpu_argument to_filter[] = {in,
-                                GPU_BUFFER_ARGUMENT(work->out.base),
+                                GPU_BUFFER_ARGUMENT(operands->out.base),
                                 GPU_BUFFER_ARGUMENT(job->counters),
                                 GPU_ARGUMENT(view),
                                 GPU_ARGUMENT(line),
@@ -282,29 +284,30 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job, con
 }
 
 /* Whole items, or else pages of one. The first part is the largest. */
-static band part_of(band work, int64_t pages, int64_t item, int64_t z) {
-    int64_t items = min64(max64(pages / work.out.depth, 1), work.out.items - item);
-    work.in = array_slice(work.in, AXIS_ITEM, item, items);
-    work.out = array_slice(work.out, AXIS_ITEM, item, items);
-    return band_slice(work, AXIS_Z, z, min64(pages, work.out.depth - z));
+static operands part_of(operands operands, int64_t pages, int64_t item, int64_t z) {
+    int64_t items = min64(max64(pages / operands.out.depth, 1), operands.out.items - item);
+    operands.in = array_slice(operands.in, AXIS_ITEM, item, items);
+    operands.out = array_slice(operands.out, AXIS_ITEM, item, items);
+    return operands_slice(operands, AXIS_Z, z, min64(pages, operands.out.depth - z));
 }
 
 static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
     const coarse *own = state;
-    const band *work = job->work;
-    band part = first_page(*work), bands[2];
-    int64_t memory = min64(min64(work->memory, job->card->base.largest_buffer), MOST_SCRATCH_BYTES);
+    const operands *operands = job->operands;
+    struct operands part = first_page(*operands), bands[2];
+    int64_t memory =
+        min64(min64(operands->memory, job->card->base.largest_buffer), MOST_SCRATCH_BYTES);
     int64_t pages =
         min64(max64(memory / scratch_bytes(own->passes, own->count, &part), 1), LONGEST_GRID_SIDE);
-    part = part_of(*work, pages, 0, 0);
+    part = part_of(*operands, pages, 0, 0);
     gpu_buffer between, nodes[2];
     TRY(gpu_scratch_for(job, max64(lay_out(own->passes, own->count, &part, bands), 1), &between,
                         error));
     for (int k = 0; k < own->count; k++)
         TRY(gpu_scratch_for(job, node_bytes(&own->passes[k], &bands[k].out), &nodes[k], error));
-    for (int64_t item = 0; item < work->out.items; item += part.out.items)
-        for (int64_t z = 0; z < work->out.depth; z += part.out.depth) {
-            part = part_of(*work, pages, item, z);
+    for (int64_t item = 0; item < operands->out.items; item += part.out.items)
+        for (int64_t z = 0; z < operands->out.depth; z += part.out.depth) {
+            part = part_of(*operands, pages, item, z);
             if (lay_out(own->passes, own->count, &part, bands))
                 bands[0].out.base = bands[1].in.base = between;
             for (int k = 0; k < own->count; k++)

@@ -24,18 +24,18 @@ typedef struct plan_size {
     int width, height, pages;
 } plan_size;
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    if (!((const gpu *)where)->api->transforms)
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    if (!((const gpu *)device)->api->transforms)
         return "this build has no VkFFT (install libvkfft-dev and build again)";
-    if (rolled_refusal(where, task, work))
-        return rolled_refusal(where, task, work);
-    return fft_choose_layout((const gpu *)where, task, work).batch
+    if (rolled_refusal(device, problem, operands))
+        return rolled_refusal(device, problem, operands);
+    return fft_choose_layout((const gpu *)device, problem, operands).batch
                ? NULL
                : "its tiles do not fit under the memory cap";
 }
 
-static plan_size size_of_plan(fft_layout layout, const problem *task, plan_kind kind) {
-    int depth = layout.useful_depth + (kind == INVERSE ? 0 : task->filter->trimmed.depth - 1);
+static plan_size size_of_plan(fft_layout layout, const problem *problem, plan_kind kind) {
+    int depth = layout.useful_depth + (kind == INVERSE ? 0 : problem->filter->trimmed.depth - 1);
     if (kind == LEAN_FORWARD && layout.lean_depth)
         depth = layout.lean_depth;
     return (plan_size){layout.width, layout.height, layout.batch * depth};
@@ -45,23 +45,23 @@ static uint64_t plan_key(plan_size size) {
     return key_add(key_add(key_add(1, size.width), size.height), size.pages);
 }
 
-static cost estimate(const device *where, const problem *task, const band *work) {
-    const gpu *card = (const gpu *)where;
-    fft_layout layout = fft_choose_layout(card, task, work);
-    bool is_planned = store_has(card, plan_key(size_of_plan(layout, task, FORWARD)));
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const gpu *card = (const gpu *)device;
+    fft_layout layout = fft_choose_layout(card, problem, operands);
+    bool is_planned = store_has(card, plan_key(size_of_plan(layout, problem, FORWARD)));
     return (cost){.setup_ms = is_planned ? 0.2 : card->api->transforms->setup_ms,
-                  .run_ms = fft_run_ms(card, layout, task, work),
+                  .run_ms = fft_run_ms(card, layout, problem, operands),
                   .layout = layout.bits};
 }
 
-static tiling tiling_for(const transform *made, const problem *task, const band *work) {
-    tiling cut = fft_tiling_of_band(made->layout, task, work);
-    cut.whole = task->filter->whole;
-    cut.positive = task->filter->negative_sum == 0;
-    cut.divided_later = task->divided_later;
-    cut.is_rough = task->is_rough;
+static tiling tiling_for(const transform *made, const problem *problem, const operands *operands) {
+    tiling cut = fft_tiling_of_band(made->layout, problem, operands);
+    cut.whole = problem->filter->whole;
+    cut.positive = problem->filter->negative_sum == 0;
+    cut.divided_later = problem->divided_later;
+    cut.is_rough = problem->is_rough;
     cut.gain = made->gain;
-    cut.magnitude = (float)(analysis_magnitude(task->filter) / made->gain);
+    cut.magnitude = (float)(analysis_magnitude(problem->filter) / made->gain);
     cut.norm = made->norm;
     return cut;
 }
@@ -99,8 +99,8 @@ static conv_status queue_spectrum(gpu *card, const transform *made, tiling cut, 
 static conv_status make_spectrum(gpu_kernel *owner, transform *made, conv_error *error) {
     gpu *card = owner->card;
     gpu_queue *queue = &card->queues[SETUP_QUEUE];
-    tiling cut = tiling_for(made, owner->task, &(band){.in.depth = INT32_MAX});
-    size_t size = (size_t)(fft_page_bytes(&cut) * owner->task->filter->trimmed.depth);
+    tiling cut = tiling_for(made, owner->problem, &(operands){.in.depth = INT32_MAX});
+    size_t size = (size_t)(fft_page_bytes(&cut) * owner->problem->filter->trimmed.depth);
     conv_status status = gpu_table_for(owner, NULL, size, &made->spectrum, error);
     loan *room[2] = {0};
     for (int i = 0; i < 2 && status == CONV_OK; i++)
@@ -144,11 +144,11 @@ static conv_status fill(gpu_kernel *owner, conv_error *error) {
                                   .define_count = 1};
     transform *made = (transform *)owner->state;
     made->layout.bits = owner->layout;
-    measure_weights(owner->task->filter, made);
+    measure_weights(owner->problem->filter, made);
     TRY(gpu_program_for(owner, &source, &made->functions, error));
     TRY(rolled_fill(owner, &made->direct, error));
     for (plan_kind kind = 0; kind < PLAN_KINDS; kind++) {
-        plan_size size = size_of_plan(made->layout, owner->task, kind);
+        plan_size size = size_of_plan(made->layout, owner->problem, kind);
         TRY(gpu_stored_for(owner, plan_key(size), &planner, &size, &made->plans[kind], error));
     }
     return make_spectrum(owner, made, error);
@@ -177,7 +177,7 @@ static conv_status go_forward(const batch *work, conv_error *error) {
     gpu_grid tiles = {divide_up(cut->width, FFT_THREADS), cut->height / FFT_ROWS,
                       .deep = work->pairs * cut->pages};
     gpu_grid bounds = {work->pairs * cut->useful_depth, 1, .deep = 1};
-    TRY(LAUNCH(work, CUT, tiles, GPU_BUFFER_ARGUMENT(job->work->in.base),
+    TRY(LAUNCH(work, CUT, tiles, GPU_BUFFER_ARGUMENT(job->operands->in.base),
                GPU_BUFFER_ARGUMENT(work->tiles), GPU_BUFFER_ARGUMENT(work->surveys),
                GPU_ARGUMENT(work->whole), GPU_ARGUMENT(*cut),
                GPU_ARGUMENT(work->made->direct.spans.layout)));
@@ -212,8 +212,8 @@ static conv_status go_back(const batch *work, conv_error *error) {
                      .deep = work->pairs * cut->useful_depth};
     TRY(job->card->api->transforms->run(work->made->plans[INVERSE], job->queue, work->tiles,
                                         work->spare, true, error));
-    return LAUNCH(work, PASTE, grid, GPU_BUFFER_ARGUMENT(job->work->in.base),
-                  GPU_BUFFER_ARGUMENT(job->work->out.base), GPU_BUFFER_ARGUMENT(job->counters),
+    return LAUNCH(work, PASTE, grid, GPU_BUFFER_ARGUMENT(job->operands->in.base),
+                  GPU_BUFFER_ARGUMENT(job->operands->out.base), GPU_BUFFER_ARGUMENT(job->counters),
                   GPU_ARGUMENT(work->whole), GPU_ARGUMENT(work->made->direct.spans.layout),
                   GPU_BUFFER_ARGUMENT(work->tiles), GPU_BUFFER_ARGUMENT(work->surveys),
                   GPU_BUFFER_ARGUMENT(work->bounds), GPU_BUFFER_ARGUMENT(work->marks),
@@ -223,11 +223,11 @@ static conv_status go_back(const batch *work, conv_error *error) {
 /* A sum and its divisor share their marks. */
 static conv_status take_scratch(batch *work, gpu_job *job, conv_error *error) {
     const tiling *cut = &work->cut;
-    const band *part = job->work;
+    const operands *part = job->operands;
     work->marked = (mark_frame){(int)divide_up(part->out.width, 32),
                                 (int)part->out.height,
                                 (int)part->out.depth,
-                                cut->divided_later ? 1 : job->task->channels,
+                                cut->divided_later ? 1 : job->problem->channels,
                                 (int)part->left,
                                 (int)part->top,
                                 (int)part->front};
@@ -245,9 +245,9 @@ static conv_status take_scratch(batch *work, gpu_job *job, conv_error *error) {
 
 static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
     const transform *made = state;
-    const array *out = &job->work->out;
-    batch work = {job, made, gpu_frame(job->card, job->task, job->work),
-                  .cut = tiling_for(made, job->task, job->work)};
+    const array *out = &job->operands->out;
+    batch work = {job, made, gpu_frame(job->card, job->problem, job->operands),
+                  .cut = tiling_for(made, job->problem, job->operands)};
     TRY(take_scratch(&work, job, error));
     int64_t pairs = work.cut.pairs * out->channels * out->items;
     for (; work.cut.first_pair < pairs; work.cut.first_pair += (int)work.pairs) {

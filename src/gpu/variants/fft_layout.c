@@ -59,23 +59,24 @@ tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
     return cut;
 }
 
-tiling fft_tiling_of_band(fft_layout layout, const problem *task, const band *work) {
-    const stencil *filter = &task->filter->trimmed;
-    tiling cut = fft_tiling(layout, filter, &work->out);
-    if (cut.deep == 1 && work->in.depth <= layout.lean_depth) {
+tiling fft_tiling_of_band(fft_layout layout, const problem *problem, const operands *operands) {
+    const stencil *filter = &problem->filter->trimmed;
+    tiling cut = fft_tiling(layout, filter, &operands->out);
+    if (cut.deep == 1 && operands->in.depth <= layout.lean_depth) {
         cut.pages = layout.lean_depth;
         cut.first_page =
-            (int)min64(max64(filter->anchor_z - work->front, 0), cut.depth - cut.pages);
+            (int)min64(max64(filter->anchor_z - operands->front, 0), cut.depth - cut.pages);
     }
     return cut;
 }
 
 /* Each page goes through three passes on its way in and three on its way out, and through one more
  * between them. A launch moves as many bytes as it does work. */
-double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const band *work) {
-    const stencil *filter = &task->filter->trimmed;
-    const array *out = &work->out;
-    tiling cut = fft_tiling_of_band(layout, task, work);
+double fft_run_ms(const gpu *card, fft_layout layout, const problem *problem,
+                  const operands *operands) {
+    const stencil *filter = &problem->filter->trimmed;
+    const array *out = &operands->out;
+    tiling cut = fft_tiling_of_band(layout, problem, operands);
     int64_t batches = divide_up(cut.pairs * out->channels * out->items, layout.batch);
     double page_bytes = (double)(layout.batch * fft_page_bytes(&cut));
     double passes = 7.0 * (cut.pages + cut.useful_depth) * cost_per_sample(cut.width) *
@@ -87,9 +88,9 @@ double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const
 
 /* Sets the depth and the batch. There are two buffers for the tiles, the filter's spectrum, and a
  * little to survey the tiles. */
-static fft_layout fit(fft_layout layout, const problem *task, const array *out, int64_t memory,
+static fft_layout fit(fft_layout layout, const problem *problem, const array *out, int64_t memory,
                       int64_t largest_buffer) {
-    const stencil *filter = &task->filter->trimmed;
+    const stencil *filter = &problem->filter->trimmed;
     int64_t page_bytes = fft_page_bytes(&(tiling){layout.width, .height = layout.height});
     int64_t pages = (memory / (page_bytes + page_bytes / 64) - filter->depth) / 2;
     pages = min64(pages, largest_buffer / page_bytes);
@@ -108,9 +109,9 @@ static fft_layout fit(fft_layout layout, const problem *task, const array *out, 
 }
 
 /* One more tile across may cost nothing, where the last would have had no partner. */
-fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *work) {
-    const stencil *filter = &task->filter->trimmed;
-    const array *out = &work->out;
+fft_layout fft_choose_layout(const gpu *card, const problem *problem, const operands *operands) {
+    const stencil *filter = &problem->filter->trimmed;
+    const array *out = &operands->out;
     int64_t marks = divide_up(out->width, 32) * 4 * out->height * out->channels * array_pages(out);
     fft_layout best = {0};
     double least = INFINITY;
@@ -120,12 +121,12 @@ fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *w
                 .width = (uint16_t)choose_side(filter->width, out->width, longest, fewest),
                 .height = (uint16_t)choose_side(filter->height, out->height, longest, 1)};
             fft_layout layout =
-                fit(sides, task, out, work->memory - marks, card->base.largest_buffer);
+                fit(sides, problem, out, operands->memory - marks, card->base.largest_buffer);
             longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);
-            if (task->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
-                work->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))
-                layout.lean_depth = (uint16_t)work->in.depth;
-            double ms = layout.batch ? fft_run_ms(card, layout, task, work) : INFINITY;
+            if (problem->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
+                operands->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))
+                layout.lean_depth = (uint16_t)operands->in.depth;
+            double ms = layout.batch ? fft_run_ms(card, layout, problem, operands) : INFINITY;
             if (fewest == 2 && ms > 1.5 * least)
                 return best;
             best = ms < least ? layout : best;

@@ -16,7 +16,7 @@ typedef union fft_layout {
     };
 } fft_layout;
 
-fft_layout fft_choose_layout(const gpu *card, const problem *task, const band *work);
+fft_layout fft_choose_layout(const gpu *card, const problem *problem, const operands *operands);
 
 /* Only its sizes and counts, with all of a tile's pages. */
 tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out);
@@ -26,8 +26,9 @@ static inline int64_t fft_page_bytes(const tiling *cut) {
 }
 
 /* The same for a band, which may leave pages out. */
-tiling fft_tiling_of_band(fft_layout layout, const problem *task, const band *work);
+tiling fft_tiling_of_band(fft_layout layout, const problem *problem, const operands *operands);
 
-double fft_run_ms(const gpu *card, fft_layout layout, const problem *task, const band *work);
+double fft_run_ms(const gpu *card, fft_layout layout, const problem *problem,
+                  const operands *operands);
 
 #endif

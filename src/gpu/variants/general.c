@@ -12,36 +12,37 @@ typedef struct general {
     gpu_spans spans;
 } general;
 
-static const char *refusal(const device *where, const problem *task, const band *work) {
-    (void)work;
-    const gpu *card = (const gpu *)where;
-    if (task->in_type == CONV_F64)
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    (void)operands;
+    const gpu *card = (const gpu *)device;
+    if (problem->in_type == CONV_F64)
         return card->has_doubles ? NULL : NO_DOUBLES;
-    return task->reproducible && !card->exact_arithmetic
+    return problem->reproducible && !card->exact_arithmetic
                ? "the device's arithmetic is not IEEE 754's, so its results are not reproducible"
                : NULL;
 }
 
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
-static cost estimate(const device *where, const problem *task, const band *work) {
-    double instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(task);
-    return (cost){.run_ms = gpu_kernel_ms((const gpu *)where, work, instructions, 1.2)};
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    double instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(problem);
+    return (cost){.run_ms = gpu_kernel_ms((const gpu *)device, operands, instructions, 1.2)};
 }
 
 static conv_status fill(gpu_kernel *made, conv_error *error) {
     general *own = (general *)made->state;
-    bool precise = made->task->in_type == CONV_F64;
+    bool precise = made->problem->in_type == CONV_F64;
     recipe source = {.functions = {precise ? "precise_general" : "general"},
                      .files = {spans_source, general_source},
                      .is_built_in = true};
     recipe_define(&source, "PRECISE", precise);
     void *const *functions;
     TRY(gpu_program_for(made, &source, &functions, error));
-    own->tiles = (gpu_tiling){.function = functions[0],
-                              .width = gpu_usual_threads(made->card),
-                              .height = GENERAL_ROWS,
-                              .threads = gpu_usual_threads(made->card),
-                              .instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(made->task)};
+    own->tiles =
+        (gpu_tiling){.function = functions[0],
+                     .width = gpu_usual_threads(made->card),
+                     .height = GENERAL_ROWS,
+                     .threads = gpu_usual_threads(made->card),
+                     .instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(made->problem)};
     return gpu_spans_for(made, &own->spans, error);
 }
 

@@ -5,36 +5,36 @@
 #include "gpu/sources.h"
 #include "gpu/tuning.h"
 
-const char *rolled_refusal(const device *where, const problem *task, const band *work) {
-    (void)work;
-    if (task->reproducible)
+const char *rolled_refusal(const device *device, const problem *problem, const operands *operands) {
+    (void)operands;
+    if (problem->reproducible)
         return "only the direct algorithm is reproducible, since the others reorder the sum";
-    if (task->alpha == ALPHA_WEIGHTED)
+    if (problem->alpha == ALPHA_WEIGHTED)
         return "it takes colours that are already weighted by their alpha";
-    return ((const gpu *)where)->most_threads < ROLLED_THREADS
+    return ((const gpu *)device)->most_threads < ROLLED_THREADS
                ? "the device has no groups of 128 threads"
                : NULL;
 }
 
 /* Each tap, with a share of its chunk's loads; each row's loop and last chunk; staging each page's
  * blocks; and finishing by rules that are not known until it runs. */
-static gpu_tiling tiles_for(const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
+static gpu_tiling tiles_for(const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
     double blocks = (double)(divide_up(filter->width, 64) * divide_up(filter->height, 17));
     double per_page = 8.0 * filter->height + 60 * blocks;
-    return (gpu_tiling){.width = ROLLED_WIDTH * task->channels,
+    return (gpu_tiling){.width = ROLLED_WIDTH * problem->channels,
                         .height = ROLLED_HEIGHT,
                         .threads = ROLLED_THREADS,
-                        .instructions =
-                            1.5 * (double)task->filter->tap_count + per_page * filter->depth + 80};
+                        .instructions = 1.5 * (double)problem->filter->tap_count +
+                                        per_page * filter->depth + 80};
 }
 
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
-static cost estimate(const device *where, const problem *task, const band *work) {
-    const gpu *card = (const gpu *)where;
-    gpu_tiling tiles = tiles_for(task);
-    double instructions = tiles.instructions * gpu_tiling_waste(card, &tiles, work);
-    return (cost){.run_ms = gpu_kernel_ms(card, work, instructions, 1.2)};
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const gpu *card = (const gpu *)device;
+    gpu_tiling tiles = tiles_for(problem);
+    double instructions = tiles.instructions * gpu_tiling_waste(card, &tiles, operands);
+    return (cost){.run_ms = gpu_kernel_ms(card, operands, instructions, 1.2)};
 }
 
 conv_status rolled_fill(gpu_kernel *made, rolled *own, conv_error *error) {
@@ -45,7 +45,7 @@ conv_status rolled_fill(gpu_kernel *made, rolled *own, conv_error *error) {
                                   .define_count = 1};
     void *const *functions;
     TRY(gpu_program_for(made, &source, &functions, error));
-    own->tiles = tiles_for(made->task);
+    own->tiles = tiles_for(made->problem);
     own->tiles.function = functions[0];
     return gpu_spans_for(made, &own->spans, error);
 }

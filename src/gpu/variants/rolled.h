@@ -9,7 +9,7 @@ typedef struct rolled {
     gpu_spans spans;
 } rolled;
 
-const char *rolled_refusal(const device *where, const problem *task, const band *work);
+const char *rolled_refusal(const device *device, const problem *problem, const operands *operands);
 
 /* Takes one of the kernel's programs and one of its tables. */
 conv_status rolled_fill(gpu_kernel *made, rolled *own, conv_error *error);

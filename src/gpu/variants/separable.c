@@ -5,16 +5,17 @@
 
 enum { MOST_SIDE = 160, FEWEST_TILE_ROWS = 8, TILE_WIDTHS_PER_HALO = 5 };
 
-static design design_separable(const gpu *card, const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    int terms = task->filter->term_count, most_terms = problem_divides(task) ? 1 : CONV_MAX_TERMS;
-    if (problem_separable_refusal(task, most_terms))
-        return REFUSED(problem_separable_refusal(task, most_terms));
+static design design_separable(const gpu *card, const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    int terms = problem->filter->term_count,
+        most_terms = problem_divides(problem) ? 1 : CONV_MAX_TERMS;
+    if (problem_separable_refusal(problem, most_terms))
+        return REFUSED(problem_separable_refusal(problem, most_terms));
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
 
-    gpu_shape shape = gpu_shape_for(card, terms > 1 ? TERMS : SEPARABLE, task, 0);
-    int halo = design_halo(task, TILE_RUN);
+    gpu_shape shape = gpu_shape_for(card, terms > 1 ? TERMS : SEPARABLE, problem, 0);
+    int halo = design_halo(problem, TILE_RUN);
     /* The halo's columns are filtered twice, so a wide halo takes a wide, low tile. */
     while (shape.across * TILE_RUN < TILE_WIDTHS_PER_HALO * halo && shape.down > 1 &&
            shape.down * shape.rows > FEWEST_TILE_ROWS) {
@@ -24,19 +25,19 @@ static design design_separable(const gpu *card, const problem *task) {
     int width = (shape.across * TILE_RUN - halo) / shape.run * shape.run;
     int height = shape.down * shape.rows;
     if (width <= 0 || 2 * width < halo ||
-        (int64_t)height * design_pitch(task, width) > design_local_floats(card))
+        (int64_t)height * design_pitch(problem, width) > design_local_floats(card))
         return REFUSED("the filter is too wide for local memory");
 
     design made = {.source = {.functions = {"separable"},
                               .files = {runs_source, taps_source, tiles_source, separable_source}}};
     int column_taps = 0, row_taps = 0;
     for (int t = 0; t < terms; t++) {
-        column_taps += design_add_line(&made, task->filter, t, AXIS_Y, 1);
-        row_taps +=
-            design_add_line(&made, task->filter, t, AXIS_X, task->filter->terms[t].pile.weights[0]);
+        column_taps += design_add_line(&made, problem->filter, t, AXIS_Y, 1);
+        row_taps += design_add_line(&made, problem->filter, t, AXIS_X,
+                                    problem->filter->terms[t].pile.weights[0]);
     }
     design_outline(
-        &made, task, TILE_RUN,
+        &made, problem, TILE_RUN,
         (gpu_tiling){.width = width, .height = height, .threads = shape.across * shape.down},
         shape.registers);
     recipe_define(&made.source, "STRIP", shape.run);
@@ -45,12 +46,12 @@ static design design_separable(const gpu *card, const problem *task) {
     recipe_define(&made.source, "ROWS", shape.rows);
     recipe_define(&made.source, "ACROSS", shape.across);
     recipe_define(&made.source, "TERMS", terms);
-    recipe_define(&made.source, "MAGNITUDE", task->filter->magnitude);
+    recipe_define(&made.source, "MAGNITUDE", problem->filter->magnitude);
 
     /* Down, a tap is a multiply-add and a share of a load and its conversion, halo included. Along,
      * it is a multiply-add and a share of a local load. Two trips through local memory take 20. */
-    double down = (task->in_type == CONV_F32 ? 1.5 : 2.2) * column_taps * (width + halo) / width;
-    made.tiles.instructions = 20 * terms + down + 1.2 * row_taps + design_finishing(task);
+    double down = (problem->in_type == CONV_F32 ? 1.5 : 2.2) * column_taps * (width + halo) / width;
+    made.tiles.instructions = 20 * terms + down + 1.2 * row_taps + design_finishing(problem);
     made.unaligned_slowdown = 2;
     made.passes = 1.02;
     made.code_size = (2 * shape.rows + 4) * TILE_RUN * column_taps + shape.run * row_taps + 1500;

@@ -6,25 +6,25 @@
 /* Past these, the sums outgrow the registers and the code its cache. */
 enum { MOST_DEPTH = 41, MOST_SIDE = 65, MOST_DENSE_DEPTH = 13, MOST_DENSE_TAPS = 512 };
 
-static int staged_floats(const problem *task, gpu_shape shape) {
+static int staged_floats(const problem *problem, gpu_shape shape) {
     int height = shape.down * shape.rows;
-    return (shape.across * TILE_RUN + design_halo(task, TILE_RUN)) *
-           (height + task->filter->trimmed.height - 1 + (shape.run ? height : 0));
+    return (shape.across * TILE_RUN + design_halo(problem, TILE_RUN)) *
+           (height + problem->filter->trimmed.height - 1 + (shape.run ? height : 0));
 }
 
 /* The design has its taps. A shape's `run` is the kernel's COLUMN_ROWS. */
-static design complete(design made, const gpu *card, const problem *task, gpu_shape shape) {
-    const stencil *filter = &task->filter->trimmed;
+static design complete(design made, const gpu *card, const problem *problem, gpu_shape shape) {
+    const stencil *filter = &problem->filter->trimmed;
     if (filter->depth == 1)
         return REFUSED("it takes only 3-D filters");
-    while (staged_floats(task, shape) > design_local_floats(card) && shape.down * shape.rows > 8)
+    while (staged_floats(problem, shape) > design_local_floats(card) && shape.down * shape.rows > 8)
         shape.down /= 2;
-    if (filter->depth > MOST_DEPTH || staged_floats(task, shape) > design_local_floats(card))
+    if (filter->depth > MOST_DEPTH || staged_floats(problem, shape) > design_local_floats(card))
         return REFUSED("the filter is too large for local memory");
     made.source.functions[0] = "volume";
     memcpy(made.source.files, (const char *[]){runs_source, taps_source, volume_source},
            3 * sizeof(char *));
-    design_outline(&made, task, TILE_RUN,
+    design_outline(&made, problem, TILE_RUN,
                    (gpu_tiling){.width = shape.across * TILE_RUN,
                                 .height = shape.down * shape.rows,
                                 .halo_pages = filter->depth - 1,
@@ -38,41 +38,43 @@ static design complete(design made, const gpu *card, const problem *task, gpu_sh
     recipe_define(&made.source, "COLUMN_ROWS", shape.run);
     recipe_define(&made.source, "SUMS_PAGES", made.tap_count > LONGEST_RUN);
 
-    double staged = (double)staged_floats(task, shape) / (made.tiles.width * made.tiles.height);
+    double staged = (double)staged_floats(problem, shape) / (made.tiles.width * made.tiles.height);
     made.tiles.instructions =
-        (shape.run ? 2.1 : 1.3) * made.tap_count + 12 * staged + 20 + design_finishing(task);
+        (shape.run ? 2.1 : 1.3) * made.tap_count + 12 * staged + 20 + design_finishing(problem);
     made.unaligned_slowdown = 1.5;
     made.passes = 1.15;
     made.code_size = 2.0 * TILE_RUN * shape.rows * made.tap_count + 1500;
     return made;
 }
 
-static design design_dense(const gpu *card, const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    if (task->reproducible)
+static design design_dense(const gpu *card, const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    if (problem->reproducible)
         return NOT_REPRODUCIBLE;
-    if (task->filter->tap_count > MOST_DENSE_TAPS || filter->depth > MOST_DENSE_DEPTH ||
+    if (problem->filter->tap_count > MOST_DENSE_TAPS || filter->depth > MOST_DENSE_DEPTH ||
         filter->width * filter->height > LONGEST_RUN)
         return REFUSED("the filter is too large to unroll");
     design made = {0};
     for (int k = 0; k < stencil_volume(filter); k++)
         design_add_weight(&made, filter->weights[k]);
-    return complete(made, card, task, gpu_shape_for(card, DENSE_VOLUME, task, made.tap_count));
+    return complete(made, card, problem,
+                    gpu_shape_for(card, DENSE_VOLUME, problem, made.tap_count));
 }
 
 DESIGNED_VARIANT(gpu_volume, design_dense, .name = "volume", .algorithm = CONV_ALGORITHM_DIRECT,
                  .serves = WITH_DEPTH);
 
-static design design_lines(const gpu *card, const problem *task) {
-    const stencil *filter = &task->filter->trimmed;
-    if (problem_separable_refusal(task, 1))
-        return REFUSED(problem_separable_refusal(task, 1));
+static design design_lines(const gpu *card, const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    if (problem_separable_refusal(problem, 1))
+        return REFUSED(problem_separable_refusal(problem, 1));
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
     design made = {0};
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        design_add_line(&made, task->filter, 0, axis, 1);
-    return complete(made, card, task, gpu_shape_for(card, SEPARABLE_VOLUME, task, made.tap_count));
+        design_add_line(&made, problem->filter, 0, axis, 1);
+    return complete(made, card, problem,
+                    gpu_shape_for(card, SEPARABLE_VOLUME, problem, made.tap_count));
 }
 
 DESIGNED_VARIANT(gpu_separable_volume, design_lines, .name = "separable volume",

@@ -24,10 +24,10 @@ static void draw_extents(uint64_t *random, const conv_filter *filter, band_size 
     in->items = one_in(random, 4) ? random_int(random, 2, size == TINY ? 40 : 4) : 1;
 }
 
-static void draw_members(uint64_t *random, int members, band *work) {
-    work->first_member = one_in(random, 2) ? 0 : random_int(random, 0, members - 1);
-    work->items_per_member = one_in(random, 2) ? 1 : random_int(random, 2, 3);
-    work->in.items = (members - work->first_member) * work->items_per_member;
+static void draw_members(uint64_t *random, int members, operands *operands) {
+    operands->first_member = one_in(random, 2) ? 0 : random_int(random, 0, members - 1);
+    operands->items_per_member = one_in(random, 2) ? 1 : random_int(random, 2, 3);
+    operands->in.items = (members - operands->first_member) * operands->items_per_member;
 }
 
 static void shrink_to(array *in, int64_t most_samples) {
@@ -38,8 +38,9 @@ static void shrink_to(array *in, int64_t most_samples) {
 }
 
 static void place_output(uint64_t *random, const conv_filter *filter, placing how, int axis,
-                         band *work) {
-    int extent = (int)work->in.size[axis], side = filter->size[axis], anchor = filter->anchor[axis];
+                         operands *operands) {
+    int extent = (int)operands->in.size[axis], side = filter->size[axis],
+        anchor = filter->anchor[axis];
     int first = 0, count = extent;
     if (how == VALID && extent >= side) {
         first = anchor;
@@ -51,43 +52,43 @@ static void place_output(uint64_t *random, const conv_filter *filter, placing ho
         first = random_int(random, 0, extent - 1);
         count = random_int(random, 1, extent - first);
     }
-    work->origin[axis] = first;
-    work->out.size[axis] = count;
+    operands->origin[axis] = first;
+    operands->out.size[axis] = count;
 }
 
-band band_draw_shape(trial *test, band_size size, int64_t most_samples) {
+operands band_draw_shape(trial *test, band_size size, int64_t most_samples) {
     uint64_t *random = &test->random;
-    const problem *task = &test->task;
-    band work = {.in = {.type = task->in_type, .channels = task->channels}};
-    draw_extents(random, test->filter, size, &work.in);
+    const problem *problem = &test->problem;
+    operands operands = {.in = {.type = problem->in_type, .channels = problem->channels}};
+    draw_extents(random, test->filter, size, &operands.in);
     if (test->filter->members > 1)
-        draw_members(random, (int)test->filter->members, &work);
-    shrink_to(&work.in, most_samples);
-    work.out = work.in;
-    work.out.type = task->out_type;
+        draw_members(random, (int)test->filter->members, &operands);
+    shrink_to(&operands.in, most_samples);
+    operands.out = operands.in;
+    operands.out.type = problem->out_type;
     placing how = one_in(random, 3) ? SAME : (placing)random_int(random, 0, PLACINGS - 1);
-    for (int axis = 0; axis < (task->filter->trimmed.depth > 1 ? FILTER_AXES : AXIS_Z); axis++) {
-        int64_t grown = array_samples(&work.out) / work.out.size[axis] *
-                        (work.out.size[axis] + test->filter->size[axis] - 1);
-        bool may_grow = task->alpha == ALPHA_ABSENT && grown <= 2 * most_samples;
-        place_output(random, test->filter, how == FULL && !may_grow ? SAME : how, axis, &work);
+    for (int axis = 0; axis < (problem->filter->trimmed.depth > 1 ? FILTER_AXES : AXIS_Z); axis++) {
+        int64_t grown = array_samples(&operands.out) / operands.out.size[axis] *
+                        (operands.out.size[axis] + test->filter->size[axis] - 1);
+        bool may_grow = problem->alpha == ALPHA_ABSENT && grown <= 2 * most_samples;
+        place_output(random, test->filter, how == FULL && !may_grow ? SAME : how, axis, &operands);
     }
-    array_pack(&work.in, 1);
-    array_pack(&work.out, 1);
-    return work;
+    array_pack(&operands.in, 1);
+    array_pack(&operands.out, 1);
+    return operands;
 }
 
-trial_band band_fill(trial *test, band shape, bool aligned) {
+trial_band band_fill(trial *test, operands shape, bool aligned) {
     uint64_t *random = &test->random;
-    trial_band made = {.work = shape};
+    trial_band made = {.operands = shape};
     made.in = guarded_create(random, &shape.in, aligned);
     made.out = guarded_create(random, &shape.out, aligned || one_in(random, 4));
     if (shape.items_per_member && one_in(random, 3))
         made.in.view.item_stride = 0; /* one image under all of a bank */
-    made.work.in = made.in.view;
-    made.work.out = made.out.view;
-    last_channel last = test->task.alpha == ALPHA_ABSENT ? COLOUR : ALPHA;
-    draw_samples(random, &made.work.in, test->task.divided_later ? SHARE : last);
+    made.operands.in = made.in.view;
+    made.operands.out = made.out.view;
+    last_channel last = test->problem.alpha == ALPHA_ABSENT ? COLOUR : ALPHA;
+    draw_samples(random, &made.operands.in, test->problem.divided_later ? SHARE : last);
     return made;
 }
 

@@ -12,17 +12,17 @@ typedef enum band_size {
     BAND_SIZES
 } band_size;
 
-/* The arrays of `work` are the views of the two blocks. */
+/* The arrays of `operands` are the views of the two blocks. */
 typedef struct trial_band {
-    band work;
+    operands operands;
     guarded in, out;
 } trial_band;
 
 /* A band without samples, of at most about so many. Its memory is left for the caller to set. */
-band band_draw_shape(trial *test, band_size size, int64_t most_samples);
+operands band_draw_shape(trial *test, band_size size, int64_t most_samples);
 
 /* Gives a shape its input, and an output of guard bytes. */
-trial_band band_fill(trial *test, band shape, bool aligned);
+trial_band band_fill(trial *test, operands shape, bool aligned);
 void band_release(trial_band *filled);
 
 #endif

@@ -18,7 +18,7 @@ int64_t judge_cost(const trial *test) {
 /* ---- Against the definition ---- */
 
 /* `part` has one item. */
-static void verify_part(const trial *test, const band *part, verdict *result) {
+static void verify_part(const trial *test, const operands *part, verdict *result) {
     stage definition = test->definition;
     memcpy(definition.extent, part->in.size, sizeof definition.extent);
     window in = {.samples = part->in};
@@ -27,11 +27,11 @@ static void verify_part(const trial *test, const band *part, verdict *result) {
                           &error));
 }
 
-static band one_item(band work, int64_t item) {
-    work.first_member = band_member(&work, item);
-    work.in = array_slice(work.in, AXIS_ITEM, item, 1);
-    work.out = array_slice(work.out, AXIS_ITEM, item, 1);
-    return work;
+static operands one_item(operands operands, int64_t item) {
+    operands.first_member = operands_member(&operands, item);
+    operands.in = array_slice(operands.in, AXIS_ITEM, item, 1);
+    operands.out = array_slice(operands.out, AXIS_ITEM, item, 1);
+    return operands;
 }
 
 /* The first run of `count` places, the last, or any. */
@@ -41,28 +41,30 @@ static int64_t choose_place(uint64_t *random, int choice, int64_t size, int64_t 
                          : random_int(random, 0, (int)(size - count));
 }
 
-static void verify_lines(const trial *test, const band *work, int64_t most_taps, verdict *result) {
+static void verify_lines(const trial *test, const operands *operands, int64_t most_taps,
+                         verdict *result) {
     uint64_t random = test->random;
-    int64_t most_pixels = max64(most_taps / (judge_cost(test) * LINES * work->out.channels), 1);
+    int64_t most_pixels = max64(most_taps / (judge_cost(test) * LINES * operands->out.channels), 1);
     for (int line = 0; line < LINES; line++) {
         int choice = line / 2;
-        band part = one_item(*work, choose_place(&random, choice, work->out.items, 1));
+        struct operands part =
+            one_item(*operands, choose_place(&random, choice, operands->out.items, 1));
         for (int axis = 0; axis < FILTER_AXES; axis++) {
             int64_t size = part.out.size[axis];
             int64_t count = axis == line % 2 ? min64(size, most_pixels) : 1;
-            part = band_slice(part, axis, choose_place(&random, choice, size, count), count);
+            part = operands_slice(part, axis, choose_place(&random, choice, size, count), count);
         }
         verify_part(test, &part, result);
     }
 }
 
-static conv_status verify_band(const trial *test, const band *work, bool is_whole,
+static conv_status verify_band(const trial *test, const operands *operands, bool is_whole,
                                int64_t most_taps, conv_error *error) {
     verdict result = {0};
     if (!is_whole)
-        verify_lines(test, work, most_taps, &result);
-    for (int64_t item = 0; is_whole && item < work->out.items; item++) {
-        band part = one_item(*work, item);
+        verify_lines(test, operands, most_taps, &result);
+    for (int64_t item = 0; is_whole && item < operands->out.items; item++) {
+        struct operands part = one_item(*operands, item);
         verify_part(test, &part, &result);
     }
     return verdict_status(&result, error);
@@ -70,7 +72,7 @@ static conv_status verify_band(const trial *test, const band *work, bool is_whol
 
 /* Pairs of a product and its share, as colours under straight alpha. The offset tells a quotient of
  * 0 from a share of 0, which must be exact. */
-static array divide(const array *pairs, const trial *test, const band *sums_of) {
+static array divide(const array *pairs, const trial *test, const operands *sums_of) {
     enum { OFFSET = 64 };
     array made = *pairs;
     CHECK_OK(array_allocate(&made, &error));
@@ -78,7 +80,7 @@ static array divide(const array *pairs, const trial *test, const band *sums_of) 
         const char *from = nth_row(pairs, row);
         char *to = nth_row(&made, row);
         int64_t item = row / (pairs->height * pairs->depth);
-        double full = sums_of ? filter_sum(test->filter, band_member(sums_of, item)) : 1;
+        double full = sums_of ? filter_sum(test->filter, operands_member(sums_of, item)) : 1;
         for (int64_t s = 0; s < array_row_samples(pairs); s += 2) {
             double share = sample_load(from, pairs->type, s + 1);
             double colour = share == 0 ? 0 : sample_load(from, pairs->type, s) / share + OFFSET;
@@ -89,11 +91,11 @@ static array divide(const array *pairs, const trial *test, const band *sums_of) 
     return made;
 }
 
-static conv_status verify_quotients(const trial *test, const band *work, bool is_whole,
+static conv_status verify_quotients(const trial *test, const operands *operands, bool is_whole,
                                     int64_t most_taps, conv_error *error) {
-    band divided = *work;
-    divided.in = divide(&work->in, test, NULL);
-    divided.out = divide(&work->out, test, work);
+    struct operands divided = *operands;
+    divided.in = divide(&operands->in, test, NULL);
+    divided.out = divide(&operands->out, test, operands);
     conv_status status = verify_band(test, &divided, is_whole, most_taps, error);
     free(divided.in.base);
     free(divided.out.base);
@@ -117,14 +119,14 @@ static int64_t count_at_limits(const array *view) {
 
 /* A sum within the bound of a limit may fall on either side of it. */
 static bool is_right_count(const trial *test, int64_t found, int64_t expected) {
-    const problem *task = &test->task;
-    bool is_exact = task->in_type == CONV_U8 && task->filter->whole && task->scale == 1 &&
-                    task->bias == rint(task->bias) && task->alpha != ALPHA_WEIGHTED &&
-                    analysis_magnitude(task->filter) < 0x1p16 &&
+    const problem *problem = &test->problem;
+    bool is_exact = problem->in_type == CONV_U8 && problem->filter->whole && problem->scale == 1 &&
+                    problem->bias == rint(problem->bias) && problem->alpha != ALPHA_WEIGHTED &&
+                    analysis_magnitude(problem->filter) < 0x1p16 &&
                     test->algorithm != CONV_ALGORITHM_FFT;
-    if (is_exact || task->reproducible)
+    if (is_exact || problem->reproducible)
         return found == expected;
-    return task->in_type != CONV_U8 || task->out_type != CONV_U8 || task->scale == 1 ||
+    return problem->in_type != CONV_U8 || problem->out_type != CONV_U8 || problem->scale == 1 ||
            found >= expected / 2 - 4;
 }
 
@@ -142,13 +144,13 @@ static conv_status compare_bits(const array *found, const array *expected, conv_
     return CONV_OK;
 }
 
-static conv_status compare_with_reference(const trial *test, const band *work, int64_t clamped,
-                                          conv_error *failure) {
-    band own = *work;
+static conv_status compare_with_reference(const trial *test, const operands *operands,
+                                          int64_t clamped, conv_error *failure) {
+    struct operands own = *operands;
     CHECK_OK(array_allocate(&own.out, &error));
-    int64_t expected = reference_filter(&test->task, &own);
+    int64_t expected = reference_filter(&test->problem, &own);
     conv_status status =
-        test->task.reproducible ? compare_bits(&work->out, &own.out, failure) : CONV_OK;
+        test->problem.reproducible ? compare_bits(&operands->out, &own.out, failure) : CONV_OK;
     free(own.out.base);
     TRY(status);
     if (!is_right_count(test, clamped, expected))
@@ -160,16 +162,17 @@ static conv_status compare_with_reference(const trial *test, const band *work, i
 
 conv_status judge_band(const trial *test, const trial_band *filled, int64_t clamped,
                        int64_t most_taps, conv_error *error) {
-    const problem *task = &test->task;
-    const band *work = &filled->work;
+    const problem *problem = &test->problem;
+    const operands *operands = &filled->operands;
     if (!guards_are_intact(&filled->out))
         return FAIL(error, CONV_ERROR_MISMATCH, "it wrote outside the output");
-    bool is_whole = array_samples(&work->out) * judge_cost(test) <= most_taps;
-    TRY((task->divided_later ? verify_quotients : verify_band)(test, work, is_whole, most_taps,
-                                                               error));
-    if (clamped > (task->may_clamp ? count_at_limits(&work->out) : 0))
+    bool is_whole = array_samples(&operands->out) * judge_cost(test) <= most_taps;
+    TRY((problem->divided_later ? verify_quotients : verify_band)(test, operands, is_whole,
+                                                                  most_taps, error));
+    if (clamped > (problem->may_clamp ? count_at_limits(&operands->out) : 0))
         return FAIL(error, CONV_ERROR_MISMATCH, "it counts samples as clamped that are not");
-    if (is_whole && task->filter->trimmed.weights && (task->reproducible || task->may_clamp))
-        return compare_with_reference(test, work, clamped, error);
+    if (is_whole && problem->filter->trimmed.weights &&
+        (problem->reproducible || problem->may_clamp))
+        return compare_with_reference(test, operands, clamped, error);
     return CONV_OK;
 }

@@ -13,9 +13,9 @@ static bool has_fault(const char *name) {
     return strcmp(chosen, name) == 0;
 }
 
-static const char *refuse(const device *where, const problem *task, const band *work) {
-    (void)where, (void)work;
-    return has_fault("refuses-all") || task->in_type == CONV_F32 ? "it is broken" : NULL;
+static const char *refuse(const device *device, const problem *problem, const operands *operands) {
+    (void)device, (void)operands;
+    return has_fault("refuses-all") || problem->in_type == CONV_F32 ? "it is broken" : NULL;
 }
 
 static double largest_finite(const array *view) {
@@ -29,44 +29,46 @@ static double largest_finite(const array *view) {
 }
 
 /* Each fault of arithmetic stays within the bound that follows the image's largest sample. */
-static double spoil(const problem *task, double value, double largest) {
-    double noise = 1e-7 * fabs(task->scale) * analysis_magnitude(task->filter) * largest;
-    bool is_plain = task->alpha == ALPHA_ABSENT && !task->reproducible && !task->filter->whole;
-    if (has_fault("far-samples") && is_plain && !task->divided_later)
+static double spoil(const problem *problem, double value, double largest) {
+    double noise = 1e-7 * fabs(problem->scale) * analysis_magnitude(problem->filter) * largest;
+    bool is_plain =
+        problem->alpha == ALPHA_ABSENT && !problem->reproducible && !problem->filter->whole;
+    if (has_fault("far-samples") && is_plain && !problem->divided_later)
         return value + noise;
-    if (has_fault("rough-divisor") && !task->reproducible && task->divided_later)
-        return value * (1 + 1e-7) + 1e-7 * analysis_magnitude(task->filter);
+    if (has_fault("rough-divisor") && !problem->reproducible && problem->divided_later)
+        return value * (1 + 1e-7) + 1e-7 * analysis_magnitude(problem->filter);
     return value;
 }
 
-static void spoil_floats(const problem *task, const band *work) {
-    double largest = largest_finite(&work->in);
-    for (int64_t row = 0; row < row_count(&work->out); row++) {
-        float *samples = (float *)nth_row(&work->out, row);
-        for (int64_t s = array_row_samples(&work->out) - 1; s >= 0; s--) {
-            samples[s] = (float)spoil(task, samples[s], largest);
-            if (has_fault("spreads-nan") && s >= task->channels &&
-                isnan(samples[s - task->channels]))
+static void spoil_floats(const problem *problem, const operands *operands) {
+    double largest = largest_finite(&operands->in);
+    for (int64_t row = 0; row < row_count(&operands->out); row++) {
+        float *samples = (float *)nth_row(&operands->out, row);
+        for (int64_t s = array_row_samples(&operands->out) - 1; s >= 0; s--) {
+            samples[s] = (float)spoil(problem, samples[s], largest);
+            if (has_fault("spreads-nan") && s >= problem->channels &&
+                isnan(samples[s - problem->channels]))
                 samples[s] = NAN;
         }
     }
 }
 
-static conv_status launch(session *run, const kernel *code, const band *work, conv_error *error) {
-    const problem *task = code->task;
-    band given = *work;
-    if (has_fault("one-corner") && task->in_type == CONV_U16 && task->channels == 3 &&
-        task->border == CONV_BORDER_SYMMETRIC)
+static conv_status launch(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error) {
+    const problem *problem = kernel->problem;
+    struct operands given = *operands;
+    if (has_fault("one-corner") && problem->in_type == CONV_U16 && problem->channels == 3 &&
+        problem->border == CONV_BORDER_SYMMETRIC)
         given.left++;
     if (has_fault("first-member"))
         given.first_member = 0;
-    TRY(original->launch(run, code, &given, error));
+    TRY(original->launch(session, kernel, &given, error));
     if (has_fault("writes-past"))
-        array_row(&work->out, 0)[array_row_bytes(&work->out)] = 0;
+        array_row(&operands->out, 0)[array_row_bytes(&operands->out)] = 0;
     if (has_fault("miscounts"))
-        run->clamped = 0;
-    if (task->in_type == CONV_F32 && task->out_type == CONV_F32)
-        spoil_floats(task, work);
+        session->clamped = 0;
+    if (problem->in_type == CONV_F32 && problem->out_type == CONV_F32)
+        spoil_floats(problem, operands);
     return CONV_OK;
 }
 

@@ -38,17 +38,17 @@ static double draw_scale(uint64_t *random, double magnitude) {
 
 static void choose_finish(trial *test) {
     uint64_t *random = &test->random;
-    problem *task = &test->task;
+    problem *problem = &test->problem;
     stage *given = &test->definition;
     double scale = draw_scale(random, filter_magnitude(test->filter, 0));
     double bias = !one_in(random, 4) ? 0 : one_in(random, 2) ? 128 : random_double(random, -50, 50);
-    task->scale = given->scale = as_held(scale, given->precise);
-    task->bias = given->bias = as_held(bias, given->precise);
-    task->absolute = given->absolute = one_in(random, 6);
+    problem->scale = given->scale = as_held(scale, given->precise);
+    problem->bias = given->bias = as_held(bias, given->precise);
+    problem->absolute = given->absolute = one_in(random, 6);
 }
 
 static void choose_alpha(trial *test) {
-    problem *task = &test->task;
+    problem *problem = &test->problem;
     stage *given = &test->definition;
     conv_alpha alpha = one_in(&test->random, 3) ? CONV_ALPHA_PREMULTIPLIED : CONV_ALPHA_STRAIGHT;
     given->in.alpha = given->out.alpha = alpha;
@@ -56,36 +56,38 @@ static void choose_alpha(trial *test) {
     bool is_blur = filter_is_positive(test->filter) &&
                    fmin(fabs(sum - 1), fabs(given->scale * sum - 1)) <= BLUR_SUM_MARGIN;
     bool weighs = is_blur && alpha == CONV_ALPHA_STRAIGHT && test->weights.tap_count > 1;
-    task->alpha = weighs ? ALPHA_WEIGHTED : is_blur ? ALPHA_BLURRED : ALPHA_KEPT;
-    task->alpha_gain = (float)(type_full_scale(task->out_type) / type_full_scale(task->in_type) /
-                               (is_blur ? sum : 1));
+    problem->alpha = weighs ? ALPHA_WEIGHTED : is_blur ? ALPHA_BLURRED : ALPHA_KEPT;
+    problem->alpha_gain = (float)(type_full_scale(problem->out_type) /
+                                  type_full_scale(problem->in_type) / (is_blur ? sum : 1));
     if (weighs)
-        task->scale = (float)(given->scale * sum);
+        problem->scale = (float)(given->scale * sum);
 }
 
-static bool could_be_pairs(const problem *task) {
-    return task->channels == 2 && type_is_float(task->in_type) && task->out_type == task->in_type;
+static bool could_be_pairs(const problem *problem) {
+    return problem->channels == 2 && type_is_float(problem->in_type) &&
+           problem->out_type == problem->in_type;
 }
 
 static bool can_divide_later(const trial *test) {
-    return could_be_pairs(&test->task) && filter_is_positive(test->filter) &&
+    return could_be_pairs(&test->problem) && filter_is_positive(test->filter) &&
            test->weights.tap_count > 1;
 }
 
 /* The stage defines the quotient, which is a blur under straight alpha. */
 static void divide_later(trial *test) {
-    test->task.divided_later = true;
+    test->problem.divided_later = true;
     test->definition.normalize = true;
     test->definition.in.alpha = test->definition.out.alpha = CONV_ALPHA_STRAIGHT;
 }
 
 static bool stays_in_range(const trial *test) {
-    const problem *task = &test->task;
-    double highest =
-        test->definition.scale * analysis_magnitude(task->filter) * type_full_scale(task->in_type) +
-        task->bias;
-    return facts_of(task->in_type)->lowest == 0 && filter_is_positive(test->filter) &&
-           task->scale >= 0 && task->bias >= 0 && highest <= type_full_scale(task->out_type) + 0.25;
+    const problem *problem = &test->problem;
+    double highest = test->definition.scale * analysis_magnitude(problem->filter) *
+                         type_full_scale(problem->in_type) +
+                     problem->bias;
+    return facts_of(problem->in_type)->lowest == 0 && filter_is_positive(test->filter) &&
+           problem->scale >= 0 && problem->bias >= 0 &&
+           highest <= type_full_scale(problem->out_type) + 0.25;
 }
 
 bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t seed) {
@@ -93,15 +95,15 @@ bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t se
     *test = (trial){.random = seed, .algorithm = code->algorithm};
     uint64_t *random = &test->random;
     choose_filter(test, code->serves, precise);
-    problem *task = &test->task;
-    *task = (problem){.filter = &test->weights,
-                      .border = kind.border,
-                      .in_type = kind.in_type,
-                      .out_type = kind.out_type,
-                      .channels = kind.channels,
-                      .scale = 1,
-                      .alpha_gain = 1,
-                      .reproducible = test->weights.trimmed.weights && one_in(random, 4)};
+    problem *problem = &test->problem;
+    *problem = (struct problem){.filter = &test->weights,
+                                .border = kind.border,
+                                .in_type = kind.in_type,
+                                .out_type = kind.out_type,
+                                .channels = kind.channels,
+                                .scale = 1,
+                                .alpha_gain = 1,
+                                .reproducible = test->weights.trimmed.weights && one_in(random, 4)};
     test->definition = (stage){.filter = test->filter,
                                .border = kind.border,
                                .scale = 1,
@@ -112,15 +114,15 @@ bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t se
         divide_later(test);
     } else {
         choose_finish(test);
-        if (kind.channels % 2 == 0 && !precise && !(problem_needs(task) & WITH_SIGNED) &&
+        if (kind.channels % 2 == 0 && !precise && !(problem_needs(problem) & WITH_SIGNED) &&
             test->weights.trimmed.depth == 1 && !one_in(random, 3))
             choose_alpha(test);
     }
-    task->may_clamp = !type_is_float(kind.out_type) && !stays_in_range(test);
+    problem->may_clamp = !type_is_float(kind.out_type) && !stays_in_range(test);
     /* Few kinds can be pairs, so most of theirs should be. */
-    if (could_be_pairs(task) && !task->divided_later && !one_in(random, 8))
+    if (could_be_pairs(problem) && !problem->divided_later && !one_in(random, 8))
         return false;
-    return (problem_needs(task) & ~code->serves) == 0;
+    return (problem_needs(problem) & ~code->serves) == 0;
 }
 
 void trial_destroy(trial *test) {
@@ -135,23 +137,23 @@ static void print_array(const char *name, const array *view) {
            view->items, view->offset, view->stride, view->page_stride, view->item_stride);
 }
 
-void trial_print(const trial *test, const band *work) {
-    const problem *task = &test->task;
-    const analysis *filter = task->filter;
+void trial_print(const trial *test, const operands *operands) {
+    const problem *problem = &test->problem;
+    const analysis *filter = problem->filter;
     const stencil *taps = &filter->trimmed;
     printf("  filter: %dx%dx%d, anchor %d,%d,%d, %" PRId64 " taps, sums %g %g, whole %d, %d terms, "
            "needs %#x\n",
            taps->width, taps->height, taps->depth, taps->anchor_x, taps->anchor_y, taps->anchor_z,
            filter->tap_count, filter->positive_sum, filter->negative_sum, filter->whole,
-           filter->term_count, problem_needs(task));
+           filter->term_count, problem_needs(problem));
     printf("  problem: border %d, alpha %d, scale %g, bias %g, absolute %d, divided later %d, "
            "reproducible %d\n",
-           (int)task->border, (int)task->alpha, task->scale, task->bias, task->absolute,
-           task->divided_later, task->reproducible);
+           (int)problem->border, (int)problem->alpha, problem->scale, problem->bias,
+           problem->absolute, problem->divided_later, problem->reproducible);
     printf("  band: origin %" PRId64 ",%" PRId64 ",%" PRId64 ", members from %" PRId64
            " for %" PRId64 " items each, memory %" PRId64 "\n",
-           work->left, work->top, work->front, work->first_member, work->items_per_member,
-           work->memory);
-    print_array("in", &work->in);
-    print_array("out", &work->out);
+           operands->left, operands->top, operands->front, operands->first_member,
+           operands->items_per_member, operands->memory);
+    print_array("in", &operands->in);
+    print_array("out", &operands->out);
 }

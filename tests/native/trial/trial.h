@@ -18,7 +18,7 @@ typedef struct trial {
     conv_algorithm algorithm;
     conv_filter *filter;
     analysis weights;
-    problem task;
+    problem problem;
     stage definition; /* without its extent */
 } trial;
 
@@ -26,6 +26,6 @@ typedef struct trial {
 bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t seed);
 void trial_destroy(trial *test);
 
-void trial_print(const trial *test, const band *work);
+void trial_print(const trial *test, const operands *operands);
 
 #endif

@@ -29,7 +29,7 @@ static int64_t cost_of(const piece *part, int per_pair) {
 /* Turns `loud` into the pending outputs that it reaches, and leaves the others in `spare`. Returns
  * whether there are none of those. */
 static bool serves_all(const piece *part) {
-    marks_spread_by_box(&part->shape, part->loud, &part->task->filter->trimmed);
+    marks_spread_by_box(&part->shape, part->loud, &part->problem->filter->trimmed);
     marks_combine(&part->shape, part->loud, IN_BOTH, part->pending);
     marks_copy(&part->shape, part->spare, part->pending);
     return !marks_combine(&part->shape, part->spare, IN_FIRST_ONLY, part->loud);
@@ -79,8 +79,8 @@ static void sum_floats(piece *part, int channel) {
     layer slice = survey_layer(part, channel, INFINITY, (real)*likely_bar);
     if (slice.left_out)
         find_non_finite(part, channel);
-    if (slice.peak > 0 && (part->task->is_rough || find_served(part, &slice)))
-        finish_layer(part, &slice, NULL, part->task->channels == 1 && !part->has_non_finite);
+    if (slice.peak > 0 && (part->problem->is_rough || find_served(part, &slice)))
+        finish_layer(part, &slice, NULL, part->problem->channels == 1 && !part->has_non_finite);
     else if (serve_by_layers(part, slice))
         visit_strays(part, channel, part->strays, true);
     *likely_bar = GUESS_MARGIN * slice.bar;
@@ -90,7 +90,7 @@ static void sum_floats(piece *part, int channel) {
 static void sum_integers(piece *part, int channel) {
     layer slice = layer_under(part, channel, INFINITY, 0);
     read_layer(part, &slice, TRANSFORMS);
-    finish_layer(part, &slice, NULL, part->task->channels == 1);
+    finish_layer(part, &slice, NULL, part->problem->channels == 1);
 }
 
 /* Sets the sums that are not open: the weak ones directly, and the others to 0. */
@@ -102,7 +102,7 @@ static void sum_closed(piece *part, int channel) {
 }
 
 static void sum_channel(piece *part, int channel) {
-    if (facts_of(part->task->in_type)->lowest < 0)
+    if (facts_of(part->problem->in_type)->lowest < 0)
         sum_floats(part, channel);
     else
         sum_integers(part, channel);

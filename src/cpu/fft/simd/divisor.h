@@ -78,7 +78,7 @@ static bool sum_divisor(piece *part) {
     else
         set_sums(part, channel, NULL, 0);
 
-    double bound = part->task->in_type == CONV_F64 ? PRECISE_ERROR_BOUND : ERROR_BOUND;
+    double bound = part->problem->in_type == CONV_F64 ? PRECISE_ERROR_BOUND : ERROR_BOUND;
     double largest = slice.peak * part->filter->sum;
     double least = fmax(noise_of(part, &slice) / bound, WEAKEST_DIVISOR * largest);
     part->coverage = fmin(mark_weak(part, channel, (real)fmax(least, SMALLEST_REAL)) / largest, 1);

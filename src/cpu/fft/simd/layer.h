@@ -137,7 +137,7 @@ static layer layer_under(const piece *part, int channel, real ceiling, real bar)
                    .ceiling = ceiling,
                    .bar = bar,
                    .scale = 1,
-                   .is_whole = part->task->filter->whole,
+                   .is_whole = part->problem->filter->whole,
                    .level = INFINITY};
 }
 

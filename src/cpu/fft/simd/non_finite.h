@@ -34,8 +34,8 @@ static void spread_marks(const piece *part, word *marks, word *same, word *oppos
     const mark_shape *shape = &part->shape;
     bool signs_matter = same != opposite && filter->has_negative;
     if (!signs_matter &&
-        part->task->filter->tap_count == filter->width * filter->height * filter->depth) {
-        marks_spread_by_box(shape, marks, &part->task->filter->trimmed);
+        part->problem->filter->tap_count == filter->width * filter->height * filter->depth) {
+        marks_spread_by_box(shape, marks, &part->problem->filter->trimmed);
         marks_combine(shape, same, IN_EITHER, marks);
         return;
     }

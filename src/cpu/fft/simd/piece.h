@@ -7,7 +7,7 @@
 
 typedef struct piece {
     fft_worker *worker;
-    const problem *task;
+    const problem *problem;
     const tiling *grid;
     const weights *filter;
     int half_count;
@@ -45,13 +45,13 @@ static void take_buffers(piece *part, arena *memory) {
     int64_t pairs = max64(transform_pairs(&grid->size), rows * row / LANES / 2 + 1);
     part->data = arena_take(memory, pairs, sizeof(pair));
     part->row = arena_take(memory, row, sizeof(real));
-    part->pixels = arena_take(memory, row * part->task->channels + part->worker->simd->tile_samples,
-                              sizeof(real));
+    part->pixels = arena_take(
+        memory, row * part->problem->channels + part->worker->simd->tile_samples, sizeof(real));
     word **sets[] = {&part->open, &part->pending, &part->loud, &part->spare,
                      &part->weak, &part->strays,  &part->up,   &part->down};
     for (size_t k = 0; k < sizeof sets / sizeof(word **); k++)
         *sets[k] = arena_take(memory, marks_room(&part->shape), sizeof(word));
-    int64_t levels = level_under(part->task->filter->trimmed.width) + 1;
+    int64_t levels = level_under(part->problem->filter->trimmed.width) + 1;
     part->levels = arena_take(memory, levels * marks_room(&part->shape), sizeof(word));
     part->runs = arena_take(memory, rows * runs_pitch(&part->shape), sizeof(interval));
     int64_t sums = part->sums_pitch * grid->outputs[AXIS_Y] * grid->outputs[AXIS_Z] * HALVES;
@@ -63,12 +63,12 @@ static void take_buffers(piece *part, arena *memory) {
 static int64_t piece_begin(piece *part, fft_worker *worker, int64_t index) {
     const tiling *grid = worker->grid;
     *part = (piece){.worker = worker,
-                    .task = worker->task,
+                    .problem = worker->problem,
                     .grid = grid,
                     .filter = worker->prepared,
                     .half_count = (int)min64(HALVES, grid->tiles_per_item -
                                                          index % grid->pieces_per_item * HALVES),
-                    .channels = worker->task->channels - (worker->task->alpha == ALPHA_KEPT),
+                    .channels = worker->problem->channels - (worker->problem->alpha == ALPHA_KEPT),
                     .sums_pitch = round_up(grid->outputs[AXIS_X], LANES),
                     .shape = mark_shape_of(grid),
                     .coverage = 1};
@@ -78,10 +78,11 @@ static int64_t piece_begin(piece *part, fft_worker *worker, int64_t index) {
         int64_t first = index / grid->pieces_per_item * grid->tiles_per_item +
                         index % grid->pieces_per_item * HALVES;
         int64_t tile = worker->scratch ? first + half : 0;
-        part->halves[half] = (strip){.task = part->task,
-                                     .simd = worker->simd,
-                                     .work = tiling_tile(grid, part->task, worker->work, tile),
-                                     .scratch = memory};
+        part->halves[half] =
+            (strip){.problem = part->problem,
+                    .simd = worker->simd,
+                    .operands = tiling_tile(grid, part->problem, worker->operands, tile),
+                    .scratch = memory};
         strip_begin(&part->halves[half]);
         memory = part->halves[half].scratch;
     }
@@ -89,12 +90,12 @@ static int64_t piece_begin(piece *part, fft_worker *worker, int64_t index) {
 }
 
 static inline const array *outputs_of(const piece *part, int half) {
-    return &part->halves[half].work.out;
+    return &part->halves[half].operands.out;
 }
 
 static inline int64_t inputs_of(const piece *part, int half, int axis) {
-    return outputs_of(part, half)->size[axis] + stencil_side(&part->task->filter->trimmed, axis) -
-           1;
+    return outputs_of(part, half)->size[axis] +
+           stencil_side(&part->problem->filter->trimmed, axis) - 1;
 }
 
 /* A place in a piece: a row of inputs or of outputs. */
@@ -128,7 +129,7 @@ static inline int64_t marks_at(const piece *part, place at) {
 
 /* Whether float64 code is at work on a float32 problem. */
 static inline bool is_widened(const piece *part) {
-    return PRECISE && part->task->in_type != CONV_F64;
+    return PRECISE && part->problem->in_type != CONV_F64;
 }
 
 /* The compiler turns these loops into shuffles, once it knows the number of channels. */
@@ -141,9 +142,9 @@ INLINE void pick_among(int channels, bool widens, const void *restrict pixels, i
 
 INLINE void pick_as(bool widens, const piece *part, const void *pixels, int channel,
                     int64_t count) {
-    if (part->task->channels == 2)
+    if (part->problem->channels == 2)
         pick_among(2, widens, pixels, channel, count, part->row);
-    else if (part->task->channels == 3)
+    else if (part->problem->channels == 3)
         pick_among(3, widens, pixels, channel, count, part->row);
     else
         pick_among(4, widens, pixels, channel, count, part->row);
@@ -154,18 +155,18 @@ static bool row_is_blank(const piece *part, place at) {
     if (at.half >= part->half_count || at.y >= inputs_of(part, at.half, AXIS_Y) ||
         at.z >= inputs_of(part, at.half, AXIS_Z))
         return true;
-    const band *work = &part->halves[at.half].work;
-    int64_t y = work->top + at.y - part->task->filter->trimmed.anchor_y;
-    int64_t z = work->front + at.z - part->task->filter->trimmed.anchor_z;
-    return part->task->border == CONV_BORDER_ZERO &&
-           (y < 0 || y >= work->in.height || z < 0 || z >= work->in.depth);
+    const operands *operands = &part->halves[at.half].operands;
+    int64_t y = operands->top + at.y - part->problem->filter->trimmed.anchor_y;
+    int64_t z = operands->front + at.z - part->problem->filter->trimmed.anchor_z;
+    return part->problem->border == CONV_BORDER_ZERO &&
+           (y < 0 || y >= operands->in.height || z < 0 || z >= operands->in.depth);
 }
 
 /* One channel of an input row, with zeros to fill its last vector. It lasts until the next call. */
 static const real *load_row(const piece *part, int channel, place at) {
     const strip *half = &part->halves[at.half];
     const int64_t count = inputs_of(part, at.half, AXIS_X);
-    const bool is_gray = part->task->channels == 1;
+    const bool is_gray = part->problem->channels == 1;
     const void *pixels = strip_row_in_place(half, at.y, at.z);
     if (pixels && is_gray && count % LANES == 0)
         return pixels;
@@ -200,9 +201,9 @@ INLINE void interleave_row(bool narrows, const piece *part, place at) {
     for (int channel = 0; channel < MOST_CHANNELS; channel++)
         rows[channel] = sums_row(part, channel < part->channels ? channel : 0, at);
     int64_t count = round_up(outputs_of(part, at.half)->width, LANES);
-    if (part->task->channels == 2)
+    if (part->problem->channels == 2)
         interleave_as(2, narrows, rows, count, part->pixels);
-    else if (part->task->channels == 3)
+    else if (part->problem->channels == 3)
         interleave_as(3, narrows, rows, count, part->pixels);
     else
         interleave_as(4, narrows, rows, count, part->pixels);
@@ -210,7 +211,7 @@ INLINE void interleave_row(bool narrows, const piece *part, place at) {
 
 static void store_sums(piece *part) {
     for (place at = FIRST_ROW; next_row(part, false, &at);) {
-        if (part->task->channels == 1)
+        if (part->problem->channels == 1)
             memcpy(part->pixels, sums_row(part, 0, at), (size_t)part->sums_pitch * sizeof(real));
         else if (is_widened(part))
             interleave_row(true, part, at);

@@ -2,8 +2,10 @@
 #include "cpu/fft/simd/divisor.h"
 
 static int64_t scratch_bytes(const fft_worker *worker) {
-    fft_worker counter = {
-        .task = worker->task, .simd = worker->simd, .work = worker->work, .grid = worker->grid};
+    fft_worker counter = {.problem = worker->problem,
+                          .simd = worker->simd,
+                          .operands = worker->operands,
+                          .grid = worker->grid};
     piece part;
     return piece_begin(&part, &counter, 0);
 }
@@ -15,7 +17,7 @@ static bool filter_piece(fft_worker *worker, int64_t index) {
     for (int half = 0; half < part.half_count; half++)
         mark_outputs(&part.shape, part.open, half, outputs_of(&part, half));
 
-    bool divides = problem_divides(part.task);
+    bool divides = problem_divides(part.problem);
     if (divides && !sum_divisor(&part))
         return false;
     for (int channel = 0; channel < part.channels - divides; channel++)

@@ -1,6 +1,6 @@
-/* A band: the piece of work that a variant is given. */
-#ifndef CONV_CORE_BAND_H
-#define CONV_CORE_BAND_H
+/* The arrays that one launch of a kernel reads and writes, and how they lie over each other. */
+#ifndef CONV_CORE_OPERANDS_H
+#define CONV_CORE_OPERANDS_H
 
 #include "core/array.h"
 
@@ -9,7 +9,7 @@
  *
  * Both arrays have packed rows of 1 to 4 channels and the same number of items. Under a filter of
  * depth 1 they have the same depth, and `front` is 0. */
-typedef struct band {
+typedef struct operands {
     array in, out;
     union {
         int64_t origin[FILTER_AXES];
@@ -17,20 +17,21 @@ typedef struct band {
             int64_t left, top, front;
         };
     };
-    int64_t first_member, items_per_member; /* see band_member() */
+    int64_t first_member, items_per_member; /* see operands_member() */
     int64_t memory; /* the bytes that the variant may take, with what it has prepared */
-} band;
+} operands;
 
 /* The filter of a bank that serves an item. Without a bank, `items_per_member` is 0. */
-static inline int64_t band_member(const band *work, int64_t item) {
-    return work->items_per_member ? work->first_member + item / work->items_per_member : 0;
+static inline int64_t operands_member(const operands *operands, int64_t item) {
+    return operands->items_per_member ? operands->first_member + item / operands->items_per_member
+                                      : 0;
 }
 
 /* The same input with `count` places of the output along a filter's axis. Nothing is copied. */
-static inline band band_slice(band work, int axis, int64_t first, int64_t count) {
-    work.out = array_slice(work.out, axis, first, count);
-    work.origin[axis] += first;
-    return work;
+static inline operands operands_slice(operands operands, int axis, int64_t first, int64_t count) {
+    operands.out = array_slice(operands.out, axis, first, count);
+    operands.origin[axis] += first;
+    return operands;
 }
 
 #endif

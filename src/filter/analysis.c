@@ -70,16 +70,16 @@ static void release_weights(stencil *filter) {
 }
 
 /* What is known of some weights as the arithmetic holds them. */
-typedef struct tally {
+typedef struct weight_stats {
     int64_t taps;
     signed_sums sums;
     bool whole;
-} tally;
+} weight_stats;
 
 /* Stores gain * values from index `at`, and counts them. */
 static void store_weights(const stencil *filter, int64_t at, const double *values, int count,
-                          double gain, tally *total) {
-    tally sum = *total;
+                          double gain, weight_stats *stats) {
+    weight_stats sum = *stats;
     for (int i = 0; i < count; i++) {
         double weight = as_held(gain * values[i], filter->precise_weights != NULL);
         filter->weights[at + i] = (float)weight;
@@ -91,16 +91,16 @@ static void store_weights(const stencil *filter, int64_t at, const double *value
         sum.sums.negative += weight - above;
         sum.whole = sum.whole && is_whole(weight);
     }
-    *total = sum;
+    *stats = sum;
 }
 
-static bool is_finite(const tally *total) {
-    return isfinite(total->sums.positive) && isfinite(total->sums.negative);
+static bool is_finite(const weight_stats *stats) {
+    return isfinite(stats->sums.positive) && isfinite(stats->sums.negative);
 }
 
-static tally draw_member(const conv_filter *filter, int64_t member,
-                         const place_range taps[FILTER_AXES], const stencil *trimmed) {
-    tally total = {.whole = true};
+static weight_stats draw_member(const conv_filter *filter, int64_t member,
+                                const place_range taps[FILTER_AXES], const stencil *trimmed) {
+    weight_stats stats = {.whole = true};
     int64_t at = member * stencil_volume(trimmed);
     double drawn[CONV_MAX_FILTER_SIDE];
     for (int z = taps[AXIS_Z].first; z < taps[AXIS_Z].first + trimmed->depth; z++)
@@ -111,10 +111,10 @@ static tally draw_member(const conv_filter *filter, int64_t member,
                 row = filter->weights + index * filter->size[AXIS_X] + taps[AXIS_X].first;
             else
                 terms_draw_row(filter->terms, filter->term_count, taps[AXIS_X], y, z, drawn);
-            store_weights(trimmed, at, row, trimmed->width, 1, &total);
+            store_weights(trimmed, at, row, trimmed->width, 1, &stats);
             at += trimmed->width;
         }
-    return total;
+    return stats;
 }
 
 static conv_status draw_weights(const conv_filter *filter, bool precise,
@@ -126,21 +126,21 @@ static conv_status draw_weights(const conv_filter *filter, bool precise,
     result->tap_count = 0;
     result->positive_sum = result->negative_sum = 0;
     for (int64_t member = 0; member < filter->members; member++) {
-        tally total = draw_member(filter, member, taps, &result->trimmed);
-        if (!precise && !is_finite(&total))
+        weight_stats stats = draw_member(filter, member, taps, &result->trimmed);
+        if (!precise && !is_finite(&stats))
             return refuse_large_weight(error);
-        result->whole = result->whole && total.whole;
-        result->has_gaps |= total.taps < stencil_volume(&result->trimmed);
-        result->tap_count = max64(result->tap_count, total.taps);
-        result->positive_sum = fmax(result->positive_sum, total.sums.positive);
-        result->negative_sum = fmin(result->negative_sum, total.sums.negative);
+        result->whole = result->whole && stats.whole;
+        result->has_gaps |= stats.taps < stencil_volume(&result->trimmed);
+        result->tap_count = max64(result->tap_count, stats.taps);
+        result->positive_sum = fmax(result->positive_sum, stats.sums.positive);
+        result->negative_sum = fmin(result->negative_sum, stats.sums.negative);
     }
     return precise || filter->members > 1 ? CONV_OK : analysis_find_integers(result, error);
 }
 
 /* Copies gain * line into a stencil along its axis. */
 static conv_status take_line(const conv_filter *filter, const term *part, int axis, double gain,
-                             bool precise, stencil *line, tally *total, conv_error *error) {
+                             bool precise, stencil *line, weight_stats *stats, conv_error *error) {
     place_range taps = line_span(part->lines[axis], filter->size[axis], filter->anchor[axis]);
     int size[FILTER_AXES] = {1, 1, 1}, anchor[FILTER_AXES] = {0};
     size[axis] = taps.count;
@@ -152,9 +152,9 @@ static conv_status take_line(const conv_filter *filter, const term *part, int ax
                       .anchor_y = anchor[AXIS_Y],
                       .anchor_z = anchor[AXIS_Z]};
     TRY(allocate_weights(line, 1, precise, error));
-    *total = (tally){.whole = true};
-    store_weights(line, 0, part->lines[axis] + taps.first, taps.count, gain, total);
-    return precise || is_finite(total) ? CONV_OK : refuse_large_weight(error);
+    *stats = (weight_stats){.whole = true};
+    store_weights(line, 0, part->lines[axis] + taps.first, taps.count, gain, stats);
+    return precise || is_finite(stats) ? CONV_OK : refuse_large_weight(error);
 }
 
 /* Also sets the counts and sums to their upper bounds. */
@@ -169,11 +169,11 @@ static conv_status take_terms(const conv_filter *filter, bool precise, analysis 
         stencil *lines[FILTER_AXES] = {&taken->row, &taken->column, &taken->pile};
         int64_t taps = 1;
         for (int axis = 0; axis < FILTER_AXES; axis++) {
-            tally total;
+            weight_stats stats;
             TRY(take_line(filter, part, axis, axis == AXIS_Y ? part->gain : 1, precise, lines[axis],
-                          &total, error));
-            taps *= total.taps;
-            result->whole = result->whole && total.whole;
+                          &stats, error));
+            taps *= stats.taps;
+            result->whole = result->whole && stats.whole;
         }
         result->tap_count += taps;
         if (precise)

@@ -20,13 +20,13 @@
 /* A tap of a term costs about twice one of a dense sum, which stores nothing in between. */
 enum { TERM_TAP_COST = 2, MOST_BLOCKS = 27 };
 
-typedef struct search {
+typedef struct factoring {
     conv_filter *filter;
     bool precise;
     double magnitude;
     int64_t tap_count;
     bool must_be_exact, has_negative;
-} search;
+} factoring;
 
 /* How the terms so far compare with the weights. */
 typedef struct match {
@@ -77,18 +77,18 @@ static match compare(const conv_filter *filter, bool precise, double enough) {
     return result;
 }
 
-static double weight_at(const search *job, const int place[FILTER_AXES]) {
-    const int *size = job->filter->size;
+static double weight_at(const factoring *state, const int place[FILTER_AXES]) {
+    const int *size = state->filter->size;
     int64_t row = (int64_t)place[AXIS_Z] * size[AXIS_Y] + place[AXIS_Y];
-    return as_held(job->filter->weights[row * size[AXIS_X] + place[AXIS_X]], job->precise);
+    return as_held(state->filter->weights[row * size[AXIS_X] + place[AXIS_X]], state->precise);
 }
 
 /* What the terms so far leave of a weight; 0 if that is only the weight's own rounding. */
-static double remainder_at(const search *job, const int place[FILTER_AXES]) {
-    double weight = weight_at(job, place), sum;
-    terms_draw_row(job->filter->terms, job->filter->term_count, (place_range){place[AXIS_X], 1},
+static double remainder_at(const factoring *state, const int place[FILTER_AXES]) {
+    double weight = weight_at(state, place), sum;
+    terms_draw_row(state->filter->terms, state->filter->term_count, (place_range){place[AXIS_X], 1},
                    place[AXIS_Y], place[AXIS_Z], &sum);
-    double rounding = 2 * (job->precise ? DBL_EPSILON : FLT_EPSILON) * fabs(weight);
+    double rounding = 2 * (state->precise ? DBL_EPSILON : FLT_EPSILON) * fabs(weight);
     return fabs(weight - sum) <= rounding ? 0 : weight - sum;
 }
 
@@ -102,15 +102,15 @@ static void reduce_line(double *line, int side, double peak, bool must_be_exact)
         line[i] /= divisor;
 }
 
-static void add_term(const search *job, const int pivot[FILTER_AXES]) {
-    conv_filter *filter = job->filter;
+static void add_term(const factoring *state, const int pivot[FILTER_AXES]) {
+    conv_filter *filter = state->filter;
     term *part = &filter->terms[filter->term_count];
-    double peak = remainder_at(job, pivot), product_at_pivot = 1;
+    double peak = remainder_at(state, pivot), product_at_pivot = 1;
     for (int axis = 0; peak != 0 && axis < FILTER_AXES; axis++) {
         int place[FILTER_AXES] = {pivot[AXIS_X], pivot[AXIS_Y], pivot[AXIS_Z]};
         for (place[axis] = 0; place[axis] < filter->size[axis]; place[axis]++)
-            part->lines[axis][place[axis]] = remainder_at(job, place);
-        reduce_line(part->lines[axis], filter->size[axis], peak, job->must_be_exact);
+            part->lines[axis][place[axis]] = remainder_at(state, place);
+        reduce_line(part->lines[axis], filter->size[axis], peak, state->must_be_exact);
         product_at_pivot *= part->lines[axis][pivot[axis]];
     }
     part->gain = peak / product_at_pivot;
@@ -118,63 +118,64 @@ static void add_term(const search *job, const int pivot[FILTER_AXES]) {
 }
 
 /* Also finds the largest weight. */
-static search survey(conv_filter *filter, bool precise, int peak[FILTER_AXES]) {
-    search job = {.filter = filter, .precise = precise};
+static factoring start_factoring(conv_filter *filter, bool precise, int peak[FILTER_AXES]) {
+    factoring state = {.filter = filter, .precise = precise};
     int64_t volume = filter_volume(filter), largest_at = 0;
     double largest = 0;
     bool whole = true;
     for (int64_t k = 0; k < volume; k++) {
         double weight = as_held(filter->weights[k], precise);
-        job.magnitude += fabs(weight);
-        job.tap_count += weight != 0;
-        job.has_negative |= weight < 0;
+        state.magnitude += fabs(weight);
+        state.tap_count += weight != 0;
+        state.has_negative |= weight < 0;
         whole = whole && is_whole(weight);
         if (fabs(weight) > largest) {
             largest = fabs(weight);
             largest_at = k;
         }
     }
-    job.must_be_exact = whole && job.magnitude <= (precise ? 0x1p53 : 0x1p24);
+    state.must_be_exact = whole && state.magnitude <= (precise ? 0x1p53 : 0x1p24);
     for (int axis = 0; axis < FILTER_AXES; largest_at /= filter->size[axis++])
         peak[axis] = (int)(largest_at % filter->size[axis]);
-    return job;
+    return state;
 }
 
 /* Several terms would round sums of whole numbers that the weights themselves keep exact. */
-static int most_terms(const search *job) {
-    const int *size = job->filter->size;
-    if (size[AXIS_Z] > 1 || job->must_be_exact)
+static int most_terms(const factoring *state) {
+    const int *size = state->filter->size;
+    if (size[AXIS_Z] > 1 || state->must_be_exact)
         return 1;
-    int64_t affordable = job->tap_count / (TERM_TAP_COST * (int64_t)(size[AXIS_X] + size[AXIS_Y]));
+    int64_t affordable =
+        state->tap_count / (TERM_TAP_COST * (int64_t)(size[AXIS_X] + size[AXIS_Y]));
     return (int)max64(min64(affordable, CONV_MAX_TERMS), 1);
 }
 
-static bool keeps_the_rules(const search *job, const match *found) {
+static bool keeps_taps_and_signs(const factoring *state, const match *found) {
     if (!found->same_taps)
         return false;
-    if (job->filter->term_count == 1)
+    if (state->filter->term_count == 1)
         return found->same_signs;
-    return (job->has_negative || terms_sums(job->filter).negative == 0) &&
-           !filter_terms_cancel(job->filter);
+    return (state->has_negative || terms_sums(state->filter).negative == 0) &&
+           !filter_terms_cancel(state->filter);
 }
 
 conv_status filter_factor(conv_filter *filter, bool precise, conv_error *error) {
     if (filter->term_count > 0 || filter->members > 1)
         return CONV_OK;
     int peak[FILTER_AXES];
-    search job = survey(filter, precise, peak);
-    if (!isfinite(job.magnitude))
+    factoring state = start_factoring(filter, precise, peak);
+    if (!isfinite(state.magnitude))
         return CONV_OK;
-    int most = most_terms(&job);
+    int most = most_terms(&state);
     TRY(terms_allocate(filter, most, error));
     filter->term_count = 0;
-    double allowed = job.must_be_exact ? 0 : error_budget(precise) * job.magnitude;
+    double allowed = state.must_be_exact ? 0 : error_budget(precise) * state.magnitude;
     match found;
     do {
-        add_term(&job, filter->term_count == 0 ? peak : found.worst);
+        add_term(&state, filter->term_count == 0 ? peak : found.worst);
         found = compare(filter, precise, filter->term_count == most ? allowed : INFINITY);
     } while (found.error > allowed && filter->term_count < most);
-    if (found.error <= allowed && keeps_the_rules(&job, &found))
+    if (found.error <= allowed && keeps_taps_and_signs(&state, &found))
         terms_tidy(filter);
     else
         terms_release(filter);

@@ -9,7 +9,7 @@
 /* shapes.c */
 filter_maker make_box, make_disk, make_motion, make_sobel, make_scharr;
 
-/* bells.c */
+/* gaussians.c */
 filter_maker make_gaussian, make_unsharp, make_highpass, make_dog, make_log, make_gradient,
     make_gabor;
 

@@ -37,8 +37,8 @@ def readers_folder(installed, tmp_path):
     gray.save(tmp_path / "scan.png")
     pages = np.stack([np.asarray(gray, np.uint16) * gain for gain in (16, 64, 256)])
     tifffile.imwrite(tmp_path / "stack.tif", pages, photometric="minisblack")
-    bell = np.hanning(11).astype(np.float32)
-    tifffile.imwrite(tmp_path / "psf.tif", np.outer(bell, bell))
+    window = np.hanning(11).astype(np.float32)
+    tifffile.imwrite(tmp_path / "psf.tif", np.outer(window, window))
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     (tmp_path / "conv").symlink_to(installed / "bin/conv")
     return tmp_path

@@ -5,22 +5,22 @@
 
 #include "base/pool.h"
 #include "cli/apply/job_list.h"
-#include "cli/apply/tally.h"
+#include "cli/apply/summary.h"
 #include "cli/command_line.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
 #include "io/reader.h"
 
-typedef struct batch {
+typedef struct batch_state {
     const settings *request;
-    const operation *task;
+    const operation *operation;
     job_list list;
-    workshop shop;
-    progress bar; /* pausing it also guards the tally */
-    tally total;
+    job_executor executor;
+    progress bar; /* pausing it also guards the summary */
+    batch_summary summary;
     bool is_one_file; /* before any were skipped */
     bool *settled;    /* for each job */
-} batch;
+} batch_state;
 
 static void describe(const job *file, const job_result *result) {
     const conv_report *report = &result->report;
@@ -40,102 +40,102 @@ static void describe(const job *file, const job_result *result) {
 }
 
 static void run_job(void *argument, int index) {
-    batch *work = argument;
-    const job *file = &work->list.jobs[index];
-    if (work->settled[index] || !work->shop.prepared)
+    batch_state *batch = argument;
+    const job *file = &batch->list.jobs[index];
+    if (batch->settled[index] || !batch->executor.prepared)
         return;
-    job_setting setting = {work->request, &work->shop, &work->bar, work->is_one_file};
+    job_setting setting = {batch->request, &batch->executor, &batch->bar, batch->is_one_file};
     job_result result;
     conv_error error;
     conv_status status = job_run(file, &setting, &result, &error);
-    work->settled[index] =
-        status != CONV_ERROR_MEMORY || work->shop.workers == 1 || sink_is_stream(file->input);
-    progress_advance(&work->bar, work->settled[index] - result.share_done, 0);
-    if (!work->settled[index])
+    batch->settled[index] =
+        status != CONV_ERROR_MEMORY || batch->executor.workers == 1 || sink_is_stream(file->input);
+    progress_advance(&batch->bar, batch->settled[index] - result.share_done, 0);
+    if (!batch->settled[index])
         return;
 
-    progress_pause(&work->bar);
+    progress_pause(&batch->bar);
     if (status == CONV_OK) {
-        tally_success(&work->total, file, &result);
-        if (work->request->verbose)
+        summary_success(&batch->summary, file, &result);
+        if (batch->request->verbose)
             describe(file, &result);
     } else {
         print_error("%s", error.message);
-        tally_failure(&work->total, status);
+        summary_failure(&batch->summary, status);
     }
-    progress_resume(&work->bar);
+    progress_resume(&batch->bar);
 }
 
-static conv_status run_workers(batch *work, conv_error *error) {
-    TRY(job_list_make_folders(&work->list, error));
-    thread_pool *pool = pool_create(work->shop.workers);
+static conv_status run_workers(batch_state *batch, conv_error *error) {
+    TRY(job_list_make_folders(&batch->list, error));
+    thread_pool *pool = pool_create(batch->executor.workers);
     if (!pool)
         return OUT_OF_MEMORY(error);
-    pool_run(pool, work->list.count, run_job, work);
+    pool_run(pool, batch->list.count, run_job, batch);
     pool_destroy(pool);
     return CONV_OK;
 }
 
-static int count_unsettled(const batch *work) {
-    return work->list.count - work->total.done - work->total.failed;
+static int count_unsettled(const batch_state *batch) {
+    return batch->list.count - batch->summary.done - batch->summary.failed;
 }
 
-static conv_status run_unsettled(batch *work, int most_workers, conv_error *error) {
-    conv_status status = workshop_open(&work->shop, work->task, work->request->context,
-                                       count_unsettled(work), most_workers, error);
+static conv_status run_unsettled(batch_state *batch, int most_workers, conv_error *error) {
+    conv_status status = executor_open(&batch->executor, batch->operation, batch->request->context,
+                                       count_unsettled(batch), most_workers, error);
     if (status == CONV_OK)
-        status = run_workers(work, error);
-    workshop_close(&work->shop);
+        status = run_workers(batch, error);
+    executor_close(&batch->executor);
     return status;
 }
 
-static conv_status run_jobs(batch *work, conv_error *error) {
-    progress_start(&work->bar, work->list.count);
-    conv_status status = run_unsettled(work, work->list.count, error);
+static conv_status run_jobs(batch_state *batch, conv_error *error) {
+    progress_start(&batch->bar, batch->list.count);
+    conv_status status = run_unsettled(batch, batch->list.count, error);
     /* A file that is too large for a worker's share of the memory gets all of it. */
-    while (status == CONV_OK && count_unsettled(work) > 0)
-        status = run_unsettled(work, 1, error);
-    progress_end(&work->bar);
+    while (status == CONV_OK && count_unsettled(batch) > 0)
+        status = run_unsettled(batch, 1, error);
+    progress_end(&batch->bar);
     return status;
 }
 
 /* One output that takes the options is enough. A job with no format yet takes its input's. */
-static conv_status check_formats(const batch *work, conv_error *error) {
-    settings quality = {.quality = work->request->quality},
-             effort = {.effort = work->request->effort};
-    const settings *wishes[] = {&quality, &effort};
+static conv_status check_formats(const batch_state *batch, conv_error *error) {
+    settings quality = {.quality = batch->request->quality},
+             effort = {.effort = batch->request->effort};
+    const settings *options[] = {&quality, &effort};
     for (int k = 0; k < 2; k++) {
         conv_status status = CONV_ERROR_ARGUMENT;
-        for (int i = 0; i < work->list.count && status != CONV_OK; i++) {
-            const image_format *format = work->list.jobs[i].format;
-            status = format ? job_check_format(wishes[k], format, error) : CONV_OK;
+        for (int i = 0; i < batch->list.count && status != CONV_OK; i++) {
+            const image_format *format = batch->list.jobs[i].format;
+            status = format ? job_check_format(options[k], format, error) : CONV_OK;
         }
         TRY(status);
     }
     return CONV_OK;
 }
 
-static conv_status run_request(batch *work, conv_error *error) {
-    TRY(job_list_make(work->request, &work->list, error));
-    TRY(check_formats(work, error));
-    work->is_one_file = work->list.count == 1;
-    int skipped = work->request->skip_existing ? job_list_drop_finished(&work->list) : 0;
+static conv_status run_request(batch_state *batch, conv_error *error) {
+    TRY(job_list_make(batch->request, &batch->list, error));
+    TRY(check_formats(batch, error));
+    batch->is_one_file = batch->list.count == 1;
+    int skipped = batch->request->skip_existing ? job_list_drop_finished(&batch->list) : 0;
     if (skipped > 0)
         print_note("skipping %d file%s whose output exists", skipped, plural(skipped));
-    work->settled = calloc((size_t)work->list.count + 1, sizeof *work->settled);
-    if (!work->settled)
+    batch->settled = calloc((size_t)batch->list.count + 1, sizeof *batch->settled);
+    if (!batch->settled)
         return OUT_OF_MEMORY(error);
     signals_protect_outputs();
-    TRY(run_jobs(work, error));
-    TRY(tally_conclude(&work->total, work->request, work->task, error));
-    return work->list.unreadable ? CONV_ERROR_DATA : CONV_OK;
+    TRY(run_jobs(batch, error));
+    TRY(summary_conclude(&batch->summary, batch->request, batch->operation, error));
+    return batch->list.unreadable ? CONV_ERROR_DATA : CONV_OK;
 }
 
-conv_status batch_run(const settings *request, const operation *task, conv_error *error) {
-    batch work = {.request = request, .task = task};
-    conv_status status = run_request(&work, error);
-    free(work.settled);
-    job_list_release(&work.list);
+conv_status batch_run(const settings *request, const operation *op, conv_error *error) {
+    batch_state batch = {.request = request, .operation = op};
+    conv_status status = run_request(&batch, error);
+    free(batch.settled);
+    job_list_release(&batch.list);
     return status;
 }
 

@@ -11,6 +11,6 @@ conv_status batch_check(const settings *request, const char *command, const char
                         const char *example, conv_error *error);
 
 /* A file that fails is reported, and the rest go on. */
-conv_status batch_run(const settings *request, const operation *task, conv_error *error);
+conv_status batch_run(const settings *request, const operation *op, conv_error *error);
 
 #endif

@@ -75,7 +75,7 @@ static conv_status write_rows(void *user, int64_t item, int64_t z, int64_t y,
         status = writer_write(work->writer, &labelled, error);
     work->write_failed = status != CONV_OK;
     work->page_is_open = y + rows->height < out->height;
-    if (!work->setting->shop->task->advances)
+    if (!work->setting->executor->operation->advances)
         advance(work, (double)rows->height / (double)(out->height * out->depth * out->items));
     return status;
 }
@@ -135,26 +135,27 @@ static conv_status check_depth(const open_job *work, conv_error *error) {
 /* Describes the run's arrays, and turns the reader's page into the output's. */
 static conv_status describe_run(open_job *work, conv_error *error) {
     const settings *request = work->setting->request;
-    const workshop *shop = work->setting->shop;
+    const job_executor *executor = work->setting->executor;
     image_page *page = reader_page(work->reader);
     conv_array *in = &work->run.in, *out = &work->run.out;
     work->stored = page->shape;
     TRY(samples_describe_input(request, page, in, error));
     TRY(check_options_apply(work, error));
-    if (shop->task->size[AXIS_Z] > 1) {
+    if (executor->operation->size[AXIS_Z] > 1) {
         TRY(check_depth(work, error));
         in->depth = work->run.stack.depth;
         in->items = work->run.stack.z_step;
         metadata_cover_stack(&page->metadata, reader_contents(work->reader).pages);
     }
     /* A pipe cannot be opened again for a second try. */
-    if (page->number == 0 && workshop_is_cramped(shop, in) && !sink_is_stream(work->file->input))
+    if (page->number == 0 && executor_is_cramped(executor, in) &&
+        !sink_is_stream(work->file->input))
         return OUT_OF_MEMORY(error);
 
-    *out = samples_describe_output(request, in, work->format, shop->task->prefers_floats);
+    *out = samples_describe_output(request, in, work->format, executor->operation->prefers_floats);
     int64_t origin[FILTER_AXES] = {0};
-    if (shop->task->resize)
-        TRY(shop->task->resize(shop->prepared, out, origin, error));
+    if (executor->operation->resize)
+        TRY(executor->operation->resize(executor->prepared, out, origin, error));
     samples_label_output(out, page);
     work->watches_rounding =
         request->type == TYPE_NOT_GIVEN && type_is_wide(in->type) && out->type == CONV_F32;
@@ -185,7 +186,7 @@ static conv_status open_writer(open_job *work, conv_error *error) {
                               .contents = contents,
                               .quality = request->quality,
                               .effort = (compression_effort)request->effort,
-                              .memory = work->setting->shop->file_memory};
+                              .memory = work->setting->executor->file_memory};
     return writer_open(work->file->output, options, &work->writer, error);
 }
 
@@ -218,14 +219,14 @@ static conv_status take_pages(open_job *work, int64_t count, conv_error *error) 
     work->page_is_open = true;
     work->held =
         max64(work->held, reader_memory_held(work->reader) + writer_memory_held(work->writer));
-    TRY(about_input(work, workshop_make_room(work->setting->shop, work->held, error), error));
+    TRY(about_input(work, executor_make_room(work->setting->executor, work->held, error), error));
 
     int64_t step = work->run.in.depth * work->run.in.items;
     work->run_share = (double)(step * image_row_samples(&work->stored) * work->stored.height) /
                       (double)reader_contents(work->reader).samples;
     for (; count > 0; count -= step, work->run.first_page += step) {
         conv_report report;
-        conv_status status = workshop_run(work->setting->shop, &work->run, &report, error);
+        conv_status status = executor_run(work->setting->executor, &work->run, &report, error);
         TRY(work->read_failed || work->write_failed ? status : about_input(work, status, error));
         add_run(work, &report);
     }
@@ -254,7 +255,7 @@ static conv_status take_file(open_job *work, conv_error *error) {
                          .user = work,
                          .advance = advance,
                          .stack = contents.stack};
-    if (work->setting->shop->task->size[AXIS_Z] > 1) {
+    if (work->setting->executor->operation->size[AXIS_Z] > 1) {
         TRY(reader_stack(work->reader, &work->run.stack, error));
         TRY(take_pages(work, contents.pages, error));
         TRY(reader_end_stack(work->reader, error));
@@ -272,8 +273,8 @@ conv_status job_run(const job *file, const job_setting *setting, job_result *res
                     conv_error *error) {
     *result = (job_result){0};
     open_job work = {.file = file, .setting = setting, .result = result};
-    const operation *task = setting->shop->task;
-    reader_options options = {.memory = setting->shop->file_memory,
+    const operation *task = setting->executor->operation;
+    reader_options options = {.memory = setting->executor->file_memory,
                               .any_order = task->rereads || task->size[AXIS_Z] > 1,
                               .axes = setting->request->axes};
     TRY(reader_open(file->input, options, &work.reader, error));

@@ -2,7 +2,7 @@
 #ifndef CONV_CLI_APPLY_JOB_H
 #define CONV_CLI_APPLY_JOB_H
 
-#include "cli/apply/workshop.h"
+#include "cli/apply/executor.h"
 #include "cli/progress.h"
 #include "cli/usage/settings.h"
 #include "io/format.h"
@@ -14,7 +14,7 @@ typedef struct job {
 
 typedef struct job_setting {
     const settings *request;
-    workshop *shop;
+    job_executor *executor;
     progress *bar;
     bool is_only_job; /* then an option that does not suit its files is an error */
 } job_setting;

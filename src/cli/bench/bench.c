@@ -16,7 +16,7 @@ static const char *const standard_filters[] = {"sharpen", "gaussian:2", "disk:7"
 /* Unless it is asked for by name, the reference is spared more taps than this. */
 #define MOST_SERIAL_TAPS 3e8
 
-typedef struct bench {
+typedef struct bench_state {
     conv_context_options context;
     bench_case base;
     filter_chain chains[COUNT_OF(standard_filters)];
@@ -25,9 +25,9 @@ typedef struct bench {
     int filter_count, type_count;
     bench_output output;
     conv_status outcome; /* a failure that has been reported */
-} bench;
+} bench_state;
 
-static conv_status read_request(const settings *request, bench *run, conv_error *error) {
+static conv_status read_request(const settings *request, bench_state *bench, conv_error *error) {
     bool standard = request->filters.count == 0, any_type = request->type == TYPE_NOT_GIVEN;
     conv_array shape = {.size = sizeof shape,
                         .items = request->items,
@@ -35,29 +35,30 @@ static conv_status read_request(const settings *request, bench *run, conv_error 
                         .height = request->size[AXIS_Y],
                         .width = request->size[AXIS_X],
                         .channels = request->channels};
-    *run = (bench){.context = request->context,
-                   .base = {.shape = shape, .plan = request->plan, .pageable = request->pageable},
-                   .types = {any_type ? CONV_F32 : (conv_type)request->type, CONV_U8},
-                   .filter_count = standard ? COUNT_OF(standard_filters) : 1,
-                   .type_count = standard && any_type ? 2 : 1,
-                   .output.json = request->json};
+    *bench = (bench_state){
+        .context = request->context,
+        .base = {.shape = shape, .plan = request->plan, .pageable = request->pageable},
+        .types = {any_type ? CONV_F32 : (conv_type)request->type, CONV_U8},
+        .filter_count = standard ? COUNT_OF(standard_filters) : 1,
+        .type_count = standard && any_type ? 2 : 1,
+        .output.json = request->json};
     if (bench_samples(&shape) > (double)CONV_MAX_SAMPLES)
         return FAIL(error, CONV_ERROR_ARGUMENT, "that size is past the limit of 2^36 samples");
-    return check_device_choice(&run->context, error);
+    return check_device_choice(&bench->context, error);
 }
 
-static conv_status load_filters(const settings *request, bench *run, conv_error *error) {
-    for (int i = 0; i < run->filter_count; i++) {
+static conv_status load_filters(const settings *request, bench_state *bench, conv_error *error) {
+    for (int i = 0; i < bench->filter_count; i++) {
         filter_names names =
             request->filters.count ? request->filters : (filter_names){{standard_filters[i]}, 1};
-        TRY(chain_load(&names, &run->chains[i], error));
+        TRY(chain_load(&names, &bench->chains[i], error));
         for (int k = 0; k < names.count; k++) {
-            size_t used = strlen(run->names[i]);
-            snprintf(run->names[i] + used, sizeof run->names[i] - used, "%s%s", k ? " then " : "",
-                     names.names[k]);
+            size_t used = strlen(bench->names[i]);
+            snprintf(bench->names[i] + used, sizeof bench->names[i] - used, "%s%s",
+                     k ? " then " : "", names.names[k]);
         }
     }
-    if (run->chains[0].size[AXIS_Z] > 1 && request->size[AXIS_X] && run->base.shape.depth == 1)
+    if (bench->chains[0].size[AXIS_Z] > 1 && request->size[AXIS_X] && bench->base.shape.depth == 1)
         return FAIL(
             error, CONV_ERROR_ARGUMENT,
             "a 3-D filter needs a stack of pages, but --size gives a single picture; give WxHxD");
@@ -82,104 +83,107 @@ static void choose_size(const conv_device *device, bool is_cube, conv_array *sha
     shape->depth = is_cube ? shape->width : 1;
 }
 
-static bool is_too_slow(const bench *run, const conv_device *device, const bench_case *job) {
-    return !run->context.backend && strcmp(device->backend, "serial") == 0 &&
-           bench_samples(&job->shape) * (double)bench_taps(job->chain, false) > MOST_SERIAL_TAPS;
+static bool is_too_slow(const bench_state *bench, const conv_device *device,
+                        const bench_case *config) {
+    return !bench->context.backend && strcmp(device->backend, "serial") == 0 &&
+           bench_samples(&config->shape) * (double)bench_taps(config->chain, false) >
+               MOST_SERIAL_TAPS;
 }
 
-static void report_failure(bench *run, conv_status status, const conv_error *error) {
+static void report_failure(bench_state *bench, conv_status status, const conv_error *error) {
     print_error("%s", error->message);
-    if (run->outcome != CONV_ERROR_MISMATCH)
-        run->outcome = status;
+    if (bench->outcome != CONV_ERROR_MISMATCH)
+        bench->outcome = status;
 }
 
 /* Fails only where every other case would fail in the same way. */
-static conv_status run_case(bench *run, conv_context *context, const conv_device *device,
-                            const bench_case *job, conv_error *error) {
-    if (is_too_slow(run, device, job)) {
+static conv_status run_case(bench_state *bench, conv_context *context, const conv_device *device,
+                            const bench_case *config, conv_error *error) {
+    if (is_too_slow(bench, device, config)) {
         print_note("skipped %s on serial, which would be slow; -b serial runs it",
-                   job->filter_name);
+                   config->filter_name);
         return CONV_OK;
     }
     bench_result result;
-    conv_status status = bench_run(context, job, &result, error);
+    conv_status status = bench_run(context, config, &result, error);
     if (status == CONV_OK || status == CONV_ERROR_MISMATCH)
-        bench_print(&run->output, job, &result);
+        bench_print(&bench->output, config, &result);
     if (status == CONV_OK || status == CONV_ERROR_ARGUMENT)
         return status;
-    error_prefix(error, "%s in %s on %s", job->filter_name, type_name(job->shape.type),
+    error_prefix(error, "%s in %s on %s", config->filter_name, type_name(config->shape.type),
                  device->backend);
-    if (status == CONV_ERROR_UNSUPPORTED && (!run->context.backend || run->filter_count > 1))
+    if (status == CONV_ERROR_UNSUPPORTED && (!bench->context.backend || bench->filter_count > 1))
         print_note("skipped %s", error->message);
     else
-        report_failure(run, status, error);
+        report_failure(bench, status, error);
     return CONV_OK;
 }
 
-static conv_status run_device(bench *run, const conv_device *device, conv_error *error) {
-    conv_context_options options = run->context;
+static conv_status run_device(bench_state *bench, const conv_device *device, conv_error *error) {
+    conv_context_options options = bench->context;
     options.backend = device->backend;
     options.device = device->number;
     conv_context *context;
     conv_status status = conv_context_create(&options, &context, error);
     if (status != CONV_OK) {
-        report_failure(run, status, error);
+        report_failure(bench, status, error);
         return CONV_OK;
     }
-    bench_case job = run->base;
-    if (job.shape.width == 0)
-        choose_size(device, run->chains[0].size[AXIS_Z] > 1, &job.shape);
-    run->output.needs_heading = true;
-    for (int i = 0; status == CONV_OK && i < run->type_count * run->filter_count; i++) {
-        job.shape.type = run->types[i / run->filter_count];
-        job.chain = &run->chains[i % run->filter_count];
-        job.filter_name = run->names[i % run->filter_count];
+    bench_case config = bench->base;
+    if (config.shape.width == 0)
+        choose_size(device, bench->chains[0].size[AXIS_Z] > 1, &config.shape);
+    bench->output.needs_heading = true;
+    for (int i = 0; status == CONV_OK && i < bench->type_count * bench->filter_count; i++) {
+        config.shape.type = bench->types[i / bench->filter_count];
+        config.chain = &bench->chains[i % bench->filter_count];
+        config.filter_name = bench->names[i % bench->filter_count];
         /* auto may take another device for each case. */
-        run->output.needs_heading |= strcmp(device->backend, "auto") == 0;
-        status = run_case(run, context, device, &job, error);
+        bench->output.needs_heading |= strcmp(device->backend, "auto") == 0;
+        status = run_case(bench, context, device, &config, error);
     }
     conv_context_destroy(context);
     return status;
 }
 
-static conv_status run_named_backend(bench *run, conv_error *error) {
-    const char *backend = run->context.backend;
-    conv_device named = {
-        .backend = backend, .number = run->context.device, .is_gpu = strcmp(backend, "cuda") == 0};
+static conv_status run_named_backend(bench_state *bench, conv_error *error) {
+    const char *backend = bench->context.backend;
+    conv_device named = {.backend = backend,
+                         .number = bench->context.device,
+                         .is_gpu = strcmp(backend, "cuda") == 0};
     device_list list = {.count = 0};
-    if (strcmp(backend, "opencl") == 0 && run->base.shape.width == 0)
+    if (strcmp(backend, "opencl") == 0 && bench->base.shape.width == 0)
         device_list_fill(&list);
     for (const conv_device *device = list.devices; device < list.devices + list.count; device++)
         if (strcmp(device->backend, backend) == 0 &&
             (named.number < 0 ? device->is_default : device->number == named.number))
             named.is_gpu = device->is_gpu;
-    return run_device(run, &named, error);
+    return run_device(bench, &named, error);
 }
 
-static conv_status run_every_device(bench *run, conv_error *error) {
+static conv_status run_every_device(bench_state *bench, conv_error *error) {
     device_list list;
     device_list_fill(&list);
     for (int i = 0; i < list.count; i++)
         if (list.devices[i].number >= 0)
-            TRY(run_device(run, &list.devices[i], error));
+            TRY(run_device(bench, &list.devices[i], error));
     return CONV_OK;
 }
 
-static conv_status run_all(const settings *request, bench *run, conv_error *error) {
-    TRY(load_filters(request, run, error));
-    TRY(run->context.backend ? run_named_backend(run, error) : run_every_device(run, error));
-    if (run->outcome == CONV_OK && run->output.rows == 0)
+static conv_status run_all(const settings *request, bench_state *bench, conv_error *error) {
+    TRY(load_filters(request, bench, error));
+    TRY(bench->context.backend ? run_named_backend(bench, error) : run_every_device(bench, error));
+    if (bench->outcome == CONV_OK && bench->output.rows == 0)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "every case was skipped; try --algorithm auto");
     error->message[0] = '\0';
-    return run->outcome;
+    return bench->outcome;
 }
 
 conv_status command_bench(const settings *request, conv_error *error) {
-    bench run;
-    TRY(read_request(request, &run, error));
-    conv_status status = run_all(request, &run, error);
-    bench_print_end(&run.output);
-    for (int i = 0; i < run.filter_count; i++)
-        chain_release(&run.chains[i]);
+    bench_state bench;
+    TRY(read_request(request, &bench, error));
+    conv_status status = run_all(request, &bench, error);
+    bench_print_end(&bench.output);
+    for (int i = 0; i < bench.filter_count; i++)
+        chain_release(&bench.chains[i]);
     return status;
 }

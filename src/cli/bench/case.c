@@ -39,35 +39,35 @@ static void fill_random(const conv_array *image) {
         bytes[done] = (char)next_random(&state);
 }
 
-static conv_status allocate(conv_context *context, const bench_case *job, conv_array *image,
+static conv_status allocate(conv_context *context, const bench_case *config, conv_array *image,
                             conv_error *error) {
-    if (!job->pageable)
+    if (!config->pageable)
         return conv_alloc(context, bytes_of(image), &image->data, error);
     image->data = aligned_alloc(ALIGNMENT, (size_t)round_up((int64_t)bytes_of(image), ALIGNMENT));
     return image->data ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
-static void release(conv_context *context, const bench_case *job, const conv_array *image) {
-    if (job->pageable)
+static void release(conv_context *context, const bench_case *config, const conv_array *image) {
+    if (config->pageable)
         free(image->data);
     else
         conv_free(context, image->data);
 }
 
-static conv_status measure(conv_context *context, const bench_case *job, conv_plan *plan,
+static conv_status measure(conv_context *context, const bench_case *config, conv_plan *plan,
                            bench_result *result, conv_error *error) {
-    conv_array in = job->shape, out = job->shape;
-    conv_status status = allocate(context, job, &in, error);
+    conv_array in = config->shape, out = config->shape;
+    conv_status status = allocate(context, config, &in, error);
     if (status == CONV_OK)
-        status = allocate(context, job, &out, error);
+        status = allocate(context, config, &out, error);
     if (status == CONV_OK) {
         fill_random(&in);
         /* Neither black nor white, so that a pixel that is never written does not verify. */
         memset(out.data, 0x55, bytes_of(&out));
         status = conv_measure_array(plan, &in, &out, &result->timings, &result->report, error);
     }
-    release(context, job, &in);
-    release(context, job, &out);
+    release(context, config, &in);
+    release(context, config, &out);
     return status;
 }
 
@@ -126,13 +126,13 @@ static double rate(double amount, double ms) {
     return ms > 0 ? amount / ms / 1e6 : 0;
 }
 
-static void compare_with_limits(const bench_case *job, bench_result *result) {
+static void compare_with_limits(const bench_case *config, bench_result *result) {
     const conv_timings *time = &result->timings;
     bool separable = strcmp(result->report.algorithm, "separable") == 0;
     bool direct = strcmp(result->report.algorithm, "direct") == 0;
-    double samples = bench_samples(&job->shape);
-    double bytes = 2 * samples * type_size(job->shape.type);
-    double operations = 2 * samples * (double)bench_taps(job->chain, separable);
+    double samples = bench_samples(&config->shape);
+    double bytes = 2 * samples * type_size(config->shape.type);
+    double operations = 2 * samples * (double)bench_taps(config->chain, separable);
     result->gbps = rate(bytes, time->kernel_ms);
     result->copy_gbps = rate(bytes, time->copy_ms);
     result->gflops = rate(operations, time->kernel_ms);
@@ -149,19 +149,19 @@ static void compare_with_limits(const bench_case *job, bench_result *result) {
     }
 }
 
-conv_status bench_run(conv_context *context, const bench_case *job, bench_result *result,
+conv_status bench_run(conv_context *context, const bench_case *config, bench_result *result,
                       conv_error *error) {
     *result = (bench_result){0};
-    conv_plan_options options = job->plan;
+    conv_plan_options options = config->plan;
     options.verify = CONV_VERIFY_SAMPLE;
     options.expected_runs = INT32_MAX;
     conv_plan *plan;
-    TRY(conv_plan_create_chain(context, job->chain->filters, job->chain->count, &options, &plan,
-                               error));
-    conv_status status = measure(context, job, plan, result, error);
+    TRY(conv_plan_create_chain(context, config->chain->filters, config->chain->count, &options,
+                               &plan, error));
+    conv_status status = measure(context, config, plan, result, error);
     conv_plan_destroy(plan);
     result->verified = status == CONV_OK;
     if (status == CONV_OK || status == CONV_ERROR_MISMATCH)
-        compare_with_limits(job, result);
+        compare_with_limits(config, result);
     return status;
 }

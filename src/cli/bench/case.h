@@ -35,7 +35,7 @@ static inline double bench_samples(const conv_array *shape) {
 int64_t bench_taps(const filter_chain *chain, bool separable);
 
 /* The result is also complete after CONV_ERROR_MISMATCH. */
-conv_status bench_run(conv_context *context, const bench_case *job, bench_result *result,
+conv_status bench_run(conv_context *context, const bench_case *config, bench_result *result,
                       conv_error *error);
 
 #endif

@@ -11,7 +11,7 @@ typedef struct bench_output {
     bool needs_footnote;
 } bench_output;
 
-void bench_print(bench_output *output, const bench_case *job, const bench_result *result);
+void bench_print(bench_output *output, const bench_case *config, const bench_result *result);
 void bench_print_end(const bench_output *output);
 
 #endif

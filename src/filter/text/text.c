@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "filter/filter.h"
-#include "filter/text/doubt.h"
+#include "filter/text/ambiguity.h"
 
 enum { LONGEST_QUOTE = 40 };
 
@@ -144,7 +144,7 @@ static bool may_number_columns(const reader *in) {
     return counts;
 }
 
-static conv_status check_doubts(const reader *in, scanner rows) {
+static conv_status refuse_ambiguity(const reader *in, scanner rows) {
     const char *where;
     if ((where = find_thousands_mark(rows)))
         return FAIL_AT(in, where,
@@ -208,7 +208,7 @@ static conv_status read_weights(reader *in, span *label) {
                        *in->text ? "there are no weights" : "the filter is empty");
     if (!has_header(in))
         TRY(check_shape(in));
-    return check_doubts(in, rows);
+    return refuse_ambiguity(in, rows);
 }
 
 static conv_status read_filter(reader blank, conv_filter **filter) {

@@ -1,4 +1,4 @@
-#include "filter/text/doubt.h"
+#include "filter/text/ambiguity.h"
 
 #define DIGITS "0123456789"
 

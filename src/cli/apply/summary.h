@@ -1,6 +1,6 @@
 /* What a batch's jobs came to. A note that many files share is printed once. */
-#ifndef CONV_CLI_APPLY_TALLY_H
-#define CONV_CLI_APPLY_TALLY_H
+#ifndef CONV_CLI_APPLY_SUMMARY_H
+#define CONV_CLI_APPLY_SUMMARY_H
 
 #include "cli/apply/job.h"
 
@@ -10,7 +10,7 @@ typedef struct shared_note {
     char text[256];
 } shared_note;
 
-typedef struct tally {
+typedef struct batch_summary {
     int done, failed, misused, mismatched; /* the last two are among the failed */
     shared_note notes[NOTE_KINDS];
     int much_clamped;
@@ -18,13 +18,13 @@ typedef struct tally {
     const job *most_clamped_job;
     conv_type clamped_from, clamped_to;
     double largest_error;
-} tally;
+} batch_summary;
 
-void tally_success(tally *total, const job *file, const job_result *result);
-void tally_failure(tally *total, conv_status status);
+void summary_success(batch_summary *summary, const job *file, const job_result *result);
+void summary_failure(batch_summary *summary, conv_status status);
 
 /* Prints the notes, and gives the batch's status. */
-conv_status tally_conclude(const tally *total, const settings *request, const operation *task,
-                           conv_error *error);
+conv_status summary_conclude(const batch_summary *summary, const settings *request,
+                             const operation *op, conv_error *error);
 
 #endif

@@ -6,18 +6,18 @@
 #include "filter/makers.h"
 #include "filter/terms.h"
 
-/* One term. A sigma of 0 leaves its axis alone, so a bell of zeros is the identity. */
-typedef struct bell {
+/* One term. A sigma of 0 leaves its axis alone, so one with no sigma is the identity. */
+typedef struct gaussian_term {
     double gain;
     double sigma[FILTER_AXES];
     int order[FILTER_AXES]; /* of the derivative, up to 2 */
-} bell;
+} gaussian_term;
 
-static bell bell_of(double gain, const double *sigmas, int count) {
-    bell shape = {.gain = gain};
+static gaussian_term term_of(double gain, const double *sigmas, int count) {
+    gaussian_term gaussian = {.gain = gain};
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        shape.sigma[axis] = along_axis(sigmas, count, axis, 0);
-    return shape;
+        gaussian.sigma[axis] = along_axis(sigmas, count, axis, 0);
+    return gaussian;
 }
 
 static double radius_of(double sigma) {
@@ -41,23 +41,23 @@ static void draw_line(double sigma, int order, double *centre) {
     }
 }
 
-static conv_status draw_bells(const bell *bells, int count, conv_filter **filter,
+static conv_status draw_terms(const gaussian_term *terms, int count, conv_filter **filter,
                               conv_error *error) {
     int size[FILTER_AXES] = {1, 1, 1};
     for (int t = 0; t < count; t++)
         for (int axis = 0; axis < FILTER_AXES; axis++) {
-            if (bells[t].sigma[axis] < 0)
+            if (terms[t].sigma[axis] < 0)
                 return FAIL(error, CONV_ERROR_ARGUMENT, "SIGMA must not be negative");
-            double side = 2 * radius_of(bells[t].sigma[axis]) + 1;
+            double side = 2 * radius_of(terms[t].sigma[axis]) + 1;
             TRY(check_side(side, error));
             size[axis] = (int)max64(size[axis], (int64_t)side);
         }
     TRY(filter_allocate_terms(size, count, filter, error));
     for (int t = 0; t < count; t++) {
         term *part = &(*filter)->terms[t];
-        part->gain = bells[t].gain;
+        part->gain = terms[t].gain;
         for (int axis = 0; axis < FILTER_AXES; axis++)
-            draw_line(bells[t].sigma[axis], bells[t].order[axis],
+            draw_line(terms[t].sigma[axis], terms[t].order[axis],
                       part->lines[axis] + size[axis] / 2);
     }
     return CONV_OK;
@@ -71,58 +71,58 @@ static conv_status finish(conv_filter **filter, conv_error *error) {
     return CONV_OK;
 }
 
-static conv_status make_blurs(const bell *bells, int count, conv_filter **filter,
+static conv_status make_blurs(const gaussian_term *terms, int count, conv_filter **filter,
                               conv_error *error) {
-    TRY(draw_bells(bells, count, filter, error));
+    TRY(draw_terms(terms, count, filter, error));
     (*filter)->terms_are_blurs = true;
     return finish(filter, error);
 }
 
 conv_status make_gaussian(const double *values, int count, conv_filter **filter,
                           conv_error *error) {
-    return make_blurs((bell[]){bell_of(1, values, count)}, 1, filter, error);
+    return make_blurs((gaussian_term[]){term_of(1, values, count)}, 1, filter, error);
 }
 
 conv_status make_unsharp(const double *values, int count, conv_filter **filter, conv_error *error) {
     double amount = values[count - 1];
-    return make_blurs((bell[]){{.gain = 1 + amount}, bell_of(-amount, values, count - 1)}, 2,
-                      filter, error);
+    return make_blurs((gaussian_term[]){{.gain = 1 + amount}, term_of(-amount, values, count - 1)},
+                      2, filter, error);
 }
 
 conv_status make_highpass(const double *values, int count, conv_filter **filter,
                           conv_error *error) {
-    return make_blurs((bell[]){{.gain = 1}, bell_of(-1, values, count)}, 2, filter, error);
+    return make_blurs((gaussian_term[]){{.gain = 1}, term_of(-1, values, count)}, 2, filter, error);
 }
 
 conv_status make_dog(const double *values, int count, conv_filter **filter, conv_error *error) {
     int each = count / 2;
-    return make_blurs((bell[]){bell_of(1, values, each), bell_of(-1, values + each, each)}, 2,
-                      filter, error);
+    return make_blurs((gaussian_term[]){term_of(1, values, each), term_of(-1, values + each, each)},
+                      2, filter, error);
 }
 
 /* One term for each axis that has a sigma, with a derivative along that axis. */
-static conv_status make_derivatives(bell shape, int order, conv_filter **filter,
+static conv_status make_derivatives(gaussian_term gaussian, int order, conv_filter **filter,
                                     conv_error *error) {
-    bell bells[FILTER_AXES];
+    gaussian_term terms[FILTER_AXES];
     int count = 0;
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        if (shape.sigma[axis] != 0) {
-            bells[count] = shape;
-            bells[count++].order[axis] = order;
+        if (gaussian.sigma[axis] != 0) {
+            terms[count] = gaussian;
+            terms[count++].order[axis] = order;
         }
     TRY(check_positive(count, "SIGMA", error));
-    TRY(draw_bells(bells, count, filter, error));
+    TRY(draw_terms(terms, count, filter, error));
     (*filter)->magnitude = order == 1;
     return finish(filter, error);
 }
 
 conv_status make_log(const double *values, int count, conv_filter **filter, conv_error *error) {
-    return make_derivatives(bell_of(1, values, count), 2, filter, error);
+    return make_derivatives(term_of(1, values, count), 2, filter, error);
 }
 
 conv_status make_gradient(const double *values, int count, conv_filter **filter,
                           conv_error *error) {
-    return make_derivatives(bell_of(1, values, count), 1, filter, error);
+    return make_derivatives(term_of(1, values, count), 1, filter, error);
 }
 
 /* A sine or cosine that should be 0 comes out as a rounding error of its angle. */
@@ -136,8 +136,8 @@ conv_status make_gabor(const double *values, int count, conv_filter **filter, co
     TRY(check_positive(sigma, "SIGMA", error));
     TRY(check_positive(wavelength, "WAVELENGTH", error));
     double gain = 1 / (2 * M_PI * sigma * sigma);
-    TRY(draw_bells((bell[]){bell_of(gain, values, 1), bell_of(-gain, values, 1)}, 2, filter,
-                   error));
+    TRY(draw_terms((gaussian_term[]){term_of(gain, values, 1), term_of(-gain, values, 1)}, 2,
+                   filter, error));
     const double directions[] = {unless_negligible(cos(angle)), -unless_negligible(sin(angle))};
     const double phases[] = {count > 3 ? fmod(values[3], 360) * M_PI / 180 : 0, 0};
     term *terms = (*filter)->terms;

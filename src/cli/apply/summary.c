@@ -1,0 +1,84 @@
+#include "cli/apply/summary.h"
+
+#include "cli/messages.h"
+#include "io/reader.h"
+
+#define NOTABLE_CLAMPED_SHARE 0.01
+
+void summary_success(batch_summary *summary, const job *file, const job_result *result) {
+    summary->done++;
+    summary->largest_error = fmax(summary->largest_error, result->report.largest_error);
+    for (int kind = 0; kind < NOTE_KINDS; kind++) {
+        shared_note *note = &summary->notes[kind];
+        if (*result->notes[kind] && (note->files++ == 0 || file < note->first)) {
+            note->first = file;
+            snprintf(note->text, sizeof note->text, "%s", result->notes[kind]);
+        }
+    }
+    double clamped = (double)result->report.clamped / (double)result->colour_samples;
+    summary->much_clamped += clamped > NOTABLE_CLAMPED_SHARE;
+    if (clamped > summary->most_clamped) {
+        summary->most_clamped = clamped;
+        summary->most_clamped_job = file;
+        summary->clamped_from = result->shape.type;
+        summary->clamped_to = result->out_type;
+    }
+}
+
+void summary_failure(batch_summary *summary, conv_status status) {
+    summary->failed++;
+    summary->misused += status == CONV_ERROR_ARGUMENT || status == CONV_ERROR_UNSUPPORTED;
+    summary->mismatched += status == CONV_ERROR_MISMATCH;
+}
+
+static void print_shared(const shared_note *note) {
+    char others[64] = "";
+    if (note->files > 1)
+        snprintf(others, sizeof others, " and %d more file%s", note->files - 1,
+                 plural(note->files - 1));
+    print_note("%s%s: %s", reader_name(note->first->input), others, note->text);
+}
+
+static const char *advise(const batch_summary *summary, const settings *request,
+                          const operation *op) {
+    const type_facts *from = facts_of(summary->clamped_from), *to = facts_of(summary->clamped_to);
+    bool narrows = from->highest > to->highest || from->lowest < to->lowest;
+    if (narrows && request->plan.scale == 1 && summary->clamped_from == CONV_U16 &&
+        summary->clamped_to == CONV_U8)
+        return "--scale 1/257 fits 16 bits into 8";
+    if (op->clamping_advice)
+        return op->clamping_advice;
+    return narrows ? "--type does not rescale, but --scale and --bias do" : NULL;
+}
+
+static void note_clamping(const batch_summary *summary, const char *advice) {
+    char others[64] = "";
+    if (summary->much_clamped > 1)
+        snprintf(others, sizeof others, ", and over 1%% in %d more file%s",
+                 summary->much_clamped - 1, plural(summary->much_clamped - 1));
+    print_note("%s: %.1f%% of the pixels were clamped to the output's range%s; %s%s--type f32 "
+               "keeps every value",
+               reader_name(summary->most_clamped_job->input), 100 * summary->most_clamped, others,
+               advice ? advice : "", advice ? ", and " : "");
+}
+
+conv_status summary_conclude(const batch_summary *summary, const settings *request,
+                             const operation *op, conv_error *error) {
+    for (int kind = 0; kind < NOTE_KINDS; kind++)
+        if (summary->notes[kind].files > 0)
+            print_shared(&summary->notes[kind]);
+    if (summary->much_clamped > 0)
+        note_clamping(summary, advise(summary, request, op));
+    if (request->verify && summary->done > 0 && !summary->mismatched)
+        print_note("verified: the largest error is %g", summary->largest_error);
+    error->message[0] = '\0';
+    if (summary->failed == 0)
+        return CONV_OK;
+    int files = summary->failed + summary->done;
+    if (files > 1)
+        error_format(error, "%d of %d files failed; %d written", summary->failed, files,
+                     summary->done);
+    return summary->mismatched         ? CONV_ERROR_MISMATCH
+           : summary->misused == files ? CONV_ERROR_ARGUMENT
+                                       : CONV_ERROR_DATA;
+}

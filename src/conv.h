@@ -27,6 +27,8 @@ extern "C" {
 #define CONV_MAX_WEIGHTS (INT64_C(1) << 26) /* of a filter that is not given by its terms */
 #define CONV_MAX_TERMS 4
 #define CONV_MAX_CHAIN 16
+#define CONV_MAX_REGIONS 4096
+#define CONV_MAX_RANK 64
 #define CONV_MAX_IMAGE_SIDE (INT64_C(1) << 24)
 #define CONV_MAX_SAMPLES (INT64_C(1) << 36)
 
@@ -234,6 +236,24 @@ typedef enum conv_verify {
     CONV_VERIFY_ALL
 } conv_verify;
 
+typedef struct conv_progress {
+    double done;   /* the share of the call, from 0 to 1 */
+    int iteration; /* of a deconvolution, that has just ended in a volume or tile; otherwise 0 */
+    double fit;    /* then, if it was asked for: the mean I-divergence of its blur from the image */
+} conv_progress;
+
+/* Called on the caller's thread, about 20 times a second and after each iteration of a
+ * deconvolution; so never in a short run, nor on a stream. Any status but CONV_OK ends the call. */
+typedef conv_status conv_progress_fn(void *user, const conv_progress *progress, conv_error *error);
+
+/* Receives a line of text for people. */
+typedef void conv_log_fn(void *user, const char *line);
+
+/* A rectangle of each page. It may overhang the image, but must meet it. */
+typedef struct conv_region {
+    int64_t x, y, width, height;
+} conv_region;
+
 /* Start from conv_plan_defaults(). `size` lets later versions add fields. */
 typedef struct conv_plan_options {
     size_t size;
@@ -255,6 +275,11 @@ typedef struct conv_plan_options {
     conv_missing missing;
     bool linear; /* decode sRGB, filter, encode; for u8 and u16 input */
     char unused[3];
+    const conv_region *regions; /* further regions, which the plan copies; they may overlap */
+    int64_t region_count;
+    conv_progress_fn *progress; /* or NULL */
+    conv_log_fn *log; /* or NULL; is shown the graph after each pass, for each new shape */
+    void *user;       /* for those two */
 } conv_plan_options;
 
 static inline conv_plan_options conv_plan_defaults(void) {
@@ -285,6 +310,10 @@ CONV_API conv_status conv_plan_create_chain(conv_context *context,
  * x, y and z of the input that the output's first sample lies over. */
 CONV_API conv_status conv_plan_output(const conv_plan *plan, conv_array *shape, int64_t origin[3],
                                       conv_error *error);
+
+/* How far the inputs of one output lie before and after that place, along x, y and z. */
+CONV_API conv_status conv_plan_reach(const conv_plan *plan, int64_t before[3], int64_t after[3],
+                                     conv_error *error);
 
 CONV_API void conv_plan_destroy(conv_plan *plan);
 
@@ -320,6 +349,35 @@ CONV_API conv_status conv_run_array_on_stream(conv_plan *plan, const conv_array 
                                               const conv_array *out, void *stream,
                                               conv_error *error);
 
+/* One side of a conv_layout. */
+typedef struct conv_samples {
+    conv_type type;
+    bool has_nodata; /* as in a conv_array */
+    double nodata;
+    const int64_t *shape;   /* each at least 1, and of any length */
+    const int64_t *strides; /* bytes, of either sign; an input's may be 0 */
+} conv_samples;
+
+/* How an input and an output with any number of axes lie in memory, and which axes are filtered. */
+typedef struct conv_layout {
+    size_t size; /* sizeof(conv_layout) */
+    conv_samples in, out;
+    /* NULL, or for each axis the members of a bank from one place along it to the next. */
+    const int64_t *bank_strides;
+    int rank;
+    int axes[3];      /* that are the filter's x, y and z; -1 for one that the arrays lack */
+    int channel_axis; /* that ends in alpha or a mask; not used without one */
+    conv_alpha alpha;
+    conv_memory memory;
+} conv_layout;
+
+/* The same two for such arrays, given their first samples. They must not overlap. */
+CONV_API conv_status conv_run_nd(conv_plan *plan, const conv_layout *layout, const void *in,
+                                 void *out, conv_report *report, conv_error *error);
+CONV_API conv_status conv_run_nd_on_stream(conv_plan *plan, const conv_layout *layout,
+                                           const void *in, void *out, void *stream,
+                                           conv_error *error);
+
 /* Reads or writes `rows->height` rows, the first of which is image row `y`. `error` is never NULL.
  * Any status but CONV_OK ends the run. */
 typedef conv_status conv_rows_fn(void *user, int64_t y, const conv_image *rows, conv_error *error);
@@ -346,15 +404,6 @@ CONV_API conv_status conv_run_pages(conv_plan *plan, const conv_array *in, const
 /* ---- Deconvolving ---- */
 
 typedef enum conv_method { CONV_METHOD_ACCELERATED, CONV_METHOD_PLAIN } conv_method;
-
-typedef struct conv_progress {
-    double done;   /* the share of the call, from 0 to 1 */
-    int iteration; /* that has just ended, counted from 1 in each volume or tile; otherwise 0 */
-    double fit;    /* then, if it was asked for: the mean I-divergence of its blur from the image */
-} conv_progress;
-
-/* Called often, on the caller's thread. Any status but CONV_OK ends the call. */
-typedef conv_status conv_progress_fn(void *user, const conv_progress *progress, conv_error *error);
 
 /* Start from conv_deconvolve_options_init(). The members that a plan has mean the same here. */
 typedef struct conv_deconvolve_options {

@@ -1,9 +1,26 @@
 #include "io/codec.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
 #include "core/image.h"
+
+void omissions_add(omissions *list, const char *format, ...) {
+    static const char more[] = "...";
+    char item[sizeof list->text - sizeof more - 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(item, sizeof item, format, arguments);
+    va_end(arguments);
+    if (strstr(list->text, item) || strstr(list->text, more))
+        return;
+    size_t length = strlen(list->text);
+    bool fits = length + strlen(item) + (length ? 2 : 0) < sizeof item;
+    snprintf(list->text + length, sizeof list->text - length, "%s%s", length ? ", " : "",
+             fits ? item : more);
+}
 
 conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int64_t channels,
                               conv_type type, conv_error *error) {

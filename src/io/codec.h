@@ -31,6 +31,30 @@ typedef struct image_contents {
     stack_layout stack; /* a decoder may leave it 0: then all pages are z */
 } image_contents;
 
+typedef enum image_role {
+    ROLE_MEASUREMENT,
+    ROLE_DEVIATION, /* of a measurement's noise, like the next two */
+    ROLE_VARIANCE,
+    ROLE_INVERSE_VARIANCE,
+    ROLE_FLAGS /* codes, which no arithmetic suits */
+} image_role;
+
+/* One of several images in a file, each of which has its own size, type and pages. */
+typedef struct image_entry {
+    char name[80]; /* such as "SCI,2"; or empty */
+    int number;    /* by the format's own count */
+    image_role role;
+    int subject; /* the index of the measurement that it describes; a measurement's own */
+} image_entry;
+
+/* Names, for a note, what a file holds and its output will not. All zeros is an empty list. */
+typedef struct omissions {
+    char text[160]; /* such as "a label image, a video" */
+} omissions;
+
+/* Adds a noun phrase, unless it is there. What does not fit becomes "...". */
+__attribute__((format(printf, 2, 3))) void omissions_add(omissions *list, const char *format, ...);
+
 /* Not COMPRESSION_, which libtiff has taken. */
 typedef enum compression_effort {
     EFFORT_DEFAULT,
@@ -46,12 +70,18 @@ typedef struct decoder {
     const char *axes; /* such as "ZYX", for an array that does not name its own; or NULL */
     bool is_gray;     /* such an array's last axis is not channels, however short */
     bool may_restart; /* the source will be read again */
+    const char *path; /* of a regular file, which may have others beside it; otherwise NULL */
     void *state;      /* the codec's own, zeroed at first */
     /* The codec fills in the rest: */
     image_page page;         /* as stored */
     orientation orientation; /* unless the page's EXIF data says it */
     bool random_access;      /* read() takes any y; otherwise rows are asked for in order */
     image_contents contents; /* only if there can be several pages */
+    /* What is neither among the pages nor carried as a block, set by the time the last row is read.
+     * Previews, overviews and statistics are not worth naming. */
+    omissions left_out;
+    const image_entry *images; /* only with seek_image(); the codec owns them */
+    int image_count;
     /* Where another frame could start, set by the time the last row is read; or 0 if none can. The
      * reader skips white space there, looks for a signature, and opens a new decoder. */
     int64_t end;
@@ -64,14 +94,17 @@ typedef struct decoder_methods {
     /* Optional. Turns to any page, whose rows need random access. `page` stays as it was, but for
      * what the codec changes or releases. */
     conv_status (*seek_page)(decoder *in, int64_t page, conv_error *error);
+    /* Optional. Turns to the first page of any image, and fills in `page` and `contents` anew. */
+    conv_status (*seek_image)(decoder *in, int image, conv_error *error);
     /* Along with the last row, checks whatever must follow it. */
     conv_status (*read)(decoder *in, int64_t y, const conv_image *rows, conv_error *error);
     void (*close)(decoder *in); /* optional; also called when open() fails */
 } decoder_methods;
 
 typedef struct encoder {
-    sink *sink;  /* whose position 0 is the start of this frame */
-    int quality; /* 1 to 100 */
+    sink *sink;       /* whose position 0 is the start of this frame */
+    const char *path; /* as it was given; NULL for a stream */
+    int quality;      /* 1 to 100 */
     bool quality_was_given;
     compression_effort effort;
     int64_t memory, held;    /* as in a decoder */
@@ -85,6 +118,9 @@ typedef struct encoder {
 typedef struct encoder_methods {
     size_t state_size;
     unsigned keeps; /* the KINDs of block that it is given */
+    /* Optional. Whether the format's own readers would apply this page's calibration to samples of
+     * its type. Only then is a page given with one, which must replace any in its other blocks. */
+    bool (*declares_calibration)(const image_page *page);
     /* The metadata stays valid until the next page begins, or finish() returns. */
     conv_status (*begin_page)(encoder *out, const image_metadata *metadata, conv_error *error);
     /* Rows come in order, and the last one ends the page. */

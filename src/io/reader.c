@@ -59,8 +59,9 @@ static conv_status start_decoder(image_reader *reader, conv_error *error) {
     if (!reader->decoder.state)
         return OUT_OF_MEMORY(error);
     decoder *in = &reader->decoder;
-    *in = (decoder){in->source,  in->memory,      in->held,          in->axes,
-                    in->is_gray, in->may_restart, .state = in->state};
+    *in = (decoder){in->source, in->memory,  in->held,
+                    in->axes,   in->is_gray, in->may_restart,
+                    in->path,   in->state,   .left_out = in->left_out};
     reader->decoded_page = reader->next_row = 0;
     source_seek(in->source, 0);
     TRY(methods->open(in, error));
@@ -257,6 +258,30 @@ static conv_status advance(image_reader *reader, bool *found, conv_error *error)
 
 conv_status reader_next_page(image_reader *reader, bool *found, conv_error *error) {
     return named(reader, advance(reader, found, error), error);
+}
+
+int reader_images(const image_reader *reader, const image_entry **images) {
+    static const image_entry only = {.role = ROLE_MEASUREMENT};
+    const decoder *in = &reader->decoder;
+    *images = in->image_count ? in->images : &only;
+    return in->image_count ? in->image_count : 1;
+}
+
+conv_status reader_seek_image(image_reader *reader, int image, conv_error *error) {
+    decoder *in = &reader->decoder;
+    if (!in->image_count)
+        return CONV_OK;
+    reader->decoded_page = 0;
+    spool_destroy(reader->spool);
+    reader->spool = NULL;
+    metadata_release(&in->page.metadata);
+    TRY(named(reader, reader->format->decoder->seek_image(in, image, error), error));
+    enter_page(reader);
+    return named(reader, adopt_page(reader, error), error);
+}
+
+const omissions *reader_left_out(const image_reader *reader) {
+    return &reader->decoder.left_out;
 }
 
 int64_t reader_page_in_frame(const image_reader *reader) {

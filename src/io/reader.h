@@ -40,6 +40,15 @@ image_page *reader_page(image_reader *reader);
  * waits until the frame starts or the pipe ends. */
 conv_status reader_next_page(image_reader *reader, bool *found, conv_error *error);
 
+/* The file's images, of which most formats have one. All else here is about the current one. */
+int reader_images(const image_reader *reader, const image_entry **images);
+
+/* Turns to an image's first page. Where there is only one, call it before anything is read. */
+conv_status reader_seek_image(image_reader *reader, int image, conv_error *error);
+
+/* What the file holds and no page shows. More may be found as it is read. */
+const omissions *reader_left_out(const image_reader *reader);
+
 /* The current page's place in its own frame. */
 int64_t reader_page_in_frame(const image_reader *reader);
 

@@ -27,6 +27,13 @@ const char *writer_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard output" : path;
 }
 
+bool writer_declares_calibration(const image_format *format, const char *path,
+                                 const image_page *page) {
+    (void)path;
+    const encoder_methods *methods = format->encoder;
+    return methods && methods->declares_calibration && methods->declares_calibration(page);
+}
+
 static conv_status named(const image_writer *writer, conv_status status, conv_error *error) {
     if (status != CONV_OK)
         error_prefix(error, "%s", writer->name);
@@ -97,8 +104,8 @@ static conv_status choose_metadata(image_writer *writer, const image_page *page,
                                    conv_error *error) {
     const unsigned of_every_page = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) |
                                    KIND(BLOCK_PNG_SRGB) | KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) |
-                                   KIND(BLOCK_GEOREFERENCE);
-    unsigned kept = writer->format->encoder->keeps;
+                                   KIND(BLOCK_GEOREFERENCE) | KIND(BLOCK_CALIBRATION);
+    unsigned kept = writer->format->encoder->keeps | KIND(BLOCK_CALIBRATION);
     if (writer->encoder.shape.channels != page->shape.channels) /* it describes gray, not colour */
         kept &= ~KIND(BLOCK_ICC_PROFILE);
     writer->encoder.dropped |= kinds_of_note(&page->metadata, kept) & ~kept;

@@ -25,6 +25,11 @@ conv_status writer_open(const char *path, writer_options options, image_writer *
 /* What messages call the output at `path`. */
 const char *writer_name(const char *path);
 
+/* Whether the output's own readers would apply this page's calibration. No other may be begun with
+ * one. */
+bool writer_declares_calibration(const image_format *format, const char *path,
+                                 const image_page *page);
+
 /* Refuses a page that the format could hold only with a loss: its type, channels, mask or nodata.
  * Where the format has no pages, a further one is a frame, which a stream gets as soon as it ends.
  * One image_page may stand for all pages of a stack: what describes more than the pixels is written

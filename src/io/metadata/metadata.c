@@ -58,6 +58,37 @@ array_axes *metadata_axes(const image_metadata *metadata) {
     return (array_axes *)metadata_bytes(metadata, BLOCK_ARRAY_SHAPE)->data;
 }
 
+static bool same_calibration(calibration a, calibration b) {
+    return a.scale == b.scale && a.offset == b.offset;
+}
+
+conv_status metadata_calibrate(image_metadata *metadata, const calibration *channels, int count,
+                               conv_error *error) {
+    bool are_alike = true;
+    for (int c = 0; c < count; c++) {
+        if (!isfinite(channels[c].scale) || !isfinite(channels[c].offset) || channels[c].scale == 0)
+            return FAIL(error, CONV_ERROR_DATA,
+                        "a scale of %g and an offset of %g give its samples no meaning",
+                        channels[c].scale, channels[c].offset);
+        are_alike &= same_calibration(channels[c], channels[0]);
+    }
+    metadata_remove(metadata, KIND(BLOCK_CALIBRATION));
+    if (count == 0 || (are_alike && same_calibration(channels[0], UNCALIBRATED)))
+        return CONV_OK;
+    return metadata_add(metadata, (metadata_block){.kind = BLOCK_CALIBRATION}, channels,
+                        (are_alike ? 1 : count) * (int64_t)sizeof *channels, error);
+}
+
+int metadata_calibration_count(const image_metadata *metadata) {
+    return (int)(metadata_bytes(metadata, BLOCK_CALIBRATION)->size / sizeof(calibration));
+}
+
+calibration metadata_calibration(const image_metadata *metadata, int channel) {
+    const calibration *channels = (calibration *)metadata_bytes(metadata, BLOCK_CALIBRATION)->data;
+    int count = metadata_calibration_count(metadata);
+    return count == 1 ? channels[0] : channel < count ? channels[channel] : UNCALIBRATED;
+}
+
 unsigned metadata_kinds(const image_metadata *metadata) {
     unsigned kinds = 0;
     for (int i = 0; i < metadata->block_count; i++)

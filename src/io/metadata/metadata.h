@@ -27,6 +27,8 @@ typedef enum block_kind {
     BLOCK_LUT,          /* how TIFF displays the intensities of a stack */
     BLOCK_GEOREFERENCE, /* GeoTIFF's fields */
     BLOCK_GDAL,
+    BLOCK_MAP_LAYOUT,  /* a map's tiles, compression and overviews */
+    BLOCK_CALIBRATION, /* a calibration for each channel, or one for all */
     BLOCK_ARRAY_SHAPE, /* an array_axes */
     BLOCK_FITS_HEADER, /* cards of 80 characters; the type is the number of the Z axis */
     BLOCK_FITS_OTHER,  /* the units before and after the image */
@@ -63,6 +65,13 @@ typedef enum colour_model {
     CMYK,        /* 0 is no ink */
 } colour_model;
 
+/* A stored sample stands for the value sample * scale + offset. */
+typedef struct calibration {
+    double scale, offset;
+} calibration;
+
+#define UNCALIBRATED ((calibration){1, 0})
+
 typedef struct image_metadata {
     metadata_block *blocks;
     int block_count;
@@ -74,6 +83,9 @@ typedef struct image_metadata {
     int white_level;               /* a PNM's maxval */
     bool is_compressed, is_planar; /* of a TIFF page */
     bool is_lossy;                 /* as a JPEG is */
+    int quality;                   /* then its own, from 1 to 100; or 0 if that is unknown */
+    int subsampling[2];            /* and the pixels to a chroma sample along x and y; or 0 */
+    bool had_class_codes;          /* the file holds a palette's indices, the page their colours */
 } image_metadata;
 
 typedef struct image_page {
@@ -103,6 +115,17 @@ const blob *metadata_bytes(const image_metadata *metadata, block_kind kind);
 
 /* The contents of the BLOCK_ARRAY_SHAPE, or NULL. */
 array_axes *metadata_axes(const image_metadata *metadata);
+
+/* Says what the samples mean: `count` is 1 for all channels, or the number that are not alpha.
+ * Calibrations that change no value are not recorded, so a count of 0 removes the block. */
+conv_status metadata_calibrate(image_metadata *metadata, const calibration *channels, int count,
+                               conv_error *error);
+
+/* UNCALIBRATED where the file says nothing. */
+calibration metadata_calibration(const image_metadata *metadata, int channel);
+
+/* How many different calibrations are recorded: 0, 1 for all channels, or one for each. */
+int metadata_calibration_count(const image_metadata *metadata);
 
 unsigned metadata_kinds(const image_metadata *metadata);
 void metadata_remove(image_metadata *metadata, unsigned kinds);

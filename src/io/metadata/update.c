@@ -39,7 +39,8 @@ conv_status metadata_strip(image_metadata *metadata, conv_error *error) {
     const blob *text = metadata_bytes(metadata, BLOCK_STACK_AXES);
     bool is_ome = ome_images(text) > 0;
     unsigned kept = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_PNG_SRGB) |
-                    KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) | KIND(BLOCK_ARRAY_SHAPE);
+                    KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) | KIND(BLOCK_ARRAY_SHAPE) |
+                    KIND(BLOCK_CALIBRATION) | KIND(BLOCK_MAP_LAYOUT);
     if (is_ome || imagej_describes(text)) /* tifffile's is written anew from the shape */
         kept |= KIND(BLOCK_STACK_AXES);
     if (!text->size) /* a stack's resolution is the scale of its axes */

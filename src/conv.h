@@ -177,9 +177,44 @@ CONV_API conv_status conv_filter_from_terms(int width, int height, int depth, in
                                             const double *lines, bool magnitude,
                                             conv_filter **filter, conv_error *error);
 
+/* Writes the 2 * radius + 1 weights of a Gaussian or its derivative, which are SciPy's. */
+CONV_API conv_status conv_gaussian_line(double sigma, int order, int64_t radius, double *weights,
+                                        conv_error *error);
+
 /* A named filter such as "gaussian:2", or rows such as "1 2 1; 2 4 2; 1 2 1". Opens no file. */
 CONV_API conv_status conv_filter_parse(const char *description, conv_filter **filter,
                                        conv_error *error);
+
+/* The same for `length` bytes, which with `is_file` are rows as a text file holds them. Unless
+ * `memory` is 0, weights that would take more bytes are refused before they are made. */
+CONV_API conv_status conv_filter_from_text(const char *text, size_t length, bool is_file,
+                                           int64_t memory, conv_filter **filter, conv_error *error);
+
+typedef struct conv_filter_name {
+    const char *name, *summary;
+    const char *parameters;      /* such as "LENGTH,ANGLE", or "" */
+    const char *long_parameters; /* their longest form, or NULL where there is no choice */
+} conv_filter_name;
+
+/* The named filters, counted from 0. NULL after the last. */
+CONV_API const conv_filter_name *conv_filter_name_at(int index);
+
+/* Of a bank, the sum and the taps are the first filter's. */
+typedef struct conv_filter_info {
+    int width, height, depth;
+    int rank;               /* 3 if it has a depth or its name gave one, and otherwise 2 */
+    int64_t bytes;          /* that its weights take, with a plan's copy of them */
+    int64_t taps;           /* weights that are not 0 */
+    int64_t separable_taps; /* the same for passes along each axis, were it separable */
+    double sum;
+    const char *note; /* static text on a name that was probably meant otherwise; or NULL */
+    bool is_magnitude;
+    bool is_positive;  /* no weight is negative, and it is no magnitude */
+    bool sums_to_zero; /* as a derivative does, to within 0.1% of its weights; of a bank, any one */
+    int64_t reserved[8];
+} conv_filter_info;
+
+CONV_API void conv_filter_describe(const conv_filter *filter, conv_filter_info *info);
 
 /* Sets the extents of `weights`, whose `size` is set: a bank's filters are items, and a magnitude's
  * terms are channels. Unless its data is NULL, writes the weights there as packed doubles. */

@@ -49,3 +49,21 @@ void spelling_offer(spelling *search, const char *word) {
         search->distance = distance;
     }
 }
+
+static bool starts_with_word(const char *typed, size_t length, const char *word, size_t letters) {
+    for (size_t i = 0; i < letters; i++)
+        if (i == length || !same_letter(typed[i], word[i]))
+            return false;
+    return letters == length || typed[letters] == '-' || typed[letters] == '_';
+}
+
+const char *spelling_advice(const foreign_word *table, const char *typed, size_t length) {
+    for (; table->words; table++)
+        for (const char *word = table->words; *word; word += strspn(word, " ")) {
+            size_t letters = strcspn(word, " ");
+            if (starts_with_word(typed, length, word, letters))
+                return table->advice;
+            word += letters;
+        }
+    return NULL;
+}

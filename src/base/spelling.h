@@ -14,4 +14,14 @@ typedef struct spelling {
 
 void spelling_offer(spelling *search, const char *word);
 
+/* Words that other tools use for one thing, and what to do about it here. */
+typedef struct foreign_word {
+    const char *words; /* parted by spaces; NULL ends a table */
+    const char *advice;
+} foreign_word;
+
+/* For the first row that has the typed word, in any letter case, alone or before a - or _. NULL if
+ * none has. */
+const char *spelling_advice(const foreign_word *table, const char *typed, size_t length);
+
 #endif

@@ -7,12 +7,17 @@
 
 typedef struct filter_chain {
     const conv_filter *filters[CONV_MAX_CHAIN];
+    conv_filter_info infos[CONV_MAX_CHAIN];
     int count;
     int size[FILTER_AXES]; /* of the samples that one result depends on */
 } filter_chain;
 
+/* The most that --memory lets the filters' weights take; 0 for no cap. */
+int64_t chain_memory(const settings *request);
+
 /* Release the chain after a failure too. */
-conv_status chain_load(const filter_names *names, filter_chain *chain, conv_error *error);
+conv_status chain_load(const filter_names *names, int64_t memory, filter_chain *chain,
+                       conv_error *error);
 void chain_release(filter_chain *chain);
 
 #endif

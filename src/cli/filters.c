@@ -9,18 +9,18 @@
 #include "cli/chain.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "filter/named.h"
 
 enum { WEIGHT_TEXT = 32, NAME_COLUMN = 24 };
 
 static void list_named_filters(void) {
-    for (const named_filter *named = named_filters; named->name; named++) {
+    const conv_filter_name *named;
+    for (int i = 0; (named = conv_filter_name_at(i)); i++) {
         fputs(style_code(stdout, STYLE_BOLD), stdout);
         int used = printf("%s%s%s", named->name, *named->parameters ? ":" : "", named->parameters);
         printf("%s%*s%s", style_code(stdout, STYLE_PLAIN), (int)max64(NAME_COLUMN - used, 1), "",
                named->summary);
-        if (named->longer)
-            printf("; or %s", named->longer);
+        if (named->long_parameters)
+            printf("; or %s", named->long_parameters);
         putchar('\n');
     }
 }
@@ -79,7 +79,7 @@ static conv_status print_filter(const conv_filter *filter, conv_error *error) {
 
 static conv_status print_chain(const filter_names *names, conv_error *error) {
     filter_chain chain;
-    conv_status status = chain_load(names, &chain, error);
+    conv_status status = chain_load(names, 0, &chain, error);
     for (int i = 0; status == CONV_OK && i < chain.count; i++) {
         if (chain.count > 1) {
             printf("%s# chain, filter %d of %d: ", i ? "\n" : "", i + 1, chain.count);

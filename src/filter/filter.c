@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "filter/terms.h"
 
 conv_status filter_check_size(int64_t width, int64_t height, int64_t depth, conv_error *error) {
@@ -28,6 +29,15 @@ conv_status filter_check_count(int64_t volume, int64_t members, conv_error *erro
     return FAIL(error, CONV_ERROR_ARGUMENT,
                 "the filter has %.0f weights, but must have from 1 to %" PRId64,
                 (double)volume * (double)members, CONV_MAX_WEIGHTS);
+}
+
+conv_status filter_check_memory(int64_t bytes, int64_t memory, conv_error *error) {
+    if (memory == 0 || bytes <= memory)
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_MEMORY,
+                "the memory cap is too small: the weights alone need at least %" PRId64
+                " MiB; raise it",
+                divide_up(bytes, MIB));
 }
 
 conv_status filter_allocate(int64_t width, int64_t height, int64_t depth, int64_t members,
@@ -99,6 +109,13 @@ void conv_filter_destroy(conv_filter *filter) {
 
 int64_t filter_volume(const conv_filter *filter) {
     return (int64_t)filter->size[AXIS_X] * filter->size[AXIS_Y] * filter->size[AXIS_Z];
+}
+
+int64_t filter_count_taps(const double *weights, int64_t count) {
+    int64_t taps = 0;
+    for (int64_t k = 0; k < count; k++)
+        taps += weights[k] != 0;
+    return taps;
 }
 
 static signed_sums add_up(const conv_filter *filter, int64_t member) {

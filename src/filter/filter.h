@@ -21,6 +21,10 @@ struct conv_filter {
     bool magnitude;       /* the result is the hypot of the terms' results, not their sum */
     bool terms_are_blurs; /* each term without its gain is a blur, and skips missing data alone */
 
+    /* What its name said, for conv_filter_describe(). Filters made from it do not inherit these. */
+    bool names_z, is_derivative;
+    const char *note;
+
     _Atomic(float *) first_page; /* for conv_filter_weights() */
 };
 
@@ -32,6 +36,12 @@ conv_status filter_check_size(int64_t width, int64_t height, int64_t depth, conv
 conv_status filter_check_count(int64_t volume, int64_t members, conv_error *error);
 conv_status filter_check_finite(const conv_filter *filter, conv_error *error);
 
+/* A weight is held twice, by the filter and by a plan. */
+enum { FILTER_BYTES_PER_WEIGHT = 2 * sizeof(double) };
+
+/* Refuses to spend more than `memory` bytes on a filter, unless that is 0. */
+conv_status filter_check_memory(int64_t bytes, int64_t memory, conv_error *error);
+
 /* Also puts the anchor at the centre. */
 void filter_set_size(conv_filter *filter, const int size[FILTER_AXES]);
 
@@ -40,6 +50,9 @@ conv_status filter_discard(conv_filter **filter, conv_status status);
 
 /* The weights of one member. */
 int64_t filter_volume(const conv_filter *filter);
+
+/* How many are not 0. */
+int64_t filter_count_taps(const double *weights, int64_t count);
 
 /* A member's weights added up, and their magnitudes; for terms, an upper bound on the latter. */
 double filter_sum(const conv_filter *filter, int64_t member);

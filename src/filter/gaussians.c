@@ -6,6 +6,9 @@
 #include "filter/makers.h"
 #include "filter/terms.h"
 
+/* An unsharp mask this weak hardly shows, but it is what ImageMagick's thresholds look like. */
+#define FAINT_AMOUNT 0.2
+
 /* One term. A sigma of 0 leaves its axis alone, so one with no sigma is the identity. */
 typedef struct gaussian_term {
     double gain;
@@ -24,21 +27,35 @@ static double radius_of(double sigma) {
     return floor(4 * sigma + 0.5);
 }
 
-/* A Gaussian that sums to 1, or its derivative as a correlation applies it. */
-static void draw_line(double sigma, int order, double *centre) {
-    int radius = (int)radius_of(sigma);
-    double sum = centre[0] = 1, variance = sigma * sigma;
-    for (int x = 1; x <= radius; x++) {
-        centre[x] = exp(-0.5 * (x / sigma) * (x / sigma));
+/* A Gaussian g that sums to 1, or its derivative as a correlation applies it. That is p(n, x) g(x),
+ * where Hermite's recurrence gives p(0) = 1 and p(n + 1) = (x p(n) - n p(n - 1)) / sigma^2. */
+static void draw_line(double sigma, int order, int64_t radius, double *centre) {
+    double sum = centre[0] = 1;
+    for (int64_t x = 1; x <= radius; x++) {
+        double distance = (double)x / sigma;
+        centre[x] = exp(-0.5 * distance * distance);
         sum += 2 * centre[x];
     }
-    for (int x = 0; x <= radius; x++) {
-        double factor = order == 0   ? 1
-                        : order == 1 ? x / variance
-                                     : (x * x / variance - 1) / variance;
+    for (int64_t x = 0; x <= radius; x++) {
+        double factor = 1, earlier = 0;
+        for (int n = 0; n < order; n++) {
+            double next = ((double)x * factor - n * earlier) / (sigma * sigma);
+            earlier = factor;
+            factor = next;
+        }
         centre[x] = factor * (centre[x] / sum);
-        centre[-x] = order == 1 && x > 0 ? -centre[x] : centre[x];
+        centre[-x] = order % 2 && x > 0 ? -centre[x] : centre[x];
     }
+}
+
+conv_status conv_gaussian_line(double sigma, int order, int64_t radius, double *weights,
+                               conv_error *error) {
+    if (!weights || !(sigma > 0) || order < 0 || radius < 0)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a Gaussian needs a sigma above 0, an order and a radius from 0 up, and room "
+                    "for its weights");
+    draw_line(sigma, order, radius, weights + radius);
+    return CONV_OK;
 }
 
 static conv_status draw_terms(const gaussian_term *terms, int count, conv_filter **filter,
@@ -58,7 +75,7 @@ static conv_status draw_terms(const gaussian_term *terms, int count, conv_filter
         part->gain = terms[t].gain;
         for (int axis = 0; axis < FILTER_AXES; axis++)
             draw_line(terms[t].sigma[axis], terms[t].order[axis],
-                      part->lines[axis] + size[axis] / 2);
+                      (int64_t)radius_of(terms[t].sigma[axis]), part->lines[axis] + size[axis] / 2);
     }
     return CONV_OK;
 }
@@ -78,26 +95,33 @@ static conv_status make_blurs(const gaussian_term *terms, int count, conv_filter
     return finish(filter, error);
 }
 
-conv_status make_gaussian(const double *values, int count, conv_filter **filter,
-                          conv_error *error) {
-    return make_blurs((gaussian_term[]){term_of(1, values, count)}, 1, filter, error);
+conv_status make_gaussian(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    return make_blurs((gaussian_term[]){term_of(1, given->values, given->count)}, 1, filter, error);
 }
 
-conv_status make_unsharp(const double *values, int count, conv_filter **filter, conv_error *error) {
-    double amount = values[count - 1];
-    return make_blurs((gaussian_term[]){{.gain = 1 + amount}, term_of(-amount, values, count - 1)},
-                      2, filter, error);
+conv_status make_unsharp(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    double amount = given->values[given->count - 1];
+    TRY(make_blurs(
+        (gaussian_term[]){{.gain = 1 + amount}, term_of(-amount, given->values, given->count - 1)},
+        2, filter, error));
+    if (given->count > 2 && amount >= 0 && amount <= FAINT_AMOUNT)
+        (*filter)->note =
+            "the last number is the AMOUNT, and the others are sigmas along the axes. "
+            "If it is ImageMagick's threshold, leave it out, as in unsharp:SIGMA,AMOUNT: this "
+            "version has no threshold=";
+    return CONV_OK;
 }
 
-conv_status make_highpass(const double *values, int count, conv_filter **filter,
-                          conv_error *error) {
-    return make_blurs((gaussian_term[]){{.gain = 1}, term_of(-1, values, count)}, 2, filter, error);
+conv_status make_highpass(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    return make_blurs((gaussian_term[]){{.gain = 1}, term_of(-1, given->values, given->count)}, 2,
+                      filter, error);
 }
 
-conv_status make_dog(const double *values, int count, conv_filter **filter, conv_error *error) {
-    int each = count / 2;
-    return make_blurs((gaussian_term[]){term_of(1, values, each), term_of(-1, values + each, each)},
-                      2, filter, error);
+conv_status make_dog(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    int each = given->count / 2;
+    return make_blurs(
+        (gaussian_term[]){term_of(1, given->values, each), term_of(-1, given->values + each, each)},
+        2, filter, error);
 }
 
 /* One term for each axis that has a sigma, with a derivative along that axis. */
@@ -113,16 +137,16 @@ static conv_status make_derivatives(gaussian_term gaussian, int order, conv_filt
     TRY(check_positive(count, "SIGMA", error));
     TRY(draw_terms(terms, count, filter, error));
     (*filter)->magnitude = order == 1;
+    (*filter)->is_derivative = true;
     return finish(filter, error);
 }
 
-conv_status make_log(const double *values, int count, conv_filter **filter, conv_error *error) {
-    return make_derivatives(term_of(1, values, count), 2, filter, error);
+conv_status make_log(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    return make_derivatives(term_of(1, given->values, given->count), 2, filter, error);
 }
 
-conv_status make_gradient(const double *values, int count, conv_filter **filter,
-                          conv_error *error) {
-    return make_derivatives(term_of(1, values, count), 1, filter, error);
+conv_status make_gradient(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    return make_derivatives(term_of(1, given->values, given->count), 1, filter, error);
 }
 
 /* A sine or cosine that should be 0 comes out as a rounding error of its angle. */
@@ -131,15 +155,17 @@ static double unless_negligible(double value) {
 }
 
 /* cos(a + b) = cos a cos b - sin a sin b parts the wave into two terms. */
-conv_status make_gabor(const double *values, int count, conv_filter **filter, conv_error *error) {
-    double sigma = values[0], wavelength = values[1], angle = fmod(values[2], 360) * M_PI / 180;
+conv_status make_gabor(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    double sigma = given->values[0], wavelength = given->values[1],
+           angle = fmod(given->values[2], 360) * M_PI / 180;
     TRY(check_positive(sigma, "SIGMA", error));
     TRY(check_positive(wavelength, "WAVELENGTH", error));
     double gain = 1 / (2 * M_PI * sigma * sigma);
-    TRY(draw_terms((gaussian_term[]){term_of(gain, values, 1), term_of(-gain, values, 1)}, 2,
-                   filter, error));
+    TRY(draw_terms(
+        (gaussian_term[]){term_of(gain, given->values, 1), term_of(-gain, given->values, 1)}, 2,
+        filter, error));
     const double directions[] = {unless_negligible(cos(angle)), -unless_negligible(sin(angle))};
-    const double phases[] = {count > 3 ? fmod(values[3], 360) * M_PI / 180 : 0, 0};
+    const double phases[] = {given->count > 3 ? fmod(given->values[3], 360) * M_PI / 180 : 0, 0};
     term *terms = (*filter)->terms;
     for (int axis = AXIS_X; axis <= AXIS_Y; axis++)
         for (int i = 0; i < (*filter)->size[axis]; i++) {

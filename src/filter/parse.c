@@ -1,9 +1,11 @@
-/* conv_filter_parse(): a name with its parameters, or rows. */
+/* A filter from text: a name with its parameters, or rows. */
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "filter/filter.h"
 #include "filter/named.h"
 #include "filter/text/scan.h"
 #include "filter/text/text.h"
@@ -23,54 +25,60 @@ static int read_parameters(const char *text, double values[MOST_PARAMETERS]) {
     return text[strspn(text, " ")] == '\0' ? count : -1;
 }
 
-static conv_status refuse_parameters(const named_filter *named, conv_error *error) {
-    if (!named->counts)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "%s takes no parameter", named->name);
+static conv_status refuse_parameters(const conv_filter_name *usage, conv_error *error) {
+    if (!*usage->parameters)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "%s takes no parameter", usage->name);
     const char *example =
-        strchr(named->parameters, ',') ? "numbers such as 3,1.5" : "a number such as 3";
-    if (!named->longer)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "write %s:%s, with %s", named->name,
-                    named->parameters, example);
-    return FAIL(error, CONV_ERROR_ARGUMENT, "write %s:%s, with %s, or %s:%s", named->name,
-                named->parameters, example, named->name, named->longer);
+        strchr(usage->parameters, ',') ? "numbers such as 3,1.5" : "a number such as 3";
+    if (!usage->long_parameters)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "write %s:%s, with %s", usage->name,
+                    usage->parameters, example);
+    return FAIL(error, CONV_ERROR_ARGUMENT, "write %s:%s, with %s, or %s:%s", usage->name,
+                usage->parameters, example, usage->name, usage->long_parameters);
 }
 
-static conv_status make_named(const named_filter *named, const char *parameters,
+static conv_status make_named(const named_filter *named, const char *parameters, int64_t memory,
                               conv_filter **filter, conv_error *error) {
-    double values[MOST_PARAMETERS];
-    int count = read_parameters(parameters, values);
-    if (count < 0 || (named->counts ? !(named->counts & 1u << count) : count > 0))
-        return refuse_parameters(named, error);
-    if (named->make)
-        return named->make(values, count, filter, error);
-    return filter_from_text(named->rows, strlen(named->rows), FILTER_TEXT_INLINE, filter, error);
+    filter_parameters given = {.memory = memory};
+    given.count = read_parameters(parameters, given.values);
+    if (given.count < 0 || (named->counts ? !(named->counts & 1u << given.count) : given.count > 0))
+        return refuse_parameters(&named->usage, error);
+    if (named->rows)
+        return filter_from_rows(named->rows, strlen(named->rows), false, 0, filter, error);
+    TRY(named->make(&given, filter, error));
+    (*filter)->names_z = named->count_with_z && given.count == named->count_with_z;
+    return CONV_OK;
 }
 
-static conv_status refuse_name(conv_error *error) {
+static conv_status list_names(conv_error *error) {
     char names[sizeof error->message / 2] = "";
-    for (const named_filter *named = named_filters; named->name; named++) {
+    const conv_filter_name *usage;
+    for (int i = 0; (usage = conv_filter_name_at(i)); i++) {
         size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s%s%s", used ? ", " : "", named->name,
-                 *named->parameters ? ":" : "", named->parameters);
+        snprintf(names + used, sizeof names - used, "%s%s%s%s", used ? ", " : "", usage->name,
+                 *usage->parameters ? ":" : "", usage->parameters);
     }
     return FAIL(error, CONV_ERROR_ARGUMENT, "unknown name; the names are %s", names);
 }
 
-static conv_status parse_name(const char *text, size_t length, conv_filter **filter,
+static conv_status parse_name(const char *text, size_t length, int64_t memory, conv_filter **filter,
                               conv_error *error) {
     spelling search = {.typed = text, .length = length};
     const named_filter *nearest = NULL;
-    for (const named_filter *named = named_filters; named->name; named++) {
-        spelling_offer(&search, named->name);
-        if (search.nearest == named->name)
+    for (const named_filter *named = named_filters; named->usage.name; named++) {
+        spelling_offer(&search, named->usage.name);
+        if (search.nearest == named->usage.name)
             nearest = named;
     }
+    if (nearest && search.distance == 0)
+        return make_named(nearest, text + length, memory, filter, error);
+    const char *advice = spelling_advice(foreign_names, text, length);
+    if (advice)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown name; %s", advice);
     if (!nearest)
-        return refuse_name(error);
-    if (search.distance > 0)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown name; did you mean %s%s%s?", nearest->name,
-                    *nearest->parameters ? ":" : "", nearest->parameters);
-    return make_named(nearest, text + length, filter, error);
+        return list_names(error);
+    return FAIL(error, CONV_ERROR_ARGUMENT, "unknown name; did you mean %s%s%s?", search.nearest,
+                *nearest->usage.parameters ? ":" : "", nearest->usage.parameters);
 }
 
 /* 0 for rows, even those that start with "nan" or a letter typed for a digit. */
@@ -83,16 +91,36 @@ static size_t name_length(const char *text) {
     return is_rows ? 0 : length;
 }
 
+static conv_status parse(const char *description, int64_t memory, conv_filter **filter,
+                         conv_error *error) {
+    const char *text = description + strspn(description, " ");
+    size_t length = name_length(text);
+    conv_status status = length
+                             ? parse_name(text, length, memory, filter, error)
+                             : filter_from_rows(text, strlen(text), false, memory, filter, error);
+    if (status != CONV_OK)
+        error_prefix(error, "filter '%.60s%s'", text, strlen(text) > 60 ? "..." : "");
+    return status;
+}
+
 conv_status conv_filter_parse(const char *description, conv_filter **filter, conv_error *error) {
     if (!description || !filter)
         return FAIL(error, CONV_ERROR_ARGUMENT, "conv_filter_parse: an argument is NULL");
     *filter = NULL;
-    const char *text = description + strspn(description, " ");
-    size_t length = name_length(text);
-    conv_status status =
-        length ? parse_name(text, length, filter, error)
-               : filter_from_text(text, strlen(text), FILTER_TEXT_INLINE, filter, error);
-    if (status != CONV_OK)
-        error_prefix(error, "filter '%.60s%s'", text, strlen(text) > 60 ? "..." : "");
+    return parse(description, 0, filter, error);
+}
+
+conv_status conv_filter_from_text(const char *text, size_t length, bool is_file, int64_t memory,
+                                  conv_filter **filter, conv_error *error) {
+    if (!text || !filter)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_filter_from_text: an argument is NULL");
+    *filter = NULL;
+    if (is_file)
+        return filter_from_rows(text, length, true, memory, filter, error);
+    char *description = calloc(length + 1, 1);
+    if (!description)
+        return OUT_OF_MEMORY(error);
+    conv_status status = parse(memcpy(description, text, length), memory, filter, error);
+    free(description);
     return status;
 }

@@ -12,9 +12,10 @@ typedef double weight_fn(const void *shape, int x, int y);
 
 /* Makes the weights sum to 1. */
 static conv_status draw(double width, double height, weight_fn *weight, const void *shape,
-                        conv_filter **filter, conv_error *error) {
+                        int64_t memory, conv_filter **filter, conv_error *error) {
     TRY(check_side(fmax(width, height), error));
     int w = (int)width, h = (int)height;
+    TRY(filter_check_memory((int64_t)w * h * FILTER_BYTES_PER_WEIGHT, memory, error));
     TRY(filter_allocate(w, h, 1, 1, filter, error));
     double *weights = (*filter)->weights, sum = 0;
     for (int k = 0; k < w * h; k++) {
@@ -26,10 +27,10 @@ static conv_status draw(double width, double height, weight_fn *weight, const vo
     return CONV_OK;
 }
 
-conv_status make_box(const double *values, int count, conv_filter **filter, conv_error *error) {
+conv_status make_box(const filter_parameters *given, conv_filter **filter, conv_error *error) {
     int size[FILTER_AXES];
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        double side = along_axis(values, count, axis, 1);
+        double side = along_axis(given->values, given->count, axis, 1);
         if (axis == AXIS_Z && side == 0)
             side = 1;
         if (side < 1 || side != floor(side))
@@ -50,12 +51,11 @@ static double disk_weight(const void *shape, int x, int y) {
     return x * x + y * y <= radius * radius;
 }
 
-conv_status make_disk(const double *values, int count, conv_filter **filter, conv_error *error) {
-    (void)count;
-    if (values[0] < 0)
+conv_status make_disk(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    if (given->values[0] < 0)
         return FAIL(error, CONV_ERROR_ARGUMENT, "RADIUS must not be negative");
-    double side = 2 * floor(values[0]) + 1;
-    return draw(side, side, disk_weight, values, filter, error);
+    double side = 2 * floor(given->values[0]) + 1;
+    return draw(side, side, disk_weight, given->values, given->memory, filter, error);
 }
 
 typedef struct line {
@@ -84,13 +84,12 @@ static double side_to_hold(double reach) {
     return 2 * fmax(0, ceil(fabs(reach) - 0.5 - NEGLIGIBLE)) + 1;
 }
 
-conv_status make_motion(const double *values, int count, conv_filter **filter, conv_error *error) {
-    (void)count;
-    TRY(check_positive(values[0], "LENGTH", error));
-    double angle = fmod(values[1], 180) * M_PI / 180;
-    line path = {fmax(values[0], 1) / 2, cos(angle), -sin(angle)};
+conv_status make_motion(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    TRY(check_positive(given->values[0], "LENGTH", error));
+    double angle = fmod(given->values[1], 180) * M_PI / 180;
+    line path = {fmax(given->values[0], 1) / 2, cos(angle), -sin(angle)};
     return draw(side_to_hold(path.half_length * path.dx), side_to_hold(path.half_length * path.dy),
-                line_weight, &path, filter, error);
+                line_weight, &path, given->memory, filter, error);
 }
 
 /* The magnitude of the differences along x and y, each smoothed across by three weights. */
@@ -100,12 +99,12 @@ static conv_status make_edges(double side, double middle, conv_filter **filter, 
     return conv_filter_from_terms(3, 3, 1, 2, (const double *)lines, true, filter, error);
 }
 
-conv_status make_sobel(const double *values, int count, conv_filter **filter, conv_error *error) {
-    (void)values, (void)count;
+conv_status make_sobel(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    (void)given;
     return make_edges(1, 2, filter, error);
 }
 
-conv_status make_scharr(const double *values, int count, conv_filter **filter, conv_error *error) {
-    (void)values, (void)count;
+conv_status make_scharr(const filter_parameters *given, conv_filter **filter, conv_error *error) {
+    (void)given;
     return make_edges(3, 10, filter, error);
 }

@@ -1,5 +1,6 @@
 #include "io/filter_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,57 +8,63 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "filter/text/scan.h"
-#include "filter/text/text.h"
 #include "io/file/bundled.h"
 #include "io/filter_image.h"
 #include "io/image_file.h"
 
 #define LARGEST_FILE (64 * MIB)
 
-static conv_status refuse_size(conv_error *error) {
-    return FAIL(error, CONV_ERROR_DATA, "a filter file may not be over 64 MiB");
+static conv_status check_size(int64_t size, int64_t memory, conv_error *error) {
+    if (size > LARGEST_FILE)
+        return FAIL(error, CONV_ERROR_DATA, "a filter file may not be over 64 MiB");
+    if (memory && size > memory)
+        return FAIL(error, CONV_ERROR_MEMORY, "the memory cap is smaller than this file; raise it");
+    return CONV_OK;
 }
 
 /* Only the pages that are filled cost memory, and a pipe does not tell its size. */
-static conv_status read_all(FILE *file, char **bytes, size_t *length, conv_error *error) {
+static conv_status read_all(FILE *file, int64_t memory, char **bytes, size_t *length,
+                            conv_error *error) {
     struct stat status = {0};
-    if (fstat(fileno(file), &status) == 0 && status.st_size > LARGEST_FILE)
-        return refuse_size(error);
-    size_t capacity = (size_t)(status.st_size > 0 ? status.st_size : LARGEST_FILE) + 1;
+    fstat(fileno(file), &status);
+    TRY(check_size(status.st_size, memory, error));
+    int64_t most = memory ? min64(memory, LARGEST_FILE) : LARGEST_FILE;
+    size_t capacity = (size_t)(status.st_size > 0 ? status.st_size : most) + 1;
     *bytes = malloc(capacity);
     if (!*bytes)
         return OUT_OF_MEMORY(error);
     *length = fread(*bytes, 1, capacity, file);
     if (ferror(file))
         return FAIL(error, CONV_ERROR_DATA, "cannot read the filter: %s", strerror(errno));
-    return *length > LARGEST_FILE ? refuse_size(error) : CONV_OK;
+    return check_size((int64_t)*length, memory, error);
 }
 
-static conv_status load_text(const char *path, conv_filter **filter, conv_error *error) {
+static conv_status load_text(const char *path, int64_t memory, conv_filter **filter,
+                             conv_error *error) {
     FILE *file = fopen(path, "rb");
     if (!file)
         return FAIL(error, CONV_ERROR_DATA, "%s: cannot open the filter: %s", path,
                     strerror(errno));
     char *bytes = NULL;
     size_t length;
-    conv_status status = read_all(file, &bytes, &length, error);
+    conv_status status = read_all(file, memory, &bytes, &length, error);
     fclose(file);
     if (status == CONV_OK)
-        status = filter_from_text(bytes, length, FILTER_TEXT_FILE, filter, error);
+        status = conv_filter_from_text(bytes, length, true, memory, filter, error);
     free(bytes);
     if (status != CONV_OK)
         error_prefix(error, "%s", path);
     return status;
 }
 
-static conv_status load_file(const char *path, bool may_be_bank, conv_filter **filter,
+static conv_status load_file(const char *path, filter_options options, conv_filter **filter,
                              conv_error *error) {
-    return image_file_recognized(path) ? filter_image_load(path, may_be_bank, filter, error)
-                                       : load_text(path, filter, error);
+    return image_file_recognized(path) ? filter_image_load(path, options, filter, error)
+                                       : load_text(path, options.memory, filter, error);
 }
 
-static conv_status load_numbered(const char *number, conv_filter **filter, conv_error *error) {
+static conv_status load_numbered(const char *number, filter_options options, conv_filter **filter,
+                                 conv_error *error) {
     while (number[0] == '0' && number[1])
         number++;
     char name[NAME_MAX + 1], path[PATH_MAX];
@@ -67,7 +74,7 @@ static conv_status load_numbered(const char *number, conv_filter **filter, conv_
                     "%s: no such file in the working directory or among the bundled filters, "
                     "which are 1, 2 and 3",
                     name);
-    return load_file(path, false, filter, error);
+    return load_file(path, options, filter, error);
 }
 
 /* Whether a file was meant, so that a missing one is reported as such. */
@@ -76,27 +83,24 @@ static bool names_file(const char *argument) {
     if (stat(argument, &status) == 0 && !S_ISDIR(status.st_mode))
         return true;
     const char *dot = strrchr(argument, '.');
-    if (dot && is_letter(dot[1]) && is_letter(dot[2]))
+    if (dot && isalpha((unsigned char)dot[1]) && isalpha((unsigned char)dot[2]))
         return true;
     const char *slash = strrchr(argument, '/');
-    return slash && !is_digit(slash[1]);
+    return slash && !isdigit((unsigned char)slash[1]);
 }
 
-static conv_status load(const char *argument, bool may_be_bank, conv_filter **filter,
-                        conv_error *error) {
+conv_status filter_load_with(const char *argument, filter_options options, conv_filter **filter,
+                             conv_error *error) {
     *filter = NULL;
     if (*argument && argument[strspn(argument, "0123456789")] == '\0')
-        return load_numbered(argument, filter, error);
-    conv_status status = conv_filter_parse(argument, filter, error);
+        return load_numbered(argument, options, filter, error);
+    conv_status status =
+        conv_filter_from_text(argument, strlen(argument), false, options.memory, filter, error);
     if (status == CONV_ERROR_ARGUMENT && names_file(argument))
-        return load_file(argument, may_be_bank, filter, error);
+        return load_file(argument, options, filter, error);
     return status;
 }
 
 conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error) {
-    return load(argument, false, filter, error);
-}
-
-conv_status filter_load_channels(const char *argument, conv_filter **filter, conv_error *error) {
-    return load(argument, true, filter, error);
+    return filter_load_with(argument, (filter_options){0}, filter, error);
 }

@@ -4,12 +4,18 @@
 
 #include "conv.h"
 
+typedef struct filter_options {
+    bool may_be_bank; /* an image with several channels then makes one */
+    int64_t memory;   /* the most that the weights may take; 0 for no cap */
+} filter_options;
+
 /* `argument` is a number N for filterN.csv, a named filter, inline rows, a text file or a gray
  * image or stack. A fault in a file is CONV_ERROR_DATA; a fault in the argument is
  * CONV_ERROR_ARGUMENT. */
-conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error);
+conv_status filter_load_with(const char *argument, filter_options options, conv_filter **filter,
+                             conv_error *error);
 
-/* The same, but an image with several channels makes a bank. */
-conv_status filter_load_channels(const char *argument, conv_filter **filter, conv_error *error);
+/* The same with no options. */
+conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error);
 
 #endif

@@ -8,7 +8,8 @@
 #include "io/reader.h"
 #include "os/machine.h"
 
-static conv_status check_shape(image_reader *reader, int64_t page_channels, conv_error *error) {
+static conv_status check_shape(image_reader *reader, int64_t page_channels, int64_t memory,
+                               conv_error *error) {
     const image_page *page = reader_page(reader);
     const conv_image *shape = &page->shape;
     image_contents contents = reader_contents(reader);
@@ -28,8 +29,12 @@ static conv_status check_shape(image_reader *reader, int64_t page_channels, conv
                         "a filter has at most three axes, but this one has %d; save one "
                         "channel and time point",
                         long_axes + 2);
-    if (contents.samples > machine_memory() / 4 / (int64_t)sizeof(double))
-        return FAIL(error, CONV_ERROR_MEMORY, "the filter does not fit in memory");
+    /* The samples are held as doubles here, and again in the filter. */
+    int64_t bytes = 2 * contents.samples * (int64_t)sizeof(double);
+    if (bytes > (memory ? memory : machine_memory() / 2))
+        return FAIL(error, CONV_ERROR_MEMORY,
+                    "the memory cap is too small: the weights alone need %" PRId64 " MiB; raise it",
+                    divide_up(bytes, MIB));
     return CONV_OK;
 }
 
@@ -97,11 +102,11 @@ static conv_status read_weights(image_reader *reader, const char *path, conv_ima
                  : CONV_OK;
 }
 
-static conv_status load(image_reader *reader, const char *path, bool may_be_bank,
+static conv_status load(image_reader *reader, const char *path, filter_options options,
                         conv_filter **filter, conv_error *error) {
     image_contents contents = reader_contents(reader);
-    int64_t page_channels = may_be_bank ? max64(contents.stack.channels, 1) : 1;
-    TRY(about(path, check_shape(reader, page_channels, error), error));
+    int64_t page_channels = options.may_be_bank ? max64(contents.stack.channels, 1) : 1;
+    TRY(about(path, check_shape(reader, page_channels, options.memory, error), error));
     conv_image row = reader_page(reader)->shape;
     conv_array weights = {.size = sizeof weights,
                           .type = CONV_F64,
@@ -113,7 +118,7 @@ static conv_status load(image_reader *reader, const char *path, bool may_be_bank
     row.height = 1;
     conv_status status = read_weights(reader, path, &row, &weights, error);
     if (status == CONV_OK)
-        status = about(path, merge_colours(&weights, may_be_bank, error), error);
+        status = about(path, merge_colours(&weights, options.may_be_bank, error), error);
     if (status == CONV_OK)
         status = about(path, conv_filter_from_array(&weights, filter, error), error);
     free(row.data);
@@ -121,11 +126,12 @@ static conv_status load(image_reader *reader, const char *path, bool may_be_bank
     return status;
 }
 
-conv_status filter_image_load(const char *path, bool may_be_bank, conv_filter **filter,
+conv_status filter_image_load(const char *path, filter_options options, conv_filter **filter,
                               conv_error *error) {
     image_reader *reader;
-    TRY(reader_open(path, (reader_options){.is_gray = true}, &reader, error));
-    conv_status status = load(reader, path, may_be_bank, filter, error);
+    TRY(reader_open(path, (reader_options){.is_gray = true, .memory = options.memory}, &reader,
+                    error));
+    conv_status status = load(reader, path, options, filter, error);
     reader_close(reader);
     return status;
 }

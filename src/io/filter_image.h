@@ -2,10 +2,10 @@
 #ifndef CONV_IO_FILTER_IMAGE_H
 #define CONV_IO_FILTER_IMAGE_H
 
-#include "conv.h"
+#include "io/filter_file.h"
 
-/* Messages start with the file's name. With `may_be_bank`, several channels make one. */
-conv_status filter_image_load(const char *path, bool may_be_bank, conv_filter **filter,
+/* Messages start with the file's name. */
+conv_status filter_image_load(const char *path, filter_options options, conv_filter **filter,
                               conv_error *error);
 
 #endif

@@ -4,10 +4,10 @@
 #include "filter/text/text.h"
 #include "tests/fuzz/fuzz.h"
 
-static void parse_as(filter_text_kind kind, const char *text, size_t size) {
+static void parse_as(bool is_file, const char *text, size_t size) {
     conv_filter *filter = NULL;
     conv_error error = {""};
-    if (filter_from_text(text, size, kind, &filter, &error) != CONV_OK) {
+    if (filter_from_rows(text, size, is_file, 0, &filter, &error) != CONV_OK) {
         assert(error.message[0]);
         return;
     }
@@ -20,7 +20,7 @@ static void parse_as(filter_text_kind kind, const char *text, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    parse_as(FILTER_TEXT_FILE, (const char *)data, size);
-    parse_as(FILTER_TEXT_INLINE, (const char *)data, size);
+    parse_as(true, (const char *)data, size);
+    parse_as(false, (const char *)data, size);
     return 0;
 }

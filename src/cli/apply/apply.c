@@ -70,7 +70,7 @@ conv_status command_apply(const settings *request, conv_error *error) {
                     "conv apply -f gaussian:2 photo.jpg -o soft.jpg", error));
     recipe steps = {.options = request->plan};
     steps.options.verify = request->verify ? CONV_VERIFY_ALL : CONV_VERIFY_NONE;
-    conv_status status = chain_load(&request->filters, &steps.chain, error);
+    conv_status status = chain_load(&request->filters, chain_memory(request), &steps.chain, error);
     if (status == CONV_OK) {
         operation task = {.subject = &steps,
                           .rereads = request->plan.border == CONV_BORDER_WRAP,

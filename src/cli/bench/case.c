@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "core/types.h"
-#include "filter/filter.h"
 
 /* Where the arithmetic cannot be counted, a kernel within this many copies waits for memory. */
 #define MEMORY_BOUND_COPIES 2
@@ -71,53 +70,10 @@ static conv_status measure(conv_context *context, const bench_case *config, conv
     return status;
 }
 
-static int64_t count_taps(const double *weights, int count) {
-    int64_t taps = 0;
-    for (int i = 0; i < count; i++)
-        taps += weights[i] != 0;
-    return taps;
-}
-
-/* Terms that are added up overlap, so one dense filter takes about the largest one's taps. */
-static int64_t taps_of_terms(const conv_filter *filter, bool separable) {
-    int64_t total = 0;
-    for (int t = 0; t < filter->term_count; t++) {
-        int64_t dense = 1, passes = 0;
-        for (int axis = 0; axis < FILTER_AXES; axis++) {
-            int64_t taps = count_taps(filter->terms[t].lines[axis], filter->size[axis]);
-            dense *= taps;
-            passes += taps > 1 ? taps : 0;
-        }
-        total = separable           ? total + max64(passes, 1)
-                : filter->magnitude ? total + dense
-                                    : max64(total, dense);
-    }
-    return total;
-}
-
-static int64_t taps_of_weights(const conv_filter *filter, bool separable) {
-    int width = filter->size[AXIS_X], height = filter->size[AXIS_Y], depth = filter->size[AXIS_Z];
-    int64_t taps = 0, widest_row = 0, tallest_page = 0, pages = 0;
-    for (int64_t z = 0; z < depth; z++) {
-        int64_t rows = 0;
-        for (int y = 0; y < height; y++) {
-            int64_t in_row = count_taps(filter->weights + (z * height + y) * width, width);
-            taps += in_row;
-            rows += in_row > 0;
-            widest_row = max64(widest_row, in_row);
-        }
-        pages += rows > 0;
-        tallest_page = max64(tallest_page, rows);
-    }
-    return separable ? min64(taps, widest_row + tallest_page + (pages > 1 ? pages : 0)) : taps;
-}
-
 int64_t bench_taps(const filter_chain *chain, bool separable) {
     int64_t taps = 0;
-    for (int i = 0; i < chain->count; i++) {
-        const conv_filter *filter = chain->filters[i];
-        taps += (filter->weights ? taps_of_weights : taps_of_terms)(filter, separable);
-    }
+    for (int i = 0; i < chain->count; i++)
+        taps += separable ? chain->infos[i].separable_taps : chain->infos[i].taps;
     return taps;
 }
 

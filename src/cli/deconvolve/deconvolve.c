@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/apply/batch.h"
+#include "cli/chain.h"
 #include "cli/commands.h"
 #include "cli/deconvolve/store.h"
 #include "cli/messages.h"
@@ -172,7 +173,8 @@ conv_status command_deconvolve(const settings *request, conv_error *error) {
                     "conv deconvolve --psf psf.tif stack.tif -o sharp.tif", error));
     atomic_bool has_noted_negatives = false;
     wishes asked = {.options = options_from(request), .has_noted_negatives = &has_noted_negatives};
-    TRY(filter_load_channels(request->filters.names[0], &asked.psf, error));
+    filter_options loading = {.may_be_bank = true, .memory = chain_memory(request)};
+    TRY(filter_load_with(request->filters.names[0], loading, &asked.psf, error));
     conv_status status = deconvolve_check(asked.psf, &asked.options, error);
     if (status == CONV_OK) {
         note_far_peak(asked.psf, &request->plan);

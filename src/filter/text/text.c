@@ -19,6 +19,7 @@ typedef struct row_shape {
 typedef struct reader {
     char *text; /* cleaned, and with a line end before it */
     bool is_file;
+    int64_t text_bytes, memory;
     conv_error *error;
     double *weights; /* with room for all that the text can hold */
     int count, height;
@@ -59,7 +60,8 @@ static conv_status read_weight(reader *in, span cell, char separator) {
         return FAIL_AT(in, cell.start, "'%.*s' is %s",
                        (int)min64(cell.end - cell.start, LONGEST_QUOTE), cell.start, fault);
     in->weights[in->count++] = value;
-    return CONV_OK;
+    return filter_check_memory(in->text_bytes + (int64_t)in->count * FILTER_BYTES_PER_WEIGHT,
+                               in->memory, in->error);
 }
 
 static conv_status read_row(reader *in, text_row cells) {
@@ -228,11 +230,15 @@ static conv_status read_filter(reader blank, conv_filter **filter) {
     return CONV_OK;
 }
 
-conv_status filter_from_text(const char *text, size_t length, filter_text_kind kind,
+conv_status filter_from_rows(const char *text, size_t length, bool is_file, int64_t memory,
                              conv_filter **filter, conv_error *error) {
     *filter = NULL;
+    int64_t text_bytes = 2 * (int64_t)length; /* the caller's, and the copy */
+    TRY(filter_check_memory(text_bytes, memory, error));
     char *copy = calloc(length + 2, 1);
-    reader in = {.is_file = kind == FILTER_TEXT_FILE,
+    reader in = {.is_file = is_file,
+                 .text_bytes = text_bytes,
+                 .memory = memory,
                  .error = error,
                  .weights = malloc((length / 2 + 1) * sizeof(double))};
     conv_status status = copy && in.weights ? CONV_OK : OUT_OF_MEMORY(error);

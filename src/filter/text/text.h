@@ -4,12 +4,9 @@
 
 #include "conv.h"
 
-typedef enum filter_text_kind {
-    FILTER_TEXT_INLINE, /* ';' ends a row; a fault is CONV_ERROR_ARGUMENT and names the row */
-    FILTER_TEXT_FILE    /* ';' ends a cell; a fault is CONV_ERROR_DATA and names the line */
-} filter_text_kind;
-
-conv_status filter_from_text(const char *text, size_t length, filter_text_kind kind,
+/* In a file ';' ends a cell, and a fault is CONV_ERROR_DATA and names the line. Otherwise ';' ends
+ * a row, and a fault is CONV_ERROR_ARGUMENT and names the row. See filter_check_memory(). */
+conv_status filter_from_rows(const char *text, size_t length, bool is_file, int64_t memory,
                              conv_filter **filter, conv_error *error);
 
 #endif

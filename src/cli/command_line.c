@@ -116,6 +116,11 @@ static conv_status check_word_after_filter(const char *word, conv_error *error) 
                 word);
 }
 
+static void print_log_line(void *user, const char *line) {
+    (void)user;
+    fprintf(stderr, "%s\n", line);
+}
+
 /* As getopt_long(), which cannot be told that a word with a leading dash is an operand. */
 static int next_option(int argc, char **argv, const getopt_table *table) {
     if (optind < argc && is_negative_number(argv[optind])) {
@@ -156,10 +161,15 @@ conv_status command_line_read(int argc, char **argv, const command_usage *usage,
         argv[++operands] = argv[optind++];
     request->operands = argv + 1;
     request->operand_count = operands;
+    request->plan.log = request->shows_graph ? print_log_line : NULL;
     if (operands > 0 && usage->operands == OFFER_NOTHING)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "unexpected argument '%s'; a command's name comes first (see --help)", argv[1]);
     return CONV_OK;
+}
+
+void command_line_release(settings *request) {
+    free((void *)request->plan.regions);
 }
 
 conv_status check_device_choice(const conv_context_options *options, conv_error *error) {

@@ -6,9 +6,11 @@
 #include "cli/usage/usage.h"
 
 /* Reads argv[1..], where it also keeps the operands. Two different values for an option that does
- * not repeat are an error. Prints the help and exits on --help, -h and -?. */
+ * not repeat are an error. Prints the help and exits on --help, -h and -?. Release the request
+ * after a failure too. */
 conv_status command_line_read(int argc, char **argv, const command_usage *usage, settings *request,
                               conv_error *error);
+void command_line_release(settings *request);
 
 /* Refuses a device number without a named back end, since each back end numbers its own. */
 conv_status check_device_choice(const conv_context_options *options, conv_error *error);

@@ -14,8 +14,11 @@ static command_fn *const commands[COMMAND_COUNT] = {
 
 static conv_status run(command_id command, int argc, char **argv, conv_error *error) {
     settings request;
-    TRY(command_line_read(argc, argv, &usages[command], &request, error));
-    return commands[command](&request, error);
+    conv_status status = command_line_read(argc, argv, &usages[command], &request, error);
+    if (status == CONV_OK)
+        status = commands[command](&request, error);
+    command_line_release(&request);
+    return status;
 }
 
 static conv_status run_without_command(int argc, char **argv, conv_error *error) {

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from filtering import save, weights_of
 from image_files import require_format
 from PIL import Image
 from scipy import ndimage
-from support import CONV, ROOT, conv, noise
+from support import CONV, ROOT, conv, noise, require_tool
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -94,7 +95,13 @@ def test_every_name_is_listed():
         ("gauss", "did you mean gaussian:SIGMA"),
         ("sobl", "did you mean sobel"),
         ("sobel_y", "did you mean sobel-y"),
-        ("median:3", "the names are identity, box:N"),
+        ("swirl:3", "the names are identity, box:N"),
+        ("blur", "try gaussian:2"),
+        ("Smooth_more:3", "try gaussian:2"),
+        ("average:3", "write box:3"),
+        ("edge", "try sobel"),
+        ("median:3", "no weighted sum, so conv lacks it. Its nearest is gaussian:1"),
+        ("dilate", "no weighted sum"),
         ("gaussian", "write gaussian:SIGMA"),
         ("gaussian:1,2,3,4", "write gaussian:SIGMA"),
         ("gaussian:nan", "write gaussian:SIGMA"),
@@ -111,6 +118,42 @@ def test_every_name_is_listed():
 )
 def test_a_wrong_name_gets_advice(name, advice):
     assert advice in conv("filters", name, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("numbers", "noted"),
+    [
+        ("2,0.8,0.05", True),
+        ("2,1,0", True),
+        ("0,2,0.8,0.05", True),
+        ("2,1,0.8", False),
+        ("2,0.05", False),
+    ],
+)
+def test_imagemagicks_threshold_gets_a_note(numbers, noted):
+    assert ("threshold=" in conv("filters", f"unsharp:{numbers}").stderr) == noted
+
+
+def peak_of_refusal(*arguments):
+    """In KiB."""
+    require_tool("time")
+    messages = conv("-f", "%M", CONV, *arguments, program="time", status=1).stderr
+    assert "the memory cap is too small" in messages
+    return int(messages.split()[-1])
+
+
+@pytest.mark.parametrize("command", ["apply -f", "deconvolve --psf"])
+@pytest.mark.parametrize("source", ["disk:2048", "motion:4000,45", "huge.csv", "huge.pgm"])
+def test_weights_over_the_memory_cap_are_never_made(command, source):
+    Path("huge.csv").write_text(("1," * 2000 + "1\n") * 2001)
+    Path("huge.pgm").write_bytes(b"P5 2001 2001 255\n" + bytes(2001 * 2001))
+    options = [source, "--memory", "16M", ROOT / "images/input.bmp", "-o", "out.bmp"]
+    assert peak_of_refusal(*command.split(), *options) <= 32 * 1024
+
+
+def test_the_filters_of_a_chain_share_the_memory_cap():
+    options = ["--memory", "16M", ROOT / "images/input.bmp", "-o", "out.bmp"]
+    assert peak_of_refusal("apply", *["-f", "disk:500"] * 8, *options) <= 32 * 1024
 
 
 def test_a_name_comes_before_a_file(tmp_path):

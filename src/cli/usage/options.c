@@ -73,13 +73,15 @@ const option_row *const sum_options[] = {
                    {"valid", CONV_MODE_VALID, "where the filter fits"},
                    {"full", CONV_MODE_FULL, "wherever it touches"}),
            .initial = "same", .help = "the output's size"),
-    OPTION("region", VALUE("X,Y,W,H", parse_region, plan),
-           .help = "change only these pixels, which see their real neighbours"),
+    OPTION("region", VALUE("X,Y,W,H", parse_region, plan), .repeats = true,
+           .help = "change only these pixels, which see their real neighbours; may be given many "
+                   "times, and may overhang the image"),
     OPTION("linear", FIELD(plan.linear), .help = "filter sRGB in linear light"),
     OPTION("alpha", VALUE("USE", parse_choice, alpha),
            CHOICES({"auto", ALPHA_AS_DECLARED, "as the file says"},
                    {"ignore", ALPHA_IGNORED, "one more band"}),
            .initial = "auto", .help = "what the last channel is"),
+    OPTION("graph", FIELD(shows_graph), .help = "print the engine's graph after each pass"),
     NULL,
 };
 

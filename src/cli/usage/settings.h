@@ -28,7 +28,7 @@ typedef struct settings {
     conv_plan_options plan;
     alpha_choice alpha;
     nodata_choice nodata;
-    bool verify, verbose;
+    bool verify, verbose, shows_graph;
 
     const char *output, *format, *list_file, *axes, *image; /* or NULL */
     int type;

@@ -31,9 +31,10 @@ conv_status parse_number(const option_row *option, const char *text, void *targe
     return CONV_OK;
 }
 
-/* Reads leading digits and returns what follows them, or NULL if they are not in the range. */
+/* Reads a leading whole number and returns what follows it, or NULL if it is not in the range. */
 static const char *read_digits(const char *text, int low, int high, int *value) {
-    if (*text < '0' || *text > '9')
+    char first = text[*text == '-'];
+    if (first < '0' || first > '9')
         return NULL;
     char *end;
     long long number = strtoll(text, &end, 10);
@@ -172,18 +173,28 @@ conv_status parse_anchor(const option_row *option, const char *text, void *targe
 conv_status parse_region(const option_row *option, const char *text, void *target,
                          conv_error *error) {
     (void)option;
-    int region[4];
-    if (read_list(text, ",", 0, INT_MAX, region, COUNT_OF(region)) < COUNT_OF(region) ||
-        !region[2] || !region[3])
+    int numbers[4];
+    if (read_list(text, ",", -INT_MAX, INT_MAX, numbers, COUNT_OF(numbers)) < COUNT_OF(numbers) ||
+        numbers[2] < 1 || numbers[3] < 1)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "'%s' is not X,Y,W,H: the top left pixel, counted from 0, then a width and a "
                     "height from 1",
                     text);
     conv_plan_options *plan = target;
-    plan->region_x = region[0];
-    plan->region_y = region[1];
-    plan->region_width = region[2];
-    plan->region_height = region[3];
+    conv_region region = {numbers[0], numbers[1], numbers[2], numbers[3]};
+    if (plan->region_width == 0) {
+        plan->region_x = region.x;
+        plan->region_y = region.y;
+        plan->region_width = region.width;
+        plan->region_height = region.height;
+        return CONV_OK;
+    }
+    conv_region *regions =
+        realloc((void *)plan->regions, (size_t)(plan->region_count + 1) * sizeof region);
+    if (!regions)
+        return OUT_OF_MEMORY(error);
+    regions[plan->region_count++] = region;
+    plan->regions = regions;
     return CONV_OK;
 }
 

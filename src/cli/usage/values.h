@@ -13,7 +13,7 @@ value_parser parse_choice_name;  /* const char * */
 value_parser parse_filter;       /* filter_names */
 value_parser parse_border;       /* conv_plan_options */
 value_parser parse_anchor;       /* conv_plan_options: "X,Y" or "X,Y,Z" */
-value_parser parse_region;       /* conv_plan_options: "X,Y,W,H" */
+value_parser parse_region;       /* conv_plan_options: "X,Y,W,H", added to its allocated regions */
 value_parser parse_nodata;       /* nodata_choice */
 value_parser parse_size;         /* int[3]: "WxH" or "WxHxD" */
 value_parser refuse_input;

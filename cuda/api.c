@@ -17,100 +17,100 @@ static CUdeviceptr address(const void *pointer) {
     return (CUdeviceptr)(uintptr_t)pointer;
 }
 
-static void enter(gpu *card) {
-    driver.cuCtxPushCurrent(((cuda_gpu *)card)->context);
+static void enter(gpu *gpu) {
+    driver.cuCtxPushCurrent(((cuda_gpu *)gpu)->context);
     if (entered.depth++ == 0) {
         entered.callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
         driver.cuThreadExchangeStreamCaptureMode(&entered.callers_mode);
     }
 }
 
-static void leave(gpu *card) {
-    (void)card;
+static void leave(gpu *gpu) {
+    (void)gpu;
     if (--entered.depth == 0)
         driver.cuThreadExchangeStreamCaptureMode(&entered.callers_mode);
     CUcontext ours;
     driver.cuCtxPopCurrent(&ours);
 }
 
-static conv_status load(gpu *card, bytes binary, void **module, conv_error *error) {
-    (void)card;
+static conv_status load(gpu *gpu, bytes binary, void **module, conv_error *error) {
+    (void)gpu;
     CUmodule loaded = NULL;
     TRY(CUDA_CALL(cuModuleLoadData, error, &loaded, binary.data));
     *module = loaded;
     return CONV_OK;
 }
 
-static conv_status compile(gpu *card, const char *source, void **module, bytes *binary,
+static conv_status compile(gpu *gpu, const char *source, void **module, bytes *binary,
                            conv_error *error) {
-    if (card->why_no_compiler)
-        return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s", card->why_no_compiler);
-    TRY(nvrtc_compile(&((cuda_gpu *)card)->compiler, source, card->architecture, binary, error));
-    return load(card, *binary, module, error);
+    if (gpu->why_no_compiler)
+        return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s", gpu->why_no_compiler);
+    TRY(nvrtc_compile(&((cuda_gpu *)gpu)->compiler, source, gpu->architecture, binary, error));
+    return load(gpu, *binary, module, error);
 }
 
-static conv_status find(gpu *card, void *module, const char *name, void **function,
+static conv_status find(gpu *gpu, void *module, const char *name, void **function,
                         conv_error *error) {
-    (void)card;
+    (void)gpu;
     CUfunction found = NULL;
     TRY(CUDA_CALL(cuModuleGetFunction, error, &found, module, name));
     *function = found;
     return CONV_OK;
 }
 
-static void unload(gpu *card, gpu_program *program) {
-    (void)card;
+static void unload(gpu *gpu, gpu_program *program) {
+    (void)gpu;
     driver.cuModuleUnload(program->module);
 }
 
-static conv_status allocate(gpu *card, size_t size, gpu_buffer *buffer, conv_error *error) {
-    (void)card;
+static conv_status allocate(gpu *gpu, size_t size, gpu_buffer *buffer, conv_error *error) {
+    (void)gpu;
     CUdeviceptr memory = 0;
     TRY(CUDA_CALL(cuMemAlloc, error, &memory, size));
     *buffer = (gpu_buffer)(uintptr_t)memory; /* NOLINT(performance-no-int-to-ptr) */
     return CONV_OK;
 }
 
-static void free_buffer(gpu *card, gpu_buffer buffer) {
-    (void)card;
+static void free_buffer(gpu *gpu, gpu_buffer buffer) {
+    (void)gpu;
     driver.cuMemFree(address(buffer));
 }
 
-static conv_status pin(gpu *card, size_t size, void **data, conv_error *error) {
-    (void)card;
+static conv_status pin(gpu *gpu, size_t size, void **data, conv_error *error) {
+    (void)gpu;
     return CUDA_CALL(cuMemHostAlloc, error, data, size,
                      CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
-static void unpin(gpu *card, void *data) {
-    (void)card;
+static void unpin(gpu *gpu, void *data) {
+    (void)gpu;
     driver.cuMemFreeHost(data);
 }
 
-typedef struct pointer_facts {
+typedef struct pointer_attributes {
     unsigned type; /* a CUmemorytype; 0 for memory that CUDA does not know */
     int ordinal;
     bool holds_all; /* the bytes lie in one allocation */
-} pointer_facts;
+} pointer_attributes;
 
 /* Needs no current context. */
-static pointer_facts look_up(CUdeviceptr first, int64_t count) {
-    pointer_facts facts = {0};
+static pointer_attributes look_up(CUdeviceptr first, int64_t count) {
+    pointer_attributes attributes = {0};
     CUdeviceptr start = 0;
     size_t size = 0;
     CUpointer_attribute wanted[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *answers[] = {&facts.type, &facts.ordinal, &start, &size};
+    void *answers[] = {&attributes.type, &attributes.ordinal, &start, &size};
     driver.cuPointerGetAttributes(COUNT_OF(wanted), wanted, answers, first);
-    facts.holds_all = first + (size_t)count <= start + size;
-    return facts;
+    attributes.holds_all = first + (size_t)count <= start + size;
+    return attributes;
 }
 
-static bool is_pinned(gpu *card, const void *host, int64_t size) {
-    (void)card;
-    pointer_facts facts = look_up(address(host), size);
-    return facts.type == CU_MEMORYTYPE_HOST && facts.holds_all;
+static bool is_pinned(gpu *gpu, const void *host, int64_t size) {
+    (void)gpu;
+    pointer_attributes attributes = look_up(address(host), size);
+    return attributes.type == CU_MEMORYTYPE_HOST && attributes.holds_all;
 }
 
 static bool is_mapped(const void *pinned) {
@@ -124,24 +124,25 @@ conv_status cuda_locate(const array *view, int *number, conv_error *error) {
     TRY(cuda_start_driver(error));
     int64_t low, high;
     array_reach(view, &low, &high);
-    pointer_facts facts = look_up(address(view->base) + (CUdeviceptr)low, high - low);
-    if (facts.type == 0)
+    pointer_attributes attributes = look_up(address(view->base) + (CUdeviceptr)low, high - low);
+    if (attributes.type == 0)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "an image is marked as CUDA memory, but CUDA did not allocate it");
-    if (!facts.holds_all)
+    if (!attributes.holds_all)
         return FAIL(error, CONV_ERROR_ARGUMENT, "an image reaches past its CUDA allocation");
-    *number = facts.ordinal;
+    *number = attributes.ordinal;
     return CONV_OK;
 }
 
 static conv_status move_rows(gpu_queue *queue, const gpu_rows *rows, bool to_device,
                              conv_error *error) {
-    CUdeviceptr near = address(rows->host), far = address(rows->buffer) + (size_t)rows->offset;
+    CUdeviceptr on_host = address(rows->host),
+                on_device = address(rows->buffer) + (size_t)rows->offset;
     CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .srcDevice = to_device ? near : far,
+                          .srcDevice = to_device ? on_host : on_device,
                           .srcPitch = (size_t)(to_device ? rows->host_stride : rows->stride),
                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .dstDevice = to_device ? far : near,
+                          .dstDevice = to_device ? on_device : on_host,
                           .dstPitch = (size_t)(to_device ? rows->stride : rows->host_stride),
                           .WidthInBytes = (size_t)rows->size,
                           .Height = (size_t)rows->count};

@@ -6,7 +6,7 @@
 #include "gpu/gpu.h"
 
 typedef struct cuda_gpu {
-    gpu card;
+    gpu gpu;
     CUdevice device;
     CUcontext context; /* the primary one, which the CUDA runtime uses too */
     nvrtc compiler;

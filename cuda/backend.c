@@ -21,36 +21,36 @@ static int attribute(const cuda_gpu *cuda, CUdevice_attribute which) {
 }
 
 static void read_limits(cuda_gpu *cuda) {
-    gpu *card = &cuda->card;
-    driver.cuDeviceGetName(card->base.name, sizeof card->base.name, cuda->device);
-    snprintf(card->vendor, sizeof card->vendor, "NVIDIA");
-    card->architecture = 10 * attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                         attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    card->is_gpu = card->has_doubles = card->exact_arithmetic = true;
-    card->compute_units = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    card->megahertz = attribute(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
-    card->most_threads = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    card->local_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-    card->argument_bytes = ARGUMENT_BYTES;
-    card->base.largest_buffer = INT64_MAX;
-    if (card->architecture >= FIRST_TENSOR_ARCHITECTURE)
-        card->tensor_shared_bytes =
+    gpu *gpu = &cuda->gpu;
+    driver.cuDeviceGetName(gpu->base.name, sizeof gpu->base.name, cuda->device);
+    snprintf(gpu->vendor, sizeof gpu->vendor, "NVIDIA");
+    gpu->architecture = 10 * attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                        attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    gpu->is_gpu = gpu->has_doubles = gpu->exact_arithmetic = true;
+    gpu->compute_units = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    gpu->megahertz = attribute(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
+    gpu->most_threads = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    gpu->local_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+    gpu->argument_bytes = ARGUMENT_BYTES;
+    gpu->base.largest_buffer = INT64_MAX;
+    if (gpu->architecture >= FIRST_TENSOR_ARCHITECTURE)
+        gpu->tensor_shared_bytes =
             attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
 }
 
 /* Learns all that needs no context. A GPU is usable with the built-in kernels or with a compiler.
  */
 static conv_status examine(cuda_gpu *cuda, int number, conv_error *error) {
-    gpu *card = &cuda->card;
+    gpu *gpu = &cuda->gpu;
     TRY(CUDA_CALL(cuDeviceGet, error, &cuda->device, number));
     read_limits(cuda);
-    card->why_no_compiler = nvrtc_find(card->architecture, &cuda->compiler);
-    snprintf(card->compiler, sizeof card->compiler, "NVRTC %d.%d, driver %d, sm_%d",
-             cuda->compiler.major, cuda->compiler.minor, driver.version, card->architecture);
+    gpu->why_no_compiler = nvrtc_find(gpu->architecture, &cuda->compiler);
+    snprintf(gpu->compiler, sizeof gpu->compiler, "NVRTC %d.%d, driver %d, sm_%d",
+             cuda->compiler.major, cuda->compiler.minor, driver.version, gpu->architecture);
     bool is_driver_old = driver.version / 1000 < CUDA_VERSION / 1000;
-    if (!is_driver_old && card->architecture >= CUDA_OLDEST_ARCHITECTURE)
-        card->built_in_binary = built_in_binary;
-    if (card->built_in_binary || !card->why_no_compiler)
+    if (!is_driver_old && gpu->architecture >= CUDA_OLDEST_ARCHITECTURE)
+        gpu->built_in_binary = built_in_binary;
+    if (gpu->built_in_binary || !gpu->why_no_compiler)
         return CONV_OK;
     if (is_driver_old)
         return FAIL(error, CONV_ERROR_DEVICE,
@@ -59,7 +59,7 @@ static conv_status examine(cuda_gpu *cuda, int number, conv_error *error) {
                     driver.version / 1000, CUDA_VERSION / 1000, driver.version / 1000);
     return FAIL(error, CONV_ERROR_DEVICE,
                 "the %s is too old for the CUDA toolkit that built conv; use opencl",
-                card->base.name);
+                gpu->base.name);
 }
 
 static conv_status count_devices(int *count, conv_error *error) {
@@ -81,19 +81,19 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
         driver.cuDeviceTotalMem(&memory, cuda.device);
         devices[number] =
             (conv_device){.is_gpu = true, .is_default = number == 0, .memory = (int64_t)memory};
-        memcpy(devices[number].name, cuda.card.base.name, sizeof devices->name);
+        memcpy(devices[number].name, cuda.gpu.base.name, sizeof devices->name);
     }
     return usable ? count : 0;
 }
 
 /* The queues are blocking streams, so conv_run() follows the caller's work on the default stream.
  */
-static conv_status make_queues(gpu *card, size_t *free_memory, conv_error *error) {
+static conv_status make_queues(gpu *gpu, size_t *free_memory, conv_error *error) {
     for (int i = 0; i < GPU_QUEUES; i++) {
         CUstream stream = NULL;
         TRY(CUDA_CALL(cuStreamCreate, error, &stream,
                       i == SETUP_QUEUE ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT));
-        card->queues[i].handle = stream;
+        gpu->queues[i].handle = stream;
     }
     size_t total;
     return CUDA_CALL(cuMemGetInfo, error, free_memory, &total);
@@ -109,22 +109,22 @@ static conv_status start(cuda_gpu *cuda, int number, conv_error *error) {
     TRY(examine(cuda, number, error));
     TRY(CUDA_CALL(cuDevicePrimaryCtxRetain, error, &cuda->context, cuda->device));
     size_t free_memory = 0;
-    gpu_enter(&cuda->card);
-    conv_status status = make_queues(&cuda->card, &free_memory, error);
-    gpu_leave(&cuda->card);
+    gpu_enter(&cuda->gpu);
+    conv_status status = make_queues(&cuda->gpu, &free_memory, error);
+    gpu_leave(&cuda->gpu);
     TRY(status);
-    return gpu_start(&cuda->card, (int64_t)free_memory, error);
+    return gpu_start(&cuda->gpu, (int64_t)free_memory, error);
 }
 
 static void close_device(device *device) {
     cuda_gpu *cuda = (cuda_gpu *)device;
     if (cuda->context) {
-        gpu_enter(&cuda->card);
+        gpu_enter(&cuda->gpu);
         driver.cuCtxSynchronize(); /* callers' streams may still run our kernels */
-        gpu_stop(&cuda->card);
-        for (int i = 0; i < GPU_QUEUES && cuda->card.queues[i].handle; i++)
-            driver.cuStreamDestroy(cuda->card.queues[i].handle);
-        gpu_leave(&cuda->card);
+        gpu_stop(&cuda->gpu);
+        for (int i = 0; i < GPU_QUEUES && cuda->gpu.queues[i].handle; i++)
+            driver.cuStreamDestroy(cuda->gpu.queues[i].handle);
+        gpu_leave(&cuda->gpu);
         driver.cuDevicePrimaryCtxRelease(cuda->device);
     }
     free(cuda);
@@ -134,12 +134,12 @@ static conv_status open_device(int number, thread_pool *pool, device **opened, c
     cuda_gpu *cuda = calloc(1, sizeof *cuda);
     if (!cuda)
         return OUT_OF_MEMORY(error);
-    cuda->card = (gpu){.base.pool = pool, .api = &cuda_api};
+    cuda->gpu = (gpu){.base.pool = pool, .api = &cuda_api};
     conv_status status = start(cuda, number < 0 ? 0 : number, error);
     if (status == CONV_OK)
-        *opened = &cuda->card.base;
+        *opened = &cuda->gpu.base;
     else
-        close_device(&cuda->card.base);
+        close_device(&cuda->gpu.base);
     return status;
 }
 

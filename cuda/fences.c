@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "cuda/libraries.h"
-#include "gpu/store.h"
+#include "gpu/object_cache.h"
 
 /* Streams count their orders from 1, and those of the device's own queues have the top bit. */
 #define GRAPH_ORDERS (UINT64_C(1) << 62)
@@ -13,8 +13,8 @@
 /* An event on a stream. A graph holds the fence instead, until it and all its runs have ended. */
 typedef struct cuda_fence {
     CUevent event;
-    uint64_t graph_order; /* under which a graph last took it */
-    atomic_int holders;   /* its owner, and graphs */
+    uint64_t graph_order;  /* under which a graph last took it */
+    atomic_int references; /* its owner, and graphs */
 } cuda_fence;
 
 /* Streams that are captured into one graph may be its parallel branches, so each has its order. */
@@ -27,7 +27,7 @@ conv_status cuda_identify(gpu_queue *queue, conv_error *error) {
     if (capture == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
         return FAIL(error, CONV_ERROR_DEVICE, "the capture of the stream has already failed");
     if (capture == CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-        uint64_t branch = key_add(key_add(0, capture_id), (uintptr_t)queue->handle);
+        uint64_t branch = hash_add(hash_add(0, capture_id), (uintptr_t)queue->handle);
         queue->order = GRAPH_ORDERS + branch % GRAPH_ORDERS;
         queue->graph = graph;
         return CONV_OK;
@@ -39,8 +39,8 @@ conv_status cuda_identify(gpu_queue *queue, conv_error *error) {
 }
 
 /* The driver calls this on a thread of its own, where no CUDA call is allowed. */
-static void CUDA_CB let_go(void *fence) {
-    if (--((cuda_fence *)fence)->holders == 0)
+static void CUDA_CB release(void *fence) {
+    if (--((cuda_fence *)fence)->references == 0)
         free(fence);
 }
 
@@ -48,9 +48,9 @@ static conv_status give_to_graph(const gpu_queue *queue, cuda_fence *fence, conv
     if (fence->graph_order == queue->order)
         return CONV_OK;
     CUuserObject token;
-    TRY(CUDA_CALL(cuUserObjectCreate, error, &token, fence, let_go, 1,
+    TRY(CUDA_CALL(cuUserObjectCreate, error, &token, fence, release, 1,
                   CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
-    fence->holders++;
+    fence->references++;
     conv_status status = CUDA_CALL(cuGraphRetainUserObject, error, queue->graph, token, 1, 0);
     fence->graph_order = status == CONV_OK ? queue->order : 0;
     driver.cuUserObjectRelease(token, 1);
@@ -58,17 +58,17 @@ static conv_status give_to_graph(const gpu_queue *queue, cuda_fence *fence, conv
 }
 
 conv_status cuda_mark(gpu_queue *queue, gpu_fence *fence, conv_error *error) {
-    cuda_fence *own = *fence;
-    if (!own) {
-        if (!(*fence = own = calloc(1, sizeof *own)))
+    cuda_fence *state = *fence;
+    if (!state) {
+        if (!(*fence = state = calloc(1, sizeof *state)))
             return OUT_OF_MEMORY(error);
-        own->holders = 1;
+        state->references = 1;
     }
     if (queue->graph)
-        return give_to_graph(queue, own, error);
-    if (!own->event)
-        TRY(CUDA_CALL(cuEventCreate, error, &own->event, CU_EVENT_DISABLE_TIMING));
-    return CUDA_CALL(cuEventRecord, error, own->event, queue->handle);
+        return give_to_graph(queue, state, error);
+    if (!state->event)
+        TRY(CUDA_CALL(cuEventCreate, error, &state->event, CU_EVENT_DISABLE_TIMING));
+    return CUDA_CALL(cuEventRecord, error, state->event, queue->handle);
 }
 
 /* A graph cannot depend on work outside it, so the host waits for it. */
@@ -79,12 +79,13 @@ conv_status cuda_follow(gpu_queue *queue, gpu_fence fence, conv_error *error) {
 }
 
 bool cuda_has_passed(gpu_fence fence) {
-    const cuda_fence *own = fence;
-    return own->holders == 1 && (!own->event || driver.cuEventQuery(own->event) == CUDA_SUCCESS);
+    const cuda_fence *state = fence;
+    return state->references == 1 &&
+           (!state->event || driver.cuEventQuery(state->event) == CUDA_SUCCESS);
 }
 
 void cuda_forget(gpu_fence fence) {
     if (((cuda_fence *)fence)->event)
         driver.cuEventDestroy(((cuda_fence *)fence)->event);
-    let_go(fence);
+    release(fence);
 }

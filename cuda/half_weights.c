@@ -11,8 +11,8 @@ static int half_exponent(double value) {
 }
 
 static double round_to_half(double value) {
-    int step = half_exponent(value) - FRACTION_BITS;
-    return ldexp(rint(ldexp(value, -step)), step);
+    int last_bit = half_exponent(value) - FRACTION_BITS;
+    return ldexp(rint(ldexp(value, -last_bit)), last_bit);
 }
 
 /* The significand's leading 1 carries into the exponent's field, which is just where it belongs. */
@@ -50,19 +50,19 @@ int half_band_count(const stencil *filter) {
 
 /* A band's row of the filter, for each of its two blocks; and the column under the block's first
  * pixel, for the first output. */
-typedef struct band_place {
+typedef struct band_origin {
     int rows[2], columns[2];
-} band_place;
+} band_origin;
 
-static band_place place_of_band(const stencil *filter, int band) {
+static band_origin origin_of_band(const stencil *filter, int band) {
     int blocks = half_window_blocks(filter), paired_bands = blocks / 2 * filter->height;
     int lead = half_window_lead(filter) - filter->anchor_x;
     if (band >= paired_bands) {
         int j = 2 * (band - paired_bands), i = (blocks - 1) * HALF_BLOCK - lead;
-        return (band_place){{j, j + 1}, {i, i}};
+        return (band_origin){{j, j + 1}, {i, i}};
     }
     int j = band % filter->height, i = band / filter->height * 2 * HALF_BLOCK - lead;
-    return (band_place){{j, j}, {i, i + HALF_BLOCK}};
+    return (band_origin){{j, j}, {i, i + HALF_BLOCK}};
 }
 
 /* Lane l holds column l / 4 of a B matrix: rows 2 * (l % 4) and the next, then the same 8 further
@@ -76,10 +76,10 @@ void half_fill_bands(const stencil *filter, uint16_t *bands) {
         halves[k][1] = half_bits(round_to_half(weight - high));
     }
     for (int band = 0, count = half_band_count(filter); band < count; band++) {
-        band_place where = place_of_band(filter, band);
+        band_origin origin = origin_of_band(filter, band);
         for (int at = 0; at < HALVES_PER_BAND / 2; at++) {
-            int lane = at / 4, block = at / 2 % 2, j = where.rows[block];
-            int i = where.columns[block] + lane % 4 * 2 + at % 2 - lane / 4;
+            int lane = at / 4, block = at / 2 % 2, j = origin.rows[block];
+            int i = origin.columns[block] + lane % 4 * 2 + at % 2 - lane / 4;
             bool is_tap = i >= 0 && i < filter->width && j < filter->height;
             uint16_t *high = bands + (band * HALVES_PER_BAND + lane * HALVES_PER_LANE + at % 4);
             high[0] = is_tap ? halves[j * filter->width + i][0] : 0;

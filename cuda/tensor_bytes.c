@@ -7,15 +7,15 @@
 
 enum { TILE_PIXELS = 256, BLOCK = 16, MOST_SIDE = 127 };
 
-static void write_bands(const design *made, void *data) {
-    weight_split split = tensor_split(made->problem->filter, made->problem->scale);
-    tensor_fill_bands(&made->problem->filter->trimmed, &split, data);
+static void write_bands(const design *design, void *data) {
+    weight_split split = tensor_split(design->problem->filter, design->problem->scale);
+    tensor_fill_bands(&design->problem->filter->trimmed, &split, data);
 }
 
-static design design_bytes(const gpu *card, const problem *problem) {
+static design design_bytes(const gpu *gpu, const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
-    if (tensor_refusal(card, problem))
-        return REFUSED(tensor_refusal(card, problem));
+    if (tensor_refusal(gpu, problem))
+        return REFUSED(tensor_refusal(gpu, problem));
     if (problem->in_type != CONV_U8 || filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("it takes only 8-bit images and filters up to 127x127");
     weight_split split = tensor_split(problem->filter, problem->scale);
@@ -23,7 +23,7 @@ static design design_bytes(const gpu *card, const problem *problem) {
         return REFUSED("24 bits a weight would not keep the error bound");
 
     int steps = tensor_window_steps(filter), lead = tensor_window_lead(filter);
-    gpu_shape shape = gpu_shape_for(card, TENSOR_BYTES, problem, split.parts * steps);
+    gpu_shape shape = gpu_shape_for(gpu, TENSOR_BYTES, problem, split.parts * steps);
     int height = shape.rows * shape.down;
     int64_t pitch =
         round_up(lead % BLOCK + TILE_PIXELS - BAND_OUTPUTS + steps * BAND_WINDOW, BLOCK);
@@ -31,34 +31,34 @@ static design design_bytes(const gpu *card, const problem *problem) {
     int64_t outputs = (int64_t)TILE_PIXELS * height * type_size(problem->out_type);
     int64_t shared_bytes =
         problem->channels == 1 ? planes : problem->channels * max64(planes, outputs);
-    if (shared_bytes > card->tensor_shared_bytes)
+    if (shared_bytes > gpu->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
-    design made = {.source = {.functions = {"tensor_bytes"},
+    design design = {.spec = {.functions = {"tensor_bytes"},
                               .files = {runs_source, tensor_source, tensor_bytes_source}},
-                   .data_size = tensor_bands_size(filter, &split),
-                   .write_data = write_bands};
-    design_outline(&made, problem, TILE_RUN,
+                     .data_size = tensor_bands_size(filter, &split),
+                     .write_data = write_bands};
+    design_outline(&design, problem, TILE_RUN,
                    (gpu_tiling){.width = TILE_PIXELS * problem->channels,
                                 .height = height,
                                 .threads = WARP * shape.down * problem->channels,
                                 .shared_bytes = (int)shared_bytes,
                                 .unit = split.unit},
                    shape.registers);
-    recipe_define(&made.source, "ROWS", shape.rows);
-    recipe_define(&made.source, "DOWN", shape.down);
-    recipe_define(&made.source, "PARTS", split.parts);
-    recipe_define(&made.source, "SIGNED_WEIGHTS", split.is_signed);
-    recipe_define(&made.source, "STEPS", steps);
-    recipe_define(&made.source, "WINDOW_LEAD", lead);
-    recipe_define(&made.source, "PITCH", (int)pitch);
+    spec_define(&design.spec, "ROWS", shape.rows);
+    spec_define(&design.spec, "DOWN", shape.down);
+    spec_define(&design.spec, "PARTS", split.parts);
+    spec_define(&design.spec, "SIGNED_WEIGHTS", split.is_signed);
+    spec_define(&design.spec, "STEPS", steps);
+    spec_define(&design.spec, "WINDOW_LEAD", lead);
+    spec_define(&design.spec, "PITCH", (int)pitch);
 
-    made.tiles.instructions =
+    design.tiles.instructions =
         PRODUCT_COST * steps * filter->height * split.parts + design_finishing(problem);
-    made.unaligned_slowdown = 1.65;
-    made.passes = problem->channels == 1 ? 1.3 : 1.5;
-    made.code_size = 3.0 * shape.rows * filter->height * split.parts + 2500;
-    return made;
+    design.unaligned_slowdown = 1.65;
+    design.passes = problem->channels == 1 ? 1.3 : 1.5;
+    design.code_size = 3.0 * shape.rows * filter->height * split.parts + 2500;
+    return design;
 }
 
 DESIGNED_VARIANT(cuda_tensor_bytes, design_bytes, .name = "bytes",

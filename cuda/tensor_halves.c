@@ -17,18 +17,18 @@ static size_t bands_size(const stencil *filter) {
 }
 
 /* The bands, their unit, and the weights themselves. */
-static void write_bands(const design *made, void *data) {
-    const stencil *filter = &made->problem->filter->trimmed;
+static void write_bands(const design *design, void *data) {
+    const stencil *filter = &design->problem->filter->trimmed;
     float *floats = (float *)((char *)data + bands_size(filter));
     half_fill_bands(filter, data);
     floats[0] = ldexpf(1, half_split_for(filter).exponent);
     memcpy(floats + 1, filter->weights, (size_t)stencil_volume(filter) * sizeof(float));
 }
 
-static design design_halves(const gpu *card, const problem *problem) {
+static design design_halves(const gpu *gpu, const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
-    if (tensor_refusal(card, problem))
-        return REFUSED(tensor_refusal(card, problem));
+    if (tensor_refusal(gpu, problem))
+        return REFUSED(tensor_refusal(gpu, problem));
     if (filter->width > LARGEST_HALF_SIDE || filter->height > LARGEST_HALF_SIDE)
         return REFUSED("it takes filters up to 41x41, or 127x127 for an 8-bit image");
     half_split split = half_split_for(filter);
@@ -38,39 +38,39 @@ static design design_halves(const gpu *card, const problem *problem) {
         (split.has_low || analysis_magnitude(problem->filter) < LEAST_WHOLE_MAGNITUDE))
         return REFUSED("it could not keep the sums of these whole weights exact");
 
-    gpu_shape shape = gpu_shape_for(card, TENSOR_HALVES, problem, 0);
+    gpu_shape shape = gpu_shape_for(gpu, TENSOR_HALVES, problem, 0);
     int blocks = half_window_blocks(filter), height = shape.rows * shape.down;
     int warps = shape.down * problem->channels;
     int plane = (TILE_PIXELS + HALF_BLOCK * (blocks - 1)) *
                 (height + (int)round_up(filter->height, 1 + blocks % 2) - 1);
     int shared_bytes = problem->channels * (plane + 2 * warps) * (int)sizeof(float);
-    if (shared_bytes > card->tensor_shared_bytes)
+    if (shared_bytes > gpu->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
-    design made = {.source = {.functions = {"tensor_halves"},
+    design design = {.spec = {.functions = {"tensor_halves"},
                               .files = {runs_source, tensor_source, tensor_halves_source}},
-                   .data_size =
-                       bands_size(filter) + (size_t)(1 + stencil_volume(filter)) * sizeof(float),
-                   .write_data = write_bands};
-    design_outline(&made, problem, TILE_RUN,
+                     .data_size =
+                         bands_size(filter) + (size_t)(1 + stencil_volume(filter)) * sizeof(float),
+                     .write_data = write_bands};
+    design_outline(&design, problem, TILE_RUN,
                    (gpu_tiling){.width = TILE_PIXELS * problem->channels,
                                 .height = height,
                                 .threads = WARP * warps,
                                 .shared_bytes = shared_bytes},
                    shape.registers);
-    recipe_define(&made.source, "ROWS", shape.rows);
-    recipe_define(&made.source, "DOWN", shape.down);
-    recipe_define(&made.source, "BLOCKS", blocks);
-    recipe_define(&made.source, "WINDOW_LEAD", half_window_lead(filter));
-    recipe_define(&made.source, "HAS_LOW_WEIGHTS", split.has_low);
+    spec_define(&design.spec, "ROWS", shape.rows);
+    spec_define(&design.spec, "DOWN", shape.down);
+    spec_define(&design.spec, "BLOCKS", blocks);
+    spec_define(&design.spec, "WINDOW_LEAD", half_window_lead(filter));
+    spec_define(&design.spec, "HAS_LOW_WEIGHTS", split.has_low);
 
     int products = (split.has_low ? 3 : 2) * half_band_count(filter);
     double staging = (problem->channels == 1 ? 30 : 65) + 14.0 * plane / (TILE_PIXELS * height);
-    made.tiles.instructions = PRODUCT_COST * products + staging + design_finishing(problem);
-    made.unaligned_slowdown = 1.3;
-    made.passes = 1.1;
-    made.code_size = 8.0 * shape.rows * filter->height + 2000;
-    return made;
+    design.tiles.instructions = PRODUCT_COST * products + staging + design_finishing(problem);
+    design.unaligned_slowdown = 1.3;
+    design.passes = 1.1;
+    design.code_size = 8.0 * shape.rows * filter->height + 2000;
+    return design;
 }
 
 DESIGNED_VARIANT(cuda_tensor_halves, design_halves, .name = "halves",

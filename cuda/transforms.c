@@ -29,68 +29,68 @@ static conv_status check(cufftResult result, conv_error *error) {
                                    : FAIL(error, CONV_ERROR_DEVICE, "cuFFT error %d", (int)result);
 }
 
-static conv_status lay_out(const cufft_plan *made, int width, int height, int batch,
+static conv_status lay_out(const cufft_plan *cufft, int width, int height, int batch,
                            conv_error *error) {
     int sides[] = {height, width};
     size_t work_bytes = 0;
-    TRY(check(made->library.cufftSetAutoAllocation(made->handle, 0), error));
-    TRY(check(made->library.cufftMakePlanMany(made->handle, 2, sides, NULL, 1, 0, NULL, 1, 0,
-                                              CUFFT_C2C, batch, &work_bytes),
+    TRY(check(cufft->library.cufftSetAutoAllocation(cufft->handle, 0), error));
+    TRY(check(cufft->library.cufftMakePlanMany(cufft->handle, 2, sides, NULL, 1, 0, NULL, 1, 0,
+                                               CUFFT_C2C, batch, &work_bytes),
               error));
     if (work_bytes > (size_t)width * height * batch * sizeof(cufftComplex))
         return FAIL(error, CONV_ERROR_MEMORY, "cuFFT wants more room than its tiles take");
     return CONV_OK;
 }
 
-static conv_status fill(cufft_plan *made, int width, int height, int batch, conv_error *error) {
+static conv_status fill(cufft_plan *cufft, int width, int height, int batch, conv_error *error) {
     static const char *const names[] = {CUFFT_FUNCTIONS(FUNCTION_NAME) NULL};
     /* cuFFT's version is one behind CUDA's. */
     if (!cuda_find_library("libcufft", driver.version / 1000 - 1, OLDEST_CUDA - 1, names,
-                           &made->library))
+                           &cufft->library))
         return FAIL(error, CONV_ERROR_UNSUPPORTED,
                     "no libcufft that suits the driver was found; name its folder in "
                     "CONV_CUDA_LIBRARY_PATH");
-    pthread_mutex_init(&made->lock, NULL);
-    TRY(check(made->library.cufftCreate(&made->handle), error));
-    conv_status status = lay_out(made, width, height, batch, error);
+    pthread_mutex_init(&cufft->lock, NULL);
+    TRY(check(cufft->library.cufftCreate(&cufft->handle), error));
+    conv_status status = lay_out(cufft, width, height, batch, error);
     if (status != CONV_OK)
-        made->library.cufftDestroy(made->handle);
+        cufft->library.cufftDestroy(cufft->handle);
     return status;
 }
 
-static conv_status make_plan(gpu *card, int width, int height, int batch, void **plan,
+static conv_status make_plan(gpu *gpu, int width, int height, int batch, void **plan,
                              conv_error *error) {
-    (void)card;
-    cufft_plan *made = malloc(sizeof *made);
-    if (!made)
+    (void)gpu;
+    cufft_plan *cufft = malloc(sizeof *cufft);
+    if (!cufft)
         return OUT_OF_MEMORY(error);
-    conv_status status = fill(made, width, height, batch, error);
+    conv_status status = fill(cufft, width, height, batch, error);
     if (status == CONV_OK)
-        *plan = made;
+        *plan = cufft;
     else
-        free(made);
+        free(cufft);
     return status;
 }
 
 static conv_status run(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
                        bool inverse, conv_error *error) {
-    cufft_plan *made = plan;
-    pthread_mutex_lock(&made->lock);
-    cufftResult result = made->library.cufftSetStream(made->handle, queue->handle);
+    cufft_plan *cufft = plan;
+    pthread_mutex_lock(&cufft->lock);
+    cufftResult result = cufft->library.cufftSetStream(cufft->handle, queue->handle);
     if (result == CUFFT_SUCCESS)
-        result = made->library.cufftSetWorkArea(made->handle, work);
+        result = cufft->library.cufftSetWorkArea(cufft->handle, work);
     if (result == CUFFT_SUCCESS)
-        result = made->library.cufftExecC2C(made->handle, tiles, tiles,
-                                            inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
-    pthread_mutex_unlock(&made->lock);
+        result = cufft->library.cufftExecC2C(cufft->handle, tiles, tiles,
+                                             inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
+    pthread_mutex_unlock(&cufft->lock);
     return check(result, error);
 }
 
-static void destroy(gpu *card, void *plan) {
-    (void)card;
-    cufft_plan *made = plan;
-    made->library.cufftDestroy(made->handle);
-    free(made);
+static void destroy(gpu *gpu, void *plan) {
+    (void)gpu;
+    cufft_plan *cufft = plan;
+    cufft->library.cufftDestroy(cufft->handle);
+    free(cufft);
 }
 
 const gpu_transforms cuda_transforms = {

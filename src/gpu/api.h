@@ -6,7 +6,7 @@
 
 typedef struct gpu gpu;
 typedef void *gpu_buffer; /* device memory: a cl_mem or a CUDA pointer */
-typedef void *gpu_fence;  /* a place in a queue's work */
+typedef void *gpu_fence;  /* a point in a queue's work */
 
 enum { MOST_FUNCTIONS = 8, MOST_ARGUMENTS = 16, LONGEST_GRID_SIDE = 65535 };
 
@@ -57,36 +57,35 @@ static inline gpu_rows gpu_one_row(const void *host, gpu_buffer buffer, int64_t 
 /* A library's two-dimensional complex transforms, unscaled and in place. */
 typedef struct gpu_transforms {
     /* CONV_ERROR_UNSUPPORTED when the library is missing. */
-    conv_status (*plan)(gpu *card, int width, int height, int batch, void **plan,
-                        conv_error *error);
+    conv_status (*plan)(gpu *gpu, int width, int height, int batch, void **plan, conv_error *error);
     /* `work` is as large as the tiles. Any number of threads and queues may share a plan. */
     conv_status (*run)(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
                        bool inverse, conv_error *error);
-    void (*destroy)(gpu *card, void *plan);
+    void (*destroy)(gpu *gpu, void *plan);
     double setup_ms;
 } gpu_transforms;
 
 /* Any threads may call these at once, each between gpu_enter() and gpu_leave(). Of those that take
  * a queue, only finish() waits. */
 typedef struct gpu_api {
-    void (*enter)(gpu *card); /* optional, like leave: makes the device current on this thread */
-    void (*leave)(gpu *card);
+    void (*enter)(gpu *gpu); /* optional, like leave: makes the device current on this thread */
+    void (*leave)(gpu *gpu);
 
     /* `binary` receives what load() takes, from malloc(), or nothing. */
-    conv_status (*compile)(gpu *card, const char *source, void **module, bytes *binary,
+    conv_status (*compile)(gpu *gpu, const char *source, void **module, bytes *binary,
                            conv_error *error);
-    conv_status (*load)(gpu *card, bytes binary, void **module, conv_error *error);
-    conv_status (*find)(gpu *card, void *module, const char *name, void **function,
+    conv_status (*load)(gpu *gpu, bytes binary, void **module, conv_error *error);
+    conv_status (*find)(gpu *gpu, void *module, const char *name, void **function,
                         conv_error *error);
-    void (*unload)(gpu *card, gpu_program *program);
+    void (*unload)(gpu *gpu, gpu_program *program);
 
     bool buffers_are_addresses;
-    conv_status (*allocate)(gpu *card, size_t size, gpu_buffer *buffer, conv_error *error);
-    void (*free)(gpu *card, gpu_buffer buffer); /* may wait for the whole device */
-    conv_status (*pin)(gpu *card, size_t size, void **data, conv_error *error);
-    void (*unpin)(gpu *card, void *data);
+    conv_status (*allocate)(gpu *gpu, size_t size, gpu_buffer *buffer, conv_error *error);
+    void (*free)(gpu *gpu, gpu_buffer buffer); /* may wait for the whole device */
+    conv_status (*pin)(gpu *gpu, size_t size, void **data, conv_error *error);
+    void (*unpin)(gpu *gpu, void *data);
     /* Whether copies run on their own, at the speed of the bus. Needs no enter(). */
-    bool (*is_pinned)(gpu *card, const void *host, int64_t size);
+    bool (*is_pinned)(gpu *gpu, const void *host, int64_t size);
     /* Optional. Whether kernels can also use a pinned pointer as a gpu_buffer. */
     bool (*is_mapped)(const void *pinned);
 

@@ -13,65 +13,65 @@ static int resident_groups(int registers, int threads) {
     return (int)max64(warps / divide_up(threads, 32), 1);
 }
 
-void design_define_format(recipe *source, const problem *problem) {
-    recipe_define(source, "IN_TYPE", (int)problem->in_type);
-    recipe_define(source, "OUT_TYPE", (int)problem->out_type);
-    recipe_define(source, "CHANNELS", problem->channels);
-    recipe_define(source, "BORDER", (int)problem->border);
-    recipe_define(source, "ALPHA", (int)problem->alpha);
-    recipe_define(source, "ABSOLUTE", problem->absolute);
-    recipe_define(source, "MAY_CLAMP", problem->may_clamp);
+void design_define_format(program_spec *spec, const problem *problem) {
+    spec_define(spec, "IN_TYPE", (int)problem->in_type);
+    spec_define(spec, "OUT_TYPE", (int)problem->out_type);
+    spec_define(spec, "CHANNELS", problem->channels);
+    spec_define(spec, "BORDER", (int)problem->border);
+    spec_define(spec, "ALPHA", (int)problem->alpha);
+    spec_define(spec, "ABSOLUTE", problem->absolute);
+    spec_define(spec, "MAY_CLAMP", problem->may_clamp);
 }
 
-void design_outline(design *made, const problem *problem, int run, gpu_tiling tiles,
+void design_outline(design *design, const problem *problem, int run, gpu_tiling tiles,
                     int registers) {
     const stencil *filter = &problem->filter->trimmed;
-    recipe *source = &made->source;
-    made->problem = problem;
-    made->tiles = tiles;
-    made->tiles.resident_groups = resident_groups(registers, tiles.threads);
-    design_define_format(source, problem);
-    recipe_define(source, "FILTER_WIDTH", filter->width);
-    recipe_define(source, "FILTER_HEIGHT", filter->height);
-    recipe_define(source, "ANCHOR_X", filter->anchor_x);
-    recipe_define(source, "ANCHOR_Y", filter->anchor_y);
-    recipe_define(source, "RUN", run);
-    recipe_define(source, "THREADS", tiles.threads);
-    recipe_define(source, "RESIDENT_GROUPS", made->tiles.resident_groups);
+    program_spec *spec = &design->spec;
+    design->problem = problem;
+    design->tiles = tiles;
+    design->tiles.resident_groups = resident_groups(registers, tiles.threads);
+    design_define_format(spec, problem);
+    spec_define(spec, "FILTER_WIDTH", filter->width);
+    spec_define(spec, "FILTER_HEIGHT", filter->height);
+    spec_define(spec, "ANCHOR_X", filter->anchor_x);
+    spec_define(spec, "ANCHOR_Y", filter->anchor_y);
+    spec_define(spec, "RUN", run);
+    spec_define(spec, "THREADS", tiles.threads);
+    spec_define(spec, "RESIDENT_GROUPS", design->tiles.resident_groups);
 }
 
 /* Past the limits it only counts, and design_refusal() sees that. */
-void design_add_word(design *made, uint32_t word) {
-    unsigned place = (unsigned)made->source.place_count++;
-    if (word != 0 && made->tap_count++ < MOST_UNROLLED_TAPS && place < MOST_PLACES) {
-        made->taps[made->tap_count - 1] = word;
-        made->source.tap_bits[place / 64] |= UINT64_C(1) << place % 64;
+void design_add_word(design *design, uint32_t word) {
+    unsigned position = (unsigned)design->spec.position_count++;
+    if (word != 0 && design->tap_count++ < MOST_UNROLLED_TAPS && position < MOST_POSITIONS) {
+        design->taps[design->tap_count - 1] = word;
+        design->spec.tap_bits[position / 64] |= UINT64_C(1) << position % 64;
     }
 }
 
-void design_add_weight(design *made, float weight) {
+void design_add_weight(design *design, float weight) {
     uint32_t word;
     memcpy(&word, &weight, sizeof word);
-    design_add_word(made, weight != 0 ? word : 0);
+    design_add_word(design, weight != 0 ? word : 0);
 }
 
-float design_line_weight(const analysis *filter, int term_index, int axis, int place) {
+float design_line_weight(const analysis *filter, int term_index, int axis, int position) {
     const product *part = &filter->terms[term_index];
     const stencil *line = axis == AXIS_X   ? &part->row
                           : axis == AXIS_Y ? &part->column
                                            : &part->pile;
     const stencil *whole = &filter->trimmed;
     int anchor = (int[]){whole->anchor_x, whole->anchor_y, whole->anchor_z}[axis];
-    place += line->anchor_x + line->anchor_y + line->anchor_z - anchor;
-    return place >= 0 && place < stencil_volume(line) ? line->weights[place] : 0;
+    position += line->anchor_x + line->anchor_y + line->anchor_z - anchor;
+    return position >= 0 && position < stencil_volume(line) ? line->weights[position] : 0;
 }
 
-int design_add_line(design *made, const analysis *filter, int term_index, int axis, float gain) {
+int design_add_line(design *design, const analysis *filter, int term_index, int axis, float gain) {
     const stencil *whole = &filter->trimmed;
-    int side = (int[]){whole->width, whole->height, whole->depth}[axis], before = made->tap_count;
-    for (int place = 0; place < side; place++)
-        design_add_weight(made, gain * design_line_weight(filter, term_index, axis, place));
-    return made->tap_count - before;
+    int side = (int[]){whole->width, whole->height, whole->depth}[axis], before = design->tap_count;
+    for (int position = 0; position < side; position++)
+        design_add_weight(design, gain * design_line_weight(filter, term_index, axis, position));
+    return design->tap_count - before;
 }
 
 int design_halo(const problem *problem, int run) {
@@ -99,75 +99,78 @@ bool design_can_use_unit(const problem *problem, double unit) {
     return is_normal_float(unit * problem->scale) && is_normal_float(unit * problem->alpha_gain);
 }
 
-int64_t design_local_floats(const gpu *card) {
+int64_t design_local_floats(const gpu *gpu) {
     /* More would leave room for too few groups. A driver may keep a few bytes for itself. */
-    return (min64(card->local_bytes, 48 * KIB) - 256) / (int64_t)sizeof(float);
+    return (min64(gpu->local_bytes, 48 * KIB) - 256) / (int64_t)sizeof(float);
 }
 
-bool design_can_pass_by_value(const gpu *card, size_t size) {
+bool design_can_pass_by_value(const gpu *gpu, size_t size) {
     size_t others = 3 * sizeof(gpu_buffer) + sizeof(frame) + VECTOR_BYTES;
-    return card->architecture && (int64_t)(others + size) <= card->argument_bytes;
+    return gpu->architecture && (int64_t)(others + size) <= gpu->argument_bytes;
 }
 
-static void write_taps(const design *made, void *data) {
-    memcpy(data, made->taps, made->data_size);
+static void write_taps(const design *design, void *data) {
+    memcpy(data, design->taps, design->data_size);
 }
 
-static const recipe *complete(const gpu *card, design *made) {
-    if (!made->write_data) {
-        made->write_data = write_taps;
-        made->data_size = (size_t)max64(made->tap_count, 1) * sizeof *made->taps;
-        made->by_value = design_can_pass_by_value(card, made->data_size);
+static const program_spec *complete(const gpu *gpu, design *design) {
+    if (!design->write_data) {
+        design->write_data = write_taps;
+        design->data_size = (size_t)max64(design->tap_count, 1) * sizeof *design->taps;
+        design->by_value = design_can_pass_by_value(gpu, design->data_size);
     }
-    recipe_define(&made->source, "TAPS_BY_VALUE",
-                  made->by_value ? (int)(made->data_size / sizeof(float)) : 0);
-    return &made->source;
+    spec_define(&design->spec, "TAPS_BY_VALUE",
+                design->by_value ? (int)(design->data_size / sizeof(float)) : 0);
+    return &design->spec;
 }
 
-const char *design_refusal(const device *device, design made) {
-    if (made.tap_count > MOST_UNROLLED_TAPS || made.source.place_count > MOST_PLACES)
+const char *design_refusal(const device *device, design design) {
+    if (design.tap_count > MOST_UNROLLED_TAPS || design.spec.position_count > MOST_POSITIONS)
         return "the filter is too large to unroll";
-    return made.refusal ? made.refusal : ((const gpu *)device)->why_no_compiler;
+    return design.refusal ? design.refusal : ((const gpu *)device)->why_no_compiler;
 }
 
-void design_passed_over(device *device, design made, double lost_ms) {
-    program_missed((gpu *)device, complete((gpu *)device, &made), made.code_size, lost_ms);
+void design_passed_over(device *device, design design, double lost_ms) {
+    program_missed((gpu *)device, complete((gpu *)device, &design), design.code_size, lost_ms);
 }
 
-cost design_estimate(const device *device, design made, const operands *operands) {
-    const gpu *card = (const gpu *)device;
-    double slowdown = gpu_is_aligned(card, operands) ? 1 : made.unaligned_slowdown;
-    double instructions = made.tiles.instructions * gpu_tiling_waste(card, &made.tiles, operands);
-    return (cost){.setup_ms = program_setup_ms(card, complete(card, &made), made.code_size),
-                  .run_ms = slowdown * gpu_kernel_ms(card, operands, instructions, made.passes)};
+cost design_estimate(const device *device, design design, const operands *operands) {
+    const gpu *gpu = (const struct gpu *)device;
+    double slowdown = gpu_is_aligned(gpu, operands) ? 1 : design.unaligned_slowdown;
+    double instructions =
+        design.tiles.instructions * gpu_tiling_waste(gpu, &design.tiles, operands);
+    return (cost){.setup_ms = program_setup_ms(gpu, complete(gpu, &design), design.code_size),
+                  .run_ms = slowdown * gpu_kernel_ms(gpu, operands, instructions, design.passes)};
 }
 
-conv_status design_fill(gpu_kernel *made, conv_error *error) {
-    designed_state *own = (designed_state *)made->state;
-    design plan = ((const designed_code *)made->code)->designer(made->card, made->problem);
+conv_status design_prepare(gpu_kernel *kernel, conv_error *error) {
+    designed_state *designed = (designed_state *)kernel->state;
+    design design =
+        ((const designed_method *)kernel->method)->designer(kernel->gpu, kernel->problem);
     void *const *functions;
-    TRY(gpu_program_for(made, complete(made->card, &plan), &functions, error));
-    own->tiles = plan.tiles;
-    own->tiles.function = functions[0];
-    size_t size = plan.data_size;
+    TRY(gpu_program_for(kernel, complete(kernel->gpu, &design), &functions, error));
+    designed->tiles = design.tiles;
+    designed->tiles.function = functions[0];
+    size_t size = design.data_size;
     void *data = calloc(size, 1);
     if (!data)
         return OUT_OF_MEMORY(error);
-    plan.write_data(&plan, data);
-    if (plan.by_value) {
-        own->value = (bytes){data, size};
+    design.write_data(&design, data);
+    if (design.by_value) {
+        designed->value = (bytes){data, size};
         return CONV_OK;
     }
-    conv_status status = gpu_table_for(made, data, size, &own->table, error);
+    conv_status status = gpu_table_for(kernel, data, size, &designed->table, error);
     free(data);
     return status;
 }
 
-conv_status design_launch(const void *state, gpu_job *job, conv_error *error) {
-    const designed_state *own = state;
-    gpu_argument data = own->table ? GPU_BUFFER_ARGUMENT(own->table)
-                                   : (gpu_argument){own->value.data, own->value.size};
-    return gpu_launch_tiles(job, &own->tiles, &data, 1, error);
+conv_status design_launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {
+    const designed_state *designed = state;
+    gpu_argument data = designed->table
+                            ? GPU_BUFFER_ARGUMENT(designed->table)
+                            : (gpu_argument){designed->value.data, designed->value.size};
+    return gpu_launch_tiles(dispatch, &designed->tiles, &data, 1, error);
 }
 
 void design_clear(void *state) {

@@ -1,5 +1,5 @@
 /* Variants that are one kernel, compiled for a kind of problem. Each gives a function that designs
- * the kernel, and the rest is here. Problems with the same recipe share a program, and weights
+ * the kernel, and the rest is here. Problems with the same spec share a program, and weights
  * travel as data, so new ones cost no build. The function runs several times for each plan: keep it
  * quick. */
 #ifndef CONV_GPU_DESIGN_H
@@ -14,7 +14,7 @@ enum { TILE_RUN = 4, MOST_UNROLLED_TAPS = 768 };
 typedef struct design {
     const char *refusal; /* when set, nothing else is */
     const problem *problem;
-    recipe source;
+    program_spec spec;
     gpu_tiling tiles;          /* without its function */
     double passes;             /* over the arrays in memory; a little over 1 */
     double unaligned_slowdown; /* unless gpu_is_aligned() */
@@ -26,27 +26,28 @@ typedef struct design {
     /* or so many bytes, themselves or by a pointer. */
     size_t data_size;
     bool by_value;
-    void (*write_data)(const struct design *made, void *zeros);
+    void (*write_data)(const struct design *design, void *zeros);
 } design;
 
-#define REFUSED(why) ((design){.refusal = (why)})
+#define REFUSED(why) ((struct design){.refusal = (why)})
 #define NOT_REPRODUCIBLE REFUSED("it fuses and reorders the sum, so it is not reproducible")
 
 /* What specialise() in kernels/samples.h needs. */
-void design_define_format(recipe *source, const problem *problem);
+void design_define_format(program_spec *spec, const problem *problem);
 
 /* Sets the tiles and the defines that kernels/runs.h needs. */
-void design_outline(design *made, const problem *problem, int run, gpu_tiling tiles, int registers);
+void design_outline(design *design, const problem *problem, int run, gpu_tiling tiles,
+                    int registers);
 
-/* Each gives the filter more places, of which those with a 0 cost the kernel nothing. */
-void design_add_word(design *made, uint32_t word);
-void design_add_weight(design *made, float weight);
+/* Each gives the filter more positions, of which those with a 0 cost the kernel nothing. */
+void design_add_word(design *design, uint32_t word);
+void design_add_weight(design *design, float weight);
 
 /* A term's line along an axis, times `gain`, as long as the whole filter. Returns its taps. */
-int design_add_line(design *made, const analysis *filter, int term_index, int axis, float gain);
+int design_add_line(design *design, const analysis *filter, int term_index, int axis, float gain);
 
-/* The weight of such a line at a place of the whole filter. */
-float design_line_weight(const analysis *filter, int term_index, int axis, int place);
+/* The weight of such a line at a position of the whole filter. */
+float design_line_weight(const analysis *filter, int term_index, int axis, int position);
 
 /* The samples that a kernel reads on both sides of its tile, as LEFT + RIGHT in kernels/runs.h. */
 int design_halo(const problem *problem, int run);
@@ -61,18 +62,18 @@ int design_pitch(const problem *problem, int tile_width);
 bool design_can_use_unit(const problem *problem, double unit);
 
 /* The floats of local memory that a group may take. */
-int64_t design_local_floats(const gpu *card);
+int64_t design_local_floats(const gpu *gpu);
 
 /* Data in the argument itself needs no upload, and on NVIDIA's GPUs is nearly as quick as literals.
  * Others get a table: Mesa 22.3 misreads an array in an argument. */
-bool design_can_pass_by_value(const gpu *card, size_t size);
+bool design_can_pass_by_value(const gpu *gpu, size_t size);
 
 /* ---- Making a variant of a designer ---- */
 
-typedef struct designed_code {
-    gpu_code code;
-    design (*designer)(const gpu *card, const problem *problem);
-} designed_code;
+typedef struct designed_method {
+    gpu_method method;
+    design (*designer)(const gpu *gpu, const problem *problem);
+} designed_method;
 
 typedef struct designed_state {
     gpu_tiling tiles;
@@ -80,11 +81,11 @@ typedef struct designed_state {
     bytes value;
 } designed_state;
 
-const char *design_refusal(const device *device, design made);
-void design_passed_over(device *device, design made, double lost_ms);
-cost design_estimate(const device *device, design made, const operands *operands);
-conv_status design_fill(gpu_kernel *made, conv_error *error);
-conv_status design_launch(const void *state, gpu_job *job, conv_error *error);
+const char *design_refusal(const device *device, design design);
+void design_passed_over(device *device, design design, double lost_ms);
+cost design_estimate(const device *device, design design, const operands *operands);
+conv_status design_prepare(gpu_kernel *kernel, conv_error *error);
+conv_status design_launch(const void *state, gpu_dispatch *dispatch, conv_error *error);
 void design_clear(void *state);
 
 /* The other arguments set more members of the variant: its name and algorithm at least. */
@@ -101,14 +102,14 @@ void design_clear(void *state);
     static void designer##_passed_over(device *device, const problem *problem, double lost_ms) {   \
         design_passed_over(device, designer((const gpu *)device, problem), lost_ms);               \
     }                                                                                              \
-    static const designed_code designer##_code = {                                                 \
-        {sizeof(designed_state), design_fill, design_launch, design_clear}, designer};             \
+    static const designed_method designer##_method = {                                             \
+        {sizeof(designed_state), design_prepare, design_launch, design_clear}, designer};          \
     const variant symbol = {.refusal = designer##_refusal,                                         \
                             .estimate = designer##_estimate,                                       \
                             .prepare = gpu_prepare,                                                \
                             .release = gpu_release,                                                \
                             .passed_over = designer##_passed_over,                                 \
-                            .method = &designer##_code,                                            \
+                            .method = &designer##_method,                                          \
                             __VA_ARGS__}
 
 #endif

@@ -22,13 +22,13 @@ struct gpu {
     int64_t local_bytes, argument_bytes;
     int64_t constant_bytes;      /* that an argument can point at; none under CUDA */
     int64_t tensor_shared_bytes; /* per group; 0 without 8-bit matrix instructions */
-    /* One for each queue, then SETUP_QUEUE, which takes the work of preparing kernels. */
+    /* A session's queues, then SETUP_QUEUE, which takes the work of preparing kernels. */
     gpu_queue queues[MOST_QUEUES + 1];
 
     const struct gpu_tuning *tuning;
-    struct lender *lender;              /* loans.c */
-    struct store *store;                /* store.c */
-    struct workshop *workshop;          /* programs.c */
+    struct buffer_pool *buffer_pool;    /* buffer_pool.c */
+    struct object_cache *object_cache;  /* object_cache.c */
+    struct program_builder *builder;    /* programs.c */
     struct session_resources *sessions; /* session.c */
 };
 
@@ -37,20 +37,20 @@ enum { SETUP_QUEUE = MOST_QUEUES, GPU_QUEUES };
 #define NO_DOUBLES "the device has no float64 arithmetic, which these types need"
 
 /* Completes a device that its API has filled in. After a failure, still call gpu_stop(). */
-conv_status gpu_start(gpu *card, int64_t free_memory, conv_error *error);
+conv_status gpu_start(gpu *gpu, int64_t free_memory, conv_error *error);
 
 /* Frees what src/gpu has put on the device. The queues are the API's to release. */
-void gpu_stop(gpu *card);
+void gpu_stop(gpu *gpu);
 
 /* These nest, and lock nothing. */
-static inline void gpu_enter(gpu *card) {
-    if (card->api->enter)
-        card->api->enter(card);
+static inline void gpu_enter(gpu *gpu) {
+    if (gpu->api->enter)
+        gpu->api->enter(gpu);
 }
 
-static inline void gpu_leave(gpu *card) {
-    if (card->api->leave)
-        card->api->leave(card);
+static inline void gpu_leave(gpu *gpu) {
+    if (gpu->api->leave)
+        gpu->api->leave(gpu);
 }
 
 /* The members of own_memory and of backend that both APIs share. */

@@ -1,4 +1,4 @@
-/* Turning a band into frames and grids. */
+/* Turning operands into frames and grids. */
 #include <math.h>
 
 #include "base/error.h"
@@ -25,21 +25,21 @@ _Static_assert((int)RULE_KEPT == ALPHA_KEPT && (int)RULE_WEIGHTED == ALPHA_WEIGH
                "alpha rules differ");
 
 /* Has a low bit set if the address of column `x` in any row has. */
-static int64_t address_bits(const gpu *card, const array *view, int64_t x) {
-    int64_t base = card->api->buffers_are_addresses ? (int64_t)(uintptr_t)view->base : 0;
+static int64_t address_bits(const gpu *gpu, const array *view, int64_t x) {
+    int64_t base = gpu->api->buffers_are_addresses ? (int64_t)(uintptr_t)view->base : 0;
     return (base + view->offset + x * view->channels * type_size(view->type)) |
            (view->height > 1 ? view->stride : 0) | (view->depth > 1 ? view->page_stride : 0) |
            (view->items > 1 ? view->item_stride : 0);
 }
 
-bool gpu_is_aligned(const gpu *card, const operands *operands) {
-    return (address_bits(card, &operands->in, operands->left) |
-            address_bits(card, &operands->out, 0)) %
+bool gpu_is_aligned(const gpu *gpu, const operands *operands) {
+    return (address_bits(gpu, &operands->in, operands->left) |
+            address_bits(gpu, &operands->out, 0)) %
                VECTOR_BYTES ==
            0;
 }
 
-frame gpu_frame(const gpu *card, const problem *problem, const operands *operands) {
+frame gpu_frame(const gpu *gpu, const problem *problem, const operands *operands) {
     const array *in = &operands->in, *out = &operands->out;
     return (frame){.in_offset = in->offset,
                    .in_stride = in->stride,
@@ -60,7 +60,7 @@ frame gpu_frame(const gpu *card, const problem *problem, const operands *operand
                    .front = (int)operands->front,
                    .first_member = (int)operands_member(operands, 0),
                    .items_per_member = (int)min64(operands->items_per_member, INT32_MAX),
-                   .aligned = gpu_is_aligned(card, operands),
+                   .aligned = gpu_is_aligned(gpu, operands),
                    .in_type = (int)problem->in_type,
                    .out_type = (int)problem->out_type,
                    .channels = problem->channels,
@@ -73,36 +73,37 @@ frame gpu_frame(const gpu *card, const problem *problem, const operands *operand
                    .opaque_margin = OPAQUE_MARGIN};
 }
 
-typedef struct covering {
-    const gpu_job *job;
+typedef struct tiled_launch {
+    const gpu_dispatch *dispatch;
     const gpu_tiling *tiles;
     const gpu_argument *extras;
     int extra_count;
     int64_t depth;
     double most_groups;
-} covering;
+} tiled_launch;
 
-static conv_status launch_whole(const covering *plan, const operands *part, int64_t first_item,
-                                gpu_grid grid, conv_error *error) {
-    const gpu_job *job = plan->job;
-    frame view = gpu_frame(job->card, job->problem, part);
-    view.first_item = (int)first_item;
-    view.tile_depth = (int)plan->depth;
-    if (plan->tiles->unit) {
-        view.scale = (float)(view.scale * plan->tiles->unit);
-        if (view.alpha == RULE_BLURRED)
-            view.alpha_gain = (float)(view.alpha_gain * plan->tiles->unit);
+static conv_status launch_whole(const tiled_launch *launch, const operands *part,
+                                int64_t first_item, gpu_grid grid, conv_error *error) {
+    const gpu_dispatch *dispatch = launch->dispatch;
+    frame frame = gpu_frame(dispatch->gpu, dispatch->problem, part);
+    frame.first_item = (int)first_item;
+    frame.tile_depth = (int)launch->depth;
+    if (launch->tiles->unit) {
+        frame.scale = (float)(frame.scale * launch->tiles->unit);
+        if (frame.alpha == RULE_BLURRED)
+            frame.alpha_gain = (float)(frame.alpha_gain * launch->tiles->unit);
     }
     gpu_argument arguments[MOST_ARGUMENTS] = {
         GPU_BUFFER_ARGUMENT(part->in.base), GPU_BUFFER_ARGUMENT(part->out.base),
-        GPU_BUFFER_ARGUMENT(job->counters), GPU_ARGUMENT(view)};
+        GPU_BUFFER_ARGUMENT(dispatch->counters), GPU_ARGUMENT(frame)};
     int count = 4;
-    for (int i = 0; i < plan->extra_count; i++)
-        arguments[count++] = plan->extras[i];
-    return job->card->api->launch(job->queue, plan->tiles->function, grid, arguments, count, error);
+    for (int i = 0; i < launch->extra_count; i++)
+        arguments[count++] = launch->extras[i];
+    return dispatch->gpu->api->launch(dispatch->queue, launch->tiles->function, grid, arguments,
+                                      count, error);
 }
 
-/* Parts the items between two of a bank's filters, if they have several. */
+/* Splits the items between two of a bank's filters, if they have several. */
 static void halve_items(const operands *whole, operands halves[2]) {
     int64_t items = whole->out.items, each = whole->items_per_member;
     int64_t first = each && items > each ? round_up(items / 2, each) : items / 2;
@@ -114,12 +115,12 @@ static void halve_items(const operands *whole, operands halves[2]) {
     halves[1].first_member = operands_member(whole, first);
 }
 
-/* The second half starts on a multiple of `step`. False if there is no such place. */
-static bool halve(const operands *whole, int axis, int64_t step, operands halves[2]) {
-    int64_t size = whole->out.size[axis], first = round_up(size / 2, step);
+/* The second half starts on a multiple of `multiple`. False if there is no such position. */
+static bool halve(const operands *whole, int axis, int64_t multiple, operands halves[2]) {
+    int64_t size = whole->out.size[axis], first = round_up(size / 2, multiple);
     halves[0] = operands_slice(*whole, axis, 0, first);
     halves[1] = operands_slice(*whole, axis, first, size - first);
-    return size > step;
+    return size > multiple;
 }
 
 static gpu_grid grid_for(const gpu_tiling *tiles, int64_t depth, const array *out) {
@@ -134,15 +135,15 @@ static int64_t group_count(gpu_grid grid) {
 
 /* Deep tiles repeat few pages, but they are few. The device runs them in rounds, so the best depth
  * just fills the last of those. */
-static int64_t choose_depth(const gpu *card, const gpu_tiling *tiles, const array *out) {
+static int64_t choose_depth(const gpu *gpu, const gpu_tiling *tiles, const array *out) {
     if (tiles->halo_pages == 0)
         return 1;
-    const int64_t at_once = (int64_t)card->compute_units * tiles->resident_groups;
+    const int64_t at_once = (int64_t)gpu->compute_units * tiles->resident_groups;
     const int64_t columns = group_count(grid_for(tiles, out->depth, out));
     int64_t best = 1, least_pages = INT64_MAX;
     for (int rounds = 1; rounds <= MOST_ROUNDS_TRIED; rounds++) {
-        int64_t slabs = max64(rounds * at_once / columns, divide_up(out->depth, DEEPEST_TILE));
-        int64_t depth = divide_up(out->depth, slabs);
+        int64_t tiles_deep = max64(rounds * at_once / columns, divide_up(out->depth, DEEPEST_TILE));
+        int64_t depth = divide_up(out->depth, tiles_deep);
         int64_t pages = divide_up(group_count(grid_for(tiles, depth, out)), at_once) *
                         (depth + tiles->halo_pages);
         best = pages < least_pages ? depth : best;
@@ -151,47 +152,48 @@ static int64_t choose_depth(const gpu *card, const gpu_tiling *tiles, const arra
     return best;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): each call halves the band */
-static conv_status cover(const covering *plan, const operands *part, int64_t first_item,
+/* NOLINTNEXTLINE(misc-no-recursion): each call halves the output */
+static conv_status cover(const tiled_launch *launch, const operands *part, int64_t first_item,
                          conv_error *error) {
-    const gpu_tiling *tiles = plan->tiles;
-    gpu_grid grid = grid_for(tiles, plan->depth, &part->out);
+    const gpu_tiling *tiles = launch->tiles;
+    gpu_grid grid = grid_for(tiles, launch->depth, &part->out);
     if (max64(grid.down, grid.deep) <= LONGEST_GRID_SIDE &&
-        (double)group_count(grid) <= plan->most_groups)
-        return launch_whole(plan, part, first_item, grid, error);
+        (double)group_count(grid) <= launch->most_groups)
+        return launch_whole(launch, part, first_item, grid, error);
     operands halves[2];
     if (part->out.items > 1)
         halve_items(part, halves);
-    else if (!halve(part, AXIS_Z, plan->depth, halves) &&
+    else if (!halve(part, AXIS_Z, launch->depth, halves) &&
              !halve(part, AXIS_Y, tiles->height, halves) &&
              !halve(part, AXIS_X, VECTOR_BYTES, halves))
-        return launch_whole(plan, part, first_item, grid, error);
-    TRY(cover(plan, &halves[0], first_item, error));
-    return cover(plan, &halves[1], first_item + part->out.items - halves[1].out.items, error);
+        return launch_whole(launch, part, first_item, grid, error);
+    TRY(cover(launch, &halves[0], first_item, error));
+    return cover(launch, &halves[1], first_item + part->out.items - halves[1].out.items, error);
 }
 
-conv_status gpu_launch_tiles(const gpu_job *job, const gpu_tiling *tiles,
+conv_status gpu_launch_tiles(const gpu_dispatch *dispatch, const gpu_tiling *tiles,
                              const gpu_argument *extras, int extra_count, conv_error *error) {
-    int64_t depth = choose_depth(job->card, tiles, &job->operands->out);
+    int64_t depth = choose_depth(dispatch->gpu, tiles, &dispatch->operands->out);
     double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height * (double)depth;
-    covering plan = {job,
-                     tiles,
-                     extras,
-                     extra_count,
-                     depth,
-                     fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(job->card) / per_group,
-                          FEWEST_GROUPS_PER_UNIT * job->card->compute_units)};
-    return cover(&plan, job->operands, 0, error);
+    tiled_launch launch = {
+        dispatch,
+        tiles,
+        extras,
+        extra_count,
+        depth,
+        fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(dispatch->gpu) / per_group,
+             FEWEST_GROUPS_PER_UNIT * dispatch->gpu->compute_units)};
+    return cover(&launch, dispatch->operands, 0, error);
 }
 
-double gpu_tiling_waste(const gpu *card, const gpu_tiling *tiles, const operands *operands) {
-    gpu_grid grid = grid_for(tiles, choose_depth(card, tiles, &operands->out), &operands->out);
+double gpu_tiling_waste(const gpu *gpu, const gpu_tiling *tiles, const operands *operands) {
+    gpu_grid grid = grid_for(tiles, choose_depth(gpu, tiles, &operands->out), &operands->out);
     double groups = (double)group_count(grid);
     double pages = (double)array_pages(&operands->out) / (double)grid.deep + tiles->halo_pages;
-    return fmax(groups, card->compute_units) * tiles->width * tiles->height * pages /
+    return fmax(groups, gpu->compute_units) * tiles->width * tiles->height * pages /
            (double)array_samples(&operands->out);
 }
 
-int gpu_usual_threads(const gpu *card) {
-    return (int)min64(USUAL_THREADS, card->most_threads);
+int gpu_usual_threads(const gpu *gpu) {
+    return (int)min64(USUAL_THREADS, gpu->most_threads);
 }

@@ -6,34 +6,34 @@
 
 #define COUNTER_BYTES (CLAMP_COUNTERS * sizeof(uint32_t))
 
-conv_status sessions_start(gpu *card, conv_error *error) {
-    session_resources *own = card->sessions = calloc(1, sizeof *own);
-    if (!own)
+conv_status sessions_start(gpu *gpu, conv_error *error) {
+    session_resources *resources = gpu->sessions = calloc(1, sizeof *resources);
+    if (!resources)
         return OUT_OF_MEMORY(error);
-    pthread_mutex_init(&own->lock, NULL);
-    return card->api->allocate(card, COUNTER_BYTES, &own->unread_counters, error);
+    pthread_mutex_init(&resources->lock, NULL);
+    return gpu->api->allocate(gpu, COUNTER_BYTES, &resources->unread_counters, error);
 }
 
-static void unpin(gpu *card, void *data) {
+static void unpin(gpu *gpu, void *data) {
     if (data)
-        card->api->unpin(card, data);
+        gpu->api->unpin(gpu, data);
 }
 
-void sessions_stop(gpu *card) {
-    session_resources *own = card->sessions;
-    if (!own)
+void sessions_stop(gpu *gpu) {
+    session_resources *resources = gpu->sessions;
+    if (!resources)
         return;
-    if (own->unread_counters)
-        card->api->free(card, own->unread_counters);
-    if (own->counters)
-        card->api->free(card, own->counters);
-    unpin(card, own->counts);
+    if (resources->unread_counters)
+        gpu->api->free(gpu, resources->unread_counters);
+    if (resources->counters)
+        gpu->api->free(gpu, resources->counters);
+    unpin(gpu, resources->counts);
     for (int i = 0; i < MOST_QUEUES; i++) {
-        unpin(card, own->transfers[i].in.data);
-        unpin(card, own->transfers[i].out.data);
+        unpin(gpu, resources->transfers[i].in.data);
+        unpin(gpu, resources->transfers[i].out.data);
     }
-    pthread_mutex_destroy(&own->lock);
-    free(own);
+    pthread_mutex_destroy(&resources->lock);
+    free(resources);
 }
 
 static bool is_counting(const session *session) {
@@ -41,76 +41,76 @@ static bool is_counting(const session *session) {
 }
 
 gpu_buffer session_launching(const session *session) {
-    session_resources *own = session_card(session)->sessions;
+    session_resources *resources = session_gpu(session)->sessions;
     if (!session->on_stream)
-        own->transfers[session->queue].has_launched = true;
-    return is_counting(session) ? own->counters : own->unread_counters;
+        resources->transfers[session->queue].has_launched = true;
+    return is_counting(session) ? resources->counters : resources->unread_counters;
 }
 
 /* Counters stay from one session to the next, which saves clearing them and waiting for that. */
-static conv_status start_counting(gpu *card, conv_error *error) {
-    session_resources *own = card->sessions;
-    if (own->counts)
+static conv_status start_counting(gpu *gpu, conv_error *error) {
+    session_resources *resources = gpu->sessions;
+    if (resources->counts)
         return CONV_OK;
-    if (!own->counters)
-        TRY(loans_allocate(card, COUNTER_BYTES, &own->counters, error));
-    TRY(card->api->clear(card->queues, own->counters, COUNTER_BYTES, error));
-    TRY(card->api->finish(card->queues, error));
+    if (!resources->counters)
+        TRY(buffer_allocate_unpooled(gpu, COUNTER_BYTES, &resources->counters, error));
+    TRY(gpu->api->clear(gpu->queues, resources->counters, COUNTER_BYTES, error));
+    TRY(gpu->api->finish(gpu->queues, error));
     void *counts;
-    TRY(card->api->pin(card, COUNTER_BYTES, &counts, error));
-    own->counts = memset(counts, 0, COUNTER_BYTES);
+    TRY(gpu->api->pin(gpu, COUNTER_BYTES, &counts, error));
+    resources->counts = memset(counts, 0, COUNTER_BYTES);
     return CONV_OK;
 }
 
 static conv_status read_counters(session *session, conv_error *error) {
-    gpu *card = session_card(session);
-    uint32_t *counts = card->sessions->counts, before[CLAMP_COUNTERS];
+    gpu *gpu = session_gpu(session);
+    uint32_t *counts = gpu->sessions->counts, before[CLAMP_COUNTERS];
     memcpy(before, counts, sizeof before);
-    gpu_rows row = gpu_one_row(counts, card->sessions->counters, COUNTER_BYTES);
-    TRY(card->api->download(card->queues, &row, error));
-    TRY(card->api->finish(card->queues, error));
+    gpu_rows row = gpu_one_row(counts, gpu->sessions->counters, COUNTER_BYTES);
+    TRY(gpu->api->download(gpu->queues, &row, error));
+    TRY(gpu->api->finish(gpu->queues, error));
     for (int i = 0; i < CLAMP_COUNTERS; i++)
         session->clamped += counts[i] - before[i];
     return CONV_OK;
 }
 
-static conv_status furnish(session *session, conv_error *error) {
-    gpu_session *own = session->state;
+static conv_status acquire_workspaces(session *session, conv_error *error) {
+    gpu_session *state = session->state;
     for (session->queue = 0; session->queue < session->queue_count && session->workspace_bytes > 0;
          session->queue++) {
-        loan **workspace = &own->workspaces[session->queue];
-        TRY(loan_take(session_card(session), session_queue(session), session->workspace_bytes,
-                      workspace, error));
-        session->workspace[session->queue] = loan_buffer(*workspace);
+        pooled_buffer **workspace = &state->workspaces[session->queue];
+        TRY(buffer_acquire(session_gpu(session), session_queue(session), session->workspace_bytes,
+                           workspace, error));
+        session->workspace[session->queue] = buffer_handle(*workspace);
     }
     session->queue = 0;
-    return is_counting(session) ? start_counting(session_card(session), error) : CONV_OK;
+    return is_counting(session) ? start_counting(session_gpu(session), error) : CONV_OK;
 }
 
-static void vacate(session *session) {
-    gpu *card = session_card(session);
-    gpu_session *own = session->state;
+static void release_session(session *session) {
+    gpu *gpu = session_gpu(session);
+    gpu_session *state = session->state;
     for (int i = 0; i < MOST_QUEUES; i++)
-        loan_give_back(card, own->workspaces[i]);
-    gpu_leave(card);
+        buffer_release(gpu, state->workspaces[i]);
+    gpu_leave(gpu);
     if (!session->on_stream)
-        pthread_mutex_unlock(&card->sessions->lock);
-    free(own);
+        pthread_mutex_unlock(&gpu->sessions->lock);
+    free(state);
 }
 
 conv_status gpu_begin(session *session, conv_error *error) {
-    gpu *card = session_card(session);
-    gpu_session *own = session->state = malloc(sizeof *own);
-    if (!own)
+    gpu *gpu = session_gpu(session);
+    gpu_session *state = session->state = malloc(sizeof *state);
+    if (!state)
         return OUT_OF_MEMORY(error);
-    *own = (gpu_session){.stream.handle = session->stream};
+    *state = (gpu_session){.stream.handle = session->stream};
     session->clamped = 0;
     if (!session->on_stream)
-        pthread_mutex_lock(&card->sessions->lock);
-    gpu_enter(card);
-    conv_status status = furnish(session, error);
+        pthread_mutex_lock(&gpu->sessions->lock);
+    gpu_enter(gpu);
+    conv_status status = acquire_workspaces(session, error);
     if (status != CONV_OK)
-        vacate(session);
+        release_session(session);
     return status;
 }
 
@@ -126,20 +126,21 @@ static conv_status finish_queues(session *session, conv_error *error) {
     if (status == CONV_OK && is_counting(session))
         status = read_counters(session, error);
     if (status != CONV_OK) {
-        session_resources *own = session_card(session)->sessions;
-        unpin(session_card(session), own->counts);
-        own->counts = NULL;
+        session_resources *resources = session_gpu(session)->sessions;
+        unpin(session_gpu(session), resources->counts);
+        resources->counts = NULL;
     }
     return status;
 }
 
 conv_status gpu_end(session *session, conv_error *error) {
-    gpu_session *own = session->state;
+    gpu_session *state = session->state;
     conv_status status = CONV_OK;
     if (!session->on_stream)
         status = finish_queues(session, error);
-    else if (own->workspaces[0])
-        status = loan_note_use(session_card(session), own->workspaces[0], &own->stream, error);
-    vacate(session);
+    else if (state->workspaces[0])
+        status =
+            buffer_record_use(session_gpu(session), state->workspaces[0], &state->stream, error);
+    release_session(session);
     return status;
 }

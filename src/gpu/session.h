@@ -2,8 +2,8 @@
 #ifndef CONV_GPU_SESSION_H
 #define CONV_GPU_SESSION_H
 
+#include "gpu/buffer_pool.h"
 #include "gpu/gpu.h"
-#include "gpu/loans.h"
 #include "kernels/frame.h"
 
 enum { MOST_STAGED_ARRAYS = 32 };
@@ -19,9 +19,9 @@ typedef struct queue_transfers {
     staging in, out;
     struct {
         array staged, target;
-    } arrivals[MOST_STAGED_ARRAYS];
-    int arrival_count;
-    bool has_launched; /* so that the next upload begins another piece */
+    } downloads[MOST_STAGED_ARRAYS];
+    int download_count;
+    bool has_launched; /* so that the next upload begins another tile */
 } queue_transfers;
 
 /* One session at a time has the device's own queues. Sessions on callers' streams take no lock. */
@@ -36,19 +36,19 @@ typedef struct session_resources {
 /* A session's `state`. */
 typedef struct gpu_session {
     gpu_queue stream;
-    loan *workspaces[MOST_QUEUES];
+    pooled_buffer *workspaces[MOST_QUEUES];
 } gpu_session;
 
-conv_status sessions_start(gpu *card, conv_error *error);
-void sessions_stop(gpu *card);
+conv_status sessions_start(gpu *gpu, conv_error *error);
+void sessions_stop(gpu *gpu);
 
-static inline gpu *session_card(const session *session) {
+static inline gpu *session_gpu(const session *session) {
     return (gpu *)session->device;
 }
 
 static inline gpu_queue *session_queue(const session *session) {
     return session->on_stream ? &((gpu_session *)session->state)->stream
-                              : &session_card(session)->queues[session->queue];
+                              : &session_gpu(session)->queues[session->queue];
 }
 
 /* Call this for each launch. It gives the buffer in which kernels count clamped samples. */

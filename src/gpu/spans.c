@@ -18,8 +18,8 @@ static tap_range span_of(const stencil *filter, bool precise, size_t row) {
     return found;
 }
 
-conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error) {
-    const problem *problem = made->problem;
+conv_status gpu_spans_for(gpu_kernel *kernel, gpu_spans *spans, conv_error *error) {
+    const problem *problem = kernel->problem;
     const stencil *filter = &problem->filter->trimmed;
     bool precise = problem->in_type == CONV_F64;
     size_t rows = (size_t)(problem->filter->members * filter->depth * filter->height);
@@ -41,13 +41,13 @@ conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error)
     memcpy(&spans->layout.precise_scale, &problem->scale, sizeof problem->scale);
     memcpy(&spans->layout.precise_bias, &problem->bias, sizeof problem->bias);
     conv_status status =
-        gpu_table_for(made, table, rows * sizeof *table + weight_bytes, &spans->table, error);
+        gpu_table_for(kernel, table, rows * sizeof *table + weight_bytes, &spans->table, error);
     free(table);
     return status;
 }
 
 /* A tap is a load, a multiply and an add, with a quarter of its weight's load and loop; the load
- * takes as long as 8 others. Weighting by alpha loads twice and folds each place. Doubles move
+ * takes as long as 8 others. Weighting by alpha loads twice and folds each position. Doubles move
  * twice the bytes, and most GPUs are slower still at them. */
 double gpu_spans_cost(const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;

@@ -10,7 +10,7 @@ typedef struct gpu_spans {
 } gpu_spans;
 
 /* Takes one of the kernel's tables. */
-conv_status gpu_spans_for(gpu_kernel *made, gpu_spans *spans, conv_error *error);
+conv_status gpu_spans_for(gpu_kernel *kernel, gpu_spans *spans, conv_error *error);
 
 /* The instructions that a sample's sum takes. */
 double gpu_spans_cost(const problem *problem);

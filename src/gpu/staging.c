@@ -6,12 +6,12 @@
 #include <emmintrin.h>
 #endif
 
-enum { PIECE_BYTES = 256 << 10, LINE_BYTES = 64, SHORTEST_STREAMED_ROW = 8 * LINE_BYTES };
+enum { CHUNK_BYTES = 256 << 10, LINE_BYTES = 64, SHORTEST_STREAMED_ROW = 8 * LINE_BYTES };
 
-typedef struct copy_job {
+typedef struct chunked_copy {
     const array *from, *to;
-    int64_t rows, piece_rows;
-} copy_job;
+    int64_t rows, chunk_rows;
+} chunked_copy;
 
 static void stream_bytes(char *to, const char *from, int64_t size) {
     int64_t done = 0;
@@ -32,10 +32,10 @@ static char *row_at(const array *view, int64_t row) {
            page / view->depth * view->item_stride;
 }
 
-static void stream_piece(void *argument, int index) {
-    const copy_job *copy = argument;
-    int64_t end = min64((index + 1) * copy->piece_rows, copy->rows);
-    for (int64_t row = index * copy->piece_rows; row < end; row++)
+static void stream_chunk(void *argument, int index) {
+    const chunked_copy *copy = argument;
+    int64_t end = min64((index + 1) * copy->chunk_rows, copy->rows);
+    for (int64_t row = index * copy->chunk_rows; row < end; row++)
         stream_bytes(row_at(copy->to, row), row_at(copy->from, row), array_row_bytes(copy->from));
 #ifdef __SSE2__
     _mm_sfence();
@@ -48,7 +48,7 @@ void staging_copy(thread_pool *pool, const array *from, const array *to) {
         array_copy(pool, from, to);
         return;
     }
-    copy_job copy = {from, to, from->height * array_pages(from),
-                     divide_up(PIECE_BYTES, array_row_bytes(from))};
-    pool_run(pool, (int)divide_up(copy.rows, copy.piece_rows), stream_piece, &copy);
+    chunked_copy copy = {from, to, from->height * array_pages(from),
+                         divide_up(CHUNK_BYTES, array_row_bytes(from))};
+    pool_run(pool, (int)divide_up(copy.rows, copy.chunk_rows), stream_chunk, &copy);
 }

@@ -116,11 +116,11 @@ static const gpu_tuning h100 = {.vendor = "NVIDIA",
                                 .rules = no_rules,
                                 .fallback = &nvidia};
 
-const gpu_tuning *gpu_tuning_for(const gpu *card) {
+const gpu_tuning *gpu_tuning_for(const gpu *gpu) {
     static const gpu_tuning *const table[] = {&h100, &nvidia};
     for (int i = 0; i < COUNT_OF(table); i++)
-        if (strstr(card->vendor, table[i]->vendor) &&
-            (!table[i]->device || strstr(card->base.name, table[i]->device)))
+        if (strstr(gpu->vendor, table[i]->vendor) &&
+            (!table[i]->device || strstr(gpu->base.name, table[i]->device)))
             return table[i];
     return &any_device;
 }
@@ -129,24 +129,24 @@ static bool is_within(int value, int most) {
     return most == 0 || value <= most;
 }
 
-static bool fits(const gpu_load *load, const gpu_load *most) {
-    return is_within(load->sample_size, most->sample_size) &&
-           is_within(load->channels, most->channels) && is_within(load->members, most->members) &&
-           is_within(load->area, most->area) && is_within(load->height, most->height) &&
-           is_within(load->depth, most->depth) && is_within(load->products, most->products);
+static bool fits(const shape_key *key, const shape_key *most) {
+    return is_within(key->sample_size, most->sample_size) &&
+           is_within(key->channels, most->channels) && is_within(key->members, most->members) &&
+           is_within(key->area, most->area) && is_within(key->height, most->height) &&
+           is_within(key->depth, most->depth) && is_within(key->products, most->products);
 }
 
-static gpu_shape find_shape(const gpu_tuning *tuning, gpu_family family, const gpu_load *load) {
+static gpu_shape find_shape(const gpu_tuning *tuning, gpu_family family, const shape_key *key) {
     for (; tuning; tuning = tuning->fallback)
         for (const shape_rule *rule = tuning->rules; rule->family; rule++)
-            if (rule->family == family && fits(load, &rule->most))
+            if (rule->family == family && fits(key, &rule->most))
                 return rule->shape;
     return (gpu_shape){.run = 4, .rows = 1, .across = 1, .down = 1};
 }
 
-gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *problem, int products) {
+gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *problem, int products) {
     const stencil *filter = &problem->filter->trimmed;
-    gpu_load load = {.sample_size =
+    shape_key key = {.sample_size =
                          (int)max64(type_size(problem->in_type), type_size(problem->out_type)),
                      .channels = problem->channels,
                      .members = (int)problem->filter->members,
@@ -154,28 +154,27 @@ gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *probl
                      .height = filter->height,
                      .depth = filter->depth,
                      .products = products};
-    gpu_shape shape = find_shape(card->tuning, family, &load);
-    while (shape.across * shape.down > card->most_threads)
+    gpu_shape shape = find_shape(gpu->tuning, family, &key);
+    while (shape.across * shape.down > gpu->most_threads)
         *(shape.down > 1 ? &shape.down : &shape.across) /= 2;
     return shape;
 }
 
-double gpu_instructions_per_ms(const gpu *card) {
-    return 1e3 * card->megahertz * card->compute_units * card->tuning->lanes_per_unit;
+double gpu_instructions_per_ms(const gpu *gpu) {
+    return 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit;
 }
 
-double gpu_launch_ms(const gpu *card, double instructions, double traffic) {
+double gpu_launch_ms(const gpu *gpu, double instructions, double traffic) {
     /* Arithmetic and memory overlap, though not perfectly where the two are level: a 9x9 filter on
      * floats, where they are, takes 1.27 copies, or nearly the cube root of 2. */
-    double moving = traffic * card->tuning->multiplies_per_byte;
-    double steps = cbrt(instructions * instructions * instructions + moving * moving * moving);
-    return LAUNCH_MS + steps / gpu_instructions_per_ms(card);
+    double moving = traffic * gpu->tuning->multiplies_per_byte;
+    double total = cbrt(instructions * instructions * instructions + moving * moving * moving);
+    return LAUNCH_MS + total / gpu_instructions_per_ms(gpu);
 }
 
-double gpu_kernel_ms(const gpu *card, const operands *operands, double instructions,
-                     double passes) {
+double gpu_kernel_ms(const gpu *gpu, const operands *operands, double instructions, double passes) {
     double samples = (double)array_samples(&operands->out);
-    return gpu_launch_ms(card, samples * instructions,
+    return gpu_launch_ms(gpu, samples * instructions,
                          samples * passes *
                              (type_size(operands->in.type) + type_size(operands->out.type)));
 }

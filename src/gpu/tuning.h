@@ -25,16 +25,16 @@ typedef struct gpu_shape {
 } gpu_shape;
 
 /* What a shape is chosen by. In a rule these are upper limits, and 0 is none. */
-typedef struct gpu_load {
+typedef struct shape_key {
     int sample_size; /* the larger of the input's and the output's, in bytes */
     int channels, members;
     int area, height, depth; /* of the filter */
     int products; /* the multiplying instructions for a sample; on tensor cores, for one row */
-} gpu_load;
+} shape_key;
 
 typedef struct shape_rule {
     gpu_family family;
-    gpu_load most;
+    shape_key most;
     gpu_shape shape;
 } shape_rule;
 
@@ -46,18 +46,18 @@ typedef struct gpu_tuning {
     const struct gpu_tuning *fallback;
 } gpu_tuning;
 
-const gpu_tuning *gpu_tuning_for(const gpu *card);
+const gpu_tuning *gpu_tuning_for(const gpu *gpu);
 
 /* Within the device's limit on a group's threads. */
-gpu_shape gpu_shape_for(const gpu *card, gpu_family family, const problem *problem, int products);
+gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *problem, int products);
 
 /* Counting each lane's. */
-double gpu_instructions_per_ms(const gpu *card);
+double gpu_instructions_per_ms(const gpu *gpu);
 
 /* The time of a launch that runs so many instructions and moves so many bytes. */
-double gpu_launch_ms(const gpu *card, double instructions, double traffic);
+double gpu_launch_ms(const gpu *gpu, double instructions, double traffic);
 
 /* The same from a kernel's instructions per output sample and its passes over the arrays. */
-double gpu_kernel_ms(const gpu *card, const operands *operands, double instructions, double passes);
+double gpu_kernel_ms(const gpu *gpu, const operands *operands, double instructions, double passes);
 
 #endif

@@ -7,108 +7,110 @@
 #include "gpu/session.h"
 
 conv_status gpu_prepare(device *device, kernel *kernel, conv_error *error) {
-    const gpu_code *own = kernel->variant->method;
-    gpu_kernel *made = calloc(1, sizeof *made + own->state_size);
-    if (!made)
+    const gpu_method *method = kernel->variant->method;
+    gpu_kernel *prepared = calloc(1, sizeof *prepared + method->state_size);
+    if (!prepared)
         return OUT_OF_MEMORY(error);
-    made->card = (gpu *)device;
-    made->code = own;
-    made->problem = kernel->problem;
-    made->layout = kernel->layout;
-    gpu_enter(made->card);
-    conv_status status = own->fill(made, error);
-    gpu_leave(made->card);
+    prepared->gpu = (gpu *)device;
+    prepared->method = method;
+    prepared->problem = kernel->problem;
+    prepared->layout = kernel->layout;
+    gpu_enter(prepared->gpu);
+    conv_status status = method->prepare(prepared, error);
+    gpu_leave(prepared->gpu);
     if (status == CONV_OK)
-        kernel->prepared = made;
+        kernel->prepared = prepared;
     else
-        gpu_release(device, made);
+        gpu_release(device, prepared);
     return status;
 }
 
 void gpu_release(device *device, void *prepared) {
-    gpu_kernel *made = prepared;
-    if (made->code->clear)
-        made->code->clear(made->state);
+    gpu_kernel *kernel = prepared;
+    if (kernel->method->clear)
+        kernel->method->clear(kernel->state);
     for (int i = 0; i < MOST_HELD; i++) {
-        store_let_go((gpu *)device, made->stored[i]);
-        loan_give_back((gpu *)device, made->tables[i]);
+        object_cache_release((gpu *)device, kernel->objects[i]);
+        buffer_release((gpu *)device, kernel->tables[i]);
     }
-    free(made);
+    free(kernel);
 }
 
-static stored **next_stored(gpu_kernel *made) {
-    assert(!made->stored[MOST_HELD - 1]);
-    stored **place = made->stored;
-    while (*place)
-        place++;
-    return place;
+static cached_object **next_object(gpu_kernel *kernel) {
+    assert(!kernel->objects[MOST_HELD - 1]);
+    cached_object **slot = kernel->objects;
+    while (*slot)
+        slot++;
+    return slot;
 }
 
-static loan **next_loan(loan *loans[MOST_HELD]) {
-    assert(!loans[MOST_HELD - 1]);
-    while (*loans)
-        loans++;
-    return loans;
+static pooled_buffer **next_buffer(pooled_buffer *buffers[MOST_HELD]) {
+    assert(!buffers[MOST_HELD - 1]);
+    while (*buffers)
+        buffers++;
+    return buffers;
 }
 
-conv_status gpu_program_for(gpu_kernel *made, const recipe *source, void *const **functions,
+conv_status gpu_program_for(gpu_kernel *kernel, const program_spec *spec, void *const **functions,
                             conv_error *error) {
-    stored **place = next_stored(made);
-    TRY(program_hold(made->card, source, place, error));
-    *functions = ((const gpu_program *)(*place)->object)->functions;
+    cached_object **slot = next_object(kernel);
+    TRY(program_acquire(kernel->gpu, spec, slot, error));
+    *functions = ((const gpu_program *)(*slot)->object)->functions;
     return CONV_OK;
 }
 
-conv_status gpu_stored_for(gpu_kernel *made, uint64_t key, const store_maker *maker,
-                           const void *subject, void **object, conv_error *error) {
-    stored **place = next_stored(made);
-    TRY(store_hold(made->card, key, maker, subject, place, error));
-    *object = (*place)->object;
+conv_status gpu_cached_object_for(gpu_kernel *kernel, uint64_t key, const object_factory *factory,
+                                  const void *argument, void **object, conv_error *error) {
+    cached_object **slot = next_object(kernel);
+    TRY(object_cache_acquire(kernel->gpu, key, factory, argument, slot, error));
+    *object = (*slot)->object;
     return CONV_OK;
 }
 
-conv_status gpu_table_for(gpu_kernel *made, const void *data, size_t size, gpu_buffer *buffer,
+conv_status gpu_table_for(gpu_kernel *kernel, const void *data, size_t size, gpu_buffer *buffer,
                           conv_error *error) {
-    loan **place = next_loan(made->tables);
-    TRY(loan_take_filled(made->card, data, (int64_t)size, place, error));
-    *buffer = loan_buffer(*place);
+    pooled_buffer **slot = next_buffer(kernel->tables);
+    TRY(buffer_acquire_filled(kernel->gpu, data, (int64_t)size, slot, error));
+    *buffer = buffer_handle(*slot);
     return CONV_OK;
 }
 
-conv_status gpu_scratch_for(gpu_job *job, int64_t size, gpu_buffer *buffer, conv_error *error) {
-    loan **place = next_loan(job->scratch);
-    TRY(loan_take(job->card, job->queue, size, place, error));
-    *buffer = loan_buffer(*place);
+conv_status gpu_scratch_for(gpu_dispatch *dispatch, int64_t size, gpu_buffer *buffer,
+                            conv_error *error) {
+    pooled_buffer **slot = next_buffer(dispatch->scratch);
+    TRY(buffer_acquire(dispatch->gpu, dispatch->queue, size, slot, error));
+    *buffer = buffer_handle(*slot);
     return CONV_OK;
 }
 
 /* Even after a failure, since some of the work may have been queued. Keeps the first error. */
-static conv_status note_uses(const gpu_job *job, loan *const loans[MOST_HELD], conv_status status,
-                             conv_error *error) {
-    for (int i = 0; i < MOST_HELD && loans[i]; i++) {
-        conv_status noted =
-            loan_note_use(job->card, loans[i], job->queue, status == CONV_OK ? error : NULL);
-        status = status == CONV_OK ? noted : status;
+static conv_status record_uses(const gpu_dispatch *dispatch,
+                               pooled_buffer *const buffers[MOST_HELD], conv_status status,
+                               conv_error *error) {
+    for (int i = 0; i < MOST_HELD && buffers[i]; i++) {
+        conv_status recorded = buffer_record_use(dispatch->gpu, buffers[i], dispatch->queue,
+                                                 status == CONV_OK ? error : NULL);
+        status = status == CONV_OK ? recorded : status;
     }
     return status;
 }
 
 conv_status gpu_launch(session *session, const kernel *kernel, const operands *operands,
                        conv_error *error) {
-    const gpu_kernel *made = kernel->prepared;
-    gpu_job job = {made->card, session_queue(session), made->problem, operands,
-                   .counters = session_launching(session)};
-    for (int i = 0; i < MOST_HELD && made->tables[i]; i++)
-        TRY(loan_await_filling(job.card, made->tables[i], job.queue, error));
-    for (int i = 0; i < MOST_HELD && made->stored[i] && session->on_stream; i++)
-        if (!made->stored[i]->stays)
-            made->stored[i]->stays = true;
+    const gpu_kernel *prepared = kernel->prepared;
+    gpu_dispatch dispatch = {prepared->gpu, session_queue(session), prepared->problem, operands,
+                             .counters = session_launching(session)};
+    for (int i = 0; i < MOST_HELD && prepared->tables[i]; i++)
+        TRY(buffer_await_filling(dispatch.gpu, prepared->tables[i], dispatch.queue, error));
+    for (int i = 0; i < MOST_HELD && prepared->objects[i] && session->on_stream; i++)
+        if (!prepared->objects[i]->is_permanent)
+            prepared->objects[i]->is_permanent = true;
 
-    conv_status status = made->code->launch(made->state, &job, error);
+    conv_status status = prepared->method->launch(prepared->state, &dispatch, error);
     if (session->on_stream)
-        status = note_uses(&job, made->tables, status, error);
-    status = note_uses(&job, job.scratch, status, error);
+        status = record_uses(&dispatch, prepared->tables, status, error);
+    status = record_uses(&dispatch, dispatch.scratch, status, error);
     for (int i = 0; i < MOST_HELD; i++)
-        loan_give_back(job.card, job.scratch[i]);
+        buffer_release(dispatch.gpu, dispatch.scratch[i]);
     return status;
 }

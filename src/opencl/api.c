@@ -14,55 +14,54 @@ typedef struct pinned_block {
     size_t size;
 } pinned_block;
 
-static conv_status create(gpu *card, cl_mem_flags flags, size_t size, cl_mem *buffer,
+static conv_status create(gpu *gpu, cl_mem_flags flags, size_t size, cl_mem *buffer,
                           conv_error *error) {
-    if (size > (uint64_t)card->base.largest_buffer)
+    if (size > (uint64_t)gpu->base.largest_buffer)
         return FAIL(error, CONV_ERROR_MEMORY, "%zu bytes are more than one buffer of %s can hold",
-                    size, card->base.name);
+                    size, gpu->base.name);
     cl_int code;
-    *buffer = clCreateBuffer(((opencl_gpu *)card)->context, flags, size, NULL, &code);
+    *buffer = clCreateBuffer(((opencl_gpu *)gpu)->context, flags, size, NULL, &code);
     return opencl_check(code, "clCreateBuffer", error);
 }
 
-static conv_status allocate(gpu *card, size_t size, gpu_buffer *buffer, conv_error *error) {
-    cl_mem made = NULL;
-    TRY(create(card, CL_MEM_READ_WRITE, size, &made, error));
-    *buffer = made;
+static conv_status allocate(gpu *gpu, size_t size, gpu_buffer *buffer, conv_error *error) {
+    cl_mem created = NULL;
+    TRY(create(gpu, CL_MEM_READ_WRITE, size, &created, error));
+    *buffer = created;
     return CONV_OK;
 }
 
-static void free_buffer(gpu *card, gpu_buffer buffer) {
-    (void)card;
+static void free_buffer(gpu *gpu, gpu_buffer buffer) {
+    (void)gpu;
     clReleaseMemObject(buffer);
 }
 
-static conv_status map(gpu *card, pinned_block *block, conv_error *error) {
-    TRY(create(card, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, block->size, &block->buffer,
-               error));
+static conv_status map(gpu *gpu, pinned_block *block, conv_error *error) {
+    TRY(create(gpu, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, block->size, &block->buffer, error));
     cl_int code;
     block->data =
-        clEnqueueMapBuffer(card->queues[SETUP_QUEUE].handle, block->buffer, CL_TRUE,
+        clEnqueueMapBuffer(gpu->queues[SETUP_QUEUE].handle, block->buffer, CL_TRUE,
                            CL_MAP_WRITE_INVALIDATE_REGION, 0, block->size, 0, NULL, NULL, &code);
     if (code != CL_SUCCESS)
         clReleaseMemObject(block->buffer);
     return opencl_check(code, "clEnqueueMapBuffer", error);
 }
 
-static conv_status pin(gpu *card, size_t size, void **data, conv_error *error) {
-    opencl_gpu *own = (opencl_gpu *)card;
+static conv_status pin(gpu *gpu, size_t size, void **data, conv_error *error) {
+    opencl_gpu *opencl = (opencl_gpu *)gpu;
     pinned_block *block = malloc(sizeof *block);
     if (!block)
         return OUT_OF_MEMORY(error);
     *block = (pinned_block){.size = size};
-    conv_status status = map(card, block, error);
+    conv_status status = map(gpu, block, error);
     if (status != CONV_OK) {
         free(block);
         return status;
     }
-    pthread_mutex_lock(&own->lock);
-    block->next = own->pinned;
-    own->pinned = block;
-    pthread_mutex_unlock(&own->lock);
+    pthread_mutex_lock(&opencl->lock);
+    block->next = opencl->pinned;
+    opencl->pinned = block;
+    pthread_mutex_unlock(&opencl->lock);
     *data = block->data;
     return CONV_OK;
 }
@@ -74,29 +73,29 @@ static conv_status finish(gpu_queue *queue, conv_error *error) {
     return opencl_check(clFinish(queue->handle), "clFinish", error);
 }
 
-static void unpin(gpu *card, void *data) {
-    opencl_gpu *own = (opencl_gpu *)card;
-    pthread_mutex_lock(&own->lock);
-    pinned_block **link = &own->pinned;
+static void unpin(gpu *gpu, void *data) {
+    opencl_gpu *opencl = (opencl_gpu *)gpu;
+    pthread_mutex_lock(&opencl->lock);
+    pinned_block **link = &opencl->pinned;
     while ((*link)->data != data)
         link = &(*link)->next;
     pinned_block *block = *link;
     *link = block->next;
-    pthread_mutex_unlock(&own->lock);
-    clEnqueueUnmapMemObject(card->queues[SETUP_QUEUE].handle, block->buffer, data, 0, NULL, NULL);
-    finish(&card->queues[SETUP_QUEUE], NULL);
+    pthread_mutex_unlock(&opencl->lock);
+    clEnqueueUnmapMemObject(gpu->queues[SETUP_QUEUE].handle, block->buffer, data, 0, NULL, NULL);
+    finish(&gpu->queues[SETUP_QUEUE], NULL);
     clReleaseMemObject(block->buffer);
     free(block);
 }
 
-static bool is_pinned(gpu *card, const void *host, int64_t size) {
+static bool is_pinned(gpu *gpu, const void *host, int64_t size) {
     (void)size;
-    opencl_gpu *own = (opencl_gpu *)card;
-    pthread_mutex_lock(&own->lock);
-    const pinned_block *block = own->pinned;
+    opencl_gpu *opencl = (opencl_gpu *)gpu;
+    pthread_mutex_lock(&opencl->lock);
+    const pinned_block *block = opencl->pinned;
     while (block && (uintptr_t)host - (uintptr_t)block->data >= block->size)
         block = block->next;
-    pthread_mutex_unlock(&own->lock);
+    pthread_mutex_unlock(&opencl->lock);
     return block != NULL;
 }
 
@@ -121,7 +120,7 @@ static conv_status upload(gpu_queue *queue, const gpu_rows *rows, conv_error *er
     return opencl_check(code, "clEnqueueWriteBuffer", error);
 }
 
-/* A piece ends with its download, so this also sets the queue going. */
+/* A tile ends with its download, so this also sets the queue going. */
 static conv_status download(gpu_queue *queue, const gpu_rows *rows, conv_error *error) {
     rectangle area = rectangle_of(rows);
     cl_int code =

@@ -7,7 +7,7 @@
 #include "gpu/gpu.h"
 
 typedef struct opencl_gpu {
-    gpu card;
+    gpu gpu;
     cl_device_id id;
     cl_context context;
     pthread_mutex_t lock; /* for `pinned` */

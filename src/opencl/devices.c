@@ -30,12 +30,12 @@ static bool is_pocl(cl_platform_id platform) {
 
 /* PoCL hides its devices when it cannot make its cache, which it seeks in this order. */
 static conv_status blame_pocl_cache(conv_error *error) {
-    static const char *const places[][2] = {
+    static const char *const folders[][2] = {
         {"POCL_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/pocl"}, {"HOME", "/.cache/pocl"}};
     const char *root = NULL, *below = "";
-    for (int i = 0; i < COUNT_OF(places) && !(root && *root); i++) {
-        root = getenv(places[i][0]);
-        below = places[i][1];
+    for (int i = 0; i < COUNT_OF(folders) && !(root && *root); i++) {
+        root = getenv(folders[i][0]);
+        below = folders[i][1];
     }
     return FAIL(error, CONV_ERROR_DEVICE,
                 "no OpenCL device was found: PoCL offers none, as when it cannot write its cache "
@@ -43,7 +43,7 @@ static conv_status blame_pocl_cache(conv_error *error) {
                 root ? root : "/tmp", below);
 }
 
-/* Fails if there are none. A platform that does not answer, such as a driver without its card, has
+/* Fails if there are none. A platform that does not answer, such as a driver without its GPU, has
  * no devices. */
 static conv_status find_all(device_list *list, conv_error *error) {
     TRY(opencl_open_loader(error));
@@ -117,6 +117,6 @@ conv_status opencl_check(cl_int code, const char *call, conv_error *error) {
         return CONV_OK;
     if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY)
         return FAIL(error, CONV_ERROR_MEMORY,
-                    "OpenCL ran out of memory in %s; a lower memory cap makes smaller bands", call);
+                    "OpenCL ran out of memory in %s; a lower memory cap makes smaller tiles", call);
     return FAIL(error, CONV_ERROR_DEVICE, "OpenCL error %d in %s", code, call);
 }

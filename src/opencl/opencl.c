@@ -17,71 +17,71 @@ static int64_t number_about(cl_device_id id, cl_device_info what) {
     return (int64_t)value;
 }
 
-static void read_limits(opencl_gpu *own) {
+static void read_limits(opencl_gpu *opencl) {
     const int64_t exact = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    gpu *card = &own->card;
+    gpu *gpu = &opencl->gpu;
     char version[120] = "", driver[120] = "";
     size_t sides[16] = {1};
-    clGetDeviceInfo(own->id, CL_DEVICE_VENDOR, sizeof card->vendor, card->vendor, NULL);
-    clGetDeviceInfo(own->id, CL_DEVICE_VERSION, sizeof version, version, NULL);
-    clGetDeviceInfo(own->id, CL_DRIVER_VERSION, sizeof driver, driver, NULL);
-    clGetDeviceInfo(own->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
-    snprintf(card->compiler, sizeof card->compiler, "%s, driver %s", version, driver);
+    clGetDeviceInfo(opencl->id, CL_DEVICE_VENDOR, sizeof gpu->vendor, gpu->vendor, NULL);
+    clGetDeviceInfo(opencl->id, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    clGetDeviceInfo(opencl->id, CL_DRIVER_VERSION, sizeof driver, driver, NULL);
+    clGetDeviceInfo(opencl->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
+    snprintf(gpu->compiler, sizeof gpu->compiler, "%s, driver %s", version, driver);
     if (strstr(version, "CUDA"))
-        card->architecture =
-            (int)(10 * number_about(own->id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                  number_about(own->id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-    card->exact_arithmetic = (number_about(own->id, CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact;
-    card->compute_units = (int)max64(number_about(own->id, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
-    card->megahertz = (int)max64(number_about(own->id, CL_DEVICE_MAX_CLOCK_FREQUENCY), 1000);
-    card->most_threads =
-        (int)min64(number_about(own->id, CL_DEVICE_MAX_WORK_GROUP_SIZE), (int64_t)sides[0]);
-    card->local_bytes = number_about(own->id, CL_DEVICE_LOCAL_MEM_SIZE);
-    card->constant_bytes = number_about(own->id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-    card->argument_bytes = number_about(own->id, CL_DEVICE_MAX_PARAMETER_SIZE);
-    card->has_doubles = number_about(own->id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
-    card->base.largest_buffer = number_about(own->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+        gpu->architecture =
+            (int)(10 * number_about(opencl->id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                  number_about(opencl->id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    gpu->exact_arithmetic = (number_about(opencl->id, CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact;
+    gpu->compute_units = (int)max64(number_about(opencl->id, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
+    gpu->megahertz = (int)max64(number_about(opencl->id, CL_DEVICE_MAX_CLOCK_FREQUENCY), 1000);
+    gpu->most_threads =
+        (int)min64(number_about(opencl->id, CL_DEVICE_MAX_WORK_GROUP_SIZE), (int64_t)sides[0]);
+    gpu->local_bytes = number_about(opencl->id, CL_DEVICE_LOCAL_MEM_SIZE);
+    gpu->constant_bytes = number_about(opencl->id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    gpu->argument_bytes = number_about(opencl->id, CL_DEVICE_MAX_PARAMETER_SIZE);
+    gpu->has_doubles = number_about(opencl->id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    gpu->base.largest_buffer = number_about(opencl->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
 }
 
-static conv_status start(opencl_gpu *own, int number, conv_error *error) {
-    gpu *card = &own->card;
+static conv_status start(opencl_gpu *opencl, int number, conv_error *error) {
+    gpu *gpu = &opencl->gpu;
     conv_device description;
-    TRY(opencl_find_device(number, &own->id, &description, error));
-    snprintf(card->base.name, sizeof card->base.name, "%s", description.name);
-    card->is_gpu = description.is_gpu;
-    read_limits(own);
+    TRY(opencl_find_device(number, &opencl->id, &description, error));
+    snprintf(gpu->base.name, sizeof gpu->base.name, "%s", description.name);
+    gpu->is_gpu = description.is_gpu;
+    read_limits(opencl);
     cl_int code;
-    own->context = clCreateContext(NULL, 1, &own->id, NULL, NULL, &code);
+    opencl->context = clCreateContext(NULL, 1, &opencl->id, NULL, NULL, &code);
     TRY(opencl_check(code, "clCreateContext", error));
     for (int i = 0; i < GPU_QUEUES; i++) {
-        card->queues[i].handle = clCreateCommandQueue(own->context, own->id, 0, &code);
+        gpu->queues[i].handle = clCreateCommandQueue(opencl->context, opencl->id, 0, &code);
         TRY(opencl_check(code, "clCreateCommandQueue", error));
     }
-    return gpu_start(card, description.memory, error);
+    return gpu_start(gpu, description.memory, error);
 }
 
 static void close_device(device *device) {
-    opencl_gpu *own = (opencl_gpu *)device;
-    gpu_stop(&own->card);
-    for (int i = 0; i < GPU_QUEUES && own->card.queues[i].handle; i++)
-        clReleaseCommandQueue(own->card.queues[i].handle);
-    if (own->context)
-        clReleaseContext(own->context);
-    pthread_mutex_destroy(&own->lock);
-    free(own);
+    opencl_gpu *opencl = (opencl_gpu *)device;
+    gpu_stop(&opencl->gpu);
+    for (int i = 0; i < GPU_QUEUES && opencl->gpu.queues[i].handle; i++)
+        clReleaseCommandQueue(opencl->gpu.queues[i].handle);
+    if (opencl->context)
+        clReleaseContext(opencl->context);
+    pthread_mutex_destroy(&opencl->lock);
+    free(opencl);
 }
 
 static conv_status open_device(int number, thread_pool *pool, device **opened, conv_error *error) {
-    opencl_gpu *own = calloc(1, sizeof *own);
-    if (!own)
+    opencl_gpu *opencl = calloc(1, sizeof *opencl);
+    if (!opencl)
         return OUT_OF_MEMORY(error);
-    own->card = (gpu){.base.pool = pool, .api = &opencl_api};
-    pthread_mutex_init(&own->lock, NULL);
-    conv_status status = start(own, number, error);
+    opencl->gpu = (gpu){.base.pool = pool, .api = &opencl_api};
+    pthread_mutex_init(&opencl->lock, NULL);
+    conv_status status = start(opencl, number, error);
     if (status == CONV_OK)
-        *opened = &own->card.base;
+        *opened = &opencl->gpu.base;
     else
-        close_device(&own->card.base);
+        close_device(&opencl->gpu.base);
     return status;
 }
 

@@ -49,48 +49,48 @@ static conv_status initialize(VkFFTApplication *application, VkFFTConfiguration 
     return check(result, error);
 }
 
-static conv_status make_plan(gpu *card, int width, int height, int batch, void **plan,
+static conv_status make_plan(gpu *gpu, int width, int height, int batch, void **plan,
                              conv_error *error) {
-    opencl_gpu *own = (opencl_gpu *)card;
-    vkfft_plan *made = calloc(1, sizeof *made);
-    if (!made)
+    opencl_gpu *opencl = (opencl_gpu *)gpu;
+    vkfft_plan *vkfft = calloc(1, sizeof *vkfft);
+    if (!vkfft)
         return OUT_OF_MEMORY(error);
-    pthread_mutex_init(&made->lock, NULL);
-    made->size = (uint64_t)width * height * batch * sizeof(cl_float2);
+    pthread_mutex_init(&vkfft->lock, NULL);
+    vkfft->size = (uint64_t)width * height * batch * sizeof(cl_float2);
     /* Without its tables VkFFT calls native_sin(), whose accuracy OpenCL leaves open. */
     VkFFTConfiguration settings = {.FFTdim = 2,
                                    .size = {width, height, 1},
                                    .numberBatches = batch,
-                                   .device = &own->id,
-                                   .context = &own->context,
-                                   .bufferSize = &made->size,
+                                   .device = &opencl->id,
+                                   .context = &opencl->context,
+                                   .bufferSize = &vkfft->size,
                                    .useLUT = 1};
-    conv_status status = initialize(&made->application, settings, error);
+    conv_status status = initialize(&vkfft->application, settings, error);
     if (status == CONV_OK)
-        *plan = made;
+        *plan = vkfft;
     else
-        free(made); /* VkFFT has cleaned up after itself */
+        free(vkfft); /* VkFFT has cleaned up after itself */
     return status;
 }
 
 static conv_status run(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
                        bool inverse, conv_error *error) {
     (void)work;
-    vkfft_plan *made = plan;
-    pthread_mutex_lock(&made->lock);
-    made->tiles = tiles;
-    made->queue = queue->handle;
-    VkFFTLaunchParams launch = {.commandQueue = &made->queue, .buffer = &made->tiles};
-    VkFFTResult result = VkFFTAppend(&made->application, inverse ? 1 : -1, &launch);
-    pthread_mutex_unlock(&made->lock);
+    vkfft_plan *vkfft = plan;
+    pthread_mutex_lock(&vkfft->lock);
+    vkfft->tiles = tiles;
+    vkfft->queue = queue->handle;
+    VkFFTLaunchParams launch = {.commandQueue = &vkfft->queue, .buffer = &vkfft->tiles};
+    VkFFTResult result = VkFFTAppend(&vkfft->application, inverse ? 1 : -1, &launch);
+    pthread_mutex_unlock(&vkfft->lock);
     return check(result, error);
 }
 
-static void destroy(gpu *card, void *plan) {
-    (void)card;
-    vkfft_plan *made = plan;
-    deleteVkFFT(&made->application);
-    free(made);
+static void destroy(gpu *gpu, void *plan) {
+    (void)gpu;
+    vkfft_plan *vkfft = plan;
+    deleteVkFFT(&vkfft->application);
+    free(vkfft);
 }
 
 const gpu_transforms opencl_transforms = {

@@ -5,29 +5,29 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "gpu/cache.h"
-#include "gpu/store.h"
+#include "gpu/disk_cache.h"
+#include "gpu/object_cache.h"
 
 enum { WRITERS = 4, WRITES = 100 };
 
 static const char value[] = "machine code";
 
 static uint64_t name_of(const char *key) {
-    return key_add_bytes(0, key, strlen(key));
+    return hash_add_bytes(0, key, strlen(key));
 }
 
 static bool is_listed(const char *key) {
-    uint64_t names[CACHE_ENTRIES];
-    return cache_list(names) == 1 && names[0] == name_of(key);
+    uint64_t names[DISK_CACHE_ENTRIES];
+    return disk_cache_list(names) == 1 && names[0] == name_of(key);
 }
 
-static void store(const char *key) {
-    cache_store(name_of(key), key, (bytes){(void *)value, sizeof value});
+static void object_cache(const char *key) {
+    disk_cache_store(name_of(key), key, (bytes){(void *)value, sizeof value});
 }
 
 /* A hit must be the right value. */
 static bool hits(const char *key) {
-    bytes found = cache_fetch(name_of(key), key);
+    bytes found = disk_cache_fetch(name_of(key), key);
     bool hit = found.data != NULL;
     CHECK(!hit || (found.size == sizeof value && memcmp(found.data, value, sizeof value) == 0));
     free(found.data);
@@ -47,7 +47,7 @@ static size_t list_entries(char first[PATH_MAX]) {
 
 static void any_damage_is_a_miss(const char *path) {
     for (long at = 0;; at++) {
-        store("key");
+        object_cache("key");
         FILE *file = fopen(path, "r+b");
         CHECK(file && fseek(file, at, SEEK_SET) == 0);
         int byte = fgetc(file);
@@ -57,14 +57,14 @@ static void any_damage_is_a_miss(const char *path) {
         if (byte == EOF)
             return;
         CHECK_THAT(!hits("key"), "a change to byte %ld went unnoticed", at);
-        store("key");
+        object_cache("key");
         CHECK(truncate(path, at) == 0 && !hits("key"));
     }
 }
 
 static void *write_and_read(void *unused) {
     for (int i = 0; i < WRITES; i++) {
-        store("key");
+        object_cache("key");
         CHECK(hits("key"));
     }
     return unused;
@@ -73,9 +73,9 @@ static void *write_and_read(void *unused) {
 int main(void) {
     char path[PATH_MAX];
     CHECK(!hits("key") && !is_listed("key"));
-    store("key");
+    object_cache("key");
     CHECK(hits("key") && is_listed("key") && !hits("other key"));
-    CHECK(!cache_fetch(name_of("key"), "same name, other key").data);
+    CHECK(!disk_cache_fetch(name_of("key"), "same name, other key").data);
     CHECK(list_entries(path) == 1);
     any_damage_is_a_miss(path);
     CHECK(unlink(path) == 0 && !hits("key"));
@@ -87,21 +87,21 @@ int main(void) {
         pthread_join(writers[i], NULL);
     CHECK(list_entries(path) == 1);
 
-    for (int i = 0; i < CACHE_ENTRIES + 20; i++) {
+    for (int i = 0; i < DISK_CACHE_ENTRIES + 20; i++) {
         char key[32];
         snprintf(key, sizeof key, "key %d", i);
-        store(key);
+        object_cache(key);
         CHECK(hits(key));
     }
-    CHECK(list_entries(path) == CACHE_ENTRIES);
+    CHECK(list_entries(path) == DISK_CACHE_ENTRIES);
 
     /* A folder that cannot be made, and then one that must not be used. */
     setenv("XDG_CACHE_HOME", "/dev/null/cache", 1);
-    store("key");
+    object_cache("key");
     CHECK(!hits("key"));
     setenv("XDG_CACHE_HOME", "relative", 1);
     unsetenv("HOME");
-    store("key");
+    object_cache("key");
     CHECK(!hits("key") && access("relative", F_OK) != 0);
     return EXIT_SUCCESS;
 }

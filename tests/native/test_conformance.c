@@ -115,9 +115,9 @@ static outcome run_trial(const campaign *all, trial *test, const variant *chosen
 
 /* Whatever the device, half the cases use NVIDIA's launch shapes and half its own. */
 static void choose_tuning(const bench *place, uint64_t seed) {
-    gpu *card = (gpu *)place->device;
+    gpu *gpu = (struct gpu *)place->device;
     if (place->owner->memory)
-        card->tuning = gpu_tuning_for(one_in(&seed, 2) ? &(gpu){.vendor = "NVIDIA"} : card);
+        gpu->tuning = gpu_tuning_for(one_in(&seed, 2) ? &(struct gpu){.vendor = "NVIDIA"} : gpu);
 }
 
 /* A direct kernel may sum a whole tile, however small the band. */

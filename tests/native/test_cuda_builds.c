@@ -19,25 +19,25 @@ enum { MOST_DRAWS = 1000, SOME_SAMPLES = 1000 };
 static nvrtc compiler;
 
 /* Stops a preparation at the point where it would need a device. */
-static conv_status compile_only(gpu *card, const char *source, void **module, bytes *binary,
+static conv_status compile_only(gpu *gpu, const char *source, void **module, bytes *binary,
                                 conv_error *failure) {
     (void)module;
-    CHECK_OK(nvrtc_compile(&compiler, source, card->architecture, binary, &error));
+    CHECK_OK(nvrtc_compile(&compiler, source, gpu->architecture, binary, &error));
     return FAIL(failure, CONV_ERROR_DEVICE, "compiled");
 }
 
-static bool build(gpu *card, const variant *code, conv_type type, uint64_t seed) {
+static bool build(gpu *gpu, const variant *code, conv_type type, uint64_t seed) {
     trial_kind kind = {type, type, (int)(seed % 4) + 1, (conv_border)(seed % 5)};
     trial test;
     bool serves = trial_create(&test, kind, code, seed);
     if (serves) {
         operands operands = band_draw_shape(&test, ORDINARY, SOME_SAMPLES);
         operands.memory = INT32_MAX;
-        serves = !code->refusal(&card->base, &test.problem, &operands);
+        serves = !code->refusal(&gpu->base, &test.problem, &operands);
         kernel made = {.variant = code, .problem = &test.problem};
         if (serves) {
-            made.layout = code->estimate(&card->base, &test.problem, &operands).layout;
-            CHECK_FAILS(code->prepare(&card->base, &made, &error), CONV_ERROR_DEVICE, "compiled");
+            made.layout = code->estimate(&gpu->base, &test.problem, &operands).layout;
+            CHECK_FAILS(code->prepare(&gpu->base, &made, &error), CONV_ERROR_DEVICE, "compiled");
         }
     }
     trial_destroy(&test);
@@ -45,14 +45,14 @@ static bool build(gpu *card, const variant *code, conv_type type, uint64_t seed)
 }
 
 /* The architectures take turns, so that each variant meets several without a build for each. */
-static void build_on_each_type(gpu *card, const variant *code, uint64_t *seed) {
+static void build_on_each_type(gpu *gpu, const variant *code, uint64_t *seed) {
     static const int architectures[] = {90, 80, 75};
     int usable = COUNT_OF(architectures) - (code->algorithm == CONV_ALGORITHM_TENSOR), turn = 0;
     for (conv_type type = 0; type < (conv_type)TYPE_COUNT; type++) {
         if (!(duty_types(&cuda_backend, code) & 1u << type))
             continue;
-        card->architecture = architectures[turn++ % usable];
-        for (int draw = 0; !build(card, code, type, ++*seed); draw++)
+        gpu->architecture = architectures[turn++ % usable];
+        for (int draw = 0; !build(gpu, code, type, ++*seed); draw++)
             CHECK_THAT(draw < MOST_DRAWS, "%s refuses every problem", code->name);
     }
 }
@@ -66,29 +66,29 @@ int main(int argc, char **argv) {
         puts("NVRTC is not installed");
         return EXIT_SKIPPED;
     }
-    gpu card = {.base = {.memory = INT32_MAX, .largest_buffer = INT64_MAX},
-                .api = &api,
-                .vendor = "NVIDIA",
-                .is_gpu = true,
-                .has_doubles = true,
-                .exact_arithmetic = true,
-                .compute_units = 100,
-                .megahertz = 1000,
-                .most_threads = 1024,
-                .local_bytes = 48 * KIB,
-                .argument_bytes = 4 * KIB,
-                .tensor_shared_bytes = 99 * KIB,
-                .sessions = &(session_resources){.counters = NULL}};
-    card.tuning = gpu_tuning_for(&card);
-    CHECK_OK(store_start(&card, &error));
-    CHECK_OK(programs_start(&card, &error));
+    gpu gpu = {.base = {.memory = INT32_MAX, .largest_buffer = INT64_MAX},
+               .api = &api,
+               .vendor = "NVIDIA",
+               .is_gpu = true,
+               .has_doubles = true,
+               .exact_arithmetic = true,
+               .compute_units = 100,
+               .megahertz = 1000,
+               .most_threads = 1024,
+               .local_bytes = 48 * KIB,
+               .argument_bytes = 4 * KIB,
+               .tensor_shared_bytes = 99 * KIB,
+               .sessions = &(session_resources){.counters = NULL}};
+    gpu.tuning = gpu_tuning_for(&gpu);
+    CHECK_OK(object_cache_start(&gpu, &error));
+    CHECK_OK(programs_start(&gpu, &error));
     uint64_t seed = 0;
     for (const variant *const *code = cuda_backend.variants; *code; code++)
-        build_on_each_type(&card, *code, &seed);
+        build_on_each_type(&gpu, *code, &seed);
     for (int precise = 0; precise < 2; precise++)
-        CHECK_FAILS(gpu_prepare_steps(&card.base, precise, &error), CONV_ERROR_DEVICE, "compiled");
-    programs_stop(&card);
-    store_stop(&card);
+        CHECK_FAILS(gpu_prepare_steps(&gpu.base, precise, &error), CONV_ERROR_DEVICE, "compiled");
+    programs_stop(&gpu);
+    object_cache_stop(&gpu);
     printf("NVRTC %d.%d\n", compiler.major, compiler.minor);
     return EXIT_SUCCESS;
 }

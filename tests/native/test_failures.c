@@ -40,26 +40,26 @@ void *__wrap_aligned_alloc(size_t step, size_t size) {
 
 #define OR_FAILURE(call) (is_due() ? FAIL(error, CONV_ERROR_DEVICE, "made to fail") : (call))
 
-static conv_status allocate(gpu *card, size_t size, gpu_buffer *buffer, conv_error *error) {
-    TRY(OR_FAILURE(real->allocate(card, size, buffer, error)));
+static conv_status allocate(gpu *gpu, size_t size, gpu_buffer *buffer, conv_error *error) {
+    TRY(OR_FAILURE(real->allocate(gpu, size, buffer, error)));
     live_blocks++;
     return CONV_OK;
 }
 
-static conv_status pin(gpu *card, size_t size, void **data, conv_error *error) {
-    TRY(OR_FAILURE(real->pin(card, size, data, error)));
+static conv_status pin(gpu *gpu, size_t size, void **data, conv_error *error) {
+    TRY(OR_FAILURE(real->pin(gpu, size, data, error)));
     live_blocks++;
     return CONV_OK;
 }
 
-static void free_buffer(gpu *card, gpu_buffer buffer) {
+static void free_buffer(gpu *gpu, gpu_buffer buffer) {
     live_blocks--;
-    real->free(card, buffer);
+    real->free(gpu, buffer);
 }
 
-static void unpin(gpu *card, void *data) {
+static void unpin(gpu *gpu, void *data) {
     live_blocks--;
-    real->unpin(card, data);
+    real->unpin(gpu, data);
 }
 
 static conv_status upload(gpu_queue *queue, const gpu_rows *rows, conv_error *error) {
@@ -76,11 +76,11 @@ static conv_status launch(gpu_queue *queue, void *function, gpu_grid grid,
 }
 
 /* One call, as a driver's is: the allocations inside the FFT library are left to succeed. */
-static conv_status plan_transforms(gpu *card, int width, int height, int batch, void **plan,
+static conv_status plan_transforms(gpu *gpu, int width, int height, int batch, void **plan,
                                    conv_error *error) {
     TRY(OR_FAILURE(CONV_OK));
     int remaining = atomic_exchange(&calls_until_failure, 0);
-    conv_status status = real->transforms->plan(card, width, height, batch, plan, error);
+    conv_status status = real->transforms->plan(gpu, width, height, batch, plan, error);
     calls_until_failure = remaining;
     live_blocks += status == CONV_OK;
     return status;
@@ -91,16 +91,16 @@ static conv_status run_transforms(void *plan, gpu_queue *queue, gpu_buffer tiles
     return OR_FAILURE(real->transforms->run(plan, queue, tiles, work, inverse, error));
 }
 
-static void destroy_transforms(gpu *card, void *plan) {
+static void destroy_transforms(gpu *gpu, void *plan) {
     live_blocks--;
-    real->transforms->destroy(card, plan);
+    real->transforms->destroy(gpu, plan);
 }
 
-static void make_unreliable(gpu *card) {
+static void make_unreliable(gpu *gpu) {
     static const gpu_transforms transforms = {
         .plan = plan_transforms, .run = run_transforms, .destroy = destroy_transforms};
     static gpu_api unreliable;
-    real = card->api;
+    real = gpu->api;
     unreliable = *real;
     unreliable.allocate = allocate;
     unreliable.free = free_buffer;
@@ -110,7 +110,7 @@ static void make_unreliable(gpu *card) {
     unreliable.download = download;
     unreliable.launch = launch;
     unreliable.transforms = real->transforms ? &transforms : NULL;
-    card->api = &unreliable;
+    gpu->api = &unreliable;
     live_blocks = 1; /* the counters that are never read */
 }
 
@@ -160,13 +160,13 @@ int main(int argc, char **argv) {
     fail_while_opening(argv[1]);
     conv_context *context = open_context(argv[1]);
     const backend *owner = context->named->owner;
-    gpu *card = owner->memory ? (gpu *)context->named->device : NULL;
-    if (card)
-        make_unreliable(card);
+    gpu *gpu = owner->memory ? (struct gpu *)context->named->device : NULL;
+    if (gpu)
+        make_unreliable(gpu);
     int failures = 0;
     for (const variant *const *code = owner->variants; *code; code++) {
-        if (card)
-            card->base.memory = (*code)->algorithm == CONV_ALGORITHM_FFT ? 1 << 20 : FEW_ROWS_BYTES;
+        if (gpu)
+            gpu->base.memory = (*code)->algorithm == CONV_ALGORITHM_FFT ? 1 << 20 : FEW_ROWS_BYTES;
         for (int call = 1; fail_one_call(context, *code, call); call++)
             failures++;
     }

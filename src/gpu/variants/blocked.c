@@ -18,29 +18,29 @@ static bool is_small(const problem *problem, int taps_per_product) {
 
 /* Completes a design that has its files and taps. Each tap is a multiply or a dot product, as long
  * as `product_cost` instructions. */
-static design complete(design made, const gpu *card, gpu_family family, const problem *problem,
+static design complete(design design, const gpu *gpu, gpu_family family, const problem *problem,
                        double product_cost) {
     const stencil *filter = &problem->filter->trimmed;
-    int products = made.tap_count,
+    int products = design.tap_count,
         terms = problem->filter->magnitude ? problem->filter->term_count : 1;
     if (problem->reproducible)
         return NOT_REPRODUCIBLE;
     if (products > MOST_PRODUCTS)
         return TOO_LARGE;
 
-    gpu_shape shape = gpu_shape_for(card, family, problem, products);
+    gpu_shape shape = gpu_shape_for(gpu, family, problem, products);
     shape.rows = (int)divide_up(shape.rows, terms);
-    made.source.functions[0] = "blocked";
-    design_outline(&made, problem, shape.run,
+    design.spec.functions[0] = "blocked";
+    design_outline(&design, problem, shape.run,
                    (gpu_tiling){.width = shape.across * shape.run,
                                 .height = shape.down * shape.rows,
                                 .threads = shape.across * shape.down,
                                 .unit = family == PACKED ? problem->filter->unit : 0},
                    shape.registers);
-    recipe_define(&made.source, "TERMS", terms);
-    recipe_define(&made.source, "ROWS", shape.rows);
-    recipe_define(&made.source, "ACROSS", shape.across);
-    recipe_define(&made.source, "DOWN", shape.down);
+    spec_define(&design.spec, "TERMS", terms);
+    spec_define(&design.spec, "ROWS", shape.rows);
+    spec_define(&design.spec, "ACROSS", shape.across);
+    spec_define(&design.spec, "DOWN", shape.down);
 
     /* The products, which slow by a third at the largest size as the code leaves its cache; and a
      * block's loads with their addresses and conversions, of which finishing has counted 3. */
@@ -48,31 +48,31 @@ static design complete(design made, const gpu *card, gpu_family family, const pr
     int loaded =
         (shape.run + (filter->width - 1) * problem->channels) * (shape.rows + filter->height - 1);
     double load_cost = problem->in_type == CONV_F32 ? 2 : 4;
-    made.tiles.instructions = (1 + 0.002 * products) * products * product_cost +
-                              load_cost * loaded / block + design_finishing(problem) - 3 +
-                              14 * (terms - 1);
-    made.unaligned_slowdown = 2.5;
-    made.passes = 1.02;
-    made.code_size = 2.0 * block * products + 8.0 * loaded;
-    return made;
+    design.tiles.instructions = (1 + 0.002 * products) * products * product_cost +
+                                load_cost * loaded / block + design_finishing(problem) - 3 +
+                                14 * (terms - 1);
+    design.unaligned_slowdown = 2.5;
+    design.passes = 1.02;
+    design.code_size = 2.0 * block * products + 8.0 * loaded;
+    return design;
 }
 
-static design design_blocked(const gpu *card, const problem *problem) {
+static design design_blocked(const gpu *gpu, const problem *problem) {
     const analysis *filter = problem->filter;
     int width = filter->trimmed.width, area = width * filter->trimmed.height;
     if (!is_small(problem, 1))
         return TOO_LARGE;
     if (filter->magnitude ? filter->term_count < 2 : !filter->trimmed.weights)
         return REFUSED("it takes drawn weights, or a magnitude of several terms");
-    design made = {.source.files = {runs_source, taps_source, float_taps_source, blocked_source}};
+    design design = {.spec.files = {runs_source, taps_source, float_taps_source, blocked_source}};
     for (int k = 0; k < area && !filter->magnitude; k++)
-        design_add_weight(&made, filter->trimmed.weights[k]);
+        design_add_weight(&design, filter->trimmed.weights[k]);
     for (int k = 0; k < area * filter->term_count && filter->magnitude; k++)
-        design_add_weight(&made,
+        design_add_weight(&design,
                           design_line_weight(filter, k / area, AXIS_X, k % width) *
                               design_line_weight(filter, k / area, AXIS_Y, k % area / width) *
                               design_line_weight(filter, k / area, AXIS_Z, 0));
-    return complete(made, card, BLOCKED, problem, 1);
+    return complete(design, gpu, BLOCKED, problem, 1);
 }
 
 DESIGNED_VARIANT(gpu_blocked, design_blocked, .name = "blocked", .algorithm = CONV_ALGORITHM_DIRECT,
@@ -87,7 +87,7 @@ static bool fit_bytes(const analysis *filter) {
     return filter->integers != NULL;
 }
 
-static design design_packed(const gpu *card, const problem *problem) {
+static design design_packed(const gpu *gpu, const problem *problem) {
     const analysis *filter = problem->filter;
     const stencil *taps = &filter->trimmed;
     if (!is_small(problem, TAPS_PER_DOT_PRODUCT))
@@ -95,18 +95,18 @@ static design design_packed(const gpu *card, const problem *problem) {
     if (problem->in_type != CONV_U8 || problem->alpha == ALPHA_WEIGHTED || !fit_bytes(filter) ||
         !design_can_use_unit(problem, filter->unit))
         return REFUSED("the samples or the weights do not fit 8 bits");
-    design made = {.source.files = {runs_source, taps_source, packed_taps_source, blocked_source}};
+    design design = {.spec.files = {runs_source, taps_source, packed_taps_source, blocked_source}};
     for (int j = 0; j < taps->height; j++)
         for (int first = 0; first < taps->width; first += TAPS_PER_DOT_PRODUCT) {
             uint32_t word = 0;
             for (int i = first; i < min64(first + TAPS_PER_DOT_PRODUCT, taps->width); i++)
                 word |= (uint32_t)(uint8_t)filter->integers[j * taps->width + i] << 8 * (i - first);
-            design_add_word(&made, word);
+            design_add_word(&design, word);
         }
-    recipe_define(&made.source, "SIGNED_WEIGHTS", filter->negative_sum < 0);
+    spec_define(&design.spec, "SIGNED_WEIGHTS", filter->negative_sum < 0);
     /* NVIDIA's instruction runs at half rate; elsewhere it is spelt out. */
-    double product_cost = card->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE ? 2 : 12;
-    return complete(made, card, PACKED, problem, product_cost);
+    double product_cost = gpu->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE ? 2 : 12;
+    return complete(design, gpu, PACKED, problem, product_cost);
 }
 
 DESIGNED_VARIANT(gpu_packed, design_packed, .name = "packed", .algorithm = CONV_ALGORITHM_DIRECT);

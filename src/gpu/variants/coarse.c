@@ -59,15 +59,15 @@ static int blocks_of(const coarse_pass *pass) {
     return pass->line.nodes ? coarse_blocks(&pass->line) : 0;
 }
 
-static recipe recipe_for(const coarse_pass *pass) {
-    recipe source = {.functions = {"find_moments", "find_levels", "filter_columns"},
-                     .files = {coarse_source}};
-    design_define_format(&source, &pass->problem);
-    recipe_define(&source, "BY_BLOCKS", pass->line.nodes > 0);
-    recipe_define(&source, "BLOCK", pass->line.block);
-    recipe_define(&source, "NODES", nodes_of(pass));
-    recipe_define(&source, "TRANSPOSES", pass->transposes);
-    return source;
+static program_spec spec_for(const coarse_pass *pass) {
+    program_spec spec = {.functions = {"find_moments", "find_levels", "filter_columns"},
+                         .files = {coarse_source}};
+    design_define_format(&spec, &pass->problem);
+    spec_define(&spec, "BY_BLOCKS", pass->line.nodes > 0);
+    spec_define(&spec, "BLOCK", pass->line.block);
+    spec_define(&spec, "NODES", nodes_of(pass));
+    spec_define(&spec, "TRANSPOSES", pass->transposes);
+    return spec;
 }
 
 /* ---- The work of each pass. Its `out` has the size that it would have untransposed. ---- */
@@ -81,8 +81,8 @@ static array transposed(array view) {
 
 /* Returns the bytes of the array between the passes, which has no base yet. */
 static int64_t lay_out(const coarse_pass passes[2], int count, const operands *operands,
-                       struct operands bands[2]) {
-    bands[0] = *operands;
+                       struct operands arrays[2]) {
+    arrays[0] = *operands;
     if (count == 1)
         return 0;
     int64_t first = operands->left - passes[1].anchor,
@@ -96,9 +96,9 @@ static int64_t lay_out(const coarse_pass passes[2], int count, const operands *o
     between.type = CONV_F32;
     between.offset = 0;
     int64_t size = array_pack(&between, 128);
-    bands[0].left = first;
-    bands[0].out = transposed(between);
-    bands[1] = (struct operands){
+    arrays[0].left = first;
+    arrays[0].out = transposed(between);
+    arrays[1] = (struct operands){
         .in = between, .out = transposed(operands->out), .top = operands->left - first};
     return size;
 }
@@ -118,10 +118,10 @@ static int64_t node_bytes(const coarse_pass *pass, const array *out) {
 }
 
 static int64_t scratch_bytes(const coarse_pass passes[2], int count, const operands *operands) {
-    struct operands bands[2];
-    int64_t size = lay_out(passes, count, operands, bands);
+    struct operands arrays[2];
+    int64_t size = lay_out(passes, count, operands, arrays);
     for (int k = 0; k < count; k++)
-        size += node_bytes(&passes[k], &bands[k].out);
+        size += node_bytes(&passes[k], &arrays[k].out);
     return size;
 }
 
@@ -133,12 +133,12 @@ static operands first_page(operands operands) {
 }
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
-    const gpu *card = (const gpu *)device;
+    const gpu *gpu = (const struct gpu *)device;
     if (problem_separable_refusal(problem, 1))
         return problem_separable_refusal(problem, 1);
     if (problem->alpha == ALPHA_KEPT || problem->alpha == ALPHA_WEIGHTED)
         return "it takes colours that are already weighted by their alpha";
-    if (card->most_threads < THREADS)
+    if (gpu->most_threads < THREADS)
         return "the device has no groups of 128 threads";
     coarse_pass passes[2];
     int count = plan_passes(problem, passes), nodes = 0;
@@ -154,7 +154,7 @@ static const char *refusal(const device *device, const problem *problem, const o
         max64(operands->out.width, operands->out.height) * problem->channels >
             (int64_t)COARSE_COLUMNS * (LONGEST_GRID_SIDE / 2))
         return "the image is too large for it under the memory cap";
-    return card->why_no_compiler;
+    return gpu->why_no_compiler;
 }
 
 /* A block's two ends and its levels, the inputs left over, and its store. */
@@ -165,28 +165,28 @@ static double filter_instructions(const coarse_pass *pass) {
 }
 
 /* Of the three launches. The moments, and the levels, are each this share of an array. */
-static double pass_ms(const gpu *card, const coarse_pass *pass, const operands *operands) {
+static double pass_ms(const gpu *gpu, const coarse_pass *pass, const operands *operands) {
     double nodes = pass->line.nodes, share = nodes / pass->line.block;
-    double ms = gpu_kernel_ms(card, operands, filter_instructions(pass), 1.1 + share / 2);
+    double ms = gpu_kernel_ms(gpu, operands, filter_instructions(pass), 1.1 + share / 2);
     if (nodes == 0)
         return ms;
     double spread = (double)(moment_blocks(pass, &operands->out) * pass->line.block) /
                     (double)operands->out.height;
-    return ms + gpu_kernel_ms(card, operands, 20 * spread, (1 + share) / 2 * spread) +
-           gpu_kernel_ms(card, operands, 1.5 * nodes * share * blocks_of(pass), share);
+    return ms + gpu_kernel_ms(gpu, operands, 20 * spread, (1 + share) / 2 * spread) +
+           gpu_kernel_ms(gpu, operands, 1.5 * nodes * share * blocks_of(pass), share);
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    const gpu *card = (const gpu *)device;
+    const gpu *gpu = (const struct gpu *)device;
     coarse_pass passes[2];
-    struct operands bands[2];
+    struct operands arrays[2];
     int count = plan_passes(problem, passes);
-    lay_out(passes, count, operands, bands);
+    lay_out(passes, count, operands, arrays);
     cost total = {0};
     for (int k = 0; k < count; k++) {
-        recipe source = recipe_for(&passes[k]);
-        total.setup_ms += program_setup_ms(card, &source, CODE_SIZE);
-        total.run_ms += pass_ms(card, &passes[k], &bands[k]);
+        program_spec spec = spec_for(&passes[k]);
+        total.setup_ms += program_setup_ms(gpu, &spec, CODE_SIZE);
+        total.run_ms += pass_ms(gpu, &passes[k], &arrays[k]);
     }
     return total;
 }
@@ -194,8 +194,8 @@ static cost estimate(const device *device, const problem *problem, const operand
 static void passed_over(device *device, const problem *problem, double lost_ms) {
     coarse_pass passes[2];
     for (int k = plan_passes(problem, passes) - 1; k >= 0; k--) {
-        recipe source = recipe_for(&passes[k]);
-        program_missed((gpu *)device, &source, CODE_SIZE, lost_ms / 2);
+        program_spec spec = spec_for(&passes[k]);
+        program_missed((gpu *)device, &spec, CODE_SIZE, lost_ms / 2);
     }
 }
 
@@ -205,7 +205,7 @@ static size_t table_start_count(const coarse_pass *pass) {
     return (size_t)pass->line.block * (size_t)(2 + nodes_of(pass));
 }
 
-static conv_status fill_table(gpu_kernel *made, const coarse_pass *pass, float *start,
+static conv_status fill_table(gpu_kernel *kernel, const coarse_pass *pass, float *start,
                               gpu_buffer *table, conv_error *error) {
     const coarse_line *line = &pass->line;
     const size_t block = (size_t)line->block, length = (size_t)line->length;
@@ -224,29 +224,30 @@ static conv_status fill_table(gpu_kernel *made, const coarse_pass *pass, float *
         coarse_write_couplings(line, pitch, numbers + couplings);
         memcpy(start, numbers, couplings * sizeof(float));
     }
-    conv_status status = gpu_table_for(made, numbers, count * sizeof(float), table, error);
+    conv_status status = gpu_table_for(kernel, numbers, count * sizeof(float), table, error);
     free(numbers);
     return status;
 }
 
-static conv_status fill(gpu_kernel *made, conv_error *error) {
-    coarse *own = (coarse *)made->state;
-    own->count = plan_passes(made->problem, own->passes);
-    for (int k = 0; k < own->count; k++) {
-        recipe source = recipe_for(&own->passes[k]);
-        TRY(gpu_program_for(made, &source, &own->functions[k], error));
-        TRY(fill_table(made, &own->passes[k], own->table_starts[k], &own->tables[k], error));
+static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
+    coarse *coarse = (struct coarse *)kernel->state;
+    coarse->count = plan_passes(kernel->problem, coarse->passes);
+    for (int k = 0; k < coarse->count; k++) {
+        program_spec spec = spec_for(&coarse->passes[k]);
+        TRY(gpu_program_for(kernel, &spec, &coarse->functions[k], error));
+        TRY(fill_table(kernel, &coarse->passes[k], coarse->table_starts[k], &coarse->tables[k],
+                       error));
     }
     return CONV_OK;
 }
 
 /* ---- Running ---- */
 
-static conv_status launch_pass(const coarse *own, int k, const gpu_job *job,
+static conv_status launch_pass(const coarse *coarse, int k, const gpu_dispatch *dispatch,
                                const operands *operands, gpu_buffer nodes, conv_error *error) {
-    const gpu_api *api = job->card->api;
-    const coarse_pass *pass = &own->passes[k];
-    frame view = gpu_frame(job->card, &pass->problem, operands);
+    const gpu_api *api = dispatch->gpu->api;
+    const coarse_pass *pass = &coarse->passes[k];
+    frame frame = gpu_frame(dispatch->gpu, &pass->problem, operands);
     coarse_frame line = {.length = pass->line.length,
                          .anchor = pass->anchor,
                          .blocks = blocks_of(pass),
@@ -258,29 +259,30 @@ static conv_status launch_pass(const coarse *own, int k, const gpu_job *job,
     gpu_grid grid = {line.moment_blocks / COARSE_BLOCKS, divide_up(line.columns, COARSE_COLUMNS),
                      array_pages(&operands->out), THREADS, 0};
     gpu_argument in = GPU_BUFFER_ARGUMENT(operands->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
-    gpu_argument table = GPU_BUFFER_ARGUMENT(own->tables[k]);
-    gpu_argument start = {own->table_starts[k],
-                          sizeof(float) * (job->card->architecture ? table_start_count(pass) : 1)};
-    gpu_argument to_find[] = {in, found, GPU_ARGUMENT(view), GPU_ARGUMENT(line), table, start};
+    gpu_argument table = GPU_BUFFER_ARGUMENT(coarse->tables[k]);
+    gpu_argument start = {coarse->table_starts[k],
+                          sizeof(float) *
+                              (dispatch->gpu->architecture ? table_start_count(pass) : 1)};
+    gpu_argument to_find[] = {in, found, GPU_ARGUMENT(frame), GPU_ARGUMENT(line), table, start};
     gpu_argument to_couple[] = {found, GPU_ARGUMENT(line), table};
     gpu_argument to_filter[] = {in,
                                 GPU_BUFFER_ARGUMENT(operands->out.base),
-                                GPU_BUFFER_ARGUMENT(job->counters),
-                                GPU_ARGUMENT(view),
+                                GPU_BUFFER_ARGUMENT(dispatch->counters),
+                                GPU_ARGUMENT(frame),
                                 GPU_ARGUMENT(line),
                                 found,
                                 table,
                                 start};
     if (line.blocks) {
-        TRY(api->launch(job->queue, own->functions[k][MOMENTS], grid, to_find, COUNT_OF(to_find),
-                        error));
+        TRY(api->launch(dispatch->queue, coarse->functions[k][MOMENTS], grid, to_find,
+                        COUNT_OF(to_find), error));
         grid.across = divide_up(line.level_blocks / LEVEL_RUN, COARSE_BLOCKS);
-        TRY(api->launch(job->queue, own->functions[k][LEVELS], grid, to_couple, COUNT_OF(to_couple),
-                        error));
+        TRY(api->launch(dispatch->queue, coarse->functions[k][LEVELS], grid, to_couple,
+                        COUNT_OF(to_couple), error));
     }
     grid.across = divide_up(line.outputs, (int64_t)COARSE_BLOCKS * pass->line.block);
-    return api->launch(job->queue, own->functions[k][FILTER], grid, to_filter, COUNT_OF(to_filter),
-                       error);
+    return api->launch(dispatch->queue, coarse->functions[k][FILTER], grid, to_filter,
+                       COUNT_OF(to_filter), error);
 }
 
 /* Whole items, or else pages of one. The first part is the largest. */
@@ -291,32 +293,34 @@ static operands part_of(operands operands, int64_t pages, int64_t item, int64_t 
     return operands_slice(operands, AXIS_Z, z, min64(pages, operands.out.depth - z));
 }
 
-static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
-    const coarse *own = state;
-    const operands *operands = job->operands;
-    struct operands part = first_page(*operands), bands[2];
+static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {
+    const coarse *coarse = state;
+    const operands *operands = dispatch->operands;
+    struct operands part = first_page(*operands), arrays[2];
     int64_t memory =
-        min64(min64(operands->memory, job->card->base.largest_buffer), MOST_SCRATCH_BYTES);
-    int64_t pages =
-        min64(max64(memory / scratch_bytes(own->passes, own->count, &part), 1), LONGEST_GRID_SIDE);
+        min64(min64(operands->memory, dispatch->gpu->base.largest_buffer), MOST_SCRATCH_BYTES);
+    int64_t pages = min64(max64(memory / scratch_bytes(coarse->passes, coarse->count, &part), 1),
+                          LONGEST_GRID_SIDE);
     part = part_of(*operands, pages, 0, 0);
     gpu_buffer between, nodes[2];
-    TRY(gpu_scratch_for(job, max64(lay_out(own->passes, own->count, &part, bands), 1), &between,
-                        error));
-    for (int k = 0; k < own->count; k++)
-        TRY(gpu_scratch_for(job, node_bytes(&own->passes[k], &bands[k].out), &nodes[k], error));
+    TRY(gpu_scratch_for(dispatch, max64(lay_out(coarse->passes, coarse->count, &part, arrays), 1),
+                        &between, error));
+    for (int k = 0; k < coarse->count; k++)
+        TRY(gpu_scratch_for(dispatch, node_bytes(&coarse->passes[k], &arrays[k].out), &nodes[k],
+                            error));
     for (int64_t item = 0; item < operands->out.items; item += part.out.items)
         for (int64_t z = 0; z < operands->out.depth; z += part.out.depth) {
             part = part_of(*operands, pages, item, z);
-            if (lay_out(own->passes, own->count, &part, bands))
-                bands[0].out.base = bands[1].in.base = between;
-            for (int k = 0; k < own->count; k++)
-                TRY(launch_pass(own, k, job, &bands[k], nodes[k], error));
+            if (lay_out(coarse->passes, coarse->count, &part, arrays))
+                arrays[0].out.base = arrays[1].in.base = between;
+            for (int k = 0; k < coarse->count; k++)
+                TRY(launch_pass(coarse, k, dispatch, &arrays[k], nodes[k], error));
         }
     return CONV_OK;
 }
 
-static const gpu_code code = {.state_size = sizeof(coarse), .fill = fill, .launch = launch};
+static const gpu_method method = {
+    .state_size = sizeof(coarse), .prepare = prepare, .launch = launch};
 
 const variant gpu_coarse = {.name = "coarse",
                             .algorithm = CONV_ALGORITHM_SEPARABLE,
@@ -326,4 +330,4 @@ const variant gpu_coarse = {.name = "coarse",
                             .prepare = gpu_prepare,
                             .release = gpu_release,
                             .passed_over = passed_over,
-                            .method = &code};
+                            .method = &method};

@@ -45,45 +45,45 @@ static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fe
 }
 
 tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
-    tiling cut = {layout.width,
-                  layout.height,
-                  layout.useful_depth + filter->depth - 1,
-                  layout.width - filter->width + 1,
-                  layout.height - filter->height + 1,
-                  .useful_depth = layout.useful_depth};
-    cut.pages = cut.depth;
-    cut.across = (int)divide_up(out->width, cut.useful_width);
-    cut.down = (int)divide_up(out->height, cut.useful_height);
-    cut.deep = (int)divide_up(out->depth, cut.useful_depth);
-    cut.pairs = (int)divide_up((int64_t)cut.across * cut.down * cut.deep, 2);
-    return cut;
+    tiling tiling = {layout.width,
+                     layout.height,
+                     layout.useful_depth + filter->depth - 1,
+                     layout.width - filter->width + 1,
+                     layout.height - filter->height + 1,
+                     .useful_depth = layout.useful_depth};
+    tiling.pages = tiling.depth;
+    tiling.across = (int)divide_up(out->width, tiling.useful_width);
+    tiling.down = (int)divide_up(out->height, tiling.useful_height);
+    tiling.deep = (int)divide_up(out->depth, tiling.useful_depth);
+    tiling.pairs = (int)divide_up((int64_t)tiling.across * tiling.down * tiling.deep, 2);
+    return tiling;
 }
 
-tiling fft_tiling_of_band(fft_layout layout, const problem *problem, const operands *operands) {
+tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
-    tiling cut = fft_tiling(layout, filter, &operands->out);
-    if (cut.deep == 1 && operands->in.depth <= layout.lean_depth) {
-        cut.pages = layout.lean_depth;
-        cut.first_page =
-            (int)min64(max64(filter->anchor_z - operands->front, 0), cut.depth - cut.pages);
+    tiling tiling = fft_tiling(layout, filter, &operands->out);
+    if (tiling.deep == 1 && operands->in.depth <= layout.lean_depth) {
+        tiling.pages = layout.lean_depth;
+        tiling.first_page =
+            (int)min64(max64(filter->anchor_z - operands->front, 0), tiling.depth - tiling.pages);
     }
-    return cut;
+    return tiling;
 }
 
 /* Each page goes through three passes on its way in and three on its way out, and through one more
  * between them. A launch moves as many bytes as it does work. */
-double fft_run_ms(const gpu *card, fft_layout layout, const problem *problem,
+double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                   const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &operands->out;
-    tiling cut = fft_tiling_of_band(layout, problem, operands);
-    int64_t batches = divide_up(cut.pairs * out->channels * out->items, layout.batch);
-    double page_bytes = (double)(layout.batch * fft_page_bytes(&cut));
-    double passes = 7.0 * (cut.pages + cut.useful_depth) * cost_per_sample(cut.width) *
-                    cost_per_sample(cut.height);
-    double multiplies = page_bytes / 2 * cut.useful_depth * filter->depth;
-    return gpu_launch_ms(card, 0, 0) * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
-           gpu_launch_ms(card, multiplies, passes * page_bytes) * (double)batches;
+    tiling tiling = fft_tiling_of_operands(layout, problem, operands);
+    int64_t batches = divide_up(tiling.pairs * out->channels * out->items, layout.batch);
+    double page_bytes = (double)(layout.batch * fft_page_bytes(&tiling));
+    double passes = 7.0 * (tiling.pages + tiling.useful_depth) * cost_per_sample(tiling.width) *
+                    cost_per_sample(tiling.height);
+    double multiplies = page_bytes / 2 * tiling.useful_depth * filter->depth;
+    return gpu_launch_ms(gpu, 0, 0) * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
+           gpu_launch_ms(gpu, multiplies, passes * page_bytes) * (double)batches;
 }
 
 /* Sets the depth and the batch. There are two buffers for the tiles, the filter's spectrum, and a
@@ -100,16 +100,16 @@ static fft_layout fit(fft_layout layout, const problem *problem, const array *ou
         filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
     int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
     layout.useful_depth = (uint16_t)divide_up(out->depth, divide_up(out->depth, useful));
-    tiling cut = fft_tiling(layout, filter, out);
-    int64_t most = min64(max64(BATCH_BYTES / page_bytes / cut.depth, 1),
-                         min64(pages / cut.depth, LARGEST_BATCH));
-    int64_t pairs = cut.pairs * out->channels * out->items;
+    tiling tiling = fft_tiling(layout, filter, out);
+    int64_t most = min64(max64(BATCH_BYTES / page_bytes / tiling.depth, 1),
+                         min64(pages / tiling.depth, LARGEST_BATCH));
+    int64_t pairs = tiling.pairs * out->channels * out->items;
     layout.batch = (uint16_t)divide_up(pairs, divide_up(pairs, most));
     return layout;
 }
 
 /* One more tile across may cost nothing, where the last would have had no partner. */
-fft_layout fft_choose_layout(const gpu *card, const problem *problem, const operands *operands) {
+fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &operands->out;
     int64_t marks = divide_up(out->width, 32) * 4 * out->height * out->channels * array_pages(out);
@@ -121,12 +121,12 @@ fft_layout fft_choose_layout(const gpu *card, const problem *problem, const oper
                 .width = (uint16_t)choose_side(filter->width, out->width, longest, fewest),
                 .height = (uint16_t)choose_side(filter->height, out->height, longest, 1)};
             fft_layout layout =
-                fit(sides, problem, out, operands->memory - marks, card->base.largest_buffer);
+                fit(sides, problem, out, operands->memory - marks, gpu->base.largest_buffer);
             longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);
             if (problem->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
                 operands->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))
                 layout.lean_depth = (uint16_t)operands->in.depth;
-            double ms = layout.batch ? fft_run_ms(card, layout, problem, operands) : INFINITY;
+            double ms = layout.batch ? fft_run_ms(gpu, layout, problem, operands) : INFINITY;
             if (fewest == 2 && ms > 1.5 * least)
                 return best;
             best = ms < least ? layout : best;

@@ -16,19 +16,19 @@ typedef union fft_layout {
     };
 } fft_layout;
 
-fft_layout fft_choose_layout(const gpu *card, const problem *problem, const operands *operands);
+fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands);
 
 /* Only its sizes and counts, with all of a tile's pages. */
 tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out);
 
-static inline int64_t fft_page_bytes(const tiling *cut) {
-    return (int64_t)cut->width * cut->height * 2 * (int64_t)sizeof(float);
+static inline int64_t fft_page_bytes(const tiling *tiling) {
+    return (int64_t)tiling->width * tiling->height * 2 * (int64_t)sizeof(float);
 }
 
-/* The same for a band, which may leave pages out. */
-tiling fft_tiling_of_band(fft_layout layout, const problem *problem, const operands *operands);
+/* The same for operands, which may leave pages out. */
+tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const operands *operands);
 
-double fft_run_ms(const gpu *card, fft_layout layout, const problem *problem,
+double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                   const operands *operands);
 
 #endif

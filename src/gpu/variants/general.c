@@ -14,10 +14,10 @@ typedef struct general {
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     (void)operands;
-    const gpu *card = (const gpu *)device;
+    const gpu *gpu = (const struct gpu *)device;
     if (problem->in_type == CONV_F64)
-        return card->has_doubles ? NULL : NO_DOUBLES;
-    return problem->reproducible && !card->exact_arithmetic
+        return gpu->has_doubles ? NULL : NO_DOUBLES;
+    return problem->reproducible && !gpu->exact_arithmetic
                ? "the device's arithmetic is not IEEE 754's, so its results are not reproducible"
                : NULL;
 }
@@ -28,32 +28,33 @@ static cost estimate(const device *device, const problem *problem, const operand
     return (cost){.run_ms = gpu_kernel_ms((const gpu *)device, operands, instructions, 1.2)};
 }
 
-static conv_status fill(gpu_kernel *made, conv_error *error) {
-    general *own = (general *)made->state;
-    bool precise = made->problem->in_type == CONV_F64;
-    recipe source = {.functions = {precise ? "precise_general" : "general"},
-                     .files = {spans_source, general_source},
-                     .is_built_in = true};
-    recipe_define(&source, "PRECISE", precise);
+static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
+    general *general = (struct general *)kernel->state;
+    bool precise = kernel->problem->in_type == CONV_F64;
+    program_spec spec = {.functions = {precise ? "precise_general" : "general"},
+                         .files = {spans_source, general_source},
+                         .is_built_in = true};
+    spec_define(&spec, "PRECISE", precise);
     void *const *functions;
-    TRY(gpu_program_for(made, &source, &functions, error));
-    own->tiles =
+    TRY(gpu_program_for(kernel, &spec, &functions, error));
+    general->tiles =
         (gpu_tiling){.function = functions[0],
-                     .width = gpu_usual_threads(made->card),
+                     .width = gpu_usual_threads(kernel->gpu),
                      .height = GENERAL_ROWS,
-                     .threads = gpu_usual_threads(made->card),
-                     .instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(made->problem)};
-    return gpu_spans_for(made, &own->spans, error);
+                     .threads = gpu_usual_threads(kernel->gpu),
+                     .instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(kernel->problem)};
+    return gpu_spans_for(kernel, &general->spans, error);
 }
 
-static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
-    const general *own = state;
-    gpu_argument extras[] = {GPU_BUFFER_ARGUMENT(own->spans.table),
-                             GPU_ARGUMENT(own->spans.layout)};
-    return gpu_launch_tiles(job, &own->tiles, extras, 2, error);
+static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {
+    const general *general = state;
+    gpu_argument extras[] = {GPU_BUFFER_ARGUMENT(general->spans.table),
+                             GPU_ARGUMENT(general->spans.layout)};
+    return gpu_launch_tiles(dispatch, &general->tiles, extras, 2, error);
 }
 
-static const gpu_code code = {.state_size = sizeof(general), .fill = fill, .launch = launch};
+static const gpu_method method = {
+    .state_size = sizeof(general), .prepare = prepare, .launch = launch};
 
 const variant gpu_general = {.name = "general",
                              .algorithm = CONV_ALGORITHM_DIRECT,
@@ -62,4 +63,4 @@ const variant gpu_general = {.name = "general",
                              .estimate = estimate,
                              .prepare = gpu_prepare,
                              .release = gpu_release,
-                             .method = &code};
+                             .method = &method};

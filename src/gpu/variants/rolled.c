@@ -31,42 +31,44 @@ static gpu_tiling tiles_for(const problem *problem) {
 
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    const gpu *card = (const gpu *)device;
+    const gpu *gpu = (const struct gpu *)device;
     gpu_tiling tiles = tiles_for(problem);
-    double instructions = tiles.instructions * gpu_tiling_waste(card, &tiles, operands);
-    return (cost){.run_ms = gpu_kernel_ms(card, operands, instructions, 1.2)};
+    double instructions = tiles.instructions * gpu_tiling_waste(gpu, &tiles, operands);
+    return (cost){.run_ms = gpu_kernel_ms(gpu, operands, instructions, 1.2)};
 }
 
-conv_status rolled_fill(gpu_kernel *made, rolled *own, conv_error *error) {
-    static const recipe source = {.functions = {"rolled"},
-                                  .files = {spans_source, marks_source, rolled_source},
-                                  .is_built_in = true,
-                                  .defines = {{"PRECISE", 0}},
-                                  .define_count = 1};
+conv_status rolled_prepare(gpu_kernel *kernel, rolled *rolled, conv_error *error) {
+    static const program_spec spec = {.functions = {"rolled"},
+                                      .files = {spans_source, marks_source, rolled_source},
+                                      .is_built_in = true,
+                                      .defines = {{"PRECISE", 0}},
+                                      .define_count = 1};
     void *const *functions;
-    TRY(gpu_program_for(made, &source, &functions, error));
-    own->tiles = tiles_for(made->problem);
-    own->tiles.function = functions[0];
-    return gpu_spans_for(made, &own->spans, error);
+    TRY(gpu_program_for(kernel, &spec, &functions, error));
+    rolled->tiles = tiles_for(kernel->problem);
+    rolled->tiles.function = functions[0];
+    return gpu_spans_for(kernel, &rolled->spans, error);
 }
 
-conv_status rolled_launch(const rolled *own, const gpu_job *job, gpu_buffer marks,
+conv_status rolled_launch(const rolled *rolled, const gpu_dispatch *dispatch, gpu_buffer marks,
                           mark_frame marked, conv_error *error) {
-    gpu_argument extras[] = {GPU_BUFFER_ARGUMENT(own->spans.table), GPU_ARGUMENT(own->spans.layout),
-                             GPU_BUFFER_ARGUMENT(marks), GPU_ARGUMENT(marked)};
-    return gpu_launch_tiles(job, &own->tiles, extras, COUNT_OF(extras), error);
+    gpu_argument extras[] = {GPU_BUFFER_ARGUMENT(rolled->spans.table),
+                             GPU_ARGUMENT(rolled->spans.layout), GPU_BUFFER_ARGUMENT(marks),
+                             GPU_ARGUMENT(marked)};
+    return gpu_launch_tiles(dispatch, &rolled->tiles, extras, COUNT_OF(extras), error);
 }
 
-static conv_status fill(gpu_kernel *made, conv_error *error) {
-    return rolled_fill(made, (rolled *)made->state, error);
+static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
+    return rolled_prepare(kernel, (rolled *)kernel->state, error);
 }
 
 /* The marks are not read, so any buffer will do. */
-static conv_status launch(const void *state, gpu_job *job, conv_error *error) {
-    return rolled_launch(state, job, job->counters, (mark_frame){0}, error);
+static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {
+    return rolled_launch(state, dispatch, dispatch->counters, (mark_frame){0}, error);
 }
 
-static const gpu_code code = {.state_size = sizeof(rolled), .fill = fill, .launch = launch};
+static const gpu_method method = {
+    .state_size = sizeof(rolled), .prepare = prepare, .launch = launch};
 
 const variant gpu_rolled = {.name = "rolled",
                             .algorithm = CONV_ALGORITHM_DIRECT,
@@ -75,4 +77,4 @@ const variant gpu_rolled = {.name = "rolled",
                             .estimate = estimate,
                             .prepare = gpu_prepare,
                             .release = gpu_release,
-                            .method = &code};
+                            .method = &method};

@@ -12,9 +12,9 @@ typedef struct rolled {
 const char *rolled_refusal(const device *device, const problem *problem, const operands *operands);
 
 /* Takes one of the kernel's programs and one of its tables. */
-conv_status rolled_fill(gpu_kernel *made, rolled *own, conv_error *error);
+conv_status rolled_prepare(gpu_kernel *kernel, rolled *rolled, conv_error *error);
 
-conv_status rolled_launch(const rolled *own, const gpu_job *job, gpu_buffer marks,
+conv_status rolled_launch(const rolled *rolled, const gpu_dispatch *dispatch, gpu_buffer marks,
                           mark_frame marked, conv_error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 enum { MOST_SIDE = 160, FEWEST_TILE_ROWS = 8, TILE_WIDTHS_PER_HALO = 5 };
 
-static design design_separable(const gpu *card, const problem *problem) {
+static design design_separable(const gpu *gpu, const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
     int terms = problem->filter->term_count,
         most_terms = problem_divides(problem) ? 1 : CONV_MAX_TERMS;
@@ -14,7 +14,7 @@ static design design_separable(const gpu *card, const problem *problem) {
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
 
-    gpu_shape shape = gpu_shape_for(card, terms > 1 ? TERMS : SEPARABLE, problem, 0);
+    gpu_shape shape = gpu_shape_for(gpu, terms > 1 ? TERMS : SEPARABLE, problem, 0);
     int halo = design_halo(problem, TILE_RUN);
     /* The halo's columns are filtered twice, so a wide halo takes a wide, low tile. */
     while (shape.across * TILE_RUN < TILE_WIDTHS_PER_HALO * halo && shape.down > 1 &&
@@ -25,38 +25,38 @@ static design design_separable(const gpu *card, const problem *problem) {
     int width = (shape.across * TILE_RUN - halo) / shape.run * shape.run;
     int height = shape.down * shape.rows;
     if (width <= 0 || 2 * width < halo ||
-        (int64_t)height * design_pitch(problem, width) > design_local_floats(card))
+        (int64_t)height * design_pitch(problem, width) > design_local_floats(gpu))
         return REFUSED("the filter is too wide for local memory");
 
-    design made = {.source = {.functions = {"separable"},
+    design design = {.spec = {.functions = {"separable"},
                               .files = {runs_source, taps_source, tiles_source, separable_source}}};
     int column_taps = 0, row_taps = 0;
     for (int t = 0; t < terms; t++) {
-        column_taps += design_add_line(&made, problem->filter, t, AXIS_Y, 1);
-        row_taps += design_add_line(&made, problem->filter, t, AXIS_X,
+        column_taps += design_add_line(&design, problem->filter, t, AXIS_Y, 1);
+        row_taps += design_add_line(&design, problem->filter, t, AXIS_X,
                                     problem->filter->terms[t].pile.weights[0]);
     }
     design_outline(
-        &made, problem, TILE_RUN,
+        &design, problem, TILE_RUN,
         (gpu_tiling){.width = width, .height = height, .threads = shape.across * shape.down},
         shape.registers);
-    recipe_define(&made.source, "STRIP", shape.run);
-    recipe_define(&made.source, "TILE_WIDTH", width);
-    recipe_define(&made.source, "TILE_HEIGHT", height);
-    recipe_define(&made.source, "ROWS", shape.rows);
-    recipe_define(&made.source, "ACROSS", shape.across);
-    recipe_define(&made.source, "TERMS", terms);
-    recipe_define(&made.source, "MAGNITUDE", problem->filter->magnitude);
+    spec_define(&design.spec, "STRIP", shape.run);
+    spec_define(&design.spec, "TILE_WIDTH", width);
+    spec_define(&design.spec, "TILE_HEIGHT", height);
+    spec_define(&design.spec, "ROWS", shape.rows);
+    spec_define(&design.spec, "ACROSS", shape.across);
+    spec_define(&design.spec, "TERMS", terms);
+    spec_define(&design.spec, "MAGNITUDE", problem->filter->magnitude);
 
     /* Down, a tap is a multiply-add and a share of a load and its conversion, halo included. Along,
      * it is a multiply-add and a share of a local load. Two trips through local memory take 20. */
     double down = (problem->in_type == CONV_F32 ? 1.5 : 2.2) * column_taps * (width + halo) / width;
-    made.tiles.instructions = 20 * terms + down + 1.2 * row_taps + design_finishing(problem);
-    made.unaligned_slowdown = 2;
-    made.passes = 1.02;
-    made.code_size = (2 * shape.rows + 4) * TILE_RUN * column_taps + shape.run * row_taps + 1500;
-    made.code_size *= 1 + column_taps / 64.0; /* so many live loads slow the compiler further */
-    return made;
+    design.tiles.instructions = 20 * terms + down + 1.2 * row_taps + design_finishing(problem);
+    design.unaligned_slowdown = 2;
+    design.passes = 1.02;
+    design.code_size = (2 * shape.rows + 4) * TILE_RUN * column_taps + shape.run * row_taps + 1500;
+    design.code_size *= 1 + column_taps / 64.0; /* so many live loads slow the compiler further */
+    return design;
 }
 
 DESIGNED_VARIANT(gpu_separable, design_separable, .name = "separable",

@@ -13,68 +13,69 @@ static int staged_floats(const problem *problem, gpu_shape shape) {
 }
 
 /* The design has its taps. A shape's `run` is the kernel's COLUMN_ROWS. */
-static design complete(design made, const gpu *card, const problem *problem, gpu_shape shape) {
+static design complete(design design, const gpu *gpu, const problem *problem, gpu_shape shape) {
     const stencil *filter = &problem->filter->trimmed;
     if (filter->depth == 1)
         return REFUSED("it takes only 3-D filters");
-    while (staged_floats(problem, shape) > design_local_floats(card) && shape.down * shape.rows > 8)
+    while (staged_floats(problem, shape) > design_local_floats(gpu) && shape.down * shape.rows > 8)
         shape.down /= 2;
-    if (filter->depth > MOST_DEPTH || staged_floats(problem, shape) > design_local_floats(card))
+    if (filter->depth > MOST_DEPTH || staged_floats(problem, shape) > design_local_floats(gpu))
         return REFUSED("the filter is too large for local memory");
-    made.source.functions[0] = "volume";
-    memcpy(made.source.files, (const char *[]){runs_source, taps_source, volume_source},
+    design.spec.functions[0] = "volume";
+    memcpy(design.spec.files, (const char *[]){runs_source, taps_source, volume_source},
            3 * sizeof(char *));
-    design_outline(&made, problem, TILE_RUN,
+    design_outline(&design, problem, TILE_RUN,
                    (gpu_tiling){.width = shape.across * TILE_RUN,
                                 .height = shape.down * shape.rows,
                                 .halo_pages = filter->depth - 1,
                                 .threads = shape.across * shape.down},
                    shape.registers);
-    recipe_define(&made.source, "FILTER_DEPTH", filter->depth);
-    recipe_define(&made.source, "ANCHOR_Z", filter->anchor_z);
-    recipe_define(&made.source, "ACROSS", shape.across);
-    recipe_define(&made.source, "DOWN", shape.down);
-    recipe_define(&made.source, "ROWS", shape.rows);
-    recipe_define(&made.source, "COLUMN_ROWS", shape.run);
-    recipe_define(&made.source, "SUMS_PAGES", made.tap_count > LONGEST_RUN);
+    spec_define(&design.spec, "FILTER_DEPTH", filter->depth);
+    spec_define(&design.spec, "ANCHOR_Z", filter->anchor_z);
+    spec_define(&design.spec, "ACROSS", shape.across);
+    spec_define(&design.spec, "DOWN", shape.down);
+    spec_define(&design.spec, "ROWS", shape.rows);
+    spec_define(&design.spec, "COLUMN_ROWS", shape.run);
+    spec_define(&design.spec, "SUMS_PAGES", design.tap_count > LONGEST_RUN);
 
-    double staged = (double)staged_floats(problem, shape) / (made.tiles.width * made.tiles.height);
-    made.tiles.instructions =
-        (shape.run ? 2.1 : 1.3) * made.tap_count + 12 * staged + 20 + design_finishing(problem);
-    made.unaligned_slowdown = 1.5;
-    made.passes = 1.15;
-    made.code_size = 2.0 * TILE_RUN * shape.rows * made.tap_count + 1500;
-    return made;
+    double staged =
+        (double)staged_floats(problem, shape) / (design.tiles.width * design.tiles.height);
+    design.tiles.instructions =
+        (shape.run ? 2.1 : 1.3) * design.tap_count + 12 * staged + 20 + design_finishing(problem);
+    design.unaligned_slowdown = 1.5;
+    design.passes = 1.15;
+    design.code_size = 2.0 * TILE_RUN * shape.rows * design.tap_count + 1500;
+    return design;
 }
 
-static design design_dense(const gpu *card, const problem *problem) {
+static design design_dense(const gpu *gpu, const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
     if (problem->reproducible)
         return NOT_REPRODUCIBLE;
     if (problem->filter->tap_count > MOST_DENSE_TAPS || filter->depth > MOST_DENSE_DEPTH ||
         filter->width * filter->height > LONGEST_RUN)
         return REFUSED("the filter is too large to unroll");
-    design made = {0};
+    design design = {0};
     for (int k = 0; k < stencil_volume(filter); k++)
-        design_add_weight(&made, filter->weights[k]);
-    return complete(made, card, problem,
-                    gpu_shape_for(card, DENSE_VOLUME, problem, made.tap_count));
+        design_add_weight(&design, filter->weights[k]);
+    return complete(design, gpu, problem,
+                    gpu_shape_for(gpu, DENSE_VOLUME, problem, design.tap_count));
 }
 
 DESIGNED_VARIANT(gpu_volume, design_dense, .name = "volume", .algorithm = CONV_ALGORITHM_DIRECT,
                  .serves = WITH_DEPTH);
 
-static design design_lines(const gpu *card, const problem *problem) {
+static design design_lines(const gpu *gpu, const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
     if (problem_separable_refusal(problem, 1))
         return REFUSED(problem_separable_refusal(problem, 1));
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
-    design made = {0};
+    design design = {0};
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        design_add_line(&made, problem->filter, 0, axis, 1);
-    return complete(made, card, problem,
-                    gpu_shape_for(card, SEPARABLE_VOLUME, problem, made.tap_count));
+        design_add_line(&design, problem->filter, 0, axis, 1);
+    return complete(design, gpu, problem,
+                    gpu_shape_for(gpu, SEPARABLE_VOLUME, problem, design.tap_count));
 }
 
 DESIGNED_VARIANT(gpu_separable_volume, design_lines, .name = "separable volume",

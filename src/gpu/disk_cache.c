@@ -1,4 +1,4 @@
-#include "gpu/cache.h"
+#include "gpu/disk_cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -43,12 +43,12 @@ static DIR *open_folder(void) {
     return opendir(path);
 }
 
-int cache_list(uint64_t names[CACHE_ENTRIES]) {
+int disk_cache_list(uint64_t names[DISK_CACHE_ENTRIES]) {
     DIR *listing = open_folder();
     if (!listing)
         return 0;
     int count = 0;
-    for (const struct dirent *entry; count < CACHE_ENTRIES && (entry = readdir(listing));) {
+    for (const struct dirent *entry; count < DISK_CACHE_ENTRIES && (entry = readdir(listing));) {
         char *rest;
         names[count] = strtoull(entry->d_name, &rest, 16);
         count += strcmp(rest, ".kernel") == 0;
@@ -58,13 +58,13 @@ int cache_list(uint64_t names[CACHE_ENTRIES]) {
 }
 
 static bytes read_entry(FILE *file, const char *key) {
-    struct stat facts;
+    struct stat status;
     header head;
     size_t key_size = strlen(key);
-    if (fstat(fileno(file), &facts) != 0 || facts.st_uid != geteuid() ||
+    if (fstat(fileno(file), &status) != 0 || status.st_uid != geteuid() ||
         fread(&head, sizeof head, 1, file) != 1 || head.key_size != key_size ||
-        head.value_size >= (uint64_t)facts.st_size ||
-        sizeof head + key_size + head.value_size != (uint64_t)facts.st_size)
+        head.value_size >= (uint64_t)status.st_size ||
+        sizeof head + key_size + head.value_size != (uint64_t)status.st_size)
         return (bytes){0};
     char *data = malloc(key_size + head.value_size);
     if (!data || fread(data, 1, key_size, file) != key_size || memcmp(data, key, key_size) != 0 ||
@@ -77,7 +77,7 @@ static bytes read_entry(FILE *file, const char *key) {
     return (bytes){data, head.value_size};
 }
 
-bytes cache_fetch(uint64_t name, const char *key) {
+bytes disk_cache_fetch(uint64_t name, const char *key) {
     char path[PATH_MAX];
     FILE *file = entry_path(name, path) ? fopen(path, "rbe") : NULL;
     if (!file)
@@ -104,16 +104,16 @@ static void make_room(void) {
     time_t oldest_time = 0;
     int count = 0;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        struct stat facts;
+        struct stat status;
         if (!strstr(entry->d_name, ".kernel") ||
-            fstatat(dirfd(listing), entry->d_name, &facts, 0) != 0)
+            fstatat(dirfd(listing), entry->d_name, &status, 0) != 0)
             continue;
-        if (count++ == 0 || facts.st_mtime < oldest_time) {
-            oldest_time = facts.st_mtime;
+        if (count++ == 0 || status.st_mtime < oldest_time) {
+            oldest_time = status.st_mtime;
             snprintf(oldest, sizeof oldest, "%s", entry->d_name);
         }
     }
-    if (count >= CACHE_ENTRIES)
+    if (count >= DISK_CACHE_ENTRIES)
         unlinkat(dirfd(listing), oldest, 0);
     closedir(listing);
 }
@@ -126,17 +126,17 @@ static bool write_entry(int descriptor, const char *key, bytes value) {
 }
 
 /* By rename, so that another process sees a whole entry or none. */
-void cache_store(uint64_t name, const char *key, bytes value) {
-    char path[PATH_MAX], draft[PATH_MAX + 8];
+void disk_cache_store(uint64_t name, const char *key, bytes value) {
+    char path[PATH_MAX], temporary[PATH_MAX + 8];
     if (!entry_path(name, path))
         return;
     make_parents(path);
     make_room();
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-    int descriptor = mkostemp(draft, O_CLOEXEC);
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
     if (descriptor < 0)
         return;
     bool written = write_entry(descriptor, key, value);
-    if (close(descriptor) != 0 || !written || rename(draft, path) != 0)
-        unlink(draft);
+    if (close(descriptor) != 0 || !written || rename(temporary, path) != 0)
+        unlink(temporary);
 }

@@ -1,21 +1,21 @@
 /* Compiled kernels on disk, in $XDG_CACHE_HOME/conv. Nothing here fails: an entry that is missing,
  * damaged or another key's is a miss, and one that cannot be written is not kept. */
-#ifndef CONV_GPU_CACHE_H
-#define CONV_GPU_CACHE_H
+#ifndef CONV_GPU_DISK_CACHE_H
+#define CONV_GPU_DISK_CACHE_H
 
 #include "gpu/api.h"
 
 /* The least recently used entries go when there are more than this. */
-enum { CACHE_ENTRIES = 256 };
+enum { DISK_CACHE_ENTRIES = 256 };
 
 /* An entry has a short name, by which it is found, and a key that must match in full. */
 
-/* The names of up to CACHE_ENTRIES entries, unchecked. Returns their count. */
-int cache_list(uint64_t names[CACHE_ENTRIES]);
+/* The names of up to DISK_CACHE_ENTRIES entries, unchecked. Returns their count. */
+int disk_cache_list(uint64_t names[DISK_CACHE_ENTRIES]);
 
 /* The data is from malloc(), or NULL for a miss. */
-bytes cache_fetch(uint64_t name, const char *key);
+bytes disk_cache_fetch(uint64_t name, const char *key);
 
-void cache_store(uint64_t name, const char *key, bytes value);
+void disk_cache_store(uint64_t name, const char *key, bytes value);
 
 #endif

@@ -13,11 +13,11 @@ enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384 };
 /* A group of kernels/rolled.cl and its tile, in pixels. */
 enum { ROLLED_THREADS = 128, ROLLED_WIDTH = 64, ROLLED_HEIGHT = 32 };
 
-/* A group of kernels/coarse.cl has so many columns, by so many blocks. */
-enum { COARSE_COLUMNS = 32, COARSE_BLOCKS = 4 };
+/* A group of kernels/multipole.cl has so many columns, by so many blocks. */
+enum { GROUP_COLUMNS = 32, GROUP_BLOCKS = 4 };
 
-/* The blocks whose levels one thread finds. */
-enum { LEVEL_RUN = 2 * COARSE_BLOCKS };
+/* The blocks whose locals one thread finds. */
+enum { BLOCKS_PER_THREAD = 2 * GROUP_BLOCKS };
 
 /* A group of kernels/fft.cl; and the pages that one thread multiplies. */
 enum { FFT_THREADS = 128, FFT_PAGES = 16 };
@@ -55,14 +55,14 @@ typedef struct stencil_frame {
     int64_t precise_scale, precise_bias; /* the bits of doubles, which not every device has */
 } stencil_frame;
 
-/* One pass of kernels/coarse.cl. */
-typedef struct coarse_frame {
+/* One pass of kernels/multipole.cl. */
+typedef struct multipole_frame {
     int length, anchor;
-    int blocks;           /* as coarse_blocks(), or 0 */
+    int far_blocks;       /* as multipole_far_blocks(), or 0 */
     int columns, outputs; /* the samples of a row, and the outputs down each column */
     int pages;
-    int level_blocks, moment_blocks; /* those down a page that have levels, and moments */
-} coarse_frame;
+    int local_blocks, moment_blocks; /* those down a page that have locals, and moments */
+} multipole_frame;
 
 /* The band that kernels/marks.h covers. */
 typedef struct mark_frame {

@@ -166,7 +166,7 @@ static conv_status take_terms(const conv_filter *filter, bool precise, analysis 
     for (int t = 0; t < filter->term_count; t++) {
         const term *part = &filter->terms[t];
         product *taken = &result->terms[t];
-        stencil *lines[FILTER_AXES] = {&taken->row, &taken->column, &taken->pile};
+        stencil *lines[FILTER_AXES] = {&taken->row, &taken->column, &taken->z_line};
         int64_t taps = 1;
         for (int axis = 0; axis < FILTER_AXES; axis++) {
             weight_stats stats;
@@ -178,8 +178,8 @@ static conv_status take_terms(const conv_filter *filter, bool precise, analysis 
         result->tap_count += taps;
         if (precise)
             continue;
-        taken->row_fit = coarse_find_fit(taken->row.weights, taken->row.width);
-        taken->column_fit = coarse_find_fit(taken->column.weights, taken->column.height);
+        taken->row_fit = multipole_find_fit(taken->row.weights, taken->row.width);
+        taken->column_fit = multipole_find_fit(taken->column.weights, taken->column.height);
     }
     if (!filter->magnitude)
         result->tap_count = min64(result->tap_count, stencil_volume(&result->trimmed));
@@ -223,7 +223,7 @@ void analysis_release(analysis *result) {
     for (product *part = result->terms; part < result->terms + result->term_count; part++) {
         release_weights(&part->row);
         release_weights(&part->column);
-        release_weights(&part->pile);
+        release_weights(&part->z_line);
     }
     *result = (analysis){0};
 }

@@ -2,8 +2,8 @@
 #ifndef CONV_FILTER_ANALYSIS_H
 #define CONV_FILTER_ANALYSIS_H
 
-#include "filter/coarse.h"
 #include "filter/filter.h"
+#include "filter/multipole.h"
 
 /* The error bound, as a share of |scale| * SUM|w| * max|in|, in float32 and in float64. */
 #define ERROR_BOUND 2e-5
@@ -35,8 +35,8 @@ static inline int64_t stencil_volume(const stencil *filter) {
 /* A term: one stencil along each axis, without its own rim of zeros. The column carries the gain.
  */
 typedef struct product {
-    stencil row, column, pile;
-    coarse_fit row_fit, column_fit; /* in float32 */
+    stencil row, column, z_line;
+    multipole_fit row_fit, column_fit; /* in float32 */
 } product;
 
 typedef struct analysis {

@@ -59,7 +59,7 @@ float design_line_weight(const analysis *filter, int term_index, int axis, int p
     const product *part = &filter->terms[term_index];
     const stencil *line = axis == AXIS_X   ? &part->row
                           : axis == AXIS_Y ? &part->column
-                                           : &part->pile;
+                                           : &part->z_line;
     const stencil *whole = &filter->trimmed;
     int anchor = (int[]){whole->anchor_x, whole->anchor_y, whole->anchor_z}[axis];
     position += line->anchor_x + line->anchor_y + line->anchor_z - anchor;

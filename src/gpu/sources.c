@@ -25,4 +25,4 @@ EMBED_FILE(table_taps_source, "kernels/table_taps.h");
 EMBED_FILE(marks_source, "kernels/marks.h");
 EMBED_FILE(rolled_source, "kernels/rolled.cl");
 EMBED_FILE(volume_source, "kernels/volume.cl");
-EMBED_FILE(coarse_source, "kernels/coarse.cl");
+EMBED_FILE(multipole_source, "kernels/multipole.cl");

@@ -7,7 +7,7 @@ extern const char step_frame_source[], step_runs_source[], srgb_source[], steps_
 extern const char spans_source[], general_source[], fft_source[], peak_source[];
 extern const char float_taps_source[], packed_taps_source[];
 extern const char taps_source[], table_taps_source[], marks_source[];
-extern const char rolled_source[], volume_source[], coarse_source[];
+extern const char rolled_source[], volume_source[], multipole_source[];
 extern const char blocked_source[], tiled_source[], separable_source[];
 
 #endif

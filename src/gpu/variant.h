@@ -102,9 +102,9 @@ int gpu_usual_threads(const gpu *gpu);
 
 /* The variants that both APIs have, for their back ends' tables. */
 extern const variant gpu_general, gpu_rolled, gpu_blocked, gpu_packed, gpu_tiled, gpu_separable,
-    gpu_volume, gpu_separable_volume, gpu_coarse, gpu_fft;
+    gpu_volume, gpu_separable_volume, gpu_multipole, gpu_fft;
 #define GPU_VARIANTS                                                                               \
     &gpu_general, &gpu_rolled, &gpu_blocked, &gpu_packed, &gpu_tiled, &gpu_separable, &gpu_volume, \
-        &gpu_separable_volume, &gpu_coarse, &gpu_fft
+        &gpu_separable_volume, &gpu_multipole, &gpu_fft
 
 #endif

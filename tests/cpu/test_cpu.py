@@ -233,9 +233,9 @@ def test_planner_takes_the_clear_winner(weights, sample_type, kernel):
 def test_planner_takes_a_wide_gaussian_in_constant_time(level):
     """With the baseline's narrow vectors, two passes of transforms tie with blocks."""
     options = ["--type", "f32", "--size", "1024x512", "--threads", 2]
-    winners = {"lines by blocks"} | ({"transform tiles"} if level == "baseline" else set())
+    winners = {"multipole"} | ({"transform tiles"} if level == "baseline" else set())
     assert set(bench("gaussian:40", *options)["kernel"].split(", ")) <= winners
-    assert bench("gaussian:40", *options, "--algorithm", "separable")["kernel"] == "lines by blocks"
+    assert bench("gaussian:40", *options, "--algorithm", "separable")["kernel"] == "multipole"
 
 
 @pytest.mark.usefixtures("fft")

@@ -57,6 +57,6 @@ def test_long_blocks_keep_a_nan_local(name):
     options = {"backend": name, "algorithm": "separable", "expected_runs": MANY_RUNS}
     out = np.empty_like(image)
     plan = libconv.Plan("gaussian:99,37.3", **options)
-    assert b"coarse" in run(plan, image, out).kernel
+    assert b"multipole" in run(plan, image, out).kernel
     exact = ndimage.gaussian_filter(image.astype(float), (37.3, 99), mode="nearest")
     np.testing.assert_allclose(out, exact, atol=2e-5)

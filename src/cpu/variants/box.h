@@ -23,7 +23,7 @@ static inline const char *box_refusal(const problem *problem) {
 
 static inline float box_weight(const problem *problem) {
     const product *lines = problem->filter->terms;
-    return lines->row.weights[0] * lines->column.weights[0] * lines->pile.weights[0];
+    return lines->row.weights[0] * lines->column.weights[0] * lines->z_line.weights[0];
 }
 
 #endif

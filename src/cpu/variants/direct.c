@@ -125,20 +125,20 @@ cost direct_estimate(tap_source taps, const operands *operands) {
                       (assignment){&direct_method, taps.device, taps.problem, operands, 0}, each)};
 }
 
-/* Each weight of the term's row and pile gives a column of taps. */
+/* Each weight of the term's row and z line gives a column of taps. */
 static void write_term(tap_list *list, const product *part) {
     const stencil *whole = &list->problem->filter->trimmed;
-    for (int z = 0; z < part->pile.depth; z++)
+    for (int z = 0; z < part->z_line.depth; z++)
         for (int x = 0; x < part->row.width; x++) {
-            int page = whole->anchor_z - part->pile.anchor_z + z;
-            taps_add(list,
-                     (patch){.weights = &part->column,
-                             .width = 1,
-                             .height = part->column.height,
-                             .gain = stencil_weight(&part->row, x) * stencil_weight(&part->pile, z),
-                             .left = whole->anchor_x - part->row.anchor_x + x,
-                             .top = page * ring_height(list->problem) + whole->anchor_y -
-                                    part->column.anchor_y});
+            int page = whole->anchor_z - part->z_line.anchor_z + z;
+            taps_add(list, (patch){.weights = &part->column,
+                                   .width = 1,
+                                   .height = part->column.height,
+                                   .gain = stencil_weight(&part->row, x) *
+                                           stencil_weight(&part->z_line, z),
+                                   .left = whole->anchor_x - part->row.anchor_x + x,
+                                   .top = page * ring_height(list->problem) + whole->anchor_y -
+                                          part->column.anchor_y});
         }
     taps_end(list, TERM_ENDS);
 }

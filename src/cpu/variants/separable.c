@@ -59,19 +59,19 @@ static patch column_of(const problem *problem, int term_index) {
                    .width = 1,
                    .height = part->column.height,
                    .gain =
-                       (has_depth(problem) ? 1 : stencil_weight(&part->pile, 0)) / gain_of(part),
+                       (has_depth(problem) ? 1 : stencil_weight(&part->z_line, 0)) / gain_of(part),
                    .top = term_index * ring_height(problem) + problem->filter->trimmed.anchor_y -
                           part->column.anchor_y};
 }
 
-static patch pile_of(const problem *problem, int term_index) {
-    const stencil *pile = &problem->filter->terms[term_index].pile;
-    return (patch){.weights = pile,
+static patch z_line_of(const problem *problem, int term_index) {
+    const stencil *z_line = &problem->filter->terms[term_index].z_line;
+    return (patch){.weights = z_line,
                    .width = 1,
-                   .height = pile->depth,
+                   .height = z_line->depth,
                    .gain = 1,
                    .top = term_index * ring_depth(problem) + problem->filter->trimmed.anchor_z -
-                          pile->anchor_z};
+                          z_line->anchor_z};
 }
 
 static void write_pass(tap_list *list, int64_t index, const void *unused) {
@@ -81,7 +81,7 @@ static void write_pass(tap_list *list, int64_t index, const void *unused) {
     if (index != LAST_PASS)
         taps_add(list, column_of(problem, (int)index - FIRST_PAGE_PASS));
     for (int t = 0; index == LAST_PASS && t < problem->filter->term_count; t++) {
-        taps_add(list, (has_depth(problem) ? pile_of : column_of)(problem, t));
+        taps_add(list, (has_depth(problem) ? z_line_of : column_of)(problem, t));
         if (problem->filter->magnitude)
             taps_end(list, TERM_ENDS);
     }

@@ -34,7 +34,7 @@ static design design_separable(const gpu *gpu, const problem *problem) {
     for (int t = 0; t < terms; t++) {
         column_taps += design_add_line(&design, problem->filter, t, AXIS_Y, 1);
         row_taps += design_add_line(&design, problem->filter, t, AXIS_X,
-                                    problem->filter->terms[t].pile.weights[0]);
+                                    problem->filter->terms[t].z_line.weights[0]);
     }
     design_outline(
         &design, problem, TILE_RUN,

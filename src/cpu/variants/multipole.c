@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "cpu/block_line.h"
+#include "cpu/multipole_taps.h"
 #include "cpu/variants/variants.h"
 
 enum { PANEL_SAMPLES = 1024, LAYOUT_BASE = 256 };
@@ -21,7 +21,7 @@ enum { PANEL_SAMPLES = 1024, LAYOUT_BASE = 256 };
 #define BETWEEN_STEPS 75.0
 
 typedef struct lines {
-    block_line across, down;
+    multipole_taps across, down;
 } lines;
 
 typedef struct passes {
@@ -33,9 +33,9 @@ typedef struct passes {
 static lines lines_of(const problem *problem, int64_t layout) {
     const product *part = problem->filter->terms;
     return (lines){
-        block_line_of(part->row.weights, part->row.width, (int)(layout % LAYOUT_BASE), 1),
-        block_line_of(part->column.weights, part->column.height, (int)(layout / LAYOUT_BASE),
-                      part->pile.weights[0])};
+        multipole_taps_of(part->row.weights, part->row.width, (int)(layout % LAYOUT_BASE), 1),
+        multipole_taps_of(part->column.weights, part->column.height, (int)(layout / LAYOUT_BASE),
+                          part->z_line.weights[0])};
 }
 
 /* Equally spaced scratch rows. */
@@ -62,11 +62,11 @@ typedef struct buffers {
     void **table;
     int64_t first_summed, summed_pixels; /* the padded pixels that have columns of their own */
     int64_t panel_pixels;
-    sheet near;    /* a panel's head, tail and levels */
+    sheet near;    /* a panel's head, tail and locals */
     sheet moments; /* a ring of far blocks for each panel */
     sheet columns; /* a ring of the columns' sums */
     int column_rows;
-    sheet dealt, far, results; /* along x; `far` has the levels and then the moments */
+    sheet dealt, far, results; /* along x; `far` has the locals and then the moments */
 } buffers;
 
 static int64_t padded_pixels(const strip *part) {
@@ -81,14 +81,14 @@ static int64_t blocks_across(const strip *part, const buffers *held) {
 static buffers take_buffers(strip *part) {
     const int64_t channels = part->problem->channels, lanes = part->simd->lanes;
     buffers held = {.shape = lines_of(part->problem, part->layout)};
-    const block_line *down = &held.shape.down, *across = &held.shape.across;
-    held.table = arena_take(&part->scratch,
-                            max64(block_line_table_rows(down), block_line_table_rows(across)),
-                            sizeof(void *));
+    const multipole_taps *down = &held.shape.down, *across = &held.shape.across;
+    held.table = arena_take(
+        &part->scratch, max64(multipole_taps_table_rows(down), multipole_taps_table_rows(across)),
+        sizeof(void *));
     held.panel_pixels =
         round_up(min64(PANEL_SAMPLES / channels, padded_pixels(part)), part->simd->tile_samples);
     int64_t panels = divide_up(padded_pixels(part), held.panel_pixels);
-    held.near = take_sheet(part, block_line_moments_at(down), held.panel_pixels * channels);
+    held.near = take_sheet(part, multipole_taps_moments_at(down), held.panel_pixels * channels);
     held.moments =
         take_sheet(part, panels * NODES * down->far_blocks + 1, held.panel_pixels * channels);
     held.column_rows = down->block + (int)round_up(lanes, TILE_ROWS);
@@ -143,12 +143,12 @@ static void keep_moments(const strip *panel, const buffers *held, int64_t index,
 }
 
 static void point_at_near_rows(const buffers *held) {
-    for (int k = 0; k < block_line_moments_at(&held->shape.down); k++)
+    for (int k = 0; k < multipole_taps_moments_at(&held->shape.down); k++)
         held->table[k] = sample_at(held->near, k, 0);
 }
 
 static void keep_first_moments(const strip *part, const buffers *held) {
-    const block_line *line = &held->shape.down;
+    const multipole_taps *line = &held->shape.down;
     point_at_near_rows(held);
     for (int64_t number = 1; number <= line->far_blocks; number++)
         for (int64_t index = 0; index * held->panel_pixels < held->summed_pixels; index++) {
@@ -160,7 +160,7 @@ static void keep_first_moments(const strip *part, const buffers *held) {
 
 /* Fetches the head and the tail of the panel whose turn comes after that one's. */
 static lookahead next_panel(const strip *part, const buffers *held, int64_t index, int64_t number) {
-    const block_line *line = &held->shape.down;
+    const multipole_taps *line = &held->shape.down;
     bool is_last = (index + 1) * held->panel_pixels >= held->summed_pixels;
     strip panel = panel_of(part, held, is_last ? 0 : index + 1);
     int64_t y = (number + is_last) * line->block, calls = 0;
@@ -172,7 +172,7 @@ static lookahead next_panel(const strip *part, const buffers *held, int64_t inde
 }
 
 static void sum_panel(const strip *part, const buffers *held, int64_t index, int64_t number) {
-    const block_line *line = &held->shape.down;
+    const multipole_taps *line = &held->shape.down;
     const strip panel = panel_of(part, held, index);
     const int64_t y = number * line->block, samples = strip_padded_samples(&panel);
     const int64_t entering = number + line->far_blocks + 1;
@@ -180,13 +180,13 @@ static void sum_panel(const strip *part, const buffers *held, int64_t index, int
     load_rows(&panel, held->table, y, line->block);
     load_rows(&panel, held->table + line->block, entering * line->block, line->tail);
     if (line->far_blocks > 0) {
-        void **moments = held->table + block_line_moments_at(line);
+        void **moments = held->table + multipole_taps_moments_at(line);
         for (int64_t far = 1; far <= line->far_blocks; far++)
             for (int64_t k = 0, first = moments_row(held, index, number + far); k < NODES; k++)
                 *moments++ = sample_at(held->moments, first + k, 0);
         run_list(
-            part, held->taps->down, LEVELS_LIST, held->table,
-            scratch_target(held->table[block_line_levels_at(line)], held->near.stride, samples),
+            part, held->taps->down, LOCALS_LIST, held->table,
+            scratch_target(held->table[multipole_taps_locals_at(line)], held->near.stride, samples),
             &ahead);
         keep_moments(&panel, held, index, entering, &ahead);
     }
@@ -204,11 +204,11 @@ static void sum_panel(const strip *part, const buffers *held, int64_t index, int
 /* A dealt row has a vector for each block, so a table reaches a later block by starting later. */
 static void sum_dealt_channel(const strip *part, const buffers *held, int channel,
                               lookahead *ahead) {
-    const block_line *line = &held->shape.across;
+    const multipole_taps *line = &held->shape.across;
     const int64_t channels = part->problem->channels, lanes = part->simd->lanes;
     const int64_t samples = blocks_across(part, held) * lanes;
     void **row = held->table;
-    for (int64_t k = 0; k < block_line_levels_at(line); k++) {
+    for (int64_t k = 0; k < multipole_taps_locals_at(line); k++) {
         int64_t later = k < line->block ? 0 : k / line->block + line->far_blocks;
         *row++ = sample_at(held->dealt, k % line->block * channels + channel, later * lanes);
     }
@@ -220,7 +220,7 @@ static void sum_dealt_channel(const strip *part, const buffers *held, int channe
              scratch_target(sample_at(held->far, NODES, 0), held->far.stride,
                             samples + line->far_blocks * lanes),
              ahead);
-    run_list(part, lists, LEVELS_LIST, held->table,
+    run_list(part, lists, LOCALS_LIST, held->table,
              scratch_target(held->far.first, held->far.stride, samples), ahead);
     for (int k = 0; k < line->block; k += TILE_ROWS)
         run_list(part, lists, FIRST_OUTPUT_LIST + k / TILE_ROWS, held->table,
@@ -231,7 +231,7 @@ static void sum_dealt_channel(const strip *part, const buffers *held, int channe
 
 /* Finishes `count` rows from `y`, which are no more than a vector has lanes. */
 static void finish_rows(strip *part, const buffers *held, int64_t y, int count) {
-    const block_line *line = &held->shape.across;
+    const multipole_taps *line = &held->shape.across;
     void *rows[MOST_LANES];
     for (int k = 0; k < part->simd->lanes; k++)
         rows[k] = sample_at(held->columns, (y + min64(k, count - 1)) % held->column_rows, 0);
@@ -285,20 +285,20 @@ static void filter(strip *part, const void *prepared) {
 static footprint footprint_of(const problem *problem, int64_t layout) {
     lines shape = lines_of(problem, layout);
     footprint held = footprint_of_passing_rows(problem, layout);
-    held.prepared_bytes = block_line_bytes(&shape.across) + block_line_bytes(&shape.down);
+    held.prepared_bytes = multipole_taps_bytes(&shape.across) + multipole_taps_bytes(&shape.down);
     return held;
 }
 
-static const strip_method by_blocks = {
+static const strip_method multipole_method = {
     .footprint = footprint_of, .reserve = reserve, .filter = filter};
 
 /* The two blocks, as digits. */
 static int64_t choose_layout(const problem *problem) {
     const product *part = problem->filter->terms;
     bool divides = problem_divides(problem);
-    return block_line_fit(part->row.weights, part->row.width, part->row_fit, divides) +
-           (int64_t)LAYOUT_BASE *
-               block_line_fit(part->column.weights, part->column.height, part->column_fit, divides);
+    return multipole_taps_fit(part->row.weights, part->row.width, part->row_fit, divides) +
+           (int64_t)LAYOUT_BASE * multipole_taps_fit(part->column.weights, part->column.height,
+                                                     part->column_fit, divides);
 }
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
@@ -308,7 +308,7 @@ static const char *refusal(const device *device, const problem *problem, const o
     int64_t layout = choose_layout(problem);
     if (layout == 0 || (layout % LAYOUT_BASE == 0 && problem->filter->trimmed.width > WIDEST_ROW))
         return "its lines are not long and smooth";
-    return grid_refusal((assignment){&by_blocks, device, problem, operands, layout});
+    return grid_refusal((assignment){&multipole_method, device, problem, operands, layout});
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
@@ -316,22 +316,22 @@ static cost estimate(const device *device, const problem *problem, const operand
     lines shape = lines_of(problem, layout);
     double line_share = (double)level_of(device)->lanes * sizeof(float) / CACHE_LINE;
     double matrix = fmax(line_share * MATRIX_STEPS, 1), dealing = line_share * DEALING_STEPS;
-    double down =
-        matrix * block_line_steps(&shape.down) + RELOAD_STEPS * shape.down.tail / shape.down.block;
+    double down = matrix * multipole_taps_steps(&shape.down) +
+                  RELOAD_STEPS * shape.down.tail / shape.down.block;
     effort each = {.per_input_row = NODES * matrix, .rows_at_once = level_of(device)->lanes};
     /* Beside a whole row lies only the border, which is not summed. */
     *(operands->in.width > operands->out.width ? &each.per_wide_row : &each.per_output_row) = down;
     if (shape.across.far_blocks > 0) {
         each.per_wide_row += dealing / 2;
-        each.per_output_row += matrix * block_line_steps(&shape.across) + dealing / 2;
+        each.per_output_row += matrix * multipole_taps_steps(&shape.across) + dealing / 2;
     } else {
         each.per_output_row +=
             row_taps_steps(level_of(device), shape.across.length, problem->channels) +
             line_share * BETWEEN_STEPS;
     }
-    return (cost){.run_ms =
-                      grid_ms((assignment){&by_blocks, device, problem, operands, layout}, each),
-                  .layout = layout};
+    return (cost){
+        .run_ms = grid_ms((assignment){&multipole_method, device, problem, operands, layout}, each),
+        .layout = layout};
 }
 
 static void release(device *device, void *prepared) {
@@ -351,9 +351,9 @@ static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
         return OUT_OF_MEMORY(error);
     made->row = row_taps_write(level_of(device), &problem->filter->terms->row, problem->channels, 1,
                                made->weights);
-    conv_status status = block_line_prepare(device, problem, &shape.down, &made->down, error);
+    conv_status status = multipole_taps_prepare(device, problem, &shape.down, &made->down, error);
     if (status == CONV_OK && shape.across.far_blocks > 0)
-        status = block_line_prepare(device, problem, &shape.across, &made->across, error);
+        status = multipole_taps_prepare(device, problem, &shape.across, &made->across, error);
     if (status == CONV_OK)
         kernel->prepared = made;
     else
@@ -361,11 +361,11 @@ static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
     return status;
 }
 
-const variant blocks_variant = {.name = "lines by blocks",
-                                .algorithm = CONV_ALGORITHM_SEPARABLE,
-                                .serves = WITH_TERMS_ONLY | WITH_SIGNED,
-                                .refusal = refusal,
-                                .estimate = estimate,
-                                .prepare = prepare,
-                                .release = release,
-                                .method = &by_blocks};
+const variant multipole_variant = {.name = "multipole",
+                                   .algorithm = CONV_ALGORITHM_SEPARABLE,
+                                   .serves = WITH_TERMS_ONLY | WITH_SIGNED,
+                                   .refusal = refusal,
+                                   .estimate = estimate,
+                                   .prepare = prepare,
+                                   .release = release,
+                                   .method = &multipole_method};

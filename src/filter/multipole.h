@@ -5,46 +5,46 @@
  * There the weights are interpolated, in i and in j, between a few nodes of each block:
  *
  *     moment[b][q] = SUM over j of basis[j][q] * input[b * B + j]         once for each block
- *     level[p]     = SUM over b, q of couplings[b - 1][q][p] * moment[b][q]
- *     output[i]    = SUM over p of basis[i][p] * level[p]  +  the other inputs, summed directly
+ *     local[p]     = SUM over b, q of couplings[b - 1][q][p] * moment[b][q]
+ *     output[i]    = SUM over p of basis[i][p] * local[p]  +  the other inputs, summed directly
  *
  * No output depends on a sample outside its own taps, so outliers and NaNs stay local. */
-#ifndef CONV_FILTER_COARSE_H
-#define CONV_FILTER_COARSE_H
+#ifndef CONV_FILTER_MULTIPOLE_H
+#define CONV_FILTER_MULTIPOLE_H
 
 #include <stdbool.h>
 
-enum { MOST_NODES = 8, LARGEST_COARSE_BLOCK = 64 };
+enum { MOST_NODES = 8, LARGEST_MULTIPOLE_BLOCK = 64 };
 
 /* The blocks that a fit may have. A GPU builds a program for each. */
 enum { SHORT_BLOCK = 16, LONG_BLOCK = 32, BLOCK_STEP = 8 };
 
-typedef struct coarse_line {
+typedef struct multipole_line {
     const float *weights;
     int length, block, nodes;
-} coarse_line;
+} multipole_line;
 
-typedef struct coarse_grain {
+typedef struct multipole_size {
     int block, nodes;
-} coarse_grain;
+} multipole_size;
 
 /* The cheapest block and nodes that keep the error bounds; no nodes where none do. */
-typedef struct coarse_fit {
-    coarse_grain to_sum;
-    coarse_grain to_divide; /* fine enough to match each weight to its own precision */
-} coarse_fit;
+typedef struct multipole_fit {
+    multipole_size to_sum;
+    multipole_size to_divide; /* fine enough to match each weight to its own precision */
+} multipole_fit;
 
-coarse_fit coarse_find_fit(const float *weights, int length);
+multipole_fit multipole_find_fit(const float *weights, int length);
 
 /* Whether other blocks and nodes will also do, for weights that have some fit. */
-bool coarse_keeps_bounds(const coarse_line *line, bool divides);
+bool multipole_keeps_bounds(const multipole_line *line, bool divides);
 
-static inline int coarse_blocks(const coarse_line *line) {
+static inline int multipole_far_blocks(const multipole_line *line) {
     return line->length / line->block - 1;
 }
 
 /* block * nodes numbers; and nodes * nodes for each block, whose first lie `pitch` apart. */
-void coarse_write_basis(const coarse_line *line, float *basis);
-void coarse_write_couplings(const coarse_line *line, int pitch, float *couplings);
+void multipole_write_basis(const multipole_line *line, float *basis);
+void multipole_write_couplings(const multipole_line *line, int pitch, float *couplings);
 
 #endif

@@ -1,4 +1,4 @@
-#include "filter/coarse.h"
+#include "filter/multipole.h"
 
 #include <math.h>
 
@@ -20,12 +20,12 @@
 enum { FEWEST_BLOCKS = 4 };
 
 /* The whole places nearest to Chebyshev's points, where interpolation errs least. */
-static void find_nodes(const coarse_line *line, int nodes[MOST_NODES]) {
+static void find_nodes(const multipole_line *line, int nodes[MOST_NODES]) {
     for (int p = 0; p < line->nodes; p++)
         nodes[p] = (int)(line->block * (1 - cos(M_PI * (p + 0.5) / line->nodes)) / 2);
 }
 
-void coarse_write_basis(const coarse_line *line, float *basis) {
+void multipole_write_basis(const multipole_line *line, float *basis) {
     int nodes[MOST_NODES];
     find_nodes(line, nodes);
     for (int i = 0; i < line->block; i++)
@@ -37,10 +37,10 @@ void coarse_write_basis(const coarse_line *line, float *basis) {
         }
 }
 
-void coarse_write_couplings(const coarse_line *line, int pitch, float *couplings) {
+void multipole_write_couplings(const multipole_line *line, int pitch, float *couplings) {
     int nodes[MOST_NODES];
     find_nodes(line, nodes);
-    for (int b = 1; b <= coarse_blocks(line); b++, couplings += pitch)
+    for (int b = 1; b <= multipole_far_blocks(line); b++, couplings += pitch)
         for (int q = 0; q < line->nodes; q++)
             for (int p = 0; p < line->nodes; p++)
                 couplings[q * line->nodes + p] =
@@ -48,15 +48,15 @@ void coarse_write_couplings(const coarse_line *line, int pitch, float *couplings
 }
 
 /* The largest error of a weight beside its own size, or infinity past the budget. */
-static double roughness(const coarse_line *line, double budget) {
-    float basis[LARGEST_COARSE_BLOCK * MOST_NODES];
+static double roughness(const multipole_line *line, double budget) {
+    float basis[LARGEST_MULTIPOLE_BLOCK * MOST_NODES];
     int nodes[MOST_NODES];
     find_nodes(line, nodes);
-    coarse_write_basis(line, basis);
+    multipole_write_basis(line, basis);
     double worst = 0;
     for (int i = 0; i < line->block; i++) {
         double error = 0;
-        for (int b = 1; b <= coarse_blocks(line); b++) {
+        for (int b = 1; b <= multipole_far_blocks(line); b++) {
             const float *weights = line->weights + (ptrdiff_t)b * line->block;
             double at_nodes[MOST_NODES] = {0};
             for (int q = 0; q < line->nodes; q++)
@@ -102,23 +102,23 @@ static bool is_smooth_enough(const line_sums *sums, double worst, bool divides) 
 }
 
 /* For each output, with the blocks at both ends. */
-static double steps_of(coarse_grain grain, int length) {
-    double share = (double)grain.nodes / grain.block;
+static double steps_of(multipole_size size, int length) {
+    double share = (double)size.nodes / size.block;
     double nodes = (COUPLING_STEPS * share * length + NODE_STEPS) * share;
-    return grain.nodes ? grain.block + LOOSE_STEPS * (length % grain.block) + nodes : INFINITY;
+    return size.nodes ? size.block + LOOSE_STEPS * (length % size.block) + nodes : INFINITY;
 }
 
-coarse_fit coarse_find_fit(const float *weights, int length) {
-    coarse_fit fit = {{.block = SHORT_BLOCK}, {.block = SHORT_BLOCK}};
+multipole_fit multipole_find_fit(const float *weights, int length) {
+    multipole_fit fit = {{.block = SHORT_BLOCK}, {.block = SHORT_BLOCK}};
     line_sums sums = sum_line(weights, length);
     if (sums.has_zeros || sums.is_whole) /* sums of whole numbers have to be exact */
         return fit;
     for (int block = LONG_BLOCK; block >= SHORT_BLOCK; block -= BLOCK_STEP)
-        for (coarse_grain next = {block, 2};
+        for (multipole_size next = {block, 2};
              next.nodes <= MOST_NODES && FEWEST_BLOCKS * block <= length &&
              steps_of(next, length) < steps_of(fit.to_divide, length);
              next.nodes++) {
-            double worst = roughness(&(coarse_line){weights, length, block, next.nodes},
+            double worst = roughness(&(multipole_line){weights, length, block, next.nodes},
                                      LINE_ERROR_BUDGET * sums.magnitude);
             if (is_smooth_enough(&sums, worst, false) &&
                 steps_of(next, length) < steps_of(fit.to_sum, length))
@@ -129,7 +129,7 @@ coarse_fit coarse_find_fit(const float *weights, int length) {
     return fit;
 }
 
-bool coarse_keeps_bounds(const coarse_line *line, bool divides) {
+bool multipole_keeps_bounds(const multipole_line *line, bool divides) {
     line_sums sums = sum_line(line->weights, line->length);
     return is_smooth_enough(&sums, roughness(line, LINE_ERROR_BUDGET * sums.magnitude), divides);
 }

@@ -1,4 +1,4 @@
-/* Wide, smooth separable filters in nearly constant time. See kernels/coarse.cl. */
+/* Wide, smooth separable filters in nearly constant time. See kernels/multipole.cl. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -8,35 +8,35 @@
 
 #define MOST_SCRATCH_BYTES (1024 * MIB)
 
-enum { MOMENTS, LEVELS, FILTER }; /* the functions of its programs */
-enum { THREADS = COARSE_COLUMNS * COARSE_BLOCKS };
+enum { MOMENTS, LOCALS, FILTER }; /* the functions of its programs */
+enum { THREADS = GROUP_COLUMNS * GROUP_BLOCKS };
 enum { CODE_SIZE = 1500, LONGEST_DIRECT_LINE = 160 };
 
 /* Down the column; and unless the row is a single 1, down the row of the transposed results. */
-typedef struct coarse_pass {
+typedef struct multipole_pass {
     problem problem;
-    coarse_line line; /* without nodes, it is summed directly */
+    multipole_line line; /* without nodes, it is summed directly */
     int anchor;
     bool transposes;
-} coarse_pass;
+} multipole_pass;
 
-typedef struct coarse {
+typedef struct multipole {
     int count;
-    coarse_pass passes[2];
+    multipole_pass passes[2];
     float table_starts[2][(2 + MOST_NODES) * LONG_BLOCK];
     void *const *functions[2];
     gpu_buffer tables[2];
-} coarse;
+} multipole;
 
-static coarse_pass pass_along(const problem *problem, const stencil *line, coarse_fit fit) {
-    coarse_grain grain = problem_divides(problem) ? fit.to_divide : fit.to_sum;
-    return (coarse_pass){*problem,
-                         {line->weights, (int)stencil_volume(line), grain.block, grain.nodes},
-                         .anchor = line->anchor_x + line->anchor_y};
+static multipole_pass pass_along(const problem *problem, const stencil *line, multipole_fit fit) {
+    multipole_size size = problem_divides(problem) ? fit.to_divide : fit.to_sum;
+    return (multipole_pass){*problem,
+                            {line->weights, (int)stencil_volume(line), size.block, size.nodes},
+                            .anchor = line->anchor_x + line->anchor_y};
 }
 
 /* Returns their count. */
-static int plan_passes(const problem *problem, coarse_pass passes[2]) {
+static int plan_passes(const problem *problem, multipole_pass passes[2]) {
     const product *lines = problem->filter->terms;
     passes[0] = pass_along(problem, &lines->column, lines->column_fit);
     if (lines->row.width == 1 && lines->row.weights[0] == 1)
@@ -51,19 +51,19 @@ static int plan_passes(const problem *problem, coarse_pass passes[2]) {
     return 2;
 }
 
-static int nodes_of(const coarse_pass *pass) {
+static int nodes_of(const multipole_pass *pass) {
     return (int)max64(pass->line.nodes, 2);
 }
 
-static int blocks_of(const coarse_pass *pass) {
-    return pass->line.nodes ? coarse_blocks(&pass->line) : 0;
+static int far_blocks_of(const multipole_pass *pass) {
+    return pass->line.nodes ? multipole_far_blocks(&pass->line) : 0;
 }
 
-static program_spec spec_for(const coarse_pass *pass) {
-    program_spec spec = {.functions = {"find_moments", "find_levels", "filter_columns"},
-                         .files = {coarse_source}};
+static program_spec spec_for(const multipole_pass *pass) {
+    program_spec spec = {.functions = {"find_moments", "find_locals", "filter_columns"},
+                         .files = {multipole_source}};
     design_define_format(&spec, &pass->problem);
-    spec_define(&spec, "BY_BLOCKS", pass->line.nodes > 0);
+    spec_define(&spec, "HAS_FAR_BLOCKS", pass->line.nodes > 0);
     spec_define(&spec, "BLOCK", pass->line.block);
     spec_define(&spec, "NODES", nodes_of(pass));
     spec_define(&spec, "TRANSPOSES", pass->transposes);
@@ -80,7 +80,7 @@ static array transposed(array view) {
 }
 
 /* Returns the bytes of the array between the passes, which has no base yet. */
-static int64_t lay_out(const coarse_pass passes[2], int count, const operands *operands,
+static int64_t lay_out(const multipole_pass passes[2], int count, const operands *operands,
                        struct operands arrays[2]) {
     arrays[0] = *operands;
     if (count == 1)
@@ -103,21 +103,21 @@ static int64_t lay_out(const coarse_pass passes[2], int count, const operands *o
     return size;
 }
 
-static int64_t level_blocks(const coarse_pass *pass, const array *out) {
-    return round_up(divide_up(out->height, pass->line.block), LEVEL_RUN);
+static int64_t local_blocks(const multipole_pass *pass, const array *out) {
+    return round_up(divide_up(out->height, pass->line.block), BLOCKS_PER_THREAD);
 }
 
-static int64_t moment_blocks(const coarse_pass *pass, const array *out) {
-    return round_up(level_blocks(pass, out) + blocks_of(pass), COARSE_BLOCKS);
+static int64_t moment_blocks(const multipole_pass *pass, const array *out) {
+    return round_up(local_blocks(pass, out) + far_blocks_of(pass), GROUP_BLOCKS);
 }
 
-static int64_t node_bytes(const coarse_pass *pass, const array *out) {
-    return (level_blocks(pass, out) + moment_blocks(pass, out)) * nodes_of(pass) *
-           round_up(array_row_samples(out), COARSE_COLUMNS) * array_pages(out) *
+static int64_t node_bytes(const multipole_pass *pass, const array *out) {
+    return (local_blocks(pass, out) + moment_blocks(pass, out)) * nodes_of(pass) *
+           round_up(array_row_samples(out), GROUP_COLUMNS) * array_pages(out) *
            (int64_t)sizeof(float);
 }
 
-static int64_t scratch_bytes(const coarse_pass passes[2], int count, const operands *operands) {
+static int64_t scratch_bytes(const multipole_pass passes[2], int count, const operands *operands) {
     struct operands arrays[2];
     int64_t size = lay_out(passes, count, operands, arrays);
     for (int k = 0; k < count; k++)
@@ -140,32 +140,32 @@ static const char *refusal(const device *device, const problem *problem, const o
         return "it takes colours that are already weighted by their alpha";
     if (gpu->most_threads < THREADS)
         return "the device has no groups of 128 threads";
-    coarse_pass passes[2];
+    multipole_pass passes[2];
     int count = plan_passes(problem, passes), nodes = 0;
     for (int k = 0; k < count; k++) {
         nodes += passes[k].line.nodes;
         if (!passes[k].line.nodes && passes[k].line.length > LONGEST_DIRECT_LINE)
             return "a line of the filter is not smooth";
     }
-    if (nodes == 0 || problem->filter->terms->pile.weights[0] != 1)
+    if (nodes == 0 || problem->filter->terms->z_line.weights[0] != 1)
         return "no line of the filter is long and smooth";
     struct operands page = first_page(*operands);
     if (scratch_bytes(passes, count, &page) > min64(operands->memory, device->largest_buffer) ||
         max64(operands->out.width, operands->out.height) * problem->channels >
-            (int64_t)COARSE_COLUMNS * (LONGEST_GRID_SIDE / 2))
+            (int64_t)GROUP_COLUMNS * (LONGEST_GRID_SIDE / 2))
         return "the image is too large for it under the memory cap";
     return gpu->why_no_compiler;
 }
 
-/* A block's two ends and its levels, the inputs left over, and its store. */
-static double filter_instructions(const coarse_pass *pass) {
-    const coarse_line *line = &pass->line;
+/* A block's two ends and its locals, the inputs left over, and its store. */
+static double filter_instructions(const multipole_pass *pass) {
+    const multipole_line *line = &pass->line;
     int loose = line->nodes ? line->length % line->block : line->length + line->block;
     return 3.5 * loose + line->block + 44;
 }
 
-/* Of the three launches. The moments, and the levels, are each this share of an array. */
-static double pass_ms(const gpu *gpu, const coarse_pass *pass, const operands *operands) {
+/* Of the three launches. The moments, and the locals, are each this share of an array. */
+static double pass_ms(const gpu *gpu, const multipole_pass *pass, const operands *operands) {
     double nodes = pass->line.nodes, share = nodes / pass->line.block;
     double ms = gpu_kernel_ms(gpu, operands, filter_instructions(pass), 1.1 + share / 2);
     if (nodes == 0)
@@ -173,12 +173,12 @@ static double pass_ms(const gpu *gpu, const coarse_pass *pass, const operands *o
     double spread = (double)(moment_blocks(pass, &operands->out) * pass->line.block) /
                     (double)operands->out.height;
     return ms + gpu_kernel_ms(gpu, operands, 20 * spread, (1 + share) / 2 * spread) +
-           gpu_kernel_ms(gpu, operands, 1.5 * nodes * share * blocks_of(pass), share);
+           gpu_kernel_ms(gpu, operands, 1.5 * nodes * share * far_blocks_of(pass), share);
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     const gpu *gpu = (const struct gpu *)device;
-    coarse_pass passes[2];
+    multipole_pass passes[2];
     struct operands arrays[2];
     int count = plan_passes(problem, passes);
     lay_out(passes, count, operands, arrays);
@@ -192,7 +192,7 @@ static cost estimate(const device *device, const problem *problem, const operand
 }
 
 static void passed_over(device *device, const problem *problem, double lost_ms) {
-    coarse_pass passes[2];
+    multipole_pass passes[2];
     for (int k = plan_passes(problem, passes) - 1; k >= 0; k--) {
         program_spec spec = spec_for(&passes[k]);
         program_missed((gpu *)device, &spec, CODE_SIZE, lost_ms / 2);
@@ -201,17 +201,17 @@ static void passed_over(device *device, const problem *problem, double lost_ms) 
 
 /* ---- Preparing ---- */
 
-static size_t table_start_count(const coarse_pass *pass) {
+static size_t table_start_count(const multipole_pass *pass) {
     return (size_t)pass->line.block * (size_t)(2 + nodes_of(pass));
 }
 
-static conv_status fill_table(gpu_kernel *kernel, const coarse_pass *pass, float *start,
+static conv_status fill_table(gpu_kernel *kernel, const multipole_pass *pass, float *start,
                               gpu_buffer *table, conv_error *error) {
-    const coarse_line *line = &pass->line;
+    const multipole_line *line = &pass->line;
     const size_t block = (size_t)line->block, length = (size_t)line->length;
     const int pitch = (int)round_up((int64_t)line->nodes * line->nodes, 4); /* whole float4s */
     size_t couplings = table_start_count(pass);
-    size_t weights = couplings + (size_t)blocks_of(pass) * pitch + block;
+    size_t weights = couplings + (size_t)far_blocks_of(pass) * pitch + block;
     size_t count = weights + length + block;
     float *numbers = calloc(count, sizeof(float));
     if (!numbers)
@@ -220,8 +220,8 @@ static conv_status fill_table(gpu_kernel *kernel, const coarse_pass *pass, float
     if (line->nodes) {
         memcpy(numbers, line->weights, block * sizeof(float));
         memcpy(numbers + block, line->weights + length - block, block * sizeof(float));
-        coarse_write_basis(line, numbers + 2 * block);
-        coarse_write_couplings(line, pitch, numbers + couplings);
+        multipole_write_basis(line, numbers + 2 * block);
+        multipole_write_couplings(line, pitch, numbers + couplings);
         memcpy(start, numbers, couplings * sizeof(float));
     }
     conv_status status = gpu_table_for(kernel, numbers, count * sizeof(float), table, error);
@@ -230,37 +230,37 @@ static conv_status fill_table(gpu_kernel *kernel, const coarse_pass *pass, float
 }
 
 static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
-    coarse *coarse = (struct coarse *)kernel->state;
-    coarse->count = plan_passes(kernel->problem, coarse->passes);
-    for (int k = 0; k < coarse->count; k++) {
-        program_spec spec = spec_for(&coarse->passes[k]);
-        TRY(gpu_program_for(kernel, &spec, &coarse->functions[k], error));
-        TRY(fill_table(kernel, &coarse->passes[k], coarse->table_starts[k], &coarse->tables[k],
-                       error));
+    multipole *multipole = (struct multipole *)kernel->state;
+    multipole->count = plan_passes(kernel->problem, multipole->passes);
+    for (int k = 0; k < multipole->count; k++) {
+        program_spec spec = spec_for(&multipole->passes[k]);
+        TRY(gpu_program_for(kernel, &spec, &multipole->functions[k], error));
+        TRY(fill_table(kernel, &multipole->passes[k], multipole->table_starts[k],
+                       &multipole->tables[k], error));
     }
     return CONV_OK;
 }
 
 /* ---- Running ---- */
 
-static conv_status launch_pass(const coarse *coarse, int k, const gpu_dispatch *dispatch,
+static conv_status launch_pass(const multipole *multipole, int k, const gpu_dispatch *dispatch,
                                const operands *operands, gpu_buffer nodes, conv_error *error) {
     const gpu_api *api = dispatch->gpu->api;
-    const coarse_pass *pass = &coarse->passes[k];
+    const multipole_pass *pass = &multipole->passes[k];
     frame frame = gpu_frame(dispatch->gpu, &pass->problem, operands);
-    coarse_frame line = {.length = pass->line.length,
-                         .anchor = pass->anchor,
-                         .blocks = blocks_of(pass),
-                         .columns = (int)array_row_samples(&operands->out),
-                         .outputs = (int)operands->out.height,
-                         .pages = (int)array_pages(&operands->out),
-                         .level_blocks = (int)level_blocks(pass, &operands->out),
-                         .moment_blocks = (int)moment_blocks(pass, &operands->out)};
-    gpu_grid grid = {line.moment_blocks / COARSE_BLOCKS, divide_up(line.columns, COARSE_COLUMNS),
+    multipole_frame line = {.length = pass->line.length,
+                            .anchor = pass->anchor,
+                            .far_blocks = far_blocks_of(pass),
+                            .columns = (int)array_row_samples(&operands->out),
+                            .outputs = (int)operands->out.height,
+                            .pages = (int)array_pages(&operands->out),
+                            .local_blocks = (int)local_blocks(pass, &operands->out),
+                            .moment_blocks = (int)moment_blocks(pass, &operands->out)};
+    gpu_grid grid = {line.moment_blocks / GROUP_BLOCKS, divide_up(line.columns, GROUP_COLUMNS),
                      array_pages(&operands->out), THREADS, 0};
     gpu_argument in = GPU_BUFFER_ARGUMENT(operands->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
-    gpu_argument table = GPU_BUFFER_ARGUMENT(coarse->tables[k]);
-    gpu_argument start = {coarse->table_starts[k],
+    gpu_argument table = GPU_BUFFER_ARGUMENT(multipole->tables[k]);
+    gpu_argument start = {multipole->table_starts[k],
                           sizeof(float) *
                               (dispatch->gpu->architecture ? table_start_count(pass) : 1)};
     gpu_argument to_find[] = {in, found, GPU_ARGUMENT(frame), GPU_ARGUMENT(line), table, start};
@@ -273,15 +273,15 @@ static conv_status launch_pass(const coarse *coarse, int k, const gpu_dispatch *
                                 found,
                                 table,
                                 start};
-    if (line.blocks) {
-        TRY(api->launch(dispatch->queue, coarse->functions[k][MOMENTS], grid, to_find,
+    if (line.far_blocks) {
+        TRY(api->launch(dispatch->queue, multipole->functions[k][MOMENTS], grid, to_find,
                         COUNT_OF(to_find), error));
-        grid.across = divide_up(line.level_blocks / LEVEL_RUN, COARSE_BLOCKS);
-        TRY(api->launch(dispatch->queue, coarse->functions[k][LEVELS], grid, to_couple,
+        grid.across = divide_up(line.local_blocks / BLOCKS_PER_THREAD, GROUP_BLOCKS);
+        TRY(api->launch(dispatch->queue, multipole->functions[k][LOCALS], grid, to_couple,
                         COUNT_OF(to_couple), error));
     }
-    grid.across = divide_up(line.outputs, (int64_t)COARSE_BLOCKS * pass->line.block);
-    return api->launch(dispatch->queue, coarse->functions[k][FILTER], grid, to_filter,
+    grid.across = divide_up(line.outputs, (int64_t)GROUP_BLOCKS * pass->line.block);
+    return api->launch(dispatch->queue, multipole->functions[k][FILTER], grid, to_filter,
                        COUNT_OF(to_filter), error);
 }
 
@@ -294,40 +294,42 @@ static operands part_of(operands operands, int64_t pages, int64_t item, int64_t 
 }
 
 static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {
-    const coarse *coarse = state;
+    const multipole *multipole = state;
     const operands *operands = dispatch->operands;
     struct operands part = first_page(*operands), arrays[2];
     int64_t memory =
         min64(min64(operands->memory, dispatch->gpu->base.largest_buffer), MOST_SCRATCH_BYTES);
-    int64_t pages = min64(max64(memory / scratch_bytes(coarse->passes, coarse->count, &part), 1),
-                          LONGEST_GRID_SIDE);
+    int64_t pages =
+        min64(max64(memory / scratch_bytes(multipole->passes, multipole->count, &part), 1),
+              LONGEST_GRID_SIDE);
     part = part_of(*operands, pages, 0, 0);
     gpu_buffer between, nodes[2];
-    TRY(gpu_scratch_for(dispatch, max64(lay_out(coarse->passes, coarse->count, &part, arrays), 1),
+    TRY(gpu_scratch_for(dispatch,
+                        max64(lay_out(multipole->passes, multipole->count, &part, arrays), 1),
                         &between, error));
-    for (int k = 0; k < coarse->count; k++)
-        TRY(gpu_scratch_for(dispatch, node_bytes(&coarse->passes[k], &arrays[k].out), &nodes[k],
+    for (int k = 0; k < multipole->count; k++)
+        TRY(gpu_scratch_for(dispatch, node_bytes(&multipole->passes[k], &arrays[k].out), &nodes[k],
                             error));
     for (int64_t item = 0; item < operands->out.items; item += part.out.items)
         for (int64_t z = 0; z < operands->out.depth; z += part.out.depth) {
             part = part_of(*operands, pages, item, z);
-            if (lay_out(coarse->passes, coarse->count, &part, arrays))
+            if (lay_out(multipole->passes, multipole->count, &part, arrays))
                 arrays[0].out.base = arrays[1].in.base = between;
-            for (int k = 0; k < coarse->count; k++)
-                TRY(launch_pass(coarse, k, dispatch, &arrays[k], nodes[k], error));
+            for (int k = 0; k < multipole->count; k++)
+                TRY(launch_pass(multipole, k, dispatch, &arrays[k], nodes[k], error));
         }
     return CONV_OK;
 }
 
 static const gpu_method method = {
-    .state_size = sizeof(coarse), .prepare = prepare, .launch = launch};
+    .state_size = sizeof(multipole), .prepare = prepare, .launch = launch};
 
-const variant gpu_coarse = {.name = "coarse",
-                            .algorithm = CONV_ALGORITHM_SEPARABLE,
-                            .serves = WITH_TERMS_ONLY,
-                            .refusal = refusal,
-                            .estimate = estimate,
-                            .prepare = gpu_prepare,
-                            .release = gpu_release,
-                            .passed_over = passed_over,
-                            .method = &method};
+const variant gpu_multipole = {.name = "multipole",
+                               .algorithm = CONV_ALGORITHM_SEPARABLE,
+                               .serves = WITH_TERMS_ONLY,
+                               .refusal = refusal,
+                               .estimate = estimate,
+                               .prepare = gpu_prepare,
+                               .release = gpu_release,
+                               .passed_over = passed_over,
+                               .method = &method};

@@ -16,7 +16,7 @@
 #include <cpuid.h>
 #endif
 
-enum { EXERCISE_STEPS = 1 << 18, MODEL_LENGTH = 48, COPY_ROW_BYTES = 1 << 16 };
+enum { EXERCISE_ROUNDS = 1 << 18, MODEL_LENGTH = 48, COPY_ROW_BYTES = 1 << 16 };
 
 /* A step converts sample by sample, and one core copies about 10 GB a second. */
 #define STEP_SAMPLE_NS 0.5
@@ -94,8 +94,8 @@ static conv_status open_device(int index, thread_pool *pool, device **opened, co
 static void close_device(device *device) {
     cpu_device *cpu = (cpu_device *)device;
     for (int k = 0; k <= pool_threads(device->pool); k++) {
-        spare_give(&cpu[k].workspace, NULL);
-        spare_give(&cpu[k].scratch, NULL);
+        buffer_cache_release(&cpu[k].workspace, NULL);
+        buffer_cache_release(&cpu[k].scratch, NULL);
     }
     free(cpu);
 }
@@ -114,15 +114,16 @@ static conv_status begin(session *session, conv_error *error) {
     session->workspace[0] = NULL;
     if (session->workspace_bytes == 0)
         return CONV_OK;
-    session->workspace[0] = spare_take(&((cpu_device *)session->device)->workspace,
-                                       session->workspace_bytes, 2 * session->workspace_bytes);
+    session->workspace[0] =
+        buffer_cache_acquire(&((cpu_device *)session->device)->workspace, session->workspace_bytes,
+                             2 * session->workspace_bytes);
     return session->workspace[0] ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
 static conv_status launch(session *session, const kernel *kernel, const operands *operands,
                           conv_error *error) {
-    const strip_method *how = kernel->variant->method;
-    return (how->launch ? how->launch : grid_launch)(session, kernel, operands, error);
+    const strip_method *method = kernel->variant->method;
+    return (method->launch ? method->launch : grid_launch)(session, kernel, operands, error);
 }
 
 static conv_status take_step(session *session, const pointwise *work, conv_error *error) {
@@ -142,19 +143,19 @@ static conv_status take_step(session *session, const pointwise *work, conv_error
 static conv_status end(session *session, conv_error *error) {
     (void)error;
     if (session->workspace[0])
-        spare_give(&((cpu_device *)session->device)->workspace, session->workspace[0]);
+        buffer_cache_release(&((cpu_device *)session->device)->workspace, session->workspace[0]);
     return CONV_OK;
 }
 
-typedef struct trial {
+typedef struct benchmark {
     const device *device;
     array from, to;
     double operations; /* of one thread */
-} trial;
+} benchmark;
 
 static conv_status time_copy(void *argument, double *ms, conv_error *error) {
     (void)error;
-    const trial *copy = argument;
+    const benchmark *copy = argument;
     double start = clock_ms();
     array_copy(copy->device->pool, &copy->from, &copy->to);
     *ms = clock_ms() - start;
@@ -162,15 +163,15 @@ static conv_status time_copy(void *argument, double *ms, conv_error *error) {
 }
 
 static void exercise(void *argument, int thread) {
-    trial *arithmetic = argument;
-    double operations = level_of(arithmetic->device)->exercise(EXERCISE_STEPS);
+    benchmark *arithmetic = argument;
+    double operations = level_of(arithmetic->device)->exercise(EXERCISE_ROUNDS);
     if (thread == 0)
         arithmetic->operations = operations;
 }
 
 static conv_status time_arithmetic(void *argument, double *ms, conv_error *error) {
     (void)error;
-    thread_pool *pool = ((trial *)argument)->device->pool;
+    thread_pool *pool = ((benchmark *)argument)->device->pool;
     double start = clock_ms();
     pool_run(pool, pool_threads(pool), exercise, argument);
     *ms = clock_ms() - start;
@@ -179,18 +180,18 @@ static conv_status time_arithmetic(void *argument, double *ms, conv_error *error
 
 static conv_status measure(device *device, int64_t bytes, conv_timings *timings,
                            conv_error *error) {
-    trial work = {.device = device};
+    benchmark benchmark = {.device = device};
     double arithmetic_ms;
-    TRY(timing_median(time_arithmetic, &work, &arithmetic_ms, error));
-    timings->peak_gflops = work.operations * pool_threads(device->pool) / arithmetic_ms / 1e6;
+    TRY(timing_median(time_arithmetic, &benchmark, &arithmetic_ms, error));
+    timings->peak_gflops = benchmark.operations * pool_threads(device->pool) / arithmetic_ms / 1e6;
 
     int64_t width = min64(bytes, COPY_ROW_BYTES);
     array both = {.type = CONV_U8, .size = {width, divide_up(bytes, width), 1, 1, 2}};
     TRY(array_allocate(&both, error));
     memset(both.base, 1, (size_t)array_samples(&both));
-    work.from = array_page(&both, 0, 0);
-    work.to = array_page(&both, 1, 0);
-    conv_status status = timing_median(time_copy, &work, &timings->copy_ms, error);
+    benchmark.from = array_page(&both, 0, 0);
+    benchmark.to = array_page(&both, 1, 0);
+    conv_status status = timing_median(time_copy, &benchmark, &timings->copy_ms, error);
     free(both.base);
     return status;
 }

@@ -3,14 +3,14 @@
 #define CONV_CPU_DEVICE_H
 
 #include "core/backend.h"
+#include "cpu/buffer_cache.h"
 #include "cpu/level.h"
-#include "cpu/spare.h"
 
 typedef struct cpu_device {
     device base;
     const simd_level *simd;
     int64_t strip_bytes; /* of the rows that a strip should keep */
-    spare_memory workspace, scratch;
+    buffer_cache workspace, scratch;
 } cpu_device;
 
 static inline const simd_level *level_of(const device *device) {

@@ -1,4 +1,5 @@
-/* Cuts a band into a grid of strips within its memory, and shares them among the threads. */
+/* Cuts the output into a grid of strips within the memory cap, and shares them among the threads.
+ */
 #ifndef CONV_CPU_GRID_H
 #define CONV_CPU_GRID_H
 
@@ -9,51 +10,51 @@
 typedef struct footprint {
     int64_t rows;           /* of a strip, that should stay in the cache */
     int64_t pages;          /* the same under a 3-D filter, or 0 */
-    int64_t prepared_bytes; /* what prepare() keeps, which comes out of the band's memory */
+    int64_t prepared_bytes; /* what prepare() keeps, which comes out of the operands' memory */
 } footprint;
 
 /* The `method` of a CPU variant. `layout` is its cost's. */
 typedef struct strip_method {
     footprint (*footprint)(const problem *problem, int64_t layout);
     /* Takes from the strip's arena what filter() will, which a smaller strip never exceeds. */
-    void (*reserve)(strip *part);
-    void (*filter)(strip *part, const void *prepared);
+    void (*reserve)(strip *strip);
+    void (*filter)(strip *strip, const void *prepared);
     /* Instead of all the above, for a variant that shares out its work itself. */
     conv_status (*launch)(session *session, const kernel *kernel, const operands *operands,
                           conv_error *error);
 } strip_method;
 
-/* A method at work on a band. */
-typedef struct assignment {
-    const strip_method *how;
+/* A method, and what it is to filter. */
+typedef struct grid_task {
+    const strip_method *method;
     const device *device;
     const problem *problem;
     const operands *operands;
     int64_t layout;
-} assignment;
+} grid_task;
 
 /* A method's time on one core, in multiply-adds for each vector of a row. */
-typedef struct effort {
+typedef struct row_costs {
     double per_input_row, per_output_row; /* that it loads, or stores */
     /* Between those, rows with the output's extents but for the input's width; height and depth;
      * or depth. */
     double per_wide_row, per_tall_row, per_deep_row;
     int rows_at_once; /* fewer take as long */
     bool keeps_bytes; /* and so converts nothing */
-} effort;
+} row_costs;
 
 /* For a method that keeps no rows. */
 footprint footprint_of_passing_rows(const problem *problem, int64_t layout);
 
-/* The effort of code that the level does not speed up. */
-static inline double steps_of_ns(const simd_level *simd, double ns_per_sample) {
-    return ns_per_sample * simd->lanes / simd->step_ns;
+/* The time of code that the level does not speed up. */
+static inline double fmas_of_ns(const simd_level *simd, double ns_per_sample) {
+    return ns_per_sample * simd->lanes / simd->fma_ns;
 }
 
-/* Why not even one thread has room within the band's memory, or NULL. */
-const char *grid_refusal(assignment job);
+/* Why not even one thread has room within the operands' memory, or NULL. */
+const char *grid_refusal(grid_task task);
 
-double grid_ms(assignment job, effort each);
+double grid_ms(grid_task task, row_costs costs);
 
 conv_status grid_launch(session *session, const kernel *kernel, const operands *operands,
                         conv_error *error);

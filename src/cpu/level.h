@@ -4,7 +4,7 @@
 
 #include "core/problem.h"
 #include "core/types.h"
-#include "cpu/lookahead.h"
+#include "cpu/prefetch.h"
 #include "cpu/row_taps.h"
 
 enum { MOST_LANES = 16 };
@@ -45,15 +45,16 @@ typedef struct simd_level {
     const char *name;
     int rank; /* 0 for the baseline, 1 for AVX2, 2 for AVX-512 */
     size_t real_size;
-    int lanes;              /* reals in a vector */
-    int tile_samples;       /* the width of a register tile */
-    int tallest_column;     /* of taps that share their loads */
-    bool fetches_by_column; /* or else a tile calls on the lookahead once for each running sum */
+    int lanes;          /* reals in a vector */
+    int tile_samples;   /* the width of a register tile */
+    int tallest_column; /* of taps that share their loads */
+    bool
+        prefetches_by_column; /* or else a tile calls on the prefetcher once for each running sum */
     bool multiplies_bytes;
-    double step_ns;              /* one multiply-add of whole vectors in a full pipeline */
-    double tap_steps[TAP_FORMS]; /* a tap on `lanes` samples, in those steps */
-    double load_steps;           /* and loading a vector from anywhere */
-    bool shifts_lanes;           /* by any count, in one instruction */
+    double fma_ns;              /* one multiply-add of whole vectors in a full pipeline */
+    double tap_fmas[TAP_FORMS]; /* a tap on `lanes` samples, in those units */
+    double load_fmas;           /* and loading a vector from anywhere */
+    bool shifts_lanes;          /* by any count, in one instruction */
     const struct simd_level *doubles;
 
     void (*copy)(const void *from, int64_t bytes, void *to);
@@ -63,22 +64,24 @@ typedef struct simd_level {
                      void *out);
     /* Sums the taps over `rows`, from sample `first` of each, and counts the clamped samples. */
     int64_t (*filter)(const tap_list *taps, void *const *rows, int64_t first, const target *to,
-                      lookahead *ahead);
+                      prefetcher *ahead);
     /* Adds one filter row's own sum to `sums`, with the reference's operations. */
     void (*add_filter_row)(const void *weights, int width, int channels, const void *row,
                            int64_t count, void *sums);
 
-    /* Reads up to a vector more than its whole tiles need, and calls on the lookahead once for
+    /* Reads up to a vector more than its whole tiles need, and calls on the prefetcher once for
      * each ROW_VECTORS_PER_CALL. */
     void (*filter_row)(const row_taps *line, const void *from, int64_t count, void *to,
-                       lookahead *ahead);
+                       prefetcher *ahead);
 
     /* The level in doubles lacks the rest. */
 
-    /* Sample x of `lanes` rows becomes vector x / period of row x % period of the hands, whose
+    /* Sample x of `lanes` rows becomes vector x / period of row x % period of `transposed`, whose
      * stride counts bytes; or the reverse. Both move whole vectors of each row. */
-    void (*deal)(void *const *rows, int64_t count, int64_t period, void *hands, int64_t stride);
-    void (*collect)(void *const *rows, int64_t count, int64_t period, void *hands, int64_t stride);
+    void (*transpose_in)(void *const *rows, int64_t count, int64_t period, void *transposed,
+                         int64_t stride);
+    void (*transpose_out)(void *const *rows, int64_t count, int64_t period, void *transposed,
+                          int64_t stride);
 
     /* Integer samples as floats. */
     void (*widen)(const void *from, conv_type type, int64_t count, float *to);
@@ -89,16 +92,17 @@ typedef struct simd_level {
     /* totals += row; result = weight * totals + rest. `rest` may be NULL. */
     void (*accumulate)(double *totals, const float *row, float weight, const float *rest,
                        int64_t count, float *result);
-    /* result[x] = rest[x] + row[x] + row[x + step] + ..., `terms` of them. `rest` may be NULL. */
-    void (*add_shifted)(const float *row, int64_t step, int terms, const float *rest, int64_t count,
-                        float *result);
+    /* result[x] = rest[x] + row[x] + row[x + spacing] + ..., `terms` of them. `rest` may be NULL.
+     */
+    void (*add_shifted)(const float *row, int64_t spacing, int terms, const float *rest,
+                        int64_t count, float *result);
 
     /* totals += entering - leaving, which are whole numbers. */
     void (*slide)(int32_t *totals, const float *entering, const float *leaving, int64_t count);
     void (*weigh_integers)(const int32_t *sums, float weight, int64_t count, float *result);
 
     /* Does nothing but arithmetic, and returns the number of operations. */
-    double (*exercise)(int steps);
+    double (*exercise)(int rounds);
 } simd_level;
 
 extern const simd_level baseline_level, avx2_level, avx512_level;

@@ -24,7 +24,7 @@ multipole_taps multipole_taps_of(const float *weights, int length, int block, do
     return line;
 }
 
-double multipole_taps_steps(const multipole_taps *line) {
+double multipole_taps_fmas(const multipole_taps *line) {
     double near = line->length - line->far_blocks * line->block + TILE_ROWS - 1;
     return line->far_blocks ? near + NODES * (2 + (double)NODES * line->far_blocks / line->block)
                             : near;
@@ -32,7 +32,7 @@ double multipole_taps_steps(const multipole_taps *line) {
 
 /* Of two blocks with as many steps, the larger has fewer moments to fetch from far caches. */
 static double burden(const multipole_taps *line) {
-    return multipole_taps_steps(line) + (double)NODES * line->far_blocks / line->block;
+    return multipole_taps_fmas(line) + (double)NODES * line->far_blocks / line->block;
 }
 
 /* A block that is too large fails at once, so only the last try takes any time. */
@@ -76,8 +76,8 @@ static void add_matrix(tap_list *list, int top, int rows, const float *weights, 
 }
 
 /* For the outputs from `first` of a block. */
-static void add_outputs(tap_list *list, const matrices *from, int first) {
-    const multipole_taps *line = &from->line;
+static void add_outputs(tap_list *list, const matrices *matrices, int first) {
+    const multipole_taps *line = &matrices->line;
     double row[TILE_ROWS];
     for (int k = 0; k < multipole_taps_locals_at(line); k++) {
         int input = k < line->block ? k : k + line->far_blocks * line->block;
@@ -87,38 +87,39 @@ static void add_outputs(tap_list *list, const matrices *from, int first) {
     }
     for (int node = 0; line->far_blocks > 0 && node < NODES; node++) {
         for (int n = 0; n < TILE_ROWS; n++)
-            row[n] = from->basis[(first + n) * NODES + node] / MOMENT_SCALE;
+            row[n] = matrices->basis[(first + n) * NODES + node] / MOMENT_SCALE;
         taps_add_row(list, multipole_taps_locals_at(line) + node, row);
     }
 }
 
 static void write_list(tap_list *list, int64_t index, const void *argument) {
-    const matrices *from = argument;
-    const multipole_taps *line = &from->line;
+    const matrices *matrices = argument;
+    const multipole_taps *line = &matrices->line;
     list->longest_sum /= 2; /* the other axis has the rest of the drift */
     if (index >= FIRST_OUTPUT_LIST)
-        add_outputs(list, from, ((int)index - FIRST_OUTPUT_LIST) * TILE_ROWS);
+        add_outputs(list, matrices, ((int)index - FIRST_OUTPUT_LIST) * TILE_ROWS);
     else if (index == LOCALS_LIST)
-        add_matrix(list, multipole_taps_moments_at(line), NODES * line->far_blocks, from->couplings,
-                   line->gain);
+        add_matrix(list, multipole_taps_moments_at(line), NODES * line->far_blocks,
+                   matrices->couplings, line->gain);
     else if (line->far_blocks > 0)
-        add_matrix(list, 0, line->block, from->basis, MOMENT_SCALE);
+        add_matrix(list, 0, line->block, matrices->basis, MOMENT_SCALE);
     taps_end(list, SUM_ENDS);
 }
 
 conv_status multipole_taps_prepare(const device *device, const problem *problem,
                                    const multipole_taps *line, void **lists, conv_error *error) {
-    matrices *made = malloc(sizeof *made + sizeof(float) * NODES * NODES * line->far_blocks);
-    if (!made)
+    matrices *matrices =
+        malloc(sizeof *matrices + sizeof(float) * NODES * NODES * line->far_blocks);
+    if (!matrices)
         return OUT_OF_MEMORY(error);
-    made->line = *line;
+    matrices->line = *line;
     if (line->far_blocks > 0) {
         multipole_line multipole = {line->weights, line->length, line->block, NODES};
-        multipole_write_basis(&multipole, made->basis);
-        multipole_write_couplings(&multipole, NODES * NODES, made->couplings);
+        multipole_write_basis(&multipole, matrices->basis);
+        multipole_write_couplings(&multipole, NODES * NODES, matrices->couplings);
     }
-    conv_status status = taps_prepare((tap_source){device, problem, write_list, made},
+    conv_status status = taps_prepare((tap_source){device, problem, write_list, matrices},
                                       list_count(line), lists, error);
-    free(made);
+    free(matrices);
     return status;
 }

@@ -46,7 +46,7 @@ static inline int multipole_taps_table_rows(const multipole_taps *line) {
 }
 
 /* Multiply-adds for each output. */
-double multipole_taps_steps(const multipole_taps *line);
+double multipole_taps_fmas(const multipole_taps *line);
 
 int64_t multipole_taps_bytes(const multipole_taps *line);
 

@@ -6,7 +6,7 @@
 #include "cpu/level.h"
 
 /* Clearing the phases' sums, shifting them and adding them up, for each run. */
-#define JOINING_STEPS 9.0
+#define JOINING_FMAS 9.0
 
 /* A comb pays once most taps have a partner. */
 static int comb_period(const simd_level *simd, int width, int spacing) {
@@ -16,20 +16,20 @@ static int comb_period(const simd_level *simd, int width, int spacing) {
     return 2 * width > 3 * period ? period : 0;
 }
 
-static double plain_steps(const simd_level *simd, int width, int spacing) {
+static double plain_fmas(const simd_level *simd, int width, int spacing) {
     int period = comb_period(simd, width, spacing);
     double teeth = period ? fmin((double)width / period, MOST_TEETH) : 1;
-    return 1 + (width - 1) * (1 + (simd->load_steps - 1) / teeth);
+    return 1 + (width - 1) * (1 + (simd->load_fmas - 1) / teeth);
 }
 
-static double phased_steps(const simd_level *simd, int width, int spacing) {
+static double phased_fmas(const simd_level *simd, int width, int spacing) {
     if (!simd->shifts_lanes || (PHASES - 1) * spacing > simd->lanes)
         return INFINITY;
-    return width + JOINING_STEPS * (double)divide_up(width, ROW_RUN);
+    return width + JOINING_FMAS * (double)divide_up(width, ROW_RUN);
 }
 
-double row_taps_steps(const simd_level *simd, int width, int spacing) {
-    return fmin(plain_steps(simd, width, spacing), phased_steps(simd, width, spacing));
+double row_taps_fmas(const simd_level *simd, int width, int spacing) {
+    return fmin(plain_fmas(simd, width, spacing), phased_fmas(simd, width, spacing));
 }
 
 row_taps row_taps_write(const simd_level *simd, const stencil *row, int spacing, double gain,
@@ -37,8 +37,8 @@ row_taps row_taps_write(const simd_level *simd, const stencil *row, int spacing,
     row_taps line = {.weights = room,
                      .width = row->width,
                      .spacing = spacing,
-                     .in_phases = phased_steps(simd, row->width, spacing) <
-                                  plain_steps(simd, row->width, spacing)};
+                     .in_phases = phased_fmas(simd, row->width, spacing) <
+                                  plain_fmas(simd, row->width, spacing)};
     for (int k = 0; k < row->width; k++) {
         double weight = gain * stencil_weight(row, k);
         line.has_zeros |= weight == 0;

@@ -19,7 +19,7 @@ typedef struct row_taps {
 } row_taps;
 
 /* The time for one vector of sums, in multiply-adds. */
-double row_taps_steps(const struct simd_level *simd, int width, int spacing);
+double row_taps_fmas(const struct simd_level *simd, int width, int spacing);
 
 /* Writes the row's weights times `gain` into `room`. */
 row_taps row_taps_write(const struct simd_level *simd, const stencil *row, int spacing, double gain,

@@ -13,68 +13,68 @@ void *arena_take(arena *scratch, int64_t count, size_t size) {
     return taken;
 }
 
-void strip_begin(strip *part) {
-    const stencil *filter = &part->problem->filter->trimmed;
-    int64_t first = part->operands.left - filter->anchor_x;
-    int64_t count = part->operands.out.width + filter->width - 1;
-    part->before = min64(max64(-first, 0), count);
-    part->after = min64(max64(first + count - part->operands.in.width, 0), count - part->before);
-    part->inside = count - part->before - part->after;
-    part->first_inside = part->inside ? first + part->before : 0;
+void strip_begin(strip *strip) {
+    const stencil *filter = &strip->problem->filter->trimmed;
+    int64_t first = strip->operands.left - filter->anchor_x;
+    int64_t count = strip->operands.out.width + filter->width - 1;
+    strip->before = min64(max64(-first, 0), count);
+    strip->after = min64(max64(first + count - strip->operands.in.width, 0), count - strip->before);
+    strip->inside = count - strip->before - strip->after;
+    strip->first_inside = strip->inside ? first + strip->before : 0;
 
-    if (!type_is_float(part->problem->in_type))
-        part->gathered = arena_take(&part->scratch, strip_padded_samples(part) + CACHE_LINE,
-                                    (size_t)type_size(part->problem->in_type));
-    part->border_columns = arena_take(&part->scratch, count, sizeof(int32_t));
-    for (int64_t k = 0; part->border_columns && k < part->before + part->after; k++) {
-        int64_t column = first + (k < part->before ? k : k + part->inside);
-        part->border_columns[k] =
-            (int32_t)border_fold(part->problem->border, column, part->operands.in.width);
+    if (!type_is_float(strip->problem->in_type))
+        strip->gathered = arena_take(&strip->scratch, strip_padded_samples(strip) + CACHE_LINE,
+                                     (size_t)type_size(strip->problem->in_type));
+    strip->border_columns = arena_take(&strip->scratch, count, sizeof(int32_t));
+    for (int64_t k = 0; strip->border_columns && k < strip->before + strip->after; k++) {
+        int64_t column = first + (k < strip->before ? k : k + strip->inside);
+        strip->border_columns[k] =
+            (int32_t)border_fold(strip->problem->border, column, strip->operands.in.width);
     }
 }
 
-strip strip_columns_of(const strip *part, int64_t first, int64_t count) {
-    strip some = *part;
-    int64_t passed = min64(max64(first - part->before, 0), part->inside); /* of the inside */
-    some.before = min64(max64(part->before - first, 0), count);
-    some.inside = min64(part->inside - passed, count - some.before);
-    some.after = count - some.before - some.inside;
-    some.first_inside += passed;
-    some.border_columns += first - passed;
-    return some;
+strip strip_columns_of(const strip *strip, int64_t first, int64_t count) {
+    struct strip columns = *strip;
+    int64_t passed = min64(max64(first - strip->before, 0), strip->inside); /* of the inside */
+    columns.before = min64(max64(strip->before - first, 0), count);
+    columns.inside = min64(strip->inside - passed, count - columns.before);
+    columns.after = count - columns.before - columns.inside;
+    columns.first_inside += passed;
+    columns.border_columns += first - passed;
+    return columns;
 }
 
-void strip_align(strip *part) {
-    const array *out = &part->operands.out;
-    const int64_t size = (int64_t)part->simd->real_size, vector = size * part->simd->lanes;
-    if (!stores_plain_reals(part->problem) || out->stride % vector != 0 ||
+void strip_align(strip *strip) {
+    const array *out = &strip->operands.out;
+    const int64_t size = (int64_t)strip->simd->real_size, vector = size * strip->simd->lanes;
+    if (!stores_plain_reals(strip->problem) || out->stride % vector != 0 ||
         (out->depth > 1 && out->page_stride % vector != 0) ||
-        strip_samples(part) < (int64_t)FEWEST_LED_TILES * part->simd->tile_samples)
+        strip_samples(strip) < (int64_t)FEWEST_LED_TILES * strip->simd->tile_samples)
         return;
-    part->lead = (int)((int64_t)(-(uintptr_t)array_row(out, 0) % (uintptr_t)vector) / size);
-    part->streams = part->is_huge && vector == CACHE_LINE;
+    strip->lead = (int)((int64_t)(-(uintptr_t)array_row(out, 0) % (uintptr_t)vector) / size);
+    strip->streams = strip->is_huge && vector == CACHE_LINE;
 }
 
-void *strip_take_row(strip *part, int64_t samples) {
-    return arena_take(&part->scratch, samples + part->simd->tile_samples + part->simd->lanes,
-                      part->simd->real_size);
+void *strip_take_row(strip *strip, int64_t samples) {
+    return arena_take(&strip->scratch, samples + strip->simd->tile_samples + strip->simd->lanes,
+                      strip->simd->real_size);
 }
 
-void **strip_take_rows(strip *part, int count, int64_t samples) {
-    void **table = arena_take(&part->scratch, count, sizeof(void *));
+void **strip_take_rows(strip *strip, int count, int64_t samples) {
+    void **table = arena_take(&strip->scratch, count, sizeof(void *));
     for (int k = 0; k < count; k++) {
-        void *row = strip_take_row(part, samples);
+        void *row = strip_take_row(strip, samples);
         if (table)
             table[k] = row;
     }
     return table;
 }
 
-void **strip_take_led_rows(strip *part, int count, int64_t samples) {
-    const int lead = part->lead;
-    void **table = strip_take_rows(part, count, samples + part->simd->lanes);
+void **strip_take_led_rows(strip *strip, int count, int64_t samples) {
+    const int lead = strip->lead;
+    void **table = strip_take_rows(strip, count, samples + strip->simd->lanes);
     for (int k = 0; lead > 0 && k < count; k++)
-        table[k] = (char *)table[k] + (size_t)(part->simd->lanes - lead) * part->simd->real_size;
+        table[k] = (char *)table[k] + (size_t)(strip->simd->lanes - lead) * strip->simd->real_size;
     return table;
 }
 
@@ -87,18 +87,18 @@ static char *pixel_at(const array *view, int64_t x, int64_t y, int64_t z) {
 }
 
 /* These two give NULL in a zero border. */
-static const char *input_page(const strip *part, int64_t z) {
-    const operands *operands = &part->operands;
-    z += operands->front - part->problem->filter->trimmed.anchor_z;
-    z = border_fold(part->problem->border, z, operands->in.depth);
+static const char *input_page(const strip *strip, int64_t z) {
+    const operands *operands = &strip->operands;
+    z += operands->front - strip->problem->filter->trimmed.anchor_z;
+    z = border_fold(strip->problem->border, z, operands->in.depth);
     return z == OUTSIDE ? NULL : pixel_at(&operands->in, 0, 0, z);
 }
 
-static const char *input_row(const strip *part, int64_t y, int64_t z) {
-    const operands *operands = &part->operands;
-    const char *page = input_page(part, z);
-    y += operands->top - part->problem->filter->trimmed.anchor_y;
-    y = border_fold(part->problem->border, y, operands->in.height);
+static const char *input_row(const strip *strip, int64_t y, int64_t z) {
+    const operands *operands = &strip->operands;
+    const char *page = input_page(strip, z);
+    y += operands->top - strip->problem->filter->trimmed.anchor_y;
+    y = border_fold(strip->problem->border, y, operands->in.height);
     return page && y != OUTSIDE ? page + y * operands->in.stride : NULL;
 }
 
@@ -120,109 +120,110 @@ static inline void repeat_pixel(const char *pixel, int64_t count, size_t size, c
         memcpy(to + at, pattern, sizeof pattern);
 }
 
-static inline void gather_gray(const strip *part, const char *from, const int32_t *columns,
+static inline void gather_gray(const strip *strip, const char *from, const int32_t *columns,
                                int64_t count, size_t size, char *to) {
-    if (part->problem->border == CONV_BORDER_EDGE)
+    if (strip->problem->border == CONV_BORDER_EDGE)
         repeat_pixel(from + columns[0] * size, count, size, to);
     else
         copy_pixels(from, columns, count, size, to);
 }
 
 /* May write past its pixels. Gray ones get loops of their own, which copy them without a call. */
-static inline void gather_border(const strip *part, const char *from, const int32_t *columns,
+static inline void gather_border(const strip *strip, const char *from, const int32_t *columns,
                                  int64_t count, int64_t size, char *to) {
     if (count > 0 && size == sizeof(uint8_t))
-        gather_gray(part, from, columns, count, sizeof(uint8_t), to);
+        gather_gray(strip, from, columns, count, sizeof(uint8_t), to);
     else if (count > 0 && size == sizeof(float))
-        gather_gray(part, from, columns, count, sizeof(float), to);
+        gather_gray(strip, from, columns, count, sizeof(float), to);
     else
         copy_pixels(from, columns, count, (size_t)size, to);
 }
 
-bool strip_holds_border(const strip *part) {
-    for (int64_t k = 0; k < part->before + part->after; k++) {
-        int64_t place = part->border_columns[k] - part->first_inside;
-        if (part->border_columns[k] != OUTSIDE && (place < 0 || place >= part->inside))
+bool strip_holds_border(const strip *strip) {
+    for (int64_t k = 0; k < strip->before + strip->after; k++) {
+        int64_t position = strip->border_columns[k] - strip->first_inside;
+        if (strip->border_columns[k] != OUTSIDE && (position < 0 || position >= strip->inside))
             return false;
     }
-    return part->inside > 0;
+    return strip->inside > 0;
 }
 
-void strip_fill_border(const strip *part, float *row) {
-    const int64_t channels = part->problem->channels;
-    for (int64_t k = 0; k < part->before + part->after; k++) {
-        const int64_t column = part->border_columns[k];
-        const int64_t from = (column - part->first_inside + part->before) * channels;
-        float *to = row + (k < part->before ? k : k + part->inside) * channels;
+void strip_fill_border(const strip *strip, float *row) {
+    const int64_t channels = strip->problem->channels;
+    for (int64_t k = 0; k < strip->before + strip->after; k++) {
+        const int64_t column = strip->border_columns[k];
+        const int64_t from = (column - strip->first_inside + strip->before) * channels;
+        float *to = row + (k < strip->before ? k : k + strip->inside) * channels;
         for (int64_t channel = 0; channel < channels; channel++)
             to[channel] = column == OUTSIDE ? 0 : row[from + channel];
     }
 }
 
-void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row) {
+void strip_load_raw(const strip *strip, int64_t y, int64_t z, void *row) {
     char *to = row;
-    int64_t size = pixel_size(&part->operands.in);
-    const char *from = input_row(part, y, z);
+    int64_t size = pixel_size(&strip->operands.in);
+    const char *from = input_row(strip, y, z);
     if (!from) {
-        memset(to, 0, (size_t)((part->before + part->inside + part->after) * size));
+        memset(to, 0, (size_t)((strip->before + strip->inside + strip->after) * size));
         return;
     }
-    gather_border(part, from, part->border_columns, part->before, size, to);
-    part->simd->copy(from + part->first_inside * size, part->inside * size,
-                     to + part->before * size);
-    gather_border(part, from, part->border_columns + part->before, part->after, size,
-                  to + (part->before + part->inside) * size);
+    gather_border(strip, from, strip->border_columns, strip->before, size, to);
+    strip->simd->copy(from + strip->first_inside * size, strip->inside * size,
+                      to + strip->before * size);
+    gather_border(strip, from, strip->border_columns + strip->before, strip->after, size,
+                  to + (strip->before + strip->inside) * size);
 }
 
-void strip_load(const strip *part, int64_t y, int64_t z, void *row) {
-    const problem *problem = part->problem;
-    strip_load_raw(part, y, z, part->gathered ? part->gathered : row);
-    if (part->gathered)
-        part->simd->widen(part->gathered, problem->in_type, strip_padded_samples(part), row);
+void strip_load(const strip *strip, int64_t y, int64_t z, void *row) {
+    const problem *problem = strip->problem;
+    strip_load_raw(strip, y, z, strip->gathered ? strip->gathered : row);
+    if (strip->gathered)
+        strip->simd->widen(strip->gathered, problem->in_type, strip_padded_samples(strip), row);
     if (problem->alpha == ALPHA_WEIGHTED)
-        part->simd->weight_by_alpha(row, problem->channels, strip_padded_samples(part));
+        strip->simd->weight_by_alpha(row, problem->channels, strip_padded_samples(strip));
 }
 
-const void *strip_inside_in_place(const strip *part, int64_t y, int64_t z) {
-    const char *row = input_row(part, y, z);
-    if (!row || part->gathered || part->problem->alpha == ALPHA_WEIGHTED)
+const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z) {
+    const char *row = input_row(strip, y, z);
+    if (!row || strip->gathered || strip->problem->alpha == ALPHA_WEIGHTED)
         return NULL;
-    return row + part->first_inside * pixel_size(&part->operands.in);
+    return row + strip->first_inside * pixel_size(&strip->operands.in);
 }
 
-const void *strip_row_in_place(const strip *part, int64_t y, int64_t z) {
-    return part->before + part->after > 0 ? NULL : strip_inside_in_place(part, y, z);
+const void *strip_row_in_place(const strip *strip, int64_t y, int64_t z) {
+    return strip->before + strip->after > 0 ? NULL : strip_inside_in_place(strip, y, z);
 }
 
-const void *strip_tiles_in_place(const strip *part, int64_t x, int64_t y, int64_t z) {
-    const array *in = &part->operands.in;
-    const int64_t size = pixel_size(in), first = x - part->before;
-    const char *inside = strip_inside_in_place(part, y, z);
-    if (!inside || first < 0 || first + part->operands.out.width > part->inside ||
+const void *strip_tiles_in_place(const strip *strip, int64_t x, int64_t y, int64_t z) {
+    const array *in = &strip->operands.in;
+    const int64_t size = pixel_size(in), first = x - strip->before;
+    const char *inside = strip_inside_in_place(strip, y, z);
+    if (!inside || first < 0 || first + strip->operands.out.width > strip->inside ||
         in->stride != array_row_bytes(in))
         return NULL;
-    int64_t reach = (strip_samples(part) + part->simd->tile_samples) * type_size(in->type);
-    int64_t in_page = (inside - input_page(part, z)) + first * size;
+    int64_t reach = (strip_samples(strip) + strip->simd->tile_samples) * type_size(in->type);
+    int64_t in_page = (inside - input_page(strip, z)) + first * size;
     return in_page + reach <= in->height * in->stride ? inside + first * size : NULL;
 }
 
-void strip_load_pairs(const strip *part, int64_t y, int64_t z, void *row) {
-    strip_load_raw(part, y, z, part->gathered);
-    part->simd->widen_to_pairs((const uint8_t *)part->gathered, part->problem->channels,
-                               strip_padded_samples(part), row);
+void strip_load_pairs(const strip *strip, int64_t y, int64_t z, void *row) {
+    strip_load_raw(strip, y, z, strip->gathered);
+    strip->simd->widen_to_pairs((const uint8_t *)strip->gathered, strip->problem->channels,
+                                strip_padded_samples(strip), row);
 }
 
 /* Only alpha is ever read there, and without it the output may lie outside the input. */
-static const char *input_under(const strip *part, int64_t y) {
-    const operands *operands = &part->operands;
-    return part->problem->alpha == ALPHA_ABSENT
+static const char *input_under(const strip *strip, int64_t y) {
+    const operands *operands = &strip->operands;
+    return strip->problem->alpha == ALPHA_ABSENT
                ? array_row(&operands->in, 0)
                : pixel_at(&operands->in, operands->left, operands->top + y, 0);
 }
 
-void strip_store(strip *part, int64_t y, int64_t z, const void *sums) {
-    part->clamped += part->simd->store(part->problem, sums, input_under(part, y),
-                                       strip_samples(part), pixel_at(&part->operands.out, 0, y, z));
+void strip_store(strip *strip, int64_t y, int64_t z, const void *sums) {
+    strip->clamped +=
+        strip->simd->store(strip->problem, sums, input_under(strip, y), strip_samples(strip),
+                           pixel_at(&strip->operands.out, 0, y, z));
 }
 
 static void fetch(const char *from, int64_t bytes) {
@@ -230,59 +231,60 @@ static void fetch(const char *from, int64_t bytes) {
         __builtin_prefetch(from + at, 0, 2);
 }
 
-void strip_fetch_input(const strip *part, int64_t y, int64_t z) {
-    const char *row = input_row(part, y, z);
-    int64_t size = pixel_size(&part->operands.in);
+void strip_prefetch_input(const strip *strip, int64_t y, int64_t z) {
+    const char *row = input_row(strip, y, z);
+    int64_t size = pixel_size(&strip->operands.in);
     if (row)
-        fetch(row + part->first_inside * size, part->inside * size);
+        fetch(row + strip->first_inside * size, strip->inside * size);
 }
 
-void strip_fetch_output(const strip *part, int64_t y, int64_t z) {
-    fetch(pixel_at(&part->operands.out, 0, y, z), array_row_bytes(&part->operands.out));
+void strip_prefetch_output(const strip *strip, int64_t y, int64_t z) {
+    fetch(pixel_at(&strip->operands.out, 0, y, z), array_row_bytes(&strip->operands.out));
 }
 
-row_run strip_input_run(const strip *part, int64_t y, int64_t z, int64_t rows, int64_t calls) {
-    const operands *operands = &part->operands;
-    const stencil *filter = &part->problem->filter->trimmed;
+prefetch_range strip_input_range(const strip *strip, int64_t y, int64_t z, int64_t rows,
+                                 int64_t calls) {
+    const operands *operands = &strip->operands;
+    const stencil *filter = &strip->problem->filter->trimmed;
     int64_t top = operands->top - filter->anchor_y;
-    int64_t end = min64(min64(y + rows, strip_input_rows(part)), operands->in.height - top);
+    int64_t end = min64(min64(y + rows, strip_input_rows(strip)), operands->in.height - top);
     y = max64(y, -top);
-    const char *row = part->looks_ahead && y < end ? input_row(part, y, z) : NULL;
-    if (!row || part->inside == 0)
-        return (row_run){0};
+    const char *row = strip->prefetches && y < end ? input_row(strip, y, z) : NULL;
+    if (!row || strip->inside == 0)
+        return (prefetch_range){0};
     int64_t size = pixel_size(&operands->in);
-    return run_of_rows(row + part->first_inside * size, part->inside * size, operands->in.stride,
-                       end - y, calls);
+    return range_of_rows(row + strip->first_inside * size, strip->inside * size,
+                         operands->in.stride, end - y, calls);
 }
 
 static int64_t rows_from(const array *out, int64_t y, int64_t z, int axis) {
     return out->size[axis] - (axis == AXIS_Y ? y : z);
 }
 
-row_run strip_output_run(const strip *part, int64_t y, int64_t z, int axis, int64_t rows,
-                         int64_t calls) {
-    const array *out = &part->operands.out;
-    if (!part->looks_ahead || part->streams || y >= out->height)
-        return (row_run){0};
-    return run_of_rows(pixel_at(out, 0, y, z), array_row_bytes(out), out->strides[axis],
-                       min64(rows, rows_from(out, y, z, axis)), calls);
+prefetch_range strip_output_range(const strip *strip, int64_t y, int64_t z, int axis, int64_t rows,
+                                  int64_t calls) {
+    const array *out = &strip->operands.out;
+    if (!strip->prefetches || strip->streams || y >= out->height)
+        return (prefetch_range){0};
+    return range_of_rows(pixel_at(out, 0, y, z), array_row_bytes(out), out->strides[axis],
+                         min64(rows, rows_from(out, y, z, axis)), calls);
 }
 
-int64_t strip_calls(const strip *part, const tap_list *taps, int64_t samples) {
-    int64_t tile = (int64_t)part->simd->tile_samples * (taps->form == TAP_BYTES ? 2 : 1);
+int64_t strip_calls(const strip *strip, const tap_list *taps, int64_t samples) {
+    int64_t tile = (int64_t)strip->simd->tile_samples * (taps->form == TAP_BYTES ? 2 : 1);
     return divide_up(samples, tile) *
-           (part->simd->fetches_by_column ? taps->call_count : taps->sum_count);
+           (strip->simd->prefetches_by_column ? taps->call_count : taps->sum_count);
 }
 
-target strip_target(const strip *part, int64_t y, int64_t z, int axis) {
-    const operands *operands = &part->operands;
-    return (target){.problem = part->problem,
+target strip_target(const strip *strip, int64_t y, int64_t z, int axis) {
+    const operands *operands = &strip->operands;
+    return (target){.problem = strip->problem,
                     .rows = (int)min64(TILE_ROWS, rows_from(&operands->out, y, z, axis)),
-                    .lead = part->lead,
-                    .streams = part->streams,
-                    .samples = strip_samples(part),
+                    .lead = strip->lead,
+                    .streams = strip->streams,
+                    .samples = strip_samples(strip),
                     .out = pixel_at(&operands->out, 0, y, z),
-                    .in = input_under(part, y),
+                    .in = input_under(strip, y),
                     .out_stride = operands->out.strides[axis],
                     .in_stride = operands->in.stride};
 }

@@ -21,8 +21,8 @@ typedef struct strip {
     int64_t layout;    /* the kernel's */
     operands operands; /* `out` is the strip. One item, and under a 2-D filter one page. */
     int64_t member;    /* of a bank */
-    bool looks_ahead;  /* the band is too large for the core's own cache */
-    bool is_huge;      /* its output is too large for any */
+    bool prefetches;   /* the operands are too large for the core's own cache */
+    bool is_huge;      /* their output is too large for any */
     arena scratch;
 
     int lead;     /* the samples before the first whole vector of each output row */
@@ -36,77 +36,78 @@ typedef struct strip {
 } strip;
 
 /* Call once the fields up to `scratch` are set. */
-void strip_begin(strip *part);
+void strip_begin(strip *strip);
 
-static inline int64_t strip_samples(const strip *part) {
-    return part->operands.out.width * part->problem->channels;
+static inline int64_t strip_samples(const strip *strip) {
+    return strip->operands.out.width * strip->problem->channels;
 }
 
 /* The samples of a loaded row: the strip's own and those that the filter reaches beside it. */
-static inline int64_t strip_padded_samples(const strip *part) {
-    return (part->before + part->inside + part->after) * part->problem->channels;
+static inline int64_t strip_padded_samples(const strip *strip) {
+    return (strip->before + strip->inside + strip->after) * strip->problem->channels;
 }
 
-static inline int64_t strip_input_rows(const strip *part) {
-    return part->operands.out.height + part->problem->filter->trimmed.height - 1;
+static inline int64_t strip_input_rows(const strip *strip) {
+    return strip->operands.out.height + strip->problem->filter->trimmed.height - 1;
 }
 
 /* A strip that is good only for loading `count` of this one's padded pixels, from `first`. */
-strip strip_columns_of(const strip *part, int64_t first, int64_t count);
+strip strip_columns_of(const strip *strip, int64_t first, int64_t count);
 
 /* Whether each pixel of the border is a zero or one of the strip's `inside`. If so, a row of floats
  * that has only its inside can be completed. */
-bool strip_holds_border(const strip *part);
-void strip_fill_border(const strip *part, float *row);
+bool strip_holds_border(const strip *strip);
+void strip_fill_border(const strip *strip, float *row);
 
 /* Sets `lead` and `streams`, where they pay. Call it before taking led rows. */
-void strip_align(strip *part);
+void strip_align(strip *strip);
 
 /* A scratch row for `samples` reals, with room for a tile and a vector that overhang its end. */
-void *strip_take_row(strip *part, int64_t samples);
+void *strip_take_row(strip *strip, int64_t samples);
 
 /* A table of `count` such rows, equally spaced. */
-void **strip_take_rows(strip *part, int count, int64_t samples);
+void **strip_take_rows(strip *strip, int count, int64_t samples);
 
 /* The same, with a vector starting `lead` samples into each. */
-void **strip_take_led_rows(strip *part, int count, int64_t samples);
+void **strip_take_led_rows(strip *strip, int count, int64_t samples);
 
 /* Loads an input row. Row 0 of page 0 lies under the filter's first row and page at the strip's
  * first output. */
-void strip_load(const strip *part, int64_t y, int64_t z, void *row);
+void strip_load(const strip *strip, int64_t y, int64_t z, void *row);
 
 /* The same row where it lies in the image, if it needs no change; else NULL. */
-const void *strip_row_in_place(const strip *part, int64_t y, int64_t z);
+const void *strip_row_in_place(const strip *strip, int64_t y, int64_t z);
 
 /* The same for the `inside` of a row that may have a border. */
-const void *strip_inside_in_place(const strip *part, int64_t y, int64_t z);
+const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z);
 
 /* The same for the strip's own width from padded pixel `x`, if tiles may overhang its end. */
-const void *strip_tiles_in_place(const strip *part, int64_t x, int64_t y, int64_t z);
+const void *strip_tiles_in_place(const strip *strip, int64_t x, int64_t y, int64_t z);
 
 /* A row with its border, but still in the input's type. */
-void strip_load_raw(const strip *part, int64_t y, int64_t z, void *row);
+void strip_load_raw(const strip *strip, int64_t y, int64_t z, void *row);
 
 /* The same for 8-bit samples, as widen_to_pairs() gives them. */
-void strip_load_pairs(const strip *part, int64_t y, int64_t z, void *row);
+void strip_load_pairs(const strip *strip, int64_t y, int64_t z, void *row);
 
 /* Finishes sums as the reference does, into row `y` of the strip's page `z`. */
-void strip_store(strip *part, int64_t y, int64_t z, const void *sums);
+void strip_store(strip *strip, int64_t y, int64_t z, const void *sums);
 
 /* Start fetching what strip_load() will read, or strip_store() write, for that row. */
-void strip_fetch_input(const strip *part, int64_t y, int64_t z);
-void strip_fetch_output(const strip *part, int64_t y, int64_t z);
+void strip_prefetch_input(const strip *strip, int64_t y, int64_t z);
+void strip_prefetch_output(const strip *strip, int64_t y, int64_t z);
 
-/* The same for a lookahead with so many calls: the image's part of some input rows, or some output
+/* The same for a prefetcher with so many calls: the image's part of some input rows, or some output
  * rows along y or z. */
-row_run strip_input_run(const strip *part, int64_t y, int64_t z, int64_t rows, int64_t calls);
-row_run strip_output_run(const strip *part, int64_t y, int64_t z, int axis, int64_t rows,
-                         int64_t calls);
+prefetch_range strip_input_range(const strip *strip, int64_t y, int64_t z, int64_t rows,
+                                 int64_t calls);
+prefetch_range strip_output_range(const strip *strip, int64_t y, int64_t z, int axis, int64_t rows,
+                                  int64_t calls);
 
-/* The calls that a lookahead gets from a list of taps over rows of so many samples. */
-int64_t strip_calls(const strip *part, const tap_list *taps, int64_t samples);
+/* The calls that a prefetcher gets from a list of taps over rows of so many samples. */
+int64_t strip_calls(const strip *strip, const tap_list *taps, int64_t samples);
 
 /* Up to TILE_ROWS output rows from there, one after another along y or z. */
-target strip_target(const strip *part, int64_t y, int64_t z, int axis);
+target strip_target(const strip *strip, int64_t y, int64_t z, int axis);
 
 #endif

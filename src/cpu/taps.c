@@ -7,7 +7,7 @@
 #include "cpu/device.h"
 
 /* Finding a block and its rows takes about 12 cycles, which a tile's 12 or 24 vectors share. */
-#define BLOCK_STEPS 1.0
+#define BLOCK_FMAS 1.0
 
 /* As LONGEST_RUN: so many roundings of a float64 use under half of its bound. */
 enum { LONGEST_PRECISE_RUN = 4096 };
@@ -36,7 +36,7 @@ static void close_block(tap_list *list, tap_ending ending) {
     if (list->blocks)
         list->blocks[list->block_count] = list->last;
     list->block_count++;
-    list->steps += BLOCK_STEPS;
+    list->fmas += BLOCK_FMAS;
     list->last = (tap_block){0};
 }
 
@@ -66,40 +66,41 @@ static void begin_column(tap_list *list, int left, int top, int rows) {
     list->summed += added;
     /* A short column waits for its loads, which may straddle two cache lines if it is shifted. */
     double loads = rows > 0 ? (rows + TILE_ROWS - 1.0) / TILE_ROWS : 0;
-    list->steps += fmax(added * list->simd->tap_steps[list->form],
-                        loads * (left % list->simd->lanes ? list->simd->load_steps : 1));
+    list->fmas += fmax(added * list->simd->tap_fmas[list->form],
+                       loads * (left % list->simd->lanes ? list->simd->load_fmas : 1));
 }
 
-static double weight_at(const patch *part, int x, int y) {
-    if (x >= part->width)
+static double weight_at(const patch *patch, int x, int y) {
+    if (x >= patch->width)
         return 0;
-    return part->gain * stencil_weight(part->weights, part->first + (int64_t)y * part->width + x);
+    return patch->gain *
+           stencil_weight(patch->weights, patch->first + (int64_t)y * patch->width + x);
 }
 
 /* Adds the runs of taps in one column of rows `top` to `end`. A tap covers `span` pixels. */
-static void add_runs(tap_list *list, const patch *part, int x, int span, int top, int end) {
+static void add_runs(tap_list *list, const patch *patch, int x, int span, int top, int end) {
     for (int y = top; y < end; y++) {
         int first = y;
-        while (y < end && (weight_at(part, x, y) != 0 || weight_at(part, x + span - 1, y) != 0))
+        while (y < end && (weight_at(patch, x, y) != 0 || weight_at(patch, x + span - 1, y) != 0))
             y++;
         if (y > first)
-            begin_column(list, (part->left + x) * list->problem->channels, part->top + first,
+            begin_column(list, (patch->left + x) * list->problem->channels, patch->top + first,
                          y - first);
         for (int k = first; k < y; k++)
-            append_tap(list, weight_at(part, x, k), span == 2 ? weight_at(part, x + 1, k) : 0);
+            append_tap(list, weight_at(patch, x, k), span == 2 ? weight_at(patch, x + 1, k) : 0);
     }
 }
 
-/* A tall patch is cut into even bands of the heights that the level has code for. */
-void taps_add(tap_list *list, patch part) {
+/* A tall patch is cut into even parts of the heights that the level has code for. */
+void taps_add(tap_list *list, patch patch) {
     int channels = list->problem->channels;
     int span = list->form == TAP_WORDS || (list->form == TAP_BYTES && channels == 1) ? 2 : 1;
-    int64_t bands = divide_up(part.height, list->simd->tallest_column);
+    int64_t parts = divide_up(patch.height, list->simd->tallest_column);
     list->spacing = span * channels;
-    for (int64_t k = 0; k < bands; k++)
-        for (int x = 0; x < part.width; x += span)
-            add_runs(list, &part, x, span, (int)(part.height * k / bands),
-                     (int)(part.height * (k + 1) / bands));
+    for (int64_t k = 0; k < parts; k++)
+        for (int x = 0; x < patch.width; x += span)
+            add_runs(list, &patch, x, span, (int)(patch.height * k / parts),
+                     (int)(patch.height * (k + 1) / parts));
 }
 
 void taps_add_row(tap_list *list, int top, const double weights[TILE_ROWS]) {
@@ -132,8 +133,8 @@ tap_list taps_count(tap_source from, int64_t index) {
 
 /* An entry without blocks ends the array. */
 conv_status taps_prepare(tap_source from, int64_t count, void **lists, conv_error *error) {
-    tap_list *made = calloc((size_t)count + 1, sizeof *made);
-    if (!made)
+    tap_list *created = calloc((size_t)count + 1, sizeof *created);
+    if (!created)
         return OUT_OF_MEMORY(error);
     for (int64_t index = 0; index < count; index++) {
         tap_list counted = taps_count(from, index);
@@ -141,12 +142,12 @@ conv_status taps_prepare(tap_source from, int64_t count, void **lists, conv_erro
         tap_block *blocks =
             malloc(room * sizeof *blocks + (size_t)counted.tap_count * counted.simd->real_size);
         if (!blocks) {
-            taps_release(NULL, made);
+            taps_release(NULL, created);
             return OUT_OF_MEMORY(error);
         }
-        made[index] = write_list(from, index, blocks, blocks + room);
+        created[index] = write_list(from, index, blocks, blocks + room);
     }
-    *lists = made;
+    *lists = created;
     return CONV_OK;
 }
 

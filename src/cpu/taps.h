@@ -23,7 +23,7 @@ typedef enum tap_ending { SUM_GOES_ON, SUM_ENDS, TERM_ENDS } tap_ending;
 /* The `rows` of a block whose columns are the next input rows' weights for each output row. */
 enum { FULL_MATRIX = 0, MATRIX_WITH_ZEROS = -1 };
 
-/* A matrix calls on the lookahead once in so many rows. */
+/* A matrix calls on the prefetcher once in so many rows. */
 enum { MATRIX_ROWS_PER_CALL = 4 };
 
 /* A rectangle of taps: down each column, one loaded sample serves several output rows. */
@@ -45,10 +45,10 @@ typedef struct tap_list {
     tap_block *blocks; /* NULL while the list is only counted */
     void *taps;        /* block by block, column by column; each is the size of a real */
     int block_count, tap_count, sum_count;
-    int call_count; /* on the lookahead, for each tile */
+    int call_count; /* on the prefetcher, for each tile */
     int term_count; /* the result is the hypot of so many terms, or with 0 the sum */
     int spacing;    /* samples from one column to the next */
-    double steps;   /* the time for one vector of sums, in multiply-adds */
+    double fmas;    /* the time for one vector of sums, in multiply-adds */
 
     tap_block last; /* these two are for adding to the list */
     int summed;
@@ -63,7 +63,7 @@ typedef struct patch {
     int left, top; /* in pixels, and in the table */
 } patch;
 
-void taps_add(tap_list *list, patch part);
+void taps_add(tap_list *list, patch patch);
 /* Adds one row of the table to each output row, with a weight of its own. A list that has such rows
  * has nothing else. */
 void taps_add_row(tap_list *list, int top, const double weights[TILE_ROWS]);

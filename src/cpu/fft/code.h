@@ -7,15 +7,15 @@
 
 enum { MOST_CHANNELS = 4 };
 
-/* One thread's part in a band. */
+/* One thread's part in a launch. */
 typedef struct fft_worker {
     const problem *problem;
     const simd_level *simd; /* in the problem's arithmetic */
     const operands *operands;
-    const tiling *grid;
+    const tiling *tiling;
     const void *prepared;
     char *scratch;
-    double likely_bar[MOST_CHANNELS]; /* starts as 0; what each piece tells the next */
+    double likely_threshold[MOST_CHANNELS]; /* starts as 0; what each pair tells the next */
     int64_t clamped;
 } fft_worker;
 
@@ -24,11 +24,11 @@ typedef struct fft_code {
     int64_t (*prepared_bytes)(const stencil *taps, const lengths *size);
     /* Returns NULL when out of memory. Release with free(). */
     void *(*prepare)(const analysis *filter, const lengths *size);
-    /* Needs only the fields up to `grid`. */
+    /* Needs only the fields up to `tiling`. */
     int64_t (*scratch_bytes)(const fft_worker *worker);
     /* In float32 it may write nothing and return false, for a problem that divides: the float64
-     * code then does the piece sooner. */
-    bool (*filter_piece)(fft_worker *worker, int64_t index);
+     * code then does the pair sooner. */
+    bool (*filter_pair)(fft_worker *worker, int64_t index);
 } fft_code;
 
 extern const fft_code fft_baseline, fft_avx2, fft_avx512;

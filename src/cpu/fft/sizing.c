@@ -36,7 +36,7 @@ enum { LONGEST_NEAR_ROW = 1024 };
 #define SHORT_ROW_NS 100.0
 #define FETCHED_ROW_LENGTH 256.0
 #define IMAGE_BYTE_NS 0.06
-#define PIECE_NS 3000.0
+#define PAIR_NS 3000.0
 #define SPECTRUM_BYTE_NS 0.8
 
 const fft_code *fft_code_for(const device *device, bool precise) {
@@ -60,13 +60,15 @@ static int64_t spectra_bytes(const device *device, const problem *problem, const
                 : 0);
 }
 
-int64_t fft_room_for_scratch(const device *device, const fft_worker *job) {
-    return max64(job->operands->memory - spectra_bytes(device, job->problem, &job->grid->size), 0);
+int64_t fft_room_for_scratch(const device *device, const fft_worker *worker) {
+    return max64(worker->operands->memory -
+                     spectra_bytes(device, worker->problem, &worker->tiling->size),
+                 0);
 }
 
-int64_t fft_threads_that_fit(const device *device, const fft_worker *job, bool precise) {
-    return min64(fft_room_for_scratch(device, job) /
-                     fft_code_for(device, precise)->scratch_bytes(job),
+int64_t fft_threads_that_fit(const device *device, const fft_worker *worker, bool precise) {
+    return min64(fft_room_for_scratch(device, worker) /
+                     fft_code_for(device, precise)->scratch_bytes(worker),
                  pool_threads(device->pool));
 }
 
@@ -126,17 +128,17 @@ static int list_choices(const device *device, const problem *problem, const oper
     return count;
 }
 
-/* The threads that have room, or 0 if some piece might not. */
+/* The threads that have room, or 0 if some pair might not. */
 static int64_t threads_for(const device *device, const problem *problem, const operands *operands,
                            const lengths *size) {
-    tiling grid = tiling_of(problem, operands, size);
-    fft_worker job = {.problem = problem,
-                      .simd = level_for(device, problem),
-                      .operands = operands,
-                      .grid = &grid};
-    if (problem_divides(problem) && fft_threads_that_fit(device, &job, true) == 0)
+    tiling tiling = tiling_of(problem, operands, size);
+    fft_worker worker = {.problem = problem,
+                         .simd = level_for(device, problem),
+                         .operands = operands,
+                         .tiling = &tiling};
+    if (problem_divides(problem) && fft_threads_that_fit(device, &worker, true) == 0)
         return 0;
-    return fft_threads_that_fit(device, &job, problem->in_type == CONV_F64);
+    return fft_threads_that_fit(device, &worker, problem->in_type == CONV_F64);
 }
 
 bool fft_fits(const device *device, const problem *problem, const operands *operands) {
@@ -155,28 +157,29 @@ typedef struct search {
     cost best;
 } search;
 
-static void consider(search *found, const choice *x, const choice *y, const choice *z) {
-    const problem *problem = found->problem;
-    const rates *rate = rates_of(found->device);
+static void consider(search *search, const choice *x, const choice *y, const choice *z) {
+    const problem *problem = search->problem;
+    const rates *rate = rates_of(search->device);
     lengths size = {{x->length, y->length, z->length}};
-    double rows = (double)(y->length * z->length), pairs = rows * (double)x->length / found->lanes;
+    double rows = (double)(y->length * z->length),
+           vectors = rows * (double)x->length / search->lanes;
     double bytes = 2 * rows * (double)x->length * (problem->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
     double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
     double row_ns = ROW_NS + SHORT_ROW_NS * fmax(1 - (double)x->length / FETCHED_ROW_LENGTH, 0);
-    double channel_ns = pairs * (rate->fixed + rate->per_bit * (row_bits + y->bits + z->bits)) +
+    double channel_ns = vectors * (rate->fixed + rate->per_bit * (row_bits + y->bits + z->bits)) +
                         rows * row_ns + bytes * (IMAGE_BYTE_NS + far_share * rate->far_byte) +
-                        PIECE_NS;
-    double piece_ms = channel_ns * (problem->channels - (problem->alpha == ALPHA_KEPT)) / 1e6;
-    int64_t pieces = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * found->operands->out.items;
+                        PAIR_NS;
+    double pair_ms = channel_ns * (problem->channels - (problem->alpha == ALPHA_KEPT)) / 1e6;
+    int64_t pairs = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * search->operands->out.items;
     cost option = {.setup_ms = bytes * SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};
-    double to_beat = found->best.run_ms + found->best.setup_ms - option.setup_ms;
-    if (piece_ms * (double)divide_up(pieces, pool_threads(found->device->pool)) >= to_beat)
+    double to_beat = search->best.run_ms + search->best.setup_ms - option.setup_ms;
+    if (pair_ms * (double)divide_up(pairs, pool_threads(search->device->pool)) >= to_beat)
         return;
-    int64_t threads = threads_for(found->device, problem, found->operands, &size);
-    option.run_ms = threads ? piece_ms * (double)divide_up(pieces, threads) : INFINITY;
+    int64_t threads = threads_for(search->device, problem, search->operands, &size);
+    option.run_ms = threads ? pair_ms * (double)divide_up(pairs, threads) : INFINITY;
     if (option.run_ms < to_beat)
-        found->best = option;
+        search->best = option;
 }
 
 cost fft_cheapest(const device *device, const problem *problem, const operands *operands) {
@@ -184,14 +187,14 @@ cost fft_cheapest(const device *device, const problem *problem, const operands *
     int counts[FILTER_AXES];
     for (int axis = 0; axis < FILTER_AXES; axis++)
         counts[axis] = list_choices(device, problem, operands, axis, lists[axis]);
-    search found = {device,
-                    problem,
-                    operands,
-                    fft_code_for(device, problem->in_type == CONV_F64)->lanes,
-                    {.run_ms = INFINITY}};
+    search search = {device,
+                     problem,
+                     operands,
+                     fft_code_for(device, problem->in_type == CONV_F64)->lanes,
+                     {.run_ms = INFINITY}};
     for (int z = 0; z < counts[AXIS_Z]; z++)
         for (int y = 0; y < counts[AXIS_Y]; y++)
             for (int x = 0; x < counts[AXIS_X]; x++)
-                consider(&found, &lists[AXIS_X][x], &lists[AXIS_Y][y], &lists[AXIS_Z][z]);
-    return found.best;
+                consider(&search, &lists[AXIS_X][x], &lists[AXIS_Y][y], &lists[AXIS_Z][z]);
+    return search.best;
 }

@@ -35,26 +35,27 @@ int64_t tiling_outputs(const problem *problem, const operands *operands, int axi
 }
 
 tiling tiling_of(const problem *problem, const operands *operands, const lengths *size) {
-    tiling grid = {.size = *size, .tiles_per_item = 1};
+    tiling tiling = {.size = *size, .tiles_per_item = 1};
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        grid.outputs[axis] = tiling_outputs(problem, operands, axis, size->along[axis]);
-        grid.inputs[axis] = grid.outputs[axis] + stencil_side(&problem->filter->trimmed, axis) - 1;
-        grid.across[axis] = divide_up(operands->out.size[axis], grid.outputs[axis]);
-        grid.tiles_per_item *= grid.across[axis];
+        tiling.outputs[axis] = tiling_outputs(problem, operands, axis, size->along[axis]);
+        tiling.inputs[axis] =
+            tiling.outputs[axis] + stencil_side(&problem->filter->trimmed, axis) - 1;
+        tiling.across[axis] = divide_up(operands->out.size[axis], tiling.outputs[axis]);
+        tiling.tiles_per_item *= tiling.across[axis];
     }
-    grid.pieces_per_item = divide_up(grid.tiles_per_item, HALVES);
-    grid.pieces = grid.pieces_per_item * operands->out.items;
-    return grid;
+    tiling.pairs_per_item = divide_up(tiling.tiles_per_item, HALVES);
+    tiling.pairs = tiling.pairs_per_item * operands->out.items;
+    return tiling;
 }
 
-operands tiling_tile(const tiling *grid, const problem *problem, const operands *operands,
+operands tiling_tile(const tiling *tiling, const problem *problem, const operands *operands,
                      int64_t index) {
     struct operands tile = *operands;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        int64_t first = index % grid->across[axis] * grid->outputs[axis];
+        int64_t first = index % tiling->across[axis] * tiling->outputs[axis];
         tile = operands_slice(tile, axis, first,
-                              min64(grid->outputs[axis], tile.out.size[axis] - first));
-        index /= grid->across[axis];
+                              min64(tiling->outputs[axis], tile.out.size[axis] - first));
+        index /= tiling->across[axis];
     }
     tile.in = array_slice(tile.in, AXIS_ITEM, index, 1);
     tile.out = array_slice(tile.out, AXIS_ITEM, index, 1);

@@ -1,7 +1,7 @@
-/* A band cut into tiles that each fill one transform, with the samples that the filter reaches.
+/* An output cut into tiles that each fill one transform, with the samples that the filter reaches.
  *
  * The weights are real, so a complex transform filters two tiles at once, as its real and imaginary
- * parts. They are the two halves of a piece, which is what one thread takes at a time. */
+ * parts. They are the two halves of a pair, which is what one thread takes at a time. */
 #ifndef CONV_CPU_FFT_TILING_H
 #define CONV_CPU_FFT_TILING_H
 
@@ -39,11 +39,11 @@ typedef struct tiling {
     int64_t outputs[FILTER_AXES]; /* of a whole tile */
     int64_t inputs[FILTER_AXES];  /* any past the transform's length are a zero border's */
     int64_t across[FILTER_AXES];  /* tiles */
-    /* A piece is two tiles of one item, since each takes on the other's rounding. */
-    int64_t tiles_per_item, pieces_per_item, pieces;
+    /* A pair is two tiles of one item, since each takes on the other's rounding. */
+    int64_t tiles_per_item, pairs_per_item, pairs;
 } tiling;
 
-/* The shortest length at which one tile covers the band along an axis. */
+/* The shortest length at which one tile covers the output along an axis. */
 int64_t tiling_whole_length(const problem *problem, const operands *operands, int axis);
 
 /* The most outputs that a tile yields along an axis. `length` is at least the filter's side. */
@@ -51,8 +51,8 @@ int64_t tiling_outputs(const problem *problem, const operands *operands, int axi
 
 tiling tiling_of(const problem *problem, const operands *operands, const lengths *size);
 
-/* The band of one tile, as a strip takes it. */
-operands tiling_tile(const tiling *grid, const problem *problem, const operands *operands,
+/* The operands of one tile, as a strip takes them. */
+operands tiling_tile(const tiling *tiling, const problem *problem, const operands *operands,
                      int64_t index);
 
 #endif

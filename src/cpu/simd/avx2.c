@@ -10,9 +10,9 @@
 #define HAS_BYTE_PRODUCTS
 
 /* Two multiply-adds a cycle at 2.7 GHz. Half of all shifted loads straddle two cache lines. */
-#define STEP_NS 0.19
-#define LOAD_STEPS 1.6
-#define WORD_STEPS 1.55
+#define FMA_NS 0.19
+#define LOAD_FMAS 1.6
+#define WORD_FMAS 1.55
 
 #define REALS(name) BY_WIDTH(_mm256_##name##_ps, _mm256_##name##_pd)
 #define INTEGERS(name) _mm256_##name
@@ -83,9 +83,9 @@ INLINE void store_in_turns(char *to, shorts even, shorts odd) {
     store(to + VECTOR_BYTES, join_halves(low, high, 1));
 }
 
-INLINE ints load_pairs(const uint8_t *from, int step) {
+INLINE ints load_pairs(const uint8_t *from, int spacing) {
     const ints zero_high_bytes = (ints){0} + (int32_t)0x80008000;
-    ints sources = lane_numbers() | (lane_numbers() + step) << 16 | zero_high_bytes;
+    ints sources = lane_numbers() | (lane_numbers() + spacing) << 16 | zero_high_bytes;
     __m256i bytes = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)from));
     return (ints)_mm256_shuffle_epi8(bytes, (__m256i)sources);
 }

@@ -11,9 +11,9 @@
 #define SHIFTS_LANES
 
 /* Two multiply-adds a cycle at 2.4 GHz, and one load that straddles two cache lines. */
-#define STEP_NS 0.21
-#define LOAD_STEPS 2.2
-#define WORD_STEPS 1.1
+#define FMA_NS 0.21
+#define LOAD_FMAS 2.2
+#define WORD_FMAS 1.1
 
 #define REALS(name) BY_WIDTH(_mm512_##name##_ps, _mm512_##name##_pd)
 #define INTEGERS(name) _mm512_##name
@@ -95,8 +95,8 @@ INLINE ints load_bytes(const uint8_t *from) {
     return (ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
 }
 
-INLINE ints load_pairs(const uint8_t *from, int step) {
-    return load_bytes(from) | load_bytes(from + step) << 16;
+INLINE ints load_pairs(const uint8_t *from, int spacing) {
+    return load_bytes(from) | load_bytes(from + spacing) << 16;
 }
 
 INLINE reals load_u8(const uint8_t *from) {

@@ -5,8 +5,8 @@
 #define VECTOR_BYTES 16
 
 /* A multiplication, an addition and a copy between registers take about a cycle at 3 GHz. */
-#define STEP_NS 0.3
-#define LOAD_STEPS 1.0
+#define FMA_NS 0.3
+#define LOAD_FMAS 1.0
 
 #ifdef __aarch64__
 #include <arm_neon.h>
@@ -20,9 +20,9 @@
 #endif
 #ifdef __SSE2__
 #include <emmintrin.h>
-#define WORD_STEPS 1.0
+#define WORD_FMAS 1.0
 #else
-#define WORD_STEPS 5.0
+#define WORD_FMAS 5.0
 #endif
 
 #include <math.h>
@@ -121,8 +121,8 @@ INLINE ints load_bytes(const uint8_t *from) {
     return widen_first_half(wide.each[0]);
 }
 
-INLINE ints load_pairs(const uint8_t *from, int step) {
-    return load_bytes(from) | load_bytes(from + step) << 16;
+INLINE ints load_pairs(const uint8_t *from, int spacing) {
+    return load_bytes(from) | load_bytes(from + spacing) << 16;
 }
 
 INLINE reals load_u8(const uint8_t *from) {

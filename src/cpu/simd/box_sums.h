@@ -14,27 +14,27 @@ static void accumulate(double *totals, const float *row, float weight, const flo
     }
 }
 
-INLINE void add_terms(const float *row, int64_t step, int terms, const float *rest, int64_t count,
-                      float *result) {
+INLINE void add_terms(const float *row, int64_t spacing, int terms, const float *rest,
+                      int64_t count, float *result) {
     for (int64_t x = 0; x < count; x += LANES) {
         reals sum = load(row + x);
         UNROLL
         for (int k = 1; k < terms; k++)
-            sum += load(row + x + k * step);
+            sum += load(row + x + k * spacing);
         store(result + x, rest ? sum + load(rest + x) : sum);
     }
 }
 
-static void add_shifted(const float *row, int64_t step, int terms, const float *rest, int64_t count,
-                        float *result) {
+static void add_shifted(const float *row, int64_t spacing, int terms, const float *rest,
+                        int64_t count, float *result) {
     if (terms == 1)
-        add_terms(row, step, 1, rest, count, result);
+        add_terms(row, spacing, 1, rest, count, result);
     else if (terms == 2)
-        add_terms(row, step, 2, rest, count, result);
+        add_terms(row, spacing, 2, rest, count, result);
     else if (terms == 3)
-        add_terms(row, step, 3, rest, count, result);
+        add_terms(row, spacing, 3, rest, count, result);
     else
-        add_terms(row, step, 4, rest, count, result);
+        add_terms(row, spacing, 4, rest, count, result);
 }
 
 static void slide(int32_t *totals, const float *entering, const float *leaving, int64_t count) {

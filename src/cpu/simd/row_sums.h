@@ -37,14 +37,14 @@ INLINE void add_comb(int teeth, int64_t apart, row_taps line, int first, const r
         weights[t] = splat(((const real *)line.weights)[first + t * line.comb_period]);
     }
     from += (int64_t)first * line.spacing;
-    FOR_EACH_BELOW(place, PLAIN_VECTORS + teeth - 1) {
+    FOR_EACH_BELOW(position, PLAIN_VECTORS + teeth - 1) {
         reals samples = in_register(load(from));
         from += apart;
         if (!__builtin_constant_p(apart))
             __asm__("" : "+r"(from)); /* or the compiler would keep every offset */
         FOR_EACH_BELOW(t, teeth) {
-            if (place >= t && place - t < PLAIN_VECTORS)
-                sums[place - t] = accumulate_product(samples, weights[t], sums[place - t]);
+            if (position >= t && position - t < PLAIN_VECTORS)
+                sums[position - t] = accumulate_product(samples, weights[t], sums[position - t]);
         }
     }
 }
@@ -67,18 +67,18 @@ INLINE void sum_combed_vectors(int64_t apart, row_taps line, const real *from, r
 
 /* Returns how many samples it summed. */
 INLINE int64_t sum_by_combs(int64_t apart, row_taps line, const real *from, int64_t count, real *to,
-                            bool adds, lookahead *ahead) {
+                            bool adds, prefetcher *ahead) {
     int64_t x = 0;
     for (; x + PLAIN_VECTORS * apart <= count; x += PLAIN_VECTORS * apart)
         for (int64_t at = x; at < x + apart; at += LANES) {
-            FOR_EACH_BELOW(k, PLAIN_VECTORS / ROW_VECTORS_PER_CALL) lookahead_fetch(ahead);
+            FOR_EACH_BELOW(k, PLAIN_VECTORS / ROW_VECTORS_PER_CALL) prefetch_next(ahead);
             sum_combed_vectors(apart, line, from + at, to + at, adds);
         }
     return x;
 }
 
 static void sum_plainly(row_taps line, const real *from, int64_t count, real *to, bool adds,
-                        lookahead *ahead) {
+                        prefetcher *ahead) {
     const int64_t apart = (int64_t)line.comb_period * line.spacing;
     int64_t x = 0;
     if (apart == LANES) /* as with 1, 2 or 4 channels: every offset is then a constant */
@@ -86,7 +86,7 @@ static void sum_plainly(row_taps line, const real *from, int64_t count, real *to
     else if (apart > 0)
         x = sum_by_combs(apart, line, from, count, to, adds, ahead);
     for (; x + (int64_t)PLAIN_VECTORS * LANES <= count; x += (int64_t)PLAIN_VECTORS * LANES) {
-        FOR_EACH_BELOW(k, PLAIN_VECTORS / ROW_VECTORS_PER_CALL) lookahead_fetch(ahead);
+        FOR_EACH_BELOW(k, PLAIN_VECTORS / ROW_VECTORS_PER_CALL) prefetch_next(ahead);
         sum_plain_vectors(PLAIN_VECTORS, line, from + x, to + x, adds);
     }
     for (; x < count; x += TILE_SAMPLES)
@@ -142,14 +142,14 @@ INLINE void store_phases(int vectors, bool has_zeros, row_taps line, const real 
 }
 
 INLINE void sum_in_phases(bool has_zeros, row_taps line, const real *from, int64_t count, real *to,
-                          bool adds, lookahead *ahead) {
+                          bool adds, prefetcher *ahead) {
     phased sums;
     reals behind[PHASES];
     sum_phases(1, has_zeros, line, from, sums);
     FOR_EACH_BELOW(phase, PHASES) behind[phase] = sums[phase][0];
     int64_t x = 0;
     for (; count - x > TILE_SAMPLES / 2; x += TILE_SAMPLES) {
-        lookahead_fetch(ahead);
+        prefetch_next(ahead);
         store_phases(TILE_VECTORS, has_zeros, line, from + x, to + x, adds, behind);
     }
     if (x < count)
@@ -158,7 +158,7 @@ INLINE void sum_in_phases(bool has_zeros, row_taps line, const real *from, int64
 #endif
 
 static void filter_row(const row_taps *line, const void *from, int64_t count, void *to,
-                       lookahead *ahead) {
+                       prefetcher *ahead) {
     for (int first = 0; first < line->width; first += ROW_RUN) {
         row_taps run = *line;
         run.weights = (const real *)line->weights + first;

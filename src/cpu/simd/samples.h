@@ -32,10 +32,10 @@ static void widen(const void *from, conv_type type, int64_t count, float *to) {
         widen_as(CONV_I16, from, count, to);
 }
 
-static void widen_to_pairs(const uint8_t *from, int step, int64_t count, float *to) {
+static void widen_to_pairs(const uint8_t *from, int spacing, int64_t count, float *to) {
     UNROLL_BY_FOUR
     for (int64_t x = 0; x < count; x += LANES)
-        store(to + x, (reals)load_pairs(from + x, step));
+        store(to + x, (reals)load_pairs(from + x, spacing));
 }
 
 INLINE ints alpha_lanes(int channels) {

@@ -23,24 +23,26 @@ INLINE short_finish short_finish_for(const tap_list *list, const problem *proble
                           .is_u8 = problem->out_type == CONV_U8};
 }
 
-/* Each test of `how` serves this many pairs of vectors. */
+/* Each test of `finish` serves this many pairs of vectors. */
 enum { MOST_PAIRS = 4 };
 
 /* Subtracts one from each lane of the even and the odd `clamped` whose result is outside the type.
  */
-INLINE void finish_shorts(const short_finish *how, int64_t count, shorts *sums, shorts clamped[2]) {
-    if (how->absolute)
+INLINE void finish_shorts(const short_finish *finish, int64_t count, shorts *sums,
+                          shorts clamped[2]) {
+    if (finish->absolute)
         FOR_EACH_BELOW(k, count) sums[k] = (shorts)INTEGERS(abs_epi16)((integers)sums[k]);
-    if (how->has_bias)
-        FOR_EACH_BELOW(k, count) sums[k] += how->bias;
+    if (finish->has_bias)
+        FOR_EACH_BELOW(k, count) sums[k] += finish->bias;
     /* The product rounds a tie up, so a sum over an even quotient first steps down. */
-    if (how->divisor % 2 == 0)
-        FOR_EACH_BELOW(k, count) sums[k] += (sums[k] & how->odd_bit) == 0;
-    if (how->divisor > 1)
+    if (finish->divisor % 2 == 0)
+        FOR_EACH_BELOW(k, count) sums[k] += (sums[k] & finish->odd_bit) == 0;
+    if (finish->divisor > 1)
         FOR_EACH_BELOW(k, count) {
-            sums[k] = (shorts)INTEGERS(mulhrs_epi16)((integers)sums[k], (integers)how->reciprocal);
+            sums[k] =
+                (shorts)INTEGERS(mulhrs_epi16)((integers)sums[k], (integers)finish->reciprocal);
         }
-    if (how->may_clamp && how->is_u8)
+    if (finish->may_clamp && finish->is_u8)
         FOR_EACH_BELOW(k, count) {
             integers positive = INTEGERS(max_epi16)((integers)sums[k], (integers){0});
             shorts inside =
@@ -50,12 +52,12 @@ INLINE void finish_shorts(const short_finish *how, int64_t count, shorts *sums, 
         }
 }
 
-INLINE void store_short_pairs(const short_finish *how, int64_t pairs, const reals *sums, char *out,
-                              shorts clamped[2]) {
+INLINE void store_short_pairs(const short_finish *finish, int64_t pairs, const reals *sums,
+                              char *out, shorts clamped[2]) {
     shorts values[2 * MOST_PAIRS];
     FOR_EACH_BELOW(k, 2 * pairs) values[k] = (shorts)sums[k];
-    finish_shorts(how, 2 * pairs, values, clamped);
-    if (how->is_u8)
+    finish_shorts(finish, 2 * pairs, values, clamped);
+    if (finish->is_u8)
         FOR_EACH_BELOW(k, pairs) {
             store(out + k * VECTOR_BYTES, (reals)(values[2 * k] | values[2 * k + 1] << 8));
         }
@@ -65,20 +67,20 @@ INLINE void store_short_pairs(const short_finish *how, int64_t pairs, const real
         }
 }
 
-INLINE void store_shorts(const short_finish *how, const reals *sums, int64_t count, char *out,
+INLINE void store_shorts(const short_finish *finish, const reals *sums, int64_t count, char *out,
                          shorts clamped[2]) {
-    const int64_t size = how->is_u8 ? 1 : 2, group = (int64_t)MOST_PAIRS * VECTOR_BYTES;
+    const int64_t size = finish->is_u8 ? 1 : 2, group = (int64_t)MOST_PAIRS * VECTOR_BYTES;
     for (; count >= group; count -= group, sums += (int64_t)2 * MOST_PAIRS, out += group * size)
-        store_short_pairs(how, MOST_PAIRS, sums, out, clamped);
+        store_short_pairs(finish, MOST_PAIRS, sums, out, clamped);
     for (; count >= VECTOR_BYTES; count -= VECTOR_BYTES, sums += 2, out += VECTOR_BYTES * size)
-        store_short_pairs(how, 1, sums, out, clamped);
+        store_short_pairs(finish, 1, sums, out, clamped);
     if (count == 0)
         return;
-    shorts places = (shorts)(lane_numbers() * 0x40004 + 0x20000); /* 0, 2, 4... */
+    shorts positions = (shorts)(lane_numbers() * 0x40004 + 0x20000); /* 0, 2, 4... */
     shorts outside[2] = {{0}, {0}}, padded[2];
-    store_short_pairs(how, 1, sums, (char *)padded, outside);
-    clamped[0] += outside[0] & (places < (int16_t)count);
-    clamped[1] += outside[1] & (places + 1 < (int16_t)count);
+    store_short_pairs(finish, 1, sums, (char *)padded, outside);
+    clamped[0] += outside[0] & (positions < (int16_t)count);
+    clamped[1] += outside[1] & (positions + 1 < (int16_t)count);
     memcpy(out, padded, (size_t)(count * size));
 }
 

@@ -5,7 +5,7 @@
 #include "cpu/simd/tile_filters.h"
 #ifndef DOUBLES
 #include "cpu/simd/box_sums.h"
-#include "cpu/simd/dealing.h"
+#include "cpu/simd/transpose.h"
 #endif
 
 const simd_level BY_WIDTH(LEVEL, LEVEL_IN_DOUBLES) = {
@@ -14,15 +14,15 @@ const simd_level BY_WIDTH(LEVEL, LEVEL_IN_DOUBLES) = {
     .real_size = sizeof(real),
     .lanes = LANES,
     .tile_samples = TILE_SAMPLES,
-    .step_ns = STEP_NS,
-    .fetches_by_column = FETCHES_BY_COLUMN,
+    .fma_ns = FMA_NS,
+    .prefetches_by_column = PREFETCHES_BY_COLUMN,
     .tallest_column = TALLEST_COLUMN,
 #ifdef HAS_BYTE_PRODUCTS
     .multiplies_bytes = true,
 #endif
     /* A tap of bytes is two instructions on twice the samples. */
-    .tap_steps = {1, WORD_STEPS, 1, 1},
-    .load_steps = LOAD_STEPS,
+    .tap_fmas = {1, WORD_FMAS, 1, 1},
+    .load_fmas = LOAD_FMAS,
 #ifdef SHIFTS_LANES
     .shifts_lanes = true,
 #endif
@@ -33,8 +33,8 @@ const simd_level BY_WIDTH(LEVEL, LEVEL_IN_DOUBLES) = {
     .filter_row = filter_row,
     .add_filter_row = add_filter_row,
 #ifndef DOUBLES
-    .deal = deal,
-    .collect = collect,
+    .transpose_in = transpose_in,
+    .transpose_out = transpose_out,
     .widen = widen,
     .widen_to_pairs = widen_to_pairs,
     .weight_by_alpha = weight_by_alpha,

@@ -42,7 +42,7 @@ TILE_SUMMER(sum_bytes, TAP_BYTES)
 
 /* Returns the block after the sum's last. */
 static const tap_block *sum_chunk(const tap_list *list, const tap_block *block, void *const *rows,
-                                  int64_t x, int64_t count, chunk sums, lookahead *ahead) {
+                                  int64_t x, int64_t count, chunk sums, prefetcher *ahead) {
 #if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
     if (list->form == TAP_BYTES) {
         reals narrow[TILE_ROWS][CHUNK_VECTORS / 2];
@@ -63,7 +63,7 @@ static const tap_block *sum_chunk(const tap_list *list, const tap_block *block, 
 
 /* The same for a term, or all of a list without any. Its running sums are added up in doubles. */
 static const tap_block *sum_term(const tap_list *list, const tap_block *block, void *const *rows,
-                                 int64_t x, int64_t count, chunk sums, lookahead *ahead) {
+                                 int64_t x, int64_t count, chunk sums, prefetcher *ahead) {
     const tap_block *end = list->blocks + list->block_count;
     block = sum_chunk(list, block, rows, x, count, sums, ahead);
     if (block == end || block[-1].ending == TERM_ENDS)
@@ -85,7 +85,7 @@ static const tap_block *sum_term(const tap_list *list, const tap_block *block, v
 }
 
 static void sum_in_place(const tap_list *list, void *const *rows, int64_t first, const target *to,
-                         int64_t x, int64_t end, lookahead *ahead) {
+                         int64_t x, int64_t end, prefetcher *ahead) {
     tile_store direct = {.rows = to->out + x * (int64_t)sizeof(real),
                          .stride = to->out_stride,
                          .gain = to->problem ? (real)to->problem->scale : 1,
@@ -95,7 +95,7 @@ static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
 
 /* Returns whether the sums could go straight from the registers. */
 static bool filter_plainly(const tap_list *list, void *const *rows, int64_t first, const target *to,
-                           lookahead *ahead) {
+                           prefetcher *ahead) {
     if (list->form == TAP_WORDS || list->form == TAP_BYTES || list->sum_count > 1 ||
         list->term_count > 0)
         return false;
@@ -117,7 +117,7 @@ static bool filter_plainly(const tap_list *list, void *const *rows, int64_t firs
 
 /* Returns how many samples of each row could go straight from the registers as bytes. */
 static int64_t filter_to_bytes(const tap_list *list, void *const *rows, int64_t first,
-                               const target *to, lookahead *ahead, int64_t *clamped) {
+                               const target *to, prefetcher *ahead, int64_t *clamped) {
     const problem *problem = to->problem;
     if ((list->form != TAP_REAL && list->form != TAP_WORDS) || list->sum_count > 1 ||
         list->term_count > 0 || to->rows < TILE_ROWS || !problem || problem->out_type != CONV_U8 ||
@@ -145,7 +145,7 @@ INLINE void stream_row(const real *sums, real scale, int64_t count, real *out) {
 }
 
 static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t first,
-                                const target *to, lookahead *ahead) {
+                                const target *to, prefetcher *ahead) {
     static const problem as_they_are = {.in_type = BY_WIDTH(CONV_F32, CONV_F64),
                                         .out_type = BY_WIDTH(CONV_F32, CONV_F64),
                                         .scale = 1};
@@ -179,8 +179,8 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
 
 #if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
 static int64_t filter_bytes(const tap_list *list, void *const *rows, const target *to,
-                            lookahead *ahead) {
-    const short_finish how = short_finish_for(list, to->problem);
+                            prefetcher *ahead) {
+    const short_finish finish = short_finish_for(list, to->problem);
     const int64_t most = CHUNK_VECTORS * sizeof(shorts) / sizeof(int16_t);
     int64_t clamped = 0;
     for (int64_t x = 0; x < to->samples; x += most) {
@@ -190,10 +190,10 @@ static int64_t filter_bytes(const tap_list *list, void *const *rows, const targe
         sum_bytes(list, list->blocks, rows, x, x + count,
                   &(tile_store){.rows = (char *)sums, .stride = sizeof *sums, .gain = 1}, ahead);
         for (int row = 0; row < to->rows; row++)
-            store_shorts(&how, sums[row], count,
-                         to->out + row * to->out_stride + x * (how.is_u8 ? 1 : 2), outside);
+            store_shorts(&finish, sums[row], count,
+                         to->out + row * to->out_stride + x * (finish.is_u8 ? 1 : 2), outside);
         ints counts = (ints) - (outside[0] + outside[1]);
-        if (how.may_clamp)
+        if (finish.may_clamp)
             clamped += lane_total((counts & UINT16_MAX) + (counts >> 16));
     }
     return clamped;
@@ -201,7 +201,7 @@ static int64_t filter_bytes(const tap_list *list, void *const *rows, const targe
 #endif
 
 static int64_t filter_rows(const tap_list *list, void *const *rows, int64_t first, const target *to,
-                           lookahead *ahead) {
+                           prefetcher *ahead) {
 #if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
     if (list->divisor)
         return filter_bytes(list, rows, to, ahead);

@@ -34,7 +34,7 @@ INLINE void end_streaming(void) {
 typedef reals tile[TILE_ROWS][TILE_VECTORS];
 
 /* A small tile is soon done, and has too little arithmetic to hide a fetch for each column. */
-enum { FETCHES_BY_COLUMN = TILE_VECTORS >= 4 };
+enum { PREFETCHES_BY_COLUMN = TILE_VECTORS >= 4 };
 
 /* Runs the next statement for each `row` and vector `v`. */
 #define FOR_EACH_IN_TILE                                                                           \
@@ -131,10 +131,10 @@ INLINE void add_matrix_row(bool has_zeros, tile sums, const real *input, const r
 }
 
 INLINE void add_matrix(bool has_zeros, tile sums, void *const *rows, int count, int64_t x,
-                       const real *taps, lookahead *ahead) {
+                       const real *taps, prefetcher *ahead) {
     for (int k = 0; k < count; k++, taps += TILE_ROWS) {
-        if (FETCHES_BY_COLUMN && k % MATRIX_ROWS_PER_CALL == 0)
-            lookahead_fetch(ahead);
+        if (PREFETCHES_BY_COLUMN && k % MATRIX_ROWS_PER_CALL == 0)
+            prefetch_next(ahead);
         add_matrix_row(has_zeros, sums, (const real *)rows[k] + x, taps);
     }
 }
@@ -143,15 +143,15 @@ INLINE void add_matrix(bool has_zeros, tile sums, void *const *rows, int count, 
 #define COLUMNS_OF(height)                                                                         \
     case height:                                                                                   \
         for (int k = block->columns; (height) <= TALLEST_COLUMN && k > 0; k--) {                   \
-            if (FETCHES_BY_COLUMN)                                                                 \
-                lookahead_fetch(ahead);                                                            \
+            if (PREFETCHES_BY_COLUMN)                                                              \
+                prefetch_next(ahead);                                                              \
             add_column(form, height, sums, rows, x, taps);                                         \
             taps += (height), x += list->spacing;                                                  \
         }                                                                                          \
         return;
 
 INLINE void add_block(tap_form form, tile sums, const tap_list *list, const tap_block *block,
-                      void *const *rows, int64_t x, lookahead *ahead) {
+                      void *const *rows, int64_t x, prefetcher *ahead) {
     const real *taps = (const real *)list->taps + block->first_tap;
     rows += block->top;
     x += block->left;
@@ -212,14 +212,14 @@ INLINE void store_bytes(tile sums, bool may_clamp, char *out, const tile_store *
 
 /* One running sum, which starts at `first`, for the tile at sample `x`. */
 INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first, void *const *rows,
-                     int64_t x, const tile_store *to, char *out, lookahead *ahead) {
+                     int64_t x, const tile_store *to, char *out, prefetcher *ahead) {
     tile sums;
     FOR_EACH_IN_TILE {
         sums[row][v] = splat(0);
     }
     const tap_block *block = first;
-    if (!FETCHES_BY_COLUMN)
-        lookahead_fetch(ahead);
+    if (!PREFETCHES_BY_COLUMN)
+        prefetch_next(ahead);
     do
         add_block(form, sums, list, block, rows, x, ahead);
     while (block++->ending == SUM_GOES_ON);
@@ -256,32 +256,32 @@ INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first
 #define TILE_SUMMER(name, form)                                                                    \
     static __attribute__((noinline)) void name##_once(                                             \
         const tap_list *list, const tap_block *first, void *const *rows, int64_t x,                \
-        const tile_store *to, char *out, lookahead *ahead) {                                       \
+        const tile_store *to, char *out, prefetcher *ahead) {                                      \
         sum_tile(form, list, first, rows, x, to, out, ahead);                                      \
     }                                                                                              \
     static void name(const tap_list *list, const tap_block *first, void *const *rows, int64_t x,   \
-                     int64_t end, const tile_store *to, lookahead *ahead) {                        \
-        const int64_t step = to->to_bytes ? TILE_SAMPLES : TILE_VECTORS * VECTOR_BYTES;            \
-        for (char *out = to->rows; x < end; x += tile_samples(form), out += step)                  \
+                     int64_t end, const tile_store *to, prefetcher *ahead) {                       \
+        const int64_t tile_bytes = to->to_bytes ? TILE_SAMPLES : TILE_VECTORS * VECTOR_BYTES;      \
+        for (char *out = to->rows; x < end; x += tile_samples(form), out += tile_bytes)            \
             name##_once(list, first, rows, x, to, out, ahead);                                     \
     }
 
 #ifndef DOUBLES
-static double exercise(int steps) {
+static double exercise(int rounds) {
     volatile float opaque = 0.5f; /* keeps the compiler from working the sums out itself */
     reals factor = splat(opaque);
     tile sums;
     FOR_EACH_IN_TILE {
         sums[row][v] = splat(opaque);
     }
-    for (int k = 0; k < steps; k++)
+    for (int k = 0; k < rounds; k++)
         FOR_EACH_IN_TILE {
             sums[row][v] = multiply_add(sums[row][v], factor, factor);
         }
     FOR_EACH_IN_TILE {
         opaque = (float)lane_total((ints)sums[row][v]);
     }
-    return 2.0 * steps * TILE_ROWS * TILE_SAMPLES;
+    return 2.0 * rounds * TILE_ROWS * TILE_SAMPLES;
 }
 #endif
 

@@ -121,8 +121,9 @@ INLINE reals at_most(reals value, reals limit);
 
 /* The lanes hold integers: two of 16 bits in `a` and `b`, whose products are both added to `c`. */
 INLINE reals multiply_add_words(reals a, reals b, reals c);
-/* Lane k is the pair from[k], from[k + step], for a step up to 4. May read 2 * LANES bytes. */
-INLINE ints load_pairs(const uint8_t *from, int step);
+/* Lane k is the pair from[k], from[k + spacing], for a spacing up to 4. May read 2 * LANES bytes.
+ */
+INLINE ints load_pairs(const uint8_t *from, int spacing);
 
 INLINE reals load_u8(const uint8_t *from);
 INLINE ints load_u16(const uint16_t *from);

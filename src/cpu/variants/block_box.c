@@ -8,7 +8,7 @@
 
 #include "cpu/variants/box.h"
 
-enum { RADIX = 4, COLUMN_STEPS = 38, DIGIT_STEPS = 16 };
+enum { RADIX = 4, COLUMN_FMAS = 38, DIGIT_FMAS = 16 };
 
 typedef struct buffers {
     void **block; /* each row's sum down to the block's end, until the next block replaces it */
@@ -16,65 +16,68 @@ typedef struct buffers {
     float *columns, *sums;
 } buffers;
 
-static buffers take_buffers(strip *part) {
-    int64_t samples = strip_padded_samples(part);
-    buffers taken = {.block =
-                         strip_take_rows(part, part->problem->filter->trimmed.height, samples)};
-    taken.totals = arena_take(&part->scratch, samples + part->simd->tile_samples, sizeof(double));
-    taken.columns = strip_take_row(part, samples);
-    taken.sums = strip_take_row(part, strip_samples(part));
-    return taken;
+static buffers take_buffers(strip *strip) {
+    int64_t samples = strip_padded_samples(strip);
+    buffers buffers = {.block =
+                           strip_take_rows(strip, strip->problem->filter->trimmed.height, samples)};
+    buffers.totals =
+        arena_take(&strip->scratch, samples + strip->simd->tile_samples, sizeof(double));
+    buffers.columns = strip_take_row(strip, samples);
+    buffers.sums = strip_take_row(strip, strip_samples(strip));
+    return buffers;
 }
 
-static void reserve(strip *part) {
-    take_buffers(part);
+static void reserve(strip *strip) {
+    take_buffers(strip);
 }
 
-static void clear_totals(const strip *part, const buffers *rows) {
-    memset(rows->totals, 0, (size_t)strip_padded_samples(part) * sizeof(double));
+static void clear_totals(const strip *strip, const buffers *buffers) {
+    memset(buffers->totals, 0, (size_t)strip_padded_samples(strip) * sizeof(double));
 }
 
-static void sum_tails(const strip *part, const buffers *rows) {
-    const stencil *box = &part->problem->filter->trimmed;
-    clear_totals(part, rows);
+static void sum_tails(const strip *strip, const buffers *buffers) {
+    const stencil *box = &strip->problem->filter->trimmed;
+    clear_totals(strip, buffers);
     for (int k = box->height - 1; k >= 0; k--)
-        part->simd->accumulate(rows->totals, rows->block[k], box_weight(part->problem), NULL,
-                               strip_padded_samples(part), rows->block[k]);
-    clear_totals(part, rows);
+        strip->simd->accumulate(buffers->totals, buffers->block[k], box_weight(strip->problem),
+                                NULL, strip_padded_samples(strip), buffers->block[k]);
+    clear_totals(strip, buffers);
 }
 
 /* Overwrites `spans`, which starts as sums of one pixel. */
-static void sum_along_row(const strip *part, float *spans, float *sums) {
-    int64_t step = part->problem->channels, valid = strip_padded_samples(part), covered = 0;
-    for (int rest = part->problem->filter->trimmed.width; rest > 0; rest /= RADIX, step *= RADIX) {
+static void sum_along_row(const strip *strip, float *spans, float *sums) {
+    int64_t spacing = strip->problem->channels, valid = strip_padded_samples(strip), covered = 0;
+    for (int rest = strip->problem->filter->trimmed.width; rest > 0;
+         rest /= RADIX, spacing *= RADIX) {
         int digit = rest % RADIX;
         if (digit > 0)
-            part->simd->add_shifted(spans + covered, step, digit, covered ? sums : NULL,
-                                    strip_samples(part), sums);
-        covered += digit * step;
-        valid -= (RADIX - 1) * step;
+            strip->simd->add_shifted(spans + covered, spacing, digit, covered ? sums : NULL,
+                                     strip_samples(strip), sums);
+        covered += digit * spacing;
+        valid -= (RADIX - 1) * spacing;
         if (rest >= RADIX)
-            part->simd->add_shifted(spans, step, RADIX, NULL, valid, spans);
+            strip->simd->add_shifted(spans, spacing, RADIX, NULL, valid, spans);
     }
 }
 
-static void filter(strip *part, const void *prepared) {
+static void filter(strip *strip, const void *prepared) {
     (void)prepared;
-    const stencil *box = &part->problem->filter->trimmed;
-    buffers rows = take_buffers(part);
+    const stencil *box = &strip->problem->filter->trimmed;
+    buffers buffers = take_buffers(strip);
     for (int k = 0; k < box->height - 1; k++)
-        strip_load(part, k, 0, rows.block[k]);
-    for (int64_t y = 0; y < part->operands.out.height; y++) {
+        strip_load(strip, k, 0, buffers.block[k]);
+    for (int64_t y = 0; y < strip->operands.out.height; y++) {
         int64_t phase = y % box->height;
-        float *newest = rows.block[(phase + box->height - 1) % box->height];
-        strip_load(part, y + box->height - 1, 0, newest);
+        float *newest = buffers.block[(phase + box->height - 1) % box->height];
+        strip_load(strip, y + box->height - 1, 0, newest);
         if (phase == 0)
-            sum_tails(part, &rows);
+            sum_tails(strip, &buffers);
         else
-            part->simd->accumulate(rows.totals, newest, box_weight(part->problem),
-                                   rows.block[phase], strip_padded_samples(part), rows.columns);
-        sum_along_row(part, phase == 0 ? rows.block[0] : rows.columns, rows.sums);
-        strip_store(part, y, 0, rows.sums);
+            strip->simd->accumulate(buffers.totals, newest, box_weight(strip->problem),
+                                    buffers.block[phase], strip_padded_samples(strip),
+                                    buffers.columns);
+        sum_along_row(strip, phase == 0 ? buffers.block[0] : buffers.columns, buffers.sums);
+        strip_store(strip, y, 0, buffers.sums);
     }
 }
 
@@ -88,13 +91,13 @@ static const strip_method block_sums = {
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     const char *why = box_refusal(problem);
-    return why ? why : grid_refusal((assignment){&block_sums, device, problem, operands, 0});
+    return why ? why : grid_refusal((grid_task){&block_sums, device, problem, operands, 0});
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     double digits = log(problem->filter->trimmed.width) / log(RADIX);
-    effort each = {.per_input_row = COLUMN_STEPS, .per_output_row = DIGIT_STEPS * digits};
-    return (cost){.run_ms = grid_ms((assignment){&block_sums, device, problem, operands, 0}, each)};
+    row_costs costs = {.per_input_row = COLUMN_FMAS, .per_output_row = DIGIT_FMAS * digits};
+    return (cost){.run_ms = grid_ms((grid_task){&block_sums, device, problem, operands, 0}, costs)};
 }
 
 const variant block_box_variant = {.name = "box by blocks",

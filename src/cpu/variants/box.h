@@ -13,17 +13,17 @@ static inline bool is_flat(const float *weights, int count) {
 
 /* Why the filter is not a box that may be summed in any order, or NULL. */
 static inline const char *box_refusal(const problem *problem) {
-    const product *lines = problem->filter->terms;
+    const product *product = problem->filter->terms;
     const char *why = problem_separable_refusal(problem, 1);
-    if (!why && !(is_flat(lines->row.weights, lines->row.width) &&
-                  is_flat(lines->column.weights, lines->column.height)))
+    if (!why && !(is_flat(product->row.weights, product->row.width) &&
+                  is_flat(product->column.weights, product->column.height)))
         why = "the weights are not all equal";
     return why;
 }
 
 static inline float box_weight(const problem *problem) {
-    const product *lines = problem->filter->terms;
-    return lines->row.weights[0] * lines->column.weights[0] * lines->z_line.weights[0];
+    const product *product = problem->filter->terms;
+    return product->row.weights[0] * product->column.weights[0] * product->z_line.weights[0];
 }
 
 #endif

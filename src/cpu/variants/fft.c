@@ -49,43 +49,43 @@ static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
     return OUT_OF_MEMORY(error);
 }
 
-/* One go through the pieces of a band that are not done. */
-typedef struct round {
+/* One round through the pairs of tiles that are not done. */
+typedef struct shared_work {
     const fft_code *code;
-    fft_worker job;
+    fft_worker worker;
     int64_t scratch_bytes; /* for each thread */
     bool *is_done;
-    atomic_int_fast64_t next_piece, left, clamped;
-} round_of_pieces;
+    atomic_int_fast64_t next_pair, left, clamped;
+} shared_work;
 
-static void filter_pieces(void *argument, int thread) {
-    round_of_pieces *shared = argument;
-    fft_worker worker = shared->job;
+static void filter_pairs(void *argument, int thread) {
+    shared_work *shared = argument;
+    fft_worker worker = shared->worker;
     worker.scratch += thread * shared->scratch_bytes;
-    for (int64_t index; (index = shared->next_piece++) < worker.grid->pieces;)
-        if (!shared->is_done[index] && shared->code->filter_piece(&worker, index)) {
+    for (int64_t index; (index = shared->next_pair++) < worker.tiling->pairs;)
+        if (!shared->is_done[index] && shared->code->filter_pair(&worker, index)) {
             shared->is_done[index] = true;
             shared->left--;
         }
     shared->clamped += worker.clamped;
 }
 
-static bool run_round(device *device, const kernel *kernel, bool precise, round_of_pieces *shared) {
-    spare_memory *spare = &((cpu_device *)device)->scratch;
+static bool run_round(device *device, const kernel *kernel, bool precise, shared_work *shared) {
+    buffer_cache *cache = &((cpu_device *)device)->scratch;
     shared->code = fft_code_for(device, precise);
-    shared->job.prepared = spectrum_for(device, kernel, precise);
-    if (!shared->job.prepared)
+    shared->worker.prepared = spectrum_for(device, kernel, precise);
+    if (!shared->worker.prepared)
         return false;
-    shared->scratch_bytes = shared->code->scratch_bytes(&shared->job);
-    shared->next_piece = 0;
+    shared->scratch_bytes = shared->code->scratch_bytes(&shared->worker);
+    shared->next_pair = 0;
     int64_t threads =
-        min64(max64(fft_threads_that_fit(device, &shared->job, precise), 1), shared->left);
-    shared->job.scratch = spare_take(spare, threads * shared->scratch_bytes,
-                                     fft_room_for_scratch(device, &shared->job));
-    if (!shared->job.scratch)
+        min64(max64(fft_threads_that_fit(device, &shared->worker, precise), 1), shared->left);
+    shared->worker.scratch = buffer_cache_acquire(cache, threads * shared->scratch_bytes,
+                                                  fft_room_for_scratch(device, &shared->worker));
+    if (!shared->worker.scratch)
         return false;
-    pool_run(device->pool, (int)threads, filter_pieces, shared);
-    spare_give(spare, shared->job.scratch);
+    pool_run(device->pool, (int)threads, filter_pairs, shared);
+    buffer_cache_release(cache, shared->worker.scratch);
     return true;
 }
 
@@ -93,13 +93,13 @@ static conv_status launch(session *session, const kernel *kernel, const operands
                           conv_error *error) {
     const problem *problem = kernel->problem;
     lengths size = lengths_unpack(kernel->layout);
-    tiling grid = tiling_of(problem, operands, &size);
-    round_of_pieces shared = {.job = {.problem = problem,
-                                      .simd = level_for(session->device, problem),
-                                      .operands = operands,
-                                      .grid = &grid},
-                              .is_done = calloc((size_t)grid.pieces, sizeof(bool)),
-                              .left = grid.pieces};
+    tiling tiling = tiling_of(problem, operands, &size);
+    shared_work shared = {.worker = {.problem = problem,
+                                     .simd = level_for(session->device, problem),
+                                     .operands = operands,
+                                     .tiling = &tiling},
+                          .is_done = calloc((size_t)tiling.pairs, sizeof(bool)),
+                          .left = tiling.pairs};
     bool has_memory =
         shared.is_done && run_round(session->device, kernel, problem->in_type == CONV_F64, &shared);
     if (has_memory && shared.left > 0)
@@ -109,7 +109,7 @@ static conv_status launch(session *session, const kernel *kernel, const operands
     return has_memory ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
-static const strip_method by_pieces = {.launch = launch};
+static const strip_method by_pairs = {.launch = launch};
 
 const variant fft_variant = {.name = "transform tiles",
                              .algorithm = CONV_ALGORITHM_FFT,
@@ -118,4 +118,4 @@ const variant fft_variant = {.name = "transform tiles",
                              .estimate = fft_cheapest,
                              .prepare = prepare,
                              .release = release,
-                             .method = &by_pieces};
+                             .method = &by_pairs};

@@ -5,8 +5,8 @@
 
 enum {
     BATCH_ROWS = 8, /* output rows that share each loaded row */
-    TAP_STEPS = 3,
-    FILTER_ROW_STEPS = 4,
+    TAP_FMAS = 3,
+    FILTER_ROW_FMAS = 4,
 };
 
 typedef struct buffers {
@@ -14,69 +14,70 @@ typedef struct buffers {
     void **page_sums, **sums; /* the same rows under a 2-D filter */
 } buffers;
 
-static buffers take_buffers(strip *part) {
-    buffers taken = {.row = strip_take_row(part, strip_padded_samples(part))};
-    taken.sums = taken.page_sums = strip_take_rows(part, BATCH_ROWS, strip_samples(part));
-    if (part->problem->filter->trimmed.depth > 1)
-        taken.sums = strip_take_rows(part, BATCH_ROWS, strip_samples(part));
-    return taken;
+static buffers take_buffers(strip *strip) {
+    buffers buffers = {.row = strip_take_row(strip, strip_padded_samples(strip))};
+    buffers.sums = buffers.page_sums = strip_take_rows(strip, BATCH_ROWS, strip_samples(strip));
+    if (strip->problem->filter->trimmed.depth > 1)
+        buffers.sums = strip_take_rows(strip, BATCH_ROWS, strip_samples(strip));
+    return buffers;
 }
 
-static void reserve(strip *part) {
-    take_buffers(part);
+static void reserve(strip *strip) {
+    take_buffers(strip);
 }
 
-static const void *filter_row(const strip *part, int64_t j, int64_t k) {
-    const stencil *taps = &part->problem->filter->trimmed;
-    int64_t first = ((part->member * taps->depth + k) * taps->height + j) * taps->width;
-    if (part->problem->in_type == CONV_F64)
+static const void *filter_row(const strip *strip, int64_t j, int64_t k) {
+    const stencil *taps = &strip->problem->filter->trimmed;
+    int64_t first = ((strip->member * taps->depth + k) * taps->height + j) * taps->width;
+    if (strip->problem->in_type == CONV_F64)
         return taps->precise_weights + first;
     return taps->weights + first;
 }
 
-static void clear(const strip *part, void *const *sums, int64_t count) {
+static void clear(const strip *strip, void *const *sums, int64_t count) {
     for (int64_t n = 0; n < count; n++)
-        memset(sums[n], 0, (size_t)strip_samples(part) * part->simd->real_size);
+        memset(sums[n], 0, (size_t)strip_samples(strip) * strip->simd->real_size);
 }
 
 /* What page `k` of the filter gives to `count` rows from `top` of output page `z`. */
-static void sum_page(const strip *part, const buffers *rows, int64_t top, int64_t count, int64_t z,
-                     int64_t k) {
-    const stencil *taps = &part->problem->filter->trimmed;
-    clear(part, rows->page_sums, count);
+static void sum_page(const strip *strip, const buffers *buffers, int64_t top, int64_t count,
+                     int64_t z, int64_t k) {
+    const stencil *taps = &strip->problem->filter->trimmed;
+    clear(strip, buffers->page_sums, count);
     for (int64_t y = 0; y < count + taps->height - 1; y++) {
-        strip_load(part, top + y, z + k, rows->row);
+        strip_load(strip, top + y, z + k, buffers->row);
         for (int64_t n = max64(y - taps->height + 1, 0); n < min64(y + 1, count); n++)
-            part->simd->add_filter_row(filter_row(part, y - n, k), taps->width,
-                                       part->problem->channels, rows->row, strip_samples(part),
-                                       rows->page_sums[n]);
+            strip->simd->add_filter_row(filter_row(strip, y - n, k), taps->width,
+                                        strip->problem->channels, buffers->row,
+                                        strip_samples(strip), buffers->page_sums[n]);
     }
 }
 
-static void filter_batch(strip *part, const buffers *rows, int64_t top, int64_t count, int64_t z) {
+static void filter_batch(strip *strip, const buffers *buffers, int64_t top, int64_t count,
+                         int64_t z) {
     static const float one = 1;
     static const double precise_one = 1;
-    const void *as_it_is = part->problem->in_type == CONV_F64 ? (const void *)&precise_one : &one;
-    int depth = part->problem->filter->trimmed.depth;
+    const void *as_it_is = strip->problem->in_type == CONV_F64 ? (const void *)&precise_one : &one;
+    int depth = strip->problem->filter->trimmed.depth;
     if (depth > 1)
-        clear(part, rows->sums, count);
+        clear(strip, buffers->sums, count);
     for (int k = 0; k < depth; k++) {
-        sum_page(part, rows, top, count, z, k);
+        sum_page(strip, buffers, top, count, z, k);
         for (int64_t n = 0; depth > 1 && n < count; n++)
-            part->simd->add_filter_row(as_it_is, 1, 1, rows->page_sums[n], strip_samples(part),
-                                       rows->sums[n]);
+            strip->simd->add_filter_row(as_it_is, 1, 1, buffers->page_sums[n], strip_samples(strip),
+                                        buffers->sums[n]);
     }
     for (int64_t n = 0; n < count; n++)
-        strip_store(part, top + n, z, rows->sums[n]);
+        strip_store(strip, top + n, z, buffers->sums[n]);
 }
 
-static void filter(strip *part, const void *prepared) {
+static void filter(strip *strip, const void *prepared) {
     (void)prepared;
-    const array *out = &part->operands.out;
-    buffers rows = take_buffers(part);
+    const array *out = &strip->operands.out;
+    buffers buffers = take_buffers(strip);
     for (int64_t z = 0; z < out->depth; z++)
         for (int64_t y = 0; y < out->height; y += BATCH_ROWS)
-            filter_batch(part, &rows, y, min64(BATCH_ROWS, out->height - y), z);
+            filter_batch(strip, &buffers, y, min64(BATCH_ROWS, out->height - y), z);
 }
 
 static const strip_method row_by_row = {
@@ -84,9 +85,9 @@ static const strip_method row_by_row = {
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     const stencil *taps = &problem->filter->trimmed;
-    effort each = {.per_output_row = (double)(TAP_STEPS * taps->width + FILTER_ROW_STEPS) *
-                                     taps->height * taps->depth};
-    return (cost){.run_ms = grid_ms((assignment){&row_by_row, device, problem, operands, 0}, each)};
+    row_costs costs = {.per_output_row = (double)(TAP_FMAS * taps->width + FILTER_ROW_FMAS) *
+                                         taps->height * taps->depth};
+    return (cost){.run_ms = grid_ms((grid_task){&row_by_row, device, problem, operands, 0}, costs)};
 }
 
 const variant ordered_variant = {.name = "reference order",

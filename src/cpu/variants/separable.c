@@ -9,11 +9,11 @@
 #include "cpu/variants/variants.h"
 
 /* Storing a vector between two passes and loading it again, through the L2 cache. */
-#define BETWEEN_STEPS 8.0
+#define BETWEEN_FMAS 8.0
 
-/* A row's middle is read apart from its ends, if it has enough steps of so many samples. Every
- * level sums such a step at full speed. */
-enum { SPAN_STEP = 64, FEWEST_STEPS_IN_PLACE = 8 };
+/* A row's middle is read apart from its ends, if it has enough chunks of so many samples. Every
+ * level sums such a chunk at full speed. */
+enum { CHUNK_SAMPLES = 64, FEWEST_CHUNKS_IN_PLACE = 8 };
 
 /* The lists of taps: the one that gives the output, and under a 3-D filter one for each term's
  * pages. */
@@ -40,28 +40,28 @@ static int ring_depth(const problem *problem) {
 /* ---- Taps ---- */
 
 /* The ring of such a term can point at the image's own rows. */
-static bool keeps_rows(const product *part) {
-    return part->row.width == 1 && stencil_weight(&part->row, 0) == 1;
+static bool keeps_rows(const product *product) {
+    return product->row.width == 1 && stencil_weight(&product->row, 0) == 1;
 }
 
 /* A power of two that moves the term's gain from its column to its row. The first pass then neither
  * overflows nor vanishes unless the result does. */
-static double gain_of(const product *part) {
+static double gain_of(const product *product) {
     double magnitude = 0;
-    for (int k = 0; k < part->column.height; k++)
-        magnitude += fabs(stencil_weight(&part->column, k));
-    return isnormal(magnitude) && !keeps_rows(part) ? ldexp(1, ilogb(magnitude)) : 1;
+    for (int k = 0; k < product->column.height; k++)
+        magnitude += fabs(stencil_weight(&product->column, k));
+    return isnormal(magnitude) && !keeps_rows(product) ? ldexp(1, ilogb(magnitude)) : 1;
 }
 
 static patch column_of(const problem *problem, int term_index) {
-    const product *part = &problem->filter->terms[term_index];
-    return (patch){.weights = &part->column,
+    const product *product = &problem->filter->terms[term_index];
+    return (patch){.weights = &product->column,
                    .width = 1,
-                   .height = part->column.height,
-                   .gain =
-                       (has_depth(problem) ? 1 : stencil_weight(&part->z_line, 0)) / gain_of(part),
+                   .height = product->column.height,
+                   .gain = (has_depth(problem) ? 1 : stencil_weight(&product->z_line, 0)) /
+                           gain_of(product),
                    .top = term_index * ring_height(problem) + problem->filter->trimmed.anchor_y -
-                          part->column.anchor_y};
+                          product->column.anchor_y};
 }
 
 static patch z_line_of(const problem *problem, int term_index) {
@@ -111,169 +111,177 @@ typedef struct buffers {
     strip ends[2]; /* what the others need */
 } buffers;
 
-static void find_middle(const strip *part, buffers *held) {
-    const int64_t channels = part->problem->channels,
-                  reach = part->problem->filter->trimmed.width - 1;
-    int64_t first = part->lead + round_up(part->before * channels, SPAN_STEP);
-    int64_t steps =
-        ((part->before + part->inside - reach) * channels - part->simd->lanes - first) / SPAN_STEP;
-    if (steps < FEWEST_STEPS_IN_PLACE)
+static void find_middle(const strip *strip, buffers *buffers) {
+    const int64_t channels = strip->problem->channels,
+                  reach = strip->problem->filter->trimmed.width - 1;
+    int64_t first = strip->lead + round_up(strip->before * channels, CHUNK_SAMPLES);
+    int64_t chunks =
+        ((strip->before + strip->inside - reach) * channels - strip->simd->lanes - first) /
+        CHUNK_SAMPLES;
+    if (chunks < FEWEST_CHUNKS_IN_PLACE)
         return;
-    held->first_in_place = first;
-    held->end_in_place = first + steps * SPAN_STEP;
-    int64_t last_pixels = held->end_in_place / channels;
-    held->ends[0] = strip_columns_of(part, 0, divide_up(first, channels) + reach);
-    held->ends[1] =
-        strip_columns_of(part, last_pixels, part->operands.out.width + reach - last_pixels);
+    buffers->first_in_place = first;
+    buffers->end_in_place = first + chunks * CHUNK_SAMPLES;
+    int64_t last_pixels = buffers->end_in_place / channels;
+    buffers->ends[0] = strip_columns_of(strip, 0, divide_up(first, channels) + reach);
+    buffers->ends[1] =
+        strip_columns_of(strip, last_pixels, strip->operands.out.width + reach - last_pixels);
 }
 
-static void take_buffers(strip *part, buffers *held) {
-    const problem *problem = part->problem;
+static void take_buffers(strip *strip, buffers *buffers) {
+    const problem *problem = strip->problem;
     int terms = problem->filter->term_count;
-    held->pitch = round_up(strip_samples(part), part->simd->tile_samples);
-    held->loaded = strip_take_row(part, strip_padded_samples(part));
-    held->rows = strip_take_led_rows(part, terms * ring_height(problem), strip_samples(part));
-    held->table = arena_take(&part->scratch, (int64_t)terms * ring_height(problem), sizeof(void *));
+    buffers->pitch = round_up(strip_samples(strip), strip->simd->tile_samples);
+    buffers->loaded = strip_take_row(strip, strip_padded_samples(strip));
+    buffers->rows = strip_take_led_rows(strip, terms * ring_height(problem), strip_samples(strip));
+    buffers->table =
+        arena_take(&strip->scratch, (int64_t)terms * ring_height(problem), sizeof(void *));
     if (has_depth(problem))
-        held->pages = strip_take_rows(part, terms * ring_depth(problem),
-                                      held->pitch * round_up(part->operands.out.height, TILE_ROWS));
+        buffers->pages =
+            strip_take_rows(strip, terms * ring_depth(problem),
+                            buffers->pitch * round_up(strip->operands.out.height, TILE_ROWS));
 }
 
-static void reserve(strip *part) {
-    take_buffers(part, &(buffers){0});
+static void reserve(strip *strip) {
+    take_buffers(strip, &(buffers){0});
 }
 
-/* Some of the sums at that place in each term's ring. `from` is the input under the first. */
-static void sum_span(const strip *part, const buffers *held, int place, const char *from,
-                     int64_t first, int64_t end, lookahead *ahead) {
-    const analysis *filter = part->problem->filter;
-    const int64_t size = (int64_t)part->simd->real_size;
+/* Some of the sums at that slot in each term's ring. `from` is the input under the first. */
+static void sum_span(const strip *strip, const buffers *buffers, int slot, const char *from,
+                     int64_t first, int64_t end, prefetcher *ahead) {
+    const analysis *filter = strip->problem->filter;
+    const int64_t size = (int64_t)strip->simd->real_size;
     for (int t = 0; t < filter->term_count; t++) {
         int64_t left = filter->trimmed.anchor_x - filter->terms[t].row.anchor_x;
-        char *sums = held->rows[t * ring_height(part->problem) + place];
-        if (sums == held->table[t * ring_height(part->problem) + place])
-            part->simd->filter_row(&held->taps->rows[t],
-                                   from + left * part->problem->channels * size, end - first,
-                                   sums + first * size, ahead);
+        char *sums = buffers->rows[t * ring_height(strip->problem) + slot];
+        if (sums == buffers->table[t * ring_height(strip->problem) + slot])
+            strip->simd->filter_row(&buffers->taps->rows[t],
+                                    from + left * strip->problem->channels * size, end - first,
+                                    sums + first * size, ahead);
     }
 }
 
-static void point_table(const strip *part, const buffers *held, int place, int64_t y, int64_t z) {
-    const analysis *filter = part->problem->filter;
-    for (int t = 0; t < filter->term_count; t++, place += ring_height(part->problem)) {
-        const product *lines = &filter->terms[t];
-        const void *own =
-            keeps_rows(lines)
-                ? strip_tiles_in_place(part, filter->trimmed.anchor_x - lines->row.anchor_x, y, z)
-                : NULL;
-        held->table[place] = own ? (void *)own : held->rows[place];
+static void point_table(const strip *strip, const buffers *buffers, int slot, int64_t y,
+                        int64_t z) {
+    const analysis *filter = strip->problem->filter;
+    for (int t = 0; t < filter->term_count; t++, slot += ring_height(strip->problem)) {
+        const product *product = &filter->terms[t];
+        const void *own = keeps_rows(product)
+                              ? strip_tiles_in_place(
+                                    strip, filter->trimmed.anchor_x - product->row.anchor_x, y, z)
+                              : NULL;
+        buffers->table[slot] = own ? (void *)own : buffers->rows[slot];
     }
 }
 
-static void sum_row(const strip *part, const buffers *held, int place, int64_t y, int64_t z,
-                    lookahead *ahead) {
-    const int64_t size = (int64_t)part->simd->real_size, channels = part->problem->channels;
-    const int64_t first = held->first_in_place, end = held->end_in_place;
-    point_table(part, held, place, y, z);
-    const char *inside = end > 0 ? strip_inside_in_place(part, y, z) : NULL;
+static void sum_row(const strip *strip, const buffers *buffers, int slot, int64_t y, int64_t z,
+                    prefetcher *ahead) {
+    const int64_t size = (int64_t)strip->simd->real_size, channels = strip->problem->channels;
+    const int64_t first = buffers->first_in_place, end = buffers->end_in_place;
+    point_table(strip, buffers, slot, y, z);
+    const char *inside = end > 0 ? strip_inside_in_place(strip, y, z) : NULL;
     if (!inside) {
-        strip_load(part, y, z, held->loaded);
-        sum_span(part, held, place, held->loaded, 0, strip_samples(part), ahead);
+        strip_load(strip, y, z, buffers->loaded);
+        sum_span(strip, buffers, slot, buffers->loaded, 0, strip_samples(strip), ahead);
         return;
     }
-    strip_load(&held->ends[0], y, z, held->loaded);
-    sum_span(part, held, place, held->loaded, 0, first, ahead);
-    sum_span(part, held, place, inside + (first - part->before * channels) * size, first, end,
+    strip_load(&buffers->ends[0], y, z, buffers->loaded);
+    sum_span(strip, buffers, slot, buffers->loaded, 0, first, ahead);
+    sum_span(strip, buffers, slot, inside + (first - strip->before * channels) * size, first, end,
              ahead);
-    strip_load(&held->ends[1], y, z, held->loaded);
-    sum_span(part, held, place, held->loaded + end % channels * size, end, strip_samples(part),
-             ahead);
+    strip_load(&buffers->ends[1], y, z, buffers->loaded);
+    sum_span(strip, buffers, slot, buffers->loaded + end % channels * size, end,
+             strip_samples(strip), ahead);
 }
 
 /* Fills the rings for TILE_ROWS rows from `y`, which is 0 or TILE_ROWS more than it was. */
-static void sum_rows(const strip *part, const buffers *held, int64_t y, int64_t z,
-                     lookahead *ahead) {
-    const int height = ring_height(part->problem);
-    for (int64_t t = 0; y > 0 && t < part->problem->filter->term_count; t++) {
-        ring_turn(held->rows + t * height, height);
-        ring_turn(held->table + t * height, height);
+static void sum_rows(const strip *strip, const buffers *buffers, int64_t y, int64_t z,
+                     prefetcher *ahead) {
+    const int height = ring_height(strip->problem);
+    for (int64_t t = 0; y > 0 && t < strip->problem->filter->term_count; t++) {
+        ring_turn(buffers->rows + t * height, height);
+        ring_turn(buffers->table + t * height, height);
     }
-    for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(part); k++)
-        sum_row(part, held, k, y + k, z, ahead);
+    for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(strip); k++)
+        sum_row(strip, buffers, k, y + k, z, ahead);
 }
 
 /* ---- Pages ---- */
 
-static const tap_list *list_at(const buffers *held, int index) {
-    return (const tap_list *)held->taps->lists + index;
+static const tap_list *list_at(const buffers *buffers, int index) {
+    return (const tap_list *)buffers->taps->lists + index;
 }
 
-/* The calls that a lookahead gets for TILE_ROWS rows of a page. */
-static int64_t calls_in_page(const strip *part, const buffers *held) {
-    int64_t calls = held->pitch / part->simd->lanes / ROW_VECTORS_PER_CALL * TILE_ROWS *
-                    summed_rows(part->problem);
-    for (int k = held->pages ? FIRST_PAGE_PASS : LAST_PASS; k < list_count(part->problem); k++)
-        calls += strip_calls(part, list_at(held, k), strip_samples(part));
+/* The calls that a prefetcher gets for TILE_ROWS rows of a page. */
+static int64_t calls_in_page(const strip *strip, const buffers *buffers) {
+    int64_t calls = buffers->pitch / strip->simd->lanes / ROW_VECTORS_PER_CALL * TILE_ROWS *
+                    summed_rows(strip->problem);
+    for (int k = buffers->pages ? FIRST_PAGE_PASS : LAST_PASS; k < list_count(strip->problem); k++)
+        calls += strip_calls(strip, list_at(buffers, k), strip_samples(strip));
     return calls;
 }
 
-static void filter_page(strip *part, const buffers *held) {
-    const int64_t calls = calls_in_page(part, held);
-    for (int64_t y = 0; y < part->operands.out.height; y += TILE_ROWS) {
-        lookahead ahead = {
-            strip_input_run(part, y + ring_height(part->problem), 0, TILE_ROWS, calls),
-            strip_output_run(part, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
-        sum_rows(part, held, y, 0, &ahead);
-        target to = strip_target(part, y, 0, AXIS_Y);
-        part->clamped += part->simd->filter(list_at(held, LAST_PASS), held->table, 0, &to, &ahead);
+static void filter_page(strip *strip, const buffers *buffers) {
+    const int64_t calls = calls_in_page(strip, buffers);
+    for (int64_t y = 0; y < strip->operands.out.height; y += TILE_ROWS) {
+        prefetcher ahead = {
+            strip_input_range(strip, y + ring_height(strip->problem), 0, TILE_ROWS, calls),
+            strip_output_range(strip, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
+        sum_rows(strip, buffers, y, 0, &ahead);
+        target to = strip_target(strip, y, 0, AXIS_Y);
+        strip->clamped +=
+            strip->simd->filter(list_at(buffers, LAST_PASS), buffers->table, 0, &to, &ahead);
     }
 }
 
-/* Filters input page `z` along x and y, into that place in each term's ring. */
-static void keep_page(const strip *part, const buffers *held, int64_t z, int place) {
-    const problem *problem = part->problem;
-    const int64_t height = part->operands.out.height;
-    const int64_t stride = held->pitch * (int64_t)part->simd->real_size;
-    const int64_t calls = calls_in_page(part, held) * divide_up(height, TILE_ROWS);
-    lookahead ahead = {.in = strip_input_run(part, 0, z + 1, strip_input_rows(part), calls)};
+/* Filters input page `z` along x and y, into that slot in each term's ring. */
+static void keep_page(const strip *strip, const buffers *buffers, int64_t z, int slot) {
+    const problem *problem = strip->problem;
+    const int64_t height = strip->operands.out.height;
+    const int64_t stride = buffers->pitch * (int64_t)strip->simd->real_size;
+    const int64_t calls = calls_in_page(strip, buffers) * divide_up(height, TILE_ROWS);
+    prefetcher ahead = {.in = strip_input_range(strip, 0, z + 1, strip_input_rows(strip), calls)};
     for (int64_t y = 0; y < height; y += TILE_ROWS) {
-        sum_rows(part, held, y, z, &ahead);
+        sum_rows(strip, buffers, y, z, &ahead);
         for (int t = 0; t < problem->filter->term_count; t++) {
-            char *page = held->pages[t * ring_depth(problem) + place];
-            target to = scratch_target(page + y * stride, stride, strip_samples(part));
-            part->simd->filter(list_at(held, FIRST_PAGE_PASS + t), held->table, 0, &to, &ahead);
+            char *page = buffers->pages[t * ring_depth(problem) + slot];
+            target to = scratch_target(page + y * stride, stride, strip_samples(strip));
+            strip->simd->filter(list_at(buffers, FIRST_PAGE_PASS + t), buffers->table, 0, &to,
+                                &ahead);
         }
     }
 }
 
-static void filter_pages(strip *part, const buffers *held) {
-    const analysis *filter = part->problem->filter;
-    const tap_list *last = list_at(held, LAST_PASS);
-    const int depth = ring_depth(part->problem);
-    const int64_t calls = strip_calls(part, last, strip_samples(part));
-    const int64_t needed = part->operands.out.depth + filter->trimmed.depth - 1;
-    for (int64_t z = 0; z < part->operands.out.depth; z += TILE_ROWS) {
+static void filter_pages(strip *strip, const buffers *buffers) {
+    const analysis *filter = strip->problem->filter;
+    const tap_list *last = list_at(buffers, LAST_PASS);
+    const int depth = ring_depth(strip->problem);
+    const int64_t calls = strip_calls(strip, last, strip_samples(strip));
+    const int64_t needed = strip->operands.out.depth + filter->trimmed.depth - 1;
+    for (int64_t z = 0; z < strip->operands.out.depth; z += TILE_ROWS) {
         for (int64_t t = 0; z > 0 && t < filter->term_count; t++)
-            ring_turn(held->pages + t * depth, depth);
+            ring_turn(buffers->pages + t * depth, depth);
         for (int k = z > 0 ? depth - TILE_ROWS : 0; k < depth && z + k < needed; k++)
-            keep_page(part, held, z + k, k);
-        for (int64_t y = 0; y < part->operands.out.height; y++) {
-            lookahead ahead = {.out = strip_output_run(part, y + 1, z, AXIS_Z, TILE_ROWS, calls)};
-            target to = strip_target(part, y, z, AXIS_Z);
-            part->clamped += part->simd->filter(last, held->pages, y * held->pitch, &to, &ahead);
+            keep_page(strip, buffers, z + k, k);
+        for (int64_t y = 0; y < strip->operands.out.height; y++) {
+            prefetcher ahead = {.out =
+                                    strip_output_range(strip, y + 1, z, AXIS_Z, TILE_ROWS, calls)};
+            target to = strip_target(strip, y, z, AXIS_Z);
+            strip->clamped +=
+                strip->simd->filter(last, buffers->pages, y * buffers->pitch, &to, &ahead);
         }
     }
 }
 
-static void filter_strip(strip *part, const void *prepared) {
-    buffers held = {.taps = prepared};
-    if (!has_depth(part->problem))
-        strip_align(part);
-    take_buffers(part, &held);
-    memcpy(held.table, held.rows,
-           sizeof(void *) * part->problem->filter->term_count * ring_height(part->problem));
-    find_middle(part, &held);
-    (held.pages ? filter_pages : filter_page)(part, &held);
+static void filter_strip(strip *strip, const void *prepared) {
+    buffers buffers = {.taps = prepared};
+    if (!has_depth(strip->problem))
+        strip_align(strip);
+    take_buffers(strip, &buffers);
+    memcpy(buffers.table, buffers.rows,
+           sizeof(void *) * strip->problem->filter->term_count * ring_height(strip->problem));
+    find_middle(strip, &buffers);
+    (buffers.pages ? filter_pages : filter_page)(strip, &buffers);
 }
 
 /* ---- The variant ---- */
@@ -295,43 +303,44 @@ static const char *refusal(const device *device, const problem *problem, const o
     const char *why = problem_separable_refusal(problem, CONV_MAX_TERMS);
     if (!why && problem->filter->trimmed.width > WIDEST_ROW)
         why = "the filter is too wide for it";
-    return why ? why : grid_refusal((assignment){&by_terms, device, problem, operands, 0});
+    return why ? why : grid_refusal((grid_task){&by_terms, device, problem, operands, 0});
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    effort each = {.rows_at_once = TILE_ROWS};
+    row_costs costs = {.rows_at_once = TILE_ROWS};
     for (int t = 0; t < problem->filter->term_count; t++)
-        each.per_tall_row +=
-            row_taps_steps(level_for(device, problem), problem->filter->terms[t].row.width,
-                           problem->channels) +
-            BETWEEN_STEPS;
+        costs.per_tall_row +=
+            row_taps_fmas(level_for(device, problem), problem->filter->terms[t].row.width,
+                          problem->channels) +
+            BETWEEN_FMAS;
     for (int k = 0; k < list_count(problem); k++) {
-        double steps = taps_count((tap_source){device, problem, write_pass, NULL}, k).steps;
+        double fmas = taps_count((tap_source){device, problem, write_pass, NULL}, k).fmas;
         if (k == LAST_PASS)
-            each.per_output_row = steps;
+            costs.per_output_row = fmas;
         else
-            each.per_deep_row += steps + BETWEEN_STEPS;
+            costs.per_deep_row += fmas + BETWEEN_FMAS;
     }
-    return (cost){.run_ms = grid_ms((assignment){&by_terms, device, problem, operands, 0}, each)};
+    return (cost){.run_ms = grid_ms((grid_task){&by_terms, device, problem, operands, 0}, costs)};
 }
 
 static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
     const problem *problem = kernel->problem;
     const size_t width = (size_t)problem->filter->trimmed.width;
-    passes *made = malloc(sizeof *made + problem->filter->term_count * width * sizeof(double));
-    if (!made)
+    passes *passes = malloc(sizeof *passes + problem->filter->term_count * width * sizeof(double));
+    if (!passes)
         return OUT_OF_MEMORY(error);
     for (int t = 0; t < problem->filter->term_count; t++) {
-        const product *part = &problem->filter->terms[t];
-        made->rows[t] = row_taps_write(level_for(device, problem), &part->row, problem->channels,
-                                       gain_of(part), made->weights + t * width);
+        const product *product = &problem->filter->terms[t];
+        passes->rows[t] =
+            row_taps_write(level_for(device, problem), &product->row, problem->channels,
+                           gain_of(product), passes->weights + t * width);
     }
     conv_status status = taps_prepare((tap_source){device, problem, write_pass, NULL},
-                                      list_count(problem), &made->lists, error);
+                                      list_count(problem), &passes->lists, error);
     if (status == CONV_OK)
-        kernel->prepared = made;
+        kernel->prepared = passes;
     else
-        free(made);
+        free(passes);
     return status;
 }
 

@@ -7,7 +7,7 @@
 enum { LARGEST_DIVISOR = 1 << 12 };
 
 /* Sums that must be finished as floats pass through memory twice more. */
-#define WIDENING_STEPS 8.0
+#define WIDENING_FMAS 8.0
 
 /* Weights and a scale that were meant as fractions are off by a rounding or two. */
 #define FRACTION_TOLERANCE 0x1p-22
@@ -33,13 +33,13 @@ static double largest_sum_of(const analysis *filter, double multiple) {
 
 /* 0 where the sums have to be finished as floats. */
 static int find_divisor(const problem *problem) {
-    double step = fabs(problem->filter->unit * problem->scale);
-    if (step * LARGEST_DIVISOR < 1 || problem->alpha != ALPHA_ABSENT ||
+    double unit = fabs(problem->filter->unit * problem->scale);
+    if (unit * LARGEST_DIVISOR < 1 || problem->alpha != ALPHA_ABSENT ||
         (problem->out_type != CONV_U8 && problem->out_type != CONV_I16))
         return 0;
-    int divisor = (int)fmax(rint(1 / step), 1);
-    double multiple = rint(step * divisor), bias = problem->bias * divisor;
-    if (fabs(step * divisor - multiple) > FRACTION_TOLERANCE * multiple || bias != rint(bias))
+    int divisor = (int)fmax(rint(1 / unit), 1);
+    double multiple = rint(unit * divisor), bias = problem->bias * divisor;
+    if (fabs(unit * divisor - multiple) > FRACTION_TOLERANCE * multiple || bias != rint(bias))
         return 0;
     double largest_sum = largest_sum_of(problem->filter, multiple) + fabs(bias);
     return largest_sum <= INT16_MAX && divides_exactly(divisor, largest_sum) ? divisor : 0;
@@ -50,7 +50,7 @@ static void write_bytes(tap_list *list, int64_t member, const void *unused) {
     list->form = TAP_BYTES;
     list->divisor = find_divisor(list->problem);
     list->unit = list->divisor ? 1.0 / list->divisor : list->problem->filter->unit;
-    list->steps += list->divisor ? 0 : WIDENING_STEPS;
+    list->fmas += list->divisor ? 0 : WIDENING_FMAS;
     direct_write(list, member, list->divisor ? list->problem->scale : 1);
 }
 

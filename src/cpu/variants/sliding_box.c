@@ -2,7 +2,7 @@
  * box and minus what leaves: the same work at any size. */
 #include "cpu/variants/box.h"
 
-#define COLUMN_STEPS 8.0
+#define COLUMN_FMAS 8.0
 #define ROW_NS_PER_SAMPLE 0.8
 
 typedef struct buffers {
@@ -10,53 +10,53 @@ typedef struct buffers {
     int32_t *columns, *boxes; /* sums */
 } buffers;
 
-static buffers take_buffers(strip *part) {
-    int64_t samples = strip_padded_samples(part), room = samples + part->simd->tile_samples;
-    buffers taken = {.entering = strip_take_row(part, samples)};
-    taken.leaving = strip_take_row(part, samples);
-    taken.columns = arena_take(&part->scratch, room, sizeof(int32_t));
-    taken.boxes = arena_take(&part->scratch, room, sizeof(int32_t));
-    return taken;
+static buffers take_buffers(strip *strip) {
+    int64_t samples = strip_padded_samples(strip), room = samples + strip->simd->tile_samples;
+    buffers buffers = {.entering = strip_take_row(strip, samples)};
+    buffers.leaving = strip_take_row(strip, samples);
+    buffers.columns = arena_take(&strip->scratch, room, sizeof(int32_t));
+    buffers.boxes = arena_take(&strip->scratch, room, sizeof(int32_t));
+    return buffers;
 }
 
-static void reserve(strip *part) {
-    take_buffers(part);
+static void reserve(strip *strip) {
+    take_buffers(strip);
 }
 
-static void slide_along_row(const strip *part, const int32_t *restrict columns,
+static void slide_along_row(const strip *strip, const int32_t *restrict columns,
                             int32_t *restrict boxes) {
-    const int64_t step = part->problem->channels, end = strip_samples(part);
-    const int64_t reach = (part->problem->filter->trimmed.width - 1) * step;
-    for (int64_t channel = 0; channel < step; channel++) {
+    const int64_t spacing = strip->problem->channels, end = strip_samples(strip);
+    const int64_t reach = (strip->problem->filter->trimmed.width - 1) * spacing;
+    for (int64_t channel = 0; channel < spacing; channel++) {
         int32_t sum = 0, leaving = 0;
-        for (int64_t x = channel; x < reach; x += step)
+        for (int64_t x = channel; x < reach; x += spacing)
             sum += columns[x];
 #pragma GCC unroll 4
-        for (int64_t x = channel; x < end; x += step) {
+        for (int64_t x = channel; x < end; x += spacing) {
             boxes[x] = sum += columns[x + reach] - leaving;
             leaving = columns[x];
         }
     }
 }
 
-static void filter(strip *part, const void *prepared) {
+static void filter(strip *strip, const void *prepared) {
     (void)prepared;
-    const stencil *box = &part->problem->filter->trimmed;
-    const int64_t samples = strip_padded_samples(part);
-    buffers rows = take_buffers(part);
-    memset(rows.columns, 0, (size_t)samples * sizeof(int32_t));
-    memset(rows.leaving, 0, (size_t)samples * sizeof(float));
-    for (int64_t y = 1 - box->height; y < part->operands.out.height; y++) {
-        strip_load(part, y + box->height - 1, 0, rows.entering);
+    const stencil *box = &strip->problem->filter->trimmed;
+    const int64_t samples = strip_padded_samples(strip);
+    buffers buffers = take_buffers(strip);
+    memset(buffers.columns, 0, (size_t)samples * sizeof(int32_t));
+    memset(buffers.leaving, 0, (size_t)samples * sizeof(float));
+    for (int64_t y = 1 - box->height; y < strip->operands.out.height; y++) {
+        strip_load(strip, y + box->height - 1, 0, buffers.entering);
         if (y > 0)
-            strip_load(part, y - 1, 0, rows.leaving);
-        part->simd->slide(rows.columns, rows.entering, rows.leaving, samples);
+            strip_load(strip, y - 1, 0, buffers.leaving);
+        strip->simd->slide(buffers.columns, buffers.entering, buffers.leaving, samples);
         if (y < 0)
             continue;
-        slide_along_row(part, rows.columns, rows.boxes);
-        part->simd->weigh_integers(rows.boxes, box_weight(part->problem), strip_samples(part),
-                                   rows.entering);
-        strip_store(part, y, 0, rows.entering);
+        slide_along_row(strip, buffers.columns, buffers.boxes);
+        strip->simd->weigh_integers(buffers.boxes, box_weight(strip->problem), strip_samples(strip),
+                                    buffers.entering);
+        strip_store(strip, y, 0, buffers.entering);
     }
 }
 
@@ -71,14 +71,14 @@ static const char *refusal(const device *device, const problem *problem, const o
     if (!why &&
         (problem->in_type == CONV_F32 || largest * (double)problem->filter->tap_count > INT32_MAX))
         why = "its sums are not 32-bit integers";
-    return why ? why : grid_refusal((assignment){&running_sums, device, problem, operands, 0});
+    return why ? why : grid_refusal((grid_task){&running_sums, device, problem, operands, 0});
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    effort each = {.per_input_row = COLUMN_STEPS,
-                   .per_output_row = steps_of_ns(level_of(device), ROW_NS_PER_SAMPLE)};
+    row_costs costs = {.per_input_row = COLUMN_FMAS,
+                       .per_output_row = fmas_of_ns(level_of(device), ROW_NS_PER_SAMPLE)};
     return (cost){.run_ms =
-                      grid_ms((assignment){&running_sums, device, problem, operands, 0}, each)};
+                      grid_ms((grid_task){&running_sums, device, problem, operands, 0}, costs)};
 }
 
 const variant sliding_box_variant = {.name = "sliding box",

@@ -1,115 +1,117 @@
-/* Filters one channel of a piece so that each output's error follows its own samples.
+/* Filters one channel of a pair so that each output's error follows its own samples.
  *
  * A transform spreads its error evenly, in proportion to all that it takes in. So it serves only
- * the outputs with a loud sample under their rectangle: one beside which that error is within the
- * local bound. In most pieces that is every output. The others have no loud sample to lose, and are
+ * the outputs with a large sample under their rectangle: one beside which that error is within the
+ * local bound. In most pairs that is every output. The others have no large sample to lose, and are
  * left to the next layer, which is the rest of the samples. */
 #ifndef CONV_CPU_FFT_SIMD_CHANNELS_H
 #define CONV_CPU_FFT_SIMD_CHANNELS_H
 
+#include "cpu/fft/simd/direct.h"
 #include "cpu/fft/simd/layer.h"
 #include "cpu/fft/simd/non_finite.h"
-#include "cpu/fft/simd/strays.h"
 
 #define SMALLEST_REAL BY_PRECISION(FLT_TRUE_MIN, DBL_TRUE_MIN)
 
-/* The noise may count twice, where a negative sum becomes 0. */
-#define LOUD_SHARE (2 * NOISE / LOCAL_ERROR_BOUND)
+/* The error may count twice, where a negative sum becomes 0. */
+#define LARGE_SHARE (2 * TRANSFORM_ERROR / LOCAL_ERROR_BOUND)
 
-/* A bar guessed from the last piece is set this much higher, since too low a one proves nothing. */
+/* A threshold guessed from the last pair is set this much higher, since too low a one proves
+ * nothing. */
 #define GUESS_MARGIN 4
 
 /* In the strays' units, for each pair of the transform's data. */
 enum { READING_COST = 12, FINISHING_COST = 24 };
 
-static int64_t cost_of(const piece *part, int per_pair) {
-    return per_pair * transform_pairs(&part->grid->size);
+static int64_t cost_of(const tile_pair *pair, int per_vector) {
+    return per_vector * transform_vectors(&pair->tiling->size);
 }
 
-/* Turns `loud` into the pending outputs that it reaches, and leaves the others in `spare`. Returns
- * whether there are none of those. */
-static bool serves_all(const piece *part) {
-    marks_spread_by_box(&part->shape, part->loud, &part->problem->filter->trimmed);
-    marks_combine(&part->shape, part->loud, IN_BOTH, part->pending);
-    marks_copy(&part->shape, part->spare, part->pending);
-    return !marks_combine(&part->shape, part->spare, IN_FIRST_ONLY, part->loud);
+/* Turns `large` into the pending outputs that it reaches, and leaves the others in `temporary`.
+ * Returns whether there are none of those. */
+static bool serves_all(const tile_pair *pair) {
+    marks_dilate_by_box(&pair->shape, pair->large, &pair->problem->filter->trimmed);
+    marks_combine(&pair->shape, pair->large, IN_BOTH, pair->pending);
+    marks_copy(&pair->shape, pair->temporary, pair->pending);
+    return !marks_combine(&pair->shape, pair->temporary, IN_FIRST_ONLY, pair->large);
 }
 
-/* The same with the bar that the survey calls for. The guess often spares reading the layer again.
+/* The same with the threshold that the survey calls for. The guess often spares reading the layer
+ * again.
  */
-static bool find_served(const piece *part, layer *slice) {
-    real guess = slice->bar;
-    slice->bar = (real)fmax(LOUD_SHARE * slice->level / part->coverage, SMALLEST_REAL);
-    if (guess >= slice->bar && serves_all(part))
+static bool find_served(const tile_pair *pair, layer *layer) {
+    real guess = layer->threshold;
+    layer->threshold = (real)fmax(LARGE_SHARE * layer->amplitude / pair->coverage, SMALLEST_REAL);
+    if (guess >= layer->threshold && serves_all(pair))
         return true;
-    read_layer(part, slice, MARKS);
-    return serves_all(part);
+    read_layer(pair, layer, MARKS);
+    return serves_all(pair);
 }
 
 /* Goes on from a first layer that has not served every output. Returns whether it leaves strays. */
-static bool serve_by_layers(piece *part, layer slice) {
-    const mark_shape *shape = &part->shape;
-    bool has_strays = false;
-    set_sums(part, slice.channel, NULL, 0);
-    marks_clear(shape, part->strays);
-    for (int64_t wasted = 0; slice.peak > 0;) {
-        int64_t direct = most_stray_cost(part, part->loud);
-        if (direct > cost_of(part, FINISHING_COST))
-            finish_layer(part, &slice, part->loud, false);
+static bool serve_by_layers(tile_pair *pair, layer layer) {
+    const mark_shape *shape = &pair->shape;
+    bool has_direct = false;
+    set_sums(pair, layer.channel, NULL, 0);
+    marks_clear(shape, pair->direct);
+    for (int64_t wasted = 0; layer.peak > 0;) {
+        int64_t direct = most_direct_cost(pair, pair->large);
+        if (direct > cost_of(pair, FINISHING_COST))
+            finish_layer(pair, &layer, pair->large, false);
         else
-            has_strays = marks_combine(shape, part->strays, IN_EITHER, part->loud);
-        if (!marks_combine(shape, part->pending, IN_FIRST_ONLY, part->loud))
+            has_direct = marks_combine(shape, pair->direct, IN_EITHER, pair->large);
+        if (!marks_combine(shape, pair->pending, IN_FIRST_ONLY, pair->large))
             break;
         /* Samples of every size could make dozens of layers that each serve next to nothing. */
         wasted += max64(
-            cost_of(part, READING_COST) - max64(direct - cost_of(part, FINISHING_COST), 0), 0);
-        if (most_stray_cost(part, part->pending) < cost_of(part, READING_COST) + 2 * wasted)
-            return marks_combine(shape, part->strays, IN_EITHER, part->pending);
-        slice = survey_layer(part, slice.channel, slice.bar, 0);
-        if (slice.peak > 0)
-            find_served(part, &slice);
+            cost_of(pair, READING_COST) - max64(direct - cost_of(pair, FINISHING_COST), 0), 0);
+        if (most_direct_cost(pair, pair->pending) < cost_of(pair, READING_COST) + 2 * wasted)
+            return marks_combine(shape, pair->direct, IN_EITHER, pair->pending);
+        layer = survey_layer(pair, layer.channel, layer.threshold, 0);
+        if (layer.peak > 0)
+            find_served(pair, &layer);
     }
-    return has_strays;
+    return has_direct;
 }
 
-/* Sets the sums of the open outputs, and maybe others. */
-static void sum_floats(piece *part, int channel) {
-    double *likely_bar = &part->worker->likely_bar[channel];
-    marks_copy(&part->shape, part->pending, part->open);
-    layer slice = survey_layer(part, channel, INFINITY, (real)*likely_bar);
-    if (slice.left_out)
-        find_non_finite(part, channel);
-    if (slice.peak > 0 && (part->problem->is_rough || find_served(part, &slice)))
-        finish_layer(part, &slice, NULL, part->problem->channels == 1 && !part->has_non_finite);
-    else if (serve_by_layers(part, slice))
-        visit_strays(part, channel, part->strays, true);
-    *likely_bar = GUESS_MARGIN * slice.bar;
+/* Sets the sums of the eligible outputs, and maybe others. */
+static void sum_floats(tile_pair *pair, int channel) {
+    double *likely_threshold = &pair->worker->likely_threshold[channel];
+    marks_copy(&pair->shape, pair->pending, pair->eligible);
+    layer layer = survey_layer(pair, channel, INFINITY, (real)*likely_threshold);
+    if (layer.left_out)
+        find_non_finite(pair, channel);
+    if (layer.peak > 0 && (pair->problem->is_rough || find_served(pair, &layer)))
+        finish_layer(pair, &layer, NULL, pair->problem->channels == 1 && !pair->has_non_finite);
+    else if (serve_by_layers(pair, layer))
+        visit_direct(pair, channel, pair->direct, true);
+    *likely_threshold = GUESS_MARGIN * layer.threshold;
 }
 
-/* Unsigned integers have too small a range to need layers, and no sign to tell from noise. */
-static void sum_integers(piece *part, int channel) {
-    layer slice = layer_under(part, channel, INFINITY, 0);
-    read_layer(part, &slice, TRANSFORMS);
-    finish_layer(part, &slice, NULL, part->problem->channels == 1);
+/* Unsigned integers have too small a range to need layers, and no sign to tell from error. */
+static void sum_integers(tile_pair *pair, int channel) {
+    layer layer = layer_under(pair, channel, INFINITY, 0);
+    read_layer(pair, &layer, TRANSFORMS);
+    finish_layer(pair, &layer, NULL, pair->problem->channels == 1);
 }
 
-/* Sets the sums that are not open: the weak ones directly, and the others to 0. */
-static void sum_closed(piece *part, int channel) {
-    word *closed = memset(part->spare, UINT8_MAX, (size_t)part->shape.all * sizeof(word));
-    marks_combine(&part->shape, closed, IN_FIRST_ONLY, part->open);
-    set_sums(part, channel, closed, 0);
-    visit_strays(part, channel, part->weak, true);
+/* Sets the sums that are not eligible: the weak ones directly, and the others to 0. */
+static void sum_ineligible(tile_pair *pair, int channel) {
+    word *ineligible = memset(pair->temporary, UINT8_MAX, (size_t)pair->shape.all * sizeof(word));
+    marks_combine(&pair->shape, ineligible, IN_FIRST_ONLY, pair->eligible);
+    set_sums(pair, channel, ineligible, 0);
+    visit_direct(pair, channel, pair->weak, true);
 }
 
-static void sum_channel(piece *part, int channel) {
-    if (facts_of(part->problem->in_type)->lowest < 0)
-        sum_floats(part, channel);
+static void sum_channel(tile_pair *pair, int channel) {
+    if (facts_of(pair->problem->in_type)->lowest < 0)
+        sum_floats(pair, channel);
     else
-        sum_integers(part, channel);
-    if (part->has_closed)
-        sum_closed(part, channel);
-    if (part->has_non_finite)
-        set_non_finite(part, channel);
+        sum_integers(pair, channel);
+    if (pair->has_ineligible)
+        sum_ineligible(pair, channel);
+    if (pair->has_non_finite)
+        set_non_finite(pair, channel);
 }
 
 #endif

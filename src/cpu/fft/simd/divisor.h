@@ -4,18 +4,18 @@
 
 #include "cpu/fft/simd/channels.h"
 
-/* With less of the largest possible divisor, a layer's bar would be too near its peak. */
-#define WEAKEST_DIVISOR (8 * LOUD_SHARE)
+/* With less of the largest possible divisor, a layer's threshold would be too near its peak. */
+#define WEAKEST_DIVISOR (8 * LARGE_SHARE)
 
 /* The time of a channel in float64, over that in float32. */
 #define PRECISE_SLOWDOWN 2.5
 
 /* Whether every sample of the channel has one finite value, as in an opaque picture. */
-static bool is_flat(const piece *part, int channel, real *value) {
-    *value = load_row(part, channel, (place){0})[0];
-    for (place at = FIRST_ROW; next_row(part, true, &at);) {
-        const real *row = load_row(part, channel, at);
-        const int64_t count = inputs_of(part, at.half, AXIS_X);
+static bool is_flat(const tile_pair *pair, int channel, real *value) {
+    *value = load_row(pair, channel, (row_index){0})[0];
+    for (row_index at = FIRST_ROW; next_row(pair, true, &at);) {
+        const real *row = load_row(pair, channel, at);
+        const int64_t count = inputs_of(pair, at.half, AXIS_X);
         words differences = {0};
         for (int64_t x = 0; x < count; x += LANES)
             differences |=
@@ -27,18 +27,18 @@ static bool is_flat(const piece *part, int channel, real *value) {
 }
 
 /* Marks the sums under `least` as weak, and returns the smallest of the others. */
-static real mark_weak(const piece *part, int channel, real least) {
+static real mark_weak(const tile_pair *pair, int channel, real least) {
     reals highest_negated = every_lane(-INFINITY);
-    marks_clear(&part->shape, part->weak);
-    for (place at = FIRST_ROW; next_row(part, false, &at);) {
-        const real *sums = sums_row(part, channel, at);
-        const int64_t start = marks_at(part, at), width = outputs_of(part, at.half)->width;
+    marks_clear(&pair->shape, pair->weak);
+    for (row_index at = FIRST_ROW; next_row(pair, false, &at);) {
+        const real *sums = sums_row(pair, channel, at);
+        const int64_t start = marks_at(pair, at), width = outputs_of(pair, at.half)->width;
         for (int64_t x = 0; x < width; x += LANES) {
-            words is_open = marked_lanes(part->open + start + x, row_bit(at.y));
+            words is_eligible = marked_lanes(pair->eligible + start + x, row_bit(at.y));
             words is_strong = (words)(reals_at(sums + x) >= least);
-            *(words *)(part->weak + start + x) |= is_open & ~is_strong & row_bit(at.y);
-            highest_negated = larger(
-                highest_negated, either(is_open & is_strong, -reals_at(sums + x), highest_negated));
+            *(words *)(pair->weak + start + x) |= is_eligible & ~is_strong & row_bit(at.y);
+            highest_negated = larger(highest_negated, either(is_eligible & is_strong,
+                                                             -reals_at(sums + x), highest_negated));
         }
     }
     real smallest = INFINITY;
@@ -47,51 +47,51 @@ static real mark_weak(const piece *part, int channel, real least) {
     return smallest;
 }
 
-/* Takes the weak outputs out of `open`, and out of `weak` those with no tap on a sample. Returns
- * whether any stay weak. */
-static bool close_weak(piece *part) {
-    const mark_shape *shape = &part->shape;
-    part->has_closed = marks_combine(shape, part->weak, IN_BOTH, part->open);
-    if (!part->has_closed)
+/* Takes the weak outputs out of `eligible`, and out of `weak` those with no tap on a sample.
+ * Returns whether any stay weak. */
+static bool exclude_weak(tile_pair *pair) {
+    const mark_shape *shape = &pair->shape;
+    pair->has_ineligible = marks_combine(shape, pair->weak, IN_BOTH, pair->eligible);
+    if (!pair->has_ineligible)
         return false;
-    marks_combine(shape, part->open, IN_FIRST_ONLY, part->weak);
-    marks_clear(shape, part->spare);
-    spread_marks(part, part->loud, part->spare, part->spare);
-    return marks_combine(shape, part->weak, IN_BOTH, part->spare);
+    marks_combine(shape, pair->eligible, IN_FIRST_ONLY, pair->weak);
+    marks_clear(shape, pair->temporary);
+    dilate_marks(pair, pair->large, pair->temporary, pair->temporary);
+    return marks_combine(shape, pair->weak, IN_BOTH, pair->temporary);
 }
 
-/* Sets the last channel's sums, and which outputs are open to the other channels' transforms. Their
- * error is at most this one's times the largest colour, so one test serves for all. Returns false
- * where float64 would be quicker than summing the weak outputs. */
-static bool sum_divisor(piece *part) {
-    const int channel = part->channels - 1;
+/* Sets the last channel's sums, and which outputs are eligible to the other channels' transforms.
+ * Their error is at most this one's times the largest colour, so one test serves for all. Returns
+ * false where float64 would be quicker than summing the weak outputs. */
+static bool sum_divisor(tile_pair *pair) {
+    const int channel = pair->channels - 1;
     real flat;
-    if (is_flat(part, channel, &flat) && flat > 0) {
-        set_sums(part, channel, NULL, (real)(flat * part->filter->sum));
+    if (is_flat(pair, channel, &flat) && flat > 0) {
+        set_sums(pair, channel, NULL, (real)(flat * pair->filter->sum));
         return true;
     }
-    layer slice = survey_layer(part, channel, INFINITY, SMALLEST_REAL);
-    if (slice.left_out)
-        find_non_finite(part, channel);
-    if (slice.peak > 0)
-        finish_layer(part, &slice, NULL, false);
+    layer layer = survey_layer(pair, channel, INFINITY, SMALLEST_REAL);
+    if (layer.left_out)
+        find_non_finite(pair, channel);
+    if (layer.peak > 0)
+        finish_layer(pair, &layer, NULL, false);
     else
-        set_sums(part, channel, NULL, 0);
+        set_sums(pair, channel, NULL, 0);
 
-    double bound = part->problem->in_type == CONV_F64 ? PRECISE_ERROR_BOUND : ERROR_BOUND;
-    double largest = slice.peak * part->filter->sum;
-    double least = fmax(noise_of(part, &slice) / bound, WEAKEST_DIVISOR * largest);
-    part->coverage = fmin(mark_weak(part, channel, (real)fmax(least, SMALLEST_REAL)) / largest, 1);
-    if (close_weak(part) && !PRECISE) {
-        double transform_cost = (double)cost_of(part, READING_COST + FINISHING_COST);
-        double weak_cost = (double)visit_strays(part, channel, part->weak, false);
+    double bound = pair->problem->in_type == CONV_F64 ? PRECISE_ERROR_BOUND : ERROR_BOUND;
+    double largest = layer.peak * pair->filter->sum;
+    double least = fmax(error_of(pair, &layer) / bound, WEAKEST_DIVISOR * largest);
+    pair->coverage = fmin(mark_weak(pair, channel, (real)fmax(least, SMALLEST_REAL)) / largest, 1);
+    if (exclude_weak(pair) && !PRECISE) {
+        double transform_cost = (double)cost_of(pair, READING_COST + FINISHING_COST);
+        double weak_cost = (double)visit_direct(pair, channel, pair->weak, false);
         if (weak_cost > (PRECISE_SLOWDOWN - 1) * transform_cost)
             return false;
     }
-    if (part->has_closed)
-        sum_closed(part, channel);
-    if (part->has_non_finite)
-        set_non_finite(part, channel);
+    if (pair->has_ineligible)
+        sum_ineligible(pair, channel);
+    if (pair->has_non_finite)
+        set_non_finite(pair, channel);
     return true;
 }
 

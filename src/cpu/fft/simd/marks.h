@@ -1,4 +1,4 @@
-/* Marks: one bit for each sample of a piece, or for each output, which has the place of the first
+/* Marks: one bit for each sample of a pair, or for each output, which has the place of the first
  * sample under its filter. A word holds WORD_BITS rows of one column, so that a vector of samples
  * meets a vector of words. */
 #ifndef CONV_CPU_FFT_SIMD_MARKS_H
@@ -11,10 +11,10 @@ typedef struct mark_shape {
     int64_t row, page, half, all;
 } mark_shape;
 
-static mark_shape mark_shape_of(const tiling *grid) {
-    mark_shape shape = {.row = round_up(grid->inputs[AXIS_X], LANES)};
-    shape.page = shape.row * divide_up(grid->inputs[AXIS_Y], WORD_BITS);
-    shape.half = shape.page * grid->inputs[AXIS_Z];
+static mark_shape mark_shape_of(const tiling *tiling) {
+    mark_shape shape = {.row = round_up(tiling->inputs[AXIS_X], LANES)};
+    shape.page = shape.row * divide_up(tiling->inputs[AXIS_Y], WORD_BITS);
+    shape.half = shape.page * tiling->inputs[AXIS_Z];
     shape.all = shape.half * HALVES;
     return shape;
 }
@@ -101,7 +101,7 @@ static void marks_extend(const mark_shape *shape, word *marks, int axis, int64_t
 }
 
 /* From marked samples to the outputs that have one under the filter's rectangle. */
-static void marks_spread_by_box(const mark_shape *shape, word *marks, const stencil *taps) {
+static void marks_dilate_by_box(const mark_shape *shape, word *marks, const stencil *taps) {
     for (int axis = 0; axis < FILTER_AXES; axis++)
         for (int64_t done = 1, side = stencil_side(taps, axis); done < side; done *= 2)
             marks_extend(shape, marks, axis, min64(done, side - done));
@@ -109,11 +109,11 @@ static void marks_spread_by_box(const mark_shape *shape, word *marks, const sten
 
 /* Marked samples, made ready to be spread by the taps themselves. */
 typedef struct mark_source {
-    word *levels; /* level k marks each place with a mark among the 2^k from it along x */
+    word *dilations; /* level k marks each place with a mark among the 2^k from it along x */
     interval bounds[HALVES][FILTER_AXES]; /* of the marks; along y, in words */
 } mark_source;
 
-static int level_under(int64_t length) {
+static int floor_log2(int64_t length) {
     return 63 - __builtin_clzll((unsigned long long)length);
 }
 
@@ -123,8 +123,8 @@ static void widen_interval(interval *bounds, int64_t first, int64_t count) {
 }
 
 static mark_source mark_source_of(const mark_shape *shape, const word *marks, int64_t width,
-                                  word *levels) {
-    mark_source source = {.levels = levels};
+                                  word *dilations) {
+    mark_source source = {.dilations = dilations};
     for (int64_t at = 0; at < shape->all; at += shape->row) {
         interval *bounds = source.bounds[at / shape->half], found = {0};
         for (int64_t x = 0; x < shape->row; x += LANES)
@@ -136,20 +136,20 @@ static mark_source mark_source_of(const mark_shape *shape, const word *marks, in
             widen_interval(&bounds[AXIS_Z], at % shape->half / shape->page, 1);
         }
     }
-    marks_copy(shape, levels, marks);
-    for (int k = 0; k < level_under(width); k++, levels += marks_room(shape)) {
-        marks_copy(shape, levels + marks_room(shape), levels);
-        marks_extend(shape, levels + marks_room(shape), AXIS_X, INT64_C(1) << k);
+    marks_copy(shape, dilations, marks);
+    for (int k = 0; k < floor_log2(width); k++, dilations += marks_room(shape)) {
+        marks_copy(shape, dilations + marks_room(shape), dilations);
+        marks_extend(shape, dilations + marks_room(shape), AXIS_X, INT64_C(1) << k);
     }
     return source;
 }
 
 /* Marks the outputs of a half for which a run of taps, in row `y` of page `z`, meets a mark. */
-static void spread_by_run(const mark_shape *shape, const mark_source *source, int half,
+static void dilate_by_run(const mark_shape *shape, const mark_source *source, int half,
                           const int64_t *outputs, interval run, int64_t y, int64_t z, word *to) {
     const interval *bounds = source->bounds[half];
-    const int level = level_under(run.end - run.first), down = (int)(y % WORD_BITS);
-    const int64_t row = shape->row, second = run.end - run.first - (1 << level);
+    const int power = floor_log2(run.end - run.first), down = (int)(y % WORD_BITS);
+    const int64_t row = shape->row, second = run.end - run.first - (1 << power);
     const int64_t left = max64(bounds[AXIS_X].first - run.end + 1, 0) / LANES * LANES;
     const int64_t right = min64(bounds[AXIS_X].end - run.first, outputs[AXIS_X]);
     const int64_t top = max64(bounds[AXIS_Y].first - y / WORD_BITS - 1, 0);
@@ -157,7 +157,7 @@ static void spread_by_run(const mark_shape *shape, const mark_source *source, in
         min64(bounds[AXIS_Y].end - y / WORD_BITS, divide_up(outputs[AXIS_Y], WORD_BITS));
     const int64_t back = min64(bounds[AXIS_Z].end - z, outputs[AXIS_Z]);
     const word *from =
-        source->levels + level * marks_room(shape) + marks_row(shape, 0, y, z) + run.first;
+        source->dilations + power * marks_room(shape) + marks_row(shape, 0, y, z) + run.first;
     for (int64_t page = max64(bounds[AXIS_Z].first - z, 0); page < back; page++)
         for (int64_t start = marks_row(shape, half, top * WORD_BITS, page), k = top; k < bottom;
              k++, start += row)
@@ -168,7 +168,7 @@ static void spread_by_run(const mark_shape *shape, const mark_source *source, in
 
 /* Adds to `to` the outputs that have a tap on a marked sample: a tap of that sign, unless it is 0.
  */
-static void marks_spread_by_taps(const mark_shape *shape, const mark_source *source,
+static void marks_dilate_by_taps(const mark_shape *shape, const mark_source *source,
                                  const weights *filter, int sign, const int64_t *outputs,
                                  word *to) {
     for (int64_t z = 0; z < filter->depth; z++)
@@ -179,7 +179,7 @@ static void marks_spread_by_taps(const mark_shape *shape, const mark_source *sou
                        (real)sign * row[run.end] >= 0)
                     run.end++;
                 for (int half = 0; run.end > run.first && half < HALVES; half++)
-                    spread_by_run(shape, source, half, outputs, run, y, z, to);
+                    dilate_by_run(shape, source, half, outputs, run, y, z, to);
             }
         }
 }

@@ -2,17 +2,17 @@
 #ifndef CONV_CPU_FFT_SIMD_NON_FINITE_H
 #define CONV_CPU_FFT_SIMD_NON_FINITE_H
 
-#include "cpu/fft/simd/piece.h"
+#include "cpu/fft/simd/tile_pair.h"
 
 /* Marks +infinity in `rising`, -infinity in `falling` and NaN in both. Returns whether there is any
  * infinity. */
-static bool mark_non_finite(const piece *part, int channel, word *rising, word *falling) {
+static bool mark_non_finite(const tile_pair *pair, int channel, word *rising, word *falling) {
     words infinities = {0};
-    marks_clear(&part->shape, rising);
-    marks_clear(&part->shape, falling);
-    for (place at = FIRST_ROW; next_row(part, true, &at);) {
-        const real *row = load_row(part, channel, at);
-        const int64_t start = marks_at(part, at), count = inputs_of(part, at.half, AXIS_X);
+    marks_clear(&pair->shape, rising);
+    marks_clear(&pair->shape, falling);
+    for (row_index at = FIRST_ROW; next_row(pair, true, &at);) {
+        const real *row = load_row(pair, channel, at);
+        const int64_t start = marks_at(pair, at), count = inputs_of(pair, at.half, AXIS_X);
         for (int64_t x = 0; x < count; x += LANES) {
             reals samples = reals_at(row + x);
             if (!any_bit(~(words)(sizes_of(samples) < (real)INFINITY)))
@@ -29,53 +29,54 @@ static bool mark_non_finite(const piece *part, int channel, word *rising, word *
 
 /* Adds to `same` the outputs with a positive tap on a marked sample, and to `opposite` those with a
  * negative one. The two may be one. Overwrites the marks. */
-static void spread_marks(const piece *part, word *marks, word *same, word *opposite) {
-    const weights *filter = part->filter;
-    const mark_shape *shape = &part->shape;
+static void dilate_marks(const tile_pair *pair, word *marks, word *same, word *opposite) {
+    const weights *filter = pair->filter;
+    const mark_shape *shape = &pair->shape;
     bool signs_matter = same != opposite && filter->has_negative;
     if (!signs_matter &&
-        part->problem->filter->tap_count == filter->width * filter->height * filter->depth) {
-        marks_spread_by_box(shape, marks, &part->problem->filter->trimmed);
+        pair->problem->filter->tap_count == filter->width * filter->height * filter->depth) {
+        marks_dilate_by_box(shape, marks, &pair->problem->filter->trimmed);
         marks_combine(shape, same, IN_EITHER, marks);
         return;
     }
-    mark_source source = mark_source_of(shape, marks, filter->width, part->levels);
-    marks_spread_by_taps(shape, &source, filter, signs_matter, part->grid->outputs, same);
+    mark_source source = mark_source_of(shape, marks, filter->width, pair->dilations);
+    marks_dilate_by_taps(shape, &source, filter, signs_matter, pair->tiling->outputs, same);
     if (signs_matter)
-        marks_spread_by_taps(shape, &source, filter, -1, part->grid->outputs, opposite);
+        marks_dilate_by_taps(shape, &source, filter, -1, pair->tiling->outputs, opposite);
 }
 
-/* Sets `up` and `down`, and takes those outputs out of `pending`. Overwrites `strays`, `spare`. */
-static void find_non_finite(piece *part, int channel) {
-    word *rising = part->strays, *falling = part->spare;
-    marks_clear(&part->shape, part->up);
-    if (mark_non_finite(part, channel, rising, falling)) {
-        marks_clear(&part->shape, part->down);
-        spread_marks(part, rising, part->up, part->down);
-        spread_marks(part, falling, part->down, part->up);
+/* Sets `up` and `down`, and takes those outputs out of `pending`. Overwrites `direct`, `temporary`.
+ */
+static void find_non_finite(tile_pair *pair, int channel) {
+    word *rising = pair->direct, *falling = pair->temporary;
+    marks_clear(&pair->shape, pair->up);
+    if (mark_non_finite(pair, channel, rising, falling)) {
+        marks_clear(&pair->shape, pair->down);
+        dilate_marks(pair, rising, pair->up, pair->down);
+        dilate_marks(pair, falling, pair->down, pair->up);
     } else {
-        spread_marks(part, rising, part->up, part->up);
-        marks_copy(&part->shape, part->down, part->up);
+        dilate_marks(pair, rising, pair->up, pair->up);
+        marks_copy(&pair->shape, pair->down, pair->up);
     }
-    marks_combine(&part->shape, part->pending, IN_FIRST_ONLY, part->up);
-    marks_combine(&part->shape, part->pending, IN_FIRST_ONLY, part->down);
-    part->has_non_finite = true;
+    marks_combine(&pair->shape, pair->pending, IN_FIRST_ONLY, pair->up);
+    marks_combine(&pair->shape, pair->pending, IN_FIRST_ONLY, pair->down);
+    pair->has_non_finite = true;
 }
 
-static void set_non_finite(piece *part, int channel) {
-    for (place at = FIRST_ROW; next_row(part, false, &at);) {
-        real *sums = sums_row(part, channel, at);
-        const int64_t start = marks_at(part, at), width = outputs_of(part, at.half)->width;
+static void set_non_finite(tile_pair *pair, int channel) {
+    for (row_index at = FIRST_ROW; next_row(pair, false, &at);) {
+        real *sums = sums_row(pair, channel, at);
+        const int64_t start = marks_at(pair, at), width = outputs_of(pair, at.half)->width;
         for (int64_t x = 0; x < width; x += LANES) {
-            words up = marked_lanes(part->up + start + x, row_bit(at.y));
-            words down = marked_lanes(part->down + start + x, row_bit(at.y));
+            words up = marked_lanes(pair->up + start + x, row_bit(at.y));
+            words down = marked_lanes(pair->down + start + x, row_bit(at.y));
             if (any_bit(up | down))
                 *(reals *)(sums + x) =
                     either(up, either(down, every_lane(NAN), every_lane(INFINITY)),
                            either(down, every_lane(-INFINITY), reals_at(sums + x)));
         }
     }
-    part->has_non_finite = false;
+    pair->has_non_finite = false;
 }
 
 #endif

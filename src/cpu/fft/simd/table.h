@@ -5,27 +5,27 @@ static int64_t scratch_bytes(const fft_worker *worker) {
     fft_worker counter = {.problem = worker->problem,
                           .simd = worker->simd,
                           .operands = worker->operands,
-                          .grid = worker->grid};
-    piece part;
-    return piece_begin(&part, &counter, 0);
+                          .tiling = worker->tiling};
+    tile_pair pair;
+    return pair_begin(&pair, &counter, 0);
 }
 
-static bool filter_piece(fft_worker *worker, int64_t index) {
-    piece part;
-    piece_begin(&part, worker, index);
-    marks_clear(&part.shape, part.open);
-    for (int half = 0; half < part.half_count; half++)
-        mark_outputs(&part.shape, part.open, half, outputs_of(&part, half));
+static bool filter_pair(fft_worker *worker, int64_t index) {
+    tile_pair pair;
+    pair_begin(&pair, worker, index);
+    marks_clear(&pair.shape, pair.eligible);
+    for (int half = 0; half < pair.half_count; half++)
+        mark_outputs(&pair.shape, pair.eligible, half, outputs_of(&pair, half));
 
-    bool divides = problem_divides(part.problem);
-    if (divides && !sum_divisor(&part))
+    bool divides = problem_divides(pair.problem);
+    if (divides && !sum_divisor(&pair))
         return false;
-    for (int channel = 0; channel < part.channels - divides; channel++)
-        sum_channel(&part, channel);
-    if (!part.is_stored)
-        store_sums(&part);
-    for (int half = 0; half < part.half_count; half++)
-        worker->clamped += part.halves[half].clamped;
+    for (int channel = 0; channel < pair.channels - divides; channel++)
+        sum_channel(&pair, channel);
+    if (!pair.is_stored)
+        store_sums(&pair);
+    for (int half = 0; half < pair.half_count; half++)
+        worker->clamped += pair.halves[half].clamped;
     return true;
 }
 
@@ -33,4 +33,4 @@ const fft_code CODE = {.lanes = LANES,
                        .prepared_bytes = prepared_bytes,
                        .prepare = prepare,
                        .scratch_bytes = scratch_bytes,
-                       .filter_piece = filter_piece};
+                       .filter_pair = filter_pair};

@@ -21,11 +21,11 @@ enum {
 };
 
 typedef struct lane_twiddles {
-    pair far[ROW_GROUP], near[ROW_GROUP];
+    complexes far[ROW_GROUP], near[ROW_GROUP];
 } lane_twiddles;
 
 typedef struct transform {
-    int64_t columns, column_size, pitch; /* the last two in pairs */
+    int64_t columns, column_size, pitch; /* the last two in complex vectors */
     pass_list across, down;
     real *twiddles;
     lane_twiddles *lanes; /* for each column */
@@ -36,7 +36,7 @@ static int64_t transform_pitch(const lengths *size) {
     return (size->along[AXIS_Y] * size->along[AXIS_Z] / ROW_GROUP | 1) * ROW_GROUP;
 }
 
-static int64_t transform_pairs(const lengths *size) {
+static int64_t transform_vectors(const lengths *size) {
     return size->along[AXIS_X] / LANES * transform_pitch(size);
 }
 
@@ -44,8 +44,8 @@ static void transform_reserve(transform *fft, const lengths *size, arena *memory
     *fft = (transform){.columns = size->along[AXIS_X] / LANES,
                        .column_size = size->along[AXIS_Y] * size->along[AXIS_Z],
                        .pitch = transform_pitch(size)};
-    int64_t places = fft->columns + size->along[AXIS_Y] + size->along[AXIS_Z];
-    fft->twiddles = arena_take(memory, 2 * places, sizeof(real));
+    int64_t points = fft->columns + size->along[AXIS_Y] + size->along[AXIS_Z];
+    fft->twiddles = arena_take(memory, 2 * points, sizeof(real));
     fft->lanes = arena_take(memory, fft->columns, sizeof(lane_twiddles));
 }
 
@@ -56,7 +56,7 @@ static void set_lane_twiddles(lane_twiddles *to, int64_t frequency, int64_t colu
     for (int64_t k = 0; k < ROW_GROUP; k++) {
         real re, im;
         set_root(k * NEAR_RADIX * frequency, columns * LANES, &re, &im);
-        to->far[k] = (pair){every_lane(re), every_lane(im)};
+        to->far[k] = (complexes){every_lane(re), every_lane(im)};
         for (int64_t lane = 0, r = k % NEAR_RADIX; lane < NEAR_RADIX; lane++) {
             int64_t p = (k - r + lane) % FAR_RADIX;
             set_root(r * (frequency + columns * p), columns * LANES, &re, &im);
@@ -78,11 +78,11 @@ static void transform_plan(transform *fft, const lengths *size) {
 }
 
 /* The first step, and the last: `rows` is a row group's place in the first column. */
-static void transform_rows(const transform *fft, pair *rows) {
+static void transform_rows(const transform *fft, complexes *rows) {
     run_forward(&fft->across, 0, fft->across.count, rows, (fft->columns - 1) * fft->pitch + 1);
 }
 
-static void restore_rows(const transform *fft, pair *rows) {
+static void restore_rows(const transform *fft, complexes *rows) {
     run_backward(&fft->across, 0, fft->across.count, rows, (fft->columns - 1) * fft->pitch + 1);
 }
 
@@ -97,7 +97,7 @@ INLINE void trade_lanes(reals *a, reals *b, word distance) {
 }
 
 /* Swaps a digit of the lane's index with the last digit of the vector's. */
-INLINE void transpose(pair *v, int radix, int distance) {
+INLINE void transpose(complexes *v, int radix, int distance) {
     UNROLL
     for (int bit = 1; bit < radix; bit *= 2) {
         UNROLL
@@ -109,7 +109,8 @@ INLINE void transpose(pair *v, int radix, int distance) {
     }
 }
 
-INLINE void lane_stage(pair *v, int radix, int distance, const pair *twiddles, bool backward) {
+INLINE void lane_stage(complexes *v, int radix, int distance, const complexes *twiddles,
+                       bool backward) {
     if (radix == 1)
         return;
     if (!backward)
@@ -128,33 +129,34 @@ INLINE void lane_stage(pair *v, int radix, int distance, const pair *twiddles, b
         transpose(v, radix, distance);
 }
 
-INLINE void finish_forward(const pair *group, const lane_twiddles *twiddles, pair *v) {
+INLINE void finish_forward(const complexes *group, const lane_twiddles *twiddles, complexes *v) {
     UNROLL
     for (int k = 0; k < ROW_GROUP; k++)
-        v[k] = (pair){group[k].re, group[k].im};
+        v[k] = (complexes){group[k].re, group[k].im};
     butterfly(ROW_GROUP, v, false);
     lane_stage(v, FAR_RADIX, NEAR_RADIX, twiddles->far, false);
     lane_stage(v, NEAR_RADIX, 1, twiddles->near, false);
 }
 
 /* Turns data whose rows are transformed into a spectrum, times `factor`. */
-static void transform_columns(const transform *fft, pair *data, real factor) {
+static void transform_columns(const transform *fft, complexes *data, real factor) {
     for (int64_t column = 0; column < fft->columns; column++, data += fft->pitch) {
         run_forward(&fft->down, 0, fft->down.count, data, fft->column_size);
-        for (pair *group = data; group < data + fft->column_size; group += ROW_GROUP) {
-            pair v[ROW_GROUP];
+        for (complexes *group = data; group < data + fft->column_size; group += ROW_GROUP) {
+            complexes v[ROW_GROUP];
             finish_forward(group, &fft->lanes[column], v);
             UNROLL
             for (int k = 0; k < ROW_GROUP; k++)
-                group[k] = (pair){factor * v[k].re, factor * v[k].im};
+                group[k] = (complexes){factor * v[k].re, factor * v[k].im};
         }
     }
 }
 
-static __attribute__((noinline)) void
-multiply_spectra(pair *data, const pair *spectrum, int64_t size, const lane_twiddles *twiddles) {
+static __attribute__((noinline)) void multiply_spectra(complexes *data, const complexes *spectrum,
+                                                       int64_t size,
+                                                       const lane_twiddles *twiddles) {
     for (int64_t at = 0; at < size; at += ROW_GROUP) {
-        pair v[ROW_GROUP];
+        complexes v[ROW_GROUP];
         finish_forward(data + at, twiddles, v);
         UNROLL
         for (int k = 0; k < ROW_GROUP; k++)
@@ -171,11 +173,11 @@ multiply_spectra(pair *data, const pair *spectrum, int64_t size, const lane_twid
 }
 
 /* Depth first, so that each block goes forward and back while it is in the nearest cache. */
-static void correlate_column(const transform *fft, pair *data, const pair *spectrum,
+static void correlate_column(const transform *fft, complexes *data, const complexes *spectrum,
                              const lane_twiddles *twiddles) {
     const pass_list *down = &fft->down;
     int outer = 0;
-    while (outer < down->count && pass_block(&down->each[outer]) * sizeof(pair) > LEAF_BYTES)
+    while (outer < down->count && pass_block(&down->each[outer]) * sizeof(complexes) > LEAF_BYTES)
         outer++;
     int64_t leaf = outer < down->count ? pass_block(&down->each[outer]) : ROW_GROUP;
     int64_t done[MOST_PASSES] = {0}; /* of each outer pass's present block */
@@ -195,7 +197,7 @@ static void correlate_column(const transform *fft, pair *data, const pair *spect
 }
 
 /* Between transform_rows() and restore_rows(): correlates the data with what has that spectrum. */
-static void correlate_columns(const transform *fft, pair *data, const pair *spectrum) {
+static void correlate_columns(const transform *fft, complexes *data, const complexes *spectrum) {
     for (int64_t column = 0; column < fft->columns; column++)
         correlate_column(fft, data + column * fft->pitch, spectrum + column * fft->pitch,
                          &fft->lanes[column]);

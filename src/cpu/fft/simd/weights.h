@@ -20,10 +20,10 @@ typedef struct weights {
     int64_t cell_taps; /* all of those intervals */
     bool has_negative;
     double sum, magnitude; /* of the weights, and of their sizes */
-    double spread;         /* the root of the sum of their squares, over `magnitude` */
+    double norm_ratio;     /* the root of the sum of their squares, over `magnitude` */
     real gain;             /* a power of two, taken out of the spectrum to keep it in range */
     transform fft;
-    pair *spectrum;
+    complexes *spectrum;
 } weights;
 
 /* CELL_ROWS - 1 rows of zeros lie above and below each page. */
@@ -44,7 +44,7 @@ static weights reserve_weights(const stencil *taps, const lengths *size, arena *
     transform_reserve(&filter.fft, size, memory);
     filter.rows = arena_take(memory, (rows + CELL_ROWS - 1) * filter.width, sizeof(real));
     filter.reach = arena_take(memory, rows, sizeof(interval));
-    filter.spectrum = arena_take(memory, transform_pairs(size), sizeof(pair));
+    filter.spectrum = arena_take(memory, transform_vectors(size), sizeof(complexes));
     return filter;
 }
 
@@ -84,7 +84,7 @@ static void make_spectrum(weights *filter, const lengths *size) {
     double squares = 0;
     for (int64_t z = 0; z < filter->depth; z++)
         for (int64_t y = 0; y < filter->height; y++) {
-            pair *row = filter->spectrum + z * size->along[AXIS_Y] + y;
+            complexes *row = filter->spectrum + z * size->along[AXIS_Y] + y;
             for (int64_t x = 0; x < filter->width; x++) {
                 real weight = weights_row(filter, y, z)[x] / filter->gain;
                 row[x / LANES * fft->pitch].re[x % LANES] = weight;
@@ -93,7 +93,7 @@ static void make_spectrum(weights *filter, const lengths *size) {
             if (y % ROW_GROUP == ROW_GROUP - 1 || y == filter->height - 1)
                 transform_rows(fft, row - y % ROW_GROUP);
         }
-    filter->spread = squares > 0 ? sqrt(squares) * (filter->gain / filter->magnitude) : 0;
+    filter->norm_ratio = squares > 0 ? sqrt(squares) * (filter->gain / filter->magnitude) : 0;
     transform_columns(fft, filter->spectrum, (real)(1 / (double)lengths_volume(size)));
 }
 

@@ -1,4 +1,4 @@
-#include "cpu/spare.h"
+#include "cpu/buffer_cache.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -42,8 +42,8 @@ static void release(void *memory) {
         munmap(size_of(memory), room_for(*size_of(memory)));
 }
 
-void *spare_take(spare_memory *spare, int64_t bytes, int64_t most_bytes) {
-    void *kept = atomic_exchange(spare, NULL);
+void *buffer_cache_acquire(buffer_cache *cache, int64_t bytes, int64_t most_bytes) {
+    void *kept = atomic_exchange(cache, NULL);
     if (kept && *size_of(kept) >= bytes && *size_of(kept) <= max64(bytes, most_bytes))
         return kept;
     release(kept);
@@ -54,6 +54,6 @@ void *spare_take(spare_memory *spare, int64_t bytes, int64_t most_bytes) {
     return (char *)size + CACHE_LINE;
 }
 
-void spare_give(spare_memory *spare, void *memory) {
-    release(memory && *size_of(memory) > MOST_KEPT_BYTES ? memory : atomic_exchange(spare, memory));
+void buffer_cache_release(buffer_cache *cache, void *memory) {
+    release(memory && *size_of(memory) > MOST_KEPT_BYTES ? memory : atomic_exchange(cache, memory));
 }

@@ -1,8 +1,8 @@
 /* Direct sums, for the outputs that no transform serves. Runs of zeros cost nothing. */
-#ifndef CONV_CPU_FFT_SIMD_STRAYS_H
-#define CONV_CPU_FFT_SIMD_STRAYS_H
+#ifndef CONV_CPU_FFT_SIMD_DIRECT_H
+#define CONV_CPU_FFT_SIMD_DIRECT_H
 
-#include "cpu/fft/simd/piece.h"
+#include "cpu/fft/simd/tile_pair.h"
 
 /* Costs are counted in taps of a cell, each of which is CELL_ROWS multiply-adds. */
 enum {
@@ -10,12 +10,12 @@ enum {
     CELLS_PER_SAMPLE = 7 /* an estimate looks at one cell in so many */
 };
 
-static inline real *samples_row(const piece *part, int64_t y, int64_t z) {
-    return (real *)part->data + (z * part->grid->inputs[AXIS_Y] + y) * part->shape.row;
+static inline real *samples_row(const tile_pair *pair, int64_t y, int64_t z) {
+    return (real *)pair->data + (z * pair->tiling->inputs[AXIS_Y] + y) * pair->shape.row;
 }
 
-static inline interval *runs_of_row(const piece *part, int64_t y, int64_t z) {
-    return part->runs + (z * part->grid->inputs[AXIS_Y] + y) * runs_pitch(&part->shape);
+static inline interval *runs_of_row(const tile_pair *pair, int64_t y, int64_t z) {
+    return pair->runs + (z * pair->tiling->inputs[AXIS_Y] + y) * runs_pitch(&pair->shape);
 }
 
 /* A whole vector of zeros lies between two runs, so no tap meets both in one cell. */
@@ -36,16 +36,16 @@ static void find_runs(const real *row, int64_t count, interval *runs) {
 }
 
 /* One half's finite samples, with 0 for the others. */
-static void load_samples(const piece *part, int channel, int half) {
-    const int64_t count = inputs_of(part, half, AXIS_X), pitch = part->shape.row;
-    for (place at = {half, -1, 0}; next_row(part, true, &at) && at.half == half;) {
-        const real *from = load_row(part, channel, at);
-        real *to = samples_row(part, at.y, at.z);
+static void load_samples(const tile_pair *pair, int channel, int half) {
+    const int64_t count = inputs_of(pair, half, AXIS_X), pitch = pair->shape.row;
+    for (row_index at = {half, -1, 0}; next_row(pair, true, &at) && at.half == half;) {
+        const real *from = load_row(pair, channel, at);
+        real *to = samples_row(pair, at.y, at.z);
         for (int64_t x = 0; x < pitch; x += LANES) {
             reals samples = x < count ? reals_at(from + x) : every_lane(0);
             *(reals *)(to + x) = only_where((words)(sizes_of(samples) < (real)INFINITY), samples);
         }
-        find_runs(to, count, runs_of_row(part, at.y, at.z));
+        find_runs(to, count, runs_of_row(pair, at.y, at.z));
     }
 }
 
@@ -66,66 +66,67 @@ INLINE void add_taps(const real *samples, const real *last, int64_t width, inter
 }
 
 /* Adds one page of the filter to a cell's sums, unless they are NULL, and returns the cost. */
-INLINE int64_t add_page(const piece *part, place at, int64_t x, int64_t page, reals *sums) {
-    const weights *filter = part->filter;
-    int64_t rows = min64(filter->height + CELL_ROWS - 1, inputs_of(part, at.half, AXIS_Y) - at.y);
-    int64_t price = rows;
+INLINE int64_t add_page(const tile_pair *pair, row_index at, int64_t x, int64_t page, reals *sums) {
+    const weights *filter = pair->filter;
+    int64_t rows = min64(filter->height + CELL_ROWS - 1, inputs_of(pair, at.half, AXIS_Y) - at.y);
+    int64_t cost = rows;
     for (int64_t y = 0; y < rows; y++) {
         const interval reach = *weights_reach(filter, y, page);
-        const interval *run = runs_of_row(part, at.y + y, at.z + page);
+        const interval *run = runs_of_row(pair, at.y + y, at.z + page);
         for (; run->end && run->first < x + LANES + reach.end; run++) {
             interval taps = {(int32_t)max64(reach.first, run->first - x - LANES + 1),
                              (int32_t)min64(reach.end, run->end - x)};
             if (taps.first >= taps.end)
                 continue;
-            price += ROW_COST + taps.end - taps.first;
+            cost += ROW_COST + taps.end - taps.first;
             if (sums)
-                add_taps(samples_row(part, at.y + y, at.z + page) + x,
+                add_taps(samples_row(pair, at.y + y, at.z + page) + x,
                          weights_row(filter, y - CELL_ROWS + 1, page), filter->width, taps, sums);
         }
     }
-    return price;
+    return cost;
 }
 
-static void sum_cell(const piece *part, int channel, const word *marks, place at, int64_t x) {
+static void sum_cell(const tile_pair *pair, int channel, const word *marks, row_index at,
+                     int64_t x) {
     reals totals[CELL_ROWS] = {0};
-    for (int64_t page = 0; page < part->filter->depth; page++) {
+    for (int64_t page = 0; page < pair->filter->depth; page++) {
         reals sums[CELL_ROWS] = {0};
-        add_page(part, at, x, page, sums);
+        add_page(pair, at, x, page, sums);
         UNROLL
         for (int row = 0; row < CELL_ROWS; row++)
             totals[row] += sums[row];
     }
-    for (int row = 0; row < CELL_ROWS && at.y < outputs_of(part, at.half)->height; row++, at.y++) {
-        reals *to = (reals *)(sums_row(part, channel, at) + x);
-        *to = either(marked_lanes(marks + marks_at(part, at) + x, row_bit(at.y)), totals[row], *to);
+    for (int row = 0; row < CELL_ROWS && at.y < outputs_of(pair, at.half)->height; row++, at.y++) {
+        reals *to = (reals *)(sums_row(pair, channel, at) + x);
+        *to = either(marked_lanes(marks + marks_at(pair, at) + x, row_bit(at.y)), totals[row], *to);
     }
 }
 
 /* Sums the marked outputs, or only estimates what that costs. Overwrites the transform's data. */
-static int64_t visit_strays(const piece *part, int channel, const word *marks, bool sums) {
-    int64_t price = 0, cells = 0;
+static int64_t visit_direct(const tile_pair *pair, int channel, const word *marks, bool sums) {
+    int64_t cost = 0, cells = 0;
     int loaded = -1;
-    for (place at = FIRST_ROW; next_row(part, false, &at); at.y += CELL_ROWS - 1)
-        for (int64_t x = 0; x < outputs_of(part, at.half)->width; x += LANES) {
-            if (!cell_is_marked(marks + marks_at(part, at) + x, at.y))
+    for (row_index at = FIRST_ROW; next_row(pair, false, &at); at.y += CELL_ROWS - 1)
+        for (int64_t x = 0; x < outputs_of(pair, at.half)->width; x += LANES) {
+            if (!cell_is_marked(marks + marks_at(pair, at) + x, at.y))
                 continue;
             if (loaded != at.half)
-                load_samples(part, channel, loaded = at.half);
+                load_samples(pair, channel, loaded = at.half);
             if (sums)
-                sum_cell(part, channel, marks, at, x);
+                sum_cell(pair, channel, marks, at, x);
             else if (cells++ % CELLS_PER_SAMPLE == 0)
-                for (int64_t page = 0; page < part->filter->depth; page++)
-                    price += CELLS_PER_SAMPLE * add_page(part, at, x, page, NULL);
+                for (int64_t page = 0; page < pair->filter->depth; page++)
+                    cost += CELLS_PER_SAMPLE * add_page(pair, at, x, page, NULL);
         }
-    return price;
+    return cost;
 }
 
 /* The most that summing the marked outputs costs, at a glance. */
-static int64_t most_stray_cost(const piece *part, const word *marks) {
-    const weights *filter = part->filter;
+static int64_t most_direct_cost(const tile_pair *pair, const word *marks) {
+    const weights *filter = pair->filter;
     int64_t rows = filter->depth * (filter->height + CELL_ROWS - 1);
-    return marked_cells(&part->shape, marks) * (filter->cell_taps + (ROW_COST + 1) * rows);
+    return marked_cells(&pair->shape, marks) * (filter->cell_taps + (ROW_COST + 1) * rows);
 }
 
 #endif

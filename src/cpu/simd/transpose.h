@@ -1,6 +1,6 @@
 /* Between LANES rows and vectors that each hold one sample of every row. */
-#ifndef CONV_CPU_SIMD_DEALING_H
-#define CONV_CPU_SIMD_DEALING_H
+#ifndef CONV_CPU_SIMD_TRANSPOSE_H
+#define CONV_CPU_SIMD_TRANSPOSE_H
 
 #include "cpu/simd/vector.h"
 
@@ -16,36 +16,38 @@ INLINE void transpose(reals square[LANES]) {
     }
 }
 
-INLINE void move_squares(bool deals, void *const *rows, int64_t count, int64_t period, char *hands,
-                         int64_t stride) {
+INLINE void move_squares(bool inward, void *const *rows, int64_t count, int64_t period,
+                         char *transposed, int64_t stride) {
     const int64_t end = period * stride;
     for (int64_t x = 0, at = 0; x < count; x += LANES) {
         reals square[LANES];
-        if (deals) {
+        if (inward) {
             FOR_EACH_BELOW(k, LANES) square[k] = load((const real *)rows[k] + x);
             transpose(square);
         }
         FOR_EACH_BELOW(k, LANES) {
-            if (deals)
-                store(hands + at, square[k]);
+            if (inward)
+                store(transposed + at, square[k]);
             else
-                square[k] = load(hands + at);
+                square[k] = load(transposed + at);
             at += stride;
             at -= at >= end ? end - VECTOR_BYTES : 0;
         }
-        if (!deals) {
+        if (!inward) {
             transpose(square);
             FOR_EACH_BELOW(k, LANES) store((real *)rows[k] + x, square[k]);
         }
     }
 }
 
-static void deal(void *const *rows, int64_t count, int64_t period, void *hands, int64_t stride) {
-    move_squares(true, rows, count, period, hands, stride);
+static void transpose_in(void *const *rows, int64_t count, int64_t period, void *transposed,
+                         int64_t stride) {
+    move_squares(true, rows, count, period, transposed, stride);
 }
 
-static void collect(void *const *rows, int64_t count, int64_t period, void *hands, int64_t stride) {
-    move_squares(false, rows, count, period, hands, stride);
+static void transpose_out(void *const *rows, int64_t count, int64_t period, void *transposed,
+                          int64_t stride) {
+    move_squares(false, rows, count, period, transposed, stride);
 }
 
 #endif

@@ -1,5 +1,3 @@
-#include <immintrin.h>
-
 #define LEVEL avx2_level
 #define LEVEL_IN_DOUBLES avx2_doubles
 #define LEVEL_NAME "AVX2"
@@ -14,18 +12,19 @@
 #define LOAD_FMAS 1.6
 #define WORD_FMAS 1.55
 
-#define REALS(name) BY_WIDTH(_mm256_##name##_ps, _mm256_##name##_pd)
+#define REALS(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
 #define INTEGERS(name) _mm256_##name
-typedef __m256i integers;
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
+
+typedef __m256i integers;
 
 INLINE reals multiply_add(reals a, reals b, reals c) {
     return REALS(fmadd)(a, b, c);
 }
 
 INLINE reals accumulate_product(reals a, reals b, reals c) {
-    __asm__("vfmadd231p" BY_WIDTH("s", "d") " %2, %1, %0" : "+x"(c) : "x"(b), "x"(a));
+    __asm__("vfmadd231p" BY_PRECISION("s", "d") " %2, %1, %0" : "+x"(c) : "x"(b), "x"(a));
     return c;
 }
 

@@ -1,5 +1,3 @@
-#include <immintrin.h>
-
 #define LEVEL avx512_level
 #define LEVEL_IN_DOUBLES avx512_doubles
 #define LEVEL_NAME "AVX-512"
@@ -15,18 +13,19 @@
 #define LOAD_FMAS 2.2
 #define WORD_FMAS 1.1
 
-#define REALS(name) BY_WIDTH(_mm512_##name##_ps, _mm512_##name##_pd)
+#define REALS(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
 #define INTEGERS(name) _mm512_##name
-typedef __m512i integers;
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
+
+typedef __m512i integers;
 
 INLINE reals multiply_add(reals a, reals b, reals c) {
     return REALS(fmadd)(a, b, c);
 }
 
 INLINE reals accumulate_product(reals a, reals b, reals c) {
-    __asm__("vfmadd231p" BY_WIDTH("s", "d") " %2, %1, %0" : "+v"(c) : "v"(b), "v"(a));
+    __asm__("vfmadd231p" BY_PRECISION("s", "d") " %2, %1, %0" : "+v"(c) : "v"(b), "v"(a));
     return c;
 }
 
@@ -46,8 +45,8 @@ INLINE reals ordinary_square_root(reals value) {
 
 INLINE bool all_within(reals value, real lowest, real highest) {
     unsigned inside =
-        BY_WIDTH(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(value, splat(lowest), _CMP_GE_OQ);
-    return BY_WIDTH(_mm512_mask_cmp_ps_mask, _mm512_mask_cmp_pd_mask)(
+        BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(value, splat(lowest), _CMP_GE_OQ);
+    return BY_PRECISION(_mm512_mask_cmp_ps_mask, _mm512_mask_cmp_pd_mask)(
                inside, value, splat(highest), _CMP_LE_OQ) == (1u << LANES) - 1;
 }
 

@@ -27,11 +27,11 @@
 
 #include <math.h>
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 INLINE reals multiply_add(reals a, reals b, reals c) {
 #ifdef __aarch64__
-    return BY_WIDTH(vfmaq_f32, vfmaq_f64)(c, a, b);
+    return BY_PRECISION(vfmaq_f32, vfmaq_f64)(c, a, b);
 #else
     return a * b + c;
 #endif
@@ -49,7 +49,7 @@ INLINE reals accumulate_product(reals a, reals b, reals c) {
 INLINE reals square_root(reals value) {
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        value[lane] = BY_WIDTH(sqrtf, sqrt)(value[lane]);
+        value[lane] = BY_PRECISION(sqrtf, sqrt)(value[lane]);
     return value;
 }
 
@@ -73,12 +73,12 @@ INLINE reals interleave(reals a, reals b, int half) {
 
 /* Compilers widen and narrow well only by one step at a time, and between whole registers. */
 typedef uint8_t octets __attribute__((vector_size(16), aligned(1)));
-typedef uint16_t words __attribute__((vector_size(16), aligned(2)));
+typedef uint16_t halfwords __attribute__((vector_size(16), aligned(2)));
 
-typedef union two_of_words {
-    words each[2];
+typedef union two_of_halfwords {
+    halfwords each[2];
     uint16_t __attribute__((vector_size(32))) both;
-} two_of_words;
+} two_of_halfwords;
 
 typedef union two_of_ints {
     ints each[2];
@@ -98,7 +98,7 @@ INLINE reals multiply_add_words(reals a, reals b, reals c) {
 #ifdef __SSE2__
     ints products = (ints)_mm_madd_epi16((__m128i)a, (__m128i)b);
 #else
-    ints low_a = (ints)((naturals)a << 16) >> 16, low_b = (ints)((naturals)b << 16) >> 16;
+    ints low_a = (ints)((words)a << 16) >> 16, low_b = (ints)((words)b << 16) >> 16;
     ints products = low_a * low_b + ((ints)a >> 16) * ((ints)b >> 16);
 #endif
     ints sums = (ints)c + products;
@@ -108,7 +108,7 @@ INLINE reals multiply_add_words(reals a, reals b, reals c) {
     return (reals)sums;
 }
 
-INLINE ints widen_first_half(words narrow) {
+INLINE ints widen_first_half(halfwords narrow) {
     two_of_ints wide = {.both = __builtin_convertvector(narrow, __typeof__(wide.both))};
     return wide.each[0];
 }
@@ -116,8 +116,8 @@ INLINE ints widen_first_half(words narrow) {
 INLINE ints load_bytes(const uint8_t *from) {
     int32_t four;
     memcpy(&four, from, sizeof four);
-    two_of_words wide = {.both =
-                             __builtin_convertvector((octets)(ints){four}, __typeof__(wide.both))};
+    two_of_halfwords wide = {
+        .both = __builtin_convertvector((octets)(ints){four}, __typeof__(wide.both))};
     return widen_first_half(wide.each[0]);
 }
 
@@ -133,20 +133,20 @@ INLINE ints load_u16(const uint16_t *from) {
     int64_t four;
     memcpy(&four, from, sizeof four);
     int64_t __attribute__((vector_size(16))) narrow = {four};
-    return widen_first_half((words)narrow);
+    return widen_first_half((halfwords)narrow);
 }
 
 /* `largest` is all ones, so setting every bit of a value above it leaves `largest` when cut. */
-INLINE words saturate(const ints values[2], int32_t largest) {
+INLINE halfwords saturate(const ints values[2], int32_t largest) {
     two_of_ints wide;
     UNROLL
     for (int k = 0; k < 2; k++)
         wide.each[k] = (values[k] & (values[k] > 0)) | (values[k] > largest);
-    return __builtin_convertvector(wide.both, words);
+    return __builtin_convertvector(wide.both, halfwords);
 }
 
 INLINE void store_u8(uint8_t *to, const ints values[4]) {
-    two_of_words wide = {{saturate(values, UINT8_MAX), saturate(values + 2, UINT8_MAX)}};
+    two_of_halfwords wide = {{saturate(values, UINT8_MAX), saturate(values + 2, UINT8_MAX)}};
     *(octets *)to = __builtin_convertvector(wide.both, octets);
 }
 

@@ -2,7 +2,7 @@
 #ifndef CONV_CPU_SIMD_BOX_SUMS_H
 #define CONV_CPU_SIMD_BOX_SUMS_H
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 static void accumulate(double *totals, const float *row, float weight, const float *rest,
                        int64_t count, float *result) {

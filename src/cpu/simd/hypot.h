@@ -2,11 +2,11 @@
 #ifndef CONV_CPU_SIMD_HYPOT_H
 #define CONV_CPU_SIMD_HYPOT_H
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 /* A sum of squares beyond FAR, or under its inverse, is taken again at a scale of NEARER. */
-#define FAR BY_WIDTH(0x1p100f, 0x1p800)
-#define NEARER BY_WIDTH(0x1p-80f, 0x1p-640)
+#define FAR BY_PRECISION(0x1p100f, 0x1p800)
+#define NEARER BY_PRECISION(0x1p-80f, 0x1p-640)
 
 INLINE reals sum_of_squares(const reals *values, int terms, int64_t pitch, reals scale) {
     reals sum = splat(0);

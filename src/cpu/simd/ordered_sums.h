@@ -2,7 +2,7 @@
 #ifndef CONV_CPU_SIMD_ORDERED_SUMS_H
 #define CONV_CPU_SIMD_ORDERED_SUMS_H
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 static void add_filter_row(const void *filter_row, int width, int channels, const void *input,
                            int64_t count, void *totals) {

@@ -8,7 +8,7 @@
 #define CONV_CPU_SIMD_ROW_SUMS_H
 
 #include "base/numbers.h"
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 INLINE void store_or_add(real *to, reals sums, bool adds) {
     store(to, adds ? sums + load(to) : sums);

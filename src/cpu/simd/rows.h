@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 /* At the length of a strip's row memcpy() turns to a string instruction, which some processors
  * run at a fraction of this speed. */

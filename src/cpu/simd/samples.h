@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "core/types.h"
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 INLINE reals load_as(conv_type type, const void *row, int64_t x) {
     if (type == CONV_U8)
@@ -78,7 +78,7 @@ INLINE ints round_for(conv_type type, reals value, bool may_clamp, ints *clamped
     if (!may_clamp)
         return round_to_ints(value) - lowest;
     ints rounded = round_to_ints(at_most(value, splat((float)highest + 1))) - lowest;
-    *clamped += (naturals)rounded > (uint32_t)(highest - lowest);
+    *clamped += (words)rounded > (uint32_t)(highest - lowest);
     if (lowest < 0)
         rounded =
             (ints)choose(magnitude(value) <= INFINITY, (reals)rounded, (reals)((ints){0} - lowest));

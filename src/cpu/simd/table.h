@@ -8,7 +8,7 @@
 #include "cpu/simd/transpose.h"
 #endif
 
-const simd_level BY_WIDTH(LEVEL, LEVEL_IN_DOUBLES) = {
+const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .name = LEVEL_NAME,
     .rank = RANK,
     .real_size = sizeof(real),

@@ -146,8 +146,8 @@ INLINE void stream_row(const real *sums, real scale, int64_t count, real *out) {
 
 static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t first,
                                 const target *to, prefetcher *ahead) {
-    static const problem as_they_are = {.in_type = BY_WIDTH(CONV_F32, CONV_F64),
-                                        .out_type = BY_WIDTH(CONV_F32, CONV_F64),
+    static const problem as_they_are = {.in_type = BY_PRECISION(CONV_F32, CONV_F64),
+                                        .out_type = BY_PRECISION(CONV_F32, CONV_F64),
                                         .scale = 1};
     const problem *problem = to->problem ? to->problem : &as_they_are;
     const int64_t in_size = problem->alpha == ALPHA_ABSENT ? 0 : type_size(problem->in_type);

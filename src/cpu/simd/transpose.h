@@ -2,7 +2,7 @@
 #ifndef CONV_CPU_SIMD_TRANSPOSE_H
 #define CONV_CPU_SIMD_TRANSPOSE_H
 
-#include "cpu/simd/vector.h"
+#include "cpu/simd/primitives.h"
 
 /* Each round moves one bit of a sample's row into its column, and one the other way. */
 INLINE void transpose(reals square[LANES]) {

@@ -1,9 +1,16 @@
-/* Vector types and what every instruction set does alike. Define VECTOR_BYTES and REGISTERS
- * first, and DOUBLES for float64. */
+/* Vectors of any width, in the compiler's own types. Define VECTOR_BYTES first, and DOUBLES for
+ * float64. */
 #ifndef CONV_CPU_SIMD_VECTOR_H
 #define CONV_CPU_SIMD_VECTOR_H
 
-#include "cpu/level.h"
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
@@ -15,28 +22,24 @@
 #ifdef DOUBLES
 typedef double real;
 typedef int64_t lane_bits;
+typedef uint64_t word;
 #define MAGNITUDE_BITS INT64_MAX
-#define BY_WIDTH(for_floats, for_doubles) for_doubles
+#define BY_PRECISION(for_floats, for_doubles) for_doubles
 #else
 typedef float real;
 typedef int32_t lane_bits;
+typedef uint32_t word;
 #define MAGNITUDE_BITS INT32_MAX
-#define BY_WIDTH(for_floats, for_doubles) for_floats
+#define BY_PRECISION(for_floats, for_doubles) for_floats
 #endif
 
-/* A tile takes three quarters of the registers. */
-enum {
-    LANES = VECTOR_BYTES / sizeof(real),
-    TILE_VECTORS = REGISTERS / 8,
-    TILE_SAMPLES = TILE_VECTORS * LANES
-};
+enum { IN_DOUBLES = BY_PRECISION(false, true) };
+enum { LANES = VECTOR_BYTES / sizeof(real), WORD_BITS = 8 * sizeof(word) };
 
 typedef real reals __attribute__((vector_size(VECTOR_BYTES)));
 typedef real unaligned_reals __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 typedef lane_bits ints __attribute__((vector_size(VECTOR_BYTES)));
-typedef uint32_t naturals __attribute__((vector_size(VECTOR_BYTES)));
-typedef int16_t shorts __attribute__((vector_size(VECTOR_BYTES)));
-typedef double doubles __attribute__((vector_size(LANES * 8), aligned(8)));
+typedef word words __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE reals load(const void *from) {
     return *(const unaligned_reals *)from;
@@ -66,6 +69,10 @@ INLINE reals choose(ints mask, reals if_set, reals if_clear) {
     return (reals)((mask & (ints)if_set) | (~mask & (ints)if_clear));
 }
 
+INLINE reals only_where(ints mask, reals value) {
+    return (reals)(mask & (ints)value);
+}
+
 INLINE reals magnitude(reals value) {
     return (reals)((ints)value & MAGNITUDE_BITS);
 }
@@ -85,61 +92,48 @@ INLINE int64_t lane_total(ints value) {
     return total;
 }
 
-INLINE reals finish_colour(const problem *problem, reals sums) {
-    ints kept_bits = (ints){0} + (problem->absolute ? MAGNITUDE_BITS : -1);
-    return (reals)((ints)((real)problem->scale * sums) & kept_bits) + (real)problem->bias;
+/* Neither may be NaN. */
+INLINE reals larger(reals a, reals b) {
+#if VECTOR_BYTES == 64
+    return BY_PRECISION(_mm512_max_ps, _mm512_max_pd)(a, b);
+#elif VECTOR_BYTES == 32
+    return BY_PRECISION(_mm256_max_ps, _mm256_max_pd)(a, b);
+#elif defined __x86_64__
+    return BY_PRECISION(_mm_max_ps, _mm_max_pd)(a, b);
+#else
+    return choose(a > b, a, b);
+#endif
 }
 
-/* Each instruction set defines the rest. */
-
-/* a * b + c, fused where that is faster. */
-INLINE reals multiply_add(reals a, reals b, reals c);
-
-/* The same, where `c` is a running sum that must stay in its register. */
-INLINE reals accumulate_product(reals a, reals b, reals c);
-
-INLINE reals square_root(reals value);
-/* The same within a rounding, for values far from 0 and infinity. */
-INLINE reals ordinary_square_root(reals value);
-/* False for a NaN. */
-INLINE bool all_within(reals value, real lowest, real highest);
-
-/* The first halves of `a` and `b`, or the second, with their lanes in turns. */
-INLINE reals interleave(reals a, reals b, int half);
-
-#ifdef SHIFTS_LANES
-/* Lane k is lane sources[k] of `a` followed by `b`. */
-INLINE reals pick_lanes(reals a, reals b, ints sources);
+INLINE bool any_bit(words bits) {
+#if VECTOR_BYTES == 64
+    return _mm512_test_epi32_mask((__m512i)bits, (__m512i)bits);
+#elif VECTOR_BYTES == 32
+    return !_mm256_testz_si256((__m256i)bits, (__m256i)bits);
+#else
+    typedef uint64_t two_words __attribute__((vector_size(VECTOR_BYTES)));
+    return ((two_words)bits)[0] | ((two_words)bits)[1];
 #endif
+}
 
-#ifndef DOUBLES
-/* To the nearest integer, half to even, for values under 2^22. NaN, and anything under -2^21, comes
- * out as that or less. */
-INLINE ints round_to_ints(reals value);
-/* Keeps a NaN. */
-INLINE reals at_most(reals value, reals limit);
+/* From 1 / epsilon on a real has no fraction, so adding that much rounds it away. */
+INLINE reals nearest_whole(reals value) {
+    const reals whole = splat(1 / BY_PRECISION(FLT_EPSILON, DBL_EPSILON));
+    reals shift = (reals)(((words)value ^ (words)magnitude(value)) | (words)whole);
+    return choose(magnitude(value) < whole, value + shift - shift, value);
+}
 
-/* The lanes hold integers: two of 16 bits in `a` and `b`, whose products are both added to `c`. */
-INLINE reals multiply_add_words(reals a, reals b, reals c);
-/* Lane k is the pair from[k], from[k + spacing], for a spacing up to 4. May read 2 * LANES bytes.
- */
-INLINE ints load_pairs(const uint8_t *from, int spacing);
-
-INLINE reals load_u8(const uint8_t *from);
-INLINE ints load_u16(const uint16_t *from);
-/* These two saturate. */
-INLINE void store_u8(uint8_t *to, const ints values[4]);
-INLINE shorts pack_u16(const ints values[2]);
-
-/* Gives each lane the last of its group. */
-INLINE reals last_of_two(reals value);
-INLINE reals last_of_four(reals value);
-
-#ifdef HAS_BYTE_PRODUCTS
-/* Adds to each 16-bit lane of `c` two products of unsigned bytes in `a` and signed ones in `b`. */
-INLINE reals multiply_add_bytes(reals a, reals b, reals c);
-INLINE void store_in_turns(char *to, shorts even, shorts odd);
+/* Lane k is lane sources[k] of `a` and `b` end to end. The sources are constants. */
+INLINE reals shuffled(reals a, reals b, words sources) {
+#ifdef __clang__
+    reals result = a;
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        result[lane] = sources[lane] < LANES ? a[sources[lane] % LANES] : b[sources[lane] % LANES];
+    return result;
+#else
+    return __builtin_shuffle(a, b, sources);
 #endif
-#endif
+}
 
 #endif

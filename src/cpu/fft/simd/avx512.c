@@ -1,5 +1,4 @@
 #define CODE fft_avx512
 #define VECTOR_BYTES 64
-#define PRECISE 0
 
 #include "cpu/fft/simd/table.h"

@@ -1,5 +1,5 @@
 #define CODE fft_avx512_doubles
 #define VECTOR_BYTES 64
-#define PRECISE 1
+#define DOUBLES
 
 #include "cpu/fft/simd/table.h"

@@ -1,5 +1,5 @@
 #define CODE fft_baseline_doubles
 #define VECTOR_BYTES 16
-#define PRECISE 1
+#define DOUBLES
 
 #include "cpu/fft/simd/table.h"

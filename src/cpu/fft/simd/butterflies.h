@@ -2,7 +2,7 @@
 #ifndef CONV_CPU_FFT_SIMD_BUTTERFLIES_H
 #define CONV_CPU_FFT_SIMD_BUTTERFLIES_H
 
-#include "cpu/fft/simd/reals.h"
+#include "cpu/simd/vector.h"
 
 enum { LARGEST_RADIX = 8 };
 
@@ -10,6 +10,10 @@ enum { LARGEST_RADIX = 8 };
 typedef struct complexes {
     reals re, im;
 } complexes;
+
+INLINE complexes splat_complex(real re, real im) {
+    return (complexes){re - (reals){0}, im - (reals){0}};
+}
 
 INLINE complexes plus(complexes a, complexes b) {
     return (complexes){a.re + b.re, a.im + b.im};

@@ -21,10 +21,10 @@ static inline interval *runs_of_row(const tile_pair *pair, int64_t y, int64_t z)
 /* A whole vector of zeros lies between two runs, so no tap meets both in one cell. */
 static void find_runs(const real *row, int64_t count, interval *runs) {
     for (int32_t x = 0; x < count; x += LANES) {
-        if (!any_bit((words)(reals_at(row + x) != 0)))
+        if (!any_bit((words)(load(row + x) != 0)))
             continue;
         interval run = {x, x};
-        while (x < count && any_bit((words)(reals_at(row + x) != 0)))
+        while (x < count && any_bit((words)(load(row + x) != 0)))
             run.end = x += LANES;
         while (row[run.first] == 0)
             run.first++;
@@ -42,8 +42,8 @@ static void load_samples(const tile_pair *pair, int channel, int half) {
         const real *from = load_row(pair, channel, at);
         real *to = samples_row(pair, at.y, at.z);
         for (int64_t x = 0; x < pitch; x += LANES) {
-            reals samples = x < count ? reals_at(from + x) : every_lane(0);
-            *(reals *)(to + x) = only_where((words)(sizes_of(samples) < (real)INFINITY), samples);
+            reals samples = x < count ? load(from + x) : splat(0);
+            *(reals *)(to + x) = only_where(magnitude(samples) < (real)INFINITY, samples);
         }
         find_runs(to, count, runs_of_row(pair, at.y, at.z));
     }
@@ -55,7 +55,7 @@ INLINE void add_taps(const real *samples, const real *last, int64_t width, inter
                      reals *sums) {
     reals row_sums[CELL_ROWS] = {0};
     for (int64_t k = taps.first; k < taps.end; k++) {
-        reals value = reals_at(samples + k);
+        reals value = load(samples + k);
         UNROLL
         for (int row = 0; row < CELL_ROWS; row++)
             row_sums[row] += value * last[(CELL_ROWS - 1 - row) * width + k];
@@ -99,7 +99,7 @@ static void sum_cell(const tile_pair *pair, int channel, const word *marks, row_
     }
     for (int row = 0; row < CELL_ROWS && at.y < outputs_of(pair, at.half)->height; row++, at.y++) {
         reals *to = (reals *)(sums_row(pair, channel, at) + x);
-        *to = either(marked_lanes(marks + marks_at(pair, at) + x, row_bit(at.y)), totals[row], *to);
+        *to = choose(marked_lanes(marks + marks_at(pair, at) + x, row_bit(at.y)), totals[row], *to);
     }
 }
 

@@ -18,8 +18,8 @@ static bool is_flat(const tile_pair *pair, int channel, real *value) {
         const int64_t count = inputs_of(pair, at.half, AXIS_X);
         words differences = {0};
         for (int64_t x = 0; x < count; x += LANES)
-            differences |=
-                (words)(reals_at(row + x) != *value) & (words)(lane_indices() < (word)(count - x));
+            differences |= (words)(load(row + x) != *value) &
+                           (words)((words)lane_numbers() < (word)(count - x));
         if (any_bit(differences))
             return false;
     }
@@ -28,17 +28,17 @@ static bool is_flat(const tile_pair *pair, int channel, real *value) {
 
 /* Marks the sums under `least` as weak, and returns the smallest of the others. */
 static real mark_weak(const tile_pair *pair, int channel, real least) {
-    reals highest_negated = every_lane(-INFINITY);
+    reals highest_negated = splat(-INFINITY);
     marks_clear(&pair->shape, pair->weak);
     for (row_index at = FIRST_ROW; next_row(pair, false, &at);) {
         const real *sums = sums_row(pair, channel, at);
         const int64_t start = marks_at(pair, at), width = outputs_of(pair, at.half)->width;
         for (int64_t x = 0; x < width; x += LANES) {
-            words is_eligible = marked_lanes(pair->eligible + start + x, row_bit(at.y));
-            words is_strong = (words)(reals_at(sums + x) >= least);
-            *(words *)(pair->weak + start + x) |= is_eligible & ~is_strong & row_bit(at.y);
-            highest_negated = larger(highest_negated, either(is_eligible & is_strong,
-                                                             -reals_at(sums + x), highest_negated));
+            ints is_eligible = marked_lanes(pair->eligible + start + x, row_bit(at.y));
+            ints is_strong = load(sums + x) >= least;
+            *(words *)(pair->weak + start + x) |= (words)(is_eligible & ~is_strong) & row_bit(at.y);
+            highest_negated = larger(
+                highest_negated, choose(is_eligible & is_strong, -load(sums + x), highest_negated));
         }
     }
     real smallest = INFINITY;
@@ -82,7 +82,7 @@ static bool sum_divisor(tile_pair *pair) {
     double largest = layer.peak * pair->filter->sum;
     double least = fmax(error_of(pair, &layer) / bound, WEAKEST_DIVISOR * largest);
     pair->coverage = fmin(mark_weak(pair, channel, (real)fmax(least, SMALLEST_REAL)) / largest, 1);
-    if (exclude_weak(pair) && !PRECISE) {
+    if (exclude_weak(pair) && !IN_DOUBLES) {
         double transform_cost = (double)cost_of(pair, READING_COST + FINISHING_COST);
         double weak_cost = (double)visit_direct(pair, channel, pair->weak, false);
         if (weak_cost > (PRECISE_SLOWDOWN - 1) * transform_cost)

@@ -46,19 +46,19 @@ INLINE void scan_row(int actions, const tile_pair *pair, const layer *layer, con
     word *large = pair->large + marks_at(pair, at);
     survey found = *totals;
     for (int64_t x = 0; x < count; x += LANES, to += stride) {
-        reals samples = reals_at(row + x);
+        reals samples = load(row + x);
         if (actions != TRANSFORMS) {
-            words is_in = (words)(sizes_of(samples) < ceiling);
-            found.left_out |= ~is_in;
+            ints is_in = magnitude(samples) < ceiling;
+            found.left_out |= (words)~is_in;
             samples = only_where(is_in, samples);
         }
         if (actions & SURVEYS) {
-            reals size = larger(sizes_of(samples), every_lane(LEAST_SQUARED));
-            found.peak = larger(found.peak, sizes_of(samples));
+            reals size = larger(magnitude(samples), splat(LEAST_SQUARED));
+            found.peak = larger(found.peak, magnitude(samples));
             found.energy += size * size;
         }
         if (actions & MARKS)
-            *(words *)(large + x) |= (words)(sizes_of(samples) >= threshold) & bit;
+            *(words *)(large + x) |= (words)(magnitude(samples) >= threshold) & bit;
         if (actions & TRANSFORMS)
             *to = samples;
     }
@@ -88,7 +88,7 @@ static void read_row(const tile_pair *pair, layer *layer, int actions, row_index
     for (int64_t k = 0; layer->scale != 1 && k < end; k += stride)
         to[k] *= layer->scale;
     for (int64_t k = end; k < fft->columns * stride; k += stride)
-        to[k] = every_lane(0);
+        to[k] = splat(0);
 }
 
 static void read_group(const tile_pair *pair, layer *layer, int actions, int64_t y, int64_t z,
@@ -105,7 +105,7 @@ static void read_group(const tile_pair *pair, layer *layer, int actions, int64_t
             is_blank = false;
         } else if (actions & TRANSFORMS) {
             for (int64_t column = 0; column < fft->columns; column++)
-                to[2 * column * fft->pitch] = every_lane(0);
+                to[2 * column * fft->pitch] = splat(0);
         }
     }
     if ((actions & TRANSFORMS) && !is_blank)
@@ -164,9 +164,9 @@ static void extract_row(const tile_pair *pair, const layer *layer, const reals *
         reals value = gain * *from;
         if (is_whole)
             value = nearest_whole(value);
-        value = either((words)(value < lowest), value, larger(value, every_lane(0)));
+        value = choose(value < lowest, value, larger(value, splat(0)));
         if (marks)
-            value = either(marked_lanes(marks + x, bit), value, reals_at(sums + x));
+            value = choose(marked_lanes(marks + x, bit), value, load(sums + x));
         *(reals *)(sums + x) = value;
     }
 }

@@ -32,8 +32,12 @@ static inline word row_bit(int64_t y) {
     return (word)1 << y % WORD_BITS;
 }
 
-INLINE words marked_lanes(const word *marks, word bit) {
-    return (words)((words_at(marks) & bit) != 0);
+INLINE words load_words(const word *from) {
+    return (words)load(from);
+}
+
+INLINE ints marked_lanes(const word *marks, word bit) {
+    return (load_words(marks) & bit) != 0;
 }
 
 static void marks_clear(const mark_shape *shape, word *marks) {
@@ -51,7 +55,7 @@ static bool marks_combine(const mark_shape *shape, word *first, mark_rule rule,
                           const word *second) {
     words any = {0};
     for (int64_t at = 0, all = shape->all; at < all; at += LANES) {
-        words a = words_at(first + at), b = words_at(second + at);
+        words a = load_words(first + at), b = load_words(second + at);
         any |= *(words *)(first + at) = rule == IN_BOTH     ? a & b
                                         : rule == IN_EITHER ? a | b
                                                             : a & ~b;
@@ -71,13 +75,13 @@ static void mark_outputs(const mark_shape *shape, word *marks, int half, const a
 }
 
 static inline bool cell_is_marked(const word *marks, int64_t y) {
-    return any_bit(words_at(marks) & (word)((1 << CELL_ROWS) - 1) << y % WORD_BITS);
+    return any_bit(load_words(marks) & (word)((1 << CELL_ROWS) - 1) << y % WORD_BITS);
 }
 
 static int64_t marked_cells(const mark_shape *shape, const word *marks) {
     int64_t cells = 0;
     for (int64_t at = 0; at < shape->all; at += LANES)
-        if (any_bit(words_at(marks + at)))
+        if (any_bit(load_words(marks + at)))
             for (int y = 0; y < WORD_BITS; y += CELL_ROWS)
                 cells += cell_is_marked(marks + at, y);
     return cells;
@@ -85,7 +89,7 @@ static int64_t marked_cells(const mark_shape *shape, const word *marks) {
 
 /* The marks `down` rows further on, which is under WORD_BITS. */
 INLINE words marks_below(const word *from, int64_t row, int down) {
-    return words_at(from) >> down | words_at(from + row) << 1 << (WORD_BITS - 1 - down);
+    return load_words(from) >> down | load_words(from + row) << 1 << (WORD_BITS - 1 - down);
 }
 
 /* Marks each place that is `distance` before a marked one. */
@@ -97,7 +101,7 @@ static void marks_extend(const mark_shape *shape, word *marks, int axis, int64_t
     int down = axis == AXIS_Y ? (int)(distance % WORD_BITS) : 0;
     for (int64_t at = 0; at + ahead < all; at += LANES)
         *(words *)(marks + at) |=
-            down ? marks_below(marks + at + ahead, row, down) : words_at(marks + at + ahead);
+            down ? marks_below(marks + at + ahead, row, down) : load_words(marks + at + ahead);
 }
 
 /* From marked samples to the outputs that have one under the filter's rectangle. */
@@ -128,7 +132,7 @@ static mark_source mark_source_of(const mark_shape *shape, const word *marks, in
     for (int64_t at = 0; at < shape->all; at += shape->row) {
         interval *bounds = source.bounds[at / shape->half], found = {0};
         for (int64_t x = 0; x < shape->row; x += LANES)
-            if (any_bit(words_at(marks + at + x)))
+            if (any_bit(load_words(marks + at + x)))
                 widen_interval(&found, x, LANES);
         if (found.end) {
             widen_interval(&bounds[AXIS_X], found.first, found.end - found.first);

@@ -14,8 +14,8 @@ static bool mark_non_finite(const tile_pair *pair, int channel, word *rising, wo
         const real *row = load_row(pair, channel, at);
         const int64_t start = marks_at(pair, at), count = inputs_of(pair, at.half, AXIS_X);
         for (int64_t x = 0; x < count; x += LANES) {
-            reals samples = reals_at(row + x);
-            if (!any_bit(~(words)(sizes_of(samples) < (real)INFINITY)))
+            reals samples = load(row + x);
+            if (!any_bit(~(words)(magnitude(samples) < (real)INFINITY)))
                 continue;
             words rises = ~(words)(samples < (real)INFINITY),
                   falls = ~(words)(samples > (real)-INFINITY);
@@ -68,12 +68,11 @@ static void set_non_finite(tile_pair *pair, int channel) {
         real *sums = sums_row(pair, channel, at);
         const int64_t start = marks_at(pair, at), width = outputs_of(pair, at.half)->width;
         for (int64_t x = 0; x < width; x += LANES) {
-            words up = marked_lanes(pair->up + start + x, row_bit(at.y));
-            words down = marked_lanes(pair->down + start + x, row_bit(at.y));
-            if (any_bit(up | down))
-                *(reals *)(sums + x) =
-                    either(up, either(down, every_lane(NAN), every_lane(INFINITY)),
-                           either(down, every_lane(-INFINITY), reals_at(sums + x)));
+            ints up = marked_lanes(pair->up + start + x, row_bit(at.y));
+            ints down = marked_lanes(pair->down + start + x, row_bit(at.y));
+            if (any_bit((words)(up | down)))
+                *(reals *)(sums + x) = choose(up, choose(down, splat(NAN), splat(INFINITY)),
+                                              choose(down, splat(-INFINITY), load(sums + x)));
         }
     }
     pair->has_non_finite = false;

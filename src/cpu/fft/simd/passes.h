@@ -67,8 +67,7 @@ static int64_t frequency_at(const pass_list *list, int64_t point) {
 INLINE complexes twiddled(complexes value, const real *twiddles, int64_t leg, bool backward) {
     if (leg == 0)
         return value;
-    complexes twiddle = {every_lane(twiddles[2 * leg - 2]), every_lane(twiddles[2 * leg - 1])};
-    return times(value, twiddle, backward);
+    return times(value, splat_complex(twiddles[2 * leg - 2], twiddles[2 * leg - 1]), backward);
 }
 
 INLINE void join_legs(int radix, bool backward, bool twiddles_matter, complexes *at, int64_t apart,

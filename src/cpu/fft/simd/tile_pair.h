@@ -130,7 +130,7 @@ static inline int64_t marks_at(const tile_pair *pair, row_index at) {
 
 /* Whether float64 code is at work on a float32 problem. */
 static inline bool is_widened(const tile_pair *pair) {
-    return PRECISE && pair->problem->in_type != CONV_F64;
+    return IN_DOUBLES && pair->problem->in_type != CONV_F64;
 }
 
 /* The compiler turns these loops into shuffles, once it knows the number of channels. */
@@ -228,9 +228,9 @@ static void set_sums(const tile_pair *pair, int channel, const word *marks, real
         real *sums = sums_row(pair, channel, at);
         const int64_t start = marks_at(pair, at), width = outputs_of(pair, at.half)->width;
         for (int64_t x = 0; x < width; x += LANES)
-            *(reals *)(sums + x) = marks ? either(marked_lanes(marks + start + x, row_bit(at.y)),
-                                                  every_lane(value), reals_at(sums + x))
-                                         : every_lane(value);
+            *(reals *)(sums + x) = marks ? choose(marked_lanes(marks + start + x, row_bit(at.y)),
+                                                  splat(value), load(sums + x))
+                                         : splat(value);
     }
 }
 

@@ -56,7 +56,7 @@ static void set_lane_twiddles(lane_twiddles *to, int64_t frequency, int64_t colu
     for (int64_t k = 0; k < ROW_GROUP; k++) {
         real re, im;
         set_root(k * NEAR_RADIX * frequency, columns * LANES, &re, &im);
-        to->far[k] = (complexes){every_lane(re), every_lane(im)};
+        to->far[k] = splat_complex(re, im);
         for (int64_t lane = 0, r = k % NEAR_RADIX; lane < NEAR_RADIX; lane++) {
             int64_t p = (k - r + lane) % FAR_RADIX;
             set_root(r * (frequency + columns * p), columns * LANES, &re, &im);
@@ -89,7 +89,7 @@ static void restore_rows(const transform *fft, complexes *rows) {
 /* Swaps the lanes of `a` whose index has the bit `distance` with those of `b` whose index lacks it.
  */
 INLINE void trade_lanes(reals *a, reals *b, word distance) {
-    words lanes = lane_indices();
+    words lanes = (words)lane_numbers();
     words low = lanes + ((words)((lanes & distance) != 0) & (LANES - distance));
     reals first = shuffled(*a, *b, low);
     *b = shuffled(*a, *b, low + distance);

@@ -59,8 +59,8 @@ static void copy_weights_row(weights *filter, const stencil *taps, int64_t y, in
     real *row = weights_row(filter, y, z);
     interval found = {0};
     for (int32_t x = 0; x < filter->width; x++) {
-        row[x] = PRECISE && taps->precise_weights ? (real)taps->precise_weights[start + x]
-                                                  : taps->weights[start + x];
+        row[x] = IN_DOUBLES && taps->precise_weights ? (real)taps->precise_weights[start + x]
+                                                     : taps->weights[start + x];
         if (row[x] != 0)
             found = (interval){found.end ? found.first : x, x + 1};
         filter->has_negative |= row[x] < 0;

@@ -17,16 +17,6 @@ enum {
     OVERHEAD_TAPS = 12,               /* loading and storing a sample, in those terms */
 };
 
-/* Loading or storing a vector, in multiply-adds, besides one for each byte of a sample. */
-#define TRANSFER_FMAS 3.0
-#define ROW_NS 40.0
-
-/* Measured where a wide filter makes the rows of a strip outgrow their share of the cache. */
-#define SPILLING_FACTOR 1.3
-
-/* One core's way to memory and back, for a band that is too large for the cache. */
-#define FAR_BYTE_NS 0.085
-
 typedef struct grid {
     footprint footprint;
     int64_t size[FILTER_AXES], multiples[FILTER_AXES]; /* of a strip */
@@ -180,15 +170,15 @@ double grid_ms(grid_task task, row_costs costs) {
     double fmas = (loads * padded + costs.per_tall_row * vectors) * tall * deep +
                   (costs.per_wide_row * padded + costs.per_deep_row * vectors) * rows * deep +
                   stores * vectors * rows * pages;
-    double ns =
-        (fmas * simd->fma_ns + ROW_NS * tall * deep) * (double)(grid.counts[AXIS_X] * out->items);
+    double ns = (fmas * costs_of(simd)->fma_ns + STRIP_ROW_NS * tall * deep) *
+                (double)(grid.counts[AXIS_X] * out->items);
     if (!grid.footprint.pages && grid.footprint.rows > PASSING_ROWS &&
         grid.footprint.rows * samples * (int64_t)simd->real_size >
             ((const cpu_device *)task.device)->strip_bytes)
         ns *= SPILLING_FACTOR;
     /* Arithmetic and the wait for memory overlap, but not wholly. */
     if (exceeds_cache(task.operands))
-        ns = hypot(ns, FAR_BYTE_NS * (double)array_samples(out) *
+        ns = hypot(ns, MEMORY_BYTE_NS * (double)array_samples(out) *
                            (type_size(problem->in_type) + type_size(problem->out_type)));
     return ns / (double)max64(grid.threads, 1) / 1e6;
 }

@@ -3,6 +3,7 @@
 #ifndef CONV_CPU_GRID_H
 #define CONV_CPU_GRID_H
 
+#include "cpu/costs.h"
 #include "cpu/device.h"
 #include "cpu/strip.h"
 
@@ -48,7 +49,7 @@ footprint footprint_of_passing_rows(const problem *problem, int64_t layout);
 
 /* The time of code that the level does not speed up. */
 static inline double fmas_of_ns(const simd_level *simd, double ns_per_sample) {
-    return ns_per_sample * simd->lanes / simd->fma_ns;
+    return ns_per_sample * simd->lanes / costs_of(simd)->fma_ns;
 }
 
 /* Why not even one thread has room within the operands' memory, or NULL. */

@@ -51,10 +51,7 @@ typedef struct simd_level {
     bool
         prefetches_by_column; /* or else a tile calls on the prefetcher once for each running sum */
     bool multiplies_bytes;
-    double fma_ns;              /* one multiply-add of whole vectors in a full pipeline */
-    double tap_fmas[TAP_FORMS]; /* a tap on `lanes` samples, in those units */
-    double load_fmas;           /* and loading a vector from anywhere */
-    bool shifts_lanes;          /* by any count, in one instruction */
+    bool shifts_lanes; /* by any count, in one instruction */
     const struct simd_level *doubles;
 
     void (*copy)(const void *from, int64_t bytes, void *to);

@@ -3,10 +3,8 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "cpu/costs.h"
 #include "cpu/level.h"
-
-/* Clearing the phases' sums, shifting them and adding them up, for each run. */
-#define JOINING_FMAS 9.0
 
 /* A comb pays once most taps have a partner. */
 static int comb_period(const simd_level *simd, int width, int spacing) {
@@ -19,13 +17,13 @@ static int comb_period(const simd_level *simd, int width, int spacing) {
 static double plain_fmas(const simd_level *simd, int width, int spacing) {
     int period = comb_period(simd, width, spacing);
     double teeth = period ? fmin((double)width / period, MOST_TEETH) : 1;
-    return 1 + (width - 1) * (1 + (simd->load_fmas - 1) / teeth);
+    return 1 + (width - 1) * (1 + (costs_of(simd)->load_fmas - 1) / teeth);
 }
 
 static double phased_fmas(const simd_level *simd, int width, int spacing) {
     if (!simd->shifts_lanes || (PHASES - 1) * spacing > simd->lanes)
         return INFINITY;
-    return width + JOINING_FMAS * (double)divide_up(width, ROW_RUN);
+    return width + PHASE_JOINING_FMAS * (double)divide_up(width, ROW_RUN);
 }
 
 double row_taps_fmas(const simd_level *simd, int width, int spacing) {

@@ -4,10 +4,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "cpu/costs.h"
 #include "cpu/device.h"
-
-/* Finding a block and its rows takes about 12 cycles, which a tile's 12 or 24 vectors share. */
-#define BLOCK_FMAS 1.0
 
 /* As LONGEST_RUN: so many roundings of a float64 use under half of its bound. */
 enum { LONGEST_PRECISE_RUN = 4096 };
@@ -36,7 +34,7 @@ static void close_block(tap_list *list, tap_ending ending) {
     if (list->blocks)
         list->blocks[list->block_count] = list->last;
     list->block_count++;
-    list->fmas += BLOCK_FMAS;
+    list->fmas += TAP_BLOCK_FMAS;
     list->last = (tap_block){0};
 }
 
@@ -66,8 +64,10 @@ static void begin_column(tap_list *list, int left, int top, int rows) {
     list->summed += added;
     /* A short column waits for its loads, which may straddle two cache lines if it is shifted. */
     double loads = rows > 0 ? (rows + TILE_ROWS - 1.0) / TILE_ROWS : 0;
-    list->fmas += fmax(added * list->simd->tap_fmas[list->form],
-                       loads * (left % list->simd->lanes ? list->simd->load_fmas : 1));
+    /* A tap of bytes is two instructions on twice the samples, and so costs what a real's does. */
+    const level_costs *costs = costs_of(list->simd);
+    list->fmas += fmax(added * (list->form == TAP_WORDS ? costs->word_fmas : 1),
+                       loads * (left % list->simd->lanes ? costs->load_fmas : 1));
 }
 
 static double weight_at(const patch *patch, int x, int y) {

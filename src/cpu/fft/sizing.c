@@ -3,41 +3,15 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "cpu/costs.h"
 #include "cpu/device.h"
 
 enum { MOST_CHOICES = 64, LONGEST_USEFUL = 512, SIDES_PER_LENGTH = 6 };
 
 #define CACHE_BYTES (768.0 * KIB)
 
-/* Nanoseconds for a vector of complex numbers, there and back. */
-typedef struct rates {
-    double per_bit; /* of the transform's volume */
-    double fixed;
-    double far_byte; /* more for each byte of a tile that outgrows the L2 cache */
-} rates;
-
-static const rates *rates_of(const device *device) {
-    static const rates by_level[] = {{1.8, 12, 0.25}, {0.6, 18, 0.25}, {2.0, 14, 0.25}};
-    int rank = level_of(device)->rank;
-#ifdef __x86_64__
-    /* An EPYC shuffles whole cache lines faster than a Xeon, and its L3 cache is nearer. */
-    static const rates amd_avx512 = {1.2, 20, 0.05};
-    if (rank == 2 && __builtin_cpu_is("amd"))
-        return &amd_avx512;
-#endif
-    return &by_level[rank];
-}
-
 /* A group of rows longer than this leaves the L1 cache, and its passes take twice as long. */
 enum { LONGEST_NEAR_ROW = 1024 };
-
-#define ROW_NS 60.0
-/* More for a row that is too short to be fetched ahead, less as it nears that length. */
-#define SHORT_ROW_NS 100.0
-#define FETCHED_ROW_LENGTH 256.0
-#define IMAGE_BYTE_NS 0.06
-#define PAIR_NS 3000.0
-#define SPECTRUM_BYTE_NS 0.8
 
 const fft_code *fft_code_for(const device *device, bool precise) {
     static const fft_code *const codes[][2] = {
@@ -95,9 +69,9 @@ static double weighted_bits(int64_t length) {
     for (; length % 2 == 0; length /= 2)
         bits += 1;
     for (; length % 3 == 0; length /= 3)
-        bits += 2;
+        bits += FFT_RADIX_3_BITS;
     for (; length % 5 == 0; length /= 5)
-        bits += 2.7;
+        bits += FFT_RADIX_5_BITS;
     return bits;
 }
 
@@ -159,20 +133,22 @@ typedef struct search {
 
 static void consider(search *search, const choice *x, const choice *y, const choice *z) {
     const problem *problem = search->problem;
-    const rates *rate = rates_of(search->device);
+    const level_costs *costs = costs_of(level_of(search->device));
     lengths size = {{x->length, y->length, z->length}};
     double rows = (double)(y->length * z->length),
            vectors = rows * (double)x->length / search->lanes;
     double bytes = 2 * rows * (double)x->length * (problem->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
     double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
-    double row_ns = ROW_NS + SHORT_ROW_NS * fmax(1 - (double)x->length / FETCHED_ROW_LENGTH, 0);
-    double channel_ns = vectors * (rate->fixed + rate->per_bit * (row_bits + y->bits + z->bits)) +
-                        rows * row_ns + bytes * (IMAGE_BYTE_NS + far_share * rate->far_byte) +
-                        PAIR_NS;
+    double row_ns =
+        FFT_ROW_NS + FFT_SHORT_ROW_NS * fmax(1 - (double)x->length / FFT_PREFETCHED_LENGTH, 0);
+    double channel_ns =
+        vectors * (costs->fft_ns + costs->fft_bit_ns * (row_bits + y->bits + z->bits)) +
+        rows * row_ns + bytes * (FFT_IMAGE_BYTE_NS + far_share * costs->fft_far_byte_ns) +
+        FFT_PAIR_NS;
     double pair_ms = channel_ns * (problem->channels - (problem->alpha == ALPHA_KEPT)) / 1e6;
     int64_t pairs = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * search->operands->out.items;
-    cost option = {.setup_ms = bytes * SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};
+    cost option = {.setup_ms = bytes * FFT_SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};
     double to_beat = search->best.run_ms + search->best.setup_ms - option.setup_ms;
     if (pair_ms * (double)divide_up(pairs, pool_threads(search->device->pool)) >= to_beat)
         return;

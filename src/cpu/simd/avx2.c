@@ -7,11 +7,6 @@
 #define SPLATS_FROM_MEMORY true
 #define HAS_BYTE_PRODUCTS
 
-/* Two multiply-adds a cycle at 2.7 GHz. Half of all shifted loads straddle two cache lines. */
-#define FMA_NS 0.19
-#define LOAD_FMAS 1.6
-#define WORD_FMAS 1.55
-
 #define REALS(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
 #define INTEGERS(name) _mm256_##name
 

@@ -8,11 +8,6 @@
 #define HAS_BYTE_PRODUCTS
 #define SHIFTS_LANES
 
-/* Two multiply-adds a cycle at 2.4 GHz, and one load that straddles two cache lines. */
-#define FMA_NS 0.21
-#define LOAD_FMAS 2.2
-#define WORD_FMAS 1.1
-
 #define REALS(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
 #define INTEGERS(name) _mm512_##name
 

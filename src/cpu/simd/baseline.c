@@ -4,10 +4,6 @@
 #define RANK 0
 #define VECTOR_BYTES 16
 
-/* A multiplication, an addition and a copy between registers take about a cycle at 3 GHz. */
-#define FMA_NS 0.3
-#define LOAD_FMAS 1.0
-
 #ifdef __aarch64__
 #include <arm_neon.h>
 #define LEVEL_NAME "NEON"
@@ -20,12 +16,7 @@
 #endif
 #ifdef __SSE2__
 #include <emmintrin.h>
-#define WORD_FMAS 1.0
-#else
-#define WORD_FMAS 5.0
 #endif
-
-#include <math.h>
 
 #include "cpu/simd/primitives.h"
 

@@ -14,15 +14,11 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .real_size = sizeof(real),
     .lanes = LANES,
     .tile_samples = TILE_SAMPLES,
-    .fma_ns = FMA_NS,
     .prefetches_by_column = PREFETCHES_BY_COLUMN,
     .tallest_column = TALLEST_COLUMN,
 #ifdef HAS_BYTE_PRODUCTS
     .multiplies_bytes = true,
 #endif
-    /* A tap of bytes is two instructions on twice the samples. */
-    .tap_fmas = {1, WORD_FMAS, 1, 1},
-    .load_fmas = LOAD_FMAS,
 #ifdef SHIFTS_LANES
     .shifts_lanes = true,
 #endif

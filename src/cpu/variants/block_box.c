@@ -8,7 +8,7 @@
 
 #include "cpu/variants/box.h"
 
-enum { RADIX = 4, COLUMN_FMAS = 38, DIGIT_FMAS = 16 };
+enum { RADIX = 4 };
 
 typedef struct buffers {
     void **block; /* each row's sum down to the block's end, until the next block replaces it */
@@ -96,7 +96,7 @@ static const char *refusal(const device *device, const problem *problem, const o
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     double digits = log(problem->filter->trimmed.width) / log(RADIX);
-    row_costs costs = {.per_input_row = COLUMN_FMAS, .per_output_row = DIGIT_FMAS * digits};
+    row_costs costs = {.per_input_row = BOX_COLUMN_FMAS, .per_output_row = BOX_DIGIT_FMAS * digits};
     return (cost){.run_ms = grid_ms((grid_task){&block_sums, device, problem, operands, 0}, costs)};
 }
 

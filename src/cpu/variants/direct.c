@@ -6,9 +6,6 @@
 /* Past this many weights, counting a list would show in a plan's time. */
 enum { MOST_COUNTED_WEIGHTS = 1 << 12 };
 
-/* Writing a list looks at each weight twice, and a plan waits for that. */
-#define WEIGHT_SETUP_NS 12.0
-
 /* The processor fetches so long a row of output by itself, and a small tile has no time to spare.
  */
 enum { LONG_ROW_BYTES = 4096 };
@@ -111,9 +108,10 @@ const char *direct_refusal(const device *device, const problem *problem, const o
 cost direct_estimate(tap_source taps, const operands *operands) {
     const analysis *filter = taps.problem->filter;
     int64_t weights = stencil_volume(&filter->trimmed);
-    /* In a large filter, a tap on its own costs about two more than one of a column. */
+    /* A tap is alone if its neighbours in the column are zeros, which is about this cubed. */
     double sparseness = 1 - (double)filter->tap_count / (double)weights;
-    row_costs costs = {.per_output_row = (double)filter->tap_count * (1.1 + 2 * pow(sparseness, 3)),
+    row_costs costs = {.per_output_row = (double)filter->tap_count *
+                                         (TAP_FMAS + LONE_TAP_FMAS * pow(sparseness, 3)),
                        .rows_at_once = TILE_ROWS};
     if (weights <= MOST_COUNTED_WEIGHTS) {
         tap_list counted = taps_count(taps, 0);

@@ -13,14 +13,6 @@
 
 enum { SUBSTRIP_SAMPLES = 1024, LAYOUT_BASE = 256 };
 
-/* Measured, for a vector of a whole cache line: a matrix's multiply-add, whose samples come from
- * the L2 cache; loading a row again; and the way between the axes, with and without both
- * transposes. */
-#define MATRIX_FMAS 1.3
-#define RELOAD_FMAS 30.0
-#define TRANSPOSING_FMAS 80.0
-#define BETWEEN_FMAS 75.0
-
 typedef struct lines {
     multipole_taps across, down;
 } lines;
@@ -326,7 +318,8 @@ static cost estimate(const device *device, const problem *problem, const operand
     int64_t layout = choose_layout(problem);
     lines shape = lines_of(problem, layout);
     double line_share = (double)level_of(device)->lanes * sizeof(float) / CACHE_LINE;
-    double matrix = fmax(line_share * MATRIX_FMAS, 1), transposing = line_share * TRANSPOSING_FMAS;
+    double matrix = fmax(line_share * MATRIX_TAP_FMAS, 1),
+           transposing = line_share * TRANSPOSING_FMAS;
     double down = matrix * multipole_taps_fmas(&shape.down) +
                   RELOAD_FMAS * shape.down.tail / shape.down.block;
     row_costs costs = {.per_input_row = NODES * matrix, .rows_at_once = level_of(device)->lanes};
@@ -339,7 +332,7 @@ static cost estimate(const device *device, const problem *problem, const operand
     } else {
         costs.per_output_row +=
             row_taps_fmas(level_of(device), shape.across.length, problem->channels) +
-            line_share * BETWEEN_FMAS;
+            line_share * BETWEEN_AXES_FMAS;
     }
     return (cost){
         .run_ms = grid_ms((grid_task){&multipole_method, device, problem, operands, layout}, costs),

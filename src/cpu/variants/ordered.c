@@ -3,11 +3,7 @@
 #include "base/numbers.h"
 #include "cpu/variants/variants.h"
 
-enum {
-    BATCH_ROWS = 8, /* output rows that share each loaded row */
-    TAP_FMAS = 3,
-    FILTER_ROW_FMAS = 4,
-};
+enum { BATCH_ROWS = 8 }; /* output rows that share each loaded row */
 
 typedef struct buffers {
     void *row;
@@ -85,7 +81,7 @@ static const strip_method row_by_row = {
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     const stencil *taps = &problem->filter->trimmed;
-    row_costs costs = {.per_output_row = (double)(TAP_FMAS * taps->width + FILTER_ROW_FMAS) *
+    row_costs costs = {.per_output_row = (ORDERED_TAP_FMAS * taps->width + ORDERED_ROW_FMAS) *
                                          taps->height * taps->depth};
     return (cost){.run_ms = grid_ms((grid_task){&row_by_row, device, problem, operands, 0}, costs)};
 }

@@ -8,9 +8,6 @@
 #include "cpu/ring.h"
 #include "cpu/variants/variants.h"
 
-/* Storing a vector between two passes and loading it again, through the L2 cache. */
-#define BETWEEN_FMAS 8.0
-
 /* A row's middle is read apart from its ends, if it has enough chunks of so many samples. Every
  * level sums such a chunk at full speed. */
 enum { CHUNK_SAMPLES = 64, FEWEST_CHUNKS_IN_PLACE = 8 };
@@ -312,13 +309,13 @@ static cost estimate(const device *device, const problem *problem, const operand
         costs.per_tall_row +=
             row_taps_fmas(level_for(device, problem), problem->filter->terms[t].row.width,
                           problem->channels) +
-            BETWEEN_FMAS;
+            BETWEEN_PASSES_FMAS;
     for (int k = 0; k < list_count(problem); k++) {
         double fmas = taps_count((tap_source){device, problem, write_pass, NULL}, k).fmas;
         if (k == LAST_PASS)
             costs.per_output_row = fmas;
         else
-            costs.per_deep_row += fmas + BETWEEN_FMAS;
+            costs.per_deep_row += fmas + BETWEEN_PASSES_FMAS;
     }
     return (cost){.run_ms = grid_ms((grid_task){&by_terms, device, problem, operands, 0}, costs)};
 }

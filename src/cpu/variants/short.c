@@ -6,9 +6,6 @@
 
 enum { LARGEST_DIVISOR = 1 << 12 };
 
-/* Sums that must be finished as floats pass through memory twice more. */
-#define WIDENING_FMAS 8.0
-
 /* Weights and a scale that were meant as fractions are off by a rounding or two. */
 #define FRACTION_TOLERANCE 0x1p-22
 

@@ -2,9 +2,6 @@
  * box and minus what leaves: the same work at any size. */
 #include "cpu/variants/box.h"
 
-#define COLUMN_FMAS 8.0
-#define ROW_NS_PER_SAMPLE 0.8
-
 typedef struct buffers {
     float *entering, *leaving;
     int32_t *columns, *boxes; /* sums */
@@ -75,8 +72,8 @@ static const char *refusal(const device *device, const problem *problem, const o
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    row_costs costs = {.per_input_row = COLUMN_FMAS,
-                       .per_output_row = fmas_of_ns(level_of(device), ROW_NS_PER_SAMPLE)};
+    row_costs costs = {.per_input_row = SLIDING_COLUMN_FMAS,
+                       .per_output_row = fmas_of_ns(level_of(device), SLIDING_ROW_SAMPLE_NS)};
     return (cost){.run_ms =
                       grid_ms((grid_task){&running_sums, device, problem, operands, 0}, costs)};
 }

@@ -20,9 +20,6 @@
  * nothing. */
 #define GUESS_MARGIN 4
 
-/* In the strays' units, for each pair of the transform's data. */
-enum { READING_COST = 12, FINISHING_COST = 24 };
-
 static int64_t cost_of(const tile_pair *pair, int per_vector) {
     return per_vector * transform_vectors(&pair->tiling->size);
 }
@@ -56,16 +53,17 @@ static bool serve_by_layers(tile_pair *pair, layer layer) {
     marks_clear(shape, pair->direct);
     for (int64_t wasted = 0; layer.peak > 0;) {
         int64_t direct = most_direct_cost(pair, pair->large);
-        if (direct > cost_of(pair, FINISHING_COST))
+        if (direct > cost_of(pair, FFT_FINISHING_TAPS))
             finish_layer(pair, &layer, pair->large, false);
         else
             has_direct = marks_combine(shape, pair->direct, IN_EITHER, pair->large);
         if (!marks_combine(shape, pair->pending, IN_FIRST_ONLY, pair->large))
             break;
         /* Samples of every size could make dozens of layers that each serve next to nothing. */
-        wasted += max64(
-            cost_of(pair, READING_COST) - max64(direct - cost_of(pair, FINISHING_COST), 0), 0);
-        if (most_direct_cost(pair, pair->pending) < cost_of(pair, READING_COST) + 2 * wasted)
+        wasted += max64(cost_of(pair, FFT_READING_TAPS) -
+                            max64(direct - cost_of(pair, FFT_FINISHING_TAPS), 0),
+                        0);
+        if (most_direct_cost(pair, pair->pending) < cost_of(pair, FFT_READING_TAPS) + 2 * wasted)
             return marks_combine(shape, pair->direct, IN_EITHER, pair->pending);
         layer = survey_layer(pair, layer.channel, layer.threshold, 0);
         if (layer.peak > 0)

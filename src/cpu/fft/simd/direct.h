@@ -2,13 +2,11 @@
 #ifndef CONV_CPU_FFT_SIMD_DIRECT_H
 #define CONV_CPU_FFT_SIMD_DIRECT_H
 
+#include "cpu/costs.h"
 #include "cpu/fft/simd/tile_pair.h"
 
 /* Costs are counted in taps of a cell, each of which is CELL_ROWS multiply-adds. */
-enum {
-    ROW_COST = 4,        /* of starting on a row of samples */
-    CELLS_PER_SAMPLE = 7 /* an estimate looks at one cell in so many */
-};
+enum { CELLS_PER_SAMPLE = 7 }; /* an estimate looks at one cell in so many */
 
 static inline real *samples_row(const tile_pair *pair, int64_t y, int64_t z) {
     return (real *)pair->data + (z * pair->tiling->inputs[AXIS_Y] + y) * pair->shape.row;
@@ -78,7 +76,7 @@ INLINE int64_t add_page(const tile_pair *pair, row_index at, int64_t x, int64_t 
                              (int32_t)min64(reach.end, run->end - x)};
             if (taps.first >= taps.end)
                 continue;
-            cost += ROW_COST + taps.end - taps.first;
+            cost += FFT_CELL_ROW_TAPS + taps.end - taps.first;
             if (sums)
                 add_taps(samples_row(pair, at.y + y, at.z + page) + x,
                          weights_row(filter, y - CELL_ROWS + 1, page), filter->width, taps, sums);
@@ -126,7 +124,7 @@ static int64_t visit_direct(const tile_pair *pair, int channel, const word *mark
 static int64_t most_direct_cost(const tile_pair *pair, const word *marks) {
     const weights *filter = pair->filter;
     int64_t rows = filter->depth * (filter->height + CELL_ROWS - 1);
-    return marked_cells(&pair->shape, marks) * (filter->cell_taps + (ROW_COST + 1) * rows);
+    return marked_cells(&pair->shape, marks) * (filter->cell_taps + (FFT_CELL_ROW_TAPS + 1) * rows);
 }
 
 #endif

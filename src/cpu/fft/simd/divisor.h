@@ -7,9 +7,6 @@
 /* With less of the largest possible divisor, a layer's threshold would be too near its peak. */
 #define WEAKEST_DIVISOR (8 * LARGE_SHARE)
 
-/* The time of a channel in float64, over that in float32. */
-#define PRECISE_SLOWDOWN 2.5
-
 /* Whether every sample of the channel has one finite value, as in an opaque picture. */
 static bool is_flat(const tile_pair *pair, int channel, real *value) {
     *value = load_row(pair, channel, (row_index){0})[0];
@@ -83,9 +80,9 @@ static bool sum_divisor(tile_pair *pair) {
     double least = fmax(error_of(pair, &layer) / bound, WEAKEST_DIVISOR * largest);
     pair->coverage = fmin(mark_weak(pair, channel, (real)fmax(least, SMALLEST_REAL)) / largest, 1);
     if (exclude_weak(pair) && !IN_DOUBLES) {
-        double transform_cost = (double)cost_of(pair, READING_COST + FINISHING_COST);
+        double transform_cost = (double)cost_of(pair, FFT_READING_TAPS + FFT_FINISHING_TAPS);
         double weak_cost = (double)visit_direct(pair, channel, pair->weak, false);
-        if (weak_cost > (PRECISE_SLOWDOWN - 1) * transform_cost)
+        if (weak_cost > (FFT_DOUBLES_FACTOR - 1) * transform_cost)
             return false;
     }
     if (pair->has_ineligible)

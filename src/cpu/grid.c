@@ -1,5 +1,6 @@
 #include "cpu/grid.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -225,6 +226,7 @@ static void filter_strips(void *argument, int thread) {
         strip.scratch.memory = scratch;
         strip_begin(&strip);
         shared->task.method->filter(&strip, shared->prepared);
+        assert(strip.scratch.used <= shared->grid.scratch_bytes); /* as reserve() promised */
         clamped += strip.clamped;
         if (++index % share == 0)
             index = atomic_fetch_add(&shared->next_strip, share);

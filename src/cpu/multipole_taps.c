@@ -1,5 +1,6 @@
 #include "cpu/multipole_taps.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ enum {
 #define MOMENT_SCALE (0.25 / LARGEST_MULTIPOLE_BLOCK)
 
 multipole_taps multipole_taps_of(const float *weights, int length, int block, double gain) {
+    assert(block % TILE_ROWS == 0 && block <= LARGEST_BLOCK);
     multipole_taps line = {weights, length, block ? block : DIRECT_BLOCK, 0, length - 1, gain};
     if (block) {
         line.far_blocks = length / block - 1;

@@ -1,4 +1,4 @@
-/* A line of weights as lists of taps that apply it by blocks. filter/multipole.h has the method.
+/* A line of weights as lists of taps for the method of filter/multipole.h.
  *
  * The lists give one block of outputs from this table of rows:
  *

@@ -1,5 +1,6 @@
 #include "cpu/taps.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -48,6 +49,7 @@ void taps_end(tap_list *list, tap_ending ending) {
 /* Makes way for a column's taps, in the last block if it continues that. */
 static void begin_column(tap_list *list, int left, int top, int rows) {
     tap_block *last = &list->last;
+    assert(rows <= list->simd->tallest_column);
     int added = rows > 0 ? rows : 1;
     if ((list->form == TAP_REAL || list->form == TAP_MATRIX) &&
         list->summed + added > list->longest_sum)
@@ -146,6 +148,8 @@ conv_status taps_prepare(tap_source from, int64_t count, void **lists, conv_erro
             return OUT_OF_MEMORY(error);
         }
         created[index] = write_list(from, index, blocks, blocks + room);
+        assert(created[index].tap_count == counted.tap_count &&
+               created[index].block_count == counted.block_count);
     }
     *lists = created;
     return CONV_OK;

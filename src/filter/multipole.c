@@ -1,5 +1,6 @@
 #include "filter/multipole.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "filter/analysis.h"
@@ -8,19 +9,20 @@
 #define LINE_ERROR_BUDGET 1e-6
 
 /* A weight this close to its own size keeps its sign through any rounding. */
-#define ROUGHEST_WEIGHT 1e-2
+#define LARGEST_RELATIVE_ERROR 1e-2
 
 /* Measured on an H100, in multiply-adds: an input that fills no block, a coupling, and a node's
  * trips through memory. */
-#define LOOSE_STEPS 3.5
-#define COUPLING_STEPS 1.5
-#define NODE_STEPS 60.0
+#define LOOSE_FMAS 3.5
+#define COUPLING_FMAS 1.5
+#define NODE_FMAS 60.0
 
 /* Shorter lines are no slower when summed directly. */
 enum { FEWEST_BLOCKS = 4 };
 
-/* The whole places nearest to Chebyshev's points, where interpolation errs least. */
+/* The whole positions nearest to Chebyshev's points, where interpolation errs least. */
 static void find_nodes(const multipole_line *line, int nodes[MOST_NODES]) {
+    assert(line->nodes <= MOST_NODES && line->block <= LARGEST_MULTIPOLE_BLOCK);
     for (int p = 0; p < line->nodes; p++)
         nodes[p] = (int)(line->block * (1 - cos(M_PI * (p + 0.5) / line->nodes)) / 2);
 }
@@ -48,7 +50,7 @@ void multipole_write_couplings(const multipole_line *line, int pitch, float *cou
 }
 
 /* The largest error of a weight beside its own size, or infinity past the budget. */
-static double roughness(const multipole_line *line, double budget) {
+static double largest_relative_error(const multipole_line *line, double budget) {
     float basis[LARGEST_MULTIPOLE_BLOCK * MOST_NODES];
     int nodes[MOST_NODES];
     find_nodes(line, nodes);
@@ -98,14 +100,14 @@ static line_sums sum_line(const float *weights, int length) {
 static bool is_smooth_enough(const line_sums *sums, double worst, bool divides) {
     if (divides)
         return worst <= WEIGHT_ERROR_BUDGET / 2;
-    return sums->cancels ? isfinite(worst) : worst <= ROUGHEST_WEIGHT;
+    return sums->cancels ? isfinite(worst) : worst <= LARGEST_RELATIVE_ERROR;
 }
 
 /* For each output, with the blocks at both ends. */
-static double steps_of(multipole_size size, int length) {
+static double fmas_of(multipole_size size, int length) {
     double share = (double)size.nodes / size.block;
-    double nodes = (COUPLING_STEPS * share * length + NODE_STEPS) * share;
-    return size.nodes ? size.block + LOOSE_STEPS * (length % size.block) + nodes : INFINITY;
+    double nodes = (COUPLING_FMAS * share * length + NODE_FMAS) * share;
+    return size.nodes ? size.block + LOOSE_FMAS * (length % size.block) + nodes : INFINITY;
 }
 
 multipole_fit multipole_find_fit(const float *weights, int length) {
@@ -116,12 +118,13 @@ multipole_fit multipole_find_fit(const float *weights, int length) {
     for (int block = LONG_BLOCK; block >= SHORT_BLOCK; block -= BLOCK_STEP)
         for (multipole_size next = {block, 2};
              next.nodes <= MOST_NODES && FEWEST_BLOCKS * block <= length &&
-             steps_of(next, length) < steps_of(fit.to_divide, length);
+             fmas_of(next, length) < fmas_of(fit.to_divide, length);
              next.nodes++) {
-            double worst = roughness(&(multipole_line){weights, length, block, next.nodes},
-                                     LINE_ERROR_BUDGET * sums.magnitude);
+            double worst =
+                largest_relative_error(&(multipole_line){weights, length, block, next.nodes},
+                                       LINE_ERROR_BUDGET * sums.magnitude);
             if (is_smooth_enough(&sums, worst, false) &&
-                steps_of(next, length) < steps_of(fit.to_sum, length))
+                fmas_of(next, length) < fmas_of(fit.to_sum, length))
                 fit.to_sum = next;
             if (is_smooth_enough(&sums, worst, true))
                 fit.to_divide = next;
@@ -131,5 +134,6 @@ multipole_fit multipole_find_fit(const float *weights, int length) {
 
 bool multipole_keeps_bounds(const multipole_line *line, bool divides) {
     line_sums sums = sum_line(line->weights, line->length);
-    return is_smooth_enough(&sums, roughness(line, LINE_ERROR_BUDGET * sums.magnitude), divides);
+    return is_smooth_enough(&sums, largest_relative_error(line, LINE_ERROR_BUDGET * sums.magnitude),
+                            divides);
 }

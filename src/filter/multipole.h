@@ -1,14 +1,28 @@
-/* A long, smooth line of weights, applied by blocks in nearly constant time.
+/* A long, smooth line of weights in nearly constant time, by a fast multipole method of one level.
  *
- * Take a block of B outputs, and count its inputs from the first that it needs, so that output i
- * puts weights[j - i] on input j. Input blocks 1 to `blocks` lie under every one of the outputs.
- * There the weights are interpolated, in i and in j, between a few nodes of each block:
+ * Cut the outputs and the inputs into blocks of B, and count inputs from the first that a block of
+ * outputs needs, so that output i puts weights[j - i] on input j:
  *
- *     moment[b][q] = SUM over j of basis[j][q] * input[b * B + j]         once for each block
- *     local[p]     = SUM over b, q of couplings[b - 1][q][p] * moment[b][q]
- *     output[i]    = SUM over p of basis[i][p] * local[p]  +  the other inputs, summed directly
+ *     inputs     | block 0 | block 1 | ... | block F | the rest |
+ *     output 0   [---------------- weights ---------------]
+ *     output B-1          [---------------- weights ---------------]
+ *                   near   |<-------- far -------->|   near
  *
- * No output depends on a sample outside its own taps, so outliers and NaNs stay local. */
+ * Near inputs, where the line ends, are summed directly. A far block lies under every one of the
+ * outputs, and its B x B weights are smooth in i and in j. So they are interpolated between a few
+ * nodes of each block, with Lagrange's basis:
+ *
+ *     weights[b * B + j - i]  ~  SUM over p, q of basis[i][p] * coupling[b][q][p] * basis[j][q]
+ *     coupling[b][q][p]       =  weights[b * B + node[q] - node[p]]
+ *
+ * and the sum falls into three short ones, the first of which all blocks of outputs share:
+ *
+ *     moment[b][q] = SUM over j of basis[j][q] * input[b * B + j]
+ *     local[p]     = SUM over b, q of coupling[b][q][p] * moment[b][q]
+ *     output[i]    = SUM over p of basis[i][p] * local[p]  +  the near inputs
+ *
+ * With n nodes, an output takes about B + 2 * n + length * (n / B)^2 products. Unlike a recursive
+ * filter's, it depends on no sample outside its own taps, so outliers and NaNs stay local. */
 #ifndef CONV_FILTER_MULTIPOLE_H
 #define CONV_FILTER_MULTIPOLE_H
 

@@ -1,13 +1,17 @@
 #include "cpu/fft/tiling.h"
 
+#include <assert.h>
+
 #include "base/numbers.h"
 
 enum { LENGTH_BITS = 20 };
 
 int64_t lengths_pack(const lengths *size) {
     int64_t layout = 0;
-    for (int axis = 0; axis < FILTER_AXES; axis++)
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        assert(size->along[axis] < 1 << LENGTH_BITS);
         layout |= size->along[axis] << axis * LENGTH_BITS;
+    }
     return layout;
 }
 
@@ -29,6 +33,7 @@ int64_t tiling_whole_length(const problem *problem, const operands *operands, in
 }
 
 int64_t tiling_outputs(const problem *problem, const operands *operands, int axis, int64_t length) {
+    assert(length >= stencil_side(&problem->filter->trimmed, axis));
     if (length >= tiling_whole_length(problem, operands, axis))
         return operands->out.size[axis];
     return length - stencil_side(&problem->filter->trimmed, axis) + 1;

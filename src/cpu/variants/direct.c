@@ -1,4 +1,8 @@
-/* Every tap in turn, on register tiles. */
+/* Every tap in turn: out[y][x] = SUM over j, i of w[j][i] * in[y + j][x + i].
+ *
+ * A register tile holds the sums of TILE_ROWS rows. Down a column of taps, input row r is loaded
+ * once and added to each output row y with the weight w[r - y][i], so a column of h taps takes
+ * h + TILE_ROWS - 1 loads for h * TILE_ROWS multiply-adds. taps.h lists the columns. */
 #include "cpu/variants/direct.h"
 
 #include "base/numbers.h"

@@ -1,4 +1,10 @@
-/* Large filters, by transform. The files in cpu/fft have the method. */
+/* Large filters, by the convolution theorem, on overlapping tiles ("overlap-save"):
+ *
+ *     sums = inverse(transform(tile) * conjugate(transform(filter)))
+ *
+ * That correlation is cyclic, so a tile of length n yields the n - side + 1 outputs that do not
+ * wrap. fft/tiling.h cuts the tiles, fft/sizing.h chooses n, fft/simd/transform.h transforms, and
+ * fft/simd/channels.h keeps the error bounds. */
 #include <stdlib.h>
 
 #include "base/error.h"

@@ -1,9 +1,9 @@
-/* One term whose lines are long and smooth, by blocks: nearly the same time at any width.
+/* The multipole method of filter/multipole.h, for one term: down the columns, then along the rows.
+ * Both axes run the same lists of taps over a table of rows, which multipole_taps.h describes.
  *
- * The columns go first, a substrip of the strip at a time, so that a block's rows stay in the
- * cache. Nothing is kept of a far block but its moments, and its samples are read again when they
- * come near. Along x, `lanes` rows at a time are dealt out so that they too become rows of a table.
- */
+ * The columns go a substrip at a time, so that a block's rows stay in the cache. Nothing is kept of
+ * a far block but its moments, and its samples are read again when they come near. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -11,7 +11,15 @@
 #include "cpu/multipole_taps.h"
 #include "cpu/variants/variants.h"
 
-enum { SUBSTRIP_SAMPLES = 1024, LAYOUT_BASE = 256 };
+enum { SUBSTRIP_SAMPLES = 1024 };
+
+/* A cost's `layout`: the block along each axis, or 0 for a line that is summed directly. */
+typedef union block_sizes {
+    int64_t bits;
+    struct {
+        int32_t across, down;
+    };
+} block_sizes;
 
 typedef struct lines {
     multipole_taps across, down;
@@ -25,10 +33,10 @@ typedef struct passes {
 
 static lines lines_of(const problem *problem, int64_t layout) {
     const product *product = problem->filter->terms;
-    return (lines){
-        multipole_taps_of(product->row.weights, product->row.width, (int)(layout % LAYOUT_BASE), 1),
-        multipole_taps_of(product->column.weights, product->column.height,
-                          (int)(layout / LAYOUT_BASE), product->z_line.weights[0])};
+    const block_sizes blocks = {.bits = layout};
+    return (lines){multipole_taps_of(product->row.weights, product->row.width, blocks.across, 1),
+                   multipole_taps_of(product->column.weights, product->column.height, blocks.down,
+                                     product->z_line.weights[0])};
 }
 
 /* Equally spaced scratch rows. */
@@ -59,7 +67,7 @@ typedef struct buffers {
     scratch_rows moments; /* a ring of far blocks for each substrip */
     scratch_rows columns; /* a ring of the columns' sums */
     int column_rows;
-    scratch_rows transposed, far, results; /* along x; `far` has the locals and then the moments */
+    scratch_rows transposed, row_moments, row_locals, results; /* along x */
 } buffers;
 
 static int64_t padded_pixels(const strip *strip) {
@@ -91,10 +99,11 @@ static buffers take_buffers(strip *strip) {
         buffers.results = take_rows(strip, 1, strip_samples(strip));
         return buffers;
     }
-    /* A tail reaches into two blocks, and dealing whole vectors may overrun by as many. */
+    /* A tail reaches into two blocks, and transposing whole vectors may overrun by as many. */
     int64_t samples = (blocks_across(strip, &buffers) + across->far_blocks + 4) * lanes;
     buffers.transposed = take_rows(strip, across->block * channels, samples);
-    buffers.far = take_rows(strip, 2 * (int64_t)NODES, samples);
+    buffers.row_moments = take_rows(strip, NODES, samples);
+    buffers.row_locals = take_rows(strip, NODES, samples);
     buffers.results =
         take_rows(strip, across->block * channels, blocks_across(strip, &buffers) * lanes);
     return buffers;
@@ -201,28 +210,49 @@ static void sum_substrip(const strip *strip, const buffers *buffers, int64_t ind
 
 /* ---- Along the rows ---- */
 
-/* A dealt row has a vector for each block, so a table reaches a later block by starting later. */
+/* Lists of taps combine rows, so transpose_in() first turns positions along x into rows. With
+ * blocks of B pixels and one channel, `transposed` is this, where each entry is a vector that holds
+ * that pixel of `lanes` image rows:
+ *
+ *                block 0   block 1   block 2
+ *     row 0      x = 0     x = B     x = 2B     ...
+ *     row 1      x = 1     x = B+1   x = 2B+1   ...
+ *
+ * One run of a list along these rows then does every block, and a row that is entered n vectors
+ * late stands for the block n further on. Channels take turns among the rows. */
+static void point_at_transposed_rows(const strip *strip, const buffers *buffers, int channel) {
+    const multipole_taps *line = &buffers->shape.across;
+    const int64_t channels = strip->problem->channels, lanes = strip->simd->lanes;
+    void **row = buffers->table;
+    for (int64_t k = 0; k < line->block; k++) /* the head */
+        *row++ = sample_at(buffers->transposed, k * channels + channel, 0);
+    for (int64_t k = 0; k < line->tail; k++) {
+        int64_t block = 1 + line->far_blocks + k / line->block;
+        *row++ =
+            sample_at(buffers->transposed, k % line->block * channels + channel, block * lanes);
+    }
+    for (int node = 0; node < NODES; node++)
+        *row++ = sample_at(buffers->row_locals, node, 0);
+    for (int64_t block = 1; block <= line->far_blocks; block++)
+        for (int node = 0; node < NODES; node++)
+            *row++ = sample_at(buffers->row_moments, node, block * lanes);
+    assert(row - buffers->table == multipole_taps_table_rows(line));
+}
+
 static void sum_transposed_channel(const strip *strip, const buffers *buffers, int channel,
                                    prefetcher *ahead) {
     const multipole_taps *line = &buffers->shape.across;
     const int64_t channels = strip->problem->channels, lanes = strip->simd->lanes;
     const int64_t samples = blocks_across(strip, buffers) * lanes;
-    void **row = buffers->table;
-    for (int64_t k = 0; k < multipole_taps_locals_at(line); k++) {
-        int64_t later = k < line->block ? 0 : k / line->block + line->far_blocks;
-        *row++ =
-            sample_at(buffers->transposed, k % line->block * channels + channel, later * lanes);
-    }
-    for (int64_t far = 0; far <= line->far_blocks; far++)
-        for (int k = 0; k < NODES; k++)
-            *row++ = sample_at(buffers->far, far ? NODES + k : k, far * lanes);
+    const scratch_rows moments = buffers->row_moments, locals = buffers->row_locals;
     const void *lists = buffers->taps->across;
+    point_at_transposed_rows(strip, buffers, channel);
+    /* The last block of outputs needs the moments of `far_blocks` more. */
     run_list(strip, lists, MOMENTS_LIST, buffers->table,
-             scratch_target(sample_at(buffers->far, NODES, 0), buffers->far.stride,
-                            samples + line->far_blocks * lanes),
+             scratch_target(moments.first, moments.stride, samples + line->far_blocks * lanes),
              ahead);
     run_list(strip, lists, LOCALS_LIST, buffers->table,
-             scratch_target(buffers->far.first, buffers->far.stride, samples), ahead);
+             scratch_target(locals.first, locals.stride, samples), ahead);
     for (int k = 0; k < line->block; k += TILE_ROWS)
         run_list(strip, lists, FIRST_OUTPUT_LIST + k / TILE_ROWS, buffers->table,
                  scratch_target(sample_at(buffers->results, k * channels + channel, 0),
@@ -233,6 +263,7 @@ static void sum_transposed_channel(const strip *strip, const buffers *buffers, i
 /* Finishes `count` rows from `y`, which are no more than a vector has lanes. */
 static void finish_rows(strip *strip, const buffers *buffers, int64_t y, int count) {
     const multipole_taps *line = &buffers->shape.across;
+    assert(count <= strip->simd->lanes && strip->simd->lanes <= MOST_LANES);
     void *rows[MOST_LANES];
     for (int k = 0; k < strip->simd->lanes; k++)
         rows[k] = sample_at(buffers->columns, (y + min64(k, count - 1)) % buffers->column_rows, 0);
@@ -294,28 +325,28 @@ static footprint footprint_of(const problem *problem, int64_t layout) {
 static const strip_method multipole_method = {
     .footprint = footprint_of, .reserve = reserve, .filter = filter};
 
-/* The two blocks, as digits. */
-static int64_t choose_layout(const problem *problem) {
+static block_sizes choose_blocks(const problem *problem) {
     const product *product = problem->filter->terms;
+    const stencil *row = &product->row, *column = &product->column;
     bool divides = problem_divides(problem);
-    return multipole_taps_fit(product->row.weights, product->row.width, product->row_fit, divides) +
-           (int64_t)LAYOUT_BASE * multipole_taps_fit(product->column.weights,
-                                                     product->column.height, product->column_fit,
-                                                     divides);
+    return (block_sizes){
+        .across = multipole_taps_fit(row->weights, row->width, product->row_fit, divides),
+        .down = multipole_taps_fit(column->weights, column->height, product->column_fit, divides)};
 }
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     const char *why = problem_separable_refusal(problem, 1);
     if (why)
         return why;
-    int64_t layout = choose_layout(problem);
-    if (layout == 0 || (layout % LAYOUT_BASE == 0 && problem->filter->trimmed.width > WIDEST_ROW))
+    block_sizes blocks = choose_blocks(problem);
+    bool row_is_too_wide = blocks.across == 0 && problem->filter->trimmed.width > WIDEST_ROW;
+    if ((blocks.across == 0 && blocks.down == 0) || row_is_too_wide)
         return "its lines are not long and smooth";
-    return grid_refusal((grid_task){&multipole_method, device, problem, operands, layout});
+    return grid_refusal((grid_task){&multipole_method, device, problem, operands, blocks.bits});
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    int64_t layout = choose_layout(problem);
+    int64_t layout = choose_blocks(problem).bits;
     lines shape = lines_of(problem, layout);
     double line_share = (double)level_of(device)->lanes * sizeof(float) / CACHE_LINE;
     double matrix = fmax(line_share * MATRIX_TAP_FMAS, 1),
@@ -323,9 +354,10 @@ static cost estimate(const device *device, const problem *problem, const operand
     double down = matrix * multipole_taps_fmas(&shape.down) +
                   RELOAD_FMAS * shape.down.tail / shape.down.block;
     row_costs costs = {.per_input_row = NODES * matrix, .rows_at_once = level_of(device)->lanes};
-    /* Beside a whole row lies only the border, which is not summed. */
-    *(operands->in.width > operands->out.width ? &costs.per_wide_row : &costs.per_output_row) =
-        down;
+    if (operands->in.width > operands->out.width)
+        costs.per_wide_row = down;
+    else /* beside a whole row lies only the border, which is not summed */
+        costs.per_output_row = down;
     if (shape.across.far_blocks > 0) {
         costs.per_wide_row += transposing / 2;
         costs.per_output_row += matrix * multipole_taps_fmas(&shape.across) + transposing / 2;

@@ -1,5 +1,9 @@
-/* A sum or magnitude of terms, in one pass over memory. Each input row is filtered along x into a
- * ring for each term, and register tiles go down the columns of all the rings. Under a 3-D filter
+/* A sum or magnitude of terms, in one pass over memory. A term's weights are column[j] * row[i], so
+ *
+ *     out[y][x] = SUM over j of column[j] * (SUM over i of row[i] * in[y + j][x + i])
+ *
+ * takes width + height products instead of width * height. Each input row is filtered along x into
+ * a ring for each term, and register tiles go down the columns of all the rings. Under a 3-D filter
  * each term also keeps a ring of such pages, and the last tiles go through those. */
 #include <stdlib.h>
 

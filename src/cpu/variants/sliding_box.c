@@ -1,5 +1,8 @@
 /* A box on integer pixels. Their sums are exact, so each is the one before it plus what enters the
- * box and minus what leaves: the same work at any size. */
+ * box and minus what leaves: the same work at any size.
+ *
+ *     column[x] += in[y + height - 1][x] - in[y - 1][x]
+ *     box[x]     = box[x - 1] + column[x + width - 1] - column[x - 1] */
 #include "cpu/variants/box.h"
 
 typedef struct buffers {

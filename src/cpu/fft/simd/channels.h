@@ -13,7 +13,9 @@
 
 #define SMALLEST_REAL BY_PRECISION(FLT_TRUE_MIN, DBL_TRUE_MIN)
 
-/* The error may count twice, where a negative sum becomes 0. */
+/* The error is under TRANSFORM_ERROR * amplitude * SUM|w|, and may count twice where a negative sum
+ * becomes 0. A sample s under the rectangle allows LOCAL_ERROR_BOUND * |s| * SUM|w|. So s is large
+ * from this share of the amplitude up. */
 #define LARGE_SHARE (2 * TRANSFORM_ERROR / LOCAL_ERROR_BOUND)
 
 /* A threshold guessed from the last pair is set this much higher, since too low a one proves
@@ -33,8 +35,7 @@ static bool serves_all(const tile_pair *pair) {
     return !marks_combine(&pair->shape, pair->temporary, IN_FIRST_ONLY, pair->large);
 }
 
-/* The same with the threshold that the survey calls for. The guess often spares reading the layer
- * again.
+/* The same with the threshold that the survey calls for. The guess often spares a second reading.
  */
 static bool find_served(const tile_pair *pair, layer *layer) {
     real guess = layer->threshold;
@@ -45,15 +46,16 @@ static bool find_served(const tile_pair *pair, layer *layer) {
     return serves_all(pair);
 }
 
-/* Goes on from a first layer that has not served every output. Returns whether it leaves strays. */
+/* Goes on from a first layer that has not served every output. Returns whether it leaves any to
+ * direct sums. */
 static bool serve_by_layers(tile_pair *pair, layer layer) {
     const mark_shape *shape = &pair->shape;
     bool has_direct = false;
     set_sums(pair, layer.channel, NULL, 0);
     marks_clear(shape, pair->direct);
     for (int64_t wasted = 0; layer.peak > 0;) {
-        int64_t direct = most_direct_cost(pair, pair->large);
-        if (direct > cost_of(pair, FFT_FINISHING_TAPS))
+        int64_t direct_cost = most_direct_cost(pair, pair->large);
+        if (direct_cost > cost_of(pair, FFT_FINISHING_TAPS))
             finish_layer(pair, &layer, pair->large, false);
         else
             has_direct = marks_combine(shape, pair->direct, IN_EITHER, pair->large);
@@ -61,7 +63,7 @@ static bool serve_by_layers(tile_pair *pair, layer layer) {
             break;
         /* Samples of every size could make dozens of layers that each serve next to nothing. */
         wasted += max64(cost_of(pair, FFT_READING_TAPS) -
-                            max64(direct - cost_of(pair, FFT_FINISHING_TAPS), 0),
+                            max64(direct_cost - cost_of(pair, FFT_FINISHING_TAPS), 0),
                         0);
         if (most_direct_cost(pair, pair->pending) < cost_of(pair, FFT_READING_TAPS) + 2 * wasted)
             return marks_combine(shape, pair->direct, IN_EITHER, pair->pending);
@@ -86,7 +88,7 @@ static void sum_floats(tile_pair *pair, int channel) {
     *likely_threshold = GUESS_MARGIN * layer.threshold;
 }
 
-/* Unsigned integers have too small a range to need layers, and no sign to tell from error. */
+/* Unsigned integers have too small a range to need layers, and no sign for an error to flip. */
 static void sum_integers(tile_pair *pair, int channel) {
     layer layer = layer_under(pair, channel, INFINITY, 0);
     read_layer(pair, &layer, TRANSFORMS);

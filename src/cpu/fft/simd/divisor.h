@@ -1,10 +1,24 @@
-/* The channel that divides the others. Where its sum is small, no channel's transform will do. */
+/* The last channel, whose sum divides the others. With weights w >= 0, a divisor a >= 0 (alpha, or
+ * 1 for a valid sample) and a colour c, the result is
+ *
+ *     N / D,   where N = SUM w * (c * a) and D = SUM w * a.
+ *
+ * A transform's error does not shrink with D. Let E be error_of() the divisor's layer, which is at
+ * least twice the true error in D. As |c * a| <= max|c| * a, that in N is under max|c| * E / 2, so
+ *
+ *     |error of N / D|  <=  (|error of N| + |N / D| * |error of D|) / D  <=  max|c| * E / D.
+ *
+ * That is within bound * max|c| wherever D >= E / bound, so one test of D serves every channel.
+ * The outputs that fail it are weak: they are summed directly, or the pair is redone in float64. */
 #ifndef CONV_CPU_FFT_SIMD_DIVISOR_H
 #define CONV_CPU_FFT_SIMD_DIVISOR_H
 
 #include "cpu/fft/simd/channels.h"
 
-/* With less of the largest possible divisor, a layer's threshold would be too near its peak. */
+/* A second limit, as a share of the largest possible divisor, max(a) * SUM w. Dividing by such a
+ * share magnifies the error, so find_served() raises a layer's threshold to
+ * LARGE_SHARE * amplitude / share. This keeps that under an eighth of the layer's peak, so that
+ * each layer still makes progress. */
 #define WEAKEST_DIVISOR (8 * LARGE_SHARE)
 
 /* Whether every sample of the channel has one finite value, as in an opaque picture. */
@@ -57,8 +71,7 @@ static bool exclude_weak(tile_pair *pair) {
     return marks_combine(shape, pair->weak, IN_BOTH, pair->temporary);
 }
 
-/* Sets the last channel's sums, and which outputs are eligible to the other channels' transforms.
- * Their error is at most this one's times the largest colour, so one test serves for all. Returns
+/* Sets the last channel's sums, and which outputs are eligible for the others' transforms. Returns
  * false where float64 would be quicker than summing the weak outputs. */
 static bool sum_divisor(tile_pair *pair) {
     const int channel = pair->channels - 1;
@@ -76,9 +89,10 @@ static bool sum_divisor(tile_pair *pair) {
         set_sums(pair, channel, NULL, 0);
 
     double bound = pair->problem->in_type == CONV_F64 ? PRECISE_ERROR_BOUND : ERROR_BOUND;
-    double largest = layer.peak * pair->filter->sum;
-    double least = fmax(error_of(pair, &layer) / bound, WEAKEST_DIVISOR * largest);
-    pair->coverage = fmin(mark_weak(pair, channel, (real)fmax(least, SMALLEST_REAL)) / largest, 1);
+    double largest_divisor = layer.peak * pair->filter->sum;
+    double least_divisor = fmax(error_of(pair, &layer) / bound, WEAKEST_DIVISOR * largest_divisor);
+    real smallest_strong = mark_weak(pair, channel, (real)fmax(least_divisor, SMALLEST_REAL));
+    pair->coverage = fmin(smallest_strong / largest_divisor, 1);
     if (exclude_weak(pair) && !IN_DOUBLES) {
         double transform_cost = (double)cost_of(pair, FFT_READING_TAPS + FFT_FINISHING_TAPS);
         double weak_cost = (double)visit_direct(pair, channel, pair->weak, false);

@@ -5,8 +5,8 @@
 
 #include "cpu/fft/simd/tile_pair.h"
 
-/* A transform's error, as a share of SUM|w| times the layer's level, is under this. The largest
- * found is a third of it: tests/native/test_fft.c looks. */
+/* A transform's error, as a share of SUM|w| times the layer's amplitude, is under this. The largest
+ * found is a third of it, and tests/native/test_fft.c holds it under a half. */
 #define TRANSFORM_ERROR (16 * BY_PRECISION(FLT_EPSILON, DBL_EPSILON))
 
 /* A layer is scaled to bring its peak within so many powers of two from 1. Beyond, its sums would
@@ -22,8 +22,9 @@ typedef struct layer {
     bool is_whole;  /* so are its sums, and rounding takes the error away */
     bool left_out;  /* some sample is not under the ceiling */
     real peak;
-    /* No sum, even one that wraps round, passes SUM|w| times this. One bright sample counts for
-     * less than a field of them. It is infinite until the layer is surveyed. */
+    /* No sum, even one that wraps round, passes SUM|w| times this. It is the peak, or if less the
+     * bound |samples|_2 * |w|_2 / SUM|w| of Cauchy and Schwarz: one bright sample counts for less
+     * than a field of them. It is infinite until the layer is surveyed. */
     double amplitude;
 } layer;
 
@@ -37,7 +38,7 @@ enum { ROWS_AHEAD = 2 };
 /* What read_layer() does, as bits. */
 enum { TRANSFORMS = 1, SURVEYS = 2, MARKS = 4 };
 
-/* `to` is the real or imaginary part of the row's place in the first column. */
+/* `to` is the real or imaginary part of the row's position in the first column. */
 INLINE void scan_row(int actions, const tile_pair *pair, const layer *layer, const real *row,
                      int64_t count, row_index at, reals *to, survey *totals) {
     const int64_t stride = 2 * pair->filter->fft.pitch;

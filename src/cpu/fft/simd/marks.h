@@ -1,4 +1,4 @@
-/* Marks: one bit for each sample of a pair, or for each output, which has the place of the first
+/* Marks: one bit for each sample of a pair, or for each output, which has the position of the first
  * sample under its filter. A word holds WORD_BITS rows of one column, so that a vector of samples
  * meets a vector of words. */
 #ifndef CONV_CPU_FFT_SIMD_MARKS_H
@@ -92,7 +92,7 @@ INLINE words marks_below(const word *from, int64_t row, int down) {
     return load_words(from) >> down | load_words(from + row) << 1 << (WORD_BITS - 1 - down);
 }
 
-/* Marks each place that is `distance` before a marked one. */
+/* Marks each position that is `distance` before a marked one. */
 static void marks_extend(const mark_shape *shape, word *marks, int axis, int64_t distance) {
     const int64_t row = shape->row, all = shape->all;
     int64_t ahead = axis == AXIS_X   ? distance
@@ -111,9 +111,9 @@ static void marks_dilate_by_box(const mark_shape *shape, word *marks, const sten
             marks_extend(shape, marks, axis, min64(done, side - done));
 }
 
-/* Marked samples, made ready to be spread by the taps themselves. */
+/* Marked samples, made ready to be dilated by the taps themselves. */
 typedef struct mark_source {
-    word *dilations; /* level k marks each place with a mark among the 2^k from it along x */
+    word *dilations; /* set k marks each position with a mark among the 2^k from it along x */
     interval bounds[HALVES][FILTER_AXES]; /* of the marks; along y, in words */
 } mark_source;
 

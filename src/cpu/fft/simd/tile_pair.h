@@ -1,4 +1,5 @@
-/* A pair's working memory, and the way of its rows from the image and back to it. */
+/* The working memory for a pair of tiles, and the path of its rows from the image and back to it.
+ */
 #ifndef CONV_CPU_FFT_SIMD_TILE_PAIR_H
 #define CONV_CPU_FFT_SIMD_TILE_PAIR_H
 
@@ -99,7 +100,7 @@ static inline int64_t inputs_of(const tile_pair *pair, int half, int axis) {
            stencil_side(&pair->problem->filter->trimmed, axis) - 1;
 }
 
-/* A place in a pair: a row of inputs or of outputs. */
+/* A row of inputs or of outputs. */
 typedef struct row_index {
     int half;
     int64_t y, z;

@@ -77,7 +77,7 @@ static void transform_plan(transform *fft, const lengths *size) {
         set_lane_twiddles(&fft->lanes[column], frequency_at(&fft->across, column), fft->columns);
 }
 
-/* The first step, and the last: `rows` is a row group's place in the first column. */
+/* The first step, and the last: `rows` is a row group's position in the first column. */
 static void transform_rows(const transform *fft, complexes *rows) {
     run_forward(&fft->across, 0, fft->across.count, rows, (fft->columns - 1) * fft->pitch + 1);
 }

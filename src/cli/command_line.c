@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/number_text.h"
 #include "base/spelling.h"
 #include "cli/messages.h"
@@ -74,12 +75,30 @@ static conv_status store(const option_row *option, const char *value, settings *
     return status;
 }
 
-static conv_status take_option(const option_row *option, const char *value, const char **earlier,
+/* What was given for one option. */
+typedef struct given_values {
+    const char *last;
+    uint64_t hash; /* of them all, in order */
+} given_values;
+
+/* The order of different options does not count. */
+static uint64_t hash_first_group(const command_usage *usage, const given_values *given) {
+    uint64_t hash = 0;
+    for (int row = 0; usage->groups[0].title && usage->groups[0].options[row]; row++)
+        hash = hash_word(hash, given[row].hash);
+    return hash;
+}
+
+static conv_status take_option(const option_row *option, const char *value, given_values *given,
                                settings *request, conv_error *error) {
-    if (option->value && *earlier && !option->repeats && strcmp(*earlier, value) != 0)
+    if (option->value && given->last && !option->repeats && strcmp(given->last, value) != 0)
         return FAIL(error, CONV_ERROR_ARGUMENT, "--%s is given twice, as '%s' and '%s'; keep one",
-                    option->name, *earlier, value);
-    *earlier = value;
+                    option->name, given->last, value);
+    if (option->given_field)
+        *(bool *)((char *)request + option->given_field) = true;
+    given->last = value;
+    given->hash =
+        hash_bytes(given->hash, option->value ? value : "", option->value ? strlen(value) : 1);
     return store(option, value, request, error);
 }
 
@@ -135,7 +154,7 @@ conv_status command_line_read(int argc, char **argv, const command_usage *usage,
     option_list options = usage_options(usage);
     TRY(set_defaults(&options, request, error));
     getopt_table table = translate(&options);
-    const char *values[MOST_OPTIONS] = {0};
+    given_values given[MOST_OPTIONS] = {0};
     int operands = 0;
     for (;;) {
         const char *word = argv[optind];
@@ -153,7 +172,7 @@ conv_status command_line_read(int argc, char **argv, const command_usage *usage,
         else if (row < 0)
             return refuse_option(&options, word, error);
         else
-            TRY(take_option(options.rows[row], optarg, &values[row], request, error));
+            TRY(take_option(options.rows[row], optarg, &given[row], request, error));
         if (code == 'f')
             TRY(check_word_after_filter(argv[optind], error));
     }
@@ -161,6 +180,7 @@ conv_status command_line_read(int argc, char **argv, const command_usage *usage,
         argv[++operands] = argv[optind++];
     request->operands = argv + 1;
     request->operand_count = operands;
+    request->recipe = hash_first_group(usage, given);
     request->plan.log = request->shows_graph ? print_log_line : NULL;
     if (operands > 0 && usage->operands == OFFER_NOTHING)
         return FAIL(error, CONV_ERROR_ARGUMENT,

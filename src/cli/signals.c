@@ -6,6 +6,8 @@
 #include "base/numbers.h"
 #include "io/file/atomic_file.h"
 
+static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
+
 /* Dying of the signal itself tells a shell to stop its loop too. */
 static void clean_up_and_die(int number) {
     atomic_file_abandon_all();
@@ -14,7 +16,6 @@ static void clean_up_and_die(int number) {
 }
 
 void signals_protect_outputs(void) {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
     struct sigaction action = {.sa_handler = clean_up_and_die}, inherited;
     sigfillset(&action.sa_mask);
     for (int i = 0; i < COUNT_OF(fatal); i++)
@@ -22,4 +23,9 @@ void signals_protect_outputs(void) {
             sigaction(fatal[i], &action, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+void signals_ignore_interrupts(void) {
+    for (int i = 0; i < COUNT_OF(fatal); i++)
+        signal(fatal[i], SIG_IGN);
 }

@@ -6,4 +6,7 @@
  * or a limit on file size is an ordinary failed write. */
 void signals_protect_outputs(void);
 
+/* For when the work is done: whoever saw the command die now would run it again. */
+void signals_ignore_interrupts(void);
+
 #endif

@@ -5,6 +5,8 @@
 
 #include "base/pool.h"
 #include "cli/apply/job_list.h"
+#include "cli/apply/journal.h"
+#include "cli/apply/paths.h"
 #include "cli/apply/summary.h"
 #include "cli/command_line.h"
 #include "cli/messages.h"
@@ -15,11 +17,12 @@ typedef struct batch_state {
     const settings *request;
     const operation *operation;
     job_list list;
+    batch_journal *journal;
     job_executor executor;
     progress bar; /* pausing it also guards the summary */
     batch_summary summary;
-    bool is_one_file; /* before any were skipped */
-    bool *settled;    /* for each job */
+    bool *settled; /* for each job: it was skipped, is done or has failed for good */
+    int skipped;
 } batch_state;
 
 static void describe(const job *file, const job_result *result) {
@@ -44,10 +47,14 @@ static void run_job(void *argument, int index) {
     const job *file = &batch->list.jobs[index];
     if (batch->settled[index] || !batch->executor.prepared)
         return;
-    job_setting setting = {batch->request, &batch->executor, &batch->bar, batch->is_one_file};
-    job_result result;
+    job_setting setting = {batch->request, &batch->executor, &batch->bar, batch->list.count == 1};
+    job_result result = {0};
     conv_error error;
-    conv_status status = job_run(file, &setting, &result, &error);
+    conv_status status = journal_begin_job(batch->journal, index, &error);
+    if (status == CONV_OK) {
+        status = job_run(file, &setting, &result, &error);
+        journal_end_job(batch->journal, index, status);
+    }
     batch->settled[index] =
         status != CONV_ERROR_MEMORY || batch->executor.workers == 1 || sink_is_stream(file->input);
     progress_advance(&batch->bar, batch->settled[index] - result.share_done, 0);
@@ -77,7 +84,7 @@ static conv_status run_workers(batch_state *batch, conv_error *error) {
 }
 
 static int count_unsettled(const batch_state *batch) {
-    return batch->list.count - batch->summary.done - batch->summary.failed;
+    return batch->list.count - batch->skipped - batch->summary.done - batch->summary.failed;
 }
 
 static conv_status run_unsettled(batch_state *batch, int most_workers, conv_error *error) {
@@ -90,7 +97,7 @@ static conv_status run_unsettled(batch_state *batch, int most_workers, conv_erro
 }
 
 static conv_status run_jobs(batch_state *batch, conv_error *error) {
-    progress_start(&batch->bar, batch->list.count);
+    progress_start(&batch->bar, count_unsettled(batch));
     conv_status status = run_unsettled(batch, batch->list.count, error);
     /* A file that is too large for a worker's share of the memory gets all of it. */
     while (status == CONV_OK && count_unsettled(batch) > 0)
@@ -115,17 +122,35 @@ static conv_status check_formats(const batch_state *batch, conv_error *error) {
     return CONV_OK;
 }
 
+/* A file that is its own output exists from the start, so only the journal knows if it is done. */
+static conv_status skip_finished(batch_state *batch, conv_error *error) {
+    TRY(journal_open(&batch->list, batch->request, batch->settled, &batch->journal, error));
+    int replaced = 0, existing = 0;
+    for (int i = 0; i < batch->list.count; i++) {
+        const job *file = &batch->list.jobs[i];
+        bool exists = batch->request->skip_existing && path_has_kind(file->output, S_IFREG) &&
+                      !job_is_in_place(file);
+        replaced += batch->settled[i];
+        existing += exists;
+        batch->settled[i] |= exists;
+    }
+    if (replaced > 0)
+        print_note("skipping %d file%s that an unfinished batch has already filtered", replaced,
+                   plural(replaced));
+    if (existing > 0)
+        print_note("skipping %d file%s whose output exists", existing, plural(existing));
+    batch->skipped = replaced + existing;
+    return CONV_OK;
+}
+
 static conv_status run_request(batch_state *batch, conv_error *error) {
     TRY(job_list_make(batch->request, &batch->list, error));
     TRY(check_formats(batch, error));
-    batch->is_one_file = batch->list.count == 1;
-    int skipped = batch->request->skip_existing ? job_list_drop_finished(&batch->list) : 0;
-    if (skipped > 0)
-        print_note("skipping %d file%s whose output exists", skipped, plural(skipped));
-    batch->settled = calloc((size_t)batch->list.count + 1, sizeof *batch->settled);
+    batch->settled = calloc((size_t)batch->list.count, sizeof *batch->settled);
     if (!batch->settled)
         return OUT_OF_MEMORY(error);
     signals_protect_outputs();
+    TRY(skip_finished(batch, error));
     TRY(run_jobs(batch, error));
     TRY(summary_conclude(&batch->summary, batch->request, batch->operation, error));
     return batch->list.unreadable ? CONV_ERROR_DATA : CONV_OK;
@@ -134,6 +159,8 @@ static conv_status run_request(batch_state *batch, conv_error *error) {
 conv_status batch_run(const settings *request, const operation *op, conv_error *error) {
     batch_state batch = {.request = request, .operation = op};
     conv_status status = run_request(&batch, error);
+    signals_ignore_interrupts();
+    journal_close(batch.journal, status);
     free(batch.settled);
     job_list_release(&batch.list);
     return status;

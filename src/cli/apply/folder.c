@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "cli/apply/paths.h"
 #include "cli/messages.h"
 #include "io/file/sink.h"
 #include "io/format.h"
@@ -23,24 +24,10 @@ typedef struct walk {
     left_out files, folders, links;
 } walk;
 
-bool path_has_kind(const char *path, mode_t kind) {
-    struct stat status;
-    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && (status.st_mode & S_IFMT) == kind;
-}
-
-const char *path_joint(const char *folder) {
-    return *folder && folder[strlen(folder) - 1] == '/' ? "" : "/";
-}
-
 static bool is_same_file(const char *path, const char *other) {
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
-}
-
-static bool is_link(const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 /* An unknown extension outweighs the content: a camera's raw file starts as a TIFF does. */
@@ -53,29 +40,16 @@ static void leave_out(left_out *kind, const char *name) {
         snprintf(kind->first, sizeof kind->first, "%s", name);
 }
 
-/* Its results would replace inputs that are still to be read. */
-static conv_status refuse_mirror_on_input(const walk *state, const char *path, conv_error *error) {
-    char mirror[2 * PATH_MAX];
-    snprintf(mirror, sizeof mirror, "%s/%s", state->search->output_folder, path + state->prefix);
-    if (is_same_file(mirror, state->search->folder))
-        return FAIL(
-            error, CONV_ERROR_ARGUMENT,
-            "the results of %s would replace the inputs in %s; choose another output folder", path,
-            state->search->folder);
-    return CONV_OK;
-}
-
 /* NOLINTBEGIN(misc-no-recursion): the length of a path limits the depth. */
 static conv_status visit_folder(walk *state, const char *folder, conv_error *error);
 
 static conv_status visit_subfolder(walk *state, const char *path, conv_error *error) {
     if (is_same_file(path, state->search->output_folder))
         return CONV_OK;
-    if (!state->search->recursive || is_link(path)) {
+    if (!state->search->recursive || path_is_link(path)) {
         leave_out(state->search->recursive ? &state->links : &state->folders, path + state->prefix);
         return CONV_OK;
     }
-    TRY(refuse_mirror_on_input(state, path, error));
     conv_status status = visit_folder(state, path, error);
     if (status != CONV_ERROR_DATA)
         return status;
@@ -137,19 +111,5 @@ conv_status folder_find_images(folder_search *search, conv_error *error) {
                   .prefix = strlen(search->folder) + strlen(path_joint(search->folder))};
     TRY(visit_folder(&state, search->folder, error));
     note_left_out(&state);
-    return CONV_OK;
-}
-
-conv_status folder_make_parents(const char *path, conv_error *error) {
-    char start[PATH_MAX];
-    snprintf(start, sizeof start, "%s", path);
-    for (char *slash = strchr(start + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        int cause = mkdir(start, 0777) == 0 ? 0 : errno;
-        if (cause && !path_has_kind(start, S_IFDIR))
-            return FAIL(error, CONV_ERROR_DATA, "%s: cannot create the folder: %s", start,
-                        strerror(cause));
-        *slash = '/';
-    }
     return CONV_OK;
 }

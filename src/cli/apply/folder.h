@@ -2,8 +2,6 @@
 #ifndef CONV_CLI_APPLY_FOLDER_H
 #define CONV_CLI_APPLY_FOLDER_H
 
-#include <sys/stat.h>
-
 #include "conv.h"
 
 /* `name` is the end of `path` that lies below the folder. */
@@ -22,14 +20,5 @@ typedef struct folder_search {
 /* Goes in the order of the names, passes over hidden ones, and notes what else it leaves out. It
  * follows no link to a subfolder, so it meets no loop, and no folder twice. */
 conv_status folder_find_images(folder_search *search, conv_error *error);
-
-/* Creates the folders that lead to `path`. */
-conv_status folder_make_parents(const char *path, conv_error *error);
-
-/* `kind` is S_IFDIR or S_IFREG. Follows links; "-" is neither. */
-bool path_has_kind(const char *path, mode_t kind);
-
-/* What goes between a folder and a name in it. */
-const char *path_joint(const char *folder);
 
 #endif

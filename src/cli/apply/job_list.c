@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "cli/apply/folder.h"
+#include "cli/apply/overlap.h"
+#include "cli/apply/paths.h"
 #include "cli/messages.h"
 #include "io/file/name_list.h"
 #include "io/file/sink.h"
@@ -61,24 +63,24 @@ static conv_status add_listed(job_list *list, const settings *request, conv_erro
     return status;
 }
 
-static int compare_outputs(const void *a, const void *b) {
-    return strcmp(((const job *)a)->output, ((const job *)b)->output);
+static void release_job(job *file) {
+    free(file->input);
+    free(file->output);
 }
 
-static conv_status refuse_clashes(const job_list *list, conv_error *error) {
-    job *sorted = calloc((size_t)list->count, sizeof *sorted);
-    if (!sorted)
+static conv_status drop_repeats(job_list *list, conv_error *error) {
+    int count = list->count;
+    bool *is_repeat = calloc((size_t)count, sizeof *is_repeat);
+    if (!is_repeat)
         return OUT_OF_MEMORY(error);
-    memcpy(sorted, list->jobs, (size_t)list->count * sizeof *sorted);
-    qsort(sorted, (size_t)list->count, sizeof *sorted, compare_outputs);
-    conv_status status = CONV_OK;
-    for (int i = 1; i < list->count && status == CONV_OK; i++)
-        if (compare_outputs(&sorted[i - 1], &sorted[i]) == 0)
-            status = FAIL(error, CONV_ERROR_ARGUMENT,
-                          "%s and %s would both be written to %s; rename one, or filter them into "
-                          "separate folders",
-                          sorted[i - 1].input, sorted[i].input, sorted[i].output);
-    free(sorted);
+    conv_status status = overlap_check(list->jobs, count, is_repeat, error);
+    list->count = 0;
+    for (int i = 0; i < count; i++)
+        if (is_repeat[i])
+            release_job(&list->jobs[i]);
+        else
+            list->jobs[list->count++] = list->jobs[i];
+    free(is_repeat);
     return status;
 }
 
@@ -124,12 +126,7 @@ conv_status job_list_make(const settings *request, job_list *list, conv_error *e
         TRY(add_listed(list, request, error));
     if (list->count == 0)
         return FAIL(error, CONV_ERROR_DATA, "there are no images to filter");
-    return refuse_clashes(list, error);
-}
-
-static void release_job(job *file) {
-    free(file->input);
-    free(file->output);
+    return drop_repeats(list, error);
 }
 
 void job_list_release(job_list *list) {
@@ -139,15 +136,9 @@ void job_list_release(job_list *list) {
     *list = (job_list){0};
 }
 
-int job_list_drop_finished(job_list *list) {
-    int before = list->count;
-    list->count = 0;
-    for (int i = 0; i < before; i++)
-        if (path_has_kind(list->jobs[i].output, S_IFREG))
-            release_job(&list->jobs[i]);
-        else
-            list->jobs[list->count++] = list->jobs[i];
-    return before - list->count;
+bool job_is_in_place(const job *file) {
+    return path_has_kind(file->output, S_IFREG) && path_has_kind(file->input, S_IFREG) &&
+           strcmp(path_key_of(file->input).text, path_key_of(file->output).text) == 0;
 }
 
 conv_status job_list_make_folders(const job_list *list, conv_error *error) {
@@ -155,7 +146,7 @@ conv_status job_list_make_folders(const job_list *list, conv_error *error) {
         const char *output = list->jobs[i].output;
         if (i == 0 ||
             strncmp(output, list->jobs[i - 1].output, (size_t)(basename(output) - output)) != 0)
-            TRY(folder_make_parents(output, error));
+            TRY(path_make_parents(output, error));
     }
     return CONV_OK;
 }

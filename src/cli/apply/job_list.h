@@ -13,12 +13,12 @@ typedef struct job_list {
     int unreadable;             /* folders, each of which has been reported */
 } job_list;
 
-/* Refuses two inputs with one output, and writes nothing. Release the list after a failure too. */
+/* The jobs do not overlap (see overlap.h). Writes nothing. Release the list after a failure too. */
 conv_status job_list_make(const settings *request, job_list *list, conv_error *error);
 void job_list_release(job_list *list);
 
-/* Drops the jobs whose output is there already, and returns how many those were. */
-int job_list_drop_finished(job_list *list);
+/* Whether the output replaces the input. */
+bool job_is_in_place(const job *file);
 
 /* Creates the folders that the outputs go to, when -o names one. */
 conv_status job_list_make_folders(const job_list *list, conv_error *error);

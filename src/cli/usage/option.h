@@ -24,6 +24,7 @@ struct option_row {
     const char *value;   /* what the help calls it; NULL for a flag, whose field is a bool */
     value_parser *parse; /* NULL for a flag */
     size_t field;        /* its offset in `settings` */
+    size_t given_field;  /* the same of a bool that tells whether it was given; or 0 */
     const choice *choices;
     int low, high;       /* of a whole number; a `high` of 0 sets no limit */
     const char *initial; /* the default, as a value that is parsed first; or NULL */

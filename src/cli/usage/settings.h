@@ -23,11 +23,13 @@ typedef struct settings {
     char **operands;
     int operand_count;
 
+    uint64_t recipe; /* a hash of the options in the command's first group, which give the filter */
     filter_names filters;
     conv_context_options context;
     conv_plan_options plan;
     alpha_choice alpha;
     nodata_choice nodata;
+    bool scale_was_given;
     bool verify, verbose, shows_graph;
 
     const char *output, *format, *list_file, *axes, *image; /* or NULL */

@@ -44,8 +44,7 @@ static bool names_descriptor(const char *path) {
            strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
 }
 
-/* Unlike realpath(), this also follows a link to a file that does not exist yet. */
-static bool follow_links(const char *path, char target[PATH_MAX]) {
+bool sink_follow_links(const char *path, char target[PATH_MAX]) {
     int length = snprintf(target, PATH_MAX, "%s", path);
     for (int links = 0; links < MOST_LINKS && length < PATH_MAX; links++) {
         char link[PATH_MAX];
@@ -68,7 +67,8 @@ bool sink_is_stream(const char *path) {
         return true;
     if (stat(path, &status) != 0 || S_ISDIR(status.st_mode))
         return false;
-    return !S_ISREG(status.st_mode) || (follow_links(path, target) && names_descriptor(target));
+    return !S_ISREG(status.st_mode) ||
+           (sink_follow_links(path, target) && names_descriptor(target));
 }
 
 static conv_status open_stream(sink *out, const char *path, conv_error *error) {
@@ -84,7 +84,7 @@ static conv_status open_stream(sink *out, const char *path, conv_error *error) {
 
 static conv_status open_file(sink *out, const char *path, conv_error *error) {
     char target[PATH_MAX];
-    if (!follow_links(path, target))
+    if (!sink_follow_links(path, target))
         return cannot_write(error);
     struct stat old;
     if (stat(target, &old) == 0 && S_ISDIR(old.st_mode))

@@ -3,12 +3,18 @@
 #ifndef CONV_IO_FILE_SINK_H
 #define CONV_IO_FILE_SINK_H
 
+#include <limits.h>
+
 #include "conv.h"
 
 typedef struct sink sink;
 
 /* True for "-", which is standard output, and for a pipe or a device. */
 bool sink_is_stream(const char *path);
+
+/* The name that an output replaces. Unlike realpath(), this also follows a link to a file that does
+ * not exist yet. Leaves a failure's cause in errno. */
+bool sink_follow_links(const char *path, char target[PATH_MAX]);
 
 conv_status sink_open(const char *path, sink **opened, conv_error *error);
 

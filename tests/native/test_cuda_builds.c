@@ -11,8 +11,8 @@
 #include "gpu/programs.h"
 #include "gpu/session.h"
 #include "gpu/tuning.h"
-#include "trial/bands.h"
-#include "trial/duties.h"
+#include "trial/operands.h"
+#include "trial/required.h"
 
 enum { MOST_DRAWS = 1000, SOME_SAMPLES = 1000 };
 
@@ -26,34 +26,35 @@ static conv_status compile_only(gpu *gpu, const char *source, void **module, byt
     return FAIL(failure, CONV_ERROR_DEVICE, "compiled");
 }
 
-static bool build(gpu *gpu, const variant *code, conv_type type, uint64_t seed) {
+static bool build(gpu *gpu, const variant *variant, conv_type type, uint64_t seed) {
     trial_kind kind = {type, type, (int)(seed % 4) + 1, (conv_border)(seed % 5)};
-    trial test;
-    bool serves = trial_create(&test, kind, code, seed);
+    trial trial;
+    bool serves = trial_create(&trial, kind, variant, seed);
     if (serves) {
-        operands operands = band_draw_shape(&test, ORDINARY, SOME_SAMPLES);
+        operands operands = draw_operands(&trial, ORDINARY, SOME_SAMPLES);
         operands.memory = INT32_MAX;
-        serves = !code->refusal(&gpu->base, &test.problem, &operands);
-        kernel made = {.variant = code, .problem = &test.problem};
+        serves = !variant->refusal(&gpu->base, &trial.problem, &operands);
+        kernel kernel = {.variant = variant, .problem = &trial.problem};
         if (serves) {
-            made.layout = code->estimate(&gpu->base, &test.problem, &operands).layout;
-            CHECK_FAILS(code->prepare(&gpu->base, &made, &error), CONV_ERROR_DEVICE, "compiled");
+            kernel.layout = variant->estimate(&gpu->base, &trial.problem, &operands).layout;
+            CHECK_FAILS(variant->prepare(&gpu->base, &kernel, &error), CONV_ERROR_DEVICE,
+                        "compiled");
         }
     }
-    trial_destroy(&test);
+    trial_destroy(&trial);
     return serves;
 }
 
 /* The architectures take turns, so that each variant meets several without a build for each. */
-static void build_on_each_type(gpu *gpu, const variant *code, uint64_t *seed) {
+static void build_on_each_type(gpu *gpu, const variant *variant, uint64_t *seed) {
     static const int architectures[] = {90, 80, 75};
-    int usable = COUNT_OF(architectures) - (code->algorithm == CONV_ALGORITHM_TENSOR), turn = 0;
+    int usable = COUNT_OF(architectures) - (variant->algorithm == CONV_ALGORITHM_TENSOR), turn = 0;
     for (conv_type type = 0; type < (conv_type)TYPE_COUNT; type++) {
-        if (!(duty_types(&cuda_backend, code) & 1u << type))
+        if (!(required_types(&cuda_backend, variant) & 1u << type))
             continue;
         gpu->architecture = architectures[turn++ % usable];
-        for (int draw = 0; !build(gpu, code, type, ++*seed); draw++)
-            CHECK_THAT(draw < MOST_DRAWS, "%s refuses every problem", code->name);
+        for (int draw = 0; !build(gpu, variant, type, ++*seed); draw++)
+            CHECK_THAT(draw < MOST_DRAWS, "%s refuses every problem", variant->name);
     }
 }
 
@@ -83,8 +84,8 @@ int main(int argc, char **argv) {
     CHECK_OK(object_cache_start(&gpu, &error));
     CHECK_OK(programs_start(&gpu, &error));
     uint64_t seed = 0;
-    for (const variant *const *code = cuda_backend.variants; *code; code++)
-        build_on_each_type(&gpu, *code, &seed);
+    for (const variant *const *variant = cuda_backend.variants; *variant; variant++)
+        build_on_each_type(&gpu, *variant, &seed);
     for (int precise = 0; precise < 2; precise++)
         CHECK_FAILS(gpu_prepare_steps(&gpu.base, precise, &error), CONV_ERROR_DEVICE, "compiled");
     programs_stop(&gpu);

@@ -20,25 +20,25 @@ typedef struct example {
     lengths size;
 } example;
 
-static void analyse(example *test, conv_filter *source) {
-    CHECK_OK(
-        analysis_create(source, test->problem.in_type == CONV_F64, true, &test->filter, &error));
+static void analyse(example *example, conv_filter *source) {
+    CHECK_OK(analysis_create(source, example->problem.in_type == CONV_F64, true, &example->filter,
+                             &error));
     conv_filter_destroy(source);
-    test->problem.filter = &test->filter;
+    example->problem.filter = &example->filter;
 }
 
-static void run(device *device, const example *test) {
-    kernel kernel = {&fft_variant, &test->problem, lengths_pack(&test->size), NULL};
-    session hold = {.device = device};
+static void run(device *device, const example *example) {
+    kernel kernel = {&fft_variant, &example->problem, lengths_pack(&example->size), NULL};
+    session session = {.device = device};
     CHECK_OK(fft_variant.prepare(device, &kernel, &error));
-    CHECK_OK(cpu_backend.launch(&hold, &kernel, &test->operands, &error));
+    CHECK_OK(cpu_backend.launch(&session, &kernel, &example->operands, &error));
     fft_variant.release(device, kernel.prepared);
 }
 
-static void release(example *test) {
-    analysis_release(&test->filter);
-    free(test->operands.in.base);
-    free(test->operands.out.base);
+static void release(example *example) {
+    analysis_release(&example->filter);
+    free(example->operands.in.base);
+    free(example->operands.out.base);
 }
 
 static int64_t index_of(const array *view, const int64_t *at, int64_t item) {
@@ -48,7 +48,7 @@ static int64_t index_of(const array *view, const int64_t *at, int64_t item) {
 }
 
 /* The inverse, which returns the item. */
-static int64_t place_of(const array *view, int64_t pixel, int64_t *at) {
+static int64_t position_of(const array *view, int64_t pixel, int64_t *at) {
     for (int axis = 0; axis < FILTER_AXES; pixel /= view->size[axis++])
         at[axis] = pixel % view->size[axis];
     return pixel;
@@ -56,7 +56,7 @@ static int64_t place_of(const array *view, int64_t pixel, int64_t *at) {
 
 /* ---- Random problems ---- */
 
-static void choose_filter(uint64_t *seed, example *test, bool is_deep) {
+static void choose_filter(uint64_t *seed, example *example, bool is_deep) {
     conv_filter *source;
     int most = is_deep ? 7 : 19;
     bool is_wide = !is_deep && one_in(seed, 8), is_tall = !is_deep && !is_wide && one_in(seed, 8);
@@ -69,28 +69,28 @@ static void choose_filter(uint64_t *seed, example *test, bool is_deep) {
                                         : is_wide ? 5
                                                   : most),
                              is_deep ? random_int(seed, 2, 6) : 1, 1, &source, &error));
-    bool is_signed = !problem_divides(&test->problem) && one_in(seed, 2);
+    bool is_signed = !problem_divides(&example->problem) && one_in(seed, 2);
     bool is_whole = one_in(seed, 4), has_holes = one_in(seed, 2);
     for (int64_t k = 0; k < filter_volume(source); k++) {
         double weight = random_float(seed, is_signed ? -4 : 0, 4);
         source->weights[k] = has_holes && one_in(seed, 3) ? 0 : is_whole ? rint(weight) : weight;
     }
     source->weights[0] = 1;
-    analyse(test, source);
+    analyse(example, source);
 }
 
-static void choose_band(uint64_t *seed, example *test, int lanes) {
+static void choose_operands(uint64_t *seed, example *example, int lanes) {
     static const int smooth[] = {1,  2,  3,  4,  5,  6,  8,  9,  10, 12, 15, 16,
                                  18, 20, 24, 25, 27, 30, 32, 36, 40, 45, 48};
-    const stencil *taps = &test->filter.trimmed;
+    const stencil *taps = &example->filter.trimmed;
     int most = taps->depth > 1 ? 24 : 80,
-        growth = test->problem.alpha ? 0 : random_int(seed, -1, 1);
-    operands *operands = &test->operands;
-    operands->in = (array){.type = test->problem.in_type,
-                           .channels = test->problem.channels,
+        growth = example->problem.alpha ? 0 : random_int(seed, -1, 1);
+    operands *operands = &example->operands;
+    operands->in = (array){.type = example->problem.in_type,
+                           .channels = example->problem.channels,
                            .items = one_in(seed, 6) ? 2 : 1};
     operands->out = operands->in;
-    operands->out.type = test->problem.out_type;
+    operands->out.type = example->problem.out_type;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         int side = stencil_side(taps, axis), unit = axis == AXIS_X   ? lanes
                                                     : axis == AXIS_Y ? ROW_GROUP
@@ -104,7 +104,7 @@ static void choose_band(uint64_t *seed, example *test, int lanes) {
         int k = 0, least = is_pages ? 1 : side + random_int(seed, side / 2, most);
         while (k < COUNT_OF(smooth) - 1 && smooth[k] * unit < least)
             k++;
-        test->size.along[axis] = (int64_t)smooth[k] * unit;
+        example->size.along[axis] = (int64_t)smooth[k] * unit;
     }
     operands->memory = one_in(seed, 4) ? 1 : 256 * MIB;
     CHECK_OK(array_allocate(&operands->in, &error));
@@ -121,7 +121,7 @@ static void spoil(uint64_t *seed, const array *in, int channel, double factor) {
     }
     int spared = one_in(seed, 4) ? 40 : 0;
     for (int64_t pixel = 0; pixel < array_samples(in) / in->channels; pixel++) {
-        place_of(in, pixel, at);
+        position_of(in, pixel, at);
         bool is_hit = !spared || !one_in(seed, spared);
         for (int axis = 0; axis < FILTER_AXES; axis++)
             is_hit = is_hit && at[axis] >= low[axis] && at[axis] <= high[axis];
@@ -133,9 +133,9 @@ static void spoil(uint64_t *seed, const array *in, int channel, double factor) {
     }
 }
 
-static void choose_samples(uint64_t *seed, const example *test) {
-    const array *in = &test->operands.in;
-    bool divides = problem_divides(&test->problem), is_float = type_is_float(in->type);
+static void choose_samples(uint64_t *seed, const example *example) {
+    const array *in = &example->operands.in;
+    bool divides = problem_divides(&example->problem), is_float = type_is_float(in->type);
     bool is_whole = !is_float || one_in(seed, 4), is_opaque = divides && !one_in(seed, 3);
     float lowest = is_float && !divides && one_in(seed, 2) ? -200 : 0;
     for (int64_t k = 0; k < array_samples(in); k++) {
@@ -163,14 +163,15 @@ typedef struct exact {
     bool has_negative;
 } exact;
 
-static exact sum_at(const example *test, const int64_t *out, int64_t item, int channel) {
-    const stencil *taps = &test->filter.trimmed;
-    const array *in = &test->operands.in, box = {.size = {taps->width, taps->height, taps->depth}};
-    exact found = {.has_negative = test->filter.negative_sum < 0};
-    for (int64_t k = 0, at[FILTER_AXES]; place_of(&box, k, at) == 0; k++) {
+static exact sum_at(const example *example, const int64_t *out, int64_t item, int channel) {
+    const stencil *taps = &example->filter.trimmed;
+    const array *in = &example->operands.in,
+                box = {.size = {taps->width, taps->height, taps->depth}};
+    exact found = {.has_negative = example->filter.negative_sum < 0};
+    for (int64_t k = 0, at[FILTER_AXES]; position_of(&box, k, at) == 0; k++) {
         for (int axis = 0; axis < FILTER_AXES; axis++)
-            at[axis] = border_fold(test->problem.border,
-                                   out[axis] + test->operands.origin[axis] + at[axis] -
+            at[axis] = border_fold(example->problem.border,
+                                   out[axis] + example->operands.origin[axis] + at[axis] -
                                        stencil_anchor(taps, axis),
                                    in->size[axis]);
         if (at[AXIS_X] == OUTSIDE || at[AXIS_Y] == OUTSIDE || at[AXIS_Z] == OUTSIDE)
@@ -181,16 +182,16 @@ static exact sum_at(const example *test, const int64_t *out, int64_t item, int c
         found.largest = isfinite(sample) ? fmax(found.largest, fabs(sample)) : found.largest;
         found.has_negative |= sample < 0;
         if (weight != 0)
-            found.sum += weight * sample * (test->problem.alpha == ALPHA_WEIGHTED ? last : 1);
+            found.sum += weight * sample * (example->problem.alpha == ALPHA_WEIGHTED ? last : 1);
         found.divisor += weight * last;
     }
     return found;
 }
 
-static void check_channel(const example *test, int channel, uint64_t *seed, int number) {
-    const array *in = &test->operands.in, *out = &test->operands.out;
-    double largest = 0, magnitude = analysis_magnitude(&test->filter);
-    bool is_whole = test->filter.whole && !test->problem.alpha;
+static void check_channel(const example *example, int channel, uint64_t *seed, int number) {
+    const array *in = &example->operands.in, *out = &example->operands.out;
+    double largest = 0, magnitude = analysis_magnitude(&example->filter);
+    bool is_whole = example->filter.whole && !example->problem.alpha;
     for (int64_t k = channel; k < array_samples(in); k += in->channels) {
         double sample = sample_load(in->base, in->type, k);
         largest = isfinite(sample) ? fmax(largest, fabs(sample)) : largest;
@@ -198,17 +199,17 @@ static void check_channel(const example *test, int channel, uint64_t *seed, int 
     }
     double share = in->type == CONV_F64 ? PRECISE_ERROR_BOUND : ERROR_BOUND;
     int64_t pixels = array_samples(out) / out->channels, at[FILTER_AXES];
-    int skip = 1 + (int)(pixels * out->channels * test->filter.tap_count / 50000);
+    int skip = 1 + (int)(pixels * out->channels * example->filter.tap_count / 50000);
     for (int64_t pixel = 0; pixel < pixels; pixel += random_int(seed, 1, skip)) {
-        int64_t item = place_of(out, pixel, at);
-        exact truth = sum_at(test, at, item, channel);
+        int64_t item = position_of(out, pixel, at);
+        exact truth = sum_at(example, at, item, channel);
         double found = sample_load(out->base, out->type, pixel * out->channels + channel);
         double bound = type_is_float(in->type)
                            ? fmin(share * largest, LOCAL_ERROR_BOUND * truth.largest)
                            : share * largest;
-        if (test->problem.alpha == ALPHA_WEIGHTED)
+        if (example->problem.alpha == ALPHA_WEIGHTED)
             truth.sum = truth.divisor != 0 ? truth.sum / truth.divisor : 0;
-        else if (test->problem.divided_later)
+        else if (example->problem.divided_later)
             bound = channel == 1 ? share * truth.divisor : bound * truth.divisor;
         else
             bound = is_whole && largest * magnitude < 500000 ? 0 : bound * magnitude;
@@ -224,12 +225,12 @@ static void check_channel(const example *test, int channel, uint64_t *seed, int 
 static void try_problem(device *device, int number) {
     static const conv_type types[] = {CONV_U8, CONV_U16, CONV_F32, CONV_F32, CONV_F32, CONV_F64};
     uint64_t seed = (uint64_t)number;
-    example test = {.problem = {.border = (conv_border)random_int(&seed, 0, CONV_BORDER_WRAP),
-                                .in_type = types[random_int(&seed, 0, COUNT_OF(types) - 1)],
-                                .channels = one_in(&seed, 2) ? 1 : random_int(&seed, 2, 4),
-                                .scale = 1,
-                                .alpha_gain = 1}};
-    problem *problem = &test.problem;
+    example example = {.problem = {.border = (conv_border)random_int(&seed, 0, CONV_BORDER_WRAP),
+                                   .in_type = types[random_int(&seed, 0, COUNT_OF(types) - 1)],
+                                   .channels = one_in(&seed, 2) ? 1 : random_int(&seed, 2, 4),
+                                   .scale = 1,
+                                   .alpha_gain = 1}};
+    problem *problem = &example.problem;
     bool is_deep = one_in(&seed, 4), precise = problem->in_type == CONV_F64;
     problem->out_type = precise ? CONV_F64 : CONV_F32;
     if (one_in(&seed, 4))
@@ -240,19 +241,19 @@ static void try_problem(device *device, int number) {
     } else if (!precise && !is_deep && problem->channels % 2 == 0) {
         problem->alpha = ALPHA_WEIGHTED;
     }
-    choose_filter(&seed, &test, is_deep);
-    choose_band(&seed, &test, fft_code_for(device, precise)->lanes);
-    choose_samples(&seed, &test);
-    for (int64_t k = 0; problem->divided_later && k < array_samples(&test.operands.in); k += 2) {
-        bool is_valid = sample_load(test.operands.in.base, problem->in_type, k + 1) > 2;
-        sample_store(test.operands.in.base, problem->in_type, k + 1, is_valid);
+    choose_filter(&seed, &example, is_deep);
+    choose_operands(&seed, &example, fft_code_for(device, precise)->lanes);
+    choose_samples(&seed, &example);
+    for (int64_t k = 0; problem->divided_later && k < array_samples(&example.operands.in); k += 2) {
+        bool is_valid = sample_load(example.operands.in.base, problem->in_type, k + 1) > 2;
+        sample_store(example.operands.in.base, problem->in_type, k + 1, is_valid);
         if (!is_valid)
-            sample_store(test.operands.in.base, problem->in_type, k, 0);
+            sample_store(example.operands.in.base, problem->in_type, k, 0);
     }
-    run(device, &test);
+    run(device, &example);
     for (int channel = 0; channel < problem->channels - (problem->alpha != ALPHA_ABSENT); channel++)
-        check_channel(&test, channel, &seed, number);
-    release(&test);
+        check_channel(&example, channel, &seed, number);
+    release(&example);
 }
 
 /* ---- Rounding errors ---- */
@@ -271,31 +272,31 @@ static example filter_pattern(device *device, conv_type type, int side, int patt
                               int filter_pattern) {
     enum { FILTER_SIDE = 33 };
     uint64_t seed = 1;
-    example test = {.problem = {.in_type = type, .out_type = type, .channels = 1, .scale = 1},
-                    .operands = {.in = {.type = type, .size = {side, side, 1, 1, 1}},
-                                 .left = FILTER_SIDE / 2,
-                                 .top = FILTER_SIDE / 2},
-                    .size = {{side, side, 1}}};
+    example example = {.problem = {.in_type = type, .out_type = type, .channels = 1, .scale = 1},
+                       .operands = {.in = {.type = type, .size = {side, side, 1, 1, 1}},
+                                    .left = FILTER_SIDE / 2,
+                                    .top = FILTER_SIDE / 2},
+                       .size = {{side, side, 1}}};
     conv_filter *source;
     CHECK_OK(filter_allocate(FILTER_SIDE, FILTER_SIDE, 1, 1, &source, &error));
     for (int k = 0; k < FILTER_SIDE * FILTER_SIDE; k++)
         source->weights[k] = 1e-5f + pattern_at(filter_pattern, k % FILTER_SIDE, k / FILTER_SIDE,
                                                 FILTER_SIDE, &seed);
-    analyse(&test, source);
-    test.operands.out = test.operands.in;
-    test.operands.out.width = test.operands.out.height = side - FILTER_SIDE + 1;
-    CHECK_OK(array_allocate(&test.operands.in, &error));
-    CHECK_OK(array_allocate(&test.operands.out, &error));
+    analyse(&example, source);
+    example.operands.out = example.operands.in;
+    example.operands.out.width = example.operands.out.height = side - FILTER_SIDE + 1;
+    CHECK_OK(array_allocate(&example.operands.in, &error));
+    CHECK_OK(array_allocate(&example.operands.out, &error));
     for (int k = 0; k < side * side; k++)
-        sample_store(test.operands.in.base, type, k,
+        sample_store(example.operands.in.base, type, k,
                      fmaxf(0.004f, pattern_at(pattern, k % side, k / side, side, &seed)));
-    run(device, &test);
-    return test;
+    run(device, &example);
+    return example;
 }
 
 /* The layers count on an error under 16 epsilons of SUM|w| times the peak, or of the product of
  * the two norms if that is less. Half of it must be to spare. */
-static void check_noise(device *device, int side, int pattern, int filter) {
+static void check_rounding(device *device, int side, int pattern, int filter) {
     example rough = filter_pattern(device, CONV_F32, side, pattern, filter);
     example fine = filter_pattern(device, CONV_F64, side, pattern, filter);
     const float *samples = rough.operands.in.base, *found = rough.operands.out.base;
@@ -326,7 +327,7 @@ int main(int count, char **arguments) {
         for (int number = 0; number < trials; number++)
             try_problem(device, level * trials + number);
         for (int k = 0; k < PATTERNS * PATTERNS; k++)
-            check_noise(device, k % 2 ? 128 : 240, k / PATTERNS, k % PATTERNS);
+            check_rounding(device, k % 2 ? 128 : 240, k / PATTERNS, k % PATTERNS);
         cpu_backend.close(device);
     }
     pool_destroy(pool);

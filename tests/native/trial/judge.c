@@ -11,19 +11,19 @@
 
 enum { TAPS_PER_SAMPLE = 20, LINES = 6 };
 
-int64_t judge_cost(const trial *test) {
-    return filter_volume(test->filter) + TAPS_PER_SAMPLE;
+int64_t judge_cost(const trial *trial) {
+    return filter_volume(trial->filter) + TAPS_PER_SAMPLE;
 }
 
 /* ---- Against the definition ---- */
 
 /* `part` has one item. */
-static void verify_part(const trial *test, const operands *part, verdict *result) {
-    stage definition = test->definition;
+static void verify_part(const trial *trial, const operands *part, verdict *result) {
+    stage definition = trial->definition;
     memcpy(definition.extent, part->in.size, sizeof definition.extent);
     window in = {.samples = part->in};
     window out = {part->out, {part->left, part->top, part->front, 0, part->first_member}};
-    CHECK_OK(verify_stage(&definition, &in, &out, CONV_VERIFY_ALL, test->algorithm, NULL, result,
+    CHECK_OK(verify_stage(&definition, &in, &out, CONV_VERIFY_ALL, trial->algorithm, NULL, result,
                           &error));
 }
 
@@ -34,69 +34,70 @@ static operands one_item(operands operands, int64_t item) {
     return operands;
 }
 
-/* The first run of `count` places, the last, or any. */
-static int64_t choose_place(uint64_t *random, int choice, int64_t size, int64_t count) {
+/* The first run of `count` positions, the last, or any. */
+static int64_t choose_position(uint64_t *random, int choice, int64_t size, int64_t count) {
     return choice == 0   ? 0
            : choice == 1 ? size - count
                          : random_int(random, 0, (int)(size - count));
 }
 
-static void verify_lines(const trial *test, const operands *operands, int64_t most_taps,
+static void verify_lines(const trial *trial, const operands *operands, int64_t most_taps,
                          verdict *result) {
-    uint64_t random = test->random;
-    int64_t most_pixels = max64(most_taps / (judge_cost(test) * LINES * operands->out.channels), 1);
+    uint64_t random = trial->random;
+    int64_t most_pixels =
+        max64(most_taps / (judge_cost(trial) * LINES * operands->out.channels), 1);
     for (int line = 0; line < LINES; line++) {
         int choice = line / 2;
         struct operands part =
-            one_item(*operands, choose_place(&random, choice, operands->out.items, 1));
+            one_item(*operands, choose_position(&random, choice, operands->out.items, 1));
         for (int axis = 0; axis < FILTER_AXES; axis++) {
             int64_t size = part.out.size[axis];
             int64_t count = axis == line % 2 ? min64(size, most_pixels) : 1;
-            part = operands_slice(part, axis, choose_place(&random, choice, size, count), count);
+            part = operands_slice(part, axis, choose_position(&random, choice, size, count), count);
         }
-        verify_part(test, &part, result);
+        verify_part(trial, &part, result);
     }
 }
 
-static conv_status verify_band(const trial *test, const operands *operands, bool is_whole,
-                               int64_t most_taps, conv_error *error) {
+static conv_status verify_output(const trial *trial, const operands *operands, bool is_whole,
+                                 int64_t most_taps, conv_error *error) {
     verdict result = {0};
     if (!is_whole)
-        verify_lines(test, operands, most_taps, &result);
+        verify_lines(trial, operands, most_taps, &result);
     for (int64_t item = 0; is_whole && item < operands->out.items; item++) {
         struct operands part = one_item(*operands, item);
-        verify_part(test, &part, &result);
+        verify_part(trial, &part, &result);
     }
     return verdict_status(&result, error);
 }
 
 /* Pairs of a product and its share, as colours under straight alpha. The offset tells a quotient of
  * 0 from a share of 0, which must be exact. */
-static array divide(const array *pairs, const trial *test, const operands *sums_of) {
+static array divide(const array *pairs, const trial *trial, const operands *sums_of) {
     enum { OFFSET = 64 };
-    array made = *pairs;
-    CHECK_OK(array_allocate(&made, &error));
+    array quotients = *pairs;
+    CHECK_OK(array_allocate(&quotients, &error));
     for (int64_t row = 0; row < row_count(pairs); row++) {
         const char *from = nth_row(pairs, row);
-        char *to = nth_row(&made, row);
+        char *to = nth_row(&quotients, row);
         int64_t item = row / (pairs->height * pairs->depth);
-        double full = sums_of ? filter_sum(test->filter, operands_member(sums_of, item)) : 1;
+        double full = sums_of ? filter_sum(trial->filter, operands_member(sums_of, item)) : 1;
         for (int64_t s = 0; s < array_row_samples(pairs); s += 2) {
             double share = sample_load(from, pairs->type, s + 1);
             double colour = share == 0 ? 0 : sample_load(from, pairs->type, s) / share + OFFSET;
-            sample_store(to, made.type, s, colour);
-            sample_store(to, made.type, s + 1, share / full);
+            sample_store(to, quotients.type, s, colour);
+            sample_store(to, quotients.type, s + 1, share / full);
         }
     }
-    return made;
+    return quotients;
 }
 
-static conv_status verify_quotients(const trial *test, const operands *operands, bool is_whole,
+static conv_status verify_quotients(const trial *trial, const operands *operands, bool is_whole,
                                     int64_t most_taps, conv_error *error) {
     struct operands divided = *operands;
-    divided.in = divide(&operands->in, test, NULL);
-    divided.out = divide(&operands->out, test, operands);
-    conv_status status = verify_band(test, &divided, is_whole, most_taps, error);
+    divided.in = divide(&operands->in, trial, NULL);
+    divided.out = divide(&operands->out, trial, operands);
+    conv_status status = verify_output(trial, &divided, is_whole, most_taps, error);
     free(divided.in.base);
     free(divided.out.base);
     return status;
@@ -118,12 +119,12 @@ static int64_t count_at_limits(const array *view) {
 }
 
 /* A sum within the bound of a limit may fall on either side of it. */
-static bool is_right_count(const trial *test, int64_t found, int64_t expected) {
-    const problem *problem = &test->problem;
+static bool is_right_count(const trial *trial, int64_t found, int64_t expected) {
+    const problem *problem = &trial->problem;
     bool is_exact = problem->in_type == CONV_U8 && problem->filter->whole && problem->scale == 1 &&
                     problem->bias == rint(problem->bias) && problem->alpha != ALPHA_WEIGHTED &&
                     analysis_magnitude(problem->filter) < 0x1p16 &&
-                    test->algorithm != CONV_ALGORITHM_FFT;
+                    trial->algorithm != CONV_ALGORITHM_FFT;
     if (is_exact || problem->reproducible)
         return found == expected;
     return problem->in_type != CONV_U8 || problem->out_type != CONV_U8 || problem->scale == 1 ||
@@ -144,35 +145,36 @@ static conv_status compare_bits(const array *found, const array *expected, conv_
     return CONV_OK;
 }
 
-static conv_status compare_with_reference(const trial *test, const operands *operands,
+static conv_status compare_with_reference(const trial *trial, const operands *operands,
                                           int64_t clamped, conv_error *failure) {
-    struct operands own = *operands;
-    CHECK_OK(array_allocate(&own.out, &error));
-    int64_t expected = reference_filter(&test->problem, &own);
-    conv_status status =
-        test->problem.reproducible ? compare_bits(&operands->out, &own.out, failure) : CONV_OK;
-    free(own.out.base);
+    struct operands reference = *operands;
+    CHECK_OK(array_allocate(&reference.out, &error));
+    int64_t expected = reference_filter(&trial->problem, &reference);
+    conv_status status = trial->problem.reproducible
+                             ? compare_bits(&operands->out, &reference.out, failure)
+                             : CONV_OK;
+    free(reference.out.base);
     TRY(status);
-    if (!is_right_count(test, clamped, expected))
+    if (!is_right_count(trial, clamped, expected))
         return FAIL(failure, CONV_ERROR_MISMATCH,
                     "it counts %" PRId64 " clamped samples, and the reference %" PRId64, clamped,
                     expected);
     return CONV_OK;
 }
 
-conv_status judge_band(const trial *test, const trial_band *filled, int64_t clamped,
-                       int64_t most_taps, conv_error *error) {
-    const problem *problem = &test->problem;
+conv_status judge_output(const trial *trial, const filled_operands *filled, int64_t clamped,
+                         int64_t most_taps, conv_error *error) {
+    const problem *problem = &trial->problem;
     const operands *operands = &filled->operands;
     if (!guards_are_intact(&filled->out))
         return FAIL(error, CONV_ERROR_MISMATCH, "it wrote outside the output");
-    bool is_whole = array_samples(&operands->out) * judge_cost(test) <= most_taps;
-    TRY((problem->divided_later ? verify_quotients : verify_band)(test, operands, is_whole,
-                                                                  most_taps, error));
+    bool is_whole = array_samples(&operands->out) * judge_cost(trial) <= most_taps;
+    TRY((problem->divided_later ? verify_quotients : verify_output)(trial, operands, is_whole,
+                                                                    most_taps, error));
     if (clamped > (problem->may_clamp ? count_at_limits(&operands->out) : 0))
         return FAIL(error, CONV_ERROR_MISMATCH, "it counts samples as clamped that are not");
     if (is_whole && problem->filter->trimmed.weights &&
         (problem->reproducible || problem->may_clamp))
-        return compare_with_reference(test, operands, clamped, error);
+        return compare_with_reference(trial, operands, clamped, error);
     return CONV_OK;
 }

@@ -10,8 +10,9 @@ typedef enum last_channel {
     SHARE /* from 0 to 1, and already multiplied into the colours, which are finite */
 } last_channel;
 
-/* Fills packed rows with a ground, and perhaps a figure on it: points, stripes or a region. Floats
- * have magnitudes from 1e-30 to 1e30, with one sign or both, and a figure may be NaN or infinite.
+/* Fills packed rows with a background, and perhaps a foreground: points, stripes or a region.
+ * Floats have magnitudes from 1e-30 to 1e30, with one sign or both, and a foreground may be NaN or
+ * infinite.
  */
 void draw_samples(uint64_t *random, const array *view, last_channel last);
 

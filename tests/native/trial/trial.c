@@ -11,19 +11,19 @@
 /* A filter that sums to within this of 1 is a blur. */
 #define BLUR_SUM_MARGIN 2e-3
 
-static void choose_filter(trial *test, unsigned features, bool precise) {
-    uint64_t *random = &test->random;
+static void choose_filter(trial *trial, unsigned features, bool precise) {
+    uint64_t *random = &trial->random;
     conv_filter *centred = draw_filter(random, features);
     int anchor[FILTER_AXES];
     bool is_shifted = one_in(random, 4);
     for (int axis = 0; axis < FILTER_AXES; axis++)
         anchor[axis] = is_shifted ? random_int(random, 0, centred->size[axis] - 1) : -1;
-    CHECK_OK(filter_orient(centred, anchor, one_in(random, 4), &test->filter, &error));
+    CHECK_OK(filter_orient(centred, anchor, one_in(random, 4), &trial->filter, &error));
     conv_filter_destroy(centred);
-    if (test->filter->members > 1)
-        normalize_bank(test->filter);
-    CHECK_OK(filter_factor(test->filter, precise, &error));
-    CHECK_OK(analysis_create(test->filter, precise, false, &test->weights, &error));
+    if (trial->filter->members > 1)
+        normalize_bank(trial->filter);
+    CHECK_OK(filter_factor(trial->filter, precise, &error));
+    CHECK_OK(analysis_create(trial->filter, precise, false, &trial->weights, &error));
 }
 
 /* A blur, where no weight is negative; or a power of two, which makes ties; or neither. */
@@ -36,31 +36,31 @@ static double draw_scale(uint64_t *random, double magnitude) {
     return choice == 4 ? random_double(random, -2, 2) : 1;
 }
 
-static void choose_finish(trial *test) {
-    uint64_t *random = &test->random;
-    problem *problem = &test->problem;
-    stage *given = &test->definition;
-    double scale = draw_scale(random, filter_magnitude(test->filter, 0));
+static void choose_finish(trial *trial) {
+    uint64_t *random = &trial->random;
+    problem *problem = &trial->problem;
+    stage *stage = &trial->definition;
+    double scale = draw_scale(random, filter_magnitude(trial->filter, 0));
     double bias = !one_in(random, 4) ? 0 : one_in(random, 2) ? 128 : random_double(random, -50, 50);
-    problem->scale = given->scale = as_held(scale, given->precise);
-    problem->bias = given->bias = as_held(bias, given->precise);
-    problem->absolute = given->absolute = one_in(random, 6);
+    problem->scale = stage->scale = as_held(scale, stage->precise);
+    problem->bias = stage->bias = as_held(bias, stage->precise);
+    problem->absolute = stage->absolute = one_in(random, 6);
 }
 
-static void choose_alpha(trial *test) {
-    problem *problem = &test->problem;
-    stage *given = &test->definition;
-    conv_alpha alpha = one_in(&test->random, 3) ? CONV_ALPHA_PREMULTIPLIED : CONV_ALPHA_STRAIGHT;
-    given->in.alpha = given->out.alpha = alpha;
-    double sum = filter_sum(test->filter, 0);
-    bool is_blur = filter_is_positive(test->filter) &&
-                   fmin(fabs(sum - 1), fabs(given->scale * sum - 1)) <= BLUR_SUM_MARGIN;
-    bool weighs = is_blur && alpha == CONV_ALPHA_STRAIGHT && test->weights.tap_count > 1;
+static void choose_alpha(trial *trial) {
+    problem *problem = &trial->problem;
+    stage *stage = &trial->definition;
+    conv_alpha alpha = one_in(&trial->random, 3) ? CONV_ALPHA_PREMULTIPLIED : CONV_ALPHA_STRAIGHT;
+    stage->in.alpha = stage->out.alpha = alpha;
+    double sum = filter_sum(trial->filter, 0);
+    bool is_blur = filter_is_positive(trial->filter) &&
+                   fmin(fabs(sum - 1), fabs(stage->scale * sum - 1)) <= BLUR_SUM_MARGIN;
+    bool weighs = is_blur && alpha == CONV_ALPHA_STRAIGHT && trial->weights.tap_count > 1;
     problem->alpha = weighs ? ALPHA_WEIGHTED : is_blur ? ALPHA_BLURRED : ALPHA_KEPT;
     problem->alpha_gain = (float)(type_full_scale(problem->out_type) /
                                   type_full_scale(problem->in_type) / (is_blur ? sum : 1));
     if (weighs)
-        problem->scale = (float)(given->scale * sum);
+        problem->scale = (float)(stage->scale * sum);
 }
 
 static bool could_be_pairs(const problem *problem) {
@@ -68,66 +68,67 @@ static bool could_be_pairs(const problem *problem) {
            problem->out_type == problem->in_type;
 }
 
-static bool can_divide_later(const trial *test) {
-    return could_be_pairs(&test->problem) && filter_is_positive(test->filter) &&
-           test->weights.tap_count > 1;
+static bool can_divide_later(const trial *trial) {
+    return could_be_pairs(&trial->problem) && filter_is_positive(trial->filter) &&
+           trial->weights.tap_count > 1;
 }
 
 /* The stage defines the quotient, which is a blur under straight alpha. */
-static void divide_later(trial *test) {
-    test->problem.divided_later = true;
-    test->definition.normalize = true;
-    test->definition.in.alpha = test->definition.out.alpha = CONV_ALPHA_STRAIGHT;
+static void divide_later(trial *trial) {
+    trial->problem.divided_later = true;
+    trial->definition.normalize = true;
+    trial->definition.in.alpha = trial->definition.out.alpha = CONV_ALPHA_STRAIGHT;
 }
 
-static bool stays_in_range(const trial *test) {
-    const problem *problem = &test->problem;
-    double highest = test->definition.scale * analysis_magnitude(problem->filter) *
+static bool stays_in_range(const trial *trial) {
+    const problem *problem = &trial->problem;
+    double highest = trial->definition.scale * analysis_magnitude(problem->filter) *
                          type_full_scale(problem->in_type) +
                      problem->bias;
-    return facts_of(problem->in_type)->lowest == 0 && filter_is_positive(test->filter) &&
+    return facts_of(problem->in_type)->lowest == 0 && filter_is_positive(trial->filter) &&
            problem->scale >= 0 && problem->bias >= 0 &&
            highest <= type_full_scale(problem->out_type) + 0.25;
 }
 
-bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t seed) {
+bool trial_create(trial *trial, trial_kind kind, const variant *variant, uint64_t seed) {
     bool precise = kind.in_type == CONV_F64;
-    *test = (trial){.random = seed, .algorithm = code->algorithm};
-    uint64_t *random = &test->random;
-    choose_filter(test, code->serves, precise);
-    problem *problem = &test->problem;
-    *problem = (struct problem){.filter = &test->weights,
+    *trial = (struct trial){.random = seed, .algorithm = variant->algorithm};
+    uint64_t *random = &trial->random;
+    choose_filter(trial, variant->serves, precise);
+    problem *problem = &trial->problem;
+    *problem =
+        (struct problem){.filter = &trial->weights,
+                         .border = kind.border,
+                         .in_type = kind.in_type,
+                         .out_type = kind.out_type,
+                         .channels = kind.channels,
+                         .scale = 1,
+                         .alpha_gain = 1,
+                         .reproducible = trial->weights.trimmed.weights && one_in(random, 4)};
+    trial->definition = (stage){.filter = trial->filter,
                                 .border = kind.border,
-                                .in_type = kind.in_type,
-                                .out_type = kind.out_type,
-                                .channels = kind.channels,
                                 .scale = 1,
-                                .alpha_gain = 1,
-                                .reproducible = test->weights.trimmed.weights && one_in(random, 4)};
-    test->definition = (stage){.filter = test->filter,
-                               .border = kind.border,
-                               .scale = 1,
-                               .precise = precise,
-                               .in.type = kind.in_type,
-                               .out.type = kind.out_type};
-    if (can_divide_later(test) && !one_in(random, 3)) {
-        divide_later(test);
+                                .precise = precise,
+                                .in.type = kind.in_type,
+                                .out.type = kind.out_type};
+    if (can_divide_later(trial) && !one_in(random, 3)) {
+        divide_later(trial);
     } else {
-        choose_finish(test);
+        choose_finish(trial);
         if (kind.channels % 2 == 0 && !precise && !(problem_needs(problem) & WITH_SIGNED) &&
-            test->weights.trimmed.depth == 1 && !one_in(random, 3))
-            choose_alpha(test);
+            trial->weights.trimmed.depth == 1 && !one_in(random, 3))
+            choose_alpha(trial);
     }
-    problem->may_clamp = !type_is_float(kind.out_type) && !stays_in_range(test);
+    problem->may_clamp = !type_is_float(kind.out_type) && !stays_in_range(trial);
     /* Few kinds can be pairs, so most of theirs should be. */
     if (could_be_pairs(problem) && !problem->divided_later && !one_in(random, 8))
         return false;
-    return (problem_needs(problem) & ~code->serves) == 0;
+    return (problem_needs(problem) & ~variant->serves) == 0;
 }
 
-void trial_destroy(trial *test) {
-    analysis_release(&test->weights);
-    conv_filter_destroy(test->filter);
+void trial_destroy(trial *trial) {
+    analysis_release(&trial->weights);
+    conv_filter_destroy(trial->filter);
 }
 
 static void print_array(const char *name, const array *view) {
@@ -137,8 +138,8 @@ static void print_array(const char *name, const array *view) {
            view->items, view->offset, view->stride, view->page_stride, view->item_stride);
 }
 
-void trial_print(const trial *test, const operands *operands) {
-    const problem *problem = &test->problem;
+void trial_print(const trial *trial, const operands *operands) {
+    const problem *problem = &trial->problem;
     const analysis *filter = problem->filter;
     const stencil *taps = &filter->trimmed;
     printf("  filter: %dx%dx%d, anchor %d,%d,%d, %" PRId64 " taps, sums %g %g, whole %d, %d terms, "
@@ -150,7 +151,7 @@ void trial_print(const trial *test, const operands *operands) {
            "reproducible %d\n",
            (int)problem->border, (int)problem->alpha, problem->scale, problem->bias,
            problem->absolute, problem->divided_later, problem->reproducible);
-    printf("  band: origin %" PRId64 ",%" PRId64 ",%" PRId64 ", members from %" PRId64
+    printf("    operands: origin %" PRId64 ",%" PRId64 ",%" PRId64 ", members from %" PRId64
            " for %" PRId64 " items each, memory %" PRId64 "\n",
            operands->left, operands->top, operands->front, operands->first_member,
            operands->items_per_member, operands->memory);

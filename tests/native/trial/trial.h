@@ -23,9 +23,9 @@ typedef struct trial {
 } trial;
 
 /* Returns whether the problem is one that the variant could be offered. Destroy it either way. */
-bool trial_create(trial *test, trial_kind kind, const variant *code, uint64_t seed);
-void trial_destroy(trial *test);
+bool trial_create(trial *trial, trial_kind kind, const variant *variant, uint64_t seed);
+void trial_destroy(trial *trial);
 
-void trial_print(const trial *test, const operands *operands);
+void trial_print(const trial *trial, const operands *operands);
 
 #endif

@@ -1,4 +1,4 @@
-#include "duties.h"
+#include "required.h"
 
 #include "base/numbers.h"
 
@@ -10,10 +10,10 @@ enum {
     ALL = NARROW | 1 << CONV_F64
 };
 
-static const struct duty {
+static const struct requirement {
     const char *backends, *variant;
     unsigned types;
-} duties[] = {
+} requirements[] = {
     {"serial", "reference", ALL},
     {"cpu", "float tiles", ALL | SIGNED},
     {"cpu", "integer tiles", BYTES},
@@ -38,25 +38,27 @@ static const struct duty {
     {"cuda", "bytes", BYTES},
 };
 
-unsigned duty_types(const backend *owner, const variant *code) {
-    for (const struct duty *row = duties; row < duties + COUNT_OF(duties); row++)
-        if (strstr(row->backends, owner->name) && strcmp(row->variant, code->name) == 0)
+unsigned required_types(const backend *backend, const variant *variant) {
+    for (const struct requirement *row = requirements; row < requirements + COUNT_OF(requirements);
+         row++)
+        if (strstr(row->backends, backend->name) && strcmp(row->variant, variant->name) == 0)
             return row->types;
     return 0;
 }
 
-const char *duty_left_out(const backend *owner) {
-    for (const struct duty *row = duties; row < duties + COUNT_OF(duties); row++) {
-        const variant *const *code = owner->variants;
-        while (*code && strcmp((*code)->name, row->variant) != 0)
-            code++;
-        if (!*code && strstr(row->backends, owner->name))
+const char *missing_variant(const backend *backend) {
+    for (const struct requirement *row = requirements; row < requirements + COUNT_OF(requirements);
+         row++) {
+        const variant *const *variant = backend->variants;
+        while (*variant && strcmp((*variant)->name, row->variant) != 0)
+            variant++;
+        if (!*variant && strstr(row->backends, backend->name))
             return row->variant;
     }
     return NULL;
 }
 
-bool duty_is_excused(const char *refusal) {
+bool refusal_is_excused(const char *refusal) {
     static const char *const lacks[] = {"the processor has no", "the device has no",
                                         "this build has no", "needs a GPU of compute capability"};
     for (int i = 0; i < COUNT_OF(lacks); i++)

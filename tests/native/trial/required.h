@@ -1,16 +1,16 @@
 /* The variants that each back end must have, and the types that each must take. */
-#ifndef CONV_TESTS_TRIAL_DUTIES_H
-#define CONV_TESTS_TRIAL_DUTIES_H
+#ifndef CONV_TESTS_TRIAL_REQUIRED_H
+#define CONV_TESTS_TRIAL_REQUIRED_H
 
 #include "core/backend.h"
 
 /* Bit N stands for conv_type N. None are set for a variant that the table lacks. */
-unsigned duty_types(const backend *owner, const variant *code);
+unsigned required_types(const backend *backend, const variant *variant);
 
 /* The name of a variant that the back end should have and has not, or NULL. */
-const char *duty_left_out(const backend *owner);
+const char *missing_variant(const backend *backend);
 
 /* Whether a refusal names something that this machine or build lacks. */
-bool duty_is_excused(const char *refusal);
+bool refusal_is_excused(const char *refusal);
 
 #endif

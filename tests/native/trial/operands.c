@@ -1,4 +1,4 @@
-#include "bands.h"
+#include "operands.h"
 
 #include <stdlib.h>
 
@@ -6,10 +6,10 @@
 #include "base/numbers.h"
 #include "samples.h"
 
-typedef enum placing { SAME, VALID, FULL, PART, PLACINGS } placing;
+typedef enum output_mode { SAME, VALID, FULL, PART, OUTPUT_MODES } output_mode;
 
-static void draw_extents(uint64_t *random, const conv_filter *filter, band_size size, array *in) {
-    if (size == SPACIOUS) {
+static void draw_extents(uint64_t *random, const conv_filter *filter, size_class size, array *in) {
+    if (size == LARGE) {
         in->width = random_int(random, 500, 1100);
         in->height = filter->size[AXIS_Y] + random_int(random, 100, 150);
     } else if (size == TINY) {
@@ -37,18 +37,18 @@ static void shrink_to(array *in, int64_t most_samples) {
     }
 }
 
-static void place_output(uint64_t *random, const conv_filter *filter, placing how, int axis,
+static void place_output(uint64_t *random, const conv_filter *filter, output_mode mode, int axis,
                          operands *operands) {
     int extent = (int)operands->in.size[axis], side = filter->size[axis],
         anchor = filter->anchor[axis];
     int first = 0, count = extent;
-    if (how == VALID && extent >= side) {
+    if (mode == VALID && extent >= side) {
         first = anchor;
         count = extent - side + 1;
-    } else if (how == FULL) {
+    } else if (mode == FULL) {
         first = anchor - side + 1;
         count = extent + side - 1;
-    } else if (how == PART) {
+    } else if (mode == PART) {
         first = random_int(random, 0, extent - 1);
         count = random_int(random, 1, extent - first);
     }
@@ -56,43 +56,45 @@ static void place_output(uint64_t *random, const conv_filter *filter, placing ho
     operands->out.size[axis] = count;
 }
 
-operands band_draw_shape(trial *test, band_size size, int64_t most_samples) {
-    uint64_t *random = &test->random;
-    const problem *problem = &test->problem;
+operands draw_operands(trial *trial, size_class size, int64_t most_samples) {
+    uint64_t *random = &trial->random;
+    const problem *problem = &trial->problem;
     operands operands = {.in = {.type = problem->in_type, .channels = problem->channels}};
-    draw_extents(random, test->filter, size, &operands.in);
-    if (test->filter->members > 1)
-        draw_members(random, (int)test->filter->members, &operands);
+    draw_extents(random, trial->filter, size, &operands.in);
+    if (trial->filter->members > 1)
+        draw_members(random, (int)trial->filter->members, &operands);
     shrink_to(&operands.in, most_samples);
     operands.out = operands.in;
     operands.out.type = problem->out_type;
-    placing how = one_in(random, 3) ? SAME : (placing)random_int(random, 0, PLACINGS - 1);
+    output_mode mode =
+        one_in(random, 3) ? SAME : (output_mode)random_int(random, 0, OUTPUT_MODES - 1);
     for (int axis = 0; axis < (problem->filter->trimmed.depth > 1 ? FILTER_AXES : AXIS_Z); axis++) {
         int64_t grown = array_samples(&operands.out) / operands.out.size[axis] *
-                        (operands.out.size[axis] + test->filter->size[axis] - 1);
+                        (operands.out.size[axis] + trial->filter->size[axis] - 1);
         bool may_grow = problem->alpha == ALPHA_ABSENT && grown <= 2 * most_samples;
-        place_output(random, test->filter, how == FULL && !may_grow ? SAME : how, axis, &operands);
+        place_output(random, trial->filter, mode == FULL && !may_grow ? SAME : mode, axis,
+                     &operands);
     }
     array_pack(&operands.in, 1);
     array_pack(&operands.out, 1);
     return operands;
 }
 
-trial_band band_fill(trial *test, operands shape, bool aligned) {
-    uint64_t *random = &test->random;
-    trial_band made = {.operands = shape};
-    made.in = guarded_create(random, &shape.in, aligned);
-    made.out = guarded_create(random, &shape.out, aligned || one_in(random, 4));
+filled_operands fill_operands(trial *trial, operands shape, bool aligned) {
+    uint64_t *random = &trial->random;
+    filled_operands filled = {.operands = shape};
+    filled.in = guarded_create(random, &shape.in, aligned);
+    filled.out = guarded_create(random, &shape.out, aligned || one_in(random, 4));
     if (shape.items_per_member && one_in(random, 3))
-        made.in.view.item_stride = 0; /* one image under all of a bank */
-    made.operands.in = made.in.view;
-    made.operands.out = made.out.view;
-    last_channel last = test->problem.alpha == ALPHA_ABSENT ? COLOUR : ALPHA;
-    draw_samples(random, &made.operands.in, test->problem.divided_later ? SHARE : last);
-    return made;
+        filled.in.view.item_stride = 0; /* one image under all of a bank */
+    filled.operands.in = filled.in.view;
+    filled.operands.out = filled.out.view;
+    last_channel last = trial->problem.alpha == ALPHA_ABSENT ? COLOUR : ALPHA;
+    draw_samples(random, &filled.operands.in, trial->problem.divided_later ? SHARE : last);
+    return filled;
 }
 
-void band_release(trial_band *filled) {
+void release_operands(filled_operands *filled) {
     free(filled->in.view.base);
     free(filled->out.view.base);
 }

@@ -16,9 +16,9 @@ from support import (
 OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", "faults.txt"]
 TYPES = ["u8", "u16", "f32", "f64"]
 KERNELS = ["general", "rolled", "blocked", "tiled", "separable", "volume", "separable volume"]
-KERNELS += ["multipole", "transform"]
+KERNELS += ["packed", "multipole", "transform"]
 FAULTS = ["refuses-all", "refuses-floats", "left-out", "far-samples", "rough-divisor"]
-FAULTS += ["spreads-nan", "one-corner", "first-member", "writes-past", "miscounts"]
+FAULTS += ["spreads-nan", "one-corner", "first-member", "writes-past", "miscounts", "too-rough"]
 
 
 def cases_for(backend):
@@ -40,6 +40,13 @@ def test_every_variant_agrees_with_the_definition(backend, sample_type):
 
 def test_the_cpu_takes_signed_samples_as_they_are():
     conform("cpu", 60, "--type", "i16")
+
+
+@pytest.mark.parametrize("name", ["cpu", "opencl", "cuda"])
+def test_a_rough_transform_keeps_the_bound_by_the_largest_sample(name):
+    require_backend(name)
+    kernel = "transform tiles" if name == "cpu" else "transform"
+    conform(name, cases_for(name), "--variant", kernel, "--type", "f32", "--rough", 1)
 
 
 @pytest.mark.slow
@@ -69,7 +76,8 @@ def test_threads_are_clean_under_tsan():
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_the_kernels_are_clean_under_oclgrind(kernel):
     require_tool("oclgrind")
-    conform("opencl", 1, "--variant", kernel, "--type", "f32", "--work", 2000, under=OCLGRIND)
+    sample_type = "u8" if kernel == "packed" else "f32"
+    conform("opencl", 1, "--variant", kernel, "--type", sample_type, "--work", 2000, under=OCLGRIND)
     assert not Path("faults.txt").read_text()
 
 

@@ -7,6 +7,7 @@
  *                      meet each of those with every output type.
  *       --first N      the number of the first case; a number always stands for the same problem
  *       --work TAPS    spent on judging one launch, which also limits its size
+ *       --rough N      every Nth case asks only for the bound by the largest sample
  *       --shard I/N    every Nth case, from the Ith
  *       --sabotage FAULT   see trial/sabotage.c
  */
@@ -35,7 +36,7 @@ enum { KERNEL_SPEED = 30, TAPS_PER_DRAWN_SAMPLE = 8 };
 typedef struct campaign {
     test_device target;
     const char *variant_name, *type_name, *fault;
-    long cases, first, most_taps, shard, shards;
+    long cases, first, most_taps, rough_period, shard, shards;
     long visited, passed, failed;
 } campaign;
 
@@ -130,13 +131,14 @@ static bool is_affordable(const campaign *campaign, const trial *trial) {
            judge_cost(trial) <= campaign->most_taps / 20;
 }
 
-/* The periods of 3, 4 and 5 have no common factor, so the cases meet every combination. */
+/* The periods of 3, 4, 5 and 7 have no common factor, so the cases meet every combination. */
 static outcome run_case(const campaign *campaign, const variant *variant, conv_type type,
                         long number, conv_error *error) {
     static const conv_type narrow[] = {CONV_U8, CONV_U16, CONV_F32};
     long turn = number + type;
     trial_kind kind = {type, type == CONV_F64 ? type : narrow[turn % COUNT_OF(narrow)],
-                       (int)(turn % MOST_CHANNELS) + 1, (conv_border)(turn % BORDERS)};
+                       (int)(turn % MOST_CHANNELS) + 1, (conv_border)(turn % BORDERS),
+                       (number + 1) % campaign->rough_period == 0};
     if (variant->serves & WITH_SIGNED && kind.out_type == CONV_U16 && turn / COUNT_OF(narrow) % 2)
         kind.out_type = CONV_I16;
     uint64_t seeds = (uint64_t)number * TYPE_COUNT + type;
@@ -165,10 +167,11 @@ static void run_type(campaign *campaign, const variant *variant, conv_type type)
             printf("skipped: %s on %s: %s\n", variant->name, type_name(type), error.message);
         } else if (result == FAILED || (result == REFUSED && is_required)) {
             campaign->failed++;
-            printf("FAILED: %s --variant '%s' --type %s --first %ld --cases 1 --work %ld\n  %s%s\n",
+            printf("FAILED: %s --variant '%s' --type %s --first %ld --cases 1 --work %ld "
+                   "--rough %ld\n  %s%s\n",
                    campaign->target.backend->name, variant->name, type_name(type), number,
-                   campaign->most_taps, result == REFUSED ? "it refuses every problem: " : "",
-                   error.message);
+                   campaign->most_taps, campaign->rough_period,
+                   result == REFUSED ? "it refuses every problem: " : "", error.message);
         }
         if (result == REFUSED) {
             campaign->visited += campaign->first + campaign->cases - number - 1;
@@ -192,10 +195,10 @@ static void run_variant(campaign *campaign, const variant *variant) {
 }
 
 static void read_options(int argc, char **argv, campaign *campaign) {
-    static const struct option options[] = {{"variant", 1, NULL, 'v'},  {"type", 1, NULL, 't'},
-                                            {"cases", 1, NULL, 'c'},    {"first", 1, NULL, 'f'},
-                                            {"work", 1, NULL, 'w'},     {"shard", 1, NULL, 's'},
-                                            {"sabotage", 1, NULL, 'b'}, {0}};
+    static const struct option options[] = {
+        {"variant", 1, NULL, 'v'},  {"type", 1, NULL, 't'},  {"cases", 1, NULL, 'c'},
+        {"first", 1, NULL, 'f'},    {"work", 1, NULL, 'w'},  {"shard", 1, NULL, 's'},
+        {"sabotage", 1, NULL, 'b'}, {"rough", 1, NULL, 'r'}, {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         CHECK(letter != '?');
         char *rest;
@@ -206,17 +209,19 @@ static void read_options(int argc, char **argv, campaign *campaign) {
         campaign->cases = letter == 'c' ? number : campaign->cases;
         campaign->first = letter == 'f' ? number : campaign->first;
         campaign->most_taps = letter == 'w' ? number : campaign->most_taps;
+        campaign->rough_period = letter == 'r' ? number : campaign->rough_period;
         if (letter == 's') {
             campaign->shard = number;
             campaign->shards = *rest == '/' ? strtol(rest + 1, NULL, 10) : 0;
         }
     }
-    CHECK_THAT(optind == argc - 1 && campaign->shard < campaign->shards,
+    CHECK_THAT(optind == argc - 1 && campaign->shard < campaign->shards &&
+                   campaign->rough_period > 0,
                "see the top of " __FILE__);
 }
 
 int main(int argc, char **argv) {
-    campaign campaign = {.cases = 20, .most_taps = 400000, .shards = 1};
+    campaign campaign = {.cases = 20, .most_taps = 400000, .rough_period = 7, .shards = 1};
     read_options(argc, argv, &campaign);
     setvbuf(stdout, NULL, _IOLBF, 0);
     int index;

@@ -27,7 +27,7 @@ static conv_status compile_only(gpu *gpu, const char *source, void **module, byt
 }
 
 static bool build(gpu *gpu, const variant *variant, conv_type type, uint64_t seed) {
-    trial_kind kind = {type, type, (int)(seed % 4) + 1, (conv_border)(seed % 5)};
+    trial_kind kind = {type, type, (int)(seed % 4) + 1, (conv_border)(seed % 5), false};
     trial trial;
     bool serves = trial_create(&trial, kind, variant, seed);
     if (serves) {

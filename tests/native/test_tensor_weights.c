@@ -81,7 +81,7 @@ int main(void) {
     int with_parts[MOST_PARTS + 1] = {0};
     for (uint64_t seed = 1; seed <= PROBLEMS; seed++) {
         trial test;
-        trial_kind kind = {CONV_U8, CONV_U8, 1, CONV_BORDER_EDGE};
+        trial_kind kind = {CONV_U8, CONV_U8, 1, CONV_BORDER_EDGE, false};
         if (trial_create(&test, kind, &(variant){.algorithm = CONV_ALGORITHM_TENSOR}, seed)) {
             weight_split split = tensor_split(&test.weights, test.problem.scale);
             with_parts[split.parts]++;

@@ -28,13 +28,15 @@ static double largest_finite(const array *view) {
     return largest;
 }
 
-/* Each fault of arithmetic stays within the bound that follows the image's largest sample. */
+/* Only "too-rough" leaves the bound that follows the image's largest sample. */
 static double spoil(const problem *problem, double value, double largest) {
     double noise = 1e-7 * fabs(problem->scale) * analysis_magnitude(problem->filter) * largest;
     bool is_plain =
         problem->alpha == ALPHA_ABSENT && !problem->reproducible && !problem->filter->whole;
     if (has_fault("far-samples") && is_plain && !problem->divided_later)
         return value + noise;
+    if (has_fault("too-rough") && is_plain && problem->is_rough)
+        return value + 1000 * noise;
     if (has_fault("rough-divisor") && !problem->reproducible && problem->divided_later)
         return value * (1 + 1e-7) + 1e-7 * analysis_magnitude(problem->filter);
     return value;

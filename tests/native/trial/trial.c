@@ -104,11 +104,13 @@ bool trial_create(trial *trial, trial_kind kind, const variant *variant, uint64_
                          .channels = kind.channels,
                          .scale = 1,
                          .alpha_gain = 1,
+                         .is_rough = kind.is_rough,
                          .reproducible = trial->weights.trimmed.weights && one_in(random, 4)};
     trial->definition = (stage){.filter = trial->filter,
                                 .border = kind.border,
                                 .scale = 1,
                                 .precise = precise,
+                                .is_rough = kind.is_rough,
                                 .in.type = kind.in_type,
                                 .out.type = kind.out_type};
     if (can_divide_later(trial) && !one_in(random, 3)) {
@@ -148,10 +150,10 @@ void trial_print(const trial *trial, const operands *operands) {
            filter->tap_count, filter->positive_sum, filter->negative_sum, filter->whole,
            filter->term_count, problem_needs(problem));
     printf("  problem: border %d, alpha %d, scale %g, bias %g, absolute %d, divided later %d, "
-           "reproducible %d\n",
+           "reproducible %d, rough %d\n",
            (int)problem->border, (int)problem->alpha, problem->scale, problem->bias,
-           problem->absolute, problem->divided_later, problem->reproducible);
-    printf("    operands: origin %" PRId64 ",%" PRId64 ",%" PRId64 ", members from %" PRId64
+           problem->absolute, problem->divided_later, problem->reproducible, problem->is_rough);
+    printf("  operands: origin %" PRId64 ",%" PRId64 ",%" PRId64 ", members from %" PRId64
            " for %" PRId64 " items each, memory %" PRId64 "\n",
            operands->left, operands->top, operands->front, operands->first_member,
            operands->items_per_member, operands->memory);

@@ -10,6 +10,7 @@ typedef struct trial_kind {
     conv_type in_type, out_type;
     int channels;
     conv_border border;
+    bool is_rough;
 } trial_kind;
 
 /* It points into itself, so it must not be copied. */

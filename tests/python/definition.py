@@ -1,5 +1,11 @@
 """What `apply` must give, summed tap by tap in float64, and random calls to compare it on."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import libconv
 import numpy as np
 
 PADDING = {
@@ -64,6 +70,17 @@ def scattered(array, random):
     view = store.transpose(np.argsort(order))[(*(slice(None, None, step) for step in steps), ...)]
     view[...] = array
     return view
+
+
+def run_python(program, **environment):
+    """What it prints, in a process of its own."""
+    environment = {
+        **os.environ,
+        "PYTHONPATH": str(Path(libconv.__file__).parents[1]),
+        **environment,
+    }
+    command = [sys.executable, "-c", program]
+    return subprocess.check_output(command, env=environment, text=True, timeout=300)
 
 
 def assert_close(actual, expected, tolerance=1e-11):

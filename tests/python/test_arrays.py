@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import tracemalloc
 
 import libconv
 import numpy as np
@@ -55,7 +56,7 @@ def test_named_filters_run_x_first():
 
 
 def test_a_chain_rounds_once():
-    plan = libconv.Plan(["gaussian:1", LOPSIDED, "sobel"], axes=(0, 1), scale=0.1)
+    plan = libconv.Plan(["gaussian:1", LOPSIDED, "sobel"], axes=(0, 1), scale=0.1, dtype="u1")
     middle = correlate(blurred(PHOTO, (1, 1, 0)), LOPSIDED, (0, 1))
     slope = np.outer([1, 2, 1], [-1, 0, 1])
     expected = 0.1 * np.hypot(correlate(middle, slope, (0, 1)), correlate(middle, slope.T, (0, 1)))
@@ -88,6 +89,30 @@ def test_every_real_dtype_in_and_out(dtype):
 
 def test_integers_are_clamped():
     assert libconv.apply(np.int8([100, -100, 3]), [2]).tolist() == [127, -128, 6]
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", ">i2", "u2", "i8"])
+@pytest.mark.parametrize(
+    ("filter", "options", "gives_floats"),
+    [
+        ("sobel", {}, True),
+        ("laplacian", {"abs": True}, True),
+        (["log:1", "box:3"], {}, True),
+        (np.float32(LOPSIDED - LOPSIDED.mean()), {}, True),
+        (np.stack([LOPSIDED, LOPSIDED - LOPSIDED.mean()]), {}, True),
+        (LOPSIDED, {}, False),
+        ("sharpen", {}, False),
+        ("sobel-x", {"bias": 128}, False),
+    ],
+)
+def test_the_edges_of_integers_are_floats(dtype, filter, options, gives_floats):
+    array = (IMAGE > 50 if dtype == "?" else IMAGE).astype(dtype)
+    plan = libconv.Plan(filter, axes=(0, 1), **options)
+    for result in libconv.apply(array, filter, axes=(0, 1), **options), plan(array), plan(array):
+        assert result.dtype == ("f4" if gives_floats else dtype)
+        if gives_floats:
+            assert_close(result, plan(array.astype(float)), 2e-5)
+    assert libconv.apply(array, filter, axes=(0, 1), dtype=dtype).dtype == dtype
 
 
 def test_read_only_mapped_unaligned_and_broadcast_arrays(tmp_path):
@@ -157,6 +182,21 @@ def test_a_plan_outlives_the_caches():
         libconv.apply(IMAGE, f"gaussian:1.{size}", memory=(64 << 20) + size + 1, threads=1)
     gc.collect()
     assert_close(plan(IMAGE), blurred(IMAGE, 1))
+
+
+@pytest.mark.parametrize(("memory", "most_kept"), [(None, 256 << 20), ("16M", 16 << 20)])
+def test_the_cache_is_bounded_in_bytes(memory, most_kept):
+    """Python's copy of the weights is an eighth of what is allowed for."""
+    tracemalloc.start()
+    try:
+        for _ in range(40):
+            weights = np.zeros((401, 401))
+            weights[0, 0] = RANDOM.random()
+            libconv.apply(IMAGE[:1, :1], weights, memory=memory, backend="serial")
+        gc.collect()
+        assert tracemalloc.get_traced_memory()[0] < most_kept / 8 + 2 * weights.nbytes
+    finally:
+        tracemalloc.stop()
 
 
 def test_what_the_benchmarks_use():

@@ -59,6 +59,23 @@ def test_nothing_runs_until_asked_and_calls_are_told_apart():
         libconv.apply(unread, "box:25", mode="valid")
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: libconv.apply(a, "sobel-x", axes=(0, 1)),
+        lambda a: libconv.deconvolve(a, np.stack([LOPSIDED] * 4), 2, axes=(0, 1)),
+        lambda a: libconv.ndimage.gaussian_filter(a, (1, 0.5, 3), output=float),
+        lambda a: libconv.ndimage.laplace(a, "i2", ["wrap", "mirror", "constant"]),
+        lambda a: libconv.ndimage.convolve(a, 1j * LOPSIDED, origin=(1, -2), axes=(0, 1)),
+    ],
+)
+@pytest.mark.parametrize("array", [PHOTO, np.ma.masked_less(PHOTO, 5)], ids=["bare", "masked"])
+def test_every_function_is_lazy(function, array):
+    result, expected = computed(function(da.from_array(array, (7, 2, 3)))), function(array)
+    assert (type(result), result.dtype) == (type(expected), expected.dtype)
+    assert_close(np.ma.filled(result, -1), np.ma.filled(expected, -1), 1e-6)
+
+
 def threads_for_many_blocks():
     from libconv import _dask
 

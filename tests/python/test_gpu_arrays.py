@@ -1,15 +1,12 @@
 """CuPy's, PyTorch's and JAX's arrays on a CUDA device: values, streams and graphs."""
 
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import libconv
 import numpy as np
 import pytest
-from definition import BORDERS, assert_close, correlate, random_call
+from definition import BORDERS, assert_close, correlate, random_call, run_python
 
 RANDOM = np.random.default_rng(1)
 IMAGE = RANDOM.uniform(0, 100, (70, 90)).astype(np.float32)
@@ -278,13 +275,7 @@ def test_torch_memory_in_expandable_segments(torch):
         import libconv, torch
         image = torch.ones(6000, 6000, device="cuda")
         print(libconv.apply(image, [[1, 2]], expected_runs=1).unique().tolist())"""
-    environment = {
-        **os.environ,
-        "PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True",
-        "PYTHONPATH": str(Path(libconv.__file__).parent.parent),
-    }
-    command = [sys.executable, "-c", program]
-    assert subprocess.check_output(command, env=environment, text=True, timeout=300) == "[3.0]\n"
+    assert run_python(program, PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True") == "[3.0]\n"
 
 
 def test_jax_orders_its_work_around_ours(jax):
@@ -318,3 +309,17 @@ def test_ndimage_on_cupy_as_on_numpy(cupy, name, arguments, keywords, dtype):
     assert (type(actual), actual.dtype) == (cupy.ndarray, dtype)
     difference = actual.get().astype(complex) - function(array, *arguments, **keywords)
     assert np.abs(difference).max() <= (1 if dtype == "uint8" else 1e-3)
+
+
+def test_other_names_of_ndimage_go_to_cupy(cupy):
+    ndimage, mask = libconv.ndimage, IMAGE > 30
+    eroded = ndimage.binary_erosion(cupy.asarray(mask), ndimage.generate_binary_structure(2, 2))
+    assert np.array_equal(eroded.get(), ndimage.binary_erosion(mask, np.ones((3, 3))))
+
+
+def test_the_edges_of_integers_are_floats(moves):
+    there, back = moves
+    image = IMAGE.astype(np.uint8)
+    result = back(libconv.apply(there(image), "sobel-x", **BUILDS_NOTHING))
+    assert result.dtype == np.float32
+    assert_close(result, on_cpu(image, "sobel-x"), 1e-5)

@@ -3,7 +3,7 @@
 import libconv
 import numpy as np
 import pytest
-from definition import assert_close, correlate, random_call
+from definition import assert_close, correlate, random_call, run_python
 
 jax = pytest.importorskip("jax")
 
@@ -38,6 +38,16 @@ def test_deconvolution_returns_an_array_of_jax():
     result = libconv.deconvolve(on_cpu(IMAGE), BOX, 2)
     assert isinstance(result, jax.Array)
     assert_close(result, libconv.deconvolve(IMAGE, BOX, 2), 1e-5)
+
+
+def test_a_result_stays_on_its_cpu_device():
+    program = """if True:
+        import jax, libconv
+        image = jax.device_put(jax.numpy.ones((4, 4), "uint8"), jax.devices()[1])
+        results = libconv.apply(image, "sobel"), libconv.deconvolve(image, "box:3", 1)
+        print(*[(result.device.id, str(result.dtype)) for result in results])"""
+    devices = {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
+    assert run_python(program, **devices) == "(1, 'float32') (1, 'float32')\n"
 
 
 def test_an_empty_array():

@@ -11,8 +11,9 @@ import libconv
 import numpy as np
 import pytest
 import scipy.ndimage
-from definition import scattered
+from definition import run_python, scattered
 from libconv import ndimage
+from libconv.ndimage._scipy import FILTERS
 
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap"]
 DTYPES = ["f8", "f8", "f4", "c16", "c8", "u1", "i1", "u2", ">i2", "u4", "i4", "u8", "i8"]
@@ -32,7 +33,7 @@ def test_scipys_own_tests(tmp_path):
     if np.lib.NumpyVersion(scipy.__version__) >= "1.12.0":
         pytest.importorskip("hypothesis", reason="SciPy's tests need hypothesis")
     folders = Path(libconv.__file__).parent.parent, Path(__file__).parent
-    options = "-q", "--tb=no", "-p", "in_place_of_scipy", "-p", "no:cacheprovider"
+    options = "-q", "--tb=no", "-p", "scipy_plugin", "-p", "no:cacheprovider"
     result = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", "scipy.ndimage.tests.test_filters"],
         cwd=tmp_path,
@@ -48,7 +49,7 @@ def test_scipys_own_tests(tmp_path):
     assert sum(outcome == "passed" for outcome, _ in outcomes) > 1300
 
 
-@pytest.mark.parametrize("name", ndimage.__all__)
+@pytest.mark.parametrize("name", FILTERS)
 def test_parameters_are_scipys(name):
     ours, theirs = (
         [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
@@ -91,7 +92,7 @@ def random_keywords(name, shape, random):
     return keywords
 
 
-@pytest.mark.parametrize("name", ndimage.__all__)
+@pytest.mark.parametrize("name", FILTERS)
 def test_random_calls_beside_scipy(name):
     random = np.random.default_rng(list(name.encode()))
     for _ in range(120):
@@ -151,6 +152,17 @@ def test_integers_are_rounded_once_and_clamped():
     assert ndimage.gaussian_filter([2.6, -1, 300], 0, output=np.uint8).tolist() == [3, 0, 255]
 
 
+@pytest.mark.parametrize("shape", [(30,), (9, 11), (5, 6, 7)])
+def test_booleans_are_scipys(shape):
+    random = np.random.default_rng(1)
+    mask, weights = random.random(shape) < 0.8, random.integers(-2, 3, (3,) * len(shape))
+    calls = {"sobel": 0, "prewitt": -1, "laplace": None, "convolve": weights, "uniform_filter": 3}
+    for name, argument in calls.items():
+        ours, theirs = (getattr(m, name)(mask, argument) for m in (ndimage, scipy.ndimage))
+        assert ours.dtype == bool
+        assert np.array_equal(ours, theirs.view(np.uint8) != 0), name
+
+
 def test_arrays_with_no_axes():
     assert ndimage.gaussian_filter(3.0, 1) == 3
     assert ndimage.correlate(3.0, 2.0) == 6
@@ -158,5 +170,4 @@ def test_arrays_with_no_axes():
 
 def test_scipy_is_never_imported():
     program = "import libconv, sys; libconv.ndimage.sobel([[1j]]); print('scipy' in sys.modules)"
-    folder = Path(libconv.__file__).parent.parent
-    assert subprocess.check_output([sys.executable, "-c", program], cwd=folder) == b"False\n"
+    assert run_python(program) == "False\n"

@@ -173,6 +173,35 @@ def test_compiled_with_options_that_change():
         torch.testing.assert_close(compiled(batch, scale), function(batch, scale))
 
 
+def test_the_edges_of_integers_are_floats_when_compiled_too():
+    image, slope = torch.tensor(10 * abs(BATCH[0, 0])).to(torch.uint8), [[-1.0, 0, 1]]
+    plan, expected = libconv.Plan(np.array(slope)), correlate(image, slope)
+
+    def whole(tensor):
+        return libconv.apply(tensor, "-1 0 1"), libconv.apply(tensor, slope), plan(tensor)
+
+    torch.compiler.reset()
+    given = torch.compile(libconv.apply, backend="eager")(image, torch.tensor(slope))
+    for result in (
+        *whole(image),
+        *torch.compile(whole, backend="eager", fullgraph=True)(image),
+        given,
+    ):
+        assert result.dtype == torch.float32
+        assert_close(result, expected)
+    assert libconv.apply(image, leaf(slope)).grad_fn is not None
+    with pytest.raises(TypeError, match="give `dtype`"):
+        torch.vmap(libconv.apply)(image[None], torch.tensor([slope]))
+
+
+@pytest.mark.filterwarnings("ignore:.*MaskedTensor")
+def test_a_masked_tensor_is_refused():
+    masked = torch.masked.masked_tensor(torch.ones(4, 4), torch.eye(4) == 0)
+    for function in libconv.apply, libconv.deconvolve:
+        with pytest.raises(TypeError, match="mask that libconv does not know"):
+            function(masked, "box:3")
+
+
 def test_deconvolution_returns_a_tensor():
     result = libconv.deconvolve(leaf(abs(BATCH)), LOPSIDED, 2, **PLANE)
     assert isinstance(result, torch.Tensor)

@@ -1,17 +1,13 @@
 """One plan on many threads, and in processes that are forked or spawned."""
 
 import multiprocessing
-import os
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import libconv
 import numpy as np
 import pytest
-from definition import assert_close, correlate
+from definition import assert_close, correlate, run_python
 
 RANDOM = np.random.default_rng(1)
 LARGE = RANDOM.uniform(0, 1, (700, 900)).astype(np.float32)
@@ -91,9 +87,4 @@ def test_a_worker_keeps_to_its_share_of_threads():
         before = len(os.listdir("/proc/self/task"))
         libconv.apply(numpy.ones((2000, 2000)), "gaussian:3", backend="cpu")
         print(len(os.listdir("/proc/self/task")) - before)"""
-    folder, environment = (
-        Path(libconv.__file__).parent.parent,
-        dict(os.environ, OMP_NUM_THREADS="1"),
-    )
-    command = [sys.executable, "-c", program]
-    assert subprocess.check_output(command, cwd=folder, env=environment, timeout=120) == b"0\n"
+    assert run_python(program, OMP_NUM_THREADS="1") == "0\n"

@@ -9,8 +9,10 @@ import numpy as np
 
 from ._filters import on_host, split_chain, take_chain
 from ._job import Operation, Setup
-from ._kinds import filter_any
+from ._libraries import filter_bare
 from ._recent import operation_for
+from ._strided import NUMPY
+from ._wrappers import process, unwrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -30,22 +32,46 @@ def _filter_tensor(*arguments: Any) -> Any:
     return libconv._torch.apply(*arguments)
 
 
+def filter_any(operation: Operation, array: Any, out: Any) -> Any:
+    """For any array but a tensor."""
+    kind = type(array)
+    if out is None or type(out) is kind:
+        if kind is np.ndarray:
+            return NUMPY.filter(operation, array, out)
+        if kind.__module__ == "cupy":
+            return filter_bare(operation, array, out)
+    source, options = unwrap(array), operation.options
+    if source.axis_names and options.axes:
+        operation = operation.with_options({"axes": tuple(map(source.find_axis, options.axes))})
+    if source.mask is not None and (options.alpha or options.for_plan.linear):
+        raise ValueError("a masked array cannot go with `alpha` or `linear`")
+    return process(
+        source,
+        out,
+        lambda samples, bare, changes: filter_bare(operation.with_options(changes), samples, bare),
+        operation.result_type,
+        options,
+        lambda: operation.footprint(source.samples.shape).origin(options.mode),
+    )
+
+
 def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keywords]) -> Any:
-    """Filters a NumPy, CuPy, PyTorch, JAX or Dask array, and returns one of the same kind.
+    """Filters an array, and returns one of the same kind, with its mask, unit and coordinates.
 
     `filter` is a name such as "gaussian:2", an array of weights, or a list of those to run in turn.
     Leading axes of the weights broadcast against the axes that are not filtered. Along one axis,
 
         out[x] = scale * sum(weights[i] * array[x + i - anchor]) + bias
 
-    axes          the filtered axes, x last; needed when the array has more than the filter
+    axes          the filtered axes or their names, x last; needed when the array has more
     border        "edge" (default), "zero", "symmetric", "reflect101", "wrap", or a number
     mode          "same" (default), "valid" or "full", as in scipy.signal
     flip          true convolution instead of correlation
     anchor        (x, y[, z]) within the filter; by default side // 2
     normalize     divide by the sum of the weights
     scale, abs, bias   applied in this order
-    dtype, out    the result's type, by default the array's; or an array to fill, which may overlap
+    dtype         the result's type: by default the array's, but float32 for the edges of integers
+    out           an array to fill, which may overlap the input
     nodata        the value of missing samples; NaN if only `missing` is given
     missing       "keep", "fill" or "spread"
     region        (x, y, width, height): only these pixels change
@@ -73,6 +99,7 @@ class Plan:
         self._learns = any(map(_is_tensor, self._links))
         chain = take_chain(self._links)
         self._operation = Operation(chain, Setup(chain, self._keywords))
+        self._operation.gives_floats()  # torch.compile can trace it only once it is known.
 
     def __call__(self, array: Any, *, out: Any = None) -> Any:
         if self._learns:

@@ -1,6 +1,6 @@
 """Dask's arrays: each block is filtered with a halo of its neighbours."""
 
-import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
@@ -9,10 +9,10 @@ import numpy as np
 from dask.array.overlap import ensure_minimum_chunksize
 from dask.system import CPU_COUNT
 
+from ._api import filter_any
 from ._filters import Filter
 from ._footprint import Footprint
 from ._job import Operation
-from ._kinds import filter_any
 from ._options import dtype_name
 from ._recent import operation_for
 from ._strided import stand_in
@@ -98,26 +98,48 @@ def _cut(operation: Operation, footprint: Footprint, array: Any) -> dict[int, _C
     }
 
 
+def _join_blocks(
+    array: Any, footprint: Footprint, axes: Sequence[int]
+) -> tuple[Any, dict[int, Chunks]]:
+    """Into one, along these axes and a bank's. Also returns the chunks of the result."""
+    banked = zip(footprint.others, footprint.bank_shape, strict=True)
+    whole = {*axes, *(axis for axis, members in banked if members > 1)}
+    array = array[(None,) * (len(footprint.shape) - array.ndim)].rechunk(dict.fromkeys(whole, -1))
+    return array, {**dict(enumerate(array.chunks)), **{k: (footprint.shape[k],) for k in whole}}
+
+
+def map_volumes(
+    function: Callable[[Any], Any], array: Any, footprint: Footprint, dtype: str
+) -> Any:
+    """For work that needs the whole of each filtered axis."""
+    array, chunks = _join_blocks(array, footprint, footprint.axes)
+    meta = da.utils.meta_from_array(array, dtype=dtype)
+    return array.map_blocks(function, chunks=tuple(chunks.values()), meta=meta)
+
+
+def map_halos(
+    function: Callable[[Any], Any], array: Any, depths: dict[int, int], dtype: Any
+) -> Any:
+    """For work that keeps the shape, and supplies the border. A depth past the axis joins it."""
+    whole = [axis for axis, depth in depths.items() if depth >= array.shape[axis]]
+    array = array.rechunk(dict.fromkeys(whole, -1))
+    depths = {k: depths.get(k, 0) if count > 1 else 0 for k, count in enumerate(array.numblocks)}
+    meta = da.utils.meta_from_array(array, dtype=dtype)
+    return da.map_overlap(function, array, depth=depths, boundary="none", meta=meta)
+
+
 def filter_array(operation: Operation, array: Any, out: Any) -> Any:
     options = operation.options
-    if out is not None:
-        raise TypeError("a Dask array takes no `out`; store the lazy result instead")
-    if any(map(math.isnan, array.shape)):
-        raise ValueError("the sizes of the blocks are unknown; call compute_chunk_sizes() first")
-    dtype = np.dtype(array.dtype if options.dtype is None else options.dtype)
+    assert out is None
+    dtype = np.dtype(operation.result_type(array.dtype))
     stand_in(dtype_name(array.dtype))
     footprint = operation.footprint(array.shape)
     if 0 in footprint.shape:
         return da.empty(footprint.shape, dtype=dtype)
 
-    array = array[(None,) * (len(footprint.shape) - array.ndim)]
+    array, chunks = _join_blocks(array, footprint, footprint.others[-1:] if options.alpha else ())
     cuts = _cut(operation, footprint, array)
-    banked = zip(footprint.others, footprint.bank_shape, strict=True)
-    whole = {axis for axis, members in banked if members > 1}
-    whole.update(footprint.others[-1:] if options.alpha else ())
-    array = array.rechunk({**dict.fromkeys(whole, -1), **{k: cuts[k].chunks for k in cuts}})
-    chunks = dict(enumerate(array.chunks))
-    chunks.update({axis: (footprint.shape[axis],) for axis in whole})
+    array = array.rechunk({axis: cut.chunks for axis, cut in cuts.items()})
     chunks.update({axis: cut.out_chunks for axis, cut in cuts.items()})
 
     mode = "same" if options.mode == "valid" else options.mode
@@ -130,7 +152,7 @@ def filter_array(operation: Operation, array: Any, out: Any) -> Any:
         chunks=tuple(chunks.values()),
         meta=da.utils.meta_from_array(array, dtype=dtype),
         chain=operation.chain,
-        keywords={**operation.keywords, "axes": footprint.axes, "mode": mode},
+        keywords={**operation.keywords, "axes": footprint.axes, "mode": mode, "dtype": dtype},
         cuts=cuts,
         blocks=array.npartitions,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import dataclasses
 import math
 import warnings
 from collections.abc import Callable
@@ -14,10 +15,11 @@ from . import _header
 from ._filters import Filter, Placement, X, Y, Z, take_chain
 from ._footprint import Footprint
 from ._header import call, library
-from ._kinds import comes_from
+from ._libraries import comes_from, is_lazy
 from ._options import Options, RunKeywords, check_names, choose, dtype_name, whole_number
 from ._progress import Progress, run_stoppably
 from ._strided import NUMPY, stand_in
+from ._wrappers import process, unwrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -45,46 +47,23 @@ def deconvolve(
 
     The other options are those of `apply`.
     """
-    check_names(dict(options), RunKeywords)
-    taken, chain = Options(dict(options)), take_chain(psf)
+    keywords: dict[str, Any] = dict(options)
+    check_names(keywords, RunKeywords)
+    chain = take_chain(psf)
     if len(chain) != 1:
         raise ValueError("a PSF is one filter, not a chain")
-    samples, give_back = _visit_host(array)
-    footprint = Footprint(chain, taken, samples.shape)
-    if out is None:
-        floats = np.float64 if dtype_name(samples.dtype) == "float64" else np.float32
-        result = np.empty(footprint.shape, dtype_name(taken.dtype or floats))
-    else:
-        NUMPY.check_out(samples, out)
-        NUMPY.check_dtype(taken.dtype, out)
-        footprint.check_out(out.shape)
-        result = out
-
-    x, y, z = (*(taken.anchor or ()), -1, -1, -1)[:3]
-    wanted = _header.DeconvolveOptions(
-        size=ctypes.sizeof(_header.DeconvolveOptions),
-        background=background,
-        iterations=whole_number("iterations", iterations, 1),
-        method=choose("method", method, _header.METHODS),
-        anchor=(x, y, z),
-        missing=taken.for_plan.missing,
-        algorithm=taken.for_plan.algorithm,
-        verify=taken.for_plan.verify,
-        reproducible=taken.for_plan.reproducible,
-        measures_fit=measure_fit,
-    )
-    if result.size:
-        negatives = _run(samples, result, chain[0], footprint, taken, wanted, progress)
-        if negatives:
-            warnings.warn(f"{negatives} negative samples count as 0", RuntimeWarning, stacklevel=2)
-    return give_back(result) if out is None else out
+    settings = {
+        "background": float(background),
+        "iterations": whole_number("iterations", iterations, 1),
+        "method": choose("method", method, _header.METHODS),
+        "measures_fit": measure_fit,
+    }
+    return _Deconvolution(chain[0], keywords, settings, progress).run(array, out)
 
 
-def _visit_host(array: Any) -> tuple[Any, Callable[[Any], Any]]:
+def _copy_to_host(array: Any) -> tuple[Any, Callable[[Any], Any]]:
     """The samples, and a function that takes a result to where they came from."""
-    kind = type(array)
-    if comes_from(kind, "dask"):
-        raise TypeError("blocks would show seams; compute the array, or map over whole volumes")
+    kind: type = type(array)
     if comes_from(kind, "torch"):
         import torch
 
@@ -94,9 +73,6 @@ def _visit_host(array: Any) -> tuple[Any, Callable[[Any], Any]]:
         from ._cupy import beside
 
         return array.get(), lambda result: beside(array, result)
-    if isinstance(array, np.ma.MaskedArray):
-        floats = np.result_type(np.float32, array.dtype)
-        return array.astype(floats).filled(math.nan), np.ma.masked_invalid
     if hasattr(array, "__array_namespace__") and not isinstance(array, np.ndarray):
         xp = array.__array_namespace__()
         return np.asarray(array), lambda result: xp.asarray(result, device=array.device)
@@ -115,34 +91,80 @@ def _describe(volumes: Any, rank: int, options: Options) -> _header.Array:
     )
 
 
-def _run(
-    samples: Any,
-    result: Any,
-    psf: Filter,
-    footprint: Footprint,
-    options: Options,
-    wanted: _header.DeconvolveOptions,
-    progress: Callable[[Progress], object] | None,
-) -> int:
-    """Returns how many samples were negative."""
-    rank, order = len(footprint.axes), footprint.others + footprint.axes
-    arranged = result.transpose(order)
-    source, target = (
-        np.require(each, stand_in(dtype_name(each.dtype)), "CA")
-        for each in (np.broadcast_to(samples, result.shape).transpose(order), arranged)
-    )
-    if np.may_share_memory(source, target):
-        source = source.copy()
-    others = source.shape[:-rank]
-    filter = psf.create(Placement((Z, Y, X)[-rank:], others, range(math.prod(others))))
-    context, report = options.context(), _header.Report()
+@dataclasses.dataclass
+class _Deconvolution:
+    """It can be pickled, for Dask's workers."""
 
-    def work(callback: Any) -> None:
-        wanted.progress = callback
-        arrays = (_describe(each, rank, options) for each in (source, target))
-        call(library.conv_deconvolve, context, filter, wanted, *arrays, report)
+    psf: Filter
+    keywords: dict[str, Any]
+    settings: dict[str, Any]  # fields of conv_deconvolve_options
+    progress: Callable[[Progress], object] | None
 
-    run_stoppably(work, progress)
-    if not np.may_share_memory(target, arranged):
-        arranged[...] = target
-    return int(report.negatives)
+    def run(self, array: Any, out: Any = None) -> Any:
+        source, options = unwrap(array), Options(self.keywords)
+        axes = options.axes and tuple(map(source.find_axis, options.axes))
+
+        def compute(samples: Any, bare_out: Any, changes: dict[str, Any]) -> Any:
+            return self._with_options(axes=axes, **changes)._run_bare(samples, bare_out)
+
+        return process(source, out, compute, self._result_type, options)
+
+    def _with_options(self, **changes: Any) -> _Deconvolution:
+        return dataclasses.replace(self, keywords={**self.keywords, **changes})
+
+    def _result_type(self, dtype: Any) -> str:
+        floats = "float64" if dtype_name(dtype) == "float64" else "float32"
+        return dtype_name(self.keywords.get("dtype") or floats)
+
+    def _run_bare(self, array: Any, out: Any) -> Any:
+        options = Options(self.keywords)
+        if is_lazy(array):
+            from ._dask import map_volumes
+
+            footprint = Footprint([self.psf], options, array.shape)
+            run_block = self._with_options(axes=footprint.axes).run
+            return map_volumes(run_block, array, footprint, self._result_type(array.dtype))
+        samples, give_back = _copy_to_host(array)
+        footprint = Footprint([self.psf], options, samples.shape)
+        if out is None:
+            result = np.empty(footprint.shape, self._result_type(samples.dtype))
+        else:
+            NUMPY.check_out(samples, out)
+            footprint.check_out(out.shape)
+            result = out
+        if result.size and (negatives := self._fill(result, samples, footprint, options)):
+            warnings.warn(f"{negatives} negative samples count as 0", RuntimeWarning, stacklevel=6)
+        return give_back(result) if out is None else out
+
+    def _fill(self, result: Any, samples: Any, footprint: Footprint, options: Options) -> int:
+        """Returns how many samples were negative."""
+        rank, order = len(footprint.axes), footprint.others + footprint.axes
+        arranged = result.transpose(order)
+        source, target = (
+            np.require(each, stand_in(dtype_name(each.dtype)), "CA")
+            for each in (np.broadcast_to(samples, result.shape).transpose(order), arranged)
+        )
+        if np.may_share_memory(source, target):
+            source = source.copy()
+        others = source.shape[:-rank]
+        psf = self.psf.create(Placement((Z, Y, X)[-rank:], others, range(math.prod(others))))
+        context, report = options.context(), _header.Report()
+        wanted = _header.DeconvolveOptions(
+            size=ctypes.sizeof(_header.DeconvolveOptions),
+            anchor=(*(options.anchor or ()), -1, -1, -1)[:3],
+            missing=options.for_plan.missing,
+            algorithm=options.for_plan.algorithm,
+            verify=options.for_plan.verify,
+            reproducible=options.for_plan.reproducible,
+            **self.settings,
+        )
+
+        def work(callback: Any) -> None:
+            wanted.progress = callback
+            arrays = (_describe(each, rank, options) for each in (source, target))
+            call(library.conv_deconvolve, context, psf, wanted, *arrays, report)
+
+        run_stoppably(work, self.progress)
+        if not np.may_share_memory(target, arranged):
+            arranged[...] = target
+        return int(report.negatives)

@@ -108,7 +108,7 @@ def _filter_on_gpu(operation: Operation, xp: Any, array: Any, out_type: str) -> 
 
 def _filter_in_namespace(operation: Operation, xp: Any, array: Any, on_gpu: bool) -> Any:
     in_type = str(array.dtype).rpartition(".")[2]
-    out_type = in_type if operation.options.dtype is None else dtype_name(operation.options.dtype)
+    out_type = dtype_name(operation.result_type(in_type))
     if stand_in(in_type) != in_type:
         array = xp.astype(array, getattr(xp, stand_in(in_type)))
     if on_gpu:
@@ -116,6 +116,8 @@ def _filter_in_namespace(operation: Operation, xp: Any, array: Any, on_gpu: bool
     else:
         blank = np.empty(operation.footprint(array.shape).shape, stand_in(out_type))
         result = xp.from_dlpack(NUMPY.filter_into(operation, np.from_dlpack(array), blank))
+        if getattr(array, "device", None) != getattr(result, "device", None):
+            result = result.to_device(array.device)
     return result if stand_in(out_type) == out_type else xp.astype(result, getattr(xp, out_type))
 
 

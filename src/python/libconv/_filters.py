@@ -4,6 +4,7 @@ import ctypes
 import functools
 import math
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _header
+from ._cache import Cache
 from ._header import Handle, call, library
+from ._libraries import find_mask
 
 Shape = tuple[int, ...]
 Doubles: TypeAlias = NDArray[np.float64]
@@ -32,6 +35,12 @@ def _new_filter(create: Any, *arguments: object) -> Handle:
     return Handle(create, library.conv_filter_destroy, *arguments)
 
 
+def _describe(filter: Handle) -> _header.FilterInfo:
+    info = _header.FilterInfo()
+    library.conv_filter_describe(filter, info)
+    return info
+
+
 class Named:
     """A name or rows of weights, which the library reads. Its axes cannot be exchanged."""
 
@@ -41,7 +50,12 @@ class Named:
         self.key = self.outline = self.text = text
         self._handle = _new_filter(library.conv_filter_parse, text.encode())
         self._extents = tuple(self._draw(None).extents)
+        self._info = _describe(self._handle)
+        if self._info.note:
+            warnings.warn(f"{text}: {self._info.note.decode()}", stacklevel=2)
         self.rank = 3 if self._extents[Z] > 1 else 2
+        self.written_rank: int = self._info.rank  # 3 for gaussian:2,2,0
+        self.count = max(self._info.bytes // 8, self._info.width * self._info.height)
         self.term_count = self._extents[CHANNEL]  # over 1 for a magnitude
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -72,6 +86,9 @@ class Named:
 
     def create(self, _placement: Placement) -> Handle:
         return self._handle
+
+    def describe(self, _rank: int) -> _header.FilterInfo:
+        return self._info
 
 
 class Outline:
@@ -111,7 +128,12 @@ class Weights(Outline):
             raise TypeError(f"weights must be real numbers, not {weights.dtype}")
         super().__init__(weights.shape)
         self._data = weights.astype(np.float64, copy=False).tobytes()
-        self.key = self.outline, self._data
+        self.key, self.count = (self.outline, self._data), weights.size
+
+    def describe(self, rank: int) -> _header.FilterInfo:
+        rank = min(rank, self.rank)
+        bank = self.bank_shape(rank)
+        return _describe(self.create(Placement((Z, Y, X)[-rank:], bank, range(math.prod(bank)))))
 
     def create(self, placement: Placement) -> Handle:
         slots, bank_shape, members = placement
@@ -134,7 +156,10 @@ class Terms:
         self.outline = self._sides
         self._magnitude = magnitude
         self.key = self._lines, magnitude
-        self.rank = len(self._sides)
+        self.rank, self.count = len(self._sides), math.prod(self._sides[-2:])
+
+    def describe(self, _rank: int) -> _header.FilterInfo:
+        return _describe(self.create(Placement((Z, Y, X)[-self.rank :])))
 
     def sides(self, _rank: int) -> Shape:
         return self._sides
@@ -152,14 +177,25 @@ class Terms:
 
 
 Filter = Named | Weights | Terms
-named = functools.lru_cache(64)(Named)
+
+# What a plan may keep for each of a filter's `count` weights: copies, and a padded spectrum.
+BYTES_PER_WEIGHT = 64
+
+_named: Cache[Named] = Cache()
+
+
+def named(text: str) -> Named:
+    if found := _named.find(text):
+        return found
+    parsed = Named(text)
+    return _named.add(text, parsed, parsed.describe(2).bytes)
 
 
 def split_chain(given: Any) -> list[Any]:
     """A list of texts or arrays is a chain, and a list of numbers or of lists is weights."""
-    if isinstance(given, list | tuple):
+    if isinstance(given, (list, tuple)):
         for link in given:
-            if isinstance(link, str | Filter) or getattr(link, "ndim", 0) > 0:
+            if isinstance(link, (str, Named, Weights, Terms)) or getattr(link, "ndim", 0) > 0:
                 return list(given)
     return [given]
 
@@ -175,6 +211,8 @@ def on_host(weights: Any) -> NDArray[Any]:
         weights = weights if weights.is_complex() else weights.double()
     elif type(weights).__module__.startswith("cupy"):
         weights = weights.get()
+    elif type(weights) is not np.ndarray and np.any(find_mask(weights)):
+        raise ValueError("some weights are masked; fill them, with 0 for no tap")
     return np.asarray(weights)
 
 

@@ -31,12 +31,11 @@ def _check_axes(axes: Shape, chain: Sequence[Filter | Outline], ndim: int) -> Sh
         raise ValueError(
             f"a filter runs along 1 to 3 axes, not {len(axes)}; libconv.ndimage takes any number"
         )
+    if any(isinstance(axis, str) for axis in axes):
+        raise ValueError(f"axes={axes} has names, but this array's axes have numbers only")
     if not all(-ndim <= axis < ndim for axis in axes) or len({a % ndim for a in axes}) < len(axes):
         raise ValueError(f"axes={axes} must name different axes of an array that has {ndim}")
-    # Three numbers may still give a depth of 1, as in gaussian:2,2,0.
-    if len(axes) == 3 and all(
-        isinstance(link, Named) and link.rank < 3 and link.text.count(",") < 2 for link in chain
-    ):
+    if len(axes) == 3 and all(isinstance(link, Named) and link.written_rank < 3 for link in chain):
         raise ValueError(
             "`axes` names 3 axes, but the filter has 2; three numbers make a 3-D one, as in "
             "'gaussian:2,2,2'"
@@ -62,7 +61,7 @@ class Footprint:
         rank = len(axes)
         banks = [bank for link in chain if (bank := link.bank_shape(rank))]
         bank = np.broadcast_shapes(*banks) if banks else ()
-        added = max(len(bank) + rank - len(shape), 0)
+        self._added = added = max(len(bank) + rank - len(shape), 0)
         self.in_shape = (1,) * added + tuple(shape)
         self.axes = tuple(axis + added for axis in axes)
         self.others = tuple(axis for axis in range(len(self.in_shape)) if axis not in self.axes)
@@ -75,6 +74,13 @@ class Footprint:
     def check_out(self, shape: Shape) -> None:
         if shape != self.shape:
             raise ValueError(f"`out` must have the shape {self.shape}, not {shape}")
+
+    def origin(self, mode: str) -> Shape:
+        """The index in the array that the result's first sample lies over."""
+        origin = [0] * len(self.shape)
+        for axis, (before, after) in zip(self.axes, self.total_reach(), strict=True):
+            origin[axis] = {"same": 0, "valid": before, "full": -after}[mode]
+        return tuple(origin[self._added :])
 
     def total_reach(self) -> list[tuple[int, int]]:
         return [

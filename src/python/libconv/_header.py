@@ -46,6 +46,17 @@ class Array(ctypes.Structure):
     )
 
 
+class FilterInfo(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_int, "width height depth rank"),
+        *_fields(c_int64, "bytes taps separable_taps"),
+        *_fields(c_double, "sum"),
+        *_fields(c_char_p, "note"),
+        *_fields(c_bool, "is_magnitude is_positive sums_to_zero"),
+        *_fields(c_int64 * 8, "reserved"),
+    )
+
+
 class ContextOptions(ctypes.Structure):
     _fields_ = (
         *_fields(c_size_t, "size"),
@@ -128,6 +139,8 @@ _PARAMETERS: dict[str, list[Any]] = {
     "conv_filter_parse": [c_char_p, _made, _error],
     "conv_filter_from_array": [_array, _made, _error],
     "conv_filter_from_terms": [c_int, c_int, c_int, c_int, c_char_p, c_bool, _made, _error],
+    "conv_gaussian_line": [c_double, c_int, c_int64, c_void_p, _error],
+    "conv_filter_describe": [c_void_p, POINTER(FilterInfo)],
     "conv_filter_draw": [c_void_p, _array, _error],
     "conv_filter_destroy": [c_void_p],
     "conv_plan_create_chain": [c_void_p, _made, c_int, POINTER(PlanOptions), _made, _error],

@@ -10,7 +10,7 @@ from ._filters import Filter, Named, Placement, X, Y, Z
 from ._footprint import Footprint
 from ._header import Handle, call, library
 from ._layout import Layout, View
-from ._options import Options
+from ._options import Options, dtype_name
 
 MOST_JOBS = 64
 
@@ -18,6 +18,11 @@ MOST_JOBS = 64
 EXPECTED_GPU_RUNS = 1_000_000
 
 _copy_array = _header.Array.from_buffer_copy
+
+
+@functools.lru_cache(64)
+def _is_integer(dtype: Any) -> bool:
+    return dtype_name(dtype).startswith(("int", "uint", "bool"))
 
 
 class Order:
@@ -62,6 +67,33 @@ class Operation:
         self.chain, self.setup = chain, setup
         self.keywords, self.options, self.jobs = setup.keywords, setup.options, setup.jobs
         self.plans: dict[Order, Handle] = {}
+        self._variants: dict[Hashable, Operation] = {}
+        self._gives_floats: bool | None = None
+
+    def with_options(self, changes: dict[str, Any]) -> "Operation":
+        """The same chain with some options changed, kept for as long as this operation."""
+        if not changes:
+            return self
+        key = tuple(changes.items())
+        if (variant := self._variants.get(key)) is None:
+            setup = Setup(self.chain, {**self.keywords, **changes})
+            variant = self._variants.setdefault(key, Operation(self.chain, setup))
+        return variant
+
+    def gives_floats(self) -> bool:
+        """Whether integers would lose the result: its negative half, or a magnitude's peaks."""
+        if self._gives_floats is None:
+            rank = min(len(self.options.axes or ()) or 3, 3)
+            described = [link.describe(rank) for link in self.chain]
+            finds_edges = any(info.sums_to_zero or info.is_magnitude for info in described)
+            self._gives_floats = finds_edges and self.options.for_plan.bias == 0
+        return self._gives_floats
+
+    def result_type(self, dtype: Any) -> Any:
+        """For samples of a NumPy or PyTorch type, or its name, when there is no `out`."""
+        if self.options.dtype is not None:
+            return self.options.dtype
+        return "float32" if _is_integer(dtype) and self.gives_floats() else dtype
 
     def footprint(self, shape: Sequence[int]) -> Footprint:
         return Footprint(self.chain, self.options, shape)

@@ -1,27 +1,28 @@
-"""NumPy's masked arrays, whose masked samples are missing data."""
+"""NumPy's masked arrays."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from ._job import Operation
-from ._options import dtype_name
-from ._recent import operation_for
-from ._strided import NUMPY, stand_in
+from ._filters import Shape
+from ._wrappers import Wrapper
 
 
-def filter_array(operation: Operation, array: Any, out: Any) -> Any:
-    options = operation.options
-    if out is not None or options.alpha or options.for_plan.linear:
-        raise ValueError("a masked array cannot go with `out`, `alpha` or `linear`")
-    dtype = array.dtype if options.dtype is None else options.dtype
-    floats = np.result_type(np.float32, stand_in(dtype_name(array.dtype)), dtype)
-    if options.nodata is not None:
-        array = np.ma.masked_equal(array, options.nodata)
-    with_nans = {**operation.keywords, "nodata": math.nan, "dtype": None}
-    result = NUMPY.filter(
-        operation_for(operation.chain, with_nans), array.astype(floats).filled(math.nan), None
-    )
-    rounded = operation_for([1], {"axes": -1, "dtype": dtype})
-    return np.ma.MaskedArray(NUMPY.filter(rounded, result, None), np.isnan(result))
+class MaskedArrayWrapper(Wrapper):
+    def __init__(self, array: Any) -> None:
+        self._array, self._inner = array, self.inherit(array.data)
+        self.holds_mask, self.mask = True, np.ma.getmaskarray(array)
+
+    def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
+        array = self._array
+        wrapped = np.ma.MaskedArray(
+            self._inner.wrap(result, None, origin), mask, hard_mask=array.hardmask
+        )
+        if _can_hold(result.dtype, array.fill_value):
+            wrapped.fill_value = array.fill_value
+        return wrapped
+
+
+def _can_hold(dtype: Any, value: Any) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(dtype.kind in "fc" or np.asarray(value).astype(dtype) == value)

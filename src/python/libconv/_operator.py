@@ -19,6 +19,9 @@ from ._recent import operation_for
 from ._strided import stand_in
 from ._tensors import TENSORS
 
+if torch.__version__ < (2, 6):
+    raise ImportError(f"libconv needs PyTorch 2.6 or later for tensors, not {torch.__version__}")
+
 
 def _describe(links: Sequence[Any], keywords: dict[str, Any]) -> str:
     if keywords.get("dtype") is not None:
@@ -95,7 +98,8 @@ def _map(info: Any, dims: Any, array: Any, weights: list[Any], call: str) -> tup
 
 
 def _define(name: str, **options: Any) -> Any:
-    operator = torch.library.custom_op(f"libconv::{name}", _filter, mutates_args=(), **options)
+    options.update(mutates_args=(), schema="(Tensor array, Tensor[] weights, str call) -> Tensor")
+    operator = torch.library.custom_op(f"libconv::{name}", _filter, **options)
     operator.register_fake(_fake)
     operator.register_vmap(_map)
     operator.register_autograd(_backward, setup_context=_remember)

@@ -16,7 +16,7 @@ from ._header import Handle, library
 
 
 class RunKeywords(TypedDict, total=False):
-    axes: int | Sequence[int] | None
+    axes: int | str | Sequence[int | str] | None
     anchor: int | Sequence[int] | None
     dtype: Any
     nodata: float | None
@@ -64,11 +64,19 @@ def whole_number(name: str, value: Any, least: int = 0, bits: int = 31) -> int:
     return number
 
 
-def _whole_numbers(name: str, values: Any, least: int = 0) -> tuple[int, ...] | None:
+def _whole_numbers(name: str, values: Any) -> tuple[int, ...] | None:
     if values is None:
         return None
     values = values if hasattr(values, "__iter__") else [values]
-    return tuple(whole_number(name, value, least) for value in values)
+    return tuple(whole_number(name, value) for value in values)
+
+
+def _parse_axes(given: Any) -> tuple[Any, ...] | None:
+    """Names stay, until an array says what they mean."""
+    if given is None:
+        return None
+    axes = [given] if isinstance(given, str) or not hasattr(given, "__iter__") else given
+    return tuple(a if isinstance(a, str) else whole_number("axes", a, -64) for a in axes)
 
 
 def _parse_border(border: str | float) -> tuple[str, float]:
@@ -96,8 +104,10 @@ def _parse_bytes(size: int | str | None) -> int:
 
 def dtype_name(dtype: Any) -> str:
     """Of a NumPy or PyTorch type, or of anything that np.dtype takes. Drops the byte order."""
-    if (name := str(dtype)).startswith("torch.") or name == "bfloat16":
-        return name.removeprefix("torch.")
+    if not isinstance(dtype, np.dtype):
+        name = str(dtype)
+        if name.startswith("torch.") or name == "bfloat16":
+            return name.removeprefix("torch.")
     return _numpy_name(np.dtype(dtype))
 
 
@@ -123,7 +133,7 @@ class Options:
     def __init__(self, keywords: dict[str, Any]) -> None:
         check_names(keywords, Keywords)
         get = keywords.get
-        self.axes = _whole_numbers("axes", get("axes"), -64)
+        self.axes = _parse_axes(get("axes"))
         self.anchor = _whole_numbers("anchor", get("anchor"))
         self.region = _whole_numbers("region", get("region"))
         if self.region is not None and (len(self.region) != 4 or 0 in self.region[2:]):

@@ -1,37 +1,14 @@
 """The operations that `apply` has run lately, so that a loop plans only once."""
 
-from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from ._filters import take_chain
+from ._cache import Cache
+from ._filters import BYTES_PER_WEIGHT, take_chain
 from ._job import Operation, Setup
 
-MOST_KEPT = 64
-
-Kept = TypeVar("Kept")
-
-
-class _Recent(Generic[Kept]):
-    """It has no lock, which a fork could leave held. Each single step is atomic."""
-
-    def __init__(self) -> None:
-        self._kept: OrderedDict[Hashable, Kept] = OrderedDict()
-
-    def find(self, key: Hashable) -> Kept | None:
-        if (found := self._kept.pop(key, None)) is not None:
-            self._kept[key] = found
-        return found
-
-    def add(self, key: Hashable, value: Kept) -> Kept:
-        self._kept[key] = value
-        if len(self._kept) > MOST_KEPT:
-            self._kept.popitem(last=False)
-        return value
-
-
-_operations: _Recent[Operation] = _Recent()
-_setups: _Recent[Setup] = _Recent()
+_operations: Cache[Operation] = Cache()
+_setups: Cache[Setup] = Cache()
 
 
 def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
@@ -46,7 +23,8 @@ def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
     chain = chain or take_chain(filter)
     outline = *[link.outline for link in chain], key[1:]
     setup = _setups.find(outline) or _setups.add(outline, Setup(chain, keywords))
-    return _operations.add(key, Operation(chain, setup))
+    size = BYTES_PER_WEIGHT * sum([link.count for link in chain])
+    return _operations.add(key, Operation(chain, setup), size, setup.options.memory)
 
 
 def _frozen(name: str, value: Any) -> Hashable:

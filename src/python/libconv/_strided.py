@@ -32,6 +32,11 @@ def stand_in(name: str) -> str:
     return STAND_INS[name]
 
 
+def check_dtype(wanted: Any, out: Any) -> None:
+    if wanted is not None and dtype_name(wanted) != dtype_name(out.dtype):
+        raise ValueError(f"dtype is {dtype_name(wanted)}, but `out` holds {out.dtype}")
+
+
 class Strided:
     """This serves NumPy. A subclass serves another library of arrays."""
 
@@ -55,10 +60,6 @@ class Strided:
         if not out.flags.writeable:
             raise ValueError("`out` is read-only")
 
-    def check_dtype(self, wanted: Any, out: Any) -> None:
-        if wanted is not None and dtype_name(wanted) != dtype_name(out.dtype):
-            raise ValueError(f"dtype is {dtype_name(wanted)}, but `out` holds {out.dtype}")
-
     def empty(self, like: Any, shape: Shape, dtype: Any) -> Any:
         """In the order of `like`, which the signature settles."""
         return np.empty_like(like, dtype, "K", False, shape)
@@ -74,19 +75,19 @@ class Strided:
         return None
 
     def filter(self, operation: Operation, array: Any, out: Any) -> Any:
-        wanted = operation.options.dtype
         if out is not None:
             self.check_out(array, out)
-            self.check_dtype(wanted, out)
+            check_dtype(operation.options.dtype, out)
             return self.filter_into(operation, array, out)
-        key = self.signature(array)
+        dtype = operation.result_type(array.dtype)
+        key = self.signature(array), dtype
         if job := operation.jobs.get(key):
             out = self.empty(array, job.shape, job.dtype)
             stream = self.stream(array, operation)
             job.run(operation, self.address(array), self.address(out), stream)
             return out
         footprint = operation.footprint(array.shape)
-        out = self.empty(array, footprint.shape, array.dtype if wanted is None else wanted)
+        out = self.empty(array, footprint.shape, dtype)
         return self._filter_anew(operation, footprint, array, out, key)
 
     def filter_into(self, operation: Operation, array: Any, out: Any) -> Any:
@@ -127,3 +128,4 @@ class Strided:
 
 
 NUMPY = Strided()
+filter_array = NUMPY.filter

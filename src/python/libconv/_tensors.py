@@ -11,6 +11,13 @@ from ._layout import View
 from ._options import dtype_name
 from ._strided import Strided, captured
 
+# The public way takes longer than a small filter.
+_current_stream = getattr(
+    torch._C,
+    "_cuda_getCurrentRawStream",
+    lambda index: torch.cuda.current_stream(index).cuda_stream,
+)
+
 
 def torch_dtype(dtype: Any) -> torch.dtype:
     return dtype if isinstance(dtype, torch.dtype) else getattr(torch, dtype_name(dtype))
@@ -58,8 +65,7 @@ class Tensors(Strided):
     def stream(self, array: Any, operation: Operation) -> int | None:
         if not array.is_cuda:
             return None
-        # torch.cuda.current_stream() takes longer than a small filter.
-        stream: int = torch._C._cuda_getCurrentRawStream(array.get_device())
+        stream: int = _current_stream(array.get_device())
         if stream and torch.cuda.is_current_stream_capturing():
             captured.add(operation)
         return stream

@@ -8,17 +8,32 @@ from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from ._filters import split_chain
 from ._job import Operation
+from ._libraries import refuse_mask
 from ._operator import describe, run
 from ._recent import operation_for
+from ._strided import check_dtype
 from ._tensors import TENSORS
+
+# PyTorch has no public way to ask these. Without one, every call takes the operator, which is
+# slower and as right.
+_count_modes, _is_transformed, _get_trace = (
+    getattr(torch._C, name, lambda: True)
+    for name in (
+        "_len_torch_dispatch_stack",
+        "_are_functorch_transforms_active",
+        "_get_tracing_state",
+    )
+)
+
+
+def _may_have_tangents() -> bool:
+    return getattr(forward_ad, "_current_level", 0) >= 0
 
 
 def _is_watched(array: Any, filter: Any) -> bool:
     if torch.compiler.is_compiling() or type(array) is not torch.Tensor or array.is_meta:
         return True
-    if torch._C._len_torch_dispatch_stack() or torch._C._are_functorch_transforms_active():
-        return True
-    if torch._C._get_tracing_state() is not None or forward_ad._current_level >= 0:
+    if _count_modes() or _is_transformed() or _get_trace() or _may_have_tangents():
         return True
     if type(filter) is str:
         return bool(array.requires_grad and torch.is_grad_enabled())
@@ -29,14 +44,14 @@ def _is_watched(array: Any, filter: Any) -> bool:
 def _as_tensor(link: Any) -> Any:
     if isinstance(link, torch.Tensor):
         return link
-    if isinstance(link, list | tuple):
+    if isinstance(link, (list, tuple)):
         return torch.tensor(link, dtype=torch.float64, device="cpu")
     return torch.as_tensor(link + 0.0)  # A new array has strides and a byte order that suit.
 
 
 def _settled(value: Any) -> Any:
     """torch.compile may have made a number symbolic, but each value needs a plan of its own."""
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, (list, tuple, range)):
         return tuple([_settled(each) for each in value])
     return guard_scalar(value) if type(value) in (int, float) else value
 
@@ -47,6 +62,36 @@ def _refuse_tangents(tensors: list[Any]) -> None:
         raise NotImplementedError("libconv has no gradients in forward mode")
 
 
+def _gives_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
+    try:
+        return operation_for(links if len(links) > 1 else links[0], keywords).gives_floats()
+    except RuntimeError as error:
+        raise TypeError(
+            "the type of the result for integers depends on weights that cannot be read here; "
+            "give `dtype`"
+        ) from error
+
+
+def _constants_give_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
+    return _gives_floats(links, keywords)
+
+
+_constants_give_floats = torch.compiler.assume_constant_result(_constants_give_floats)
+
+
+def _integers_result_type(
+    dtype: torch.dtype, links: list[Any], keywords: dict[str, Any], known: Operation | None
+) -> torch.dtype:
+    """It depends on the weights' values, so torch.compile must leave its graph to read an array."""
+    if known is not None:
+        gives_floats = known.gives_floats()
+    elif all(isinstance(link, (str, list, tuple)) for link in links):
+        gives_floats = _constants_give_floats(links, keywords)
+    else:
+        gives_floats = torch.compiler.disable(_gives_floats)(links, keywords)
+    return torch.float32 if gives_floats else dtype
+
+
 def apply(
     array: Any, filter: Any, out: Any, keywords: dict[str, Any], known: Operation | None = None
 ) -> Any:
@@ -55,17 +100,26 @@ def apply(
         if out is not None and not out.is_inference():
             torch.autograd.graph.increment_version(out)
         return result
+    if type(array) is not torch.Tensor:
+        refuse_mask(array)
     if out is not None:
         TENSORS.check_out(array, out)
-        TENSORS.check_dtype(keywords.get("dtype"), out)
+        check_dtype(keywords.get("dtype"), out)
         keywords = {**keywords, "dtype": out.dtype}
     links = split_chain(filter)
     weights = [_as_tensor(link) for link in links if not isinstance(link, str)]
-    if forward_ad._current_level >= 0:
+    if _may_have_tangents():
         _refuse_tangents([array, *weights])
     names = [link if isinstance(link, str) else None for link in links]
     keywords = {name: _settled(value) for name, value in keywords.items()}
+    if keywords.get("dtype") is None and not array.is_floating_point():
+        keywords["dtype"] = _integers_result_type(array.dtype, links, keywords, known)
     result = run(array, weights, describe(names, keywords))
     if out is not None and out.shape != result.shape:
         raise ValueError(f"`out` must have the shape {tuple(result.shape)}, not {tuple(out.shape)}")
     return result if out is None else out.copy_(result)
+
+
+# Its compiler cannot trace guard_scalar, so the call goes between two graphs.
+if torch.__version__ < (2, 8):
+    apply = torch.compiler.disable(apply)

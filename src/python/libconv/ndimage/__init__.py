@@ -1,4 +1,4 @@
-"""The linear filters of scipy.ndimage, with its parameters, for NumPy's and CuPy's arrays.
+"""The linear filters of scipy.ndimage, with its parameters. Any other name is SciPy's, or CuPy's.
 
 Integer results are rounded once and clamped, where SciPy truncates after each axis and wraps.
 """
@@ -10,64 +10,70 @@ from typing import Any
 import numpy as np
 
 from .._filters import on_host
+from .._options import whole_number
+from .._wrappers import Wrapper
 from . import _arguments as arguments
-from . import _lines as lines
-from ._dense import correlate_any
-from ._lines import Line
+from . import _scipy
+from ._dense import Dense
+from ._run import run
+from ._scipy import in_place_of_scipy as in_place_of_scipy
+from ._separable import Line, Separable, gaussian
 
-__all__ = [
-    "convolve",
-    "convolve1d",
-    "correlate",
-    "correlate1d",
-    "gaussian_filter",
-    "gaussian_filter1d",
-    "gaussian_gradient_magnitude",
-    "gaussian_laplace",
-    "laplace",
-    "prewitt",
-    "sobel",
-    "uniform_filter",
-    "uniform_filter1d",
-]
-
-Axes = int | Sequence[int] | None
+Axis = int | str
+Axes = Axis | Sequence[Axis] | None
 Integers = int | Sequence[int]
 Modes = str | Sequence[str]
 Sigmas = float | Sequence[float]
 
 
+def __getattr__(name: str) -> Any:
+    if name == "__all__":  # This way, only `import *` needs SciPy.
+        return _scipy.public_names()
+    if name.startswith("_"):
+        raise AttributeError(f"libconv.ndimage has no {name!r}")
+    return _scipy.forwarded(name)
+
+
+def __dir__() -> list[str]:
+    return _scipy.public_names()
+
+
 def _along_axes(
-    input: Any, weights: Any, output: Any, mode: str, cval: Any, origin: Any, axes: Axes, flip: bool
+    source: Wrapper,
+    weights: Any,
+    output: Any,
+    mode: str,
+    cval: Any,
+    origin: Any,
+    axes: Axes,
+    flip: bool,
 ) -> Any:
-    array, weights = arguments.array(input), on_host(weights)
-    arguments.check_cval(cval, array, weights)
-    axes = arguments.axes(axes, array.ndim)
+    weights = on_host(weights)
+    arguments.check_cval(cval, source.samples, weights)
+    axes = arguments.axes(axes, source)
     if weights.ndim != len(axes) or weights.size == 0:
         rank = sum(side > 0 for side in weights.shape)
         raise RuntimeError(f"weights.ndim ({rank}) must match len(axes) ({len(axes)})")
     origins = arguments.one_each(origin, len(axes))
     # In SciPy the weights' axes are in the array's order, and so are origins for all of its axes.
-    if len(axes) < array.ndim:
+    if len(axes) < source.samples.ndim:
         origins = [at for _, at in sorted(zip(axes, origins, strict=True))]
     anchors = list(map(arguments.anchor, weights.shape, origins))
     if flip:
         anchors = [side - 1 - at for side, at in zip(weights.shape, anchors, strict=True)]
     weights = np.flip(weights) if flip else weights.conj() if np.iscomplexobj(weights) else weights
-    out = arguments.output(output, array, weights)
-    correlate_any(array, weights, sorted(axes), anchors, arguments.border(mode), cval, out)
-    return out
+    return run(source, Dense(weights, sorted(axes), anchors, arguments.border(mode), cval), output)
 
 
 def _along_axis(
-    input: Any, weights: Any, axis: int, output: Any, mode: str, cval: Any, origin: int, flip: bool
+    input: Any, weights: Any, axis: Axis, output: Any, mode: str, cval: Any, origin: int, flip: bool
 ) -> Any:
-    array, weights = arguments.array(input), on_host(weights)
-    arguments.check_cval(cval, array, weights)
+    source, weights = arguments.source(input), on_host(weights)
+    arguments.check_cval(cval, source.samples, weights)
     if weights.ndim != 1 or weights.size == 0:
         raise RuntimeError("no filter weights given")
-    axis = arguments.axis(axis, array.ndim)
-    return _along_axes(array, weights, output, mode, cval, [origin], axis, flip)
+    axis = arguments.axis(axis, source)
+    return _along_axes(source, weights, output, mode, cval, [origin], axis, flip)
 
 
 def correlate(
@@ -81,7 +87,8 @@ def correlate(
     axes: Axes = None,
 ) -> Any:
     """Correlates with weights of any number of axes. Complex ones are conjugated."""
-    return _along_axes(input, weights, output, mode, cval, origin, axes, flip=False)
+    source = arguments.source(input)
+    return _along_axes(source, weights, output, mode, cval, origin, axes, flip=False)
 
 
 def convolve(
@@ -95,13 +102,14 @@ def convolve(
     axes: Axes = None,
 ) -> Any:
     """Convolves with weights of any number of axes."""
-    return _along_axes(input, weights, output, mode, cval, origin, axes, flip=True)
+    source = arguments.source(input)
+    return _along_axes(source, weights, output, mode, cval, origin, axes, flip=True)
 
 
 def correlate1d(
     input: Any,
     weights: Any,
-    axis: int = -1,
+    axis: Axis = -1,
     output: Any = None,
     mode: str = "reflect",
     cval: complex = 0.0,
@@ -114,7 +122,7 @@ def correlate1d(
 def convolve1d(
     input: Any,
     weights: Any,
-    axis: int = -1,
+    axis: Axis = -1,
     output: Any = None,
     mode: str = "reflect",
     cval: complex = 0.0,
@@ -124,22 +132,24 @@ def convolve1d(
     return _along_axis(input, weights, axis, output, mode, cval, origin, flip=True)
 
 
-def _bell(axis: int, sigma: Any, order: int, mode: str, radius: Any, truncate: float) -> Line:
+def _gaussian_line(
+    axis: int, sigma: Any, order: int, mode: str, radius: Any, truncate: float
+) -> Line:
     radius = int(truncate * float(sigma) + 0.5) if radius is None else radius
     if not isinstance(radius, numbers.Integral) or radius < 0:
         raise ValueError("Radius must be a nonnegative integer.")
     if order < 0:
         raise ValueError("order must be non-negative")
-    weights = lines.gaussian(float(sigma), order, int(radius))
+    weights = gaussian(float(sigma), whole_number("order", order), int(radius))
     return Line(axis, weights, int(radius), arguments.border(mode))
 
 
-def _bells(
+def _gaussian_lines(
     axes: Sequence[int], sigma: Any, order: Any, mode: Any, truncate: float = 4, radius: Any = None
 ) -> list[Line]:
     columns = [arguments.one_each(given, len(axes)) for given in (sigma, order, mode, radius)]
     return [
-        _bell(axis, sigma, order, mode, radius, truncate)
+        _gaussian_line(axis, sigma, order, mode, radius, truncate)
         for axis, sigma, order, mode, radius in zip(axes, *columns, strict=True)
         if sigma > 1e-15
     ]
@@ -148,7 +158,7 @@ def _bells(
 def gaussian_filter1d(
     input: Any,
     sigma: float,
-    axis: int = -1,
+    axis: Axis = -1,
     order: int = 0,
     output: Any = None,
     mode: str = "reflect",
@@ -158,9 +168,9 @@ def gaussian_filter1d(
     radius: int | None = None,
 ) -> Any:
     """Blurs along one axis with a Gaussian, or its derivative of that order."""
-    array = arguments.array(input)
-    line = _bell(arguments.axis(axis, array.ndim), sigma, order, mode, radius, truncate)
-    return lines.run(array, [[line]], cval, arguments.output(output, array))
+    source = arguments.source(input)
+    line = _gaussian_line(arguments.axis(axis, source), sigma, order, mode, radius, truncate)
+    return run(source, Separable([[line]], cval), output)
 
 
 def gaussian_filter(
@@ -176,12 +186,12 @@ def gaussian_filter(
     axes: Axes = None,
 ) -> Any:
     """Blurs with a Gaussian, or its derivatives of those orders."""
-    array = arguments.array(input)
-    term = _bells(arguments.axes(axes, array.ndim), sigma, order, mode, truncate, radius)
-    return lines.run(array, [term], cval, arguments.output(output, array, promotes=False))
+    source = arguments.source(input)
+    term = _gaussian_lines(arguments.axes(axes, source), sigma, order, mode, truncate, radius)
+    return run(source, Separable([term], cval), output, promotes=False)
 
 
-def _box(axis: int, size: int, origin: int, mode: str) -> Line:
+def _box_line(axis: int, size: int, origin: int, mode: str) -> Line:
     anchor = arguments.anchor(size, origin, "invalid origin")
     return Line(axis, np.full(size, 1 / size), anchor, arguments.border(mode))
 
@@ -189,19 +199,19 @@ def _box(axis: int, size: int, origin: int, mode: str) -> Line:
 def uniform_filter1d(
     input: Any,
     size: int,
-    axis: int = -1,
+    axis: Axis = -1,
     output: Any = None,
     mode: str = "reflect",
     cval: complex = 0.0,
     origin: int = 0,
 ) -> Any:
     """The mean of `size` samples along one axis."""
-    array = arguments.array(input)
-    axis = arguments.axis(axis, array.ndim)
+    source = arguments.source(input)
+    axis = arguments.axis(axis, source)
     if size < 1:
         raise RuntimeError("incorrect filter size")
-    line = _box(axis, size, origin, mode)
-    return lines.run(array, [[line]], cval, arguments.output(output, array))
+    line = _box_line(axis, size, origin, mode)
+    return run(source, Separable([[line]], cval), output)
 
 
 def uniform_filter(
@@ -215,15 +225,15 @@ def uniform_filter(
     axes: Axes = None,
 ) -> Any:
     """The mean of a box."""
-    array = arguments.array(input)
-    axes = arguments.axes(axes, array.ndim)
+    source = arguments.source(input)
+    axes = arguments.axes(axes, source)
     columns = [arguments.one_each(given, len(axes)) for given in (size, origin, mode)]
     term = [
-        _box(axis, int(size), origin, mode)
+        _box_line(axis, int(size), origin, mode)
         for axis, size, origin, mode in zip(axes, *columns, strict=True)
         if size > 1
     ]
-    return lines.run(array, [term], cval, arguments.output(output, array))
+    return run(source, Separable([term], cval), output)
 
 
 def _three_taps(axis: int, weights: Sequence[float], mode: str) -> Line:
@@ -231,24 +241,25 @@ def _three_taps(axis: int, weights: Sequence[float], mode: str) -> Line:
 
 
 def _edges(
-    input: Any, axis: int, output: Any, mode: Modes, cval: complex, across: Sequence[float]
+    input: Any, axis: Axis, output: Any, mode: Modes, cval: complex, across: Sequence[float]
 ) -> Any:
-    array = arguments.array(input)
-    axis, modes = arguments.axis(axis, array.ndim), arguments.one_each(mode, array.ndim)
+    source = arguments.source(input)
+    ndim = source.samples.ndim
+    axis, modes = arguments.axis(axis, source), arguments.one_each(mode, ndim)
     term = [_three_taps(axis, [-1, 0, 1], modes[axis])]
-    term += [_three_taps(k, across, modes[k]) for k in range(array.ndim) if k != axis]
-    return lines.run(array, [term], cval, arguments.output(output, array, promotes=False))
+    term += [_three_taps(k, across, modes[k]) for k in range(ndim) if k != axis]
+    return run(source, Separable([term], cval), output, promotes=False)
 
 
 def sobel(
-    input: Any, axis: int = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0
+    input: Any, axis: Axis = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0
 ) -> Any:
     """The difference along one axis, weighted 1, 2, 1 along every other."""
     return _edges(input, axis, output, mode, cval, [1, 2, 1])
 
 
 def prewitt(
-    input: Any, axis: int = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0
+    input: Any, axis: Axis = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0
 ) -> Any:
     """The difference along one axis, weighted 1, 1, 1 along every other."""
     return _edges(input, axis, output, mode, cval, [1, 1, 1])
@@ -263,11 +274,11 @@ def laplace(
     axes: Axes = None,
 ) -> Any:
     """The sum of the second differences."""
-    array = arguments.array(input)
-    axes = arguments.axes(axes, array.ndim)
+    source = arguments.source(input)
+    axes = arguments.axes(axes, source)
     modes = arguments.one_each(mode, len(axes))
     terms = [[_three_taps(axis, [1, -2, 1], modes[k])] for k, axis in enumerate(axes)]
-    return lines.run(array, terms or [[]], cval, arguments.output(output, array, promotes=False))
+    return run(source, Separable(terms or [[]], cval), output, promotes=False)
 
 
 def _derivatives(
@@ -276,7 +287,9 @@ def _derivatives(
     """As in SciPy, the mode of an axis holds on every side for the derivative along that axis."""
     modes = arguments.one_each(mode, len(axes))
     terms = [
-        _bells(range(ndim), sigma, [order * (k == axis) for k in range(ndim)], own, **options)
+        _gaussian_lines(
+            range(ndim), sigma, [order * (k == axis) for k in range(ndim)], own, **options
+        )
         for axis, own in zip(axes, modes, strict=True)
     ]
     return terms if terms else [[]]
@@ -293,13 +306,13 @@ def gaussian_laplace(
     **kwargs: Any,
 ) -> Any:
     """The sum of a Gaussian's second derivatives. It also takes `truncate` and `radius`."""
-    array = arguments.array(input)
-    axes = arguments.axes(axes, array.ndim)
-    sigmas = arguments.one_each(sigma, len(axes))
-    if len(axes) < array.ndim:
-        sigmas = [sigmas[axes.index(k)] if k in axes else 0 for k in range(array.ndim)]
-    terms = _derivatives(array.ndim, axes, sigmas, 2, mode, kwargs)
-    return lines.run(array, terms, cval, arguments.output(output, array, promotes=False))
+    source = arguments.source(input)
+    axes = arguments.axes(axes, source)
+    sigmas, ndim = arguments.one_each(sigma, len(axes)), source.samples.ndim
+    if len(axes) < ndim:
+        sigmas = [sigmas[axes.index(k)] if k in axes else 0 for k in range(ndim)]
+    terms = _derivatives(ndim, axes, sigmas, 2, mode, kwargs)
+    return run(source, Separable(terms, cval), output, promotes=False)
 
 
 def gaussian_gradient_magnitude(
@@ -316,8 +329,7 @@ def gaussian_gradient_magnitude(
 
     As in SciPy, `axes` chooses the derivatives, while `sigma` blurs along every axis.
     """
-    array = arguments.array(input)
-    axes = arguments.axes(axes, array.ndim)
-    terms = _derivatives(array.ndim, axes, sigma, 1, mode, kwargs)
-    out = arguments.output(output, array, promotes=False)
-    return lines.run(array, terms, cval, out, magnitude=bool(axes))
+    source = arguments.source(input)
+    axes = arguments.axes(axes, source)
+    terms = _derivatives(source.samples.ndim, axes, sigma, 1, mode, kwargs)
+    return run(source, Separable(terms, cval, is_magnitude=bool(axes)), output, promotes=False)

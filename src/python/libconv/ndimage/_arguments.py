@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._libraries import is_lazy
+from .._wrappers import Wrapper, unwrap
+
 BORDERS = {
     "reflect": "symmetric",
     "grid-mirror": "symmetric",
@@ -26,14 +29,19 @@ def library_of(given: Any) -> Any:
     return cupy if cupy and isinstance(given, cupy.ndarray) else np
 
 
-def array(given: Any) -> Any:
-    """CuPy's filters take half precision, and SciPy's do not."""
-    if library_of(given) is not np:
-        return given
-    taken = np.asarray(given)
-    if taken.dtype.kind not in "biufc" or taken.dtype.char in "egG":
+def _check_type(dtype: Any) -> None:
+    if dtype.kind not in "biufc" or dtype.char in "egG":
         raise RuntimeError("data type not supported")
-    return taken
+
+
+def source(given: Any) -> Wrapper:
+    """Its samples are NumPy's, CuPy's or Dask's. Only CuPy's filters take half precision."""
+    wrapper = unwrap(given)
+    if library_of(wrapper.samples) is np:
+        if not is_lazy(wrapper.samples):
+            wrapper.samples = np.asarray(wrapper.samples)
+        _check_type(wrapper.samples.dtype)
+    return wrapper
 
 
 def check_cval(cval: Any, like: Any, weights: Any) -> None:
@@ -46,18 +54,22 @@ def empty(like: Any, dtype: Any) -> Any:
     return library_of(like).empty_like(like, dtype, order="C")
 
 
-def axis(given: int, ndim: int) -> int:
-    if not -ndim <= operator.index(given) < ndim:
-        raise AxisError(given, ndim)
-    return int(given) % ndim
+def axis(given: Any, array: Wrapper) -> int:
+    number, ndim = operator.index(array.find_axis(given)), array.samples.ndim
+    if not -ndim <= number < ndim:
+        raise AxisError(number, ndim)
+    return int(number % ndim)
 
 
-def axes(given: Any, ndim: int) -> tuple[int, ...]:
+def axes(given: Any, array: Wrapper) -> tuple[int, ...]:
+    ndim = array.samples.ndim
     if given is None:
         return tuple(range(ndim))
     if not np.isscalar(given) and not np.iterable(given):
         raise ValueError("axes must be an integer, iterable of integers, or None")
-    listed = [operator.index(each) for each in (given if np.iterable(given) else [given])]
+    listed = [
+        operator.index(array.find_axis(k)) for k in ([given] if np.isscalar(given) else given)
+    ]
     for each in listed:
         if not -ndim <= each < ndim:
             raise ValueError(f"specified axis: {each} is out of range")
@@ -88,23 +100,28 @@ def anchor(side: int, origin: int, complaint: str = "Invalid origin") -> int:
     return int(origin - first)
 
 
-def output(given: Any, like: Any, weights: Any = None, promotes: bool = True) -> Any:
-    """The array to fill. With `promotes`, a real type gives way to a complex result."""
-    is_complex = like.dtype.kind == "c" or (weights is not None and weights.dtype.kind == "c")
+def output(given: Any, like: Any, has_complex_weights: bool, promotes: bool) -> tuple[Any, Any]:
+    """The result's type, and the array to fill or None."""
+    is_complex, out = has_complex_weights or like.dtype.kind == "c", None
     if given is None:
         dtype = like.dtype.newbyteorder("=")
-        return empty(like, np.promote_types(dtype, np.complex64) if is_complex else dtype)
+        return np.promote_types(dtype, np.complex64) if is_complex else dtype, None
     if isinstance(given, type | np.dtype | str):
         dtype = np.dtype(given)
         if is_complex and dtype.kind != "c" and promotes and not isinstance(given, str):
-            warnings.warn("promoting specified output dtype to complex", stacklevel=3)
+            warnings.warn("promoting specified output dtype to complex", stacklevel=4)
             dtype = np.promote_types(dtype, np.complex64)
         if dtype.kind not in "biufc":
             raise RuntimeError("output must have numeric dtype")
-        given = empty(like, dtype)
-    out = array(given)
-    if out.shape != like.shape:
-        raise RuntimeError("output shape not correct")
-    if is_complex and out.dtype.kind != "c":
+    else:
+        out, samples = given, unwrap(given).samples
+        if samples is given and library_of(given) is np and hasattr(given, "__dlpack__"):
+            out = samples = np.asarray(given)  # a view of a tensor, for one
+        dtype = samples.dtype
+        if samples.shape != like.shape:
+            raise RuntimeError("output shape not correct")
+    if library_of(like) is np:
+        _check_type(dtype)
+    if is_complex and dtype.kind != "c":
         raise RuntimeError("output must have complex dtype")
-    return out
+    return dtype, out

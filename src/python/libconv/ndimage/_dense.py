@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._footprint import border_sources
 from .._header import MAX_FILTER_SIDE, MAX_IMAGE_SIDE
 from ._arguments import empty, library_of
-from ._real import call, fits, floats_between, placing, store
+from ._calls import call, fits, halo, keywords_for, store, sum_type
 
 
 def _blocks(shape: Sequence[int], most: Sequence[int]) -> Iterator[tuple[slice, ...]]:
@@ -45,61 +45,59 @@ def _in_blocks(padded: Any, weights: Any, out: Any) -> None:
                 for p, t in zip(part, taps, strict=True)
             ]
             block = weights[taps].reshape([weights[taps].shape[axis] for axis in axes])
-            total[part] += call(padded[tuple(under)], block, None, axes=axes, mode="valid")
+            total[part] += call(padded[tuple(under)], block, None, {"axes": axes, "mode": "valid"})
     store(total, out)
 
 
-def correlate_real(
-    array: Any,
-    weights: Any,
-    axes: Sequence[int],
-    anchors: Sequence[int],
-    border: str,
-    cval: float,
-    out: Any,
-) -> Any:
-    """The axes are in rising order."""
-    if array.size == 0:
+class Dense(NamedTuple):
+    weights: Any
+    axes: Sequence[int]  # in rising order
+    anchors: Sequence[int]
+    border: str
+    cval: Any
+    nodata: float | None = None
+
+    def is_complex(self) -> bool:
+        return bool(self.weights.dtype.kind == "c")
+
+    def halos(self, shape: Sequence[int]) -> dict[int, int]:
+        sides = zip(self.axes, self.weights.shape, strict=True)
+        return {axis: halo(side, self.border, shape[axis]) for axis, side in sides}
+
+    def fill(self, array: Any, out: Any) -> None:
+        weights, cval = self.weights, self.cval
+        if out.dtype.kind != "c":
+            self.fill_real(array, out)
+            return
+
+        def part(samples: Any, taps: Any, outside: Any) -> Any:
+            real = self._replace(weights=taps, cval=outside)
+            return real.fill_real(samples, empty(array, sum_type(array, out)))
+
+        # Every part is read before any is written, since `out` may be the array.
+        re, im = part(array.real, weights.real, cval.real), 0
+        if array.dtype.kind == "c":
+            im += part(array.imag, weights.real, cval.imag)
+        if weights.dtype.kind == "c":
+            im += part(array.real, weights.imag, cval.real)
+        if array.dtype.kind == weights.dtype.kind == "c":
+            re -= part(array.imag, weights.imag, cval.imag)
+        out.real[...], out.imag[...] = re, im
+
+    def fill_real(self, array: Any, out: Any) -> Any:
+        if array.ndim == 0:
+            return self.fill_real(array[None], out[None])[0, ...]
+        weights, cval = self.weights, float(self.cval)
+        long = [k for k, side in enumerate(weights.shape) if side > 1]
+        sides = [weights.shape[k] for k in long] or [1]
+        axes = [self.axes[k] for k in long] or [array.ndim - 1]
+        anchors = [self.anchors[k] for k in long] or [0]
+        if fits(array, sides):
+            keywords = keywords_for(axes, anchors, self.border, cval, self.nodata)
+            return call(array, weights.reshape(sides), out, keywords)
+        margins = [(0, 0)] * array.ndim
+        for axis, side, anchor in zip(axes, sides, anchors, strict=True):
+            margins[axis] = anchor, side - 1 - anchor
+        padded = _pad(array.astype(sum_type(array, out), copy=False), margins, self.border, cval)
+        _in_blocks(padded, weights.reshape([sum(margin) + 1 for margin in margins]), out)
         return out
-    if array.ndim == 0:
-        return correlate_real(array[None], weights[None], [0], [0], border, cval, out[None])[0, ...]
-    long = [k for k, side in enumerate(weights.shape) if side > 1]
-    sides = [weights.shape[k] for k in long] or [1]
-    axes, anchors = [axes[k] for k in long] or [array.ndim - 1], [anchors[k] for k in long] or [0]
-    if fits(array, sides):
-        return call(array, weights.reshape(sides), out, **placing(axes, anchors, border, cval))
-    margins = [(0, 0)] * array.ndim
-    for axis, side, anchor in zip(axes, sides, anchors, strict=True):
-        margins[axis] = anchor, side - 1 - anchor
-    padded = _pad(array.astype(floats_between(array, out), copy=False), margins, border, cval)
-    _in_blocks(padded, weights.reshape([sum(margin) + 1 for margin in margins]), out)
-    return out
-
-
-def correlate_any(
-    array: Any,
-    weights: Any,
-    axes: Sequence[int],
-    anchors: Sequence[int],
-    border: str,
-    cval: Any,
-    out: Any,
-) -> None:
-    def real(samples: Any, taps: Any, outside: Any, target: Any) -> Any:
-        return correlate_real(samples, taps, axes, anchors, border, float(outside), target)
-
-    def part(samples: Any, taps: Any, outside: Any) -> Any:
-        return real(samples, taps, outside, empty(array, floats_between(array, out)))
-
-    if out.dtype.kind != "c":
-        real(array, weights, cval, out)
-        return
-    # Every part is read before any is written, since `out` may be the array.
-    re, im = part(array.real, weights.real, cval.real), 0
-    if array.dtype.kind == "c":
-        im += part(array.imag, weights.real, cval.imag)
-    if weights.dtype.kind == "c":
-        im += part(array.real, weights.imag, cval.real)
-    if array.dtype.kind == weights.dtype.kind == "c":
-        re -= part(array.imag, weights.imag, cval.imag)
-    out.real[...], out.imag[...] = re, im

@@ -11,7 +11,7 @@ import libconv.ndimage
 import pytest
 import scipy.ndimage
 
-NAMES = libconv.ndimage.__all__
+NAMES = libconv.ndimage._scipy.FILTERS
 reached = []
 
 

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from .._header import MAX_FILTER_SIDE, MAX_IMAGE_SIDE
-from .._kinds import filter_any
+from .._libraries import filter_bare
 from .._recent import operation_for
 
 
-def call(array: Any, filter: Any, out: Any, **keywords: Any) -> Any:
-    return filter_any(operation_for(filter, keywords), array, out)
+def call(array: Any, filter: Any, out: Any, keywords: dict[str, Any]) -> Any:
+    return filter_bare(operation_for(filter, keywords), array, out)
 
 
-def placing(
-    axes: Sequence[int], anchors: Sequence[int], border: str, cval: float
+def keywords_for(
+    axes: Sequence[int], anchors: Sequence[int], border: str, cval: float, nodata: float | None
 ) -> dict[str, Any]:
-    outside = cval if border == "zero" else border
-    return {"axes": tuple(axes), "anchor": tuple(anchors[::-1]), "border": outside}
+    keywords = {"axes": tuple(axes), "anchor": tuple(anchors[::-1]), "nodata": nodata}
+    return {**keywords, "border": cval if border == "zero" else border}
 
 
 def fits(array: Any, sides: Sequence[int]) -> bool:
@@ -30,7 +30,12 @@ def fits(array: Any, sides: Sequence[int]) -> bool:
     )
 
 
-def floats_between(array: Any, out: Any) -> Any:
+def halo(side: int, border: str, length: int) -> int:
+    """That a block of a lazy array needs. A border that wraps needs the whole axis."""
+    return length if border == "wrap" and side > 1 else side - 1
+
+
+def sum_type(array: Any, out: Any) -> Any:
     """The type in which the library would sum."""
     return np.result_type(np.float32, array.real.dtype, out.real.dtype)
 
@@ -43,6 +48,6 @@ def store(array: Any, out: Any) -> None:
     samples, rounded = array.reshape(-1), out if out.flags.c_contiguous else out.copy()
     for start in range(0, samples.size, MAX_IMAGE_SIDE):
         part = slice(start, start + MAX_IMAGE_SIDE)
-        call(samples[part], [1], rounded.reshape(-1)[part])
+        call(samples[part], [1], rounded.reshape(-1)[part], {})
     if rounded is not out:
         out[...] = rounded

@@ -2,13 +2,11 @@
 
 #include <getopt.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/number_text.h"
-#include "base/spelling.h"
 #include "cli/messages.h"
+#include "cli/mistakes.h"
 #include "cli/usage/help.h"
 
 enum { OPERAND = 1, FIRST_LONG_CODE = 256 };
@@ -47,19 +45,9 @@ static getopt_table translate(const option_list *options) {
     return table;
 }
 
-static conv_status refuse_option(const option_list *options, const char *word, conv_error *error) {
-    int row = find_row(options, optopt);
-    if (row >= 0)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "--%s %s", options->rows[row]->name,
-                    options->rows[row]->value ? "needs a value" : "takes no value");
-    const char *name = word + strspn(word, "-");
-    spelling search = {.typed = name, .length = strcspn(name, "=")};
-    for (row = 0; row < options->count; row++)
-        spelling_offer(&search, options->rows[row]->name);
-    if (search.nearest)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown option '%s'; did you mean --%s?", word,
-                    search.nearest);
-    return FAIL(error, CONV_ERROR_ARGUMENT, "unknown option '%s'; --help lists the options", word);
+static conv_status refuse_value(const option_row *option, conv_error *error) {
+    return FAIL(error, CONV_ERROR_ARGUMENT, "--%s %s", option->name,
+                option->value ? "needs a value" : "takes no value");
 }
 
 static conv_status store(const option_row *option, const char *value, settings *request,
@@ -116,25 +104,6 @@ static bool is_negative_number(const char *word) {
     return word[0] == '-' && ((word[1] >= '0' && word[1] <= '9') || word[1] == '.');
 }
 
-/* getopt would read "-flip" as -f with the value "lip". */
-static conv_status check_dashes(const option_list *options, const char *word, conv_error *error) {
-    for (int row = 0; word && word[0] == '-' && row < options->count; row++)
-        if (options->rows[row] != &help_option && strcmp(word + 1, options->rows[row]->name) == 0)
-            return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' needs two dashes: -%s", word, word);
-    return CONV_OK;
-}
-
-/* Without quotes, -f 1 2 1 would run filter1.csv on files named 2 and 1. */
-static conv_status check_word_after_filter(const char *word, conv_error *error) {
-    double number;
-    if (!word || !number_parse(word, strcspn(word, ",;"), '.', &number) || access(word, F_OK) == 0)
-        return CONV_OK;
-    return FAIL(error, CONV_ERROR_ARGUMENT,
-                "'%s' stands apart from the filter; a filter with spaces needs quotes, as in "
-                "-f \"1 2 1\", and a name takes a colon, as in -f gaussian:2",
-                word);
-}
-
 static void print_log_line(void *user, const char *line) {
     (void)user;
     fprintf(stderr, "%s\n", line);
@@ -149,16 +118,20 @@ static int next_option(int argc, char **argv, const getopt_table *table) {
     return getopt_long(argc, argv, table->letters, table->names, NULL);
 }
 
-conv_status command_line_read(int argc, char **argv, const command_usage *usage, settings *request,
+conv_status command_line_read(int argc, char **argv, command_id command, settings *request,
                               conv_error *error) {
+    const command_usage *usage = &usages[command];
     option_list options = usage_options(usage);
     TRY(set_defaults(&options, request, error));
+    request->words = argv + 1;
+    request->operands = calloc((size_t)argc, sizeof *request->operands);
+    if (!request->operands)
+        return OUT_OF_MEMORY(error);
     getopt_table table = translate(&options);
     given_values given[MOST_OPTIONS] = {0};
-    int operands = 0;
     for (;;) {
         const char *word = argv[optind];
-        TRY(check_dashes(&options, word, error));
+        TRY(mistake_check_dashes(command, word, request->words, error));
         int code = next_option(argc, argv, &table);
         if (code == -1)
             break;
@@ -168,27 +141,27 @@ conv_status command_line_read(int argc, char **argv, const command_usage *usage,
         }
         int row = find_row(&options, code);
         if (code == OPERAND)
-            argv[++operands] = optarg;
+            request->operands[request->operand_count++] = optarg;
+        else if (row < 0 && find_row(&options, optopt) >= 0)
+            return refuse_value(options.rows[find_row(&options, optopt)], error);
         else if (row < 0)
-            return refuse_option(&options, word, error);
+            return mistake_in_option(command, word, request->words, error);
         else
             TRY(take_option(options.rows[row], optarg, &given[row], request, error));
         if (code == 'f')
-            TRY(check_word_after_filter(argv[optind], error));
+            TRY(mistake_check_after_filter(argv[optind], error));
     }
     while (optind < argc)
-        argv[++operands] = argv[optind++];
-    request->operands = argv + 1;
-    request->operand_count = operands;
+        request->operands[request->operand_count++] = argv[optind++];
     request->recipe = hash_first_group(usage, given);
     request->plan.log = request->shows_graph ? print_log_line : NULL;
-    if (operands > 0 && usage->operands == OFFER_NOTHING)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "unexpected argument '%s'; a command's name comes first (see --help)", argv[1]);
+    if (request->operand_count > 0 && usage->operands == OFFER_NOTHING)
+        return mistake_in_operand(command, request, error);
     return CONV_OK;
 }
 
 void command_line_release(settings *request) {
+    free((void *)request->operands);
     free((void *)request->plan.regions);
 }
 

@@ -5,10 +5,10 @@
 #include "cli/usage/settings.h"
 #include "cli/usage/usage.h"
 
-/* Reads argv[1..], where it also keeps the operands. Two different values for an option that does
+/* Reads argv[1..]. Two different values for an option that does
  * not repeat are an error. Prints the help and exits on --help, -h and -?. Release the request
  * after a failure too. */
-conv_status command_line_read(int argc, char **argv, const command_usage *usage, settings *request,
+conv_status command_line_read(int argc, char **argv, command_id command, settings *request,
                               conv_error *error);
 void command_line_release(settings *request);
 

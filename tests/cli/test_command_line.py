@@ -3,9 +3,11 @@
 import os
 import pty
 import re
+import shlex
 import subprocess
 
 import pytest
+from PIL import Image
 from support import BACKENDS, CONV, ROOT, conv, without_devices
 
 COMMANDS = ["apply", "deconvolve", "bench", "devices", "filters"]
@@ -18,6 +20,15 @@ def test_help_has_examples(command, flag):
     assert result.stdout.startswith(f"Usage: conv {command}")
     assert "\nExamples:\n  conv " in result.stdout
     assert result.stderr == ""
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_is_a_command_too_and_keeps_its_columns(command):
+    text = conv("help", *command.split()).stdout
+    assert text == conv(*command.split(), "--help").stdout
+    assert max(map(len, text.splitlines())) <= 100
+    for line in re.findall(r"^  (?:-., |    )--.*", text, re.M):
+        assert re.fullmatch(r".{6}--[-a-z]+( \S+)?(  +\S.*)?", line)
 
 
 def test_version_lists_what_is_compiled_in():
@@ -38,7 +49,14 @@ def test_version_lists_what_is_compiled_in():
         ("apply -f 1 2 1 photo.jpg -o out/", "needs quotes"),
         ("-f gaussian 2", "takes a colon"),
         ("apply -f box:3 -flip", "two dashes: --flip"),
-        ("-f box:3 --border zero photo.jpg -o soft.jpg", "conv apply -f FILTER INPUT -o OUTPUT"),
+        ("-f box:3 apply photo.jpg -o soft.jpg", "a command's name comes first"),
+        ("-f 1 photo.jpg", "conv -f 1 -i photo.jpg"),
+        ("help aply", "did you mean `conv apply`"),
+        ("version", "`conv --version`"),
+        ("apply --kernel k.csv", "-f takes the weights"),
+        ("apply --in-place", "-o may name the input"),
+        ("apply -j 4", "did you mean --threads"),
+        ("deconvolve -f psf.tif", "--psf names"),
         ("--fitler 2", "did you mean --filter"),
         ("-x", "unknown option '-x'"),
         ("-f", "--filter needs a value"),
@@ -73,6 +91,31 @@ def test_wrong_usage_gets_one_line_of_advice(in_empty_folder, line, advice):
     assert re.fullmatch(f"conv: .*{advice}.*\n", result.stderr)
     assert result.stdout == ""
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("a.bmp", "apply -f gaussian:2 a.bmp -o filtered.bmp"),
+        ("blur .", "apply -f gaussian:2 . -o filtered/"),
+        ("sharpen a.bmp b.pgm", "apply -f sharpen a.bmp -o b.pgm"),
+        ("a.bmp -blur 0x3 b.bmp", "apply -f gaussian:3 a.bmp -o b.bmp"),
+        ("-f 2 a.bmp", "apply -f 2 a.bmp -o filtered.bmp"),
+        ("-f box:3 --border zero a.bmp -o b.bmp", "apply -f box:3 --border zero a.bmp -o b.bmp"),
+        ("apply --sigma=2.5 a.bmp -o b.bmp", "apply -f gaussian:2.5 a.bmp -o b.bmp"),
+        ("apply -f blur --sigma 3 a.bmp -o b.bmp", "apply -f gaussian:3 a.bmp -o b.bmp"),
+        ("apply -f log --sigma 3 --abs a.bmp -o b.bmp", "apply -f log:3 --abs a.bmp -o b.bmp"),
+        ("apply a.bmp -unsharp 0x2+0.8+0 b.bmp", "apply -f unsharp:2,0.8 a.bmp -o b.bmp"),
+        ("apply -f box:3 a.bmp 'b c.bmp'", "apply -f box:3 a.bmp -o 'b c.bmp'"),
+        ("apply '1 2; 3 4' a.bmp -o b.bmp", "apply -f '1 2; 3 4' a.bmp -o b.bmp"),
+        ("apply --psf box:3 a.bmp -o b.bmp", "deconvolve --psf box:3 a.bmp -o b.bmp"),
+    ],
+)
+def test_a_mistake_leads_to_the_command_that_was_meant(in_empty_folder, line, meant):
+    Image.new("L", (9, 9)).save("a.bmp")
+    assert conv(*shlex.split(line), status=2).stderr.endswith(f": conv {meant}\n")
+    assert os.listdir() == ["a.bmp"]
+    conv(*shlex.split(meant))
 
 
 def test_a_users_text_stays_text():

@@ -9,6 +9,7 @@
 #include "cli/apply/paths.h"
 #include "cli/apply/summary.h"
 #include "cli/command_line.h"
+#include "cli/guess.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
 #include "io/reader.h"
@@ -175,7 +176,7 @@ conv_status batch_check(const settings *request, const char *command, const char
                                                   : NULL;
     if (missing)
         return FAIL(error, CONV_ERROR_ARGUMENT, "%s needs %s, as in: %s", command, missing,
-                    example);
+                    has_input ? guess_command(usage_find(command), request->words).text : example);
     if (request->nodata.source == NODATA_NONE && request->plan.missing)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "--missing cannot go with --nodata none, under which nothing is missing");

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { COLUMNS = 100, HELP_COLUMN = 26, CALL_COLUMNS = 58 };
+enum { COLUMNS = 100, HELP_COLUMN = 28, GAP = 2, CALL_COLUMNS = 58 };
 
 __attribute__((format(printf, 2, 3))) static void append(phrase *to, const char *format, ...) {
     size_t used = strlen(to->text);
@@ -54,9 +54,15 @@ static void print_option(const option_row *option) {
     phrase names = {""};
     if (option->letter)
         append(&names, "-%c, ", option->letter);
-    append(&names, "%s--%s %s", option->letter ? "" : "    ", option->name,
-           option->value ? option->value : "");
-    printf("  %-*s", HELP_COLUMN - 2, names.text);
+    append(&names, "%s--%s", option->letter ? "" : "    ", option->name);
+    if (option->value)
+        append(&names, " %s", option->value);
+    int used = printf("  %s", names.text);
+    if (used + GAP > HELP_COLUMN) {
+        putchar('\n');
+        used = 0;
+    }
+    printf("%*s", HELP_COLUMN - used, "");
     print_wrapped(describe_option(option).text, HELP_COLUMN);
 }
 

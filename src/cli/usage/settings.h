@@ -20,6 +20,7 @@ typedef struct filter_names {
 } filter_names;
 
 typedef struct settings {
+    char **words; /* as typed, after the command's name; ends at NULL */
     char **operands;
     int operand_count;
 

@@ -4,6 +4,20 @@
 
 #include "cli/usage/options.h"
 
+/* clang-format off */
+#define VIDEO_RECIPE \
+    "# Video, with its rate, colours and sound:\n" \
+    "probe() { ffprobe -v error -select_streams v:0 -show_entries \"stream=$1\" -of default=nw=1:nk=1 \\\n" \
+    "    in.mp4 | sed 's,N/A,0,; s,:,/,'; }\n" \
+    "rate=$(probe r_frame_rate) space=$(probe color_space) exact=flags=accurate_rnd+full_chroma_int\n" \
+    "tags=colorspace=$space:color_primaries=$(probe color_primaries):color_trc=$(probe color_transfer)\n" \
+    "ffmpeg -i in.mp4 -vf \"fps=$rate:start_time=0,scale=$exact\" -f image2pipe -c:v ppm - |\n" \
+    "    conv apply -f gaussian:2 - -o - |\n" \
+    "    ffmpeg -framerate \"$rate\" -f image2pipe -i - -i in.mp4 -map 0 -map '1:a?' -c:a copy \\\n" \
+    "        -vf \"setparams=$tags,scale=$exact,setsar=$(probe sample_aspect_ratio)\" \\\n" \
+    "        -colorspace \"$space\" -pix_fmt \"$(probe pix_fmt)\" out.mp4\n"
+/* clang-format on */
+
 const command_usage usages[COMMAND_COUNT] = {
     [COMMAND_COURSE] =
         {
@@ -32,15 +46,13 @@ const command_usage usages[COMMAND_COUNT] = {
                        {"Missing data", missing_data_options},
                        {"Files", file_options},
                        {"Running", running_options}},
-            .examples =
-                "conv apply -f gaussian:2 photo.jpg -o soft.jpg\n"
-                "conv apply -f gaussian:1 -f sobel photo.jpg -o edges.png\n"
-                "conv apply -f gaussian:2,2,0.7 stack.tif -o smooth.tif\n"
-                "conv apply -f \"1 2 1; 2 4 2; 1 2 1\" --normalize photo.png -o photo.png\n"
-                "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
-                "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o blurred.tif\n"
-                "ffmpeg -i in.mp4 -f image2pipe -c:v ppm - | conv apply -f gaussian:2 - -o - |\n"
-                "    ffmpeg -framerate 30 -f image2pipe -i - out.mp4\n",
+            .examples = "conv apply -f gaussian:2 photo.jpg -o soft.jpg\n"
+                        "conv apply -f gaussian:1 -f sobel photo.jpg -o edges.png\n"
+                        "conv apply -f gaussian:2,2,0.7 stack.tif -o smooth.tif\n"
+                        "conv apply -f \"1 2 1; 2 4 2; 1 2 1\" --normalize photo.png -o photo.png\n"
+                        "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
+                        "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o "
+                        "blurred.tif\n" VIDEO_RECIPE,
         },
     [COMMAND_DECONVOLVE] =
         {
@@ -104,6 +116,13 @@ const command_usage usages[COMMAND_COUNT] = {
         },
 };
 
+command_id usage_find(const char *name) {
+    command_id command = COMMAND_COUNT - 1;
+    while (command != COMMAND_COURSE && strcmp(name, usages[command].name) != 0)
+        command--;
+    return command;
+}
+
 const option_row help_option = {.name = "help", .letter = 'h', .help = "print this help"};
 
 option_list usage_options(const command_usage *usage) {
@@ -115,4 +134,17 @@ option_list usage_options(const command_usage *usage) {
         }
     list.rows[list.count++] = &help_option;
     return list;
+}
+
+const option_row *usage_find_option(const option_list *options, const char *word) {
+    const char *name = word + strspn(word, "-");
+    size_t length = strcspn(name, "=");
+    for (int row = 0; row < options->count; row++) {
+        const option_row *option = options->rows[row];
+        if (length == 1
+                ? *name == option->letter
+                : strlen(option->name) == length && strncmp(name, option->name, length) == 0)
+            return option;
+    }
+    return NULL;
 }

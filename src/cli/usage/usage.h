@@ -27,6 +27,9 @@ typedef struct command_usage {
 
 extern const command_usage usages[COMMAND_COUNT];
 
+/* COMMAND_COURSE if no command has that name. */
+command_id usage_find(const char *name);
+
 /* Every command has it, and no group lists it. */
 extern const option_row help_option;
 
@@ -37,5 +40,8 @@ typedef struct option_list {
 
 /* The options of all its groups, and then --help. */
 option_list usage_options(const command_usage *usage);
+
+/* By its letter or its name, after one dash or two. NULL if there is none. */
+const option_row *usage_find_option(const option_list *options, const char *word);
 
 #endif

@@ -181,6 +181,14 @@ def test_the_longest_sides_are_read():
     assert weights_of(saved("1\n" * 4097)).shape == (4097, 1)
 
 
+def test_full_width_characters_are_plain_ones():
+    def widened(text):
+        return "".join(chr(ord(c) + 0xFEE0) if c > " " else c for c in text)
+
+    assert weights_of(saved(widened("0.25") + "\n0.5\n0.25\n")).tolist() == [[0.25], [0.5], [0.25]]
+    assert weights_of(widened("-1,0,1;1/2,2,3")).tolist() == [[-1, 0, 1], [0.5, 2, 3]]
+
+
 def test_a_file_over_the_limit_is_refused():
     os.truncate(saved("1"), 64 * 2**20 + 1)
     assert "64 MiB" in refusal("f.csv", 1)

@@ -24,7 +24,24 @@ static bool starts_comment(const char *text, char before) {
     return length < 2 || !(is_one_of(text[1 + length], "!?") || memchr(text + 1, '/', length));
 }
 
+/* East Asian keyboards type U+FF01 to U+FF5E, which are ASCII's '!' to '~' in the same order. */
+static void narrow_full_width(char *text) {
+    char *to = text;
+    for (const unsigned char *c = (unsigned char *)text; *c; c++) {
+        bool is_wide = c[0] == 0xEF && (c[1] == 0xBC || c[1] == 0xBD) && (c[2] & 0xC0) == 0x80;
+        int ascii = is_wide ? ' ' + (c[1] - 0xBC) * 64 + (c[2] - 0x80) : 0;
+        if (ascii >= '!' && ascii <= '~') {
+            *to++ = (char)ascii;
+            c += 2;
+        } else {
+            *to++ = (char)*c;
+        }
+    }
+    *to = '\0';
+}
+
 void scan_clean(char *text) {
+    narrow_full_width(text);
     for (char before = '\n'; *text; text++) {
         memset(text, ' ',
                starts_comment(text, before) ? strcspn(text, "\r\n") : odd_blank_length(text));

@@ -28,7 +28,8 @@ static inline bool cell_value(span cell, double *value) {
     return number_parse(cell.start, (size_t)(cell.end - cell.start), ',', value);
 }
 
-/* Turns comments and blanks other than tabs into spaces, and every kind of line end into '\n'. */
+/* Turns comments and blanks other than tabs into spaces, every kind of line end into '\n', and
+ * full-width digits and signs into plain ones. */
 void scan_clean(char *text);
 
 typedef struct scanner {

@@ -43,6 +43,13 @@ static int line_number(const reader *in, const char *position) {
     "the first cell is empty; write 0 for no weight, or remove the labels if the rows and "        \
     "columns have them (index=False, header=False in pandas)"
 
+/* As in 1,250.5 or 1.250,5. */
+static bool has_both_marks(span cell) {
+    size_t length = (size_t)(cell.end - cell.start);
+    return strspn(cell.start, "0123456789+-.,") >= length && memchr(cell.start, '.', length) &&
+           memchr(cell.start, ',', length);
+}
+
 static conv_status read_weight(reader *in, span cell, char separator) {
     double value;
     const char *fault = NULL;
@@ -50,8 +57,11 @@ static conv_status read_weight(reader *in, span cell, char separator) {
         fault = !isfinite(value)      ? "not a finite number"
                 : isinf((float)value) ? "too large for a 32-bit float"
                                       : NULL;
+    else if (has_both_marks(cell))
+        fault = "not a number; write a decimal point and no thousands marks";
     else if (separator == ';' && cell.start + strcspn(cell.start, " \t,") < cell.end)
-        fault = "not a number; in a file ';' separates columns, so give each row its own line";
+        fault = "not a number; in a file ';' separates columns, so give each row its own line, and "
+                "write no thousands marks";
     else if (in->is_file && is_letter(*cell.start))
         fault = "not a number; write only numbers, or start the line with # if it is a comment";
     else
@@ -245,8 +255,9 @@ conv_status filter_from_rows(const char *text, size_t length, bool is_file, int6
     if (status == CONV_OK) {
         *copy = '\n';
         in.text = memcpy(copy + 1, text, length);
+        bool is_text = strlen(in.text) == length;
         scan_clean(in.text);
-        status = strlen(in.text) == length
+        status = is_text
                      ? read_filter(in, filter)
                      : FAIL_AT(&in, strchr(in.text, 0),
                                "this is not UTF-8 text; save UTF-16 text or a spreadsheet as UTF-8 "

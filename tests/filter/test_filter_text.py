@@ -189,6 +189,16 @@ def test_full_width_characters_are_plain_ones():
     assert weights_of(widened("-1,0,1;1/2,2,3")).tolist() == [[-1, 0, 1], [0.5, 2, 3]]
 
 
+def test_what_conv_filters_prints_reads_back_or_is_refused():
+    printed = conv("filters", "gaussian:0.5,0.8,0.3").stdout
+    assert conv("filters", saved(printed)).stdout == printed
+    short = printed.rsplit("\n", 2)[0]
+    assert "20 rows do not make 3 equal pages" in conv("filters", saved(short), status=1).stderr
+    for several in ["sobel"], ["-f", "box:3", "-f", "sharpen"]:
+        path = saved(conv("filters", *several).stdout)
+        assert "line 6: a second filter" in conv("filters", path, status=1).stderr
+
+
 def test_a_file_over_the_limit_is_refused():
     os.truncate(saved("1"), 64 * 2**20 + 1)
     assert "64 MiB" in refusal("f.csv", 1)

@@ -19,6 +19,7 @@ typedef struct row_shape {
 typedef struct reader {
     char *text; /* cleaned, and with a line end before it */
     bool is_file;
+    int depth; /* pages, each of as many rows */
     int64_t text_bytes, memory;
     conv_error *error;
     double *weights; /* with room for all that the text can hold */
@@ -234,10 +235,38 @@ static conv_status read_filter(reader blank, conv_filter **filter) {
     }
     TRY(status);
     int skipped = has_header(&in), width = skipped ? (int)in.header : in.first.width;
-    TRY(filter_allocate(width, skipped ? width : in.height, 1, 1, filter, in.error));
+    int height = skipped ? width : in.height;
+    if (height % in.depth != 0)
+        return FAIL_AT(&in, in.text, "%d rows do not make %d equal pages, one for each '# z ='",
+                       height, in.depth);
+    TRY(filter_allocate(width, height / in.depth, in.depth, 1, filter, in.error));
     for (int i = skipped; i < in.count; i++)
         (*filter)->weights[i - skipped] = in.weights[i];
     return CONV_OK;
+}
+
+/* `conv filters` heads each page of a 3-D filter with a comment, and each term of a magnitude or
+ * filter of a chain. Without those, their rows would pass for one tall filter. */
+static conv_status read_headings(reader *in) {
+    const char *part = strstr(in->text, "\n# hypot, term 2 of ");
+    if (part || (part = strstr(in->text, "\n# chain, filter 2 of ")))
+        return FAIL_AT(
+            in, part + 1,
+            "a second filter starts here; a file holds one, so keep one part or give -f the name");
+    for (const char *c = in->text - 1; (c = strstr(c, "\n# z = ")); c++)
+        in->depth++;
+    in->depth += in->depth == 0;
+    return CONV_OK;
+}
+
+static conv_status read_text(reader in, size_t length, conv_filter **filter) {
+    bool is_text = strlen(in.text) == length;
+    TRY(read_headings(&in));
+    scan_clean(in.text);
+    if (!is_text)
+        return FAIL_AT(&in, strchr(in.text, 0),
+                       "this is not UTF-8 text; save UTF-16 text or a spreadsheet as UTF-8 CSV");
+    return read_filter(in, filter);
 }
 
 conv_status filter_from_rows(const char *text, size_t length, bool is_file, int64_t memory,
@@ -255,13 +284,7 @@ conv_status filter_from_rows(const char *text, size_t length, bool is_file, int6
     if (status == CONV_OK) {
         *copy = '\n';
         in.text = memcpy(copy + 1, text, length);
-        bool is_text = strlen(in.text) == length;
-        scan_clean(in.text);
-        status = is_text
-                     ? read_filter(in, filter)
-                     : FAIL_AT(&in, strchr(in.text, 0),
-                               "this is not UTF-8 text; save UTF-16 text or a spreadsheet as UTF-8 "
-                               "CSV");
+        status = read_text(in, length, filter);
     }
     free(in.weights);
     free(copy);

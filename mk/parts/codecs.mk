@@ -15,7 +15,7 @@ $(eval $(call codec,jpeg,HAVE_JPEG,libjpeg))
 $(eval $(call codec,tiff,HAVE_TIFF,libtiff-4 zlib))
 $(eval $(call codec,webp,HAVE_WEBP,libwebpmux,late))
 $(eval $(call codec,fits,HAVE_FITS,cfitsio,late))
-ifneq ($(filter -DHAVE_PNG,$(PREPROCESSOR_FLAGS)),)
+ifneq ($(filter -DHAVE_PNG -DHAVE_FITS,$(PREPROCESSOR_FLAGS)),)
 COMMAND_LIBS += -lz
 endif
 ifneq ($(and $(filter -DHAVE_TIFF,$(PREPROCESSOR_FLAGS)), \

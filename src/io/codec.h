@@ -36,7 +36,8 @@ typedef enum image_role {
     ROLE_DEVIATION, /* of a measurement's noise, like the next two */
     ROLE_VARIANCE,
     ROLE_INVERSE_VARIANCE,
-    ROLE_FLAGS /* codes, which no arithmetic suits */
+    ROLE_FLAGS, /* codes, which no arithmetic suits */
+    ROLE_OTHER  /* such as a table of wavelengths or distortions */
 } image_role;
 
 /* One of several images in a file, each of which has its own size, type and pages. */
@@ -44,7 +45,7 @@ typedef struct image_entry {
     char name[80]; /* such as "SCI,2"; or empty */
     int number;    /* by the format's own count */
     image_role role;
-    int subject; /* the index of the measurement that it describes; a measurement's own */
+    int subject; /* the index of the measurement that it describes; or else its own */
 } image_entry;
 
 /* Names, for a note, what a file holds and its output will not. All zeros is an empty list. */

@@ -7,9 +7,9 @@
 #include "io/formats/bmp.h"
 
 extern const decoder_methods bmp_decoder, pnm_decoder, png_decoder, jpeg_decoder, tiff_decoder,
-    webp_decoder, fits_decoder, npy_decoder;
+    webp_decoder, fits_decoder, fits_gz_decoder, npy_decoder;
 extern const encoder_methods bmp_encoder, pnm_encoder, png_encoder, jpeg_encoder, tiff_encoder,
-    webp_encoder, fits_encoder, npy_encoder;
+    webp_encoder, fits_encoder, fits_gz_encoder, fits_fz_encoder, npy_encoder;
 
 enum {
     HOLDS_INTEGERS = HOLDS_U8 | HOLDS_U16,
@@ -31,6 +31,7 @@ static bool is_tiff(const uint8_t *start) {
 static const image_format formats[] = {
     {
         .name = "BMP",
+        .is_picture = true,
         .extensions = {"bmp", "dib"},
         .signatures = {"BM"},
         .recognizes = bmp_lacks_file_header,
@@ -71,6 +72,7 @@ static const image_format formats[] = {
     },
     {
         .name = "PNG",
+        .is_picture = true,
         .extensions = {"png"},
         .signatures = {"\x89PNG"},
         .holds = HOLDS_INTEGERS | HOLDS_OPAQUE | HOLDS_TRANSPARENT,
@@ -82,6 +84,7 @@ static const image_format formats[] = {
     },
     {
         .name = "JPEG",
+        .is_picture = true,
         .extensions = {"jpg", "jpeg", "jpe", "jfif"},
         .signatures = {"\xff\xd8\xff"},
         .holds = HOLDS_U8 | HOLDS_OPAQUE | HOLDS_CMYK,
@@ -106,6 +109,7 @@ static const image_format formats[] = {
     },
     {
         .name = "WebP",
+        .is_picture = true,
         .extensions = {"webp"},
         .recognizes = is_webp,
         .holds = HOLDS_U8 | HOLDS_COLOUR | HOLDS_ALPHA,
@@ -120,11 +124,32 @@ static const image_format formats[] = {
         .name = "FITS",
         .extensions = {"fits", "fit", "fts"},
         .signatures = {"SIMPLE  ="},
-        .holds = HOLDS_ANY_ARRAY | HOLDS_NODATA,
+        .holds = HOLDS_ANY_ARRAY | HOLDS_NODATA | HOLDS_IMAGES,
         .package = "libcfitsio-dev",
 #ifdef HAVE_FITS
         .decoder = &fits_decoder,
         .encoder = &fits_encoder,
+#endif
+    },
+    {
+        .name = "FITS",
+        .extensions = {"fits.gz", "fit.gz", "fts.gz"},
+        .signatures = {"\x1f\x8b"},
+        .holds = HOLDS_ANY_ARRAY | HOLDS_NODATA | HOLDS_IMAGES,
+        .package = "libcfitsio-dev",
+#ifdef HAVE_FITS
+        .decoder = &fits_gz_decoder,
+        .encoder = &fits_gz_encoder,
+#endif
+    },
+    {
+        .name = "FITS",
+        .extensions = {"fits.fz", "fit.fz", "fts.fz", "fz"},
+        .holds = HOLDS_ANY_ARRAY | HOLDS_NODATA | HOLDS_IMAGES,
+        .package = "libcfitsio-dev",
+#ifdef HAVE_FITS
+        .decoder = &fits_decoder,
+        .encoder = &fits_fz_encoder,
 #endif
     },
     {
@@ -148,7 +173,10 @@ const image_format *format_by_extension(const char *extension) {
 
 const char *path_extension(const char *path) {
     const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : path + strlen(path);
+    if (!dot || strchr(dot, '/'))
+        return path + strlen(path);
+    const char *earlier = memrchr(path, '.', (size_t)(dot - path));
+    return earlier && format_by_extension(earlier) ? earlier : dot;
 }
 
 const image_format *format_by_file_name(const char *path) {

@@ -20,6 +20,7 @@ enum {
     HOLDS_CMYK = 1 << 23,
     HOLDS_MASK = 1 << 24,   /* otherwise a mask becomes alpha */
     HOLDS_NODATA = 1 << 25, /* other than NaN, which a float holds by itself */
+    HOLDS_IMAGES = 1 << 30, /* several, each with its own pages, name and role */
 };
 
 enum { FORMAT_SIGNATURE_BYTES = 16 };
@@ -30,6 +31,7 @@ typedef struct image_format {
     const char *signatures[5];                /* how a file may start */
     bool (*recognizes)(const uint8_t *start); /* for starts that are no fixed text; or NULL */
     unsigned holds;
+    bool is_picture; /* its type's highest value is white */
     bool has_quality;
     const struct decoder_methods *decoder; /* both NULL when left out of the build */
     const struct encoder_methods *encoder;
@@ -46,7 +48,8 @@ const image_format *format_by_extension(const char *extension);
 const image_format *format_by_file_name(const char *path);
 const image_format *format_by_signature(const uint8_t start[FORMAT_SIGNATURE_BYTES]);
 
-/* The dot that starts a path's extension, or the path's end. */
+/* The dot that starts a path's extension, which may be a double one such as .fits.gz; or the path's
+ * end. */
 const char *path_extension(const char *path);
 
 /* Names the package to install when the format was left out of the build. */

@@ -96,7 +96,41 @@ def test_a_small_job_never_opens_a_gpu_driver():
 
 def test_opaque_stays_opaque_across_types():
     source = write_image("in.png", np.uint8([[[7, 255], [9, 51]]]))
-    assert_same(filtered(source, "out.png", "--type", "u16"), np.uint16([[[7, 65535], [9, 13107]]]))
+    result = filtered(source, "out.png", "--type", "u16", "--scale", 1)
+    assert_same(result, np.uint16([[[7, 65535], [9, 13107]]]))
+
+
+@pytest.mark.parametrize("options", [[], ["--region", "0,0,1,1"], ["--linear"]])
+def test_white_stays_white_in_a_picture(options):
+    narrow = np.uint8([[0, 1, 128, 255]])
+    wide = narrow.astype(np.uint16) * 257
+    source = write_image("in.png", narrow)
+    assert_same(filtered(source, "wide.png", "--type", "u16", *options), wide)
+    for output in "out.png", "out.bmp":
+        assert_same(filtered("wide.png", output, "--type", "u8", *options), narrow)
+
+
+def test_white_is_a_maxval_and_other_formats_keep_their_numbers():
+    Path("in.pgm").write_text("P2 3 1 1023 0 200 1023\n")
+    assert filtered("in.pgm", "out.bmp", "--type", "u8").tolist() == [[0, 50, 255]]
+    assert filtered("in.pgm", "out.pgm", "--type", "u8").tolist() == [[0, 200, 255]]
+
+
+@pytest.mark.parametrize(
+    ("weights", "options", "expected"),
+    [
+        ("1 -1 0", "", np.float32([0, -10, -10, -170])),
+        ("sobel", "", np.float32([40, 80, 720, 680])),
+        ("1 -1 0", "-f identity", np.float32([0, -10, -10, -170])),
+        ("1 -1 0", "--type same", np.uint8([0, 0, 0, 0])),
+        ("1 -1 0", "--bias 200", np.uint8([200, 190, 190, 30])),
+        ("2 -1 0", "", np.uint8([10, 0, 10, 0])),
+    ],
+)
+def test_edges_are_floats_where_the_format_holds_them(row, weights, options, expected):
+    run_filter(row, "out.npy", *options.split(), weights=weights)
+    assert_same(np.load("out.npy")[0], expected)
+    assert filtered(row, "out.pgm", *options.split(), weights=weights).dtype == np.uint8
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -111,14 +112,18 @@ def test_the_header_is_carried_without_what_went_stale(history):
     expected = [card.image for card in image.header.cards]
     image.header.update(DATAMIN=-100, DATAMAX=100)
     header = run_on(fits_bytes(image, checksum=True), weights="box:3")[0].header
-    assert [card.image[:30] for card in header.cards if card.keyword] == [c[:30] for c in expected]
+    *carried, done, checksum, datasum = (card for card in header.cards if card.keyword)
+    assert [card.image[:30] for card in carried] == [image[:30] for image in expected]
+    assert re.fullmatch(r"HISTORY conv \S+: filtered with box:3 *", done.image)
+    assert (checksum.keyword, datasum.keyword) == ("CHECKSUM", "DATASUM")
     assert header["NOTE"] == image.header["NOTE"]
 
 
 def test_other_units_are_carried_even_in_place():
     table = fits.BinTableHDU.from_columns([fits.Column("flux", "E", array=np.arange(3000))])
-    science, errors = (fits.ImageHDU(noise((5, 6), np.float32), name=n) for n in ("SCI", "ERR"))
-    data = fits_bytes(fits.PrimaryHDU(), table, science, errors, checksum=True)
+    science = fits.ImageHDU(noise((5, 6), np.float32), name="SCI")
+    after = fits.BinTableHDU.from_columns([fits.Column("time", "E", array=np.arange(3))])
+    data = fits_bytes(fits.PrimaryHDU(), table, science, after, checksum=True)
     Path("in.fits").write_bytes(data)
     run_filter("in.fits", "in.fits", weights="2.0")
     after = Path("in.fits").read_bytes()

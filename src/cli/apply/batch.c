@@ -26,7 +26,7 @@ typedef struct batch_state {
     int skipped;
 } batch_state;
 
-static void describe(const job *file, const job_result *result) {
+static void describe(const file_job *file, const job_result *result) {
     const conv_report *report = &result->report;
     const conv_image *shape = &result->shape;
     char pages[32] = "";
@@ -45,7 +45,7 @@ static void describe(const job *file, const job_result *result) {
 
 static void run_job(void *argument, int index) {
     batch_state *batch = argument;
-    const job *file = &batch->list.jobs[index];
+    const file_job *file = &batch->list.jobs[index];
     if (batch->settled[index] || !batch->executor.prepared)
         return;
     job_setting setting = {batch->request, &batch->executor, &batch->bar, batch->list.count == 1};
@@ -128,7 +128,7 @@ static conv_status skip_finished(batch_state *batch, conv_error *error) {
     TRY(journal_open(&batch->list, batch->request, batch->settled, &batch->journal, error));
     int replaced = 0, existing = 0;
     for (int i = 0; i < batch->list.count; i++) {
-        const job *file = &batch->list.jobs[i];
+        const file_job *file = &batch->list.jobs[i];
         bool exists = batch->request->skip_existing && path_has_kind(file->output, S_IFREG) &&
                       !job_is_in_place(file);
         replaced += batch->settled[i];

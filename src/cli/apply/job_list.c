@@ -14,14 +14,14 @@ static conv_status add_job(job_list *list, const char *input, const char *output
                            const image_format *format, conv_error *error) {
     if (list->count == list->capacity) {
         int capacity = 2 * list->capacity + 1;
-        job *jobs = reallocarray(list->jobs, (size_t)capacity, sizeof *jobs);
+        file_job *jobs = reallocarray(list->jobs, (size_t)capacity, sizeof *jobs);
         if (!jobs)
             return OUT_OF_MEMORY(error);
         list->jobs = jobs;
         list->capacity = capacity;
     }
-    job *added = &list->jobs[list->count++];
-    *added = (job){strdup(input), strdup(output), format};
+    file_job *added = &list->jobs[list->count++];
+    *added = (file_job){strdup(input), strdup(output), format};
     return added->input && added->output ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
@@ -63,7 +63,7 @@ static conv_status add_listed(job_list *list, const settings *request, conv_erro
     return status;
 }
 
-static void release_job(job *file) {
+static void release_job(file_job *file) {
     free(file->input);
     free(file->output);
 }
@@ -136,7 +136,7 @@ void job_list_release(job_list *list) {
     *list = (job_list){0};
 }
 
-bool job_is_in_place(const job *file) {
+bool job_is_in_place(const file_job *file) {
     return path_has_kind(file->output, S_IFREG) && path_has_kind(file->input, S_IFREG) &&
            strcmp(path_key_of(file->input).text, path_key_of(file->output).text) == 0;
 }

@@ -6,7 +6,7 @@
 #include "cli/usage/settings.h"
 
 typedef struct job_list {
-    job *jobs;
+    file_job *jobs;
     int count, capacity;
     const char *folder;         /* where the outputs go; NULL when -o names the one output */
     const image_format *format; /* that --format names, or NULL */
@@ -18,7 +18,7 @@ conv_status job_list_make(const settings *request, job_list *list, conv_error *e
 void job_list_release(job_list *list);
 
 /* Whether the output replaces the input. */
-bool job_is_in_place(const job *file);
+bool job_is_in_place(const file_job *file);
 
 /* Creates the folders that the outputs go to, when -o names one. */
 conv_status job_list_make_folders(const job_list *list, conv_error *error);

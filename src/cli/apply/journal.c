@@ -101,7 +101,7 @@ static conv_status plan_records(batch_journal *journal, const settings *request,
     return CONV_OK;
 }
 
-static conv_status refuse_skipping(const job *file, conv_error *error) {
+static conv_status refuse_skipping(const file_job *file, conv_error *error) {
     return FAIL(error, CONV_ERROR_ARGUMENT,
                 "%s is its own output, and no unfinished batch names it, so --skip-existing cannot "
                 "tell whether it was filtered. If it was, nothing is left to do; if not, leave out "
@@ -112,7 +112,7 @@ static conv_status refuse_skipping(const job *file, conv_error *error) {
 static conv_status start(batch_journal *journal, const settings *request, bool *is_done,
                          conv_error *error) {
     const job_list *list = journal->list;
-    const job *first = list->jobs;
+    const file_job *first = list->jobs;
     while (first < list->jobs + list->count && !job_is_in_place(first))
         first++;
     if (first == list->jobs + list->count)

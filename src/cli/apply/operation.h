@@ -6,6 +6,13 @@
 #include "base/axes.h"
 #include "io/codec.h"
 
+/* What a run computes. The last two are only for an operation that propagates noise. */
+typedef enum run_kind {
+    RUN_VALUES,
+    RUN_VARIANCES, /* the squared weights, with 0 beyond a constant border */
+    RUN_COVERAGE   /* the weights, with 1 there */
+} run_kind;
+
 /* The arguments of conv_run_pages(): one page, or a hyperstack's volumes whose pages take turns. */
 typedef struct volume {
     conv_array in, out;
@@ -14,17 +21,32 @@ typedef struct volume {
     void (*advance)(void *user, double share); /* moves the progress bar by a share of this run */
     stack_layout stack;
     int64_t first_page; /* page z of an item is first_page + z * in.items + item of the file */
+    run_kind kind;
+    calibration encoding; /* the scale and bias of the results, if the operation `encodes` */
 } volume;
+
+/* What an operation F does to numbers, as far as their meaning in a file depends on it. */
+typedef struct operation_response {
+    double gain;          /* F of a flat image of 1 */
+    bool follows_offsets; /* F(s * x + o) = s * F(x) + gain * o, for any s and o */
+    bool is_rectified;    /* it ends in an absolute value or a magnitude */
+    bool propagates_noise;
+    bool renormalises; /* beside missing samples, it divides by the weight of the valid ones */
+} operation_response;
 
 typedef struct operation operation;
 
 struct operation {
     const void *subject; /* for its own functions */
+    const char *verb;    /* before the filters' names in a history; NULL for "filtered with" */
     /* Of the samples that one result depends on. With a depth of 1 it gets each page alone. */
     int size[FILTER_AXES];
     bool rereads;        /* it asks for a page's rows out of order, or twice */
     bool prefers_floats; /* for an output whose format holds them */
     bool advances;       /* it moves the progress bar itself, which otherwise follows the writes */
+    operation_response response;
+    bool encodes;         /* it can scale all its results and add a bias before it rounds them */
+    calibration encoding; /* then, the scale and bias that were asked for. They are no part of F. */
 
     /* `runs` is a guess at how many each thread will make. */
     conv_status (*prepare)(const operation *self, conv_context *context, int64_t runs,
@@ -34,8 +56,11 @@ struct operation {
     conv_status (*resize)(void *prepared, conv_array *shape, int64_t origin[3], conv_error *error);
     /* Several threads may call it at once. */
     conv_status (*run)(void *prepared, const volume *work, conv_report *report, conv_error *error);
+    /* Optional. Whether each page gets a Gaussian blur; then its xx, xy and yy in pixels. */
+    bool (*is_gaussian)(const operation *self, double covariance[3]);
 
     const char *clamping_advice; /* why results leave the input's range, and what helps; or NULL */
+    bool overshoots; /* clamping a few results is what the user expects, as under sharpening */
 };
 
 #endif

@@ -6,7 +6,7 @@
 #include "cli/apply/paths.h"
 
 typedef struct keyed_job {
-    const job *file;
+    const file_job *file;
     char *input, *output; /* their path keys */
     bool writes_through_link;
 } keyed_job;
@@ -48,7 +48,7 @@ static conv_status check_sorted(const keyed_job *sorted, int count, conv_error *
     return CONV_OK;
 }
 
-static conv_status make_keys(const job *jobs, int count, keyed_job *keyed, conv_error *error) {
+static conv_status make_keys(const file_job *jobs, int count, keyed_job *keyed, conv_error *error) {
     for (int i = 0; i < count; i++) {
         keyed[i] =
             (keyed_job){&jobs[i], strdup(path_key_of(jobs[i].input).text),
@@ -59,7 +59,7 @@ static conv_status make_keys(const job *jobs, int count, keyed_job *keyed, conv_
     return CONV_OK;
 }
 
-conv_status overlap_check(const job *jobs, int count, bool *is_repeat, conv_error *error) {
+conv_status overlap_check(const file_job *jobs, int count, bool *is_repeat, conv_error *error) {
     keyed_job *keyed = calloc((size_t)count, sizeof *keyed);
     if (!keyed)
         return OUT_OF_MEMORY(error);

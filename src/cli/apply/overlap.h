@@ -6,6 +6,6 @@
 
 /* Of jobs with the same input and the same output, marks all but one as repeats. Refuses any other
  * job whose output is another's output or input, since the result would depend on their order. */
-conv_status overlap_check(const job *jobs, int count, bool *is_repeat, conv_error *error);
+conv_status overlap_check(const file_job *jobs, int count, bool *is_repeat, conv_error *error);
 
 #endif

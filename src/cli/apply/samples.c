@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/apply/recode.h"
 #include "core/image.h"
 
 /* A 64-bit type's highest value is nearest to the double just past `highest`. */
@@ -34,6 +35,9 @@ static conv_status check_linear(const image_page *page, conv_error *error) {
     int white = page->metadata.white_level;
     if (page->metadata.colours == CMYK)
         return FAIL(error, CONV_ERROR_ARGUMENT, "--linear is for sRGB, but the image is CMYK");
+    if (metadata_calibration_count(&page->metadata))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "--linear is for sRGB, but the image holds calibrated measurements");
     if (white && white != type_full_scale(page->shape.type))
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "--linear needs white at %.0f, but the image has it at %d; first stretch it "
@@ -42,18 +46,25 @@ static conv_status check_linear(const image_page *page, conv_error *error) {
     return CONV_OK;
 }
 
+conv_array samples_as_stored(const image_page *page) {
+    const conv_image *shape = &page->shape;
+    return (conv_array){.size = sizeof(conv_array),
+                        .type = shape->type,
+                        .alpha = shape->alpha,
+                        .has_nodata = page->metadata.has_nodata,
+                        .nodata = page->metadata.nodata,
+                        .items = 1,
+                        .depth = 1,
+                        .height = shape->height,
+                        .width = shape->width,
+                        .channels = shape->channels};
+}
+
 conv_status samples_describe_input(const settings *request, const image_page *page, conv_array *in,
                                    conv_error *error) {
-    const conv_image *shape = &page->shape;
-    bool ignores_alpha = request->alpha == ALPHA_IGNORED && shape->alpha != CONV_ALPHA_MASK;
-    *in = (conv_array){.size = sizeof *in,
-                       .type = shape->type,
-                       .alpha = ignores_alpha ? CONV_ALPHA_NONE : shape->alpha,
-                       .items = 1,
-                       .depth = 1,
-                       .height = shape->height,
-                       .width = shape->width,
-                       .channels = shape->channels};
+    *in = samples_as_stored(page);
+    if (request->alpha == ALPHA_IGNORED && in->alpha != CONV_ALPHA_MASK)
+        in->alpha = CONV_ALPHA_NONE;
     if (request->plan.linear)
         TRY(check_linear(page, error));
     return choose_nodata(&request->nodata, &page->metadata, in, error);
@@ -76,7 +87,24 @@ conv_array samples_describe_output(const settings *request, const conv_array *in
     if (out.type != in->type && type_is_float(out.type) && isfinite((float)in->nodata) &&
         (out.type == CONV_F32 || in->type == CONV_F32))
         out.nodata = (float)in->nodata;
+    /* Integers have no NaN, so the value that is farthest from 0 stands in. */
+    if (out.has_nodata && isnan(out.nodata) && !type_is_float(out.type)) {
+        const type_facts *facts = facts_of(out.type);
+        out.has_nodata = format->holds & HOLDS_NODATA;
+        out.nodata = facts->lowest < 0 ? facts->lowest : facts->highest;
+    }
     return out;
+}
+
+double samples_white_scale(const settings *request, const image_page *page,
+                           const image_format *format) {
+    conv_type from = page->shape.type;
+    bool changes_depth = (from == CONV_U8 && request->type == CONV_U16) ||
+                         (from == CONV_U16 && request->type == CONV_U8);
+    if (!changes_depth || !format->is_picture || request->scale_was_given)
+        return 1;
+    int white = page->metadata.white_level;
+    return type_full_scale((conv_type)request->type) / (white ? white : type_full_scale(from));
 }
 
 void samples_label_output(const conv_array *out, image_page *page) {
@@ -93,37 +121,51 @@ void samples_label_output(const conv_array *out, image_page *page) {
     page->metadata.nodata = out->nodata;
 }
 
-conv_status samples_read(image_reader *reader, const conv_image *stored, int64_t page, int64_t y,
-                         const conv_image *rows, conv_error *error) {
-    conv_image whole = *rows;
-    whole.alpha = stored->alpha;
-    if (rows->channels == stored->channels)
-        return reader_read_page(reader, page, y, &whole, error);
-
-    whole.channels = stored->channels;
-    whole.height = 1;
-    TRY(image_allocate(&whole, error));
-    int64_t size = type_size(rows->type), kept = rows->channels * size;
-    conv_status status = CONV_OK;
-    for (int64_t row = 0; row < rows->height && status == CONV_OK; row++) {
-        status = reader_read_page(reader, page, y + row, &whole, error);
-        for (int64_t x = 0; x < rows->width; x++)
-            memcpy((char *)image_row(rows, row) + x * kept, (char *)whole.data + x * (kept + size),
-                   (size_t)kept);
-    }
-    free(whole.data);
-    return status;
+static bool is_missing(const conv_array *in, double sample) {
+    return isnan(sample) || (in->has_nodata && sample == in->nodata) ||
+           (in->has_nodata && in->type == CONV_F32 && sample == (float)in->nodata);
 }
 
 bool samples_fit_floats(const conv_array *in, const conv_image *rows) {
-    int colours = rows->channels - (in->alpha != CONV_ALPHA_NONE);
     for (int64_t y = 0; y < rows->height; y++)
         for (int64_t first = 0; first < image_row_samples(rows); first += rows->channels)
-            for (int c = 0; c < colours; c++) {
+            for (int c = 0; c < array_colours(in); c++) {
                 double value = sample_load(image_row(rows, y), rows->type, first + c);
-                if ((float)value != value && !isnan(value) &&
-                    !(in->has_nodata && value == in->nodata))
+                if ((float)value != value && !is_missing(in, value))
                     return false;
             }
     return true;
+}
+
+static bool mark_holes(const conv_array *in, const conv_image *row, uint8_t *holes) {
+    bool has_any = false;
+    for (int64_t x = 0; x < row->width; x++) {
+        holes[x] = false;
+        for (int c = 0; c < array_colours(in); c++)
+            holes[x] |= is_missing(in, sample_load(row->data, row->type, x * row->channels + c));
+        has_any |= holes[x];
+    }
+    return has_any;
+}
+
+conv_status samples_find_holes(image_reader *reader, const conv_array *in, holes_fn *visit,
+                               void *user, bool *found, conv_error *error) {
+    *found = false;
+    conv_image row = reader_page(reader)->shape;
+    row.height = 1;
+    TRY(image_allocate(&row, error));
+    uint8_t *holes = malloc((size_t)row.width);
+    conv_status status = holes ? CONV_OK : OUT_OF_MEMORY(error);
+    int64_t rows = reader_contents(reader).pages * in->height;
+    for (int64_t i = 0; i < rows && status == CONV_OK && (visit || !*found); i++) {
+        int64_t page = i / in->height, y = i % in->height;
+        status = reader_read_page(reader, page, y, &row, error);
+        if (status != CONV_OK || !mark_holes(in, &row, holes))
+            continue;
+        *found = true;
+        status = visit ? visit(user, page, y, holes, error) : CONV_OK;
+    }
+    free(holes);
+    free(row.data);
+    return status;
 }

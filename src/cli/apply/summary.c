@@ -5,7 +5,7 @@
 
 #define NOTABLE_CLAMPED_SHARE 0.01
 
-void summary_success(batch_summary *summary, const job *file, const job_result *result) {
+void summary_success(batch_summary *summary, const file_job *file, const job_result *result) {
     summary->done++;
     summary->largest_error = fmax(summary->largest_error, result->report.largest_error);
     for (int kind = 0; kind < NOTE_KINDS; kind++) {

@@ -6,7 +6,7 @@
 
 typedef struct shared_note {
     int files;
-    const job *first;
+    const file_job *first;
     char text[256];
 } shared_note;
 
@@ -15,12 +15,12 @@ typedef struct batch_summary {
     shared_note notes[NOTE_KINDS];
     int much_clamped;
     double most_clamped; /* share */
-    const job *most_clamped_job;
+    const file_job *most_clamped_job;
     conv_type clamped_from, clamped_to;
     double largest_error;
 } batch_summary;
 
-void summary_success(batch_summary *summary, const job *file, const job_result *result);
+void summary_success(batch_summary *summary, const file_job *file, const job_result *result);
 void summary_failure(batch_summary *summary, conv_status status);
 
 /* Prints the notes, and gives the batch's status. */

@@ -33,9 +33,7 @@ struct source {
     uint8_t buffer[BUFFER_BYTES];
 };
 
-static conv_status attach(source *in, const char *path, conv_error *error) {
-    in->file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                      : open(path, O_RDONLY | O_CLOEXEC);
+static conv_status attach(source *in, conv_error *error) {
     struct stat status;
     if (in->file < 0 || fstat(in->file, &status) != 0)
         return FAIL(error, CONV_ERROR_DATA, "cannot open: %s", strerror(errno));
@@ -54,17 +52,29 @@ static conv_status attach(source *in, const char *path, conv_error *error) {
     return CONV_OK;
 }
 
-conv_status source_open(const char *path, source **opened, conv_error *error) {
+conv_status source_open_descriptor(int descriptor, source **opened, conv_error *error) {
     source *in = malloc(sizeof *in);
     if (!in)
         return OUT_OF_MEMORY(error);
     memset(in, 0, offsetof(source, buffer));
     in->pipe = -1;
-    conv_status status = attach(in, path, error);
+    in->file = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    conv_status status = attach(in, error);
     if (status == CONV_OK)
         *opened = in;
     else
         source_close(in);
+    return status;
+}
+
+conv_status source_open(const char *path, source **opened, conv_error *error) {
+    if (strcmp(path, "-") == 0)
+        return source_open_descriptor(STDIN_FILENO, opened, error);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return FAIL(error, CONV_ERROR_DATA, "cannot open: %s", strerror(errno));
+    conv_status status = source_open_descriptor(file, opened, error);
+    close(file);
     return status;
 }
 

@@ -9,6 +9,9 @@ typedef struct source source;
 
 /* "-" is standard input. */
 conv_status source_open(const char *path, source **opened, conv_error *error);
+
+/* Reads a copy of an open descriptor. */
+conv_status source_open_descriptor(int descriptor, source **opened, conv_error *error);
 void source_close(source *in);
 
 /* Lets up to `bytes` of a pipe be kept in memory. Returns how many may be: 0 for a file. */

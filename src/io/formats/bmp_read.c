@@ -194,6 +194,7 @@ static conv_status set_shape(decoder *in, const bmp_reader *bmp, conv_error *err
     for (int c = RED; c <= ALPHA; c++)
         if (bmp->fields[c].largest > UINT8_MAX)
             type = CONV_U16;
+    in->page.metadata.had_class_codes = bmp->colours > 0 && !bmp->is_gray;
     return decoder_set_shape(in, bmp->width, bmp->height, channels, type, error);
 }
 

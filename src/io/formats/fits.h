@@ -4,11 +4,11 @@
 
 #include "core/types.h"
 #include "io/formats/array.h"
+#include "io/metadata/fits_cards.h"
 
-enum { FITS_CARD_BYTES = 80, FITS_BLOCK_BYTES = 2880 };
+enum { FITS_BLOCK_BYTES = 2880 };
 
-/* The tags of a BLOCK_FITS_OTHER. */
-enum { FITS_UNITS_BEFORE = 1, FITS_UNITS_AFTER };
+#define FITS_CHECKSUM_KEYWORDS "CHECKSUM DATASUM ZHECKSUM ZDATASUM"
 
 static inline int fits_bitpix(conv_type type) {
     return (type_is_float(type) ? -8 : 8) * type_size(type);

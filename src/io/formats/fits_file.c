@@ -52,9 +52,10 @@ static int driver_read(int handle, void *data, long size) {
     source_seek(in, current->position);
     int64_t count = source_read_some(in, data, size);
     memset((char *)data + count, 0, (size_t)(size - count));
+    current->has_shrunk |= count < size && current->position + count < source_size(in);
     current->position += size;
     current->ran_dry |= count < size;
-    if (source_check(in, NULL) != CONV_OK)
+    if (current->has_shrunk || source_check(in, NULL) != CONV_OK)
         return READ_ERROR;
     return current->position > round_up(source_size(in), FITS_BLOCK_BYTES) ? END_OF_FILE : 0;
 }
@@ -90,6 +91,8 @@ conv_status fits_file_open(fits_file *file, conv_error *error) {
 }
 
 conv_status fits_file_check(const fits_file *file, conv_error *error) {
+    if (file->has_shrunk && source_check(file->source, NULL) == CONV_OK)
+        return BAD_FILE(error, "the file was cut short while it was being read");
     if (file->status == 0)
         return CONV_OK;
     if (file->ran_dry || file->status == END_OF_FILE || file->status == READ_ERROR)

@@ -21,6 +21,8 @@
     X(ffgky)                                                                                       \
     X(ffhdr2str)                                                                                   \
     X(fffree)                                                                                      \
+    X(ffpscl)                                                                                      \
+    X(ffesum)                                                                                      \
     X(ffgpv)
 
 typedef struct cfitsio_functions {
@@ -35,6 +37,7 @@ typedef struct fits_file {
     int64_t position;
     int status; /* CFITSIO's; once it is set, its calls do nothing */
     bool ran_dry;
+    bool has_shrunk; /* since it was opened */
 } fits_file;
 
 /* Calls to CFITSIO stand between these two, on any thread. */

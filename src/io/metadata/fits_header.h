@@ -1,12 +1,20 @@
-/* The sky coordinates in the cards of a FITS header. */
+/* Keeps a FITS header true of a filtered image. */
 #ifndef CONV_IO_METADATA_FITS_HEADER_H
 #define CONV_IO_METADATA_FITS_HEADER_H
 
-#include "io/metadata/blob.h"
+#include "io/metadata/fits_cards.h"
 
 bool fits_header_has_coordinates(const blob *cards);
 
-/* For a new first pixel, which lies over the old x, y and z in `origin`. Axes count from 1. */
-void fits_header_move(blob *cards, int z_axis, const int64_t origin[3]);
+/* For an output of this shape, whose first pixel lies over the old x, y and z in `origin`. The
+ * cards' NAXIS1 and NAXIS2 are the input's. Axes count from 1. */
+conv_status fits_header_move(blob *cards, int z_axis, const conv_image *shape,
+                             const int64_t origin[3], conv_error *error);
+
+/* Leaves only what names the image and gives its values their meaning. */
+void fits_header_strip(blob *cards);
+
+/* Drops the statistics of the unfiltered pixels, and adds HISTORY. */
+conv_status fits_header_record(blob *cards, const char *history, conv_error *error);
 
 #endif

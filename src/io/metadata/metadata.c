@@ -58,10 +58,6 @@ array_axes *metadata_axes(const image_metadata *metadata) {
     return (array_axes *)metadata_bytes(metadata, BLOCK_ARRAY_SHAPE)->data;
 }
 
-static bool same_calibration(calibration a, calibration b) {
-    return a.scale == b.scale && a.offset == b.offset;
-}
-
 conv_status metadata_calibrate(image_metadata *metadata, const calibration *channels, int count,
                                conv_error *error) {
     bool are_alike = true;

@@ -30,8 +30,8 @@ typedef enum block_kind {
     BLOCK_MAP_LAYOUT,  /* a map's tiles, compression and overviews */
     BLOCK_CALIBRATION, /* a calibration for each channel, or one for all */
     BLOCK_ARRAY_SHAPE, /* an array_axes */
-    BLOCK_FITS_HEADER, /* cards of 80 characters; the type is the number of the Z axis */
-    BLOCK_FITS_OTHER,  /* the units before and after the image */
+    BLOCK_FITS_HEADER, /* cards; the tag numbers the unit, the type its Z axis */
+    BLOCK_FITS_OTHER,  /* a run of units that hold no image */
 } block_kind;
 
 /* A set of kinds is a sum of these. */
@@ -72,6 +72,10 @@ typedef struct calibration {
 
 #define UNCALIBRATED ((calibration){1, 0})
 
+static inline bool same_calibration(calibration a, calibration b) {
+    return a.scale == b.scale && a.offset == b.offset;
+}
+
 typedef struct image_metadata {
     metadata_block *blocks;
     int block_count;
@@ -86,6 +90,7 @@ typedef struct image_metadata {
     int quality;                   /* then its own, from 1 to 100; or 0 if that is unknown */
     int subsampling[2];            /* and the pixels to a chroma sample along x and y; or 0 */
     bool had_class_codes;          /* the file holds a palette's indices, the page their colours */
+    const char *history; /* what has been done to the page, for a format that records it; or NULL */
 } image_metadata;
 
 typedef struct image_page {

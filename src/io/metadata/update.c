@@ -45,7 +45,10 @@ conv_status metadata_strip(image_metadata *metadata, conv_error *error) {
         kept |= KIND(BLOCK_STACK_AXES);
     if (!text->size) /* a stack's resolution is the scale of its axes */
         metadata->resolution = (resolution){0};
-    metadata_remove(metadata, ~kept);
+    metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
+    if (header)
+        fits_header_strip(&header->bytes);
+    metadata_remove(metadata, ~(kept | KIND(BLOCK_FITS_HEADER)));
     return is_ome ? ome_strip(&metadata_find(metadata, BLOCK_STACK_AXES, 0)->bytes, error)
                   : CONV_OK;
 }
@@ -75,7 +78,7 @@ conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int
                           const int64_t origin[3], conv_error *error) {
     metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
     if (header)
-        fits_header_move(&header->bytes, header->type, origin);
+        TRY(fits_header_move(&header->bytes, header->type, shape, origin, error));
     metadata_block *exif = metadata_find(metadata, BLOCK_EXIF, 0);
     if (exif)
         exif_set_size(&exif->bytes, shape->width, shape->height);

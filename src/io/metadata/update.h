@@ -9,7 +9,8 @@
 conv_status metadata_clean(image_metadata *metadata, bool is_oriented, bool swaps_axes,
                            conv_error *error);
 
-/* Leaves only what gives the pixels their meaning: colour description, axes and nodata. */
+/* Leaves only what gives the pixels their meaning: colour description, calibration, unit, axes and
+ * nodata. */
 conv_status metadata_strip(image_metadata *metadata, conv_error *error);
 
 /* For a first page that will stand for all `pages`. tifffile's shape may be that of only some. */

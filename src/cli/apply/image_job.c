@@ -1,0 +1,404 @@
+#include "cli/apply/image_job.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "cli/apply/crop.h"
+#include "cli/apply/row_stream.h"
+#include "cli/apply/samples.h"
+#include "core/image.h"
+#include "io/metadata/fits_beam.h"
+#include "io/metadata/update.h"
+
+#define NOTE(job, kind, ...) snprintf((job)->result->notes[kind], NOTE_BYTES, __VA_ARGS__)
+
+typedef struct image_job {
+    row_stream stream; /* first, so that a run's `user` is also the job */
+    open_job *job;
+    const settings *request;
+    const operation *operation;
+    image_fate fate;
+    bool is_stack;    /* its pages are taken together */
+    bool lacks_holes; /* it declares NaN as missing, but has none */
+    bool is_gaussian; /* asked only where the image has a beam */
+    double covariance[3];
+    /* Of the output: where it starts in the input, and by how much it is larger. */
+    int64_t origin[FILTER_AXES], growth[FILTER_AXES];
+    noise_state noise;
+    double run_share; /* of the file */
+} image_job;
+
+static conv_status about_input(const open_job *job, conv_status status, conv_error *error) {
+    if (status != CONV_OK && job->choice.count > 1)
+        error_prefix(error, "%s, image %d", reader_name(job->file->input),
+                     job->choice.images[job->current_image].number);
+    else if (status != CONV_OK)
+        error_prefix(error, "%s", reader_name(job->file->input));
+    return status;
+}
+
+static void advance(void *user, double share_of_run) {
+    const image_job *image = user;
+    const conv_array *out = &image->stream.run.out;
+    job_result *result = image->job->result;
+    double pixels = (double)(out->width * out->height * out->depth * out->items);
+    double share = fmin(share_of_run * image->run_share, 1 - result->share_done);
+    result->share_done += share;
+    progress_advance(image->job->setting->bar, share, share_of_run * pixels);
+}
+
+/* ---- Options that do not suit a file ---- */
+
+/* In a batch, the option may be meant for the other files. */
+static conv_status check_options_apply(const image_job *image, const conv_array *in,
+                                       conv_error *error) {
+    const settings *request = image->request;
+    const open_job *job = image->job;
+    const image_format *format = reader_format(job->reader);
+    const char *idle = NULL;
+    if (request->plan.missing && !in->has_nodata && in->alpha != CONV_ALPHA_MASK)
+        idle = "--missing has no effect, since the file declares no missing samples; name them, as "
+               "in --nodata nan or --nodata 0";
+    else if (request->axes && format != format_by_extension("npy"))
+        idle = "--axes is for .npy arrays; other formats name their own axes";
+    else if (request->image && !(format->holds & HOLDS_IMAGES))
+        idle = "--image is for FITS files; all the pages of other formats are filtered";
+    if (idle && job->setting->is_only_job && job->choice.count == 1)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "%s", idle);
+    if (idle)
+        NOTE(job, NOTE_IDLE_OPTION, "%s", idle);
+    return CONV_OK;
+}
+
+static conv_status check_depth(const open_job *job, int64_t depth, conv_error *error) {
+    int64_t pages = reader_contents(job->reader).pages;
+    if (pages == 1)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a 3-D filter needs a stack of pages, but this is a single picture; use a 2-D "
+                    "filter%s",
+                    reader_format(job->reader) == format_by_extension("npy")
+                        ? ", or --axes ZYX if its last axis is not channels"
+                    : job->choice.count > 1 ? ", or --image to take only a cube"
+                                            : "");
+    if (depth == 1)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a 3-D filter runs along Z, but the file says that its %" PRId64
+                    " pages are channels or time points; use a 2-D filter, or relabel the axes",
+                    pages);
+    return CONV_OK;
+}
+
+/* ---- Describing the output of the reader's page ---- */
+
+/* Widens the page's beam, and returns the factor that keeps values per beam true. */
+static double follow_beam(const image_job *image, image_page *page) {
+    double factor = 1;
+    if (!fits_beam_blur(&page->metadata, image->is_gaussian ? image->covariance : NULL, &factor))
+        NOTE(image->job, NOTE_BEAM,
+             "its values are per beam, and the header does not give the output's beam; conv "
+             "updates both only for a Gaussian blur, given BMAJ, BMIN and the pixels' size");
+    return factor;
+}
+
+static conv_status describe_measurement(image_job *image, image_page *page, conv_error *error) {
+    open_job *job = image->job;
+    value_path *path = &image->stream.path;
+    conv_array in;
+    TRY(samples_describe_input(image->request, page, &in, error));
+    TRY(check_options_apply(image, &in, error));
+    in.has_nodata &= !image->lacks_holes;
+    value_request request = {image->request, image->operation, job->choice.format,
+                             job->file->output, follow_beam(image, page)};
+    if (image->request->strip)
+        TRY(metadata_strip(&page->metadata, error));
+    TRY(value_path_copy(path, page, &in, error));
+    TRY(value_path_filter(path, &request, page, error));
+    if (*path->note)
+        NOTE(job, NOTE_VALUES, "%s", path->note);
+    if (path->loses_meaning)
+        omissions_add(&job->losses, "its calibration");
+    if (page->metadata.had_class_codes)
+        omissions_add(&job->losses, "its palette's codes, which become colours");
+    image->stream.watches_rounding = image->request->type == TYPE_NOT_GIVEN &&
+                                     type_is_wide(in.type) && path->output.to.type == CONV_F32;
+    return CONV_OK;
+}
+
+/* Errors, flags, and images that are only copied. --nodata and --type are not for them. */
+static conv_status describe_companion(image_job *image, image_page *page, conv_error *error) {
+    conv_array in = samples_as_stored(page);
+    if (image->fate == FATE_PROPAGATED)
+        fits_beam_blur(&page->metadata, image->is_gaussian ? image->covariance : NULL,
+                       &(double){1});
+    if (image->request->strip)
+        TRY(metadata_strip(&page->metadata, error));
+    TRY(value_path_copy(&image->stream.path, page, &in, error));
+    if (image->fate != FATE_PROPAGATED)
+        return CONV_OK;
+    bool is_precise = in.type == CONV_F64 || image->request->type == CONV_F64;
+    return value_path_widen(&image->stream.path, is_precise ? CONV_F64 : CONV_F32, page, error);
+}
+
+/* Finds the origin and growth of the operation's output for this input. */
+static conv_status measure_output(image_job *image, const conv_array *in, conv_error *error) {
+    conv_array out = *in;
+    if (image->operation->resize)
+        TRY(image->operation->resize(image->job->setting->executor->prepared, &out, image->origin,
+                                     error));
+    image->growth[AXIS_X] = out.width - in->width;
+    image->growth[AXIS_Y] = out.height - in->height;
+    image->growth[AXIS_Z] = out.depth - in->depth;
+    return CONV_OK;
+}
+
+/* Describes the run's arrays, and turns the reader's page into the output's. */
+static conv_status describe_run(image_job *image, conv_error *error) {
+    const open_job *job = image->job;
+    row_stream *stream = &image->stream;
+    image_page *page = reader_page(job->reader);
+    conv_array *in = &stream->run.in, *out = &stream->run.out;
+    stream->stored = page->shape;
+    if (image->is_stack) {
+        TRY(check_depth(job, stream->run.stack.depth, error));
+        metadata_cover_stack(&page->metadata, reader_contents(job->reader).pages);
+    }
+    TRY(image->fate == FATE_FILTERED ? describe_measurement(image, page, error)
+                                     : describe_companion(image, page, error));
+    *in = stream->path.input.to;
+    in->depth = image->is_stack ? stream->run.stack.depth : 1;
+    in->items = image->is_stack ? stream->run.stack.z_step : 1;
+    /* A pipe cannot be opened again for a second try. */
+    if (page->number == 0 && executor_is_cramped(job->setting->executor, in) &&
+        !sink_is_stream(job->file->input))
+        return OUT_OF_MEMORY(error);
+
+    if (image->fate == FATE_FILTERED)
+        TRY(measure_output(image, in, error));
+    *out = stream->path.output.from;
+    out->width += image->growth[AXIS_X];
+    out->height += image->growth[AXIS_Y];
+    out->depth = in->depth + image->growth[AXIS_Z];
+    out->items = in->items;
+    stream->run.encoding = stream->path.encoding;
+    samples_label_output(&stream->path.output.to, page);
+    page->shape.width = out->width;
+    page->shape.height = out->height;
+    if (image->fate == FATE_FILTERED || image->fate == FATE_PROPAGATED)
+        page->metadata.history = job->history;
+    if (in->width != out->width || in->height != out->height || in->depth != out->depth)
+        TRY(metadata_move(&page->metadata, &page->shape, out->depth == in->depth ? 0 : out->depth,
+                          image->origin, error));
+    stream->page = *page;
+    stream->page.number = job->pages;
+    return CONV_OK;
+}
+
+/* ---- A page, or a whole stack ---- */
+
+static conv_status open_writer(open_job *job, const volume *run, conv_error *error) {
+    const settings *request = job->setting->request;
+    const conv_array *in = &run->in, *out = &run->out;
+    image_contents contents = reader_contents(job->reader);
+    contents.pages = contents.pages / in->depth * out->depth;
+    if (out->depth != in->depth) {
+        contents.stack.depth = out->depth;
+        if (contents.stack.channel_step >= in->depth * in->items)
+            contents.stack.channel_step = contents.stack.channel_step / in->depth * out->depth;
+    }
+    /* Of pages that differ, only the first one's growth is known. */
+    int64_t page_samples = out->width * out->height * out->channels;
+    double growth = (double)page_samples / (double)(in->width * in->height * in->channels);
+    contents.samples = contents.pages_differ ? (int64_t)((double)contents.samples * fmax(growth, 1))
+                                             : contents.pages * page_samples;
+    writer_options options = {.format = job->choice.format,
+                              .contents = contents,
+                              .quality = request->quality,
+                              .effort = (compression_effort)request->effort,
+                              .memory = job->setting->executor->file_memory};
+    return writer_open(job->file->output, options, &job->writer, error);
+}
+
+static void add_run(const image_job *image, const conv_report *run) {
+    job_result *result = image->job->result;
+    const row_stream *stream = &image->stream;
+    const conv_array *in = &stream->run.in, *out = &stream->run.out;
+    if (result->pages == 0) {
+        result->shape = stream->stored;
+        result->out_type = stream->page.shape.type;
+    }
+    result->pages += in->depth * in->items;
+    result->colour_samples +=
+        out->width * out->height * out->depth * out->items * array_colours(out);
+    conv_report before = result->report, *sum = &result->report;
+    *sum = *run;
+    sum->setup_ms += before.setup_ms;
+    sum->read_ms += before.read_ms;
+    sum->filter_ms += before.filter_ms;
+    sum->write_ms += before.write_ms;
+    sum->clamped += before.clamped;
+    sum->largest_error = fmax(sum->largest_error, before.largest_error);
+}
+
+static conv_status run_once(image_job *image, conv_error *error) {
+    const volume *run = &image->stream.run;
+    if (image->fate == FATE_CUT || image->fate == FATE_COPIED)
+        return crop_run(run, image->origin, error);
+    if (image->fate == FATE_PROPAGATED)
+        TRY(noise_begin_run(&image->noise, run, error));
+    conv_report report;
+    TRY(executor_run(image->job->setting->executor, run, &report, error));
+    if (image->fate == FATE_FILTERED)
+        add_run(image, &report);
+    return CONV_OK;
+}
+
+/* Takes the reader's page, and the `count` - 1 after it that are like it. */
+static conv_status take_pages(image_job *image, int64_t count, conv_error *error) {
+    open_job *job = image->job;
+    row_stream *stream = &image->stream;
+    volume *run = &stream->run;
+    TRY(about_input(job, describe_run(image, error), error));
+    if (!job->writer)
+        TRY(open_writer(job, run, error));
+    stream->writer = job->writer;
+    TRY(writer_begin_page(job->writer, &stream->page, error));
+    stream->page_is_open = true;
+    TRY(job_check_losses(job, error));
+    job->held = max64(job->held, reader_memory_held(job->reader) + writer_memory_held(job->writer) +
+                                     row_stream_memory(stream));
+    TRY(about_input(job, executor_make_room(job->setting->executor, job->held, error), error));
+
+    int64_t step = run->in.depth * run->in.items;
+    image->run_share = (double)(step * image_row_samples(&stream->stored) * stream->stored.height) /
+                       (double)reader_contents(job->reader).samples / job->choice.count;
+    for (; count > 0; count -= step, run->first_page += step) {
+        conv_status status = run_once(image, error);
+        TRY(stream->read_failed || stream->write_failed ? status : about_input(job, status, error));
+        job->pages += run->out.depth * run->out.items;
+    }
+    return CONV_OK;
+}
+
+static conv_status take_image(image_job *image, conv_error *error) {
+    const open_job *job = image->job;
+    volume *run = &image->stream.run;
+    if (image->is_stack) {
+        TRY(reader_stack(job->reader, &run->stack, error));
+        TRY(take_pages(image, reader_contents(job->reader).pages, error));
+        return reader_end_stack(job->reader, error);
+    }
+    run->stack = reader_contents(job->reader).stack;
+    for (bool found = true; found;) {
+        run->first_page = reader_page_in_frame(job->reader);
+        if (run->first_page != reader_page(job->reader)->number) /* a further frame */
+            progress_lose_sight_of_end(job->setting->bar);
+        TRY(take_pages(image, 1, error));
+        TRY(reader_next_page(job->reader, &found, error));
+    }
+    return CONV_OK;
+}
+
+/* ---- What must be known before the first page ---- */
+
+static conv_status turn_to_image(open_job *job, int image, conv_error *error) {
+    job->current_image = image;
+    return reader_seek_image(job->reader, image, error);
+}
+
+static void study_beam(image_job *image) {
+    const operation *op = image->operation;
+    image->is_gaussian = fits_beam_matters(&reader_page(image->job->reader)->metadata) &&
+                         op->is_gaussian && op->is_gaussian(op, image->covariance);
+}
+
+/* An integer output gives up one of its values for missing samples only if there are any. */
+static conv_status study_holes(image_job *image, conv_error *error) {
+    const open_job *job = image->job;
+    int type = image->request->type;
+    conv_array in = samples_as_stored(reader_page(job->reader));
+    if (type == TYPE_NOT_GIVEN || type == TYPE_SAME || type_is_float((conv_type)type) ||
+        image->request->nodata.source != NODATA_DECLARED || !in.has_nodata || !isnan(in.nodata) ||
+        reader_contents(job->reader).pages_differ)
+        return CONV_OK;
+    bool found;
+    TRY(samples_find_holes(job->reader, &in, NULL, NULL, &found, error));
+    image->lacks_holes = !found;
+    return CONV_OK;
+}
+
+/* Errors and flags follow what was, or will be, done to their measurement. The reader is on that.
+ */
+static conv_status study_measurement(image_job *image, int64_t *depth, conv_error *error) {
+    const open_job *job = image->job;
+    const value_path *path = &image->stream.path;
+    study_beam(image);
+    TRY(about_input(job, describe_measurement(image, reader_page(job->reader), error), error));
+    conv_array in = path->input.from;
+    *depth = in.depth = image->is_stack ? reader_contents(job->reader).stack.depth : 1;
+    TRY(about_input(job, measure_output(image, &in, error), error));
+    image->stream.watches_rounding = false;
+    if (image->fate != FATE_PROPAGATED)
+        return CONV_OK;
+    image->noise.scale = path->scale;
+    image->noise.executor = job->setting->executor;
+    image->stream.noise = &image->noise;
+    image->stream.run.kind = RUN_VARIANCES;
+    return noise_open(&image->noise, job->reader, &in, error);
+}
+
+static conv_status start_image(image_job *image, int index, conv_error *error) {
+    open_job *job = image->job;
+    const image_entry *entry = &job->choice.images[index];
+    int64_t depth = 1;
+    image->is_stack = image->operation->size[AXIS_Z] > 1 && image->fate != FATE_COPIED;
+    image->noise.role = entry->role;
+    if (image->fate == FATE_PROPAGATED || image->fate == FATE_CUT) {
+        TRY(turn_to_image(job, entry->subject, error));
+        TRY(study_measurement(image, &depth, error));
+    }
+    TRY(turn_to_image(job, index, error));
+    if (image->fate == FATE_CUT && reader_contents(job->reader).stack.depth != depth) {
+        image->is_stack = false; /* one page of flags serves a whole cube */
+        image->origin[AXIS_Z] = image->growth[AXIS_Z] = 0;
+    }
+    if (image->fate != FATE_FILTERED)
+        return CONV_OK;
+    study_beam(image);
+    return study_holes(image, error);
+}
+
+static void add_notes(const image_job *image) {
+    const open_job *job = image->job;
+    const row_stream *stream = &image->stream;
+    conv_type type = stream->stored.type;
+    job->result->report.clamped += stream->counts.clamped;
+    if (stream->has_rounded)
+        NOTE(job, NOTE_ROUNDING, "its %s samples are rounded to f32; %s", type_name(type),
+             format_holds_type(job->choice.format, type) ? "--type same or --type f64 keeps them"
+                                                         : "a .tif with --type same keeps them");
+    if (stream->counts.lost)
+        NOTE(job, NOTE_HOLES, "%s cannot mark missing samples, so they are 0; .tif can",
+             job->choice.format->name);
+}
+
+conv_status image_job_run(open_job *job, int index, conv_error *error) {
+    image_job image = {.job = job,
+                       .request = job->setting->request,
+                       .operation = job->choice.operation,
+                       .fate = images_fate(&job->choice, index)};
+    image.stream =
+        (row_stream){.run = {.read = row_stream_read,
+                             .write = row_stream_write,
+                             .user = &image.stream,
+                             .advance = advance},
+                     .reader = job->reader,
+                     .follows_writes = !image.operation->advances || image.fate != FATE_FILTERED};
+    conv_status status = start_image(&image, index, error);
+    if (status == CONV_OK)
+        status = take_image(&image, error);
+    add_notes(&image);
+    noise_close(&image.noise);
+    value_path_release(&image.stream.path);
+    return status;
+}

@@ -71,6 +71,7 @@ def test_what_scipy_would_serve_or_raise_stays_so():
         return [
             scipy.ndimage.correlate1d(input=IMAGE, weights=[1, np.inf]),
             scipy.ndimage.gaussian_filter(masked, 1),
+            scipy.ndimage.sobel(np.uint8(255 * IMAGE)),
             scipy.ndimage.gaussian_filter(IMAGE, 1, output=masked.copy()),
             scipy.ndimage.gaussian_filter1d(IMAGE.tolist(), -1, radius=2),
         ]

@@ -32,7 +32,7 @@ def xr():
 
 @pytest.fixture
 def astropy():
-    for name in "nddata", "units", "utils.masked", "wcs":
+    for name in "nddata", "table", "units", "utils.masked", "wcs":
         pytest.importorskip(f"astropy.{name}")
     return pytest.importorskip("astropy")
 
@@ -98,6 +98,9 @@ def test_astropys_masks_and_units(astropy, blur):
         assert type(result) is type(array)
         assert_ones_round_the_hole(result.unmasked, result.mask)
     assert result.unit == kelvin
+    column = blur(astropy.table.MaskedColumn(SPIKED, "heat", HOLE, unit=kelvin))
+    assert (column.name, column.unit) == ("heat", kelvin)
+    assert_ones_round_the_hole(column.data.data, column.mask)
     for kind in astropy.nddata.NDData, astropy.nddata.CCDData:
         result = blur(kind(SPIKED, mask=HOLE, unit="adu", meta={"OBJECT": "M31"}))
         assert (type(result), result.unit, result.meta) == (kind, "adu", {"OBJECT": "M31"})

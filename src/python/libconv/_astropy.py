@@ -1,4 +1,4 @@
-"""astropy's Quantity, Masked and NDData, of which CCDData is one."""
+"""astropy's Quantity, Masked, the columns of tables, and NDData, of which CCDData is one."""
 
 import copy
 import warnings
@@ -27,6 +27,15 @@ class MaskedWrapper(Wrapper):
 
     def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
         return Masked(self._inner.wrap(result, None, origin), mask)
+
+
+class ColumnWrapper(Wrapper):
+    def __init__(self, array: Any) -> None:
+        self._array, self._inner = array, self.inherit(array.data)
+        self.unit = array.unit
+
+    def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
+        return self._array.copy(data=self._inner.wrap(result, mask, origin))
 
 
 class NDDataWrapper(Wrapper):

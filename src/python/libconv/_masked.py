@@ -18,11 +18,8 @@ class MaskedArrayWrapper(Wrapper):
         wrapped = np.ma.MaskedArray(
             self._inner.wrap(result, None, origin), mask, hard_mask=array.hardmask
         )
-        if _can_hold(result.dtype, array.fill_value):
-            wrapped.fill_value = array.fill_value
+        with np.errstate(all="ignore"):
+            fill = array.fill_value
+            if result.dtype.kind in "fc" or np.asarray(fill).astype(result.dtype) == fill:
+                wrapped.fill_value = fill
         return wrapped
-
-
-def _can_hold(dtype: Any, value: Any) -> bool:
-    with np.errstate(all="ignore"):
-        return bool(dtype.kind in "fc" or np.asarray(value).astype(dtype) == value)

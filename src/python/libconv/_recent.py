@@ -15,10 +15,10 @@ def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
     chain = None if type(filter) is str else take_chain(filter)
     key = tuple([link.key for link in chain]) if chain else filter, *keywords.items()
     try:
-        hash(key)
+        operation = _operations.find(key)
     except TypeError:
         return operation_for(filter, {name: _frozen(name, keywords[name]) for name in keywords})
-    if operation := _operations.find(key):
+    if operation:
         return operation
     chain = chain or take_chain(filter)
     outline = *[link.outline for link in chain], key[1:]

@@ -61,6 +61,7 @@ class Wrapper:
 
 # By the package and name of a class that the array's type derives from. The first match counts.
 _WRAPPERS = (
+    ("astropy", "BaseColumn", "._astropy", "ColumnWrapper"),
     ("numpy", "MaskedArray", "._masked", "MaskedArrayWrapper"),
     ("astropy", "Masked", "._astropy", "MaskedWrapper"),
     ("astropy", "Quantity", "._astropy", "QuantityWrapper"),

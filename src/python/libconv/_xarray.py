@@ -10,24 +10,25 @@ from ._filters import Shape
 from ._wrappers import Wrapper
 
 # The attributes of samples that xarray was asked not to decode.
-PACKING = "scale_factor", "add_offset", "_FillValue", "missing_value"
+MARKERS = "_FillValue", "missing_value"
+PACKING = "scale_factor", "add_offset", *MARKERS
 
 
 class DataArrayWrapper(Wrapper):
     def __init__(self, array: Any) -> None:
-        marker = array.attrs.get("_FillValue", array.attrs.get("missing_value"))
+        markers = np.unique([m for name in MARKERS for m in np.ravel(array.attrs.get(name, []))])
         # An offset would be added to the result whatever the weights sum to.
-        self._is_decoded = bool(np.any(array.attrs.get("add_offset", 0)))
+        self._is_decoded = len(markers) > 1 or bool(np.any(array.attrs.get("add_offset", 0)))
         if self._is_decoded:
             array = _decode(array)
         self._array, self._inner = array, self.inherit(array.data)
         self.axis_names = array.dims
-        if marker is not None:
-            self.nodata = math.nan if self._is_decoded else float(marker)
+        if len(markers):
+            self.nodata = math.nan if self._is_decoded else float(markers[0])
 
     def check_as_out(self) -> None:
         if self._is_decoded or self.holds_mask:
-            raise ValueError("a DataArray with an add_offset or masked samples cannot be `out`")
+            raise ValueError("a DataArray that needs decoding, or holds a mask, cannot be `out`")
 
     def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
         array = self._array

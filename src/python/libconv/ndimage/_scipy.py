@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import inspect
 import pkgutil
 import sys
 import threading
@@ -12,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from .._libraries import find_mask
 from ._arguments import library_of
 
 SCIPY, CUPY = "scipy.ndimage", "cupyx.scipy.ndimage"
 
+BLURS = "gaussian_filter", "gaussian_filter1d", "uniform_filter", "uniform_filter1d"
 FILTERS = (
-    *("convolve", "convolve1d", "correlate", "correlate1d", "gaussian_filter", "gaussian_filter1d"),
+    *BLURS,
+    *("convolve", "convolve1d", "correlate", "correlate1d"),
     *("gaussian_gradient_magnitude", "gaussian_laplace", "laplace", "prewitt", "sobel"),
-    *("uniform_filter", "uniform_filter1d"),
 )
 
 
@@ -66,12 +67,6 @@ def _for_cupy(given: Any) -> Any:
     return sys.modules["cupy"].asarray(given) if is_structure else given
 
 
-def _takes_as_numpy(input: Any, others: tuple[Any, ...]) -> bool:
-    """SciPy may be set to keep other libraries' arrays, and it leaves an output's mask alone."""
-    is_foreign = hasattr(input, "__dlpack__") and not isinstance(input, np.ndarray)
-    return not is_foreign and all(find_mask(given) is None for given in others)
-
-
 class _Substitute:
     """Stands in for one of SciPy's filters. It is SciPy's wherever ours would not serve."""
 
@@ -79,14 +74,28 @@ class _Substitute:
         self._name = name
         self.ours: Callable[..., Any] = getattr(sys.modules[__package__], name)
         self.theirs: Callable[..., Any] = getattr(importlib.import_module(SCIPY), name)
+        self._signature = inspect.signature(self.ours)
         functools.update_wrapper(self, self.theirs)
 
-    def __call__(self, input: Any, *arguments: Any, **keywords: Any) -> Any:
-        if _depth and _takes_as_numpy(input, (*arguments, *keywords.values())):
-            # Ours writes to `output` only once it has taken every argument.
-            with contextlib.suppress(Exception):
-                return self.ours(np.asarray(input), *arguments, **keywords)
-        return self.theirs(input, *arguments, **keywords)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        # Ours writes to `output` only once it has taken every argument.
+        with contextlib.suppress(Exception):
+            call = self._signature.bind(*arguments, **keywords)
+            input, output = call.arguments["input"], call.arguments.get("output")
+            # SciPy may be set to keep other libraries' arrays, which all have DLPack.
+            if _depth and (isinstance(input, np.ndarray) or not hasattr(input, "__dlpack__")):
+                call.arguments["input"] = input = np.asarray(input)
+                if self._may_fill(input.dtype if output is None else output):
+                    return self.ours(*call.args, **call.kwargs)
+        return self.theirs(*arguments, **keywords)
+
+    def _may_fill(self, output: Any) -> bool:
+        """SciPy leaves a mask alone, and its callers may count on integers that wrap round."""
+        if type(output) is np.ndarray:
+            output = output.dtype
+        if not isinstance(output, type | np.dtype | str):
+            return False
+        return self._name in BLURS or np.dtype(output).kind in "fc"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (f"{SCIPY}:{self._name}",)

@@ -22,11 +22,11 @@ static design design_bytes(const gpu *gpu, const problem *problem) {
     if (split.parts == 0 || !design_can_use_unit(problem, split.unit))
         return REFUSED("24 bits a weight would not keep the error bound");
 
-    int steps = tensor_window_steps(filter), lead = tensor_window_lead(filter);
-    gpu_shape shape = gpu_shape_for(gpu, TENSOR_BYTES, problem, split.parts * steps);
+    int slices = tensor_window_slices(filter), lead = tensor_window_lead(filter);
+    gpu_shape shape = gpu_shape_for(gpu, TENSOR_BYTES, problem, split.parts * slices);
     int height = shape.rows * shape.down;
     int64_t pitch =
-        round_up(lead % BLOCK + TILE_PIXELS - BAND_OUTPUTS + steps * BAND_WINDOW, BLOCK);
+        round_up(lead % BLOCK + TILE_PIXELS - BAND_OUTPUTS + slices * BAND_WINDOW, BLOCK);
     int64_t planes = pitch * (height + filter->height - 1) + BLOCK;
     int64_t outputs = (int64_t)TILE_PIXELS * height * type_size(problem->out_type);
     int64_t shared_bytes =
@@ -49,12 +49,12 @@ static design design_bytes(const gpu *gpu, const problem *problem) {
     spec_define(&design.spec, "DOWN", shape.down);
     spec_define(&design.spec, "PARTS", split.parts);
     spec_define(&design.spec, "SIGNED_WEIGHTS", split.is_signed);
-    spec_define(&design.spec, "STEPS", steps);
+    spec_define(&design.spec, "SLICES", slices);
     spec_define(&design.spec, "WINDOW_LEAD", lead);
     spec_define(&design.spec, "PITCH", (int)pitch);
 
     design.tiles.instructions =
-        PRODUCT_COST * steps * filter->height * split.parts + design_finishing(problem);
+        PRODUCT_COST * slices * filter->height * split.parts + design_finishing(problem);
     design.unaligned_slowdown = 1.65;
     design.passes = problem->channels == 1 ? 1.3 : 1.5;
     design.code_size = 3.0 * shape.rows * filter->height * split.parts + 2500;

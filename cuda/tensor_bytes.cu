@@ -3,7 +3,7 @@
  * A group stages ROWS * DOWN rows of TILE_PIXELS pixels in shared memory, one plane per channel.
  * Each warp then makes ROWS rows of one plane. In each product, A is 16 windows of 32 pixels that
  * start 16 apart, and B is one filter row as a band matrix, laid out by cuda/tensor_weights.c.
- * A wide filter takes STEPS windows side by side, and wide weights take PARTS products. */
+ * A wide filter has windows of several SLICES, and wide weights take PARTS products. */
 
 #define TILE_PIXELS 256
 #define TILE_HEIGHT (ROWS * DOWN)
@@ -20,7 +20,7 @@
 
 /* Four pixels of one channel, from words of interleaved samples. */
 DEVICE uint pick_channel(const uint *words, int channel) {
-    /* Each step brings in the bytes that lie in one more word. */
+    /* Each round brings in the bytes that lie in one more word. */
     uint picked = words[0];
     UNROLL
     for (int w = 1; w < CHANNELS; w++) {
@@ -36,9 +36,9 @@ DEVICE uint pick_channel(const uint *words, int channel) {
 }
 
 /* Reads up to 4 bytes on either side. */
-DEVICE uint4 load_unaligned(const uchar *place) {
-    uint skew = (size_t)place % 4;
-    const uint *words = (const uint *)(place - skew);
+DEVICE uint4 load_unaligned(const uchar *address) {
+    uint skew = (size_t)address % 4;
+    const uint *words = (const uint *)(address - skew);
     return make_uint4(__funnelshift_r(words[0], words[1], 8 * skew),
                       __funnelshift_r(words[1], words[2], 8 * skew),
                       __funnelshift_r(words[2], words[3], 8 * skew),
@@ -50,7 +50,7 @@ DEVICE int guard(bool aligned) {
     return aligned ? 0 : 4;
 }
 
-DEVICE void stage_block(uchar *place, const uint4 *loaded) {
+DEVICE void stage_block(uchar *address, const uint4 *loaded) {
     uint words[4 * CHANNELS];
     UNROLL
     for (int v = 0; v < CHANNELS; v++) {
@@ -59,7 +59,7 @@ DEVICE void stage_block(uchar *place, const uint4 *loaded) {
     }
     UNROLL
     for (int c = 0; c < CHANNELS; c++) {
-        uint2 *halves = (uint2 *)(place + c * PLANE_BYTES);
+        uint2 *halves = (uint2 *)(address + c * PLANE_BYTES);
         UNROLL
         for (int half = 0; half < 2; half++)
             halves[half] = make_uint2(pick_channel(words + 2 * half * CHANNELS, c),
@@ -148,15 +148,15 @@ DEVICE void multiply_add(int *sums, const uint *a, uint b0, uint b1) {
 /* `pixels` and `bands` already point at this lane's share. */
 DEVICE void correlate(uint pixels, const uint4 *bands, int sums[ROWS][PARTS][2][4]) {
     NO_UNROLL
-    for (int step = 0; step < STEPS; step++) {
+    for (int slice = 0; slice < SLICES; slice++) {
         uint windows[ROWS + FILTER_HEIGHT - 1][4];
         UNROLL
         for (int r = 0; r < ROWS + FILTER_HEIGHT - 1; r++) {
-            load_windows(pixels + r * PITCH + step * 32, windows[r]);
+            load_windows(pixels + r * PITCH + slice * 32, windows[r]);
             int j = r - (ROWS - 1);
             UNROLL
             for (int part = 0; part < PARTS && j >= 0; part++) {
-                uint4 band = bands[((step * FILTER_HEIGHT + j) * PARTS + part) * WARP];
+                uint4 band = bands[((slice * FILTER_HEIGHT + j) * PARTS + part) * WARP];
                 UNROLL
                 for (int o = 0; o < ROWS; o++) {
                     multiply_add(sums[o][part][0], windows[j + o], band.x, band.y);
@@ -211,10 +211,10 @@ DEVICE uint store_skewed(const frame *f, uchar *out, int y, const int sums[ROWS]
             before[half] = __shfl_sync(~0u, words[half], lane - 1);
         }
         uchar *start = output_row(f, out, y + o) + GROUP_X * TILE_PIXELS;
-        uint skew = (size_t)start % 4, *place = (uint *)(start - skew) + lane;
+        uint skew = (size_t)start % 4, *address = (uint *)(start - skew) + lane;
         if (lane > 0)
-            place[0] = __funnelshift_l(before[0], words[0], 8 * skew);
-        place[WARP] = __funnelshift_l(lane ? before[1] : before[0], words[1], 8 * skew);
+            address[0] = __funnelshift_l(before[0], words[0], 8 * skew);
+        address[WARP] = __funnelshift_l(lane ? before[1] : before[0], words[1], 8 * skew);
         uint ends = __shfl_sync(~0u, __funnelshift_l(before[1], words[0], 8 * skew), 0);
         if (lane < 4)
             start[(lane - skew) % TILE_PIXELS] = ends >> 8 * lane;
@@ -222,8 +222,8 @@ DEVICE uint store_skewed(const frame *f, uchar *out, int y, const int sums[ROWS]
     return clamped;
 }
 
-/* Finishes one channel into the interleaved tile. `place` is the lane's first sample there. */
-DEVICE uint interleave(const frame *f, const uchar *in, uchar *place, int x, int y, int channel,
+/* Finishes one channel into the interleaved tile. `address` is the lane's first sample there. */
+DEVICE uint interleave(const frame *f, const uchar *in, uchar *address, int x, int y, int channel,
                        const int sums[ROWS][PARTS][2][4], bool alpha, bool careful) {
     uint clamped = 0;
     UNROLL
@@ -239,7 +239,7 @@ DEVICE uint interleave(const frame *f, const uchar *in, uchar *place, int x, int
             uint bits = alpha ? encode_alpha(f, finish_alpha(f, sum))
                               : encode(f, finish_colour(f, sum, 0, true), MAY_CLAMP, &missed);
             clamped += inside ? missed : 0;
-            store_sample(OUT_TYPE, place + o * OUT_PITCH, pixel * CHANNELS, bits);
+            store_sample(OUT_TYPE, address + o * OUT_PITCH, pixel * CHANNELS, bits);
         }
     }
     return clamped;
@@ -251,9 +251,9 @@ DEVICE void copy_out(const frame *f, const uchar *tile, uchar *out, bool careful
     for (int pass = 0; pass < TILE_HEIGHT * OUT_PITCH / (16 * THREADS); pass++) {
         uint at = (pass * THREADS + THREAD) * 16;
         int y = GROUP_ROW * TILE_HEIGHT + at / OUT_PITCH, column = at % OUT_PITCH;
-        uchar *place = output_row(f, out, y) + first + column;
+        uchar *address = output_row(f, out, y) + first + column;
         if (!careful || (y < f->out_height && f->aligned && column + 16 <= bytes)) {
-            *(uint4 *)place = *(const uint4 *)(tile + at);
+            *(uint4 *)address = *(const uint4 *)(tile + at);
         }
     }
     /* The rest go byte by byte: the end of each row, or all of it in an unaligned image. */
@@ -305,13 +305,13 @@ SHAPED_KERNEL tensor_bytes(const uchar *restrict in, uchar *restrict out, uint *
         return;
     }
     __syncthreads();
-    uchar *place = tile + row * OUT_PITCH + (lane * RUN * CHANNELS + channel) * OUT_SIZE;
+    uchar *address = tile + row * OUT_PITCH + (lane * RUN * CHANNELS + channel) * OUT_SIZE;
     if (is_alpha(&f, channel))
-        interleave(&f, in, place, x, y, channel, sums, true, true);
+        interleave(&f, in, address, x, y, channel, sums, true, true);
     else if (careful)
-        count_clamped(counters, interleave(&f, in, place, x, y, channel, sums, false, true));
+        count_clamped(counters, interleave(&f, in, address, x, y, channel, sums, false, true));
     else
-        count_clamped(counters, interleave(&f, in, place, x, y, channel, sums, false, false));
+        count_clamped(counters, interleave(&f, in, address, x, y, channel, sums, false, false));
     __syncthreads();
     if (careful)
         copy_out(&f, tile, out, true);

@@ -134,8 +134,8 @@ DEVICE void multiply_add(float *sums, const uint *a, uint b0, uint b1) {
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
-/* `pixels` and `bands` already point at this lane's share of the step. */
-DEVICE void add_step(uint pixels, const uint4 *bands, int rows_at_once, float totals[ROWS][4]) {
+/* `pixels` and `bands` already point at this lane's share of the slice. */
+DEVICE void add_slice(uint pixels, const uint4 *bands, int rows_at_once, float totals[ROWS][4]) {
     uint high[ROWS + FILTER_HEIGHT - 1][4], low[ROWS + FILTER_HEIGHT - 1][4];
     float large[ROWS][4] = {}, small[ROWS][4] = {};
     UNROLL
@@ -169,12 +169,12 @@ DEVICE void correlate(uint pixels, const uint4 *bands, float weight_unit, float 
     int lane = THREAD % WARP;
     pixels += lane % 16 * 16;
     NO_UNROLL
-    for (int step = 0; step < BLOCKS / 2; step++)
-        add_step(pixels + 32 * step + lane / 16 * 16, bands + step * FILTER_HEIGHT * WARP, 1,
-                 totals);
+    for (int slice = 0; slice < BLOCKS / 2; slice++)
+        add_slice(pixels + 32 * slice + lane / 16 * 16, bands + slice * FILTER_HEIGHT * WARP, 1,
+                  totals);
     if (BLOCKS % 2)
-        add_step(pixels + 16 * (BLOCKS - 1) + lane / 16 * 2 * PITCH,
-                 bands + BLOCKS / 2 * FILTER_HEIGHT * WARP, 2, totals);
+        add_slice(pixels + 16 * (BLOCKS - 1) + lane / 16 * 2 * PITCH,
+                  bands + BLOCKS / 2 * FILTER_HEIGHT * WARP, 2, totals);
     UNROLL
     for (int k = 0; k < 4 * ROWS; k++)
         totals[k / 4][k % 4] = totals[k / 4][k % 4] * weight_unit * unit;

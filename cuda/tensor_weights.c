@@ -69,24 +69,24 @@ int tensor_window_lead(const stencil *filter) {
     return (int)round_up(filter->anchor_x, BAND_OUTPUTS / 2);
 }
 
-int tensor_window_steps(const stencil *filter) {
+int tensor_window_slices(const stencil *filter) {
     int trail = filter->width - 1 - filter->anchor_x;
     return (int)divide_up(tensor_window_lead(filter) + BAND_OUTPUTS + trail, BAND_WINDOW);
 }
 
 size_t tensor_bands_size(const stencil *filter, const weight_split *split) {
-    return (size_t)tensor_window_steps(filter) * (size_t)filter->height * (size_t)split->parts *
+    return (size_t)tensor_window_slices(filter) * (size_t)filter->height * (size_t)split->parts *
            BAND_LANES * BAND_LANE_BYTES;
 }
 
 /* Lane l holds column l / 4 of a B matrix: rows 4 * (l % 4) to 3 more, then the same 16 further on.
  */
-static void fill_band(const stencil *filter, const weight_split *split, int step, int j, int part,
+static void fill_band(const stencil *filter, const weight_split *split, int slice, int j, int part,
                       uint8_t *band) {
     for (int at = 0; at < BAND_LANES * BAND_LANE_BYTES; at++) {
         int lane = at / BAND_LANE_BYTES, matrix = at / (2 * WORD) % 2, word = at / WORD % 2;
         int column = lane / 4, output = column / 2 * 4 + 2 * matrix + column % 2;
-        int pixel = step * BAND_WINDOW + word * BAND_WINDOW / 2 + lane % 4 * WORD + at % WORD;
+        int pixel = slice * BAND_WINDOW + word * BAND_WINDOW / 2 + lane % 4 * WORD + at % WORD;
         int i = pixel - tensor_window_lead(filter) - output + filter->anchor_x;
         bool is_tap = i >= 0 && i < filter->width;
         band[at] =
@@ -95,10 +95,10 @@ static void fill_band(const stencil *filter, const weight_split *split, int step
 }
 
 void tensor_fill_bands(const stencil *filter, const weight_split *split, uint8_t *bands) {
-    for (int step = 0; step < tensor_window_steps(filter); step++)
+    for (int slice = 0; slice < tensor_window_slices(filter); slice++)
         for (int j = 0; j < filter->height; j++)
             for (int part = 0; part < split->parts; part++) {
-                fill_band(filter, split, step, j, part, bands);
+                fill_band(filter, split, slice, j, part, bands);
                 bands += (size_t)BAND_LANES * BAND_LANE_BYTES;
             }
 }

@@ -11,7 +11,7 @@
 enum {
     MOST_PARTS = 3,
     BAND_OUTPUTS = 16, /* neighbouring pixels that share one window */
-    BAND_WINDOW = 32,  /* the pixels in one step of a window */
+    BAND_WINDOW = 32,  /* the pixels in one slice of a window */
     BAND_LANES = 32,
     BAND_LANE_BYTES = 16
 };
@@ -31,9 +31,9 @@ int tensor_part(const weight_split *split, float weight, int part);
 /* The pixels from the start of a window to its first output. */
 int tensor_window_lead(const stencil *filter);
 
-int tensor_window_steps(const stencil *filter);
+int tensor_window_slices(const stencil *filter);
 
-/* For each step, filter row, part and lane, the lane's bytes of two B matrices of mma.m16n8k32.
+/* For each slice, filter row, part and lane, the lane's bytes of two B matrices of mma.m16n8k32.
  * The first makes outputs 0, 1, 4, 5, ... of a window, and the second 2, 3, 6, 7, ... */
 size_t tensor_bands_size(const stencil *filter, const weight_split *split);
 void tensor_fill_bands(const stencil *filter, const weight_split *split, uint8_t *bands);

@@ -11,12 +11,12 @@
 #define FEW_ROWS (ROWS % 2 ? 1 : 2)
 
 DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
-                         tap_list weights, int first, int y, int place) {
-    int top = f->top + y - ANCHOR_Y, rows = place == ANYWHERE ? FEW_ROWS : ROWS;
+                         tap_list weights, int first, int y, int zone) {
+    int top = f->top + y - ANCHOR_Y, rows = zone == ANYWHERE ? FEW_ROWS : ROWS;
     int source = under(f, first);
     /* Folding branches, so it comes first: the loads can then all be under way at once. */
     int samples[WINDOW], folded[INPUT_ROWS];
-    if (place != INSIDE) {
+    if (zone != INSIDE) {
         UNROLL
         for (int k = 0; k < WINDOW; k++)
             samples[k] = fold_sample(f, source - LEFT + k);
@@ -30,10 +30,10 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
         loaded window[WINDOW];
         UNROLL
         for (int k = 0; k < WINDOW; k += RUN) {
-            if (place == INSIDE)
+            if (zone == INSIDE)
                 load_run(input_row(f, in, top) + r * f->in_stride + source * IN_SIZE, k - LEFT,
                          true, window + k);
-            else if (place == NEAR_EDGE && k == LEFT)
+            else if (zone == NEAR_EDGE && k == LEFT)
                 load_run(input_row(f, in, folded[r]), source, folded[r] != OUTSIDE, window + k);
             else
                 gather_run(f, in, folded[r], samples + k, window + k);
@@ -55,8 +55,8 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
             int t = n / RUN, k = n % RUN;
             run[k] = t ? magnitude(run[k], sums[o][t][k]) : sums[o][0][k];
         }
-        if (o < rows && (place == INSIDE || y + o < f->out_height))
-            store_run(f, in, out, y + o, first, run, place == ANYWHERE, &clamped);
+        if (o < rows && (zone == INSIDE || y + o < f->out_height))
+            store_run(f, in, out, y + o, first, run, zone == ANYWHERE, &clamped);
     }
     return clamped;
 }

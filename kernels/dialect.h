@@ -60,5 +60,5 @@ typedef long int64_t;
 
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
-#define DIVIDE_UP(value, step) (((value) + (step)-1) / (step))
-#define ROUND_UP(value, step) (DIVIDE_UP(value, step) * (step))
+#define DIVIDE_UP(value, unit) (((value) + (unit)-1) / (unit))
+#define ROUND_UP(value, unit) (DIVIDE_UP(value, unit) * (unit))

@@ -27,14 +27,15 @@ enum { SAMPLE_U8, SAMPLE_U16, SAMPLE_F32, SAMPLE_F64 = 6 };
 enum { FOLD_EDGE, FOLD_ZERO, FOLD_SYMMETRIC, FOLD_REFLECT101, FOLD_WRAP };
 enum { RULE_ABSENT, RULE_KEPT, RULE_BLURRED, RULE_WEIGHTED };
 
-/* A band and its problem. Output (x, y, z) lies over input (left + x, top + y, front + z). */
+/* The operands and their problem. Output (x, y, z) lies over input (left + x, top + y, front + z).
+ */
 typedef struct frame {
     int64_t in_offset, in_stride, in_page_stride, in_item_stride; /* bytes */
     int64_t out_offset, out_stride, out_page_stride, out_item_stride;
     int in_width, in_height, in_depth, out_width, out_height, out_depth;
     int left, top, front;
-    int first_member, items_per_member; /* as in a band */
-    int first_item;                     /* of the whole band, where that takes several launches */
+    int first_member, items_per_member; /* as in the operands */
+    int first_item;                     /* of all the items, where they take several launches */
     /* In every row, the output's first sample and the input's column `left` lie on multiples of
      * VECTOR_BYTES. */
     int aligned;
@@ -64,14 +65,14 @@ typedef struct multipole_frame {
     int local_blocks, moment_blocks; /* those down a page that have locals, and moments */
 } multipole_frame;
 
-/* The band that kernels/marks.h covers. */
+/* The output that kernels/marks.h covers. */
 typedef struct mark_frame {
     int words; /* in a row; 0 where there are no marks */
     int height, depth, channels, left, top, front;
 } mark_frame;
 
-/* How a band is cut up for transforms. Each transform takes two tiles of one channel of one item,
- * as its real and imaginary parts. A tile's pages are transformed one by one. */
+/* How an output is cut up for transforms. Each transform takes two tiles of one channel of one
+ * item, as its real and imaginary parts. A tile's pages are transformed one by one. */
 typedef struct tiling {
     int width, height, depth;                      /* of a tile */
     int useful_width, useful_height, useful_depth; /* the outputs that it yields */
@@ -87,9 +88,9 @@ typedef struct tiling {
 
 /* What is known of a page of a tile's results. */
 typedef struct page_bound {
-    float error;  /* over the gain */
-    int is_whole; /* the exact sums are */
-    int has_wild; /* a sample was left out */
+    float error;     /* over the gain */
+    int is_whole;    /* the exact sums are */
+    int has_outlier; /* a sample was left out */
 } page_bound;
 
 #endif

@@ -1,4 +1,4 @@
-/* A long column of weights, by the blocks of src/filter/multipole.h. A thread has one block of one
+/* A long column of weights, by the method of src/filter/multipole.h. A thread has one block of one
  * column of samples. With TRANSPOSES, each column is written as a row, so that a second pass can
  * filter the other axis in the same way. A line without far blocks is summed directly. */
 
@@ -18,9 +18,9 @@ DEVICE float number(const table_start *start, GLOBAL const float4 *table, int in
     return NVIDIA_ARCHITECTURE ? start->numbers[index] : ((GLOBAL const float *)table)[index];
 }
 
-/* Groups go down a strip of columns before they go across. The rows that a block's far end needs
+/* Groups go down their columns before they go across. The rows that a block's far end needs
  * are then still in the cache when they come to be another block's near end. */
-#define STRIP GROUP_Y
+#define COLUMN_GROUP GROUP_Y
 #define THREAD_BLOCK (GROUP_X * GROUP_BLOCKS + THREAD / GROUP_COLUMNS)
 
 typedef struct column {
@@ -29,7 +29,7 @@ typedef struct column {
 } column;
 
 DEVICE column thread_column(const frame *f, GLOBAL const uchar *in, const multipole_frame *line) {
-    int sample = min(STRIP * GROUP_COLUMNS + THREAD % GROUP_COLUMNS, line->columns - 1);
+    int sample = min(COLUMN_GROUP * GROUP_COLUMNS + THREAD % GROUP_COLUMNS, line->columns - 1);
     column source = {in, f->left * CHANNELS + sample, f->top - line->anchor + THREAD_BLOCK * BLOCK};
     return source;
 }
@@ -54,11 +54,11 @@ DEVICE void load_block(const frame *f, const column *source, int j, float *value
         values[k] = load_row(f, source, fold(f, top + k, f->in_height));
 }
 
-/* Each strip of a page has its blocks' locals in the scratch, and then their moments. A block has
- * one row of the strip for each node. */
+/* Each group of columns of a page has its blocks' locals in the scratch, and then their moments. A
+ * block has one row of those columns for each node. */
 DEVICE int64_t offset_of_block(const multipole_frame *line, int block) {
-    int64_t strip = (int64_t)STRIP * line->pages + GROUP_Z;
-    return (strip * (line->local_blocks + line->moment_blocks) + block) * (NODES * GROUP_COLUMNS) +
+    int64_t group = (int64_t)COLUMN_GROUP * line->pages + GROUP_Z;
+    return (group * (line->local_blocks + line->moment_blocks) + block) * (NODES * GROUP_COLUMNS) +
            THREAD % GROUP_COLUMNS;
 }
 
@@ -202,7 +202,7 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
         uint at = n * THREADS + THREAD;
         int across = TRANSPOSES ? at / height : at % GROUP_COLUMNS;
         int down = TRANSPOSES ? at % height : at / GROUP_COLUMNS;
-        int sample = STRIP * GROUP_COLUMNS + across, y = GROUP_X * height + down;
+        int sample = COLUMN_GROUP * GROUP_COLUMNS + across, y = GROUP_X * height + down;
         if (sample < line.columns && y < line.outputs)
             store_result(&f, out, TRANSPOSES ? sample / CHANNELS : y,
                          TRANSPOSES ? y * CHANNELS + sample % CHANNELS : sample,

@@ -31,11 +31,11 @@ DEVICE void arrange_window(loaded *window) {
 DEVICE void add_taps(tap_list weights, const loaded *window, int j, sum_type *sums) {
     UNROLL
     for (int w = 0; w < WORDS_PER_ROW; w++) {
-        int place = j * WORDS_PER_ROW + w;
+        int position = j * WORDS_PER_ROW + w;
         UNROLL
         for (int k = 0; k < RUN; k++)
-            if (is_tap(place))
+            if (is_tap(position))
                 sums[k] = add_dot_product(window[FIRST_NEEDED + k + 4 * w * CHANNELS],
-                                          as_uint(tap_weight(weights, place)), sums[k]);
+                                          as_uint(tap_weight(weights, position)), sums[k]);
     }
 }

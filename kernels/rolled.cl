@@ -1,10 +1,10 @@
 /* Any filter in float32 with no build of its own, at over half the speed of an unrolled kernel.
  *
  * A group makes a tile of each channel in turn. It stages the input under a block of the filter in
- * local memory, and skips the block if that is all zeros. A thread sums a strip of one row, CHUNK
+ * local memory, and skips the block if that is all zeros. A thread sums a segment of one row, CHUNK
  * taps at a time. With `marks`, only the samples that are marked there are made. */
 
-enum { STRIP = 16, CHUNK = 8, BLOCK_WIDTH = 64, BLOCK_HEIGHT = 17, LOADS_AT_ONCE = 8 };
+enum { SEGMENT = 16, CHUNK = 8, BLOCK_WIDTH = 64, BLOCK_HEIGHT = 17, LOADS_AT_ONCE = 8 };
 enum { PITCH = ROLLED_THREADS + 4, STAGED_ROWS = ROLLED_HEIGHT + BLOCK_HEIGHT - 1 };
 
 /* So many rows of a block keep a running float within LONGEST_RUN taps. */
@@ -64,19 +64,19 @@ DEVICE void add_row(LOCAL const float *samples, GLOBAL const float *weights, int
                     float *sums) {
     NO_UNROLL
     for (int start = first / 4 * 4; start < end; start += CHUNK) {
-        float window[STRIP + CHUNK], chunk[CHUNK];
+        float window[SEGMENT + CHUNK], chunk[CHUNK];
         UNROLL
         for (int i = 0; i < CHUNK; i++)
             chunk[i] = start + i < end ? weights[start + i] : 0;
         UNROLL
-        for (int k = 0; k < STRIP + CHUNK; k += 4)
+        for (int k = 0; k < SEGMENT + CHUNK; k += 4)
             load_local(samples + start + k, window + k);
         UNROLL
         for (int i = 0; i < CHUNK; i++) {
             if (chunk[i] == 0)
                 continue;
             UNROLL
-            for (int k = 0; k < STRIP; k++)
+            for (int k = 0; k < SEGMENT; k++)
                 sums[k] = fma(chunk[i], window[i + k], sums[k]);
         }
     }
@@ -84,7 +84,7 @@ DEVICE void add_row(LOCAL const float *samples, GLOBAL const float *weights, int
 
 DEVICE void move_sums(float *from, float *to) {
     UNROLL
-    for (int k = 0; k < STRIP; k++) {
+    for (int k = 0; k < SEGMENT; k++) {
         to[k] += from[k];
         from[k] = 0;
     }
@@ -94,24 +94,26 @@ DEVICE void move_sums(float *from, float *to) {
 DEVICE bool has_a_number(const float *sums, const float *more) {
     bool found = false;
     UNROLL
-    for (int k = 0; k < STRIP; k++)
+    for (int k = 0; k < SEGMENT; k++)
         found |= sums[k] == sums[k] && more[k] == more[k];
     return found;
 }
 
-DEVICE LOCAL float *own_strip(LOCAL float *tile) {
-    return tile + THREAD % ROLLED_HEIGHT * PITCH + THREAD / ROLLED_HEIGHT * STRIP;
+DEVICE LOCAL float *thread_segment(LOCAL float *tile) {
+    return tile + THREAD % ROLLED_HEIGHT * PITCH + THREAD / ROLLED_HEIGHT * SEGMENT;
 }
 
-/* The block starts at place `left` of row `first_row` of the filter, counted through its pages. */
+/* The block starts at position `left` of row `first_row` of the filter, counted through its pages.
+ */
 DEVICE void add_block(const stencil_frame *filter, spans taps, int left, int first_row, int height,
                       LOCAL float *tile, float *page_sums) {
-    float sums[STRIP] = {0};
+    float sums[SEGMENT] = {0};
     NO_UNROLL
     for (int j = 0; j < height; j++) {
         tap_range row = taps.rows[first_row + j];
-        add_row(own_strip(tile) + j * PITCH, taps.weights + (first_row + j) * filter->width + left,
-                max(row.first - left, 0), min(row.end - left, (int)BLOCK_WIDTH), sums);
+        add_row(thread_segment(tile) + j * PITCH,
+                taps.weights + (first_row + j) * filter->width + left, max(row.first - left, 0),
+                min(row.end - left, (int)BLOCK_WIDTH), sums);
         if (j % SUMMED_ROWS == SUMMED_ROWS - 1 || j == height - 1)
             move_sums(sums, page_sums);
     }
@@ -126,7 +128,7 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
     int across = DIVIDE_UP(filter->width, BLOCK_WIDTH),
         down = DIVIDE_UP(filter->height, BLOCK_HEIGHT);
     int blocks = is_wanted ? across * down * filter->depth : 0;
-    float page_sums[STRIP] = {0}, totals[STRIP] = {0};
+    float page_sums[SEGMENT] = {0}, totals[SEGMENT] = {0};
     NO_UNROLL
     for (int block = 0; block < blocks; block++) {
         int left = block % across * BLOCK_WIDTH, top = block / across % down * BLOCK_HEIGHT;
@@ -144,8 +146,8 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
             move_sums(page_sums, totals);
     }
     UNROLL
-    for (int k = 0; k < STRIP; k += 4)
-        store_local(own_strip(tile) + k, totals + k);
+    for (int k = 0; k < SEGMENT; k += 4)
+        store_local(thread_segment(tile) + k, totals + k);
     BARRIER();
 }
 
@@ -161,7 +163,7 @@ KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBA
     int item = f.first_item + GROUP_Z / f.out_depth;
     int x = GROUP_X * ROLLED_WIDTH + THREAD % ROLLED_WIDTH, top = GROUP_Y * ROLLED_HEIGHT;
     int rows = x < f.out_width ? min(f.out_height - top, (int)ROLLED_HEIGHT) : 0;
-    const int step = ROLLED_THREADS / ROLLED_WIDTH;
+    const int row_spacing = ROLLED_THREADS / ROLLED_WIDTH;
     uint clamped = 0;
     if (THREAD == 0)
         *votes = 0;
@@ -169,13 +171,13 @@ KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBA
     NO_UNROLL
     for (int channel = 0; channel < f.channels; channel++) {
         uint wanted = 0; /* a bit for each row */
-        for (int r = THREAD / ROLLED_WIDTH; r < rows; r += step)
+        for (int r = THREAD / ROLLED_WIDTH; r < rows; r += row_spacing)
             wanted |=
                 (uint)(!marked.words || is_marked(&f, marks, &marked, item, channel, x, top + r))
                 << r;
         sum_tile(&f, in, &filter, taps, channel, any_thread(wanted != 0, votes), tile, votes);
         NO_UNROLL
-        for (int r = THREAD / ROLLED_WIDTH; r < rows && wanted; r += step)
+        for (int r = THREAD / ROLLED_WIDTH; r < rows && wanted; r += row_spacing)
             if (wanted >> r & 1)
                 store_sum(&f, in, out, &filter, x, top + r, channel,
                           tile[r * PITCH + THREAD % ROLLED_WIDTH], 0, &clamped);

@@ -29,11 +29,11 @@ typedef uint loaded;
 typedef float loaded;
 #endif
 
-/* Where a group lies. INSIDE, its loads check nothing. NEAR_EDGE of an aligned image, some runs
- * still come whole. ANYWHERE, every sample is folded. */
+/* The zone in which a group lies. INSIDE, its loads check nothing. NEAR_EDGE of an aligned image,
+ * some runs still come whole. ANYWHERE, every sample is folded. */
 enum { INSIDE, NEAR_EDGE, ANYWHERE };
 
-/* The place in an input row under a sample of the output. */
+/* The index in an input row under a sample of the output. */
 DEVICE int under(const frame *f, int sample) {
     return f->left * CHANNELS + sample;
 }
@@ -84,13 +84,13 @@ DEVICE loaded unpack(uint word, int byte) {
 
 /* Zeros, unless `wanted`. */
 DEVICE void load_run(GLOBAL const uchar *row, int first, bool wanted, loaded *values) {
-    GLOBAL const uchar *place = row + first * IN_SIZE;
+    GLOBAL const uchar *address = row + first * IN_SIZE;
 #if IN_WORDS == 1
-    uint words[] = {wanted ? *(GLOBAL const uint *)place : 0};
+    uint words[] = {wanted ? *(GLOBAL const uint *)address : 0};
 #elif IN_WORDS == 2
     uint2 two = {0, 0};
     if (wanted)
-        two = *(GLOBAL const uint2 *)place;
+        two = *(GLOBAL const uint2 *)address;
     uint words[] = {two.x, two.y};
 #else
     uint words[IN_WORDS];
@@ -98,7 +98,7 @@ DEVICE void load_run(GLOBAL const uchar *row, int first, bool wanted, loaded *va
     for (int w = 0; w < IN_WORDS; w += 4) {
         uint4 four = {0, 0, 0, 0};
         if (wanted)
-            four = ((GLOBAL const uint4 *)place)[w / 4];
+            four = ((GLOBAL const uint4 *)address)[w / 4];
         words[w] = four.x, words[w + 1] = four.y, words[w + 2] = four.z, words[w + 3] = four.w;
     }
 #endif
@@ -121,13 +121,13 @@ DEVICE void gather_run(const frame *f, GLOBAL const uchar *in, int y, const int 
 
 /* The same for the run from `first`. ANYWHERE has no branch, so many such loads can be under way.
  */
-DEVICE void fetch_run(const frame *f, GLOBAL const uchar *in, int y, int first, int place,
+DEVICE void fetch_run(const frame *f, GLOBAL const uchar *in, int y, int first, int zone,
                       loaded *values) {
-    if (place == INSIDE) {
+    if (zone == INSIDE) {
         load_run(input_row(f, in, y), first, true, values);
         return;
     }
-    if (place == NEAR_EDGE && is_whole(f, first, first + RUN)) {
+    if (zone == NEAR_EDGE && is_whole(f, first, first + RUN)) {
         load_run(input_row(f, in, y), first, y != OUTSIDE, values);
         return;
     }
@@ -138,17 +138,17 @@ DEVICE void fetch_run(const frame *f, GLOBAL const uchar *in, int y, int first, 
     gather_run(f, in, y, samples, values);
 }
 
-DEVICE void store_words(GLOBAL uchar *place, const uint *words) {
+DEVICE void store_words(GLOBAL uchar *address, const uint *words) {
 #if OUT_WORDS == 1
-    *(GLOBAL uint *)place = words[0];
+    *(GLOBAL uint *)address = words[0];
 #elif OUT_WORDS == 2
     uint2 two = {words[0], words[1]};
-    *(GLOBAL uint2 *)place = two;
+    *(GLOBAL uint2 *)address = two;
 #else
     UNROLL
     for (int w = 0; w < OUT_WORDS; w += 4) {
         uint4 four = {words[w], words[w + 1], words[w + 2], words[w + 3]};
-        ((GLOBAL uint4 *)place)[w / 4] = four;
+        ((GLOBAL uint4 *)address)[w / 4] = four;
     }
 #endif
 }

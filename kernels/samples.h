@@ -89,23 +89,23 @@ DEVICE void store_sample(int type, GLOBAL uchar *row, int index, uint bits) {
 }
 
 /* Four floats, aligned as a vector. */
-DEVICE void load_local(LOCAL const float *place, float *values) {
-    float4 four = *(LOCAL const float4 *)place;
+DEVICE void load_local(LOCAL const float *address, float *values) {
+    float4 four = *(LOCAL const float4 *)address;
     values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
 }
 
-DEVICE void load_global(GLOBAL const float4 *place, float *values) {
+DEVICE void load_global(GLOBAL const float4 *address, float *values) {
 #ifdef __OPENCL_VERSION__
-    float4 four = *place;
+    float4 four = *address;
 #else
-    float4 four = __ldg(place); /* a plain load would be split into four */
+    float4 four = __ldg(address); /* a plain load would be split into four */
 #endif
     values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
 }
 
-DEVICE void store_local(LOCAL float *place, const float *values) {
+DEVICE void store_local(LOCAL float *address, const float *values) {
     float4 four = {values[0], values[1], values[2], values[3]};
-    *(LOCAL float4 *)place = four;
+    *(LOCAL float4 *)address = four;
 }
 
 DEVICE bool is_alpha(const frame *f, int channel) {
@@ -150,7 +150,7 @@ DEVICE uint encode_alpha(const frame *f, float alpha) {
 }
 
 DEVICE void count_clamped(GLOBAL uint *counters, uint clamped) {
-    uint place = (uint)(GROUP_X + GROUP_Y + GROUP_Z) * GROUP_SIZE + THREAD;
+    uint thread = (uint)(GROUP_X + GROUP_Y + GROUP_Z) * GROUP_SIZE + THREAD;
     if (clamped)
-        atomic_add(counters + place % CLAMP_COUNTERS, clamped);
+        atomic_add(counters + thread % CLAMP_COUNTERS, clamped);
 }

@@ -1,19 +1,19 @@
 /* TERMS columns, each times a row, in one launch: their sum, or with MAGNITUDE their hypot.
  *
  * For each term, ACROSS by DOWN threads filter ROWS rows of one run each down the column, straight
- * from the image into local memory. The row is then applied there. The places of a term are its
+ * from the image into local memory. The row is then applied there. The positions of a term are its
  * column's and then its row's. */
 
 #define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
-#define TERM_PLACES (FILTER_HEIGHT + FILTER_WIDTH)
+#define TERM_POSITIONS (FILTER_HEIGHT + FILTER_WIDTH)
 #define LOADS_AT_ONCE 8
 
-/* Threads that run in step take one path, or they would each wait through both. */
-#define IN_STEP 32
+/* Threads that run in lockstep take one path, or they would each wait through both. */
+#define LOCKSTEP_THREADS 32
 
 DEVICE bool find_weight(tap_list weights, int term, int i, float *weight) {
-    *weight = tap_weight(weights, term * TERM_PLACES + FILTER_HEIGHT + i);
-    return is_tap(term * TERM_PLACES + FILTER_HEIGHT + i);
+    *weight = tap_weight(weights, term * TERM_POSITIONS + FILTER_HEIGHT + i);
+    return is_tap(term * TERM_POSITIONS + FILTER_HEIGHT + i);
 }
 
 DEVICE void add_input_row(tap_list weights, int term, int r, const float *values,
@@ -21,16 +21,16 @@ DEVICE void add_input_row(tap_list weights, int term, int r, const float *values
     UNROLL
     for (int o = 0; o < ROWS; o++)
         if (r >= o && r - o < FILTER_HEIGHT)
-            add_tap(weights, term * TERM_PLACES + r - o, values, sums[o]);
+            add_tap(weights, term * TERM_POSITIONS + r - o, values, sums[o]);
 }
 
 DEVICE void filter_down(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,
                         int first, int top, float sums[ROWS][RUN]) {
-    GLOBAL const uchar *place = input_row(f, in, top) + first * IN_SIZE;
+    GLOBAL const uchar *address = input_row(f, in, top) + first * IN_SIZE;
     UNROLL
     for (int r = 0; r < INPUT_ROWS; r++) {
         float values[RUN];
-        load_run(place + r * f->in_stride, 0, true, values);
+        load_run(address + r * f->in_stride, 0, true, values);
         add_input_row(weights, term, r, values, sums);
     }
 }
@@ -60,12 +60,13 @@ DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_li
 DEVICE void stage_term(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,
                        LOCAL float *tile) {
     int run = THREAD % ACROSS, block = THREAD / ACROSS * ROWS, y = GROUP_ROW * TILE_HEIGHT + block;
-    int left = under(f, GROUP_X * TILE_WIDTH) - LEFT, leader = run / IN_STEP * IN_STEP;
+    int left = under(f, GROUP_X * TILE_WIDTH) - LEFT,
+        leader = run / LOCKSTEP_THREADS * LOCKSTEP_THREADS;
     if (run >= TILE_RUNS)
         return;
     float sums[ROWS][RUN] = {{0}};
-    if (loads_need_care(f, left + leader * RUN, left + min(leader + IN_STEP, TILE_RUNS) * RUN, y,
-                        ROWS))
+    if (loads_need_care(f, left + leader * RUN,
+                        left + min(leader + LOCKSTEP_THREADS, TILE_RUNS) * RUN, y, ROWS))
         filter_down_carefully(f, in, weights, term, left + run * RUN, f->top + y - ANCHOR_Y, sums);
     else
         filter_down(f, in, weights, term, left + run * RUN, f->top + y - ANCHOR_Y, sums);
@@ -79,21 +80,21 @@ SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict 
     LOCAL_ARRAY float tile[TILE_HEIGHT * PITCH];
     frame f = whole;
     specialise(&f, GROUP_Z);
-    float results[STRIP] = {0};
+    float results[SEGMENT] = {0};
     UNROLL
     for (int term = 0; term < TERMS; term++) {
         if (term > 0)
             BARRIER();
         stage_term(&f, in, TAP_LIST(taps), term, tile);
         BARRIER();
-        float sums[STRIP];
+        float sums[SEGMENT];
         UNROLL
-        for (int k = 0; k < STRIP; k++)
+        for (int k = 0; k < SEGMENT; k++)
             sums[k] = MAGNITUDE ? 0 : results[k];
-        if (STRIP_FIRST < TILE_WIDTH)
-            add_filter_row(tile + STRIP_ROW * PITCH + STRIP_FIRST, TAP_LIST(taps), term, sums);
+        if (SEGMENT_FIRST < TILE_WIDTH)
+            add_filter_row(tile + SEGMENT_ROW * PITCH + SEGMENT_FIRST, TAP_LIST(taps), term, sums);
         UNROLL
-        for (int k = 0; k < STRIP; k++)
+        for (int k = 0; k < SEGMENT; k++)
             results[k] = !MAGNITUDE ? sums[k]
                          : term     ? magnitude(results[k], sums[k])
                                     : fabs(sums[k]);

@@ -51,7 +51,7 @@ DEVICE void sum_row_inside(const frame *f, GLOBAL const uchar *page, GLOBAL cons
     }
 }
 
-/* The same at any place. Where colour is weighted, the sums of alpha follow those of colour. */
+/* The same at any position. Where colour is weighted, the sums of alpha follow those of colour. */
 DEVICE void sum_row_anywhere(const frame *f, GLOBAL const uchar *page, GLOBAL const real *weights,
                              tap_range taps, int x, int y, int channel, real *sums) {
     int rows[GENERAL_ROWS], last = f->channels - 1;

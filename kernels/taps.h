@@ -1,5 +1,6 @@
-/* The weights of an unrolled kernel. Its build knows which places of the filter have one, from
- * TAPS, and its last argument has their values. `place` is a constant wherever these are called. */
+/* The weights of an unrolled kernel. Its build knows which positions of the filter have one, from
+ * TAPS, and its last argument has their values. `position` is a constant wherever these are called.
+ */
 
 CONSTANT_ARRAY int tap_numbers[] = {TAPS};
 
@@ -15,20 +16,20 @@ typedef CONSTANT float *tap_list;
 #define TAP_LIST(argument) (argument)
 #endif
 
-DEVICE bool is_tap(int place) {
-    return tap_numbers[place] >= 0;
+DEVICE bool is_tap(int position) {
+    return tap_numbers[position] >= 0;
 }
 
-DEVICE float tap_weight(tap_list weights, int place) {
-    return weights[is_tap(place) ? tap_numbers[place] : 0];
+DEVICE float tap_weight(tap_list weights, int position) {
+    return weights[is_tap(position) ? tap_numbers[position] : 0];
 }
 
-/* Adds a place's share of RUN values to their sums. */
-DEVICE void add_tap(tap_list weights, int place, const float *values, float *sums) {
+/* Adds a position's share of RUN values to their sums. */
+DEVICE void add_tap(tap_list weights, int position, const float *values, float *sums) {
     UNROLL
     for (int k = 0; k < RUN; k++)
-        if (is_tap(place))
-            sums[k] = fma(tap_weight(weights, place), values[k], sums[k]);
+        if (is_tap(position))
+            sums[k] = fma(tap_weight(weights, position), values[k], sums[k]);
 }
 
 /* Squares at a scale where they neither overflow nor vanish. */
@@ -38,7 +39,7 @@ DEVICE float magnitude(float a, float b) {
     float inverse = as_float(2 * as_uint(1.0f) - as_uint(unit));
     float squares = fma(a * inverse, a * inverse, b * inverse * (b * inverse));
 #if NVIDIA_ARCHITECTURE
-    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(squares)); /* right to a unit in the last place */
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(squares)); /* right to a unit in the last position */
     return squares * unit;
 #else
     return sqrt(squares) * unit;

@@ -12,7 +12,7 @@ DEVICE bool find_weight(tap_list weights, int row, int i, float *weight) {
 }
 
 DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int first, int top,
-                  int place) {
+                  int zone) {
     NO_UNROLL
     for (int start = THREAD; start < STAGED_RUNS; start += LOADS_AT_ONCE * THREADS) {
         float values[LOADS_AT_ONCE][RUN];
@@ -20,7 +20,7 @@ DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
             uint run = min(start + n * THREADS, STAGED_RUNS - 1);
             int y = top + run / TILE_RUNS, sample = first + run % TILE_RUNS * RUN;
-            fetch_run(f, in, place == INSIDE ? y : fold(f, y, f->in_height), sample, place,
+            fetch_run(f, in, zone == INSIDE ? y : fold(f, y, f->in_height), sample, zone,
                       values[n]);
         }
         UNROLL
@@ -42,7 +42,7 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
     bool careful = loads_need_care(&f, first, first + TILE_RUNS * RUN, y,
                                    TILE_HEIGHT + STAGES * STAGED_ROWS - FILTER_HEIGHT);
     /* One running float may add only so many taps: after SUMMED_ROWS rows it moves to `totals`. */
-    float sums[STRIP] = {0}, totals[STRIP] = {0};
+    float sums[SEGMENT] = {0}, totals[SEGMENT] = {0};
     NO_UNROLL
     for (int start = 0; start < FILTER_HEIGHT; start += STAGED_ROWS) {
         if (STAGES > 1)
@@ -57,11 +57,11 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         BARRIER();
         NO_UNROLL
         for (int j = start; j < min(start + STAGED_ROWS, FILTER_HEIGHT); j++) {
-            add_filter_row(tile + (STRIP_ROW + j - start) * PITCH + STRIP_FIRST, TAP_LIST(taps),
+            add_filter_row(tile + (SEGMENT_ROW + j - start) * PITCH + SEGMENT_FIRST, TAP_LIST(taps),
                            first_row + j, sums);
             if (SUMMED_ROWS < FILTER_HEIGHT && j % SUMMED_ROWS == SUMMED_ROWS - 1) {
                 UNROLL
-                for (int k = 0; k < STRIP; k++) {
+                for (int k = 0; k < SEGMENT; k++) {
                     totals[k] += sums[k];
                     sums[k] = 0;
                 }
@@ -69,7 +69,7 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         }
     }
     UNROLL
-    for (int k = 0; k < STRIP; k++)
+    for (int k = 0; k < SEGMENT; k++)
         sums[k] = SUMMED_ROWS < FILTER_HEIGHT ? sums[k] + totals[k] : sums[k];
     store_tile(&f, in, out, counters, tile, sums);
 }

@@ -1,35 +1,35 @@
 /* For kernels that filter rows held in local memory, as floats. RUN is 4.
  *
- * A group makes TILE_HEIGHT rows of TILE_WIDTH samples, and a thread STRIP samples of one row.
+ * A group makes TILE_HEIGHT rows of TILE_WIDTH samples, and a thread SEGMENT samples of one row.
  * Neighbouring threads take neighbouring rows, and PITCH is an odd number of runs, so their loads
  * fall in different banks. */
 
 #define TILE_RUNS ((LEFT + TILE_WIDTH + RIGHT) / RUN)
 #define PITCH ((TILE_RUNS | 1) * RUN)
-#define STRIP_ROW (THREAD % TILE_HEIGHT)
-#define STRIP_FIRST (THREAD / TILE_HEIGHT * STRIP)
+#define SEGMENT_ROW (THREAD % TILE_HEIGHT)
+#define SEGMENT_FIRST (THREAD / TILE_HEIGHT * SEGMENT)
 
-/* The kernel defines this. It says whether place i of a row has a weight, and gives it. */
+/* The kernel defines this. It says whether position i of a row has a weight, and gives it. */
 DEVICE bool find_weight(tap_list weights, int row, int i, float *weight);
 
-/* Adds one row of the filter to a strip's sums. `samples` starts LEFT samples before the strip.
+/* Adds one row of the filter to a segment's sums. `samples` starts LEFT samples before the segment.
  * Each run is loaded just before its first use, so that a wide filter needs few registers. */
 DEVICE void add_filter_row(LOCAL const float *samples, tap_list weights, int row, float *sums) {
     const int lead = LEFT - ANCHOR_X * CHANNELS;
-    float window[LEFT + STRIP + RIGHT];
+    float window[LEFT + SEGMENT + RIGHT];
     UNROLL
-    for (int k = 0; k < STRIP; k += RUN)
+    for (int k = 0; k < SEGMENT; k += RUN)
         load_local(samples + k, window + k);
     UNROLL
     for (int i = 0; i < FILTER_WIDTH; i++) {
-        int start = lead + i * CHANNELS, newest = (start + STRIP - 1) / RUN * RUN;
-        if (newest >= STRIP && (i == 0 || newest >= start + STRIP - CHANNELS))
+        int start = lead + i * CHANNELS, newest = (start + SEGMENT - 1) / RUN * RUN;
+        if (newest >= SEGMENT && (i == 0 || newest >= start + SEGMENT - CHANNELS))
             load_local(samples + newest, window + newest);
         float weight;
         if (!find_weight(weights, row, i, &weight))
             continue;
         UNROLL
-        for (int k = 0; k < STRIP; k++)
+        for (int k = 0; k < SEGMENT; k++)
             sums[k] = fma(weight, window[start + k], sums[k]);
     }
 }
@@ -38,10 +38,10 @@ DEVICE uint store_tile_runs(const frame *f, GLOBAL const uchar *in, GLOBAL uchar
                             LOCAL const float *tile, bool careful) {
     uint clamped = 0;
     UNROLL
-    for (int step = 0; step < STRIP / RUN; step++) {
-        int run = step * THREADS + THREAD;
+    for (int n = 0; n < SEGMENT / RUN; n++) {
+        int run = n * THREADS + THREAD;
         int row = run / (TILE_WIDTH / RUN), first = run % (TILE_WIDTH / RUN) * RUN;
-        if (THREADS * STRIP > TILE_WIDTH * TILE_HEIGHT && row >= TILE_HEIGHT)
+        if (THREADS * SEGMENT > TILE_WIDTH * TILE_HEIGHT && row >= TILE_HEIGHT)
             break;
         float sums[RUN];
         load_local(tile + row * PITCH + first, sums);
@@ -51,15 +51,15 @@ DEVICE uint store_tile_runs(const frame *f, GLOBAL const uchar *in, GLOBAL uchar
     return clamped;
 }
 
-/* The strips go back through the tile, so that neighbouring threads store neighbouring runs. */
+/* The segments go back through the tile, so that neighbouring threads store neighbouring runs. */
 DEVICE void store_tile(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
                        GLOBAL uint *counters, LOCAL float *tile, const float *sums) {
     bool careful = stores_need_care(f, (GROUP_X + 1) * TILE_WIDTH, (GROUP_ROW + 1) * TILE_HEIGHT);
     BARRIER();
-    if (STRIP_FIRST < TILE_WIDTH) {
+    if (SEGMENT_FIRST < TILE_WIDTH) {
         UNROLL
-        for (int k = 0; k < STRIP; k += RUN)
-            store_local(tile + STRIP_ROW * PITCH + STRIP_FIRST + k, sums + k);
+        for (int k = 0; k < SEGMENT; k += RUN)
+            store_local(tile + SEGMENT_ROW * PITCH + SEGMENT_FIRST + k, sums + k);
     }
     BARRIER();
     count_clamped(counters, careful ? store_tile_runs(f, in, out, tile, true)

@@ -2,8 +2,8 @@
  * and stages each input page in local memory while it loads the next. A thread has ROWS rows of one
  * run, and holds their unfinished sums for the FILTER_DEPTH pages that the input page reaches.
  *
- * The places are those of a dense filter, or if COLUMN_ROWS is not 0, those of a row, a column and
- * a line along z. A thread then filters that many rows down the column at a time. */
+ * The positions are those of a dense filter, or if COLUMN_ROWS is not 0, those of a row, a column
+ * and a line along z. A thread then filters that many rows down the column at a time. */
 
 #define TILE_WIDTH (ACROSS * RUN)
 #define TILE_HEIGHT (DOWN * ROWS)
@@ -28,11 +28,11 @@ DEVICE void load_page(const frame *f, GLOBAL const uchar *in, int page, const in
                   left + staged_run(n) % TILE_RUNS * RUN, NEAR_EDGE, values[n]);
 }
 
-/* Adds a row of places to a run's sums. */
-DEVICE void add_row(tap_list weights, int first_place, const float *window, float *sums) {
+/* Adds a row of positions to a run's sums. */
+DEVICE void add_row(tap_list weights, int first_position, const float *window, float *sums) {
     UNROLL
     for (int i = 0; i < FILTER_WIDTH; i++)
-        add_tap(weights, first_place + i, window + LEFT + (i - ANCHOR_X) * CHANNELS, sums);
+        add_tap(weights, first_position + i, window + LEFT + (i - ANCHOR_X) * CHANNELS, sums);
 }
 
 DEVICE void load_window(LOCAL const float *tile, int row, float *window) {
@@ -82,7 +82,7 @@ DEVICE void add_page(tap_list weights, LOCAL const float *filtered,
 /* Under a large filter each page has its own sum, since one running sum would drift. */
 DEVICE void add_page(tap_list weights, LOCAL const float *tile,
                      float sums[FILTER_DEPTH][ROWS][RUN]) {
-    float own[FILTER_DEPTH][ROWS][RUN] = {{{0}}};
+    float page_sums[FILTER_DEPTH][ROWS][RUN] = {{{0}}};
     UNROLL
     for (int r = 0; r < ROWS + FILTER_HEIGHT - 1; r++) {
         float window[WINDOW];
@@ -92,13 +92,13 @@ DEVICE void add_page(tap_list weights, LOCAL const float *tile,
             int k = n / ROWS, o = n % ROWS;
             if (r >= o && r - o < FILTER_HEIGHT)
                 add_row(weights, (k * FILTER_HEIGHT + r - o) * FILTER_WIDTH, window,
-                        SUMS_PAGES ? own[k][o] : sums[k][o]);
+                        SUMS_PAGES ? page_sums[k][o] : sums[k][o]);
         }
     }
     UNROLL
     for (int n = 0; n < FILTER_DEPTH * ROWS * RUN && SUMS_PAGES; n++)
         sums[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN] +=
-            own[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN];
+            page_sums[n / (ROWS * RUN)][n / RUN % ROWS][n % RUN];
 }
 
 #endif
@@ -119,9 +119,10 @@ SHAPED_KERNEL volume(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out
     LOCAL_ARRAY float filtered[TILE_HEIGHT * PITCH];
 #endif
     frame f = whole;
-    int slabs = DIVIDE_UP(f.out_depth, f.tile_depth), first_page = GROUP_Z % slabs * f.tile_depth;
+    int tiles_deep = DIVIDE_UP(f.out_depth, f.tile_depth),
+        first_page = GROUP_Z % tiles_deep * f.tile_depth;
     int pages = min(f.out_depth - first_page, f.tile_depth) + FILTER_DEPTH - 1;
-    specialise(&f, GROUP_Z / slabs * f.out_depth + first_page);
+    specialise(&f, GROUP_Z / tiles_deep * f.out_depth + first_page);
     int first = GROUP_X * TILE_WIDTH + THREAD % ACROSS * RUN, top = GROUP_Y * TILE_HEIGHT;
     bool careful = stores_need_care(&f, (GROUP_X + 1) * TILE_WIDTH, top + TILE_HEIGHT);
     int rows[THREAD_RUNS];

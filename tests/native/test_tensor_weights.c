@@ -56,7 +56,7 @@ static void check_bands(const analysis *facts, const weight_split *split, uint64
     uint8_t *bands = malloc(tensor_bands_size(filter, split));
     CHECK(bands);
     tensor_fill_bands(filter, split, bands);
-    int pixels = tensor_window_steps(filter) * BAND_WINDOW;
+    int pixels = tensor_window_slices(filter) * BAND_WINDOW;
     for (int output = 0; output < BAND_OUTPUTS; output++) {
         int first = tensor_window_lead(filter) + output - filter->anchor_x;
         CHECK(first >= 0 && first + filter->width <= pixels);

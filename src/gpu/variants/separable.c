@@ -40,7 +40,7 @@ static design design_separable(const gpu *gpu, const problem *problem) {
         &design, problem, TILE_RUN,
         (gpu_tiling){.width = width, .height = height, .threads = shape.across * shape.down},
         shape.registers);
-    spec_define(&design.spec, "STRIP", shape.run);
+    spec_define(&design.spec, "SEGMENT", shape.run);
     spec_define(&design.spec, "TILE_WIDTH", width);
     spec_define(&design.spec, "TILE_HEIGHT", height);
     spec_define(&design.spec, "ROWS", shape.rows);

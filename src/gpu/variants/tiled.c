@@ -52,7 +52,7 @@ static design design_tiled(const gpu *gpu, const problem *problem) {
         &design, problem, TILE_RUN,
         (gpu_tiling){.width = width, .height = shape.down, .threads = shape.across * shape.down},
         shape.registers);
-    spec_define(&design.spec, "STRIP", shape.run);
+    spec_define(&design.spec, "SEGMENT", shape.run);
     spec_define(&design.spec, "TILE_WIDTH", width);
     spec_define(&design.spec, "TILE_HEIGHT", shape.down);
     spec_define(&design.spec, "STAGED_ROWS", staged_rows);

@@ -8,9 +8,6 @@ extern const char tensor_source[], tensor_bytes_source[], tensor_halves_source[]
 
 enum { WARP = 32 };
 
-/* One product for 128 outputs takes as long as this many instructions for each. */
-#define PRODUCT_COST 1.8
-
 const char *tensor_refusal(const gpu *gpu, const problem *problem);
 
 extern const variant cuda_tensor_bytes, cuda_tensor_halves;

@@ -54,10 +54,10 @@ static design design_bytes(const gpu *gpu, const problem *problem) {
     spec_define(&design.spec, "PITCH", (int)pitch);
 
     design.tiles.instructions =
-        PRODUCT_COST * slices * filter->height * split.parts + design_finishing(problem);
-    design.unaligned_slowdown = 1.65;
-    design.passes = problem->channels == 1 ? 1.3 : 1.5;
-    design.code_size = 3.0 * shape.rows * filter->height * split.parts + 2500;
+        TENSOR_PRODUCT_COST * slices * filter->height * split.parts + design_finishing(problem);
+    design.unaligned_slowdown = BYTES_UNALIGNED;
+    design.passes = problem->channels == 1 ? BYTES_GRAY_PASSES : BYTES_COLOUR_PASSES;
+    design.code_size = BYTES_PRODUCT_CODE * shape.rows * filter->height * split.parts + BYTES_CODE;
     return design;
 }
 

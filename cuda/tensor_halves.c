@@ -65,11 +65,14 @@ static design design_halves(const gpu *gpu, const problem *problem) {
     spec_define(&design.spec, "HAS_LOW_WEIGHTS", split.has_low);
 
     int products = (split.has_low ? 3 : 2) * half_band_count(filter);
-    double staging = (problem->channels == 1 ? 30 : 65) + 14.0 * plane / (TILE_PIXELS * height);
-    design.tiles.instructions = PRODUCT_COST * products + staging + design_finishing(problem);
-    design.unaligned_slowdown = 1.3;
-    design.passes = 1.1;
-    design.code_size = 8.0 * shape.rows * filter->height + 2000;
+    double staging =
+        (problem->channels == 1 ? HALVES_GRAY_SAMPLE_COST : HALVES_COLOUR_SAMPLE_COST) +
+        HALVES_STAGING_COST * plane / (TILE_PIXELS * height);
+    design.tiles.instructions =
+        TENSOR_PRODUCT_COST * products + staging + design_finishing(problem);
+    design.unaligned_slowdown = HALVES_UNALIGNED;
+    design.passes = HALVES_PASSES;
+    design.code_size = HALVES_ROW_CODE * shape.rows * filter->height + HALVES_CODE;
     return design;
 }
 

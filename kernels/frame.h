@@ -10,8 +10,10 @@ enum { VECTOR_BYTES = 16 };
 /* The rows that each thread of the built-in kernels makes, and the peak kernel's multiply-adds. */
 enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384 };
 
-/* A group of kernels/rolled.cl and its tile, in pixels. */
+/* A group of kernels/rolled.cl and its tile in pixels; and the block of the filter that it takes at
+ * once. */
 enum { ROLLED_THREADS = 128, ROLLED_WIDTH = 64, ROLLED_HEIGHT = 32 };
+enum { ROLLED_BLOCK_WIDTH = 64, ROLLED_BLOCK_HEIGHT = 17 };
 
 /* A group of kernels/multipole.cl has so many columns, by so many blocks. */
 enum { GROUP_COLUMNS = 32, GROUP_BLOCKS = 4 };

@@ -4,8 +4,8 @@
  * local memory, and skips the block if that is all zeros. A thread sums a segment of one row, CHUNK
  * taps at a time. With `marks`, only the samples that are marked there are made. */
 
-enum { SEGMENT = 16, CHUNK = 8, BLOCK_WIDTH = 64, BLOCK_HEIGHT = 17, LOADS_AT_ONCE = 8 };
-enum { PITCH = ROLLED_THREADS + 4, STAGED_ROWS = ROLLED_HEIGHT + BLOCK_HEIGHT - 1 };
+enum { SEGMENT = 16, CHUNK = 8, LOADS_AT_ONCE = 8 };
+enum { PITCH = ROLLED_THREADS + 4, STAGED_ROWS = ROLLED_HEIGHT + ROLLED_BLOCK_HEIGHT - 1 };
 
 /* So many rows of a block keep a running float within LONGEST_RUN taps. */
 enum { SUMMED_ROWS = 4 };
@@ -113,7 +113,7 @@ DEVICE void add_block(const stencil_frame *filter, spans taps, int left, int fir
         tap_range row = taps.rows[first_row + j];
         add_row(thread_segment(tile) + j * PITCH,
                 taps.weights + (first_row + j) * filter->width + left, max(row.first - left, 0),
-                min(row.end - left, (int)BLOCK_WIDTH), sums);
+                min(row.end - left, (int)ROLLED_BLOCK_WIDTH), sums);
         if (j % SUMMED_ROWS == SUMMED_ROWS - 1 || j == height - 1)
             move_sums(sums, page_sums);
     }
@@ -125,19 +125,20 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
                      LOCAL uint *votes) {
     int x = f->left + GROUP_X * ROLLED_WIDTH - filter->anchor_x;
     int y = f->top + GROUP_Y * ROLLED_HEIGHT - filter->anchor_y;
-    int across = DIVIDE_UP(filter->width, BLOCK_WIDTH),
-        down = DIVIDE_UP(filter->height, BLOCK_HEIGHT);
+    int across = DIVIDE_UP(filter->width, ROLLED_BLOCK_WIDTH),
+        down = DIVIDE_UP(filter->height, ROLLED_BLOCK_HEIGHT);
     int blocks = is_wanted ? across * down * filter->depth : 0;
     float page_sums[SEGMENT] = {0}, totals[SEGMENT] = {0};
     NO_UNROLL
     for (int block = 0; block < blocks; block++) {
-        int left = block % across * BLOCK_WIDTH, top = block / across % down * BLOCK_HEIGHT;
+        int left = block % across * ROLLED_BLOCK_WIDTH,
+            top = block / across % down * ROLLED_BLOCK_HEIGHT;
         int k = block / (across * down), z = fold(f, f->front + k - filter->anchor_z, f->in_depth);
-        int height = min(filter->height - top, (int)BLOCK_HEIGHT);
+        int height = min(filter->height - top, (int)ROLLED_BLOCK_HEIGHT);
         bool has_any =
             z != OUTSIDE &&
             stage_block(f, in + (z - f->front) * f->in_page_stride, channel, x + left, y + top,
-                        min(filter->width - left, (int)BLOCK_WIDTH), height, tile);
+                        min(filter->width - left, (int)ROLLED_BLOCK_WIDTH), height, tile);
         if (any_thread(has_any, votes))
             add_block(filter, taps, left, k * filter->height + top, height, tile, page_sums);
         if (!any_thread(has_a_number(page_sums, totals), votes))

@@ -81,10 +81,10 @@ int design_halo(const problem *problem, int run) {
                  round_up(right * problem->channels, run));
 }
 
-/* Scale and store; unpack and convert; round and pack; two limits and a count; a division. */
 double design_finishing(const problem *problem) {
-    return 2 + (problem->in_type == CONV_F32 ? 0 : 3) + (problem->out_type == CONV_F32 ? 0 : 2) +
-           (problem->may_clamp ? 4 : 0) + (problem->alpha == ALPHA_WEIGHTED ? 10 : 0);
+    return STORE_COST + (problem->in_type == CONV_F32 ? 0 : UNPACK_COST) +
+           (problem->out_type == CONV_F32 ? 0 : PACK_COST) + (problem->may_clamp ? CLAMP_COST : 0) +
+           (problem->alpha == ALPHA_WEIGHTED ? DIVIDE_COST : 0);
 }
 
 int design_pitch(const problem *problem, int tile_width) {

@@ -5,6 +5,7 @@
 #ifndef CONV_GPU_DESIGN_H
 #define CONV_GPU_DESIGN_H
 
+#include "gpu/costs.h"
 #include "gpu/tuning.h"
 #include "gpu/variant.h"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "gpu/costs.h"
 
 static bool is_tap(const stencil *filter, bool precise, size_t index) {
     return precise ? filter->precise_weights[index] != 0 : filter->weights[index] != 0;
@@ -46,11 +47,11 @@ conv_status gpu_spans_for(gpu_kernel *kernel, gpu_spans *spans, conv_error *erro
     return status;
 }
 
-/* A tap is a load, a multiply and an add, with a quarter of its weight's load and loop; the load
- * takes as long as 8 others. Weighting by alpha loads twice and folds each position. Doubles move
- * twice the bytes, and most GPUs are slower still at them. */
 double gpu_spans_cost(const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
-    double per_tap = problem->alpha == ALPHA_WEIGHTED ? 40 : problem->in_type == CONV_F64 ? 24 : 12;
-    return per_tap * (double)problem->filter->tap_count + 8.0 * filter->height * filter->depth;
+    double per_tap = problem->alpha == ALPHA_WEIGHTED ? GENERAL_WEIGHTED_TAP_COST
+                     : problem->in_type == CONV_F64   ? GENERAL_DOUBLE_TAP_COST
+                                                      : GENERAL_TAP_COST;
+    return per_tap * (double)problem->filter->tap_count +
+           GENERAL_ROW_COST * filter->height * filter->depth;
 }

@@ -2,12 +2,9 @@
  * others go through their queue's pinned memory, copied by the thread pool. */
 #include "base/error.h"
 #include "base/numbers.h"
+#include "gpu/costs.h"
 #include "gpu/session.h"
 #include "gpu/staging.h"
-
-/* An H100 on PCIe 5 moves 537 MB of ordinary memory, half each way, in 14 to 21 ms. */
-#define BYTES_PER_MS 25e6
-#define ROUND_TRIP_MS 0.03
 
 /* Up to this size, a kernel that writes to the host's memory itself beats a download. */
 #define MOST_MAPPED_BYTES (8 * MIB)
@@ -27,7 +24,7 @@ enum { TILES_WANTED = 16, LINE_BYTES = 64 };
 static const int outer_axes[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 
 double gpu_transfer_ms(int64_t size) {
-    return ROUND_TRIP_MS + (double)size / BYTES_PER_MS;
+    return ROUND_TRIP_MS + (double)size / TRANSFER_BYTES_PER_MS;
 }
 
 static int64_t sample_bytes(const array *view) {

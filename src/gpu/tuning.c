@@ -3,9 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-
-/* An empty kernel, among others in a queue. */
-#define LAUNCH_MS 0.005
+#include "gpu/costs.h"
 
 static const shape_rule default_rules[] = {
     {BLOCKED, {0}, {.run = 4, .rows = 2, .across = 16, .down = 4}},

@@ -16,11 +16,29 @@ static bool is_small(const problem *problem, int taps_per_product) {
            design_halo(problem, TILE_RUN) <= MOST_HALO;
 }
 
-/* Completes a design that has its files and taps. Each tap is a multiply or a dot product, as long
- * as `product_cost` instructions. */
+/* Each tap is a multiply or a dot product, as long as `product_cost` instructions. A thread makes
+ * run x rows outputs, and loads those samples and their halo once. */
+static void set_costs(design *design, gpu_shape shape, int terms, double product_cost) {
+    const problem *problem = design->problem;
+    const stencil *filter = &problem->filter->trimmed;
+    const int products = design->tap_count, outputs = shape.run * shape.rows;
+    const int loads =
+        (shape.run + (filter->width - 1) * problem->channels) * (shape.rows + filter->height - 1);
+    double load_cost =
+        problem->in_type == CONV_F32 ? BLOCKED_FLOAT_LOAD_COST : BLOCKED_INTEGER_LOAD_COST;
+    double multiplying = (1 + BLOCKED_CODE_SLOWDOWN * products) * products * product_cost;
+    double loading = load_cost * loads / outputs;
+    /* The loads above already include the one that finishing counts. */
+    design->tiles.instructions = multiplying + loading + design_finishing(problem) - UNPACK_COST +
+                                 BLOCKED_MAGNITUDE_COST * (terms - 1);
+    design->unaligned_slowdown = BLOCKED_UNALIGNED;
+    design->passes = BLOCKED_PASSES;
+    design->code_size = BLOCKED_PRODUCT_CODE * outputs * products + BLOCKED_LOAD_CODE * loads;
+}
+
+/* Completes a design that has its files and taps. */
 static design complete(design design, const gpu *gpu, gpu_family family, const problem *problem,
                        double product_cost) {
-    const stencil *filter = &problem->filter->trimmed;
     int products = design.tap_count,
         terms = problem->filter->magnitude ? problem->filter->term_count : 1;
     if (problem->reproducible)
@@ -42,18 +60,7 @@ static design complete(design design, const gpu *gpu, gpu_family family, const p
     spec_define(&design.spec, "ACROSS", shape.across);
     spec_define(&design.spec, "DOWN", shape.down);
 
-    /* The products, which slow by a third at the largest size as the code leaves its cache; and a
-     * block's loads with their addresses and conversions, of which finishing has counted 3. */
-    int block = shape.run * shape.rows;
-    int loaded =
-        (shape.run + (filter->width - 1) * problem->channels) * (shape.rows + filter->height - 1);
-    double load_cost = problem->in_type == CONV_F32 ? 2 : 4;
-    design.tiles.instructions = (1 + 0.002 * products) * products * product_cost +
-                                load_cost * loaded / block + design_finishing(problem) - 3 +
-                                14 * (terms - 1);
-    design.unaligned_slowdown = 2.5;
-    design.passes = 1.02;
-    design.code_size = 2.0 * block * products + 8.0 * loaded;
+    set_costs(&design, shape, terms, product_cost);
     return design;
 }
 
@@ -104,8 +111,9 @@ static design design_packed(const gpu *gpu, const problem *problem) {
             design_add_word(&design, word);
         }
     spec_define(&design.spec, "SIGNED_WEIGHTS", filter->negative_sum < 0);
-    /* NVIDIA's instruction runs at half rate; elsewhere it is spelt out. */
-    double product_cost = gpu->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE ? 2 : 12;
+    double product_cost = gpu->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE
+                              ? DOT_PRODUCT_COST
+                              : EMULATED_DOT_PRODUCT_COST;
     return complete(design, gpu, PACKED, problem, product_cost);
 }
 

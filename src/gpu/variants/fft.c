@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "gpu/costs.h"
 #include "gpu/sources.h"
 #include "gpu/variants/fft_layout.h"
 #include "gpu/variants/rolled.h"
@@ -49,7 +50,7 @@ static cost estimate(const device *device, const problem *problem, const operand
     const gpu *gpu = (const struct gpu *)device;
     fft_layout layout = fft_choose_layout(gpu, problem, operands);
     bool is_planned = object_cache_has(gpu, plan_key(size_of_plan(layout, problem, FORWARD)));
-    return (cost){.setup_ms = is_planned ? 0.2 : gpu->api->transforms->setup_ms,
+    return (cost){.setup_ms = is_planned ? FFT_SPECTRUM_MS : gpu->api->transforms->setup_ms,
                   .run_ms = fft_run_ms(gpu, layout, problem, operands),
                   .layout = layout.bits};
 }

@@ -1,6 +1,7 @@
 #include "gpu/variants/fft_layout.h"
 
 #include "base/numbers.h"
+#include "gpu/costs.h"
 #include "gpu/tuning.h"
 
 /* Batches that fit a cache are slower than these, since their launches are too short. */
@@ -17,10 +18,11 @@ enum {
 
 /* Transforms are quickest for powers of two that fit a group's local memory. */
 static double cost_per_sample(int side) {
-    return (side & (side - 1) ? 1.1 : 1) * (side < 128     ? 1.3
-                                            : side <= 1024 ? 1
-                                            : side <= 2048 ? 1.2
-                                                           : 1.5);
+    return (side & (side - 1) ? FFT_UNEVEN_SIDE_FACTOR : 1) * (side < 128     ? FFT_UNDER_128_FACTOR
+                                                               : side <= 1024 ? 1
+                                                               : side <= 2048
+                                                                   ? FFT_OVER_1024_FACTOR
+                                                                   : FFT_OVER_2048_FACTOR);
 }
 
 /* The side that covers the outputs at least cost, in `fewest` tiles or more; or else the shortest
@@ -37,9 +39,9 @@ static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fe
             int64_t tiles = divide_up(outputs, side - filter_side + 1);
             if (best && (side > longest || tiles < fewest))
                 return best;
-            double price = (double)tiles * side * cost_per_sample(side);
-            best = price < least ? side : best;
-            least = fmin(least, price);
+            double cost = (double)tiles * side * cost_per_sample(side);
+            best = cost < least ? side : best;
+            least = fmin(least, cost);
         }
     return best;
 }
@@ -70,8 +72,7 @@ tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const o
     return tiling;
 }
 
-/* Each page goes through three passes on its way in and three on its way out, and through one more
- * between them. A launch moves as many bytes as it does work. */
+/* A launch moves as many bytes as it does work. */
 double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                   const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
@@ -79,8 +80,8 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
     tiling tiling = fft_tiling_of_operands(layout, problem, operands);
     int64_t batches = divide_up(tiling.pairs * out->channels * out->items, layout.batch);
     double page_bytes = (double)(layout.batch * fft_page_bytes(&tiling));
-    double passes = 7.0 * (tiling.pages + tiling.useful_depth) * cost_per_sample(tiling.width) *
-                    cost_per_sample(tiling.height);
+    double passes = FFT_PASSES * (tiling.pages + tiling.useful_depth) *
+                    cost_per_sample(tiling.width) * cost_per_sample(tiling.height);
     double multiplies = page_bytes / 2 * tiling.useful_depth * filter->depth;
     return gpu_launch_ms(gpu, 0, 0) * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
            gpu_launch_ms(gpu, multiplies, passes * page_bytes) * (double)batches;

@@ -1,11 +1,9 @@
 /* The variant that takes any problem, with no build of its own. See kernels/general.cl. */
 #include "base/error.h"
+#include "gpu/costs.h"
 #include "gpu/sources.h"
 #include "gpu/spans.h"
 #include "gpu/tuning.h"
-
-/* Finding its place, and finishing by rules that are not known until it runs. */
-enum { INSTRUCTIONS_PER_SAMPLE = 100 };
 
 typedef struct general {
     gpu_tiling tiles;
@@ -24,8 +22,9 @@ static const char *refusal(const device *device, const problem *problem, const o
 
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    double instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(problem);
-    return (cost){.run_ms = gpu_kernel_ms((const gpu *)device, operands, instructions, 1.2)};
+    double instructions = GENERAL_SAMPLE_COST + gpu_spans_cost(problem);
+    return (cost){.run_ms =
+                      gpu_kernel_ms((const gpu *)device, operands, instructions, GENERAL_PASSES)};
 }
 
 static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
@@ -42,7 +41,7 @@ static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
                      .width = gpu_usual_threads(kernel->gpu),
                      .height = GENERAL_ROWS,
                      .threads = gpu_usual_threads(kernel->gpu),
-                     .instructions = INSTRUCTIONS_PER_SAMPLE + gpu_spans_cost(kernel->problem)};
+                     .instructions = GENERAL_SAMPLE_COST + gpu_spans_cost(kernel->problem)};
     return gpu_spans_for(kernel, &general->spans, error);
 }
 

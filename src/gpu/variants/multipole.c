@@ -1,4 +1,6 @@
-/* Wide, smooth separable filters in nearly constant time. See kernels/multipole.cl. */
+/* The multipole method of filter/multipole.h, by kernels/multipole.cl. A pass filters down the
+ * columns in three launches: moments, locals, outputs. It writes its result transposed, so that a
+ * second pass of the same kind filters the rows. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -10,7 +12,7 @@
 
 enum { MOMENTS, LOCALS, FILTER }; /* the functions of its programs */
 enum { THREADS = GROUP_COLUMNS * GROUP_BLOCKS };
-enum { CODE_SIZE = 1500, LONGEST_DIRECT_LINE = 160 };
+enum { LONGEST_DIRECT_LINE = 160 };
 
 /* Down the column; and unless the row is a single 1, down the row of the transposed results. */
 typedef struct multipole_pass {
@@ -161,19 +163,22 @@ static const char *refusal(const device *device, const problem *problem, const o
 static double filter_instructions(const multipole_pass *pass) {
     const multipole_line *line = &pass->line;
     int loose = line->nodes ? line->length % line->block : line->length + line->block;
-    return 3.5 * loose + line->block + 44;
+    return MULTIPOLE_NEAR_TAP_COST * loose + line->block + MULTIPOLE_SAMPLE_COST;
 }
 
 /* Of the three launches. The moments, and the locals, are each this share of an array. */
 static double pass_ms(const gpu *gpu, const multipole_pass *pass, const operands *operands) {
     double nodes = pass->line.nodes, share = nodes / pass->line.block;
-    double ms = gpu_kernel_ms(gpu, operands, filter_instructions(pass), 1.1 + share / 2);
+    double ms =
+        gpu_kernel_ms(gpu, operands, filter_instructions(pass), MULTIPOLE_PASSES + share / 2);
     if (nodes == 0)
         return ms;
     double spread = (double)(moment_blocks(pass, &operands->out) * pass->line.block) /
                     (double)operands->out.height;
-    return ms + gpu_kernel_ms(gpu, operands, 20 * spread, (1 + share) / 2 * spread) +
-           gpu_kernel_ms(gpu, operands, 1.5 * nodes * share * far_blocks_of(pass), share);
+    return ms +
+           gpu_kernel_ms(gpu, operands, MULTIPOLE_MOMENTS_COST * spread, (1 + share) / 2 * spread) +
+           gpu_kernel_ms(gpu, operands,
+                         MULTIPOLE_COUPLING_COST * nodes * share * far_blocks_of(pass), share);
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
@@ -185,7 +190,7 @@ static cost estimate(const device *device, const problem *problem, const operand
     cost total = {0};
     for (int k = 0; k < count; k++) {
         program_spec spec = spec_for(&passes[k]);
-        total.setup_ms += program_setup_ms(gpu, &spec, CODE_SIZE);
+        total.setup_ms += program_setup_ms(gpu, &spec, TILE_KERNEL_CODE);
         total.run_ms += pass_ms(gpu, &passes[k], &arrays[k]);
     }
     return total;
@@ -195,7 +200,7 @@ static void passed_over(device *device, const problem *problem, double lost_ms) 
     multipole_pass passes[2];
     for (int k = plan_passes(problem, passes) - 1; k >= 0; k--) {
         program_spec spec = spec_for(&passes[k]);
-        program_missed((gpu *)device, &spec, CODE_SIZE, lost_ms / 2);
+        program_missed((gpu *)device, &spec, TILE_KERNEL_CODE, lost_ms / 2);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "gpu/costs.h"
 #include "gpu/sources.h"
 #include "gpu/tuning.h"
 
@@ -16,17 +17,16 @@ const char *rolled_refusal(const device *device, const problem *problem, const o
                : NULL;
 }
 
-/* Each tap, with a share of its chunk's loads; each row's loop and last chunk; staging each page's
- * blocks; and finishing by rules that are not known until it runs. */
 static gpu_tiling tiles_for(const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
-    double blocks = (double)(divide_up(filter->width, 64) * divide_up(filter->height, 17));
-    double per_page = 8.0 * filter->height + 60 * blocks;
+    double blocks = (double)(divide_up(filter->width, ROLLED_BLOCK_WIDTH) *
+                             divide_up(filter->height, ROLLED_BLOCK_HEIGHT));
+    double per_page = ROLLED_ROW_COST * filter->height + ROLLED_BLOCK_COST * blocks;
     return (gpu_tiling){.width = ROLLED_WIDTH * problem->channels,
                         .height = ROLLED_HEIGHT,
                         .threads = ROLLED_THREADS,
-                        .instructions = 1.5 * (double)problem->filter->tap_count +
-                                        per_page * filter->depth + 80};
+                        .instructions = ROLLED_TAP_COST * (double)problem->filter->tap_count +
+                                        per_page * filter->depth + ROLLED_SAMPLE_COST};
 }
 
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
@@ -34,7 +34,7 @@ static cost estimate(const device *device, const problem *problem, const operand
     const gpu *gpu = (const struct gpu *)device;
     gpu_tiling tiles = tiles_for(problem);
     double instructions = tiles.instructions * gpu_tiling_waste(gpu, &tiles, operands);
-    return (cost){.run_ms = gpu_kernel_ms(gpu, operands, instructions, 1.2)};
+    return (cost){.run_ms = gpu_kernel_ms(gpu, operands, instructions, ROLLED_PASSES)};
 }
 
 conv_status rolled_prepare(gpu_kernel *kernel, rolled *rolled, conv_error *error) {

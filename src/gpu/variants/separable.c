@@ -48,14 +48,17 @@ static design design_separable(const gpu *gpu, const problem *problem) {
     spec_define(&design.spec, "TERMS", terms);
     spec_define(&design.spec, "MAGNITUDE", problem->filter->magnitude);
 
-    /* Down, a tap is a multiply-add and a share of a load and its conversion, halo included. Along,
-     * it is a multiply-add and a share of a local load. Two trips through local memory take 20. */
-    double down = (problem->in_type == CONV_F32 ? 1.5 : 2.2) * column_taps * (width + halo) / width;
-    design.tiles.instructions = 20 * terms + down + 1.2 * row_taps + design_finishing(problem);
-    design.unaligned_slowdown = 2;
-    design.passes = 1.02;
-    design.code_size = (2 * shape.rows + 4) * TILE_RUN * column_taps + shape.run * row_taps + 1500;
-    design.code_size *= 1 + column_taps / 64.0; /* so many live loads slow the compiler further */
+    /* The halo's columns are summed too. */
+    double column_tap_cost = problem->in_type == CONV_F32 ? SEPARABLE_FLOAT_COLUMN_TAP_COST
+                                                          : SEPARABLE_INTEGER_COLUMN_TAP_COST;
+    double down = column_tap_cost * column_taps * (width + halo) / width;
+    design.tiles.instructions = SEPARABLE_TERM_COST * terms + down +
+                                SEPARABLE_ROW_TAP_COST * row_taps + design_finishing(problem);
+    design.unaligned_slowdown = SEPARABLE_UNALIGNED;
+    design.passes = SEPARABLE_PASSES;
+    design.code_size =
+        (2 * shape.rows + 4) * TILE_RUN * column_taps + shape.run * row_taps + TILE_KERNEL_CODE;
+    design.code_size *= 1 + column_taps / SEPARABLE_SLOW_BUILD_TAPS;
     return design;
 }
 

@@ -61,12 +61,13 @@ static design design_tiled(const gpu *gpu, const problem *problem) {
     spec_define(&design.spec, "IN_CONSTANT_MEMORY", is_constant);
 
     double staged = (double)stages * (shape.down + staged_rows - 1) * pitch / (shape.down * width);
-    /* Each tap; a load from local memory for every 16; each row's loop; 8 to stage a sample. */
-    design.tiles.instructions = 1.04 * (double)problem->filter->tap_count + 0.06 * weights +
-                                2.0 * filter->height + 8 * staged + design_finishing(problem);
-    design.unaligned_slowdown = problem->in_type == CONV_F32 ? 1.2 : 1.5;
-    design.passes = 1.1;
-    design.code_size = shape.run * filter->width + 1500;
+    design.tiles.instructions = TILED_TAP_COST * (double)problem->filter->tap_count +
+                                TILED_WEIGHT_COST * weights + TILED_ROW_COST * filter->height +
+                                TILED_STAGING_COST * staged + design_finishing(problem);
+    design.unaligned_slowdown =
+        problem->in_type == CONV_F32 ? TILED_FLOAT_UNALIGNED : TILED_INTEGER_UNALIGNED;
+    design.passes = TILED_PASSES;
+    design.code_size = shape.run * filter->width + TILE_KERNEL_CODE;
     return design;
 }
 

@@ -41,10 +41,12 @@ static design complete(design design, const gpu *gpu, const problem *problem, gp
     double staged =
         (double)staged_floats(problem, shape) / (design.tiles.width * design.tiles.height);
     design.tiles.instructions =
-        (shape.run ? 2.1 : 1.3) * design.tap_count + 12 * staged + 20 + design_finishing(problem);
-    design.unaligned_slowdown = 1.5;
-    design.passes = 1.15;
-    design.code_size = 2.0 * TILE_RUN * shape.rows * design.tap_count + 1500;
+        (shape.run ? VOLUME_LINE_TAP_COST : VOLUME_DENSE_TAP_COST) * design.tap_count +
+        VOLUME_STAGING_COST * staged + VOLUME_SAMPLE_COST + design_finishing(problem);
+    design.unaligned_slowdown = VOLUME_UNALIGNED;
+    design.passes = VOLUME_PASSES;
+    design.code_size =
+        VOLUME_TAP_CODE * TILE_RUN * shape.rows * design.tap_count + TILE_KERNEL_CODE;
     return design;
 }
 

@@ -1,0 +1,109 @@
+/* The fitted costs by which a GPU's variants are priced, all from an H100. A wrong one can only
+ * cost time. tuning.c has each device's rates, which turn them into milliseconds.
+ *
+ * A plain cost counts instructions for one output sample. PASSES counts trips over both arrays in
+ * memory, UNALIGNED is the slowdown unless gpu_is_aligned(), and CODE counts instructions to build.
+ */
+#ifndef CONV_GPU_COSTS_H
+#define CONV_GPU_COSTS_H
+
+/* ---- Launches, transfers and builds ---- */
+#define LAUNCH_MS 0.005 /* an empty kernel, among others in a queue */
+#define ROUND_TRIP_MS 0.03
+#define TRANSFER_BYTES_PER_MS 25e6 /* PCIe 5 moves 537 MB, half each way, in 14 to 21 ms */
+#define TILE_KERNEL_CODE 1500      /* staging, borders and stores, in a kernel with a tile */
+
+/* ---- Loading and finishing a sample, in any designed kernel ---- */
+#define STORE_COST 2   /* scaling and storing */
+#define UNPACK_COST 3  /* an integer input */
+#define PACK_COST 2    /* rounding and packing an integer output */
+#define CLAMP_COST 4   /* two limits and a count */
+#define DIVIDE_COST 10 /* by alpha */
+
+/* ---- general ---- */
+#define GENERAL_SAMPLE_COST                                                                        \
+    100                      /* finding its position, and finishing by rules read at run time      \
+                              */
+#define GENERAL_ROW_COST 8.0 /* for each row of the filter */
+#define GENERAL_TAP_COST 12  /* a load, worth 8, a multiply, an add and a share of the loop */
+#define GENERAL_DOUBLE_TAP_COST 24
+#define GENERAL_WEIGHTED_TAP_COST 40 /* two loads, and folding each position */
+#define GENERAL_PASSES 1.2
+
+/* ---- rolled ---- */
+#define ROLLED_SAMPLE_COST 80 /* finishing by rules read at run time */
+#define ROLLED_TAP_COST 1.5   /* with a share of its chunk's loads */
+#define ROLLED_ROW_COST 8.0   /* the loop over a row of the filter, and its last chunk */
+#define ROLLED_BLOCK_COST 60  /* staging the input under one block of the filter */
+#define ROLLED_PASSES 1.2
+
+/* ---- blocked and packed ---- */
+#define BLOCKED_CODE_SLOWDOWN 0.002 /* for each product, as the code outgrows its cache */
+#define BLOCKED_FLOAT_LOAD_COST 2   /* with its address */
+#define BLOCKED_INTEGER_LOAD_COST 4 /* and its conversion */
+#define BLOCKED_MAGNITUDE_COST 14   /* for each term after the first */
+#define DOT_PRODUCT_COST 2          /* NVIDIA's instruction runs at half rate */
+#define EMULATED_DOT_PRODUCT_COST 12
+#define BLOCKED_PASSES 1.02
+#define BLOCKED_UNALIGNED 2.5
+#define BLOCKED_PRODUCT_CODE 2.0
+#define BLOCKED_LOAD_CODE 8.0
+
+/* ---- tiled ---- */
+#define TILED_TAP_COST 1.04
+#define TILED_WEIGHT_COST 0.06 /* zero or not: a load from local memory for every 16 */
+#define TILED_ROW_COST 2.0     /* the loop over a row of the filter */
+#define TILED_STAGING_COST 8   /* for each staged sample */
+#define TILED_PASSES 1.1
+#define TILED_FLOAT_UNALIGNED 1.2
+#define TILED_INTEGER_UNALIGNED 1.5
+
+/* ---- separable ---- */
+#define SEPARABLE_TERM_COST 20                /* two trips through local memory */
+#define SEPARABLE_FLOAT_COLUMN_TAP_COST 1.5   /* with a share of a load */
+#define SEPARABLE_INTEGER_COLUMN_TAP_COST 2.2 /* and of its conversion */
+#define SEPARABLE_ROW_TAP_COST 1.2            /* with a share of a local load */
+#define SEPARABLE_PASSES 1.02
+#define SEPARABLE_UNALIGNED 2
+#define SEPARABLE_SLOW_BUILD_TAPS 64.0 /* the live loads of so tall a column double a build */
+
+/* ---- volume and separable volume ---- */
+#define VOLUME_SAMPLE_COST 20
+#define VOLUME_DENSE_TAP_COST 1.3
+#define VOLUME_LINE_TAP_COST 2.1
+#define VOLUME_STAGING_COST 12 /* for each staged sample */
+#define VOLUME_PASSES 1.15
+#define VOLUME_UNALIGNED 1.5
+#define VOLUME_TAP_CODE 2.0
+
+/* ---- multipole ---- */
+#define MULTIPOLE_SAMPLE_COST 44    /* its locals, and its store */
+#define MULTIPOLE_NEAR_TAP_COST 3.5 /* an input that fills no block */
+#define MULTIPOLE_MOMENTS_COST 20
+#define MULTIPOLE_COUPLING_COST 1.5
+#define MULTIPOLE_PASSES 1.1
+
+/* ---- transform ---- */
+#define FFT_PASSES 7.0 /* over a page: three on its way in, three out, and one between */
+#define FFT_UNEVEN_SIDE_FACTOR 1.1 /* a side that is no power of two */
+#define FFT_UNDER_128_FACTOR 1.3   /* sides from there to 1024 fit local memory best */
+#define FFT_OVER_1024_FACTOR 1.2
+#define FFT_OVER_2048_FACTOR 1.5
+#define FFT_SPECTRUM_MS 0.2 /* preparing a filter, once the library's plan is made */
+
+/* ---- Tensor cores ---- */
+#define TENSOR_PRODUCT_COST 1.8 /* one product, which serves 128 outputs */
+#define BYTES_GRAY_PASSES 1.3
+#define BYTES_COLOUR_PASSES 1.5
+#define BYTES_UNALIGNED 1.65
+#define BYTES_PRODUCT_CODE 3.0
+#define BYTES_CODE 2500
+#define HALVES_GRAY_SAMPLE_COST 30
+#define HALVES_COLOUR_SAMPLE_COST 65
+#define HALVES_STAGING_COST 14.0 /* for each staged sample */
+#define HALVES_PASSES 1.1
+#define HALVES_UNALIGNED 1.3
+#define HALVES_ROW_CODE 8.0
+#define HALVES_CODE 2000
+
+#endif

@@ -1,5 +1,7 @@
 #include "cuda/api.h"
 
+#include <assert.h>
+
 #include "base/error.h"
 #include "base/numbers.h"
 #include "cuda/fences.h"
@@ -171,6 +173,7 @@ static conv_status clear(gpu_queue *queue, gpu_buffer buffer, size_t size, conv_
 
 static conv_status launch(gpu_queue *queue, void *function, gpu_grid grid,
                           const gpu_argument *arguments, int count, conv_error *error) {
+    assert(count <= MOST_ARGUMENTS);
     void *values[MOST_ARGUMENTS];
     for (int i = 0; i < count; i++)
         values[i] = (void *)arguments[i].value;

@@ -14,8 +14,8 @@
 #define TRANSFORM_ERROR 1.5e-6f
 
 /* The local bound allows an error of SUM|w| * max|x| / 1000, where x lies under the filter. No
- * result exceeds SUM|w| * max|x|, so one that is 1000 errors large, and two more for its own error,
- * shows that the bound holds. So does a sample that is as large when multiplied by SUM|w|. A
+ * result exceeds SUM|w| * max|x|, so one that is 1000 errors large, with a margin for its own
+ * error, shows that the bound holds. So does a sample that is as large when multiplied by SUM|w|. A
  * divisor may be off by half of ERROR_BOUND, which takes 1e5 errors; the sum that it divides needs
  * a margin too. */
 #define ERRORS_IN_A_SUM 1002.0f

@@ -29,8 +29,7 @@ enum { SAMPLE_U8, SAMPLE_U16, SAMPLE_F32, SAMPLE_F64 = 6 };
 enum { FOLD_EDGE, FOLD_ZERO, FOLD_SYMMETRIC, FOLD_REFLECT101, FOLD_WRAP };
 enum { RULE_ABSENT, RULE_KEPT, RULE_BLURRED, RULE_WEIGHTED };
 
-/* The operands and their problem. Output (x, y, z) lies over input (left + x, top + y, front + z).
- */
+/* A launch. Output (x, y, z) lies over input (left + x, top + y, front + z). */
 typedef struct frame {
     int64_t in_offset, in_stride, in_page_stride, in_item_stride; /* bytes */
     int64_t out_offset, out_stride, out_page_stride, out_item_stride;

@@ -8,7 +8,7 @@ KERNEL peak(GLOBAL float *out, float factor) {
     for (int k = 0; k < PEAK_CHAINS; k++)
         chains[k] = THREAD + k;
     NO_UNROLL
-    for (int step = 0; step < PEAK_MULTIPLIES / (PEAK_CHAINS * PEAK_UNROLLED); step++) {
+    for (int n = 0; n < PEAK_MULTIPLIES / (PEAK_CHAINS * PEAK_UNROLLED); n++) {
         UNROLL
         for (int k = 0; k < PEAK_CHAINS * PEAK_UNROLLED; k++)
             chains[k % PEAK_CHAINS] = fma(chains[k % PEAK_CHAINS], factor, 1.0f);

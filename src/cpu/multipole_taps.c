@@ -32,8 +32,8 @@ double multipole_taps_fmas(const multipole_taps *line) {
                             : near;
 }
 
-/* Of two blocks with as many steps, the larger has fewer moments to fetch from far caches. */
-static double burden(const multipole_taps *line) {
+/* Of two blocks with as many products, the larger has fewer moments to fetch from far caches. */
+static double cost_of(const multipole_taps *line) {
     return multipole_taps_fmas(line) + (double)NODES * line->far_blocks / line->block;
 }
 
@@ -43,7 +43,7 @@ int multipole_taps_fit(const float *weights, int length, multipole_fit known, bo
         multipole_taps best = multipole_taps_of(weights, length, SMALLEST_BLOCK, 1);
         for (int block = SMALLEST_BLOCK; block <= most && 2 * block <= length; block += TILE_ROWS) {
             multipole_taps next = multipole_taps_of(weights, length, block, 1);
-            best = burden(&next) < burden(&best) ? next : best;
+            best = cost_of(&next) < cost_of(&best) ? next : best;
         }
         if (multipole_keeps_bounds(&(multipole_line){weights, length, best.block, NODES}, divides))
             return best.block;

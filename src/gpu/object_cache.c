@@ -1,5 +1,6 @@
 #include "gpu/object_cache.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -116,20 +117,21 @@ static conv_status make(gpu *gpu, entry *claimed, const object_factory *factory,
 }
 
 conv_status object_cache_acquire(gpu *gpu, uint64_t key, const object_factory *factory,
-                                 const void *argument, cached_object **held, conv_error *error) {
+                                 const void *argument, cached_object **cached, conv_error *error) {
     entry *found = claim(gpu->object_cache, key);
     if (!found)
         return OUT_OF_MEMORY(error);
     if (!found->cached.object)
         TRY(make(gpu, found, factory, argument, error));
-    *held = &found->cached;
+    *cached = &found->cached;
     return CONV_OK;
 }
 
-void object_cache_release(gpu *gpu, cached_object *held) {
-    if (!held)
+void object_cache_release(gpu *gpu, cached_object *cached) {
+    if (!cached)
         return;
     pthread_mutex_lock(&gpu->object_cache->lock);
-    ((entry *)held)->references--;
+    assert(((entry *)cached)->references > 0);
+    ((entry *)cached)->references--;
     pthread_mutex_unlock(&gpu->object_cache->lock);
 }

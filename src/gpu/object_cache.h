@@ -41,9 +41,9 @@ bool object_cache_has(const gpu *gpu, uint64_t key);
 /* Finds it, or makes it from `argument` with no lock held; a thread that wants the same one waits.
  */
 conv_status object_cache_acquire(gpu *gpu, uint64_t key, const object_factory *factory,
-                                 const void *argument, cached_object **held, conv_error *error);
+                                 const void *argument, cached_object **cached, conv_error *error);
 
 /* Takes NULL. Calls no driver. */
-void object_cache_release(gpu *gpu, cached_object *held);
+void object_cache_release(gpu *gpu, cached_object *cached);
 
 #endif

@@ -1,5 +1,7 @@
 /* Moving host arrays to and from the device. Pinned ones with packed rows travel as they lie. Any
  * others go through their queue's pinned memory, copied by the thread pool. */
+#include <assert.h>
+
 #include "base/error.h"
 #include "base/numbers.h"
 #include "gpu/costs.h"
@@ -162,6 +164,7 @@ static conv_status stage_download(session *session, const array *host, const arr
     TRY(make_room(session, &transfers->out, &staged, error));
     TRY(move_directly(session_queue(session), session_gpu(session)->api->download, &staged,
                       resident, error));
+    assert(transfers->download_count < MOST_STAGED_ARRAYS); /* make_room() has seen to it */
     transfers->downloads[transfers->download_count].staged = staged;
     transfers->downloads[transfers->download_count++].target = *host;
     return CONV_OK;

@@ -60,12 +60,12 @@ static bool lists_gpu_driver(const char *libraries) {
 /* The variables are those of ocl-icd and of Khronos's loader. The first may name a folder, a
  * driver's file or a library. */
 bool opencl_has_gpu_driver(void) {
-    const char *place = secure_getenv("OCL_ICD_VENDORS");
-    place = place && *place ? place : secure_getenv("OPENCL_VENDOR_PATH");
-    place = place && *place ? place : "/etc/OpenCL/vendors";
+    const char *vendors = secure_getenv("OCL_ICD_VENDORS");
+    vendors = vendors && *vendors ? vendors : secure_getenv("OPENCL_VENDOR_PATH");
+    vendors = vendors && *vendors ? vendors : "/etc/OpenCL/vendors";
     char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/*.icd", place);
-    bool is_one_driver = strstr(place, ".icd") || strstr(place, ".so");
+    snprintf(pattern, sizeof pattern, "%s/*.icd", vendors);
+    bool is_one_driver = strstr(vendors, ".icd") || strstr(vendors, ".so");
     return lists_gpu_driver(secure_getenv("OCL_ICD_FILENAMES")) ||
-           (is_one_driver ? may_drive_gpu(place) : any_match(pattern, names_gpu_driver));
+           (is_one_driver ? may_drive_gpu(vendors) : any_match(pattern, names_gpu_driver));
 }

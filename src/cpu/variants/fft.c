@@ -31,10 +31,10 @@ static const void *spectrum_for(const device *device, const kernel *kernel, bool
     if (kept)
         return kept;
     lengths size = lengths_unpack(kernel->layout);
-    void *made = fft_code_for(device, precise)->prepare(kernel->problem->filter, &size);
-    if (atomic_compare_exchange_strong(slot, &kept, made))
-        return made;
-    free(made);
+    void *spectrum = fft_code_for(device, precise)->prepare(kernel->problem->filter, &size);
+    if (atomic_compare_exchange_strong(slot, &kept, spectrum))
+        return spectrum;
+    free(spectrum);
     return kept;
 }
 

@@ -167,11 +167,11 @@ static void point_table(const strip *strip, const buffers *buffers, int slot, in
     const analysis *filter = strip->problem->filter;
     for (int t = 0; t < filter->term_count; t++, slot += ring_height(strip->problem)) {
         const product *product = &filter->terms[t];
-        const void *own = keeps_rows(product)
-                              ? strip_tiles_in_place(
-                                    strip, filter->trimmed.anchor_x - product->row.anchor_x, y, z)
-                              : NULL;
-        buffers->table[slot] = own ? (void *)own : buffers->rows[slot];
+        const void *in_place =
+            keeps_rows(product) ? strip_tiles_in_place(
+                                      strip, filter->trimmed.anchor_x - product->row.anchor_x, y, z)
+                                : NULL;
+        buffers->table[slot] = in_place ? (void *)in_place : buffers->rows[slot];
     }
 }
 

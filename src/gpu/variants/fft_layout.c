@@ -1,5 +1,7 @@
 #include "gpu/variants/fft_layout.h"
 
+#include <assert.h>
+
 #include "base/numbers.h"
 #include "gpu/costs.h"
 #include "gpu/tuning.h"
@@ -47,6 +49,7 @@ static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fe
 }
 
 tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
+    assert(layout.width >= filter->width && layout.height >= filter->height);
     tiling tiling = {layout.width,
                      layout.height,
                      layout.useful_depth + filter->depth - 1,

@@ -1,6 +1,7 @@
 /* The multipole method of filter/multipole.h, by kernels/multipole.cl. A pass filters down the
  * columns in three launches: moments, locals, outputs. It writes its result transposed, so that a
  * second pass of the same kind filters the rows. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -223,6 +224,7 @@ static conv_status fill_table(gpu_kernel *kernel, const multipole_pass *pass, fl
         return OUT_OF_MEMORY(error);
     memcpy(numbers + weights, line->weights, length * sizeof(float));
     if (line->nodes) {
+        assert(line->block <= LONG_BLOCK && line->nodes <= MOST_NODES); /* as `start` has room */
         memcpy(numbers, line->weights, block * sizeof(float));
         memcpy(numbers + block, line->weights + length - block, block * sizeof(float));
         multipole_write_basis(line, numbers + 2 * block);

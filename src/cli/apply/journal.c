@@ -31,18 +31,20 @@ static conv_status cannot_keep(const batch_journal *journal, conv_error *error) 
         journal->path, strerror(errno));
 }
 
+static conv_status cannot_read(const char *path, conv_error *error) {
+    return FAIL(error, CONV_ERROR_DATA, "%s: cannot read: %s", path, strerror(errno));
+}
+
 static conv_status take_checksum(const char *path, uint64_t *checksum, conv_error *error) {
-    char block[32 * KIB];
     FILE *file = fopen(path, "rb");
+    if (!file)
+        return cannot_read(path, error);
+    char block[32 * KIB];
     *checksum = 0;
-    for (size_t size;
-         file && !feof(file) && !ferror(file) && (size = fread(block, 1, sizeof block, file));)
-        *checksum = hash_bytes(*checksum, block, size);
-    conv_status status = file && !ferror(file) ? CONV_OK
-                                               : FAIL(error, CONV_ERROR_DATA, "%s: cannot read: %s",
-                                                      path, strerror(errno));
-    if (file)
-        fclose(file);
+    while (!feof(file) && !ferror(file))
+        *checksum = hash_bytes(*checksum, block, fread(block, 1, sizeof block, file));
+    conv_status status = ferror(file) ? cannot_read(path, error) : CONV_OK;
+    fclose(file);
     return status;
 }
 
@@ -52,7 +54,7 @@ static conv_status name_record(batch_journal *journal, int index, conv_error *er
     char real[PATH_MAX];
     const char *input = journal->list->jobs[index].input;
     if (!realpath(input, real))
-        return FAIL(error, CONV_ERROR_DATA, "%s: %s", input, strerror(errno));
+        return cannot_read(input, error);
     size_t length = strlen(journal->folder);
     bool is_inside = strncmp(real, journal->folder, length) == 0 && real[length] == '/';
     journal->records[index].name = strdup(is_inside ? real + length + 1 : real);
@@ -72,8 +74,9 @@ static conv_status resume_record(batch_journal *journal, int index, const journa
     if (earlier->header.state == RECORD_PLANNED)
         return CONV_OK;
     TRY(take_checksum(input, &header->checksum, error));
-    if ((header->checksum == earlier->header.checksum) !=
-        (earlier->header.state == RECORD_REPLACED))
+    bool is_unchanged = header->checksum == earlier->header.checksum;
+    bool is_done = earlier->header.state == RECORD_REPLACED ? is_unchanged : !is_unchanged;
+    if (!is_done)
         return CONV_OK;
     header->state = RECORD_REPLACED;
     if (earlier->header.recipe == header->recipe)

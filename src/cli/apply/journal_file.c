@@ -105,16 +105,14 @@ static bool is_at(const journal_file *file, const char *path) {
 }
 
 bool journal_file_open(const char *path, journal_file *file) {
-    *file = (journal_file){.descriptor = -1};
-    /* The process that had the turn before may have deleted it. */
-    do {
-        journal_file_close(file);
-        file->descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-        if (file->descriptor < 0)
-            return false;
+    *file = (journal_file){0};
+    while ((file->descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)) >= 0) {
         set_lock(file, F_WRLCK, 0, ALIGNMENT);
-    } while (!is_at(file, path));
-    return read_records(file);
+        if (is_at(file, path))
+            return read_records(file);
+        close(file->descriptor); /* the process before this one has deleted it */
+    }
+    return false;
 }
 
 void journal_file_close(journal_file *file) {
@@ -122,7 +120,6 @@ void journal_file_close(journal_file *file) {
         close(file->descriptor);
     free(file->contents);
     free(file->records);
-    *file = (journal_file){.descriptor = -1};
 }
 
 const journal_record *journal_file_find(const journal_file *file, const char *name) {

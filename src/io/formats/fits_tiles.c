@@ -25,10 +25,11 @@ conv_status fits_tiles_describe(const fits_tiles *tiles, int axis_count, blob *c
                  {"TTYPE1", {"'COMPRESSED_DATA'"}},
                  {"TFORM1", fits_format("'1QB(%" PRId64 ")'", tiles->largest)},
                  {"ZIMAGE", {"T"}},
-                 {"ZCMPTYPE", {"'GZIP_2  '"}},
-                 {"ZQUANTIZ", {"'NONE    '"}}};
+                 {"ZCMPTYPE", {"'GZIP_2  '"}}};
     for (int i = 0; i < COUNT_OF(table); i++)
         TRY(fits_cards_add_value(cards, table[i].keyword, table[i].value.text, error));
+    if (type_is_float(tiles->type))
+        TRY(fits_cards_add_value(cards, "ZQUANTIZ", "'NONE    '", error));
     for (int axis = 1; axis <= axis_count; axis++)
         TRY(fits_cards_add_value(cards, fits_format("ZTILE%d", axis).text,
                                  fits_integer(axis == 1 ? tiles->width : 1).text, error));
@@ -39,14 +40,15 @@ conv_status fits_tiles_describe(const fits_tiles *tiles, int axis_count, blob *c
 static conv_status write_all(fits_tiles *tiles, const scratch *rows, fits_output *file,
                              int64_t position, z_stream *stream, uint8_t *buffer, int64_t room,
                              conv_error *error) {
-    int64_t row_bytes = tiles->width * tiles->sample_bytes;
+    int sample_bytes = type_size(tiles->type);
+    int64_t row_bytes = tiles->width * sample_bytes;
     int64_t heap = position + tiles->count * DESCRIPTOR_BYTES;
     uint8_t *shuffled = buffer + row_bytes, *packed = shuffled + row_bytes;
     for (int64_t tile = 0; tile < tiles->count; tile++) {
         TRY(scratch_read(rows, tile * row_bytes, buffer, row_bytes, error));
-        for (int byte = 0; byte < tiles->sample_bytes; byte++)
+        for (int byte = 0; byte < sample_bytes; byte++)
             for (int64_t x = 0; x < tiles->width; x++)
-                shuffled[byte * tiles->width + x] = buffer[x * tiles->sample_bytes + byte];
+                shuffled[byte * tiles->width + x] = buffer[x * sample_bytes + byte];
         deflateReset(stream);
         stream->next_in = shuffled;
         stream->avail_in = (uInt)row_bytes;
@@ -71,7 +73,7 @@ conv_status fits_tiles_write(fits_tiles *tiles, const scratch *rows, fits_output
                              int64_t position, conv_error *error) {
     z_stream stream;
     TRY(fits_gzip_start(&stream, error));
-    uLong row_bytes = (uLong)(tiles->width * tiles->sample_bytes);
+    uLong row_bytes = (uLong)(tiles->width * type_size(tiles->type));
     uLong room = deflateBound(&stream, row_bytes);
     uint8_t *buffer = malloc(2 * row_bytes + room);
     conv_status status =

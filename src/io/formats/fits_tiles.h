@@ -7,7 +7,7 @@
 
 typedef struct fits_tiles {
     int64_t count, width;
-    int sample_bytes;
+    conv_type type;
     int64_t heap_bytes, largest; /* known once they are written */
 } fits_tiles;
 

@@ -140,6 +140,7 @@ static conv_status begin_unit(fits_writer *fits, const conv_image *shape,
     TRY(metadata_copy(metadata, ~KIND(BLOCK_FITS_HEADER), &unit->metadata, error));
     unit->axes = array_output_axes(metadata);
     unit->shape = *shape;
+    unit->tiles = (fits_tiles){.width = shape->width, .type = shape->type};
     unit->row = malloc((size_t)(shape->width * type_size(shape->type)));
     if (!unit->row)
         return OUT_OF_MEMORY(error);
@@ -166,9 +167,7 @@ static void release_unit(output_unit *unit) {
 static conv_status end_unit(fits_writer *fits, conv_error *error) {
     output_unit *unit = &fits->unit;
     if (unit->is_tiled) {
-        unit->tiles = (fits_tiles){.count = unit->pages * unit->shape.channels * unit->shape.height,
-                                   .width = unit->shape.width,
-                                   .sample_bytes = type_size(unit->shape.type)};
+        unit->tiles.count = unit->pages * unit->shape.channels * unit->shape.height;
         TRY(fits_tiles_write(&unit->tiles, &unit->rows, &fits->file, unit->data_start, error));
     }
     TRY(fits_output_pad(&fits->file, error));

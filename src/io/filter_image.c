@@ -42,14 +42,21 @@ static int colours_of(const conv_image *row) {
     return row->channels - (row->alpha != CONV_ALPHA_NONE);
 }
 
+/* The value that the sample stands for. A missing one is no tap. */
+static double weight_of(double sample, const image_metadata *metadata, int channel) {
+    calibration units = metadata_calibration(metadata, channel);
+    return metadata->has_nodata && sample == metadata->nodata ? 0
+                                                              : sample * units.scale + units.offset;
+}
+
 /* Each colour goes to an item of its own, `apart` weights after the last. */
-static conv_status take_row(const conv_image *row, double *weights, int64_t apart,
-                            conv_error *error) {
+static conv_status take_row(const conv_image *row, const image_metadata *metadata, double *weights,
+                            int64_t apart, conv_error *error) {
     for (int64_t x = 0; x < row->width; x++)
         for (int channel = 0; channel < row->channels; channel++) {
             double sample = sample_load(row->data, row->type, x * row->channels + channel);
             if (channel < colours_of(row))
-                weights[channel * apart + x] = sample;
+                weights[channel * apart + x] = weight_of(sample, metadata, channel);
             else if (sample != type_full_scale(row->type))
                 return BAD_FILE(error, "a filter must be a gray image, but this one has "
                                        "transparency; save it as gray");
@@ -94,7 +101,8 @@ static conv_status read_weights(image_reader *reader, const char *path, conv_ima
         double *next = (double *)weights->data + place * area;
         for (int64_t y = 0; y < weights->height; y++, next += weights->width) {
             TRY(reader_read(reader, y, row, error));
-            TRY(about(path, take_row(row, next, volume, error), error));
+            TRY(about(path, take_row(row, &reader_page(reader)->metadata, next, volume, error),
+                      error));
         }
         TRY(reader_next_page(reader, &found, error));
     }

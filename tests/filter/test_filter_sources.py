@@ -198,6 +198,15 @@ def test_a_point_spread_function_in_float_tiff():
     assert "at most three axes" in conv("filters", "psf.tif", status=1).stderr
 
 
+def test_a_calibrated_image_gives_its_values():
+    require_format("fits")
+    fits = pytest.importorskip("astropy.io.fits")
+    unit = fits.PrimaryHDU(np.int16([[-10, 0, 30, -99]]))
+    unit.header.update(BSCALE=0.5, BZERO=5, BLANK=-99)
+    unit.writeto("psf.fits")
+    assert weights_of("psf.fits").tolist() == [[0, 5, 20, 0]]
+
+
 def test_gray_that_was_saved_as_colour_is_read():
     Image.new("RGB", (2, 1), (9, 9, 9)).save("psf.bmp")
     assert weights_of("psf.bmp").tolist() == [[9, 9]]

@@ -64,7 +64,7 @@ static void run_job(void *argument, int index) {
 
     progress_pause(&batch->bar);
     if (status == CONV_OK) {
-        summary_success(&batch->summary, file, &result);
+        summary_success(&batch->summary, batch->operation, file, &result);
         if (batch->request->verbose)
             describe(file, &result);
     } else {

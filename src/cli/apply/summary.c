@@ -5,7 +5,15 @@
 
 #define NOTABLE_CLAMPED_SHARE 0.01
 
-void summary_success(batch_summary *summary, const file_job *file, const job_result *result) {
+/* Whoever sharpens a picture means its overshoots to end at black and white. */
+static bool is_clamping_meant(const operation *op, const job_result *result) {
+    bool is_picture = result->out_format->is_picture || result->out_type == CONV_U8 ||
+                      result->shape.channels >= 3;
+    return op->overshoots && is_picture && result->out_type == result->shape.type;
+}
+
+void summary_success(batch_summary *summary, const operation *op, const file_job *file,
+                     const job_result *result) {
     summary->done++;
     summary->largest_error = fmax(summary->largest_error, result->report.largest_error);
     for (int kind = 0; kind < NOTE_KINDS; kind++) {
@@ -15,6 +23,8 @@ void summary_success(batch_summary *summary, const file_job *file, const job_res
             snprintf(note->text, sizeof note->text, "%s", result->notes[kind]);
         }
     }
+    if (is_clamping_meant(op, result))
+        return;
     double clamped = (double)result->report.clamped / (double)result->colour_samples;
     summary->much_clamped += clamped > NOTABLE_CLAMPED_SHARE;
     if (clamped > summary->most_clamped) {
@@ -22,6 +32,7 @@ void summary_success(batch_summary *summary, const file_job *file, const job_res
         summary->most_clamped_job = file;
         summary->clamped_from = result->shape.type;
         summary->clamped_to = result->out_type;
+        summary->clamped_format = result->out_format;
     }
 }
 
@@ -43,23 +54,51 @@ static const char *advise(const batch_summary *summary, const settings *request,
                           const operation *op) {
     const type_facts *from = facts_of(summary->clamped_from), *to = facts_of(summary->clamped_to);
     bool narrows = from->highest > to->highest || from->lowest < to->lowest;
-    if (narrows && request->plan.scale == 1 && summary->clamped_from == CONV_U16 &&
-        summary->clamped_to == CONV_U8)
+    if (narrows && request->plan.scale == 1 &&
+        (request->scale_was_given || !summary->clamped_format->is_picture) &&
+        summary->clamped_from == CONV_U16 && summary->clamped_to == CONV_U8)
         return "--scale 1/257 fits 16 bits into 8";
     if (op->clamping_advice)
         return op->clamping_advice;
     return narrows ? "--type does not rescale, but --scale and --bias do" : NULL;
 }
 
-static void note_clamping(const batch_summary *summary, const char *advice) {
-    char others[64] = "";
+typedef struct option_text {
+    char text[128];
+} option_text;
+
+/* Viewers take 1 for white in a TIFF of floats, so a picture's 255 or 65535 must come down to that.
+ */
+static option_text ask_for_floats(const batch_summary *summary, const settings *request) {
+    option_text options = {"--type f32"};
+    const image_format *format = summary->clamped_format;
+    conv_type levels = request->scale_was_given ? summary->clamped_to : summary->clamped_from;
+    bool is_viewed = format == format_by_extension("tif") || !format_holds_type(format, CONV_F32);
+    if (!is_viewed || (levels != CONV_U8 && levels != CONV_U16))
+        return options;
+    double white = type_full_scale(levels);
+    int used = snprintf(options.text, sizeof options.text, "--type f32 --scale %g/%g",
+                        request->plan.scale, white);
+    if (request->plan.bias != 0)
+        snprintf(options.text + used, sizeof options.text - (size_t)used, " --bias %g/%g",
+                 request->plan.bias, white);
+    return options;
+}
+
+static void note_clamping(const batch_summary *summary, const settings *request,
+                          const operation *op) {
+    char others[64] = "", floats[256] = "";
     if (summary->much_clamped > 1)
         snprintf(others, sizeof others, ", and over 1%% in %d more file%s",
                  summary->much_clamped - 1, plural(summary->much_clamped - 1));
-    print_note("%s: %.1f%% of the pixels were clamped to the output's range%s; %s%s--type f32 "
-               "keeps every value",
+    const char *where = format_holds_type(summary->clamped_format, CONV_F32) ? "" : " in a .tif";
+    if (op->encodes)
+        snprintf(floats, sizeof floats, "; %s keeps every value%s",
+                 ask_for_floats(summary, request).text, where);
+    const char *advice = advise(summary, request, op);
+    print_note("%s: %.1f%% of the pixels were clamped to the output's range%s%s%s%s",
                reader_name(summary->most_clamped_job->input), 100 * summary->most_clamped, others,
-               advice ? advice : "", advice ? ", and " : "");
+               advice ? "; " : "", advice ? advice : "", floats);
 }
 
 conv_status summary_conclude(const batch_summary *summary, const settings *request,
@@ -68,7 +107,7 @@ conv_status summary_conclude(const batch_summary *summary, const settings *reque
         if (summary->notes[kind].files > 0)
             print_shared(&summary->notes[kind]);
     if (summary->much_clamped > 0)
-        note_clamping(summary, advise(summary, request, op));
+        note_clamping(summary, request, op);
     if (request->verify && summary->done > 0 && !summary->mismatched)
         print_note("verified: the largest error is %g", summary->largest_error);
     error->message[0] = '\0';

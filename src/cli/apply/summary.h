@@ -17,10 +17,12 @@ typedef struct batch_summary {
     double most_clamped; /* share */
     const file_job *most_clamped_job;
     conv_type clamped_from, clamped_to;
+    const image_format *clamped_format;
     double largest_error;
 } batch_summary;
 
-void summary_success(batch_summary *summary, const file_job *file, const job_result *result);
+void summary_success(batch_summary *summary, const operation *op, const file_job *file,
+                     const job_result *result);
 void summary_failure(batch_summary *summary, conv_status status);
 
 /* Prints the notes, and gives the batch's status. */

@@ -218,3 +218,9 @@ def test_an_image_or_a_cube_is_a_filter(shape):
     run_filter("in.fits", "out.fits", weights="psf.fits")
     exact = ndimage.correlate(cube, weights.reshape(-1, *shape[-2:]), mode="nearest")
     np.testing.assert_allclose(fits.getdata("out.fits"), exact, atol=1e-9)
+
+
+def test_a_scaled_image_is_a_filter_of_its_values():
+    Path("psf.fits").write_bytes(raw(np.int16([[-2, 0, 6]]), BSCALE=0.25, BZERO=0.5))
+    result = run_on(raw(np.float32([[0, 0, 1, 0, 0]])), weights="psf.fits")
+    assert result[0].data.tolist() == [[0, 2, 0.5, 0, 0]]

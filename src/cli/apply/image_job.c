@@ -1,17 +1,14 @@
 #include "cli/apply/image_job.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "base/numbers.h"
+#include "cli/apply/checks.h"
 #include "cli/apply/crop.h"
+#include "cli/apply/losses.h"
 #include "cli/apply/row_stream.h"
 #include "cli/apply/samples.h"
 #include "core/image.h"
 #include "io/metadata/fits_beam.h"
 #include "io/metadata/update.h"
-
-#define NOTE(job, kind, ...) snprintf((job)->result->notes[kind], NOTE_BYTES, __VA_ARGS__)
 
 typedef struct image_job {
     row_stream stream; /* first, so that a run's `user` is also the job */
@@ -19,15 +16,18 @@ typedef struct image_job {
     const settings *request;
     const operation *operation;
     image_fate fate;
-    bool is_stack;    /* its pages are taken together */
-    bool lacks_holes; /* it declares NaN as missing, but has none */
-    bool is_gaussian; /* asked only where the image has a beam */
-    double covariance[3];
+    bool is_stack;      /* its pages are taken together */
+    bool lacks_holes;   /* it declares NaN as missing, but has none */
+    double beam_factor; /* that keeps values per beam true */
     /* Of the output: where it starts in the input, and by how much it is larger. */
     int64_t origin[FILTER_AXES], growth[FILTER_AXES];
     noise_state noise;
     double run_share; /* of the file */
 } image_job;
+
+static bool runs_operation(const image_job *image) {
+    return image->fate == FATE_FILTERED || image->fate == FATE_PROPAGATED;
+}
 
 static conv_status about_input(const open_job *job, conv_status status, conv_error *error) {
     if (status != CONV_OK && job->choice.count > 1)
@@ -48,68 +48,17 @@ static void advance(void *user, double share_of_run) {
     progress_advance(image->job->setting->bar, share, share_of_run * pixels);
 }
 
-/* ---- Options that do not suit a file ---- */
-
-/* In a batch, the option may be meant for the other files. */
-static conv_status check_options_apply(const image_job *image, const conv_array *in,
-                                       conv_error *error) {
-    const settings *request = image->request;
-    const open_job *job = image->job;
-    const image_format *format = reader_format(job->reader);
-    const char *idle = NULL;
-    if (request->plan.missing && !in->has_nodata && in->alpha != CONV_ALPHA_MASK)
-        idle = "--missing has no effect, since the file declares no missing samples; name them, as "
-               "in --nodata nan or --nodata 0";
-    else if (request->axes && format != format_by_extension("npy"))
-        idle = "--axes is for .npy arrays; other formats name their own axes";
-    else if (request->image && !(format->holds & HOLDS_IMAGES))
-        idle = "--image is for FITS files; all the pages of other formats are filtered";
-    if (idle && job->setting->is_only_job && job->choice.count == 1)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "%s", idle);
-    if (idle)
-        NOTE(job, NOTE_IDLE_OPTION, "%s", idle);
-    return CONV_OK;
-}
-
-static conv_status check_depth(const open_job *job, int64_t depth, conv_error *error) {
-    int64_t pages = reader_contents(job->reader).pages;
-    if (pages == 1)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "a 3-D filter needs a stack of pages, but this is a single picture; use a 2-D "
-                    "filter%s",
-                    reader_format(job->reader) == format_by_extension("npy")
-                        ? ", or --axes ZYX if its last axis is not channels"
-                    : job->choice.count > 1 ? ", or --image to take only a cube"
-                                            : "");
-    if (depth == 1)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "a 3-D filter runs along Z, but the file says that its %" PRId64
-                    " pages are channels or time points; use a 2-D filter, or relabel the axes",
-                    pages);
-    return CONV_OK;
-}
-
 /* ---- Describing the output of the reader's page ---- */
-
-/* Widens the page's beam, and returns the factor that keeps values per beam true. */
-static double follow_beam(const image_job *image, image_page *page) {
-    double factor = 1;
-    if (!fits_beam_blur(&page->metadata, image->is_gaussian ? image->covariance : NULL, &factor))
-        NOTE(image->job, NOTE_BEAM,
-             "its values are per beam, and the header does not give the output's beam; conv "
-             "updates both only for a Gaussian blur, given BMAJ, BMIN and the pixels' size");
-    return factor;
-}
 
 static conv_status describe_measurement(image_job *image, image_page *page, conv_error *error) {
     open_job *job = image->job;
     value_path *path = &image->stream.path;
     conv_array in;
     TRY(samples_describe_input(image->request, page, &in, error));
-    TRY(check_options_apply(image, &in, error));
-    in.has_nodata &= !image->lacks_holes;
+    TRY(check_options_apply(job, &in, error));
+    in.has_nodata &= !(image->lacks_holes && isnan(in.nodata));
     value_request request = {image->request, image->operation, job->choice.format,
-                             job->file->output, follow_beam(image, page)};
+                             job->file->output, image->beam_factor};
     if (image->request->strip)
         TRY(metadata_strip(&page->metadata, error));
     TRY(value_path_copy(path, page, &in, error));
@@ -128,9 +77,6 @@ static conv_status describe_measurement(image_job *image, image_page *page, conv
 /* Errors, flags, and images that are only copied. --nodata and --type are not for them. */
 static conv_status describe_companion(image_job *image, image_page *page, conv_error *error) {
     conv_array in = samples_as_stored(page);
-    if (image->fate == FATE_PROPAGATED)
-        fits_beam_blur(&page->metadata, image->is_gaussian ? image->covariance : NULL,
-                       &(double){1});
     if (image->request->strip)
         TRY(metadata_strip(&page->metadata, error));
     TRY(value_path_copy(&image->stream.path, page, &in, error));
@@ -184,7 +130,7 @@ static conv_status describe_run(image_job *image, conv_error *error) {
     samples_label_output(&stream->path.output.to, page);
     page->shape.width = out->width;
     page->shape.height = out->height;
-    if (image->fate == FATE_FILTERED || image->fate == FATE_PROPAGATED)
+    if (runs_operation(image))
         page->metadata.history = job->history;
     if (in->width != out->width || in->height != out->height || in->depth != out->depth)
         TRY(metadata_move(&page->metadata, &page->shape, out->depth == in->depth ? 0 : out->depth,
@@ -242,7 +188,7 @@ static void add_run(const image_job *image, const conv_report *run) {
 
 static conv_status run_once(image_job *image, conv_error *error) {
     const volume *run = &image->stream.run;
-    if (image->fate == FATE_CUT || image->fate == FATE_COPIED)
+    if (!runs_operation(image))
         return crop_run(run, image->origin, error);
     if (image->fate == FATE_PROPAGATED)
         TRY(noise_begin_run(&image->noise, run, error));
@@ -264,7 +210,7 @@ static conv_status take_pages(image_job *image, int64_t count, conv_error *error
     stream->writer = job->writer;
     TRY(writer_begin_page(job->writer, &stream->page, error));
     stream->page_is_open = true;
-    TRY(job_check_losses(job, error));
+    TRY(losses_check(job, error));
     job->held = max64(job->held, reader_memory_held(job->reader) + writer_memory_held(job->writer) +
                                      row_stream_memory(stream));
     TRY(about_input(job, executor_make_room(job->setting->executor, job->held, error), error));
@@ -306,10 +252,18 @@ static conv_status turn_to_image(open_job *job, int image, conv_error *error) {
     return reader_seek_image(job->reader, image, error);
 }
 
-static void study_beam(image_job *image) {
+/* Widens the beam in the header of the reader's image. */
+static void follow_beam(image_job *image) {
     const operation *op = image->operation;
-    image->is_gaussian = fits_beam_matters(&reader_page(image->job->reader)->metadata) &&
-                         op->is_gaussian && op->is_gaussian(op, image->covariance);
+    image_metadata *metadata = &reader_page(image->job->reader)->metadata;
+    double covariance[3];
+    bool is_gaussian =
+        fits_beam_matters(metadata) && op->is_gaussian && op->is_gaussian(op, covariance);
+    if (!fits_beam_blur(metadata, is_gaussian ? covariance : NULL, &image->beam_factor) &&
+        !image->stream.noise)
+        NOTE(image->job, NOTE_BEAM,
+             "its values are per beam, and the header does not give the output's beam; conv "
+             "updates both only for a Gaussian blur, given one BMAJ and BMIN and the pixels' size");
 }
 
 /* An integer output gives up one of its values for missing samples only if there are any. */
@@ -332,7 +286,7 @@ static conv_status study_holes(image_job *image, conv_error *error) {
 static conv_status study_measurement(image_job *image, int64_t *depth, conv_error *error) {
     const open_job *job = image->job;
     const value_path *path = &image->stream.path;
-    study_beam(image);
+    follow_beam(image);
     TRY(about_input(job, describe_measurement(image, reader_page(job->reader), error), error));
     conv_array in = path->input.from;
     *depth = in.depth = image->is_stack ? reader_contents(job->reader).stack.depth : 1;
@@ -362,10 +316,9 @@ static conv_status start_image(image_job *image, int index, conv_error *error) {
         image->is_stack = false; /* one page of flags serves a whole cube */
         image->origin[AXIS_Z] = image->growth[AXIS_Z] = 0;
     }
-    if (image->fate != FATE_FILTERED)
-        return CONV_OK;
-    study_beam(image);
-    return study_holes(image, error);
+    if (runs_operation(image))
+        follow_beam(image);
+    return image->fate == FATE_FILTERED ? study_holes(image, error) : CONV_OK;
 }
 
 static void add_notes(const image_job *image) {
@@ -386,7 +339,8 @@ conv_status image_job_run(open_job *job, int index, conv_error *error) {
     image_job image = {.job = job,
                        .request = job->setting->request,
                        .operation = job->choice.operation,
-                       .fate = images_fate(&job->choice, index)};
+                       .fate = images_fate(&job->choice, index),
+                       .beam_factor = 1};
     image.stream =
         (row_stream){.run = {.read = row_stream_read,
                              .write = row_stream_write,

@@ -269,6 +269,8 @@ static conv_status fits_gz_open(decoder *in, conv_error *error) {
 static conv_status fits_seek_page(decoder *in, int64_t page, conv_error *error) {
     (void)error;
     ((fits_reader *)in->state)->page = page;
+    /* The first page speaks for the unit. */
+    metadata_remove(&in->page.metadata, KIND(BLOCK_FITS_HEADER));
     return CONV_OK;
 }
 

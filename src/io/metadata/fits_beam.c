@@ -79,7 +79,9 @@ bool fits_beam_blur(image_metadata *metadata, const double covariance[3], double
     metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
     if (!header || (covariance && covariance[0] == 0 && covariance[2] == 0))
         return true;
-    double ratio = covariance ? widen(&header->bytes, covariance) : NAN;
+    /* CASA gives each channel a beam of its own, in a table. */
+    bool is_one_beam = !fits_cards_find(&header->bytes, "CASAMBM");
+    double ratio = covariance && is_one_beam ? widen(&header->bytes, covariance) : NAN;
     if (!is_per_beam(&header->bytes))
         return true;
     if (!isnan(ratio))

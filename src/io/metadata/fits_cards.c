@@ -21,10 +21,9 @@ fits_text fits_format(const char *format, ...) {
 
 bool fits_name_matches(const char *name, const char *patterns) {
     while (*patterns) {
-        fits_text pattern = {""};
-        size_t length = strcspn(patterns, " ");
-        memcpy(pattern.text, patterns, length);
-        if (fnmatch(pattern.text, name, 0) == 0)
+        int length = (int)strcspn(patterns, " ");
+        bool may_match = *patterns == *name || !isalpha((unsigned char)*patterns);
+        if (may_match && fnmatch(fits_format("%.*s", length, patterns).text, name, 0) == 0)
             return true;
         patterns += length + (patterns[length] == ' ');
     }

@@ -13,7 +13,7 @@ typedef struct fits_text {
 
 __attribute__((format(printf, 1, 2))) fits_text fits_format(const char *format, ...);
 
-/* `patterns` are parted by spaces. In one, ? is any character and * any characters. */
+/* `patterns` are parted by spaces. Each is as a shell's, with ?, * and []. */
 bool fits_name_matches(const char *name, const char *patterns);
 
 /* The first card after `previous`, or from the start if that is NULL, whose keyword matches. */

@@ -68,7 +68,7 @@ def test_links_lead_somewhere(page):
 def test_the_recipes_for_several_machines_work(readers_folder, tool):
     """A login of ":" is this machine, and each task of the array runs in turn."""
     require_tool("parallel" if tool == "parallel" else "split")
-    blocks = BLOCK.findall((ROOT / "docs/formats.md").read_text())
+    blocks = BLOCK.findall((ROOT / "docs/commands.md").read_text())
     (recipe,) = [text for _, text in blocks if tool in text]
     (readers_folder / "hosts").write_text(":\n")
     (readers_folder / "scans").mkdir()

@@ -24,8 +24,7 @@
 
 /* ---- Rows then columns ---- */
 #define BETWEEN_PASSES_FMAS 8.0 /* storing and loading again, through the L2 cache */
-#define PHASE_JOINING_FMAS 9.0  /* clearing, shifting and adding up the phases of one run of taps  \
-                                 */
+#define PHASE_JOINING_FMAS 9.0  /* clearing, shifting and adding up one run's phases */
 
 /* ---- Boxes ---- */
 #define SLIDING_COLUMN_FMAS 8.0

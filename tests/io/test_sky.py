@@ -163,6 +163,16 @@ def test_other_formats_take_what_they_can_and_name_the_rest():
         assert_same(np.stack([page.asarray() for page in pages.pages]), np.load("out.npy"))
 
 
+def test_cubes_of_different_depths_become_plain_pages():
+    cube = noise((4, 5, 6), np.float32)
+    write_units("in.fits", ("A", cube), ("B", cube[:3]), ("C", cube[0]))
+    pages = np.concatenate([cube, cube[:3], cube[:1]])
+    run_filter("in.fits", "out.npy")
+    assert_same(np.load("out.npy"), pages)
+    run_filter("in.fits", "out.tif")
+    assert_same(pytest.importorskip("tifffile").imread("out.tif"), pages)
+
+
 def test_a_nan_is_missing():
     array = np.ones((20, 20), np.float32)
     array[9, 9] = np.nan

@@ -135,6 +135,8 @@ static conv_status describe_run(image_job *image, conv_error *error) {
     if (in->width != out->width || in->height != out->height || in->depth != out->depth)
         TRY(metadata_move(&page->metadata, &page->shape, out->depth == in->depth ? 0 : out->depth,
                           image->origin, error));
+    if (images_become_pages(&job->choice))
+        metadata_remove(&page->metadata, KIND(BLOCK_ARRAY_SHAPE));
     stream->page = *page;
     stream->page.number = job->pages;
     return CONV_OK;

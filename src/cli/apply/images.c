@@ -70,3 +70,10 @@ image_fate images_fate(const image_choice *choice, int image) {
         return FATE_CUT;
     return choice->operation->response.propagates_noise ? FATE_PROPAGATED : FATE_LEFT_OUT;
 }
+
+bool images_become_pages(const image_choice *choice) {
+    int filtered = 0;
+    for (int i = 0; i < choice->count; i++)
+        filtered += is_filtered(choice, i);
+    return filtered > 1 && !(choice->format->holds & HOLDS_IMAGES);
+}

@@ -27,6 +27,9 @@ conv_status images_choose(const image_reader *reader, const char *wanted, const 
 
 image_fate images_fate(const image_choice *choice, int image);
 
+/* Whether several images are to be one run of pages, which none of their shapes describes. */
+bool images_become_pages(const image_choice *choice);
+
 /* Adds "image 2 (ERR,1)" to a list. */
 void images_name(const image_entry *image, omissions *list);
 

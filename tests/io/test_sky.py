@@ -85,7 +85,8 @@ def test_errors_and_flags_follow_their_image(mode, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "power"), [("UNCERT", 1), ("FLUX_ERR", 1), ("VAR_POISSON", 2), ("STAT", 2), ("IVAR", -2)]
+    ("name", "power"),
+    [("UNCERT", 1), ("FLUX_ERR", 1), ("VAR_POISSON", 2), ("STAT", 2), ("IVAR", -2)],
 )
 def test_each_kind_of_error_in_a_cube(name, power):
     shape = (5, 6, 7)
@@ -115,13 +116,16 @@ def test_errors_beside_a_hole_count_only_the_valid_samples(missing):
 
 
 @pytest.mark.parametrize(
-    "command", ["apply -f sobel", "apply -f box:3 -f box:3", "apply -f box:3 --abs", "deconvolve --psf box:3"]
+    "command",
+    ["apply -f sobel", "apply -f box:3 -f box:3", "apply -f box:3 --abs", "deconvolve --psf box:3"],
 )
 def test_errors_that_cannot_follow_are_named_and_never_lost(command):
     require_format("fits")
     write_units("in.fits", *((name, abs(array)) for name, array in exposure()))
     before = Path("in.fits").read_bytes()
-    assert "leaves out image 2 (ERR,1)" in conv(*command.split(), "in.fits", "-o", "out.fits").stderr
+    assert (
+        "leaves out image 2 (ERR,1)" in conv(*command.split(), "in.fits", "-o", "out.fits").stderr
+    )
     assert [unit.name for unit in read_units("out.fits")] == ["PRIMARY", "SCI", "DQ"]
     os.symlink("in.fits", "soft.fits")
     os.link("in.fits", "hard.fits")
@@ -227,7 +231,19 @@ def test_gzip_in_pieces_through_a_pipe_and_damaged():
 def test_a_file_cut_short_while_it_is_read_is_an_error():
     require_format("fits")
     fits.writeto("in.fits", np.ones((4000, 2000), np.uint8))
-    command = [CONV, "apply", "-f", "box:3", "--memory", "1M", "in.fits", "-o", "-", "--format", "pgm"]
+    command = [
+        CONV,
+        "apply",
+        "-f",
+        "box:3",
+        "--memory",
+        "1M",
+        "in.fits",
+        "-o",
+        "-",
+        "--format",
+        "pgm",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.read(100)  # it now waits for the pipe, far from the file's end
         os.truncate("in.fits", 2880 + 3000 * 2000)
@@ -279,7 +295,10 @@ def test_a_gaussian_widens_the_beam_as_spectral_cube_does(unit, weights):
     [
         ({}, (np.hypot(5, 2.35482), np.hypot(3, 3.53223))),
         ({"CROTA2": 90.0}, (np.hypot(5, 3.53223), np.hypot(3, 2.35482))),
-        ({"PC1_1": 0.0, "PC1_2": 1.0, "PC2_1": -1.0, "PC2_2": 0.0}, (np.hypot(5, 3.53223), np.hypot(3, 2.35482))),
+        (
+            {"PC1_1": 0.0, "PC1_2": 1.0, "PC2_1": -1.0, "PC2_2": 0.0},
+            (np.hypot(5, 3.53223), np.hypot(3, 2.35482)),
+        ),
     ],
 )
 def test_the_beam_lies_on_the_sky_and_the_flux_stays(cards, beam):
@@ -291,7 +310,9 @@ def test_the_beam_lies_on_the_sky_and_the_flux_stays(cards, beam):
     assert result.data.sum() / np.prod(beam) == pytest.approx(cube.sum() / 15, rel=1e-4)
 
 
-@pytest.mark.parametrize(("weights", "is_noted"), [("box:3", True), ("1 2 1", True), ("box:1,1,3", False)])
+@pytest.mark.parametrize(
+    ("weights", "is_noted"), [("box:3", True), ("1 2 1", True), ("box:1,1,3", False)]
+)
 def test_any_other_filter_of_the_sky_per_beam_gets_a_note(weights, is_noted):
     radio_cube()
     assert ("per beam" in run_filter("in.fits", "out.fits", weights=weights).stderr) == is_noted

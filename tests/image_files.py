@@ -1,6 +1,7 @@
 """Image files read and written without conv's code, for judging it. Arrays are height by width,
 then channels if there are several."""
 
+import ctypes.util
 import functools
 import io
 import re
@@ -39,6 +40,18 @@ def require_format(*names):
         extension = str(name).rpartition(".")[2]
         if extension in ("png", "jpg", "tif", "webp", "fits") and extension not in _built_formats():
             pytest.skip(f"conv was built without {extension}")
+
+
+@functools.cache
+def gdal_library():
+    """The file name of GDAL's library, or None."""
+    return ctypes.util.find_library("gdal")
+
+
+def require_gdal():
+    require_format("tif")
+    if not gdal_library():
+        pytest.skip("GDAL is not installed")
 
 
 def run_filter(source, output, *options, weights="identity", **how):

@@ -1,6 +1,8 @@
 # The image formats. Only the command uses them, so the library links none of their codecs.
 format_sources = $(wildcard src/io/formats/$(1)*.c)
 COMMAND_SOURCES += $(foreach name,bmp pnm npy array late_library,$(call format_sources,$(name)))
+# GDAL is found when conv runs, so maps need nothing of the build.
+COMMAND_SOURCES += $(wildcard src/io/map/*.c)
 
 # $(call codec,FORMAT,MACRO,PACKAGE[,late]), where a late library is loaded when its format is met.
 define codec

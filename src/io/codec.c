@@ -65,6 +65,16 @@ conv_status encoder_check_memory(encoder *out, int64_t bytes, const char *what, 
     return grant(bytes, out->memory, &out->held, what, error);
 }
 
+conv_status decoder_check_metadata(const decoder *in, int64_t bytes, conv_error *error) {
+    enum { COPIES = 5 }; /* the decoder's, the reader's, the writer's, and the encoder's two */
+    if (bytes <= MIB || bytes <= in->memory / COPIES)
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_MEMORY,
+                "its metadata does not fit in the memory allowed; it needs --memory %" PRId64
+                "M or more",
+                divide_up(bytes, MIB) * COPIES);
+}
+
 void encoder_hold(encoder *out, int64_t bytes) {
     out->held = max64(out->held, bytes);
 }

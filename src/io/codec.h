@@ -64,6 +64,13 @@ typedef enum compression_effort {
     EFFORT_BEST
 } compression_effort;
 
+/* What a TIFF's decoder tells the reader of maps. */
+typedef struct tiff_facts {
+    bool has_map_tags, is_stack, has_unlisted_pages; /* the file */
+    bool is_tiled;                                   /* the page, */
+    uint64_t directory; /* and where it is described; 0 for the file's first */
+} tiff_facts;
+
 typedef struct decoder {
     source *source;   /* whose position 0 is the start of this frame */
     int64_t memory;   /* the most that may be held of an image that cannot be streamed */
@@ -86,6 +93,7 @@ typedef struct decoder {
     /* Where another frame could start, set by the time the last row is read; or 0 if none can. The
      * reader skips white space there, looks for a signature, and opens a new decoder. */
     int64_t end;
+    tiff_facts tiff;
 } decoder;
 
 typedef struct decoder_methods {
@@ -138,6 +146,9 @@ conv_status decoder_set_shape(decoder *in, int64_t width, int64_t height, int64_
 /* Each refuses to hold `bytes` at once when the memory cap is lower. `what` cannot be streamed. */
 conv_status decoder_check_memory(decoder *in, int64_t bytes, const char *what, conv_error *error);
 conv_status encoder_check_memory(encoder *out, int64_t bytes, const char *what, conv_error *error);
+
+/* Refuses a page's metadata before it is read, if its copies would not fit under that cap. */
+conv_status decoder_check_metadata(const decoder *in, int64_t bytes, conv_error *error);
 
 /* Counts buffers that are needed however little memory is allowed. */
 void encoder_hold(encoder *out, int64_t bytes);

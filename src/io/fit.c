@@ -31,9 +31,6 @@ static conv_status check_channels(const image_format *format, const image_page *
     bool holds_any = format->holds & HOLDS_ANY_CHANNELS, is_cmyk = page->metadata.colours == CMYK;
     if (is_cmyk && !(format->holds & HOLDS_CMYK) && !holds_any)
         return BAD_FILE(error, "%s cannot hold CMYK; write .tif or .jpg", format->name);
-    if (shape->alpha != CONV_ALPHA_NONE && !(format->holds & HOLDS_ALPHA))
-        return BAD_FILE(error, "%s cannot hold the image's %s; write .png or .tif", format->name,
-                        shape->alpha == CONV_ALPHA_MASK ? "mask" : "alpha channel");
     if (colours != 1 && colours != (is_cmyk ? 4 : 3) && !holds_any)
         return BAD_FILE(error, "%s cannot hold %d channels of which none is alpha; write .tif",
                         format->name, colours);
@@ -69,6 +66,10 @@ conv_status fit_page(const image_format *format, const image_page *page, conv_im
     TRY(check_type(format, stored->type, error));
     if (page->metadata.has_nodata)
         TRY(check_nodata(format, stored->type, page->metadata.nodata, error));
+    if (stored->alpha != CONV_ALPHA_NONE && !(format->holds & HOLDS_ALPHA)) {
+        stored->alpha = CONV_ALPHA_NONE;
+        stored->channels--;
+    }
     if ((stored->channels == 1 && !(format->holds & HOLDS_GRAY)) ||
         (stored->channels == 2 && stored->alpha != CONV_ALPHA_NONE &&
          !(format->holds & HOLDS_GRAY_WITH_ALPHA)))
@@ -101,7 +102,23 @@ static void fit_row(const conv_image *from, const conv_image *to, int64_t y) {
     }
 }
 
-void fit_rows(const conv_image *from, const conv_image *to) {
-    for (int64_t y = 0; y < from->height; y++)
+static bool is_opaque(const conv_image *rows, int64_t y) {
+    const double rounding = 1e-5;
+    double least = (1 - rounding) * type_full_scale(rows->type);
+    for (int64_t x = 1; x <= rows->width; x++)
+        if (sample_load(image_row(rows, y), rows->type, x * rows->channels - 1) < least)
+            return false;
+    return true;
+}
+
+conv_status fit_rows(const image_format *format, const conv_image *from, const conv_image *to,
+                     conv_error *error) {
+    for (int64_t y = 0; y < from->height; y++) {
+        if (from->alpha != CONV_ALPHA_NONE && to->alpha == CONV_ALPHA_NONE && !is_opaque(from, y))
+            return BAD_FILE(error, "%s cannot hold the image's %s; write .png or .tif",
+                            format->name,
+                            from->alpha == CONV_ALPHA_MASK ? "mask" : "alpha channel");
         fit_row(from, to, y);
+    }
+    return CONV_OK;
 }

@@ -10,7 +10,8 @@
 conv_status fit_page(const image_format *format, const image_page *page, conv_image *stored,
                      conv_error *error);
 
-/* Converts rows of such a page to that shape. */
-void fit_rows(const conv_image *from, const conv_image *to);
+/* Converts rows of such a page to that shape. Where it has no alpha, they must be opaque. */
+conv_status fit_rows(const image_format *format, const conv_image *from, const conv_image *to,
+                     conv_error *error);
 
 #endif

@@ -35,7 +35,8 @@ typedef struct image_format {
     bool has_quality;
     const struct decoder_methods *decoder; /* both NULL when left out of the build */
     const struct encoder_methods *encoder;
-    const char *package; /* what a build needs to have it */
+    const char *gdal_driver; /* if such a file can be a map */
+    const char *package;     /* what a build needs to have it */
 } image_format;
 
 static inline bool format_holds_type(const image_format *format, conv_type type) {

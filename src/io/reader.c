@@ -5,7 +5,9 @@
 
 #include "base/numbers.h"
 #include "core/image.h"
+#include "io/foreign.h"
 #include "io/frames.h"
+#include "io/map/map.h"
 #include "io/metadata/exif.h"
 #include "io/metadata/update.h"
 #include "io/spool.h"
@@ -18,6 +20,7 @@ struct image_reader {
     const char *name;
     const image_format *format;
     decoder decoder;
+    map_reader *map;                       /* takes over from the decoder, if the file is a map */
     int64_t frame, decoded_page, next_row; /* where the decoder stands */
     int64_t pipe_memory;
     image_page page;       /* as displayed */
@@ -45,12 +48,16 @@ static conv_status named(const image_reader *reader, conv_status status, conv_er
 static conv_status identify(image_reader *reader, conv_error *error) {
     source *in = reader->decoder.source;
     reader->format = frames_identify(in);
-    if (!reader->format && source_position(in) < SHORTEST_SIGNATURE)
+    if (reader->format)
+        return format_check_built(reader->format, error);
+    uint8_t start[FOREIGN_SIGNATURE_BYTES + 1] = {0};
+    source_seek(in, 0);
+    if (source_read_some(in, start, FOREIGN_SIGNATURE_BYTES) < SHORTEST_SIGNATURE)
         return source_failure(in, error);
-    if (!reader->format)
-        return BAD_FILE(error, "not an image in a format that conv reads (%s)" FORMAT_VIDEO_ADVICE,
-                        format_list_built().text);
-    return format_check_built(reader->format, error);
+    if (!strstr((const char *)start, VRT_SIGNATURE))
+        return foreign_refuse(reader->name, start, error);
+    reader->format = &vrt_format;
+    return CONV_OK;
 }
 
 static conv_status start_decoder(image_reader *reader, conv_error *error) {
@@ -64,7 +71,10 @@ static conv_status start_decoder(image_reader *reader, conv_error *error) {
                     in->path,   in->state,   .left_out = in->left_out};
     reader->decoded_page = reader->next_row = 0;
     source_seek(in->source, 0);
+    if (!source_is_whole_file(in->source))
+        in->path = NULL;
     TRY(methods->open(in, error));
+    TRY(map_open(in, reader->format, &reader->map, error));
     image_contents *contents = &in->contents;
     if (contents->pages == 0)
         *contents = (image_contents){
@@ -75,6 +85,8 @@ static conv_status start_decoder(image_reader *reader, conv_error *error) {
 }
 
 static void stop_decoder(image_reader *reader) {
+    map_close(reader->map);
+    reader->map = NULL;
     if (reader->decoder.state && reader->format->decoder->close)
         reader->format->decoder->close(&reader->decoder);
     free(reader->decoder.state);
@@ -130,6 +142,7 @@ conv_status reader_open(const char *path, reader_options options, image_reader *
     reader->name = reader_name(path);
     reader->decoder.memory = options.memory ? options.memory : machine_memory() / 2;
     reader->pipe_memory = reader->decoder.memory / 4;
+    reader->decoder.path = strcmp(path, "-") == 0 ? NULL : path;
     reader->decoder.axes = options.axes;
     reader->decoder.is_gray = options.is_gray;
     reader->decoder.may_restart = options.any_order;
@@ -153,7 +166,7 @@ void reader_close(image_reader *reader) {
 }
 
 const image_format *reader_format(const image_reader *reader) {
-    return reader->format;
+    return reader->format == &vrt_format ? format_by_extension("tif") : reader->format;
 }
 
 image_contents reader_contents(const image_reader *reader) {
@@ -189,7 +202,8 @@ static conv_status turn_to_page(image_reader *reader, int64_t page, conv_error *
     if (page == reader->decoded_page)
         return CONV_OK;
     reader->decoded_page = page;
-    TRY(reader->format->decoder->seek_page(&reader->decoder, page, error));
+    TRY(reader->map ? map_seek_page(reader->map, page, error)
+                    : reader->format->decoder->seek_page(&reader->decoder, page, error));
     enter_page(reader);
     return CONV_OK;
 }
@@ -207,6 +221,8 @@ static conv_status restart_decoder(image_reader *reader, conv_error *error) {
 static conv_status read_stored(void *user, int64_t y, const conv_image *rows, conv_error *error) {
     image_reader *reader = user;
     const decoder_methods *methods = reader->format->decoder;
+    if (reader->map)
+        return map_read(reader->map, y, rows, error);
     if (!reader->decoder.random_access) {
         if (y < reader->next_row)
             TRY(restart_decoder(reader, error));
@@ -238,8 +254,8 @@ static conv_status advance(image_reader *reader, bool *found, conv_error *error)
         return adopt_page(reader, error);
     }
     TRY(reach_end(reader, error));
-    const decoder *in = &reader->decoder;
-    if (!in->end || !frames_find_next(in->source, in->end, reader->format))
+    decoder *in = &reader->decoder;
+    if (!frames_find_next(in, reader->format))
         return source_check(in->source, error);
     reader->frame += page;
     spool_destroy(reader->spool);
@@ -250,10 +266,14 @@ static conv_status advance(image_reader *reader, bool *found, conv_error *error)
     conv_status status = start_decoder(reader, error);
     *found = reader->frame > 1 || !frames_is_preview(&before, &in->page);
     metadata_release(&before.metadata);
-    if (status != CONV_OK || !*found)
-        return status;
+    TRY(status);
     enter_page(reader);
-    return adopt_page(reader, error);
+    if (*found)
+        return adopt_page(reader, error);
+    TRY(reach_end(reader, error));
+    if (frames_find_next(in, reader->format))
+        omissions_add(&in->left_out, "pictures that follow its preview");
+    return CONV_OK;
 }
 
 conv_status reader_next_page(image_reader *reader, bool *found, conv_error *error) {
@@ -289,8 +309,8 @@ int64_t reader_page_in_frame(const image_reader *reader) {
 }
 
 conv_status reader_end_stack(image_reader *reader, conv_error *error) {
-    const decoder *in = &reader->decoder;
-    if (in->end && frames_find_next(in->source, in->end, reader->format))
+    decoder *in = &reader->decoder;
+    if (frames_find_next(in, reader->format))
         return BAD_FILE(error,
                         "%s: more pictures follow the stack; give each stack a file of its own",
                         reader->name);

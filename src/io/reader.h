@@ -23,6 +23,7 @@ void reader_close(image_reader *reader);
 /* What messages call the input at `path`. */
 const char *reader_name(const char *path);
 
+/* TIFF for a VRT, which cannot be written. */
 const image_format *reader_format(const image_reader *reader);
 image_contents reader_contents(const image_reader *reader);
 

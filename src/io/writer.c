@@ -7,7 +7,11 @@
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/fit.h"
+#include "io/map/map.h"
+#include "io/map/sidecars.h"
 #include "io/metadata/fits_header.h"
+#include "io/metadata/imagej.h"
+#include "io/metadata/ome_files.h"
 #include "io/metadata/xmp.h"
 #include "os/machine.h"
 
@@ -16,7 +20,9 @@
 struct image_writer {
     const char *name;
     const image_format *format;
+    const encoder_methods *methods; /* the format's, unless the first page is a map */
     encoder encoder;
+    bool adds_sidecars; /* to this page */
     int64_t pages, next_row;
     image_metadata metadata; /* what the encoder keeps of this page's */
     char note[160];
@@ -27,11 +33,25 @@ const char *writer_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard output" : path;
 }
 
+static bool is_geotiff(const image_format *format, const image_page *page) {
+    return format == format_by_extension("tif") &&
+           metadata_find(&page->metadata, BLOCK_MAP_LAYOUT, 0);
+}
+
+/* A picture format holds a map only with their help, and gets them if the input had them. */
+static bool needs_sidecars(const image_format *format, const char *path, const image_page *page) {
+    return map_layout_of(&page->metadata).has_sidecars && format->gdal_driver &&
+           !is_geotiff(format, page) && page->number == 0 && !sink_is_stream(path);
+}
+
+static bool declares_calibration(const encoder_methods *methods, const image_page *page) {
+    return methods && methods->declares_calibration && methods->declares_calibration(page);
+}
+
 bool writer_declares_calibration(const image_format *format, const char *path,
                                  const image_page *page) {
-    (void)path;
-    const encoder_methods *methods = format->encoder;
-    return methods && methods->declares_calibration && methods->declares_calibration(page);
+    return is_geotiff(format, page) || needs_sidecars(format, path, page) ||
+           declares_calibration(format->encoder, page);
 }
 
 static conv_status named(const image_writer *writer, conv_status status, conv_error *error) {
@@ -49,7 +69,10 @@ static conv_status start(image_writer *writer, const char *path, conv_error *err
                         format->name, contents.pages);
     TRY(sink_open(path, &writer->encoder.sink, error));
     sink_allow_memory(writer->encoder.sink, writer->encoder.memory / 4);
-    return CONV_OK;
+    if (sink_has_stream(writer->encoder.sink))
+        return CONV_OK;
+    writer->encoder.path = path;
+    return format->gdal_driver ? sidecars_remove(writer->encoder.sink, path, error) : CONV_OK;
 }
 
 conv_status writer_open(const char *path, writer_options options, image_writer **opened,
@@ -59,6 +82,7 @@ conv_status writer_open(const char *path, writer_options options, image_writer *
         return OUT_OF_MEMORY(error);
     writer->name = writer_name(path);
     writer->format = options.format;
+    writer->methods = options.format->encoder;
     writer->encoder = (encoder){
         .quality = options.quality ? options.quality : DEFAULT_QUALITY,
         .quality_was_given = options.quality != 0,
@@ -75,17 +99,20 @@ conv_status writer_open(const char *path, writer_options options, image_writer *
 }
 
 static void close_encoder(image_writer *writer) {
-    if (writer->encoder.state && writer->format->encoder->close)
-        writer->format->encoder->close(&writer->encoder);
+    if (writer->encoder.state && writer->methods->close)
+        writer->methods->close(&writer->encoder);
     free(writer->encoder.state);
     writer->encoder.state = NULL;
 }
 
 static conv_status finish_encoder(image_writer *writer, conv_error *error) {
-    const encoder_methods *methods = writer->format->encoder;
+    const encoder_methods *methods = writer->methods;
     if (writer->encoder.state && methods->finish)
         TRY(methods->finish(&writer->encoder, error));
     close_encoder(writer);
+    if (writer->adds_sidecars)
+        TRY(map_write_sidecars(&writer->encoder, writer->format, &writer->metadata, error));
+    writer->adds_sidecars = false;
     return sink_end_frame(writer->encoder.sink, error);
 }
 
@@ -104,8 +131,14 @@ static conv_status choose_metadata(image_writer *writer, const image_page *page,
                                    conv_error *error) {
     const unsigned of_every_page = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) |
                                    KIND(BLOCK_PNG_SRGB) | KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) |
-                                   KIND(BLOCK_GEOREFERENCE) | KIND(BLOCK_CALIBRATION);
-    unsigned kept = writer->format->encoder->keeps | KIND(BLOCK_CALIBRATION);
+                                   MAP_KINDS | KIND(BLOCK_CALIBRATION);
+    unsigned kept =
+        writer->methods->keeps | KIND(BLOCK_CALIBRATION) | (writer->adds_sidecars ? MAP_KINDS : 0);
+    if (kept & KIND(BLOCK_STACK_AXES))
+        TRY(ome_files_check(&page->metadata, writer->encoder.path, error));
+    if (imagej_has_curve(metadata_bytes(&page->metadata, BLOCK_STACK_AXES)) &&
+        !(kept & KIND(BLOCK_STACK_AXES) && imagej_calibrates(&page->shape)))
+        writer->encoder.dropped |= KIND(BLOCK_CALIBRATION);
     if (writer->encoder.shape.channels != page->shape.channels) /* it describes gray, not colour */
         kept &= ~KIND(BLOCK_ICC_PROFILE);
     writer->encoder.dropped |= kinds_of_note(&page->metadata, kept) & ~kept;
@@ -129,7 +162,15 @@ static conv_status begin_page(image_writer *writer, const image_page *page, conv
                         "%s holds one picture, but the input has several frames; write .tif, or "
                         "send them to standard output with -o -",
                         format->name);
-    TRY(fit_page(format, page, &out->shape, error));
+    if (writer->pages == 0 && is_geotiff(format, page))
+        writer->methods = &geotiff_encoder;
+    else if (is_geotiff(format, page) && writer->methods != &geotiff_encoder)
+        return BAD_FILE(error, "a map cannot follow plain pictures in one TIFF; filter it alone");
+    writer->adds_sidecars = out->path && needs_sidecars(format, out->path, page);
+    image_format with_sidecars = *format;
+    if (page->shape.alpha == CONV_ALPHA_NONE)
+        with_sidecars.holds |= HOLDS_NODATA;
+    TRY(fit_page(writer->adds_sidecars ? &with_sidecars : format, page, &out->shape, error));
     writer->next_row = 0;
     free(writer->converted.data);
     writer->converted = (conv_image){0};
@@ -142,10 +183,10 @@ static conv_status begin_page(image_writer *writer, const image_page *page, conv
     out->page = out->state ? out->page + 1 : 0;
     writer->pages++;
     if (!out->state)
-        out->state = calloc(1, format->encoder->state_size);
+        out->state = calloc(1, writer->methods->state_size);
     if (!out->state)
         return OUT_OF_MEMORY(error);
-    return format->encoder->begin_page(out, &writer->metadata, error);
+    return writer->methods->begin_page(out, &writer->metadata, error);
 }
 
 conv_status writer_begin_page(image_writer *writer, const image_page *page, conv_error *error) {
@@ -153,7 +194,7 @@ conv_status writer_begin_page(image_writer *writer, const image_page *page, conv
 }
 
 static conv_status encode(image_writer *writer, const conv_image *rows, conv_error *error) {
-    TRY(writer->format->encoder->write(&writer->encoder, writer->next_row, rows, error));
+    TRY(writer->methods->write(&writer->encoder, writer->next_row, rows, error));
     writer->next_row += rows->height;
     bool ends_frame =
         writer->next_row == writer->encoder.shape.height && !(writer->format->holds & HOLDS_PAGES);
@@ -166,7 +207,7 @@ static conv_status convert_and_encode(image_writer *writer, const conv_image *ro
         int64_t count = min64(writer->converted.height, rows->height - first);
         conv_image from = image_rows(rows, first, count);
         conv_image to = image_rows(&writer->converted, 0, count);
-        fit_rows(&from, &to);
+        TRY(fit_rows(writer->format, &from, &to, error));
         TRY(encode(writer, &to, error));
     }
     return CONV_OK;
@@ -193,7 +234,9 @@ const char *writer_note(image_writer *writer) {
                                                             : "";
     bool colour = dropped & (KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_LUT));
     if (!*place && !colour)
-        return NULL;
+        return dropped & KIND(BLOCK_CALIBRATION)
+                   ? "ImageJ's calibration curve is left out; only a .tif of u8 or u16 holds it"
+                   : NULL;
     const char *home = dropped & KIND(BLOCK_FITS_HEADER)  ? ".fits"
                        : dropped & KIND(BLOCK_PNG_COLOUR) ? ".png"
                                                           : ".tif";

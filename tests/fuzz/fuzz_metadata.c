@@ -8,8 +8,8 @@
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const block_kind kinds[] = {BLOCK_XMP,  BLOCK_XMP_EXTENSION, BLOCK_IPTC,
-                                       BLOCK_GDAL, BLOCK_STACK_AXES,    BLOCK_FITS_HEADER};
+    static const block_kind kinds[] = {BLOCK_XMP, BLOCK_XMP_EXTENSION, BLOCK_IPTC, BLOCK_STACK_AXES,
+                                       BLOCK_FITS_HEADER};
     image_metadata metadata = {0};
     for (int i = 0; i < COUNT_OF(kinds); i++)
         metadata_add(&metadata, (metadata_block){.kind = kinds[i]}, data, (int64_t)size, NULL);

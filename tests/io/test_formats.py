@@ -104,7 +104,7 @@ def test_content_tells_the_input_and_the_name_or_format_the_output():
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"), [(b"", "is empty"), (b"GIF89a..", "not an image"), (None, "No such file")]
+    ("data", "cause"), [(b"", "is empty"), (b"GIF90a..", "not an image"), (None, "No such file")]
 )
 def test_what_is_no_image(data, cause):
     if data is not None:

@@ -20,6 +20,7 @@
 
 struct atomic_file {
     atomic_file *next_named;
+    atomic_file *next_sidecar; /* one with no descriptor stands for a file to remove */
     int descriptor;
     bool named;
     char path[PATH_MAX], hidden_path[PATH_MAX + 32];
@@ -67,15 +68,13 @@ static bool take_hidden_name(atomic_file *file, mode_t mode) {
     return file->named;
 }
 
+/* The caller has the list. */
 static void forget_hidden_name(atomic_file *file) {
-    sigset_t before;
-    lock_list(&before);
     atomic_file **link = &named_files;
     while (*link != file)
         link = &(*link)->next_named;
     *link = file->next_named;
     file->named = false;
-    unlock_list(&before);
 }
 
 static bool open_beside_path(atomic_file *file, mode_t mode) {
@@ -102,12 +101,19 @@ static void inherit_access(int descriptor, const struct stat *old) {
     fchmod(descriptor, mode);
 }
 
-atomic_file *atomic_file_create(const char *path) {
+static atomic_file *without_descriptor(const char *path) {
     atomic_file *file = calloc(1, sizeof *file);
+    if (file) {
+        file->descriptor = -1;
+        snprintf(file->path, sizeof file->path, "%s", path);
+    }
+    return file;
+}
+
+atomic_file *atomic_file_create(const char *path) {
+    atomic_file *file = without_descriptor(path);
     if (!file)
         return NULL;
-    file->descriptor = -1;
-    snprintf(file->path, sizeof file->path, "%s", path);
     struct stat old;
     bool replaces = stat(path, &old) == 0;
     if (!open_beside_path(file, replaces ? 0600 : 0666)) {
@@ -117,6 +123,26 @@ atomic_file *atomic_file_create(const char *path) {
     if (replaces)
         inherit_access(file->descriptor, &old);
     return file;
+}
+
+static atomic_file *attach(atomic_file *file, atomic_file *sidecar) {
+    if (sidecar) {
+        sidecar->next_sidecar = file->next_sidecar;
+        file->next_sidecar = sidecar;
+    }
+    return sidecar;
+}
+
+atomic_file *atomic_file_add_sidecar(atomic_file *file, const char *path) {
+    return attach(file, atomic_file_create(path));
+}
+
+bool atomic_file_remove_sidecar(atomic_file *file, const char *path) {
+    return attach(file, without_descriptor(path));
+}
+
+atomic_file *atomic_file_create_beside(const atomic_file *file) {
+    return atomic_file_create(file->path);
 }
 
 int atomic_file_descriptor(const atomic_file *file) {
@@ -130,30 +156,58 @@ static bool secure_replacement(const atomic_file *file) {
            errno == ENOTSUP;
 }
 
-bool atomic_file_publish(atomic_file *file) {
-    if (!secure_replacement(file))
-        return false;
-    if (!file->named && !take_hidden_name(file, 0))
+static bool close_under_hidden_name(atomic_file *file) {
+    if (!secure_replacement(file) || (!file->named && !take_hidden_name(file, 0)))
         return false;
     /* A network file system may report a full disk as late as this. */
     int closed = close(file->descriptor);
     file->descriptor = -1;
-    if (closed != 0 || rename(file->hidden_path, file->path) != 0)
+    return closed == 0;
+}
+
+static bool take_name(atomic_file *file) {
+    if (rename(file->hidden_path, file->path) != 0)
         return false;
     forget_hidden_name(file);
     return true;
 }
 
+/* The file comes last, so that its sidecars are there once it is. */
+static bool change_names(atomic_file *file) {
+    for (atomic_file *old = file->next_sidecar; old; old = old->next_sidecar)
+        if (!old->named && unlink(old->path) != 0 && errno != ENOENT)
+            return false;
+    for (atomic_file *sidecar = file->next_sidecar; sidecar; sidecar = sidecar->next_sidecar)
+        if (sidecar->named && !take_name(sidecar))
+            return false;
+    return take_name(file);
+}
+
+bool atomic_file_publish(atomic_file *file) {
+    for (atomic_file *part = file; part; part = part->next_sidecar)
+        if (part->descriptor >= 0 && !close_under_hidden_name(part))
+            return false;
+    sigset_t before;
+    lock_list(&before); /* so that no signal parts a file from its sidecars */
+    bool is_published = change_names(file);
+    unlock_list(&before);
+    return is_published;
+}
+
 void atomic_file_destroy(atomic_file *file) {
-    if (!file)
-        return;
-    if (file->descriptor >= 0)
-        close(file->descriptor);
-    if (file->named) {
-        unlink(file->hidden_path);
-        forget_hidden_name(file);
+    for (atomic_file *next; file; file = next) {
+        next = file->next_sidecar;
+        if (file->descriptor >= 0)
+            close(file->descriptor);
+        if (file->named) {
+            sigset_t before;
+            lock_list(&before);
+            unlink(file->hidden_path);
+            forget_hidden_name(file);
+            unlock_list(&before);
+        }
+        free(file);
     }
-    free(file);
 }
 
 void atomic_file_abandon_all(void) {

@@ -10,6 +10,13 @@ typedef struct atomic_file atomic_file;
  * now. `path` is not a symbolic link. Returns NULL on failure. */
 atomic_file *atomic_file_create(const char *path);
 
+/* One on the same disk, for scratch work. It is never published. */
+atomic_file *atomic_file_create_beside(const atomic_file *file);
+
+/* When `file` is published, old sidecars go and then new ones appear. `file` owns a new one. */
+atomic_file *atomic_file_add_sidecar(atomic_file *file, const char *path);
+bool atomic_file_remove_sidecar(atomic_file *file, const char *path);
+
 int atomic_file_descriptor(const atomic_file *file);
 bool atomic_file_publish(atomic_file *file);
 

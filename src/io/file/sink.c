@@ -98,12 +98,19 @@ static conv_status open_file(sink *out, const char *path, conv_error *error) {
     return CONV_OK;
 }
 
-conv_status sink_open(const char *path, sink **opened, conv_error *error) {
+static sink *allocate(void) {
     sink *out = malloc(sizeof *out);
+    if (out) {
+        memset(out, 0, offsetof(sink, buffer));
+        out->stream = out->scratch = -1;
+    }
+    return out;
+}
+
+conv_status sink_open(const char *path, sink **opened, conv_error *error) {
+    sink *out = allocate();
     if (!out)
         return OUT_OF_MEMORY(error);
-    memset(out, 0, offsetof(sink, buffer));
-    out->stream = out->scratch = -1;
     conv_status status =
         sink_is_stream(path) ? open_stream(out, path, error) : open_file(out, path, error);
     if (status == CONV_OK)
@@ -111,6 +118,28 @@ conv_status sink_open(const char *path, sink **opened, conv_error *error) {
     else
         sink_close(out);
     return status;
+}
+
+conv_status sink_open_scratch(const sink *near, sink **opened, conv_error *error) {
+    sink *out = *opened = allocate();
+    if (!out)
+        return OUT_OF_MEMORY(error);
+    if (!near->file)
+        return sink_allow_seeking(out, error);
+    out->file = atomic_file_create_beside(near->file);
+    return out->file ? CONV_OK : cannot_write(error);
+}
+
+conv_status sink_add_sidecar(sink *out, const char *path, const void *data, int64_t size,
+                             conv_error *error) {
+    atomic_file *sidecar = atomic_file_add_sidecar(out->file, path);
+    if (sidecar && descriptor_write_all(atomic_file_descriptor(sidecar), 0, data, size))
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_DATA, "cannot write %s: %s", path, strerror(errno));
+}
+
+conv_status sink_remove_sidecar(sink *out, const char *path, conv_error *error) {
+    return atomic_file_remove_sidecar(out->file, path) ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
 bool sink_has_stream(const sink *out) {
@@ -210,7 +239,7 @@ conv_status sink_write_rows(sink *out, const conv_image *rows, conv_error *error
     return CONV_OK;
 }
 
-conv_status sink_read_back(sink *out, void *data, int64_t size, conv_error *error) {
+conv_status sink_read(sink *out, void *data, int64_t size, conv_error *error) {
     TRY(flush(out, error));
     if (out->held && out->position + size <= out->held_size)
         memcpy(data, out->held + out->position, (size_t)size);

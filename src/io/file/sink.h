@@ -18,6 +18,15 @@ bool sink_follow_links(const char *path, char target[PATH_MAX]);
 
 conv_status sink_open(const char *path, sink **opened, conv_error *error);
 
+/* One that may seek and is never committed: on the disk of `near`, or else in $TMPDIR. Close it
+ * after a failure too. */
+conv_status sink_open_scratch(const sink *near, sink **opened, conv_error *error);
+
+/* Files that go or appear when this one, which is no stream, is committed. */
+conv_status sink_remove_sidecar(sink *out, const char *path, conv_error *error);
+conv_status sink_add_sidecar(sink *out, const char *path, const void *data, int64_t size,
+                             conv_error *error);
+
 /* Whether bytes that were sent cannot be taken back. */
 bool sink_has_stream(const sink *out);
 
@@ -41,7 +50,7 @@ conv_status sink_write(sink *out, const void *data, int64_t size, conv_error *er
 conv_status sink_write_rows(sink *out, const conv_image *rows, conv_error *error);
 
 /* Reads what was written, from a sink that may seek. */
-conv_status sink_read_back(sink *out, void *data, int64_t size, conv_error *error);
+conv_status sink_read(sink *out, void *data, int64_t size, conv_error *error);
 
 conv_status sink_commit(sink *out, conv_error *error);
 

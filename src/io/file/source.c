@@ -27,7 +27,7 @@ struct source {
     int64_t kept_limit;
     bool forward_only, has_gap; /* some of the pipe has not been kept */
     int failure;                /* the errno of a failed read */
-    bool failed_to_keep;
+    bool is_regular, failed_to_keep;
     int64_t position;
     int64_t buffer_start, buffer_end;
     uint8_t buffer[BUFFER_BYTES];
@@ -39,7 +39,8 @@ static conv_status attach(source *in, conv_error *error) {
         return FAIL(error, CONV_ERROR_DATA, "cannot open: %s", strerror(errno));
     if (S_ISDIR(status.st_mode))
         return FAIL(error, CONV_ERROR_DATA, "is a folder, not a file");
-    if (S_ISREG(status.st_mode)) {
+    in->is_regular = S_ISREG(status.st_mode);
+    if (in->is_regular) {
         in->origin = lseek(in->file, 0, SEEK_CUR);
         in->size = status.st_size - in->origin;
         return CONV_OK;
@@ -87,6 +88,10 @@ void source_close(source *in) {
         close(in->pipe);
     free(in->kept);
     free(in);
+}
+
+bool source_is_whole_file(const source *in) {
+    return in->is_regular && in->origin == 0;
 }
 
 int64_t source_allow_memory(source *in, int64_t bytes) {

@@ -14,6 +14,9 @@ conv_status source_open(const char *path, source **opened, conv_error *error);
 conv_status source_open_descriptor(int descriptor, source **opened, conv_error *error);
 void source_close(source *in);
 
+/* Whether it is a regular file, and this frame starts at its first byte. */
+bool source_is_whole_file(const source *in);
+
 /* Lets up to `bytes` of a pipe be kept in memory. Returns how many may be: 0 for a file. */
 int64_t source_allow_memory(source *in, int64_t bytes);
 

@@ -19,4 +19,13 @@ void jpeg_attach_client(j_common_ptr codec, jpeg_client *client);
 /* A JPEG stores CMYK as Photoshop does, where 255 is no ink. `to` may be `from`. */
 void jpeg_invert_inks(uint8_t *to, const uint8_t *from, int64_t count);
 
+/* The contents of a BLOCK_JPEG_CODING. */
+typedef struct jpeg_coding {
+    J_COLOR_SPACE colour_space;
+    int components;
+    int across[4], down[4]; /* each component's sampling factors, */
+    int table[4];           /* and which of these quantises it */
+    unsigned tables[NUM_QUANT_TBLS][DCTSIZE2];
+} jpeg_coding;
+
 #endif

@@ -26,6 +26,7 @@ typedef struct marker_kind {
 static const marker_kind exif_marker = MARKER_KIND(1, EXIF_PREFIX);
 static const marker_kind xmp_marker = MARKER_KIND(1, "http://ns.adobe.com/xap/1.0/");
 static const marker_kind extension_marker = MARKER_KIND(1, "http://ns.adobe.com/xmp/extension/");
+static const marker_kind thermal_marker = MARKER_KIND(1, "FLIR");
 static const marker_kind profile_marker = MARKER_KIND(2, "ICC_PROFILE");
 static const marker_kind pictures_marker = MARKER_KIND(2, "MPF");
 static const marker_kind photoshop_marker = MARKER_KIND(13, "Photoshop 3.0");
@@ -118,25 +119,42 @@ static conv_status read_resources(jpeg_saved_marker_ptr list, image_metadata *me
 }
 
 /* The Multi-Picture Format lists each picture's kind, size, offset and dependants. */
-static int64_t appended_bytes(jpeg_saved_marker_ptr list) {
-    enum { TAG_PICTURES = 0xb002, ENTRY_BYTES = 16, ENTRY_SIZE = 4 };
+static int64_t appended_bytes(jpeg_saved_marker_ptr list, omissions *left_out) {
+    enum { TAG_PICTURES = 0xb002, ENTRY_BYTES = 16, ENTRY_SIZE = 4, PREVIEW = 1, VIEW = 2 };
     blob view;
     if (!next_marker(&list, &pictures_marker, &view))
         return 0;
     ifd_file file = ifd_open(&view);
     ifd_field field;
     int64_t total = 0;
-    if (ifd_find(&file, file.first_directory, TAG_PICTURES, &field))
-        for (uint64_t at = ENTRY_BYTES; at + ENTRY_BYTES <= field.size; at += ENTRY_BYTES)
-            total += (int64_t)load_number(view.data + field.value + at + ENTRY_SIZE, 4,
-                                          file.layout.big_endian);
+    if (!ifd_find(&file, file.first_directory, TAG_PICTURES, &field))
+        return 0;
+    for (uint64_t at = ENTRY_BYTES; at + ENTRY_BYTES <= field.size; at += ENTRY_BYTES) {
+        const uint8_t *entry = view.data + field.value + at;
+        uint8_t kind = (uint8_t)(load_number(entry, 4, file.layout.big_endian) >> 16);
+        total += (int64_t)load_number(entry + ENTRY_SIZE, 4, file.layout.big_endian);
+        if (kind != PREVIEW)
+            omissions_add(left_out, "%s",
+                          kind == VIEW ? "its other views (MPO)"
+                                       : "a further picture, such as another view or a gain map");
+    }
     return total;
 }
 
+/* Cameras keep these inside markers. */
+static void name_embedded(jpeg_saved_marker_ptr list, const blob *xmp, omissions *left_out) {
+    if (next_marker(&list, &thermal_marker, &(blob){0}))
+        omissions_add(left_out, "a raw thermal image");
+    if (strstr(blob_text(xmp), "GDepth:Data"))
+        omissions_add(left_out, "a depth map");
+    if (strstr(blob_text(xmp), "GImage:Data"))
+        omissions_add(left_out, "a second picture in its XMP");
+}
+
 conv_status jpeg_read_markers(j_decompress_ptr codec, image_metadata *metadata, int64_t *appended,
-                              conv_error *error) {
+                              omissions *left_out, conv_error *error) {
     jpeg_saved_marker_ptr list = codec->marker_list;
-    *appended = appended_bytes(list);
+    *appended = appended_bytes(list, left_out);
     TRY(read_each(list, &exif_marker, BLOCK_EXIF, metadata, error));
     TRY(read_each(list, &xmp_marker, BLOCK_XMP, metadata, error));
     TRY(read_each(list, &comment_marker, BLOCK_COMMENT, metadata, error));
@@ -146,6 +164,7 @@ conv_status jpeg_read_markers(j_decompress_ptr codec, image_metadata *metadata, 
     const char *name = extension_name(metadata_bytes(metadata, BLOCK_XMP));
     TRY(metadata_adopt(metadata, (metadata_block){.kind = BLOCK_XMP_EXTENSION}, &joined,
                        join_extension(list, name, &joined, error), error));
+    name_embedded(list, metadata_bytes(metadata, BLOCK_XMP_EXTENSION), left_out);
     return read_resources(list, metadata, error);
 }
 

@@ -10,7 +10,7 @@ typedef struct jpeg_reader {
     struct jpeg_decompress_struct codec;
     struct jpeg_source_mgr input;
     struct jpeg_progress_mgr monitor;
-    source *source;
+    decoder *in;
     int64_t appended; /* the bytes of its own extra pictures */
 } jpeg_reader;
 
@@ -21,17 +21,20 @@ static void do_nothing(j_decompress_ptr codec) {
 static boolean fill_input(j_decompress_ptr codec) {
     jpeg_reader *reader = codec->client_data;
     trap *guard = &reader->client.guard;
-    int64_t count = source_borrow(reader->source, &reader->input.next_input_byte);
+    if (codec->input_scan_number == 0) /* libjpeg keeps the markers that come before */
+        trap_check(guard, decoder_check_metadata(reader->in, source_position(reader->in->source),
+                                                 guard->error));
+    int64_t count = source_borrow(reader->in->source, &reader->input.next_input_byte);
     if (count == 0)
-        trap_spring(guard, source_failure(reader->source, guard->error));
+        trap_spring(guard, source_failure(reader->in->source, guard->error));
     reader->input.bytes_in_buffer = (size_t)count;
     return TRUE;
 }
 
 /* Hands the source back the bytes that libjpeg has not used. */
 static void return_input(jpeg_reader *reader) {
-    source_seek(reader->source,
-                source_position(reader->source) - (int64_t)reader->input.bytes_in_buffer);
+    source_seek(reader->in->source,
+                source_position(reader->in->source) - (int64_t)reader->input.bytes_in_buffer);
     reader->input.bytes_in_buffer = 0;
 }
 
@@ -65,6 +68,27 @@ static conv_status check_size(decoder *in, j_decompress_ptr codec, conv_error *e
     return decoder_check_memory(in, blocks * (int64_t)sizeof(JBLOCK), "a progressive JPEG", error);
 }
 
+/* Unless a table comes later, or the components are too unequal to be written in one scan. */
+static conv_status read_coding(j_decompress_ptr codec, image_metadata *metadata,
+                               conv_error *error) {
+    jpeg_coding coding = {codec->jpeg_color_space, .components = codec->num_components};
+    int blocks = 0;
+    for (int c = 0; c < coding.components; c++) {
+        const jpeg_component_info *component = &codec->comp_info[c];
+        int table = coding.table[c] = component->quant_tbl_no;
+        coding.across[c] = component->h_samp_factor;
+        coding.down[c] = component->v_samp_factor;
+        blocks += coding.across[c] * coding.down[c];
+        if (table >= NUM_QUANT_TBLS || !codec->quant_tbl_ptrs[table] ||
+            blocks > C_MAX_BLOCKS_IN_MCU)
+            return CONV_OK;
+        for (int i = 0; i < DCTSIZE2; i++)
+            coding.tables[table][i] = codec->quant_tbl_ptrs[table]->quantval[i];
+    }
+    return metadata_add(metadata, (metadata_block){.kind = BLOCK_JPEG_CODING}, &coding,
+                        sizeof coding, error);
+}
+
 static conv_status read_metadata(jpeg_reader *reader, image_metadata *metadata, conv_error *error) {
     j_decompress_ptr codec = &reader->codec;
     metadata->is_lossy = true;
@@ -75,7 +99,8 @@ static conv_status read_metadata(jpeg_reader *reader, image_metadata *metadata, 
                          codec->density_unit == DENSITY_PER_INCH         ? UNIT_INCH
                          : codec->density_unit == DENSITY_PER_CENTIMETRE ? UNIT_CENTIMETRE
                                                                          : UNIT_NONE};
-    return jpeg_read_markers(codec, metadata, &reader->appended, error);
+    TRY(read_coding(codec, metadata, error));
+    return jpeg_read_markers(codec, metadata, &reader->appended, &reader->in->left_out, error);
 }
 
 static conv_status open_jpeg(decoder *in, conv_error *error) {
@@ -84,7 +109,7 @@ static conv_status open_jpeg(decoder *in, conv_error *error) {
     j_decompress_ptr codec = &reader->codec;
     jpeg_attach_client((j_common_ptr)codec, &reader->client);
     jpeg_create_decompress(codec);
-    reader->source = in->source;
+    reader->in = in;
     reader->input = (struct jpeg_source_mgr){.init_source = do_nothing,
                                              .fill_input_buffer = fill_input,
                                              .skip_input_data = skip_input,

@@ -44,7 +44,7 @@ static void set_density(j_compress_ptr codec, resolution density) {
         density = resolution_in(density, UNIT_INCH);
     uint32_t x = resolution_field(density.x, UINT16_MAX),
              y = resolution_field(density.y, UINT16_MAX);
-    if (!x || !y)
+    if (!x || !y || codec->jpeg_color_space == JCS_RGB) /* JFIF would say that it is YCbCr */
         return;
     codec->write_JFIF_header = TRUE; /* which CMYK lacks otherwise */
     codec->X_density = (UINT16)x;
@@ -52,6 +52,25 @@ static void set_density(j_compress_ptr codec, resolution density) {
     codec->density_unit = density.unit == UNIT_INCH         ? DENSITY_PER_INCH
                           : density.unit == UNIT_CENTIMETRE ? DENSITY_PER_CENTIMETRE
                                                             : DENSITY_RATIO;
+}
+
+static void set_quality(j_compress_ptr codec, int quality) {
+    jpeg_set_quality(codec, quality, TRUE);
+    if (quality >= FULL_COLOUR_QUALITY)
+        codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = 1;
+}
+
+static void set_coding(j_compress_ptr codec, const jpeg_coding *coding) {
+    enum { UNSCALED = 100 };
+    jpeg_set_colorspace(codec, coding->colour_space);
+    for (int c = 0; c < coding->components; c++) {
+        jpeg_component_info *component = &codec->comp_info[c];
+        component->h_samp_factor = coding->across[c];
+        component->v_samp_factor = coding->down[c];
+        component->quant_tbl_no = coding->table[c];
+        jpeg_add_quant_table(codec, coding->table[c], coding->tables[coding->table[c]], UNSCALED,
+                             FALSE);
+    }
 }
 
 static conv_status begin_jpeg(encoder *out, const image_metadata *metadata, conv_error *error) {
@@ -75,9 +94,11 @@ static conv_status begin_jpeg(encoder *out, const image_metadata *metadata, conv
                             : out->shape.channels == 3 ? JCS_RGB
                                                        : JCS_CMYK;
     jpeg_set_defaults(codec);
-    jpeg_set_quality(codec, out->quality, TRUE);
-    if (out->quality >= FULL_COLOUR_QUALITY)
-        codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = 1;
+    const jpeg_coding *coding = (jpeg_coding *)metadata_bytes(metadata, BLOCK_JPEG_CODING)->data;
+    if (coding && coding->components == out->shape.channels && !out->quality_was_given)
+        set_coding(codec, coding);
+    else
+        set_quality(codec, out->quality);
     set_density(codec, metadata->resolution);
     TRY(jpeg_build_markers(metadata, &writer->markers, &out->dropped, error));
     jpeg_start_compress(codec, TRUE);
@@ -113,7 +134,7 @@ const encoder_methods jpeg_encoder = {
     .state_size = sizeof(jpeg_writer),
     .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF) | KIND(BLOCK_XMP) |
              KIND(BLOCK_XMP_EXTENSION) | KIND(BLOCK_IPTC) | KIND(BLOCK_PHOTOSHOP) |
-             KIND(BLOCK_COMMENT),
+             KIND(BLOCK_COMMENT) | KIND(BLOCK_JPEG_CODING),
     .begin_page = begin_jpeg,
     .write = write_jpeg,
     .close = close_writer,

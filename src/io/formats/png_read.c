@@ -61,6 +61,8 @@ static conv_status survey(decoder *in, int64_t *compressed_bytes, conv_error *er
             return CONV_OK;
         if (memcmp(type, "IDAT", 4) == 0)
             *compressed_bytes += size;
+        else if (source_require(in->source, source_position(in->source) + size, NULL) == CONV_OK)
+            TRY(decoder_check_metadata(in, in->page.metadata.block_bytes + size, error));
         if (memcmp(type, "acTL", 4) == 0)
             TRY(refuse_animation(in->source, error));
         TRY(png_take_chunk((const char *)type, in->source, size, &in->page.metadata, error));
@@ -95,6 +97,8 @@ static conv_status read_shape(decoder *in, int64_t compressed_bytes, conv_error 
     int channels = png_get_channels(png, info);
     if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
         channels = take_palette(reader);
+        for (int i = 0; i < reader->colours; i++)
+            in->page.metadata.had_class_codes |= channels > 1 || reader->palette[i][0] != i;
         png_set_packing(png);
     } else {
         channels += png_get_valid(png, info, PNG_INFO_tRNS) != 0;

@@ -55,6 +55,10 @@ static void write_header(png_structp png, png_infop info, const conv_image *shap
     png_set_IHDR(png, info, (png_uint_32)shape->width, (png_uint_32)shape->height,
                  8 * type_size(shape->type), colour_types[shape->channels - 1], PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_BASE, PNG_FILTER_TYPE_BASE);
+    if (metadata->has_nodata) { /* of a map: GDAL takes the transparent colour for it */
+        png_uint_16 level = (png_uint_16)metadata->nodata;
+        png_set_tRNS(png, info, NULL, 0, &(png_color_16){0, level, level, level, level});
+    }
     png_set_benign_errors(png, true); /* leaves out a profile that does not suit the pixels */
     set_colour_space(png, info, metadata);
     resolution density = resolution_in(metadata->resolution, UNIT_METRE);

@@ -121,6 +121,8 @@ static conv_status read_block(tiff_blocks *blocks, int64_t x, int plane, conv_er
                            ? TIFFReadEncodedTile(tiff, number, blocks->block, wanted)
                            : TIFFReadEncodedStrip(tiff, number, blocks->block, wanted);
         TRY(tiff_check(&blocks->file, got == wanted, error));
+    } else {
+        memset(blocks->block, 0, (size_t)wanted);
     }
     const tiff_samples *samples = &blocks->samples;
     conv_image place = image_rows(&blocks->held, 0, rows);
@@ -128,9 +130,7 @@ static conv_status read_block(tiff_blocks *blocks, int64_t x, int plane, conv_er
     place.width = min64(blocks->width, place.width - x);
     for (int64_t i = 0; i < rows; i++) {
         const uint8_t *line = blocks->block + i / samples->cell.height * blocks->line_bytes;
-        if (!is_stored)
-            tiff_fill_samples(samples, plane, blocks->fill, place.width, image_row(&place, i));
-        else if (is_subsampled(samples))
+        if (is_subsampled(samples))
             tiff_ycbcr_spread(samples->cell, line, i, place.width, image_row(&place, i));
         else
             tiff_convert_samples(samples, plane, line, place.width, image_row(&place, i));

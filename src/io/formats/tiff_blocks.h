@@ -13,8 +13,7 @@ typedef struct tiff_blocks {
     int64_t width, height, line_bytes; /* of a block; a line is one of its rows of cells */
     int64_t largest_stored, end; /* of the blocks, and of them and their directory in the file */
     int planes;
-    bool is_sparse;  /* some blocks are not stored, */
-    double fill;     /* and stand for this */
+    bool is_sparse;  /* some blocks are not stored, and stand for zeros */
     bool is_shifted; /* the file's `shift` will change, so libtiff must keep no bytes */
     bool by_line;
     int64_t page_height;

@@ -1,6 +1,5 @@
 #include "io/formats/tiff_file.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 /* Before version 4.5, libtiff's handlers are global and are not always told which file is meant. */
@@ -9,29 +8,32 @@ static _Thread_local struct {
     bool spoils_pixels;
 } complaint;
 
-__attribute__((format(printf, 2, 0))) static void on_error(const char *module, const char *format,
-                                                           va_list arguments) {
-    (void)module;
+__attribute__((format(printf, 3, 0))) static void on_error(thandle_t file, const char *module,
+                                                           const char *format, va_list arguments) {
+    (void)file, (void)module;
     if (!complaint.text[0])
         vsnprintf(complaint.text, sizeof complaint.text, format, arguments);
 }
 
 /* Most warnings are of odd tags, but these decoders warn and go on with made-up pixels. */
-__attribute__((format(printf, 2, 0))) static void on_warning(const char *module, const char *format,
-                                                             va_list arguments) {
+__attribute__((format(printf, 3, 0))) static void
+on_warning(thandle_t file, const char *module, const char *format, va_list arguments) {
     static const char *const lenient[] = {"JPEGLib", "Fax3Decode", "Fax4Decode", "PackBitsDecode",
                                           NULL};
     for (const char *const *name = lenient; module && *name; name++)
         if (strncmp(module, *name, strlen(*name)) == 0) {
             complaint.spoils_pixels = true;
-            on_error(module, format, arguments);
+            on_error(file, module, format, arguments);
             return;
         }
 }
 
-static void install_handlers(void) {
-    TIFFSetErrorHandler(on_error);
-    TIFFSetWarningHandler(on_warning);
+/* libtiff calls two handlers of each kind. The first, which prints, is left for GDAL to set. */
+__attribute__((constructor)) static void install_handlers(void) {
+    TIFFSetErrorHandler(NULL);
+    TIFFSetWarningHandler(NULL);
+    TIFFSetErrorHandlerExt(on_error);
+    TIFFSetWarningHandlerExt(on_warning);
 }
 
 static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size) {
@@ -71,8 +73,6 @@ static void forget_complaint(void) {
 }
 
 static conv_status open_file(tiff_file *file, conv_error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_handlers);
     source_seek(file->source, 0);
     /* "C" cuts one large uncompressed strip into many small ones. */
     file->tiff = TIFFClientOpen("TIFF", "rC", file, on_read, on_write, on_seek, on_close, on_size,

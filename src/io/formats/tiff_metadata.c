@@ -6,13 +6,15 @@
 
 #include "base/numbers.h"
 #include "core/types.h"
-#include "io/metadata/geotiff.h"
 #include "io/metadata/imagej.h"
 #include "io/metadata/iptc.h"
 #include "io/metadata/ome.h"
+#include "io/metadata/ome_files.h"
 #include "io/metadata/shape_json.h"
+#include "io/metadata/stack.h"
 
 enum { TAG_RATING = 18246, TAG_RATING_PERCENT = 18249, TAG_WINDOWS_TEXT = 40091 };
+enum { TAG_GDAL_NODATA = 42113 };
 
 /* What a JPEG keeps in the first directory of its EXIF data, a TIFF keeps in the page's own. */
 static const int descriptive_tags[] = {
@@ -50,14 +52,6 @@ static const struct carried_field {
     {TIFFTAG_COLORMAP, BLOCK_LUT, FIELD_SHORT},
     {TAG_IMAGEJ_SIZES, BLOCK_IMAGEJ, FIELD_LONG},
     {TAG_IMAGEJ_DATA, BLOCK_IMAGEJ, FIELD_BYTE},
-    {TAG_PIXEL_SCALE, BLOCK_GEOREFERENCE, 0},
-    {TAG_TIE_POINTS, BLOCK_GEOREFERENCE, 0},
-    {TAG_TRANSFORMATION, BLOCK_GEOREFERENCE, 0},
-    {TAG_GEO_KEYS, BLOCK_GEOREFERENCE, 0},
-    {TAG_GEO_DOUBLES, BLOCK_GEOREFERENCE, 0},
-    {TAG_GEO_TEXT, BLOCK_GEOREFERENCE, 0},
-    {TAG_RATIONAL_POLYNOMIALS, BLOCK_GEOREFERENCE, 0},
-    {TAG_GDAL_METADATA, BLOCK_GDAL, 0},
     {TIFFTAG_XPOSITION, BLOCK_TIFF_FIELD, 0},
     {TIFFTAG_YPOSITION, BLOCK_TIFF_FIELD, 0},
     {TIFFTAG_PAGENUMBER, BLOCK_TIFF_FIELD, 0},
@@ -70,7 +64,40 @@ static bool is_descriptive(int tag) {
     return *known;
 }
 
+static bool is_map_tag(int tag) {
+    enum {
+        PIXEL_SCALE = 33550,
+        OLD_MATRIX = 33920,
+        TIE_POINTS = 33922,
+        MATRIX = 34264,
+        GEO_KEYS = 34735,
+        GEO_TEXT = 34737,
+        GDAL_METADATA = 42112,
+        POLYNOMIALS = 50844
+    };
+    return tag == PIXEL_SCALE || tag == OLD_MATRIX || tag == TIE_POINTS || tag == MATRIX ||
+           (tag >= GEO_KEYS && tag <= GEO_TEXT) || tag == GDAL_METADATA || tag == TAG_GDAL_NODATA ||
+           tag == POLYNOMIALS;
+}
+
 /* ---- Reading ---- */
+
+conv_status tiff_survey_fields(decoder *in, const ifd_file *file, uint64_t directory,
+                               conv_error *error) {
+    uint64_t bytes = 0;
+    ifd_field field;
+    for (uint64_t i = 0, count = ifd_length(file, directory); i < count; i++) {
+        if (!ifd_entry(file, directory, i, &field))
+            continue;
+        in->tiff.has_map_tags |= is_map_tag(field.tag);
+        if (field.tag == TIFFTAG_IMAGESOURCEDATA)
+            omissions_add(&in->left_out, "Photoshop's layers");
+        else if (field.type != FIELD_LONG &&
+                 field.type != FIELD_WIDE_LONG) /* as lists of strips are */
+            bytes += field.size;
+    }
+    return decoder_check_metadata(in, (int64_t)bytes, error);
+}
 
 static conv_status read_field(const ifd_file *file, ifd_field field, image_metadata *metadata,
                               conv_error *error) {
@@ -80,7 +107,7 @@ static conv_status read_field(const ifd_file *file, ifd_field field, image_metad
         if (row->tag == field.tag && (!row->type || row->type == field.type))
             return ifd_take(file, &field, row->kind, metadata, error);
     }
-    if (field.type == FIELD_TEXT && field.tag != TAG_GDAL_NODATA && !is_descriptive(field.tag))
+    if (field.type == FIELD_TEXT && !is_map_tag(field.tag) && !is_descriptive(field.tag))
         return ifd_take(file, &field, BLOCK_TIFF_FIELD, metadata, error);
     return CONV_OK;
 }
@@ -97,6 +124,19 @@ static conv_status read_axes(const ifd_file *file, uint64_t directory, image_met
     if (!imagej_describes(text) && !shape_json_describes(text) && !ome_images(text))
         metadata_remove(metadata, KIND(BLOCK_STACK_AXES));
     return CONV_OK;
+}
+
+conv_status tiff_read_file_names(decoder *in, const ifd_file *file, conv_error *error) {
+    ifd_field field;
+    if (!ifd_find(file, file->first_directory, TIFFTAG_IMAGEDESCRIPTION, &field) ||
+        ifd_item(file, &field, 0) != '<')
+        return CONV_OK;
+    image_metadata description = {0};
+    conv_status status = ifd_take(file, &field, BLOCK_COMMENT, &description, error);
+    if (status == CONV_OK)
+        status = ome_files_read(in, metadata_bytes(&description, BLOCK_COMMENT), error);
+    metadata_release(&description);
+    return status;
 }
 
 static conv_status read_exif(const ifd_file *file, uint64_t directory, const int *tags,
@@ -123,22 +163,10 @@ static conv_status sort_resources(image_metadata *metadata, conv_error *error) {
     return status;
 }
 
-bool tiff_read_nodata(const ifd_file *file, uint64_t directory, double *nodata) {
-    char text[400] = "", *end; /* room for the largest double, written out */
-    ifd_field field;
-    if (!ifd_find(file, directory, TAG_GDAL_NODATA, &field) || field.type != FIELD_TEXT)
-        return false;
-    for (uint64_t i = 0; i < field.count && i + 1 < sizeof text; i++)
-        text[i] = (char)ifd_item(file, &field, i);
-    *nodata = strtod(text, &end);
-    return end > text;
-}
-
 conv_status tiff_read_metadata(const ifd_file *file, uint64_t directory, image_metadata *metadata,
                                conv_error *error) {
     metadata->resolution = ifd_resolution(file, directory);
     metadata->is_compressed = ifd_number(file, directory, TIFFTAG_COMPRESSION) > COMPRESSION_NONE;
-    metadata->has_nodata = tiff_read_nodata(file, directory, &metadata->nodata);
     ifd_field field;
     for (uint64_t i = 0, count = ifd_length(file, directory); i < count; i++)
         if (ifd_entry(file, directory, i, &field))
@@ -160,14 +188,8 @@ static conv_status add_text(image_metadata *fields, int tag, const char *text, c
 
 static conv_status write_axes(const image_metadata *metadata, const conv_image *shape,
                               image_metadata *fields, conv_error *error) {
-    const blob *given = metadata_bytes(metadata, BLOCK_STACK_AXES);
-    const array_axes *axes = metadata_axes(metadata);
     blob text = {0};
-    conv_status status = blob_set(&text, given->data, given->size, error);
-    if (status == CONV_OK && ome_images(&text))
-        status = ome_set_type(&text, shape->type, error);
-    else if (status == CONV_OK && !imagej_describes(&text) && axes && (text.size || axes->count))
-        status = shape_json_write(&text, axes, shape, metadata->is_planar, error);
+    conv_status status = stack_describe(metadata, shape, &text, error);
     if (status == CONV_OK)
         status = add_text(fields, TIFFTAG_IMAGEDESCRIPTION, blob_text(&text), error);
     blob_release(&text);

@@ -1,6 +1,8 @@
 #include "io/formats/tiff_pages.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <tiff.h>
 
 #include "io/metadata/imagej.h"
@@ -49,8 +51,61 @@ static conv_status walk(const ifd_file *file, uint64_t left_out, blob *pages, co
     return CONV_OK;
 }
 
+/* A smaller copy of the page has its proportions, but for rounding. */
+static bool is_smaller_copy(const ifd_file *file, uint64_t directory, uint64_t page) {
+    double width = ifd_number(file, directory, TIFFTAG_IMAGEWIDTH);
+    double height = ifd_number(file, directory, TIFFTAG_IMAGELENGTH);
+    double page_width = ifd_number(file, page, TIFFTAG_IMAGEWIDTH);
+    double page_height = ifd_number(file, page, TIFFTAG_IMAGELENGTH);
+    return width * height < page_width * page_height &&
+           fabs(width * page_height - height * page_width) <=
+               page_width + page_height + 0.01 * width * page_height;
+}
+
+/* A slide scanner says on the second line of a description what the picture shows. */
+static const char *name_on_slide(const ifd_file *file, uint64_t directory) {
+    char text[256] = "";
+    ifd_field field;
+    if (ifd_find(file, directory, TIFFTAG_IMAGEDESCRIPTION, &field))
+        for (uint64_t i = 0; i < field.count && i + 1 < sizeof text; i++)
+            text[i] = (char)ifd_item(file, &field, i);
+    return strncasecmp(text, "label", 5) == 0 || strstr(text, "\nlabel")   ? "a slide's label"
+           : strncasecmp(text, "macro", 5) == 0 || strstr(text, "\nmacro") ? "a slide's macro image"
+                                                                           : NULL;
+}
+
+/* Names a directory that is not among the pages, unless it is a preview of one of these two. */
+static void name_left_out(const ifd_file *file, uint64_t directory, uint64_t page, uint64_t first,
+                          omissions *left_out) {
+    const char *name = name_on_slide(file, directory);
+    if (name)
+        omissions_add(left_out, "%s", name);
+    else if (ifd_length(file, directory) && !is_smaller_copy(file, directory, page) &&
+             !is_smaller_copy(file, directory, first))
+        omissions_add(left_out, "a further image of %.0fx%.0f",
+                      ifd_number(file, directory, TIFFTAG_IMAGEWIDTH),
+                      ifd_number(file, directory, TIFFTAG_IMAGELENGTH));
+}
+
+static void find_left_out(const ifd_file *file, const blob *pages, omissions *left_out) {
+    const tiff_page *first = (const tiff_page *)pages->data, *next = first;
+    const tiff_page *end = first + pages->size / sizeof *first;
+    for (uint64_t directory = file->first_directory; directory;
+         directory = ifd_next(file, ifd_link(file, directory))) {
+        bool is_page = next < end && directory == next->directory;
+        next += is_page;
+        const tiff_page *page = next > first ? next - 1 : first;
+        if (!is_page && directory != page->mask)
+            name_left_out(file, directory, page->directory, first->directory, left_out);
+        ifd_field children;
+        if (is_page && ifd_find(file, directory, TIFFTAG_SUBIFD, &children))
+            for (uint64_t i = 0; i < children.count && i < UINT8_MAX; i++)
+                name_left_out(file, ifd_item(file, &children, i), directory, directory, left_out);
+    }
+}
+
 conv_status tiff_list_pages(const ifd_file *file, const image_metadata *first, blob *pages,
-                            conv_error *error) {
+                            omissions *left_out, conv_error *error) {
     if (!file->first_directory)
         return BAD_FILE(error, "the file is cut short or its header is wrong: it has no page");
     if (kind_of(file, file->first_directory) & FILETYPE_REDUCEDIMAGE &&
@@ -59,7 +114,10 @@ conv_status tiff_list_pages(const ifd_file *file, const image_metadata *first, b
     bool lists_all = ome_images(metadata_bytes(first, BLOCK_STACK_AXES)) > 1;
     TRY(walk(file, (lists_all ? 0 : FILETYPE_REDUCEDIMAGE) | FILETYPE_MASK, pages, error));
     /* Previews of nothing in this file are its pictures. */
-    return pages->size ? CONV_OK : walk(file, 0, pages, error);
+    if (!pages->size)
+        TRY(walk(file, 0, pages, error));
+    find_left_out(file, pages, left_out);
+    return CONV_OK;
 }
 
 /* Neighbouring entries of a LUT are alike, where those of a picture's palette are not. */
@@ -121,7 +179,7 @@ conv_status tiff_arrange_pages(image_page *page, int samples, bool is_first,
     } else if (!plain_axes(page, samples, &axes) || (is_json && axes_pages(&axes) > pages)) {
         text->kind = BLOCK_TIFF_FIELD; /* left over from another picture */
         return blob_append(&text->bytes, NULL, 1, error);
-    } else if (!is_json && axes_pages(&axes) != pages) {
+    } else if (!is_json && axes_pages(&axes) != pages && !contents->pages_differ) {
         TRY(imagej_flatten(&text->bytes, pages, error));
         axes = (array_axes){0};
         if (pages > 1)

@@ -11,9 +11,9 @@ typedef struct tiff_page {
 } tiff_page;
 
 /* Fills `pages` with at least one tiff_page. Previews and overviews are left out, unless the first
- * directory's metadata counts them among its images. */
+ * directory's metadata counts them among its images. Any other image that is left out is named. */
 conv_status tiff_list_pages(const ifd_file *file, const image_metadata *first, blob *pages,
-                            conv_error *error);
+                            omissions *left_out, conv_error *error);
 
 /* Whether the first of `pages` pages holds measurements, which its palette only displays. */
 bool tiff_holds_intensities(const image_metadata *metadata, int64_t pages);

@@ -7,12 +7,14 @@
 #include "io/formats/tiff_blocks.h"
 #include "io/formats/tiff_metadata.h"
 #include "io/formats/tiff_pages.h"
+#include "io/metadata/imagej.h"
 #include "io/metadata/ome.h"
 
 typedef struct tiff_reader {
     ifd_file fields;
     blob pages; /* of tiff_page */
-    bool holds_intensities, has_mask;
+    bool holds_intensities, has_mask, is_imagej;
+    calibration calibration; /* which ImageJ gives on the first page, for all */
     tiff_blocks picture, mask;
     int64_t unlisted_page_bytes; /* 0 when each page has a directory */
 } tiff_reader;
@@ -37,6 +39,7 @@ static conv_status describe_page(decoder *in, const tiff_page *page, conv_error 
     tiff_reader *reader = in->state;
     tiff_blocks *picture = &reader->picture;
     tiff_samples *samples = &picture->samples;
+    TRY(tiff_survey_fields(in, &reader->fields, page->directory, error));
     TRY(tiff_turn_to(&picture->file, page->directory, error));
     TIFF *tiff = picture->file.tiff;
     if (tiff_long(tiff, TIFFTAG_IMAGEDEPTH) > 1)
@@ -47,10 +50,6 @@ static conv_status describe_page(decoder *in, const tiff_page *page, conv_error 
         !ifd_find(&reader->fields, page->directory, TIFFTAG_EXTRASAMPLES, &(ifd_field){0}))
         samples->alpha = CONV_ALPHA_STRAIGHT;
     reader->has_mask = page->mask != 0;
-    picture->fill = 0;
-    if (tiff_read_nodata(&reader->fields, page->directory, &picture->fill) && samples->palette[0] &&
-        !reader->has_mask)
-        tiff_mask_index(samples, picture->fill);
     TRY(decoder_set_shape(in, tiff_long(tiff, TIFFTAG_IMAGEWIDTH),
                           tiff_long(tiff, TIFFTAG_IMAGELENGTH),
                           samples->channels + reader->has_mask, samples->type, error));
@@ -92,6 +91,7 @@ static conv_status find_unlisted_pages(decoder *in, conv_error *error) {
     int64_t page_bytes = picture->line_bytes * in->page.shape.height * picture->planes;
     int64_t room = source_size(in->source) - (int64_t)start;
     if (pages <= room / page_bytes) {
+        in->tiff.has_unlisted_pages = true;
         reader->unlisted_page_bytes = page_bytes;
         picture->is_shifted = true;
         in->end = max64(in->end, (int64_t)start + pages * page_bytes);
@@ -109,8 +109,7 @@ static void follow_samples(image_metadata *metadata, const tiff_samples *samples
     metadata->is_planar = samples->in_planes;
     if (samples->palette[0] || samples->is_inverted || samples->colours != GRAY_BANDS)
         metadata_remove(metadata, KIND(BLOCK_LUT));
-    if (samples->palette[0])
-        metadata->has_nodata = false;
+    metadata->had_class_codes = samples->palette[0] && !samples->palette_is_identity;
 }
 
 /* Some viewers show no planes, so a lone picture is written interleaved. Bands stay as they lie. */
@@ -133,16 +132,25 @@ static conv_status start_page(decoder *in, int64_t number, conv_error *error) {
     metadata_release(metadata);
     TRY(tiff_read_metadata(&reader->fields, page->directory, metadata, error));
     follow_samples(metadata, &picture->samples);
-    /* GDAL places the rows as they are stored. */
     double turn = ifd_number(&reader->fields, page->directory, TIFFTAG_ORIENTATION);
-    bool may_turn = turn <= TURN_ANTICLOCKWISE && !metadata_find(metadata, BLOCK_GEOREFERENCE, 0);
-    in->orientation = may_turn ? (orientation)(int)turn : UPRIGHT;
+    in->orientation = turn <= TURN_ANTICLOCKWISE ? (orientation)(int)turn : UPRIGHT;
+    in->tiff.is_tiled = TIFFIsTiled(picture->file.tiff);
+    in->tiff.directory = page->directory == reader->fields.first_directory ? 0 : page->directory;
+    if (number == 0) {
+        TRY(tiff_read_file_names(in, &reader->fields, error));
+        const blob *text = metadata_bytes(metadata, BLOCK_STACK_AXES);
+        reader->is_imagej = imagej_describes(text);
+        reader->calibration = imagej_calibration(text, &in->page.shape);
+    }
+    metadata->is_imagej = reader->is_imagej;
+    TRY(metadata_calibrate(metadata, &reader->calibration, 1, error));
     if (in->contents.pages == 1)
         TRY(find_unlisted_pages(in, error));
     TRY(tiff_arrange_pages(&in->page, picture->samples.per_pixel, number == 0, &in->contents,
                            error));
     if (in->contents.pages == 1)
         interleave_picture(&in->page);
+    in->tiff.is_stack |= in->contents.pages > 1 && metadata_find(metadata, BLOCK_STACK_AXES, 0);
     int64_t bytes = tiff_blocks_plan(picture, in->memory) +
                     (reader->has_mask ? tiff_blocks_plan(&reader->mask, in->memory) : 0);
     return decoder_check_memory(
@@ -155,8 +163,9 @@ static conv_status open_tiff(decoder *in, conv_error *error) {
     reader->fields = ifd_open_source(in->source);
     TRY(source_check(in->source, error));
     image_metadata *first = &in->page.metadata;
+    TRY(tiff_survey_fields(in, &reader->fields, reader->fields.first_directory, error));
     TRY(tiff_read_metadata(&reader->fields, reader->fields.first_directory, first, error));
-    TRY(tiff_list_pages(&reader->fields, first, &reader->pages, error));
+    TRY(tiff_list_pages(&reader->fields, first, &reader->pages, &in->left_out, error));
     in->contents.pages = (int64_t)(reader->pages.size / sizeof(tiff_page));
     in->random_access = true;
     reader->holds_intensities = tiff_holds_intensities(first, in->contents.pages);

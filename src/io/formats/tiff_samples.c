@@ -38,28 +38,22 @@ static conv_status take_palette(TIFF *tiff, tiff_samples *samples, conv_error *e
     if (samples->per_pixel > 2 || samples->format != SAMPLEFORMAT_UINT || samples->bits > 16 ||
         !TIFFGetField(tiff, TIFFTAG_COLORMAP, &palette[0], &palette[1], &palette[2]))
         return BAD_FILE(error, "this kind of TIFF palette is not supported; save the image as RGB");
-    bool is_gray = true, is_low = true, is_high = true;
+    bool is_gray = true, is_low = true, is_high = true, is_identity = true;
     for (int i = 0; i < 1 << samples->bits; i++)
         for (int c = 0; c < 3; c++) {
             is_gray &= palette[c][i] == palette[0][i];
+            is_identity &= palette[c][i] == i || palette[c][i] >> (16 - samples->bits) == i;
             is_low &= palette[c][i] <= UINT8_MAX;
             is_high &= palette[c][i] % 257 == 0 || palette[c][i] % 256 == 0;
         }
     samples->channels = (is_gray ? 1 : 3) + samples->per_pixel - 1;
     samples->type = is_low || is_high ? CONV_U8 : CONV_U16;
     samples->palette_shift = is_high && !is_low ? 8 : 0;
+    samples->palette_is_identity = is_identity;
     samples->colours = GRAY_OR_RGB;
     if (samples->per_pixel == 2)
         samples->alpha = CONV_ALPHA_STRAIGHT;
     return CONV_OK;
-}
-
-void tiff_mask_index(tiff_samples *samples, double index) {
-    if (samples->per_pixel > 1 || !(index >= 0 && index < 1 << samples->bits))
-        return;
-    samples->missing_index = (int64_t)index;
-    samples->alpha = CONV_ALPHA_MASK;
-    samples->channels++;
 }
 
 static conv_status take_ycbcr(TIFF *tiff, tiff_samples *samples, conv_error *error) {
@@ -81,6 +75,11 @@ static conv_status take_ycbcr(TIFF *tiff, tiff_samples *samples, conv_error *err
 static conv_status take_colours(TIFF *tiff, int photometric, bool are_intensities,
                                 tiff_samples *samples, conv_error *error) {
     int colours = samples->per_pixel - (samples->alpha != CONV_ALPHA_NONE);
+    const uint16_t *unused[3];
+    if (photometric == PHOTOMETRIC_MINISBLACK && samples->per_pixel == 1 &&
+        samples->format == SAMPLEFORMAT_UINT &&
+        TIFFGetField(tiff, TIFFTAG_COLORMAP, &unused[0], &unused[1], &unused[2]))
+        photometric = PHOTOMETRIC_PALETTE; /* GDAL leaves that of a palette added later */
     switch (photometric) {
     case PHOTOMETRIC_MINISWHITE:
         samples->is_inverted = !are_intensities && samples->format == SAMPLEFORMAT_UINT;
@@ -122,7 +121,6 @@ conv_status tiff_describe_samples(TIFF *tiff, bool are_intensities, tiff_samples
         .in_planes =
             per_pixel > 1 && tiff_short(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE,
         .cell = {1, 1},
-        .missing_index = -1,
         .channels = per_pixel,
         .alpha = per_pixel > 1 ? last_alpha(tiff) : CONV_ALPHA_NONE,
         .colours = GRAY_BANDS,
@@ -160,9 +158,6 @@ static void put_entry(const tiff_samples *samples, uint64_t index, void *to, int
     for (int c = 0; c < colours; c++)
         sample_store(to, samples->type, x * channels + c,
                      samples->palette[c][index] >> samples->palette_shift);
-    if (samples->alpha == CONV_ALPHA_MASK)
-        sample_store(to, samples->type, x * channels + colours,
-                     (int64_t)index == samples->missing_index ? 0 : type_full_scale(samples->type));
 }
 
 static void look_up(const tiff_samples *samples, int plane, const uint8_t *from, int64_t count,
@@ -213,19 +208,4 @@ void tiff_convert_samples(const tiff_samples *samples, int plane, const uint8_t 
         stretch_gray(samples, from, count, to);
     else
         convert(samples, plane, from, count, to);
-}
-
-void tiff_fill_samples(const tiff_samples *samples, int plane, double value, int64_t count,
-                       void *to) {
-    bool is_index = samples->palette[0] && plane == 0;
-    int channels = samples->channels, first = samples->palette[0] && plane ? channels - 1 : plane;
-    const type_facts *facts = facts_of(samples->type);
-    if (!type_is_float(samples->type))
-        value = value >= facts->lowest ? fmin(rint(value), facts->highest) : 0;
-    for (int64_t x = 0; x < count; x++) {
-        for (int c = first; c < (samples->in_planes ? first + 1 : channels); c++)
-            sample_store(to, samples->type, x * channels + c, is_index ? 0 : value);
-        if (is_index)
-            put_entry(samples, (uint64_t)max64(samples->missing_index, 0), to, x);
-    }
 }

@@ -11,7 +11,7 @@ typedef struct tiff_samples {
     tiff_cell cell;             /* 1 by 1, unless YCbCr is subsampled */
     const uint16_t *palette[3]; /* libtiff's, or NULL */
     int palette_shift;          /* down to 8 bits, where that loses nothing */
-    int64_t missing_index;      /* into the palette, which then gives a mask too; or -1 */
+    bool palette_is_identity;
     /* What they become: */
     int channels;
     conv_type type;
@@ -24,15 +24,8 @@ typedef struct tiff_samples {
 conv_status tiff_describe_samples(TIFF *tiff, bool are_intensities, tiff_samples *samples,
                                   conv_error *error);
 
-/* Turns a palette's entry for missing pixels into a mask, unless there is alpha. */
-void tiff_mask_index(tiff_samples *samples, double index);
-
 /* Converts `count` decoded pixels of one plane into their places in `to`. */
 void tiff_convert_samples(const tiff_samples *samples, int plane, const uint8_t *from,
                           int64_t count, void *to);
-
-/* Puts `value` in those places. */
-void tiff_fill_samples(const tiff_samples *samples, int plane, double value, int64_t count,
-                       void *to);
 
 #endif

@@ -220,13 +220,19 @@ static conv_status finish_tiff(encoder *out, conv_error *error) {
     return status;
 }
 
+/* Only ImageJ's description has a place for one, where it stands for all pages. */
+static bool declares_calibration(const image_page *page) {
+    return page->metadata.is_imagej && imagej_calibrates(&page->shape) &&
+           metadata_calibration_count(&page->metadata) <= 1;
+}
+
 const encoder_methods tiff_encoder = {
     .state_size = sizeof(tiff_writer),
     .keeps = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_EXIF) | KIND(BLOCK_XMP) | KIND(BLOCK_IPTC) |
              KIND(BLOCK_PHOTOSHOP) | KIND(BLOCK_COMMENT) | KIND(BLOCK_TIFF_FIELD) |
              KIND(BLOCK_TIFF_BANDS) | KIND(BLOCK_STACK_AXES) | KIND(BLOCK_IMAGEJ) |
-             KIND(BLOCK_LUT) | KIND(BLOCK_GEOREFERENCE) | KIND(BLOCK_GDAL) |
-             KIND(BLOCK_ARRAY_SHAPE),
+             KIND(BLOCK_LUT) | KIND(BLOCK_ARRAY_SHAPE),
+    .declares_calibration = declares_calibration,
     .begin_page = begin_page,
     .write = write_tiff,
     .finish = finish_tiff,

@@ -10,6 +10,7 @@
 #include "io/codec.h"
 #include "io/file/bytes.h"
 #include "io/formats/late_library.h"
+#include "io/formats/webp_quality.h"
 
 /* The headers' inline functions call the ones named Internal, with the version of their structs. */
 #define WEBP_FUNCTIONS(X)                                                                          \
@@ -68,7 +69,10 @@ static conv_status read_chunks(const blob *file, image_metadata *metadata, conv_
             if (memcmp(chunk, carried_chunks[i].name, 4) == 0)
                 TRY(metadata_add(metadata, (metadata_block){.kind = carried_chunks[i].kind},
                                  chunk + CHUNK_HEADER_BYTES, size, error));
-        metadata->is_lossy |= memcmp(chunk, "VP8 ", 4) == 0;
+        if (memcmp(chunk, "VP8 ", 4) == 0) {
+            metadata->is_lossy = true;
+            metadata->quality = webp_quality(chunk + CHUNK_HEADER_BYTES, size);
+        }
         at += CHUNK_HEADER_BYTES + round_up(size, 2);
     }
     return CONV_OK;
@@ -161,7 +165,8 @@ static conv_status webp_begin(encoder *out, const image_metadata *metadata, conv
     int pixel_bytes = is_lossy && shape->channels == 3 ? LOSSY_PIXEL_BYTES : LOSSLESS_PIXEL_BYTES;
     TRY(encoder_check_memory(out, shape->width * shape->height * pixel_bytes, "a WebP", error));
     TRY(late_library_load(&library, error));
-    if (!libwebp.WebPConfigInitInternal(&webp->config, WEBP_PRESET_DEFAULT, (float)out->quality,
+    int quality = metadata->quality && !out->quality_was_given ? metadata->quality : out->quality;
+    if (!libwebp.WebPConfigInitInternal(&webp->config, WEBP_PRESET_DEFAULT, (float)quality,
                                         WEBP_ENCODER_ABI_VERSION) ||
         !libwebp.WebPPictureInitInternal(&webp->picture, WEBP_ENCODER_ABI_VERSION))
         return BAD_FILE(error, "the installed libwebp is not the one that conv was built for");

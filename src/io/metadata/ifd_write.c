@@ -5,8 +5,6 @@
 /* The main directory leads to the EXIF one, and that to the interoperability one. */
 enum { DEEPEST_DIRECTORY = 2 };
 
-#define MOST_COPIED_BYTES (16 * MIB)
-
 static bool leads_to_directory(int tag) {
     return tag == TAG_EXIF_DIRECTORY || tag == TAG_GPS_DIRECTORY ||
            tag == TAG_INTEROPERABILITY_DIRECTORY;
@@ -29,10 +27,11 @@ static conv_status grow(ifd_builder *to, uint64_t bytes, conv_error *error) {
     return blob_append(&to->bytes, NULL, bytes + bytes % 2, error);
 }
 
-/* Many fields may point to the same bytes. */
-static conv_status grow_copy(ifd_builder *to, uint64_t bytes, conv_error *error) {
-    if (to->bytes.size + bytes > MOST_COPIED_BYTES)
-        return FAIL(error, CONV_ERROR_DATA, "the EXIF data is damaged: it holds over 16 MiB");
+/* Many fields may point to the same bytes, or a directory to itself. */
+static conv_status grow_copy(const ifd_file *file, ifd_builder *to, uint64_t bytes,
+                             conv_error *error) {
+    if (to->bytes.size + bytes > min64((int64_t)file->size, 256 * MIB) + (uint64_t)(16 * MIB))
+        return FAIL(error, CONV_ERROR_DATA, "the EXIF data is damaged: its fields overlap");
     return grow(to, bytes, error);
 }
 
@@ -132,7 +131,7 @@ static conv_status copy_field(const ifd_file *file, const ifd_field *field, ifd_
     if (field->size > (uint64_t)offset_bytes(to->layout)) {
         store(to, value, offset_bytes(to->layout), to->origin + to->bytes.size);
         value = to->bytes.size;
-        TRY(grow_copy(to, field->size, error));
+        TRY(grow_copy(file, to, field->size, error));
     }
     int step = number_bytes(field->type);
     for (uint64_t i = 0; i * step < field->size; i++)
@@ -145,7 +144,7 @@ static conv_status copy_directory(const ifd_file *file, uint64_t directory, cons
                                   int depth, ifd_builder *to, conv_error *error) {
     uint64_t start = to->bytes.size, count = ifd_length(file, directory), copied = 0;
     int width = offset_bytes(to->layout);
-    TRY(grow_copy(to, entry_offset(to->layout, 0, count) + width, error));
+    TRY(grow_copy(file, to, entry_offset(to->layout, 0, count) + width, error));
     for (uint64_t i = 0; i < count; i++) {
         ifd_field field;
         if (!ifd_entry(file, directory, i, &field) || !is_wanted(&field, tags, depth))

@@ -55,6 +55,59 @@ conv_status imagej_flatten(blob *text, int64_t pages, conv_error *error) {
     return set_value(text, "\nframes=", 1, error);
 }
 
+/* ---- Calibration: function number cf, with the coefficients c0, c1 and so on ---- */
+
+bool imagej_calibrates(const conv_image *shape) {
+    return shape->type == CONV_U8 || shape->type == CONV_U16;
+}
+
+static bool has_line(const blob *text) {
+    return imagej_describes(text) && starts_with(value_of(text, "\ncf="), "0");
+}
+
+bool imagej_has_curve(const blob *text) {
+    enum { NO_FUNCTION = 20 };
+    long function = strtol(value_of(text, "\ncf="), NULL, 10);
+    return imagej_describes(text) && function > 0 && function != NO_FUNCTION;
+}
+
+calibration imagej_calibration(const blob *text, const conv_image *shape) {
+    calibration line = {strtod(value_of(text, "\nc1="), NULL),
+                        strtod(value_of(text, "\nc0="), NULL)};
+    if (!has_line(text) || line.scale == 0)
+        return UNCALIBRATED;
+    if (shape->type == CONV_I16) /* ImageJ makes them unsigned first */
+        return (calibration){line.scale, line.offset - line.scale * INT16_MIN};
+    return imagej_calibrates(shape) ? line : UNCALIBRATED;
+}
+
+static void remove_key(blob *text, const char *key) {
+    const char *line = strstr(blob_text(text), key);
+    if (line)
+        blob_remove(text, (size_t)(line - blob_text(text)), 1 + strcspn(line + 1, "\n"));
+}
+
+conv_status imagej_set_calibration(blob *text, const conv_image *shape, calibration line,
+                                   conv_error *error) {
+    static const char *const keys[] = {"\ncf=", "\nc0=", "\nc1=", "\nc2=", "\nc3=", "\nc4=",
+                                       /* The displayed range is in the old samples. */
+                                       "\nmin=", "\nmax="};
+    bool is_calibrated = line.scale != 1 || line.offset != 0;
+    if (imagej_calibrates(shape)) {
+        calibration old = imagej_calibration(text, shape);
+        if (old.scale == line.scale && old.offset == line.offset)
+            return CONV_OK;
+    } else if (!*value_of(text, "\ncf=")) {
+        return CONV_OK;
+    }
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        remove_key(text, keys[i]);
+    char lines[96];
+    int size = snprintf(lines, sizeof lines, "\ncf=0\nc0=%.17g\nc1=%.17g", line.offset, line.scale);
+    size_t end = text->size - (text->data[text->size - 1] == '\n');
+    return is_calibrated ? blob_splice(text, end, 0, lines, (size_t)size, error) : CONV_OK;
+}
+
 /* ---- The private data: a header, then pieces. The other field has the size of each. ---- */
 
 /* The header is "IJIJ", then a type and a number of pieces for each list. */

@@ -17,6 +17,18 @@ array_axes imagej_axes(const blob *text, int samples);
 /* Describes a plain stack, as ImageJ does when the description is not true of the pages. */
 conv_status imagej_flatten(blob *text, int64_t pages, conv_error *error);
 
+/* ImageJ applies a calibration only to such samples. */
+bool imagej_calibrates(const conv_image *shape);
+
+/* The straight line that the text gives samples of this shape, or UNCALIBRATED. */
+calibration imagej_calibration(const blob *text, const conv_image *shape);
+
+/* Whether it gives any other function, which is carried but not understood. */
+bool imagej_has_curve(const blob *text);
+
+conv_status imagej_set_calibration(blob *text, const conv_image *shape, calibration line,
+                                   conv_error *error);
+
 /* The private data has the byte order of the file that it came from. */
 bool imagej_is_big_endian(const image_metadata *metadata);
 

@@ -20,18 +20,21 @@ typedef enum block_kind {
     BLOCK_PHOTOSHOP, /* its other resources, such as paths */
     BLOCK_COMMENT,
     BLOCK_PNG_TEXT,
-    BLOCK_TIFF_FIELD,   /* others that are safe to copy, such as an instrument's settings */
-    BLOCK_TIFF_BANDS,   /* which of the extra samples are alpha */
-    BLOCK_STACK_AXES,   /* the text by which ImageJ, OME or tifffile arranges the pages */
-    BLOCK_IMAGEJ,       /* labels, ranges, each channel's LUT, selections */
-    BLOCK_LUT,          /* how TIFF displays the intensities of a stack */
-    BLOCK_GEOREFERENCE, /* GeoTIFF's fields */
-    BLOCK_GDAL,
-    BLOCK_MAP_LAYOUT,  /* a map's tiles, compression and overviews */
-    BLOCK_CALIBRATION, /* a calibration for each channel, or one for all */
-    BLOCK_ARRAY_SHAPE, /* an array_axes */
-    BLOCK_FITS_HEADER, /* cards; the tag numbers the unit, the type its Z axis */
-    BLOCK_FITS_OTHER,  /* a run of units that hold no image */
+    BLOCK_TIFF_FIELD,      /* others that are safe to copy, such as an instrument's settings */
+    BLOCK_TIFF_BANDS,      /* which of the extra samples are alpha */
+    BLOCK_STACK_AXES,      /* the text by which ImageJ, OME or tifffile arranges the pages */
+    BLOCK_IMAGEJ,          /* labels, ranges, each channel's LUT, selections */
+    BLOCK_LUT,             /* how TIFF displays the intensities of a stack */
+    BLOCK_FILE_SET,        /* the input's path, if its OME XML names other files */
+    BLOCK_JPEG_CODING,     /* its quantisation and subsampling */
+    BLOCK_GEOREFERENCE,    /* a georeference */
+    BLOCK_PROJECTION_FILE, /* a map's .prj */
+    BLOCK_GDAL,            /* the rest of what GDAL says of a map */
+    BLOCK_MAP_LAYOUT,      /* a map's tiles, compression and overviews */
+    BLOCK_CALIBRATION,     /* a calibration for each channel, or one for all */
+    BLOCK_ARRAY_SHAPE,     /* an array_axes */
+    BLOCK_FITS_HEADER,     /* cards; the tag numbers the unit, the type its Z axis */
+    BLOCK_FITS_OTHER,      /* a run of units that hold no image */
 } block_kind;
 
 /* A set of kinds is a sum of these. */
@@ -86,9 +89,9 @@ typedef struct image_metadata {
     double nodata;
     int white_level;               /* a PNM's maxval */
     bool is_compressed, is_planar; /* of a TIFF page */
+    bool is_imagej;                /* the file's first page has ImageJ's description */
     bool is_lossy;                 /* as a JPEG is */
-    int quality;                   /* then its own, from 1 to 100; or 0 if that is unknown */
-    int subsampling[2];            /* and the pixels to a chroma sample along x and y; or 0 */
+    int quality;                   /* of a lossy WebP, from 1 to 100; otherwise 0 */
     bool had_class_codes;          /* the file holds a palette's indices, the page their colours */
     const char *history; /* what has been done to the page, for a format that records it; or NULL */
 } image_metadata;

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "io/metadata/exif.h"
 #include "io/metadata/fits_header.h"
-#include "io/metadata/geotiff.h"
+#include "io/metadata/georeference.h"
 #include "io/metadata/imagej.h"
 #include "io/metadata/iptc.h"
 #include "io/metadata/ome.h"
@@ -23,14 +23,13 @@ conv_status metadata_clean(image_metadata *metadata, bool is_oriented, bool swap
             TRY(xmp_clean(&block->bytes, is_oriented, swaps_axes, error));
         } else if (block->kind == BLOCK_IPTC) {
             iptc_remove_preview(&block->bytes);
-        } else if (block->kind == BLOCK_GDAL) {
-            TRY(geotiff_remove_statistics(&block->bytes, error));
         }
     }
     if (swaps_axes) {
         resolution stored = metadata->resolution;
         metadata->resolution = (resolution){stored.y, stored.x, stored.unit};
         metadata_remove(metadata, KIND(BLOCK_STACK_AXES) | KIND(BLOCK_IMAGEJ));
+        metadata->is_imagej = false;
     }
     return CONV_OK;
 }
@@ -40,7 +39,8 @@ conv_status metadata_strip(image_metadata *metadata, conv_error *error) {
     bool is_ome = ome_images(text) > 0;
     unsigned kept = KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_PNG_SRGB) |
                     KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) | KIND(BLOCK_ARRAY_SHAPE) |
-                    KIND(BLOCK_CALIBRATION) | KIND(BLOCK_MAP_LAYOUT);
+                    KIND(BLOCK_CALIBRATION) | KIND(BLOCK_MAP_LAYOUT) | KIND(BLOCK_FILE_SET) |
+                    KIND(BLOCK_JPEG_CODING);
     if (is_ome || imagej_describes(text)) /* tifffile's is written anew from the shape */
         kept |= KIND(BLOCK_STACK_AXES);
     if (!text->size) /* a stack's resolution is the scale of its axes */
@@ -82,6 +82,7 @@ conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int
     metadata_block *exif = metadata_find(metadata, BLOCK_EXIF, 0);
     if (exif)
         exif_set_size(&exif->bytes, shape->width, shape->height);
-    geotiff_move(metadata, (double)origin[0], (double)origin[1]);
+    if (metadata_georeference(metadata))
+        georeference_move(metadata_georeference(metadata), (double)origin[0], (double)origin[1]);
     return move_stack(metadata, shape, depth, origin, error);
 }

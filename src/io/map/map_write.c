@@ -1,0 +1,288 @@
+/* GDAL writes into a virtual folder, whose first file is the output's sink. The other files that it
+ * leaves there under the same stem become the output's sidecars. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "core/image.h"
+#include "io/map/description.h"
+#include "io/map/gdal_files.h"
+#include "io/map/map.h"
+#include "io/map/sidecars.h"
+#include "io/metadata/georeference.h"
+#include "io/metadata/stack.h"
+
+#define STEM "output"
+#define OUTPUT STEM ".map"
+#define DRAFT "draft" /* of a cloud-optimised file, whose overviews must come before its pixels */
+
+#define LEAST_FLUSHED_BYTES (512 * KIB)
+
+/* Half of what a classic TIFF holds: overviews add a third, and LZW may add as much. */
+#define LARGEST_CLASSIC_BYTES (2047 * MIB)
+
+/* ---- Sidecars ---- */
+
+static conv_status add_sidecar(const encoder *out, const virtual_file *file, bool prefers_wld,
+                               conv_error *error) {
+    blob contents = {0};
+    TRY(blob_set(&contents, NULL, (size_t)file->size, error));
+    sink_seek(file->sink, 0);
+    conv_status status = sink_read(file->sink, contents.data, file->size, error);
+    bool follows_name = starts_with(file->name, OUTPUT);
+    const char *ending = file->name + strlen(follows_name ? OUTPUT : STEM);
+    if (status == CONV_OK && strcmp(ending, ".wld") == 0)
+        status = sidecars_add_world_file(out->sink, out->path, prefers_wld, &contents, error);
+    else if (status == CONV_OK)
+        status = sidecars_add(out->sink, out->path, ending, follows_name ? AFTER_NAME : AFTER_STEM,
+                              &contents, error);
+    blob_release(&contents);
+    return status;
+}
+
+static conv_status add_sidecars(const encoder *out, const virtual_folder *folder,
+                                const image_metadata *metadata, world_file_kind world_file,
+                                conv_error *error) {
+    const georeference *place = metadata_georeference(metadata);
+    const blob *projection = metadata_bytes(metadata, BLOCK_PROJECTION_FILE);
+    if (world_file && place && place->has_transform)
+        TRY(gdal_check(gdal.GDALWriteWorldFile(GDAL_FOLDER OUTPUT, "wld", place->transform),
+                       error));
+    if (projection->size)
+        TRY(sidecars_add(out->sink, out->path, ".prj", AFTER_STEM, projection, error));
+    for (int i = 1; i < MOST_VIRTUAL_FILES; i++)
+        if (starts_with(folder->files[i].name, STEM))
+            TRY(add_sidecar(out, &folder->files[i], world_file == WLD_WORLD_FILE, error));
+    return CONV_OK;
+}
+
+/* What is set in a dataset that GDAL opened for reading goes into its .aux.xml. */
+conv_status map_write_sidecars(encoder *out, const image_format *format,
+                               const image_metadata *metadata, conv_error *error) {
+    TRY(gdal_load(error));
+    virtual_folder folder = {{{.name = OUTPUT, .sink = out->sink, .size = sink_size(out->sink)}}};
+    gdal_enter(&folder);
+    gdal_dataset *picture = gdal_open(GDAL_FOLDER OUTPUT, format->gdal_driver, NULL);
+    conv_status status = picture ? description_write(metadata, out->shape.type, picture, error)
+                                 : gdal_check(false, error);
+    if (picture)
+        gdal.GDALClose(picture);
+    if (status == CONV_OK)
+        status = gdal_check(true, error);
+    /* Some drivers trust a world file more than that, and PNM's looks only for a .wld. */
+    bool needs_wld = map_layout_of(metadata).world_file == WLD_WORLD_FILE ||
+                     strcmp(format->gdal_driver, "PNM") == 0;
+    if (status == CONV_OK)
+        status = add_sidecars(out, &folder, metadata, needs_wld ? WLD_WORLD_FILE : OWN_WORLD_FILE,
+                              error);
+    gdal_files_release(&folder);
+    return status;
+}
+
+/* ---- GeoTIFF ---- */
+
+typedef struct geotiff_writer {
+    virtual_folder folder;
+    /* Of the current page: */
+    const image_metadata *metadata;
+    map_layout layout;
+    gdal_dataset *dataset;
+    int bands;
+    gdal_band *mask_band;
+    uint8_t *mask;
+    int64_t flushed_rows; /* GDAL's cache gathers so many, which are whole blocks */
+    int64_t cache_share;
+} geotiff_writer;
+
+static gdal_list add_colours(gdal_list options, const encoder *out) {
+    const geotiff_writer *writer = out->state;
+    const image_metadata *metadata = writer->metadata;
+    const metadata_block *lut = metadata_find(metadata, BLOCK_LUT, 0);
+    int colours = metadata->colours == GRAY_OR_RGB && writer->bands >= 3 ? 3 : 1;
+    options = gdal_option(options, "PHOTOMETRIC=%s",
+                          colours == 3              ? "RGB"
+                          : lut && !lut->bytes.size ? "MINISWHITE"
+                                                    : "MINISBLACK");
+    if (out->shape.alpha == CONV_ALPHA_PREMULTIPLIED && writer->bands == colours + 1)
+        options = gdal_option(options, "ALPHA=PREMULTIPLIED");
+    const blob *profile = metadata_bytes(metadata, BLOCK_ICC_PROFILE);
+    if (profile->size) {
+        char *text = gdal.CPLBase64Encode((int)profile->size, profile->data);
+        options = gdal_option(options, "SOURCE_ICC_PROFILE=%s", text);
+        gdal.VSIFree(text);
+    }
+    return options;
+}
+
+/* The caller destroys the list. */
+static gdal_list options_of(const encoder *out, bool is_draft) {
+    const geotiff_writer *writer = out->state;
+    conv_type type = out->shape.type;
+    gdal_list options = add_colours(layout_add_blocks(NULL, &writer->layout), out);
+    if (!is_draft)
+        options =
+            layout_add_compression(options, &writer->layout, type, writer->bands, out->effort);
+    options = gdal_option(options, "INTERLEAVE=%s", writer->metadata->is_planar ? "BAND" : "PIXEL");
+    if (type == CONV_I8 && gdal_type(type) == GDAL_BYTE)
+        options = gdal_option(options, "PIXELTYPE=SIGNEDBYTE");
+    if (out->page > 0)
+        return gdal_option(options, "APPEND_SUBDATASET=YES");
+    bool is_large = out->contents.samples * type_size(type) > LARGEST_CLASSIC_BYTES;
+    return gdal_option(options, "BIGTIFF=%s", is_large ? "YES" : "IF_SAFER");
+}
+
+static conv_status describe(const encoder *out, conv_error *error) {
+    const geotiff_writer *writer = out->state;
+    conv_alpha alpha = out->shape.alpha;
+    gdal_band *last = gdal.GDALGetRasterBand(writer->dataset, writer->bands);
+    if (alpha == CONV_ALPHA_STRAIGHT || alpha == CONV_ALPHA_PREMULTIPLIED)
+        gdal.GDALSetRasterColorInterpretation(last, GDAL_ALPHA_BAND);
+    TRY(description_write(writer->metadata, out->shape.type, writer->dataset, error));
+    const blob *xmp = metadata_bytes(writer->metadata, BLOCK_XMP);
+    if (xmp->size)
+        gdal.GDALSetMetadata(writer->dataset, (const char *[]){blob_text(xmp), NULL}, "xml:XMP");
+    conv_image stored = out->shape;
+    stored.channels = writer->bands;
+    blob text = {0};
+    conv_status status = stack_describe(writer->metadata, &stored, &text, error);
+    if (text.size)
+        gdal.GDALSetMetadataItem(writer->dataset, "TIFFTAG_IMAGEDESCRIPTION", blob_text(&text), "");
+    blob_release(&text);
+    return status;
+}
+
+static conv_status make_room(encoder *out, conv_error *error) {
+    geotiff_writer *writer = out->state;
+    int block_width, block_height;
+    gdal_band *first = gdal.GDALGetRasterBand(writer->dataset, 1);
+    gdal.GDALGetBlockSize(first, &block_width, &block_height);
+    int64_t row_bytes = gdal_cached_row_bytes(writer->dataset, &out->shape);
+    writer->flushed_rows = round_up(divide_up(LEAST_FLUSHED_BYTES, row_bytes), block_height);
+    gdal_share_cache(&writer->cache_share, writer->flushed_rows * row_bytes);
+    encoder_hold(out, writer->cache_share);
+    if (out->shape.alpha != CONV_ALPHA_MASK)
+        return CONV_OK;
+    TRY(gdal_check(
+        gdal.GDALCreateDatasetMaskBand(writer->dataset, GDAL_MASK_PER_DATASET) == GDAL_OK, error));
+    writer->mask_band = gdal.GDALGetMaskBand(first);
+    writer->mask = malloc((size_t)(writer->flushed_rows * out->shape.width));
+    return writer->mask ? CONV_OK : OUT_OF_MEMORY(error);
+}
+
+static void close_page(geotiff_writer *writer) {
+    if (writer->dataset)
+        gdal.GDALClose(writer->dataset);
+    free(writer->mask);
+    writer->dataset = writer->mask_band = NULL;
+    writer->mask = NULL;
+}
+
+static conv_status begin_page(encoder *out, const image_metadata *metadata, conv_error *error) {
+    geotiff_writer *writer = out->state;
+    TRY(gdal_load(error));
+    if (!gdal_type(out->shape.type))
+        return BAD_FILE(error, "this GDAL has no 64-bit integers; give --type f64");
+    if (out->page == 0) {
+        TRY(sink_allow_seeking(out->sink, error));
+        writer->folder.files[0] = (virtual_file){.name = OUTPUT, .sink = out->sink};
+    }
+    gdal_enter(&writer->folder);
+    writer->metadata = metadata;
+    writer->layout = map_layout_of(metadata);
+    if (out->page > 0 || out->contents.pages > 1) { /* GDAL gives only a lone page overviews */
+        writer->layout.is_cloud_optimised = false;
+        writer->layout.overview_count = 0;
+    }
+    writer->bands = out->shape.channels - (out->shape.alpha == CONV_ALPHA_MASK);
+    bool is_draft = writer->layout.is_cloud_optimised;
+    gdal_list options = options_of(out, is_draft);
+    writer->dataset =
+        gdal.GDALCreate(gdal.GDALGetDriverByName("GTiff"),
+                        is_draft ? GDAL_FOLDER DRAFT : GDAL_FOLDER OUTPUT, (int)out->shape.width,
+                        (int)out->shape.height, writer->bands, gdal_type(out->shape.type), options);
+    gdal.CSLDestroy(options);
+    TRY(gdal_check(writer->dataset, error));
+    TRY(describe(out, error));
+    return make_room(out, error);
+}
+
+static conv_status write_mask(const geotiff_writer *writer, int64_t y, const conv_image *rows,
+                              conv_error *error) {
+    uint8_t *mask = writer->mask;
+    for (int64_t i = 0; i < rows->height; i++)
+        for (int64_t x = 0; x < rows->width; x++)
+            *mask++ = sample_load(image_row(rows, i), rows->type, (x + 1) * rows->channels - 1) != 0
+                          ? UINT8_MAX
+                          : 0;
+    return gdal_transfer_mask(writer->mask_band, GDAL_WRITE, y, rows, writer->mask, error);
+}
+
+static conv_status flush(const geotiff_writer *writer, conv_error *error) {
+    for (int band = 1; band <= writer->bands; band++)
+        gdal.GDALFlushRasterCache(gdal.GDALGetRasterBand(writer->dataset, band));
+    if (writer->mask_band)
+        gdal.GDALFlushRasterCache(writer->mask_band);
+    return gdal_check(true, error);
+}
+
+static conv_status copy_draft(const encoder *out, conv_error *error) {
+    const geotiff_writer *writer = out->state;
+    gdal_list options = gdal_option(options_of(out, false), "COPY_SRC_OVERVIEWS=YES");
+    gdal_dataset *copy = gdal.GDALCreateCopy(gdal.GDALGetDriverByName("GTiff"), GDAL_FOLDER OUTPUT,
+                                             writer->dataset, false, options, NULL, NULL);
+    gdal.CSLDestroy(options);
+    if (copy)
+        gdal.GDALClose(copy);
+    return gdal_check(copy, error);
+}
+
+static conv_status end_page(const encoder *out, conv_error *error) {
+    geotiff_writer *writer = out->state;
+    const map_layout *layout = &writer->layout;
+    gdal.GDALFlushCache(writer->dataset);
+    if (layout->overview_count)
+        TRY(gdal_check(gdal.GDALBuildOverviews(writer->dataset, "AVERAGE", layout->overview_count,
+                                               layout->overview_factors, 0, NULL, NULL,
+                                               NULL) == GDAL_OK,
+                       error));
+    if (layout->is_cloud_optimised)
+        TRY(copy_draft(out, error));
+    close_page(writer);
+    TRY(gdal_check(true, error));
+    if (out->page > 0 || !out->path)
+        return CONV_OK;
+    return add_sidecars(out, &writer->folder, writer->metadata, layout->world_file, error);
+}
+
+static conv_status write_rows(encoder *out, int64_t y, const conv_image *rows, conv_error *error) {
+    geotiff_writer *writer = out->state;
+    gdal_enter(&writer->folder);
+    for (int64_t done = 0, count; done < rows->height; done += count, y += count) {
+        count = min64(rows->height - done, writer->flushed_rows - y % writer->flushed_rows);
+        conv_image piece = image_rows(rows, done, count);
+        TRY(gdal_transfer(writer->dataset, GDAL_WRITE, y, &piece, writer->bands, error));
+        if (writer->mask)
+            TRY(write_mask(writer, y, &piece, error));
+        if ((y + count) % writer->flushed_rows == 0)
+            TRY(flush(writer, error));
+    }
+    return y == out->shape.height ? end_page(out, error) : CONV_OK;
+}
+
+static void close_writer(encoder *out) {
+    geotiff_writer *writer = out->state;
+    gdal_enter(&writer->folder);
+    gdal_files_release(&writer->folder); /* or GDAL would fill in a page that is being discarded */
+    close_page(writer);
+    if (writer->cache_share)
+        gdal_share_cache(&writer->cache_share, 0);
+}
+
+const encoder_methods geotiff_encoder = {
+    .state_size = sizeof(geotiff_writer),
+    .keeps = MAP_KINDS | KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_XMP) | KIND(BLOCK_LUT) |
+             KIND(BLOCK_STACK_AXES) | KIND(BLOCK_ARRAY_SHAPE),
+    .begin_page = begin_page,
+    .write = write_rows,
+    .close = close_writer,
+};

@@ -17,6 +17,7 @@ def stand_in(tmp_path, monkeypatch):
 
     # Every optional library counts as present, whatever this machine has.
     write("pkg-config", "true")
+    write("ldconfig", "echo libgdal.so.32 libseccomp.so.2")
     # With the old PATH, or a wrapper such as ccache would find the stand-in again.
     write("cc", f'case "$*" in *vkFFT.h*) ;; *) PATH="{os.environ["PATH"]}" cc "$@" ;; esac')
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
@@ -37,6 +38,20 @@ def test_only_what_is_missing_is_installed(stand_in, tmp_path):
         "libpng-dev",
         "pocl-opencl-icd",
     ]
+
+
+@pytest.mark.parametrize(
+    ("offered", "chosen"),
+    [
+        ("libgdal-dev libgdal32 libgdal-grass", "libgdal32"),
+        ("libgdal34t64 libgdal30", "libgdal34t64"),
+        ("", "gdal-bin"),
+    ],
+)
+def test_gdal_is_installed_under_this_releases_name(stand_in, offered, chosen):
+    stand_in("ldconfig", "echo libseccomp.so.2")
+    stand_in("apt-cache", f"printf '%s\\n' {offered}")
+    assert re.findall(r" install .*recommends (.*)", conv(program=SETUP).stdout)[0] == chosen
 
 
 def test_optional_package_that_cannot_be_had_is_passed_over(stand_in):

@@ -5,6 +5,6 @@
 #include "cli/apply/open_job.h"
 
 /* Does to the image what its fate says. */
-conv_status image_job_run(open_job *job, int image, conv_error *error);
+conv_status image_job_run(open_job *job, int index, conv_error *error);
 
 #endif

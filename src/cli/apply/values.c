@@ -85,18 +85,32 @@ static calibration filtered_calibration(const value_request *request, calibratio
     return compose((calibration){request->factor, 0}, out);
 }
 
-/* Leaves in the output's maps the calibration that the samples would have, and asks the writer. */
-static conv_status can_declare(value_path *path, const value_request *request,
-                               const image_page *page, bool *is_declared, conv_error *error) {
+/* And what k F + b of them does. */
+static calibration stored_calibration(const value_path *path, const value_request *request,
+                                      calibration in) {
+    return compose(filtered_calibration(request, in), invert(path->encoding));
+}
+
+/* Gives a page the calibration that its filtered samples would have. */
+static conv_status calibrate_results(const value_path *path, const value_request *request,
+                                     image_metadata *metadata, conv_error *error) {
     int colours = array_colours(&path->output.to);
+    calibration *results = malloc((size_t)colours * sizeof *results);
+    if (!results)
+        return OUT_OF_MEMORY(error);
     for (int c = 0; c < colours; c++)
-        path->output.maps[c] =
-            compose(filtered_calibration(request, metadata_calibration(&page->metadata, c)),
-                    invert(path->encoding));
+        results[c] = stored_calibration(path, request, metadata_calibration(metadata, c));
+    conv_status status = metadata_calibrate(metadata, results, colours, error);
+    free(results);
+    return status;
+}
+
+static conv_status can_declare(const value_path *path, const value_request *request,
+                               const image_page *page, bool *is_declared, conv_error *error) {
     image_page output = {.shape = page->shape};
     conv_status status = metadata_copy(&page->metadata, ALL_KINDS, &output.metadata, error);
     if (status == CONV_OK)
-        status = metadata_calibrate(&output.metadata, path->output.maps, colours, error);
+        status = calibrate_results(path, request, &output.metadata, error);
     samples_label_output(&path->output.to, &output);
     *is_declared =
         status == CONV_OK && (!metadata_calibration_count(&output.metadata) ||
@@ -106,7 +120,8 @@ static conv_status can_declare(value_path *path, const value_request *request,
 }
 
 /* For a calibrated page whose output cannot declare a calibration. May change the output's type. */
-static storage choose_undeclared(value_path *path, const value_request *request, bool keeps_white) {
+static storage choose_undeclared(value_path *path, const value_request *request,
+                                 const image_page *page, bool keeps_white) {
     const image_format *format = request->format;
     conv_array *out = &path->output.to;
     int asked = request->options->type;
@@ -126,7 +141,8 @@ static storage choose_undeclared(value_path *path, const value_request *request,
     }
     bool keeps_samples =
         !holds_floats && (keeps_white || asked == TYPE_NOT_GIVEN || asked == TYPE_SAME);
-    calibration samples = path->output.maps[0];
+    calibration samples =
+        stored_calibration(path, request, metadata_calibration(&page->metadata, 0));
     calibration meaning = keeps_samples ? samples : invert(path->encoding);
     path->loses_meaning = keeps_samples || is_encoded || samples.scale != rint(samples.scale);
     if (keeps_samples || is_encoded)
@@ -145,12 +161,12 @@ static storage choose_undeclared(value_path *path, const value_request *request,
 
 /* From what the operation gives, when it encodes nothing, to what is stored. */
 static calibration output_map(const value_path *path, const value_request *request, storage stored,
-                              bool takes_values, calibration in, calibration out) {
+                              bool takes_values, calibration in) {
     if (stored == STORE_SAMPLES && !takes_values)
         return path->encoding;
     calibration values =
         takes_values ? (calibration){request->factor, 0} : filtered_calibration(request, in);
-    return stored == STORE_SAMPLES  ? compose(invert(out), values)
+    return stored == STORE_SAMPLES  ? compose(invert(stored_calibration(path, request, in)), values)
            : stored == STORE_VALUES ? values
                                     : compose(path->encoding, values);
 }
@@ -195,22 +211,17 @@ conv_status value_path_filter(value_path *path, const value_request *request, im
     if (is_calibrated)
         TRY(can_declare(path, request, page, &is_declared, error));
     storage stored = is_declared     ? STORE_SAMPLES
-                     : is_calibrated ? choose_undeclared(path, request, white_scale != 1)
+                     : is_calibrated ? choose_undeclared(path, request, page, white_scale != 1)
                                      : STORE_ENCODED_VALUES;
     path->scale = request->factor * (stored == STORE_ENCODED_VALUES ? path->encoding.scale : 1);
     if (takes_values) /* an offset can be far larger than the differences between values */
         decode_input(path, page, has_offset(metadata) || type_is_wide(path->input.from.type));
 
-    /* The input's calibration is needed while the output's replaces it. */
-    image_metadata before;
-    conv_status status = metadata_copy(metadata, KIND(BLOCK_CALIBRATION), &before, error);
-    int colours = array_colours(&path->output.to);
-    if (status == CONV_OK)
-        status = metadata_calibrate(metadata, path->output.maps, is_declared ? colours : 0, error);
-    for (int c = 0; c < colours; c++)
-        path->output.maps[c] = output_map(path, request, stored, takes_values,
-                                          metadata_calibration(&before, c), path->output.maps[c]);
-    metadata_release(&before);
+    for (int c = 0; c < array_colours(&path->output.to); c++)
+        path->output.maps[c] =
+            output_map(path, request, stored, takes_values, metadata_calibration(metadata, c));
+    TRY(is_declared ? calibrate_results(path, request, metadata, error)
+                    : metadata_calibrate(metadata, NULL, 0, error));
     share_encoding(path, op);
-    return status;
+    return CONV_OK;
 }

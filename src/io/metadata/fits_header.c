@@ -120,8 +120,9 @@ static void move_sections(blob *cards, const int64_t size[2], const int64_t orig
     for (char *card = NULL; (card = fits_cards_next(cards, card, of_image));)
         if (read_section(card, &area)) {
             bool exists = clip_section(&area, size, origin);
-            for (int i = 0; i < 4; i++)
-                area.ends[i / 2][i % 2] -= (double)origin[i / 2];
+            for (int axis = 0; axis < 2; axis++)
+                for (int end = 0; end < 2; end++)
+                    area.ends[axis][end] -= (double)origin[axis];
             write_section(card, &area, exists);
         }
 }

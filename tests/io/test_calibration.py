@@ -119,21 +119,18 @@ def assert_reads_as(path, expected, context=""):
 @pytest.mark.parametrize("write", WRITERS)
 @pytest.mark.parametrize("command", FILTERS)
 def test_the_output_reads_as_the_filter_of_the_values(write, command):
-    """Each filter meets every calibration and every output, though not every pair."""
+    """The further calibrations and outputs take turns, which keeps the runs few."""
     weights, *options = command.split()
     effect, fits_type = FILTERS[command]
-    turn = list(FILTERS).index(command)
-    for index, (scale, offset) in enumerate(CALIBRATIONS):
+    turn = list(FILTERS).index(command) + WRITERS.index(write)
+    for index in 0, 1 + turn % 2:
+        scale, offset = CALIBRATIONS[index]
         source = write(RAW, scale, offset, None)
-        own = "out" + Path(source).suffix
-        outputs = [
-            [own, "--type", "f32"],
-            ["out.npy"],
-            ["out.fits" if own == "out.tif" else "out.tif"],
-        ]
-        outputs = [[own], outputs[(turn + index) % 3]]
+        own, other = ("out.tif", "out.fits") if source == "in.tif" else ("out.fits", "out.tif")
+        further = [[own, "--type", "f32"], ["out.npy"], [other]][(turn + index) % 3]
+        outputs = [further] if index else [further, [own]]
         if fits_type:
-            outputs.append([own if "--strip" not in options else "out.fits", "--type", "u16"])
+            outputs.append(["out.fits" if index else own, "--type", "u16"])
         for output in outputs:
             run_filter(source, *output, *options, weights=weights)
             assert_reads_as(output[0], effect(RAW * float(scale) + offset), (scale, output))
@@ -189,11 +186,11 @@ def test_the_values_are_what_is_deconvolved(write):
 
 def test_a_format_with_no_calibration_says_what_its_samples_stand_for():
     source = write_imagej(RAW, 0.5, -1024, None)
-    for options in [], ["--type", "u8", "--scale", "1/10"]:
+    for options in [], ["--type", "u8", "--scale", "1/20"]:
         note = run_filter(source, "out.pgm", *options).stderr
         scale, offset = map(float, re.search(r"for (\S+) \* x \+ (\S+);", note).groups())
         actual = read_image("out.pgm") * scale + offset
-        np.testing.assert_allclose(actual, np.maximum(RAW * 0.5 - 1024, offset), atol=scale / 2)
+        np.testing.assert_allclose(actual, RAW * 0.5 - 1024, rtol=0, atol=scale / 2)
     assert "rounded" in run_filter(source, "out.npy", "--type", "i16").stderr
     assert_reads_as("out.npy", RAW * 0.5 - 1024)
     assert (

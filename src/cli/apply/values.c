@@ -121,13 +121,12 @@ static conv_status can_declare(const value_path *path, const value_request *requ
 
 /* For a calibrated page whose output cannot declare a calibration. May change the output's type. */
 static storage choose_undeclared(value_path *path, const value_request *request,
-                                 const image_page *page, bool keeps_white) {
+                                 const image_page *page) {
     const image_format *format = request->format;
     conv_array *out = &path->output.to;
-    int asked = request->options->type;
     bool is_encoded = !same_calibration(path->encoding, UNCALIBRATED);
     bool holds_floats = format_holds_type(format, CONV_F32);
-    if (asked == TYPE_NOT_GIVEN && holds_floats)
+    if (request->options->type == TYPE_NOT_GIVEN && holds_floats)
         out->type = type_is_wide(path->input.from.type) && format_holds_type(format, CONV_F64)
                         ? CONV_F64
                         : CONV_F32;
@@ -139,8 +138,10 @@ static storage choose_undeclared(value_path *path, const value_request *request,
                      "stored, and this output holds the values themselves");
         return STORE_VALUES;
     }
+    /* Samples that a picture could have are more use as they are than as rounded values. */
+    conv_type in = path->input.from.type;
     bool keeps_samples =
-        !holds_floats && (keeps_white || asked == TYPE_NOT_GIVEN || asked == TYPE_SAME);
+        (in == CONV_U8 || in == CONV_U16) && (is_encoded || (!holds_floats && out->type == in));
     calibration samples =
         stored_calibration(path, request, metadata_calibration(&page->metadata, 0));
     calibration meaning = keeps_samples ? samples : invert(path->encoding);
@@ -203,15 +204,14 @@ conv_status value_path_filter(value_path *path, const value_request *request, im
     bool outgrows_type = (takes_values && has_offset(metadata)) || request->factor != 1;
     path->output.to = samples_describe_output(request->options, &path->input.to, request->format,
                                               op->prefers_floats || outgrows_type);
-    double white_scale = samples_white_scale(request->options, page, request->format);
     path->encoding = op->encodes ? op->encoding : UNCALIBRATED;
-    path->encoding.scale *= white_scale;
+    path->encoding.scale *= samples_white_scale(request->options, page, request->format);
 
     bool is_declared = false;
     if (is_calibrated)
         TRY(can_declare(path, request, page, &is_declared, error));
     storage stored = is_declared     ? STORE_SAMPLES
-                     : is_calibrated ? choose_undeclared(path, request, page, white_scale != 1)
+                     : is_calibrated ? choose_undeclared(path, request, page)
                                      : STORE_ENCODED_VALUES;
     path->scale = request->factor * (stored == STORE_ENCODED_VALUES ? path->encoding.scale : 1);
     if (takes_values) /* an offset can be far larger than the differences between values */

@@ -1,4 +1,4 @@
-"""Writes the course's hand-in for `make submission`, which passes ID, URL and NAMES in the
+"""Writes the course's hand-in for `make submission`, which passes its variables in the
 environment so that no shell ever reads them."""
 
 import io
@@ -13,16 +13,19 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def refuse(cause: str) -> NoReturn:
-    sys.exit(f"submission: {cause}\nusage: make submission ID=1234567 [URL=ADDRESS] [NAMES=2025]")
+    usage = "make submission ID=1234567 [URL=ADDRESS] [NAMES=2025] [CUDA=1]"
+    sys.exit(f"submission: {cause}\nusage: {usage}")
 
 
-def contents(url: str, names: str) -> dict[str, bytes]:
-    host = (ROOT / "src/course/hostFE.c").read_bytes()
-    if names == "2025":
-        files = {"host_fe.c": re.sub(rb"\bhostFE\b", b"host_fe", host)}
-    else:
-        files = {"hostFE.c": host}
-    files["kernel.cl"] = (ROOT / "kernels/convolution.cl").read_bytes()
+def contents(url: str, names: str, with_cuda: bool) -> dict[str, bytes]:
+    function = "host_fe" if names == "2025" else "hostFE"
+    sources = {f"{function}.c": "src/course/hostFE.c", "kernel.cl": "kernels/convolution.cl"}
+    if with_cuda:
+        sources[f"{function}.cu"] = "cuda/hostFE.cu"
+    files = {
+        name: re.sub(rb"\bhostFE\b", function.encode(), (ROOT / source).read_bytes())
+        for name, source in sources.items()
+    }
     if url:
         files["url.txt"] = f"{url}\n".encode()
     return files
@@ -40,7 +43,8 @@ def zipped(files: dict[str, bytes]) -> bytes:
 
 
 def main() -> None:
-    student, url, names = (os.environ.get(key, "").strip() for key in ("ID", "URL", "NAMES"))
+    variables = "ID", "URL", "NAMES", "CUDA"
+    student, url, names, cuda = (os.environ.get(key, "").strip() for key in variables)
     if not student:
         refuse("your student ID is missing")
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", student):
@@ -49,8 +53,10 @@ def main() -> None:
         refuse(f"the URL must be one line of text, which {url!r} is not")
     if names not in ("", "2024", "2025"):
         refuse(f"NAMES is 2024 (hostFE.c) or 2025 (host_fe.c), not {names!r}")
+    if cuda not in ("", "0", "1"):
+        refuse(f"CUDA is 1 (add hostFE.cu) or 0, not {cuda!r}")
 
-    files = contents(url, names)
+    files = contents(url, names, cuda == "1")
     target = ROOT / f"HW6_{student}.zip"
     draft = target.with_name(f".{target.name}")
     try:

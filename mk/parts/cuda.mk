@@ -42,8 +42,17 @@ PREPROCESSOR_FLAGS += -DHAVE_CUDA $(patsubst %,-isystem %,$(filter-out /usr/incl
 
 $(BUILD)/cuda/backend.o: $(CUDA_BUILT_IN)
 $(BUILD)/cuda/tensor.o: $(wildcard cuda/tensor*.cu*)
+CUDA_COMPILE = $(NVCC) $(if $(WERROR),-Werror all-warnings) -Wno-deprecated-gpu-targets \
+               -arch=compute_$(CUDA_OLDEST) $(addprefix -code=,compute_$(CUDA_OLDEST) $(CUDA_TARGETS:%=sm_%))
 $(CUDA_BUILT_IN): cuda/built_in.cu $(wildcard kernels/*)
 	@mkdir -p $(@D)
-	$(NVCC) -I. --fmad=false $(if $(WERROR),-Werror all-warnings) -Wno-deprecated-gpu-targets -fatbin \
-	    -arch=compute_$(CUDA_OLDEST) $(addprefix -code=,compute_$(CUDA_OLDEST) $(CUDA_TARGETS:%=sm_%)) -o $@ $<
+	$(CUDA_COMPILE) -I. --fmad=false -fatbin -o $@ $<
+
+# The twin of the course's hand-in
+CUDA_TWIN := $(BUILD)/cuda/hostFE.so
+$(BUILD)/src/course/hand_in_cuda.o: $(CUDA_TWIN)
+$(BUILD)/src/course/hand_in_cuda.o: FILE_FLAGS = -DCUDA_TWIN_LIBRARY='"$(CUDA_TWIN)"'
+$(CUDA_TWIN): cuda/hostFE.cu
+	@mkdir -p $(@D)
+	$(CUDA_COMPILE) -O3 -shared -Xcompiler -fPIC -o $@ $<
 endif

@@ -1,3 +1,2 @@
 # Kernel sources are embedded by the assembler, out of sight of the compiler's dependency lists.
-$(BUILD)/src/course/kernel_source.o: kernels/convolution.cl
 $(BUILD)/src/gpu/sources.o: $(wildcard kernels/*)

@@ -1,5 +1,5 @@
 # A copy of the command whose results the tests can spoil; see tests/faulty/faults.c.
-FAULTY_FUNCTIONS := clCreateProgramWithSource hostFE verify_stage conv_run access
+FAULTY_FUNCTIONS := clCreateProgramWithSource hand_in_call verify_stage conv_run access
 
 native-tests: $(BUILD)/faulty-conv
 

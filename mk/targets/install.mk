@@ -13,12 +13,9 @@ TO_PREFIX = $(DESTDIR)$(PREFIX)
 TO_LIBDIR = $(DESTDIR)$(LIBDIR)
 TO_DATA = $(TO_PREFIX)/share/conv
 
-HARNESS_FILES := $(wildcard scripts/hw6/*.[ch]) \
-                 $(addprefix src/course/,hostFE.h serialConv.c serialConv.h)
-
 # $(call each_installed_file,ACTION) calls ACTION with a mode, some files and their folder.
 define each_installed_file
-$(call $(1),755,$(BUILD)/conv scripts/test_hw6,$(TO_PREFIX)/bin)
+$(call $(1),755,$(BUILD)/conv,$(TO_PREFIX)/bin)
 $(call $(1),644,src/conv.h,$(TO_PREFIX)/include)
 $(call $(1),644,$(BUILD)/$(SHARED_LIBRARY) $(BUILD)/libconv.a,$(TO_LIBDIR))
 $(call $(1),644,$(MANUALS)/man/conv.1 packaging/man/test_hw6.1,$(TO_PREFIX)/share/man/man1)
@@ -26,7 +23,10 @@ $(call $(1),644,$(MANUALS)/bash/conv,$(TO_PREFIX)/share/bash-completion/completi
 $(call $(1),644,$(MANUALS)/zsh/_conv,$(DESTDIR)$(ZSHDIR))
 $(call $(1),644,$(wildcard filters/*.csv),$(TO_DATA)/filters)
 $(call $(1),644,images/input.bmp images/README.md,$(TO_DATA)/images)
-$(call $(1),644,$(HARNESS_FILES),$(TO_DATA)/hw6)
+$(call $(1),755,scripts/test_hw6,$(TO_DATA)/scripts)
+$(call $(1),644,scripts/run_solution.py,$(TO_DATA)/scripts)
+$(call $(1),644,$(wildcard scripts/hw6/*.*),$(TO_DATA)/scripts/hw6)
+$(call $(1),644,$(wildcard $(addprefix src/course/,hostFE.h serialConv.* timing.*)),$(TO_DATA)/src/course)
 endef
 copy_files = install -D -m $(1) -t "$(3)" $(2)
 remove_files = rm -f $(foreach file,$(notdir $(2)),"$(3)/$(file)")
@@ -63,6 +63,7 @@ endef
 install: export CONV_PC = $(PKG_CONFIG_FILE)
 install: $(BUILD)/conv libraries manuals
 	$(call each_installed_file,copy_files)
+	ln -sf ../share/conv/scripts/test_hw6 "$(TO_PREFIX)/bin/test_hw6"
 	ln -sf $(SHARED_LIBRARY) "$(TO_LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(TO_LIBDIR)/libconv.so"
 	install -D -m 644 /dev/null "$(TO_LIBDIR)/pkgconfig/conv.pc"
@@ -71,6 +72,7 @@ install: $(BUILD)/conv libraries manuals
 
 uninstall:
 	$(call each_installed_file,remove_files)
+	$(call remove_files,,test_hw6,$(TO_PREFIX)/bin)
 	$(call remove_files,,$(SONAME) libconv.so,$(TO_LIBDIR))
 	$(call remove_files,,conv.pc,$(TO_LIBDIR)/pkgconfig)
 	[ ! -d "$(TO_DATA)" ] || find "$(TO_DATA)" -type d -empty -delete

@@ -1,26 +1,26 @@
-/* The program that test_hw6 links a hand-in with. It measures, and leaves judging to the script.
+/* The program that a solution is linked with. It measures, and leaves judging to the scripts.
  *
- *     harness           builds kernel.cl and describes the device
- *     harness FILTER    also times hostFE() and serialConv(), and compares their results
+ *     harness DEVICE describe     describes the device
+ *     harness DEVICE build        also builds kernel.cl
+ *     harness DEVICE mark FILTER  also times hostFE() and serialConv() on noise, and compares them
+ *     harness DEVICE run          instead times hostFE() on job.bin, and writes result.bin
  *
  * Its findings go to report.txt as `key value` lines, and what hostFE() prints to printed.txt. */
 #include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "CycleTimer.h"
 #include "helper.h"
 #include "hostFE.h"
 #include "serialConv.h"
+#include "timing.h"
 
-enum { WIDTH = 600, HEIGHT = 400, PIXELS = WIDTH * HEIGHT, CALLS = 10, LEFT_OUT = 3 };
+enum { WIDTH = 600, HEIGHT = 400, PIXELS = WIDTH * HEIGHT };
 
 typedef struct job {
-    int filter_width;
+    int filter_width, height, width;
     float *filter, *input, *output;
 } job;
-
-typedef void convolve_fn(const job *);
 
 /* A hand-in may keep pointers to any of these until the program ends. */
 static cl_device_id device;
@@ -37,48 +37,36 @@ static void require(bool succeeded, const char *what) {
     }
 }
 
+static void call_hand_in(void *argument) {
+    const job *work = argument;
+    hostFE(work->filter_width, work->filter, work->height, work->width, work->input, work->output,
+           &device, &context, &program);
+}
+
+static void call_serial(void *argument) {
+    const job *work = argument;
+    serialConv(work->filter_width, work->filter, work->height, work->width, work->input,
+               work->output);
+}
+
+static void report_time(const char *key, void (*call)(void *), job *work) {
+    size_t pixels = (size_t)work->height * work->width;
+    fprintf(report, "%s %.9g\n", key, course_milliseconds(call, work, work->output, pixels));
+}
+
 /* No pixel is black, so a tap that is lost at the border always shows. */
 static void fill_with_noise(float *image, unsigned seed) {
     for (int i = 0; i < PIXELS; i++)
         image[i] = (float)(1 + rand_r(&seed) % 255);
 }
 
-static void prepare(job *work, const char *filter_path) {
-    work->filter = readFilter(filter_path, &work->filter_width);
-    work->input = malloc(PIXELS * sizeof(float));
-    work->output = malloc(PIXELS * sizeof(float));
-    require(work->input && work->output, "malloc");
-    fill_with_noise(work->input, 1);
-}
-
-static void run_hand_in(const job *work) {
-    hostFE(work->filter_width, work->filter, HEIGHT, WIDTH, work->input, work->output, &device,
-           &context, &program);
-}
-
-static void run_serial(const job *work) {
-    serialConv(work->filter_width, work->filter, HEIGHT, WIDTH, work->input, work->output);
-}
-
-static int ascending(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
-/* The mean of the middle four of ten calls. */
-static double milliseconds(convolve_fn *convolve, const job *work) {
-    double seconds[CALLS];
-    for (int i = 0; i < CALLS; i++) {
-        memset(work->output, 0, PIXELS * sizeof(float));
-        double start = currentSeconds();
-        convolve(work);
-        seconds[i] = currentSeconds() - start;
-    }
-    qsort(seconds, CALLS, sizeof *seconds, ascending);
-    double sum = 0;
-    for (int i = LEFT_OUT; i < CALLS - LEFT_OUT; i++)
-        sum += seconds[i];
-    return 1e3 * sum / (CALLS - 2 * LEFT_OUT);
+static job noise_job(const char *filter_path) {
+    job work = {.height = HEIGHT, .width = WIDTH};
+    work.filter = readFilter(filter_path, &work.filter_width);
+    work.input = hw6_allocate(PIXELS, sizeof(float));
+    work.output = hw6_allocate(PIXELS, sizeof(float));
+    fill_with_noise(work.input, 1);
+    return work;
 }
 
 static int count_differences(const float *a, const float *b, int count) {
@@ -117,18 +105,45 @@ static void report_changed_arguments(void) {
 static void report_second_image(void) {
     fill_with_noise(ours.input, 2);
     fill_with_noise(theirs.input, 2);
-    run_serial(&ours);
-    run_hand_in(&theirs);
+    call_serial(&ours);
+    call_hand_in(&theirs);
     fprintf(report, "wrong_in_second_image %d\n",
             count_differences(theirs.output, ours.output, PIXELS));
 }
 
-static void report_device(void) {
-    char name[1024] = "";
-    cl_device_type type = 0;
-    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
-    clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-    fprintf(report, "device %s\nis_cpu %d\n", name, (type & CL_DEVICE_TYPE_CPU) != 0);
+static void mark(const char *filter_path) {
+    theirs = noise_job(filter_path);
+    ours = noise_job(filter_path);
+    report_time("ms", call_hand_in, &theirs);
+    report_time("serial_ms", call_serial, &ours);
+    report_wrong_pixels();
+    report_changed_arguments();
+    report_second_image();
+}
+
+static void *read_array(FILE *file, size_t count, size_t size) {
+    void *values = hw6_allocate(count, size);
+    require(fread(values, size, count, file) == count, "job.bin");
+    return values;
+}
+
+/* job.bin holds the filter's width and the image's height and width, the weights, and the pixels.
+ */
+static void run(void) {
+    int sizes[3];
+    FILE *file = fopen("job.bin", "rb");
+    require(file && fread(sizes, sizeof sizes, 1, file) == 1, "job.bin");
+    theirs = (job){.filter_width = sizes[0], .height = sizes[1], .width = sizes[2]};
+    size_t pixels = (size_t)theirs.height * theirs.width;
+    theirs.filter = read_array(file, (size_t)sizes[0] * sizes[0], sizeof(float));
+    theirs.input = read_array(file, pixels, sizeof(float));
+    theirs.output = hw6_allocate(pixels, sizeof(float));
+    fclose(file);
+    report_time("ms", call_hand_in, &theirs);
+    file = fopen("result.bin", "wb");
+    require(file && fwrite(theirs.output, sizeof(float), pixels, file) == pixels &&
+                fclose(file) == 0,
+            "result.bin");
 }
 
 /* Starts only now, so that a driver's chatter at start-up is not held against the hand-in. */
@@ -140,20 +155,17 @@ static void capture_printing(void) {
 
 int main(int argc, char **argv) {
     report = fopen("report.txt", "w");
-    require(report, "report.txt");
-    initCL(&device, &context, &program);
-    report_device();
-    if (argc > 1) {
-        prepare(&theirs, argv[1]);
-        prepare(&ours, argv[1]);
-        capture_printing();
-        fprintf(report, "opencl_ms %f\n", milliseconds(run_hand_in, &theirs));
-        fprintf(report, "serial_ms %f\n", milliseconds(run_serial, &ours));
-        report_wrong_pixels();
-        report_changed_arguments();
-        report_second_image();
-    }
-    fputs("finished 1\n", report);
+    require(report && argc >= 3, "report.txt");
+    const char *task = argv[2];
+    hw6_choose_device((int)strtol(argv[1], NULL, 10), report);
+    if (strcmp(task, "describe") != 0)
+        initCL(&device, &context, &program);
+    capture_printing();
+    if (strcmp(task, "mark") == 0)
+        mark(argv[3]);
+    if (strcmp(task, "run") == 0)
+        run();
+    fputs("finished\n", report);
     require(fclose(report) == 0, "report.txt");
     return EXIT_SUCCESS;
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "conv.h"
-#include "course/hostFE.h"
+#include "course/hand_in.h"
 #include "serial/verify.h"
 
 /* The linker's --wrap option sends calls of `name` to faulty_name, and real_name to the original.
@@ -17,7 +17,7 @@
     __typeof__(name) real_##name __asm__("__real_" #name), faulty_##name __asm__("__wrap_" #name)
 
 WRAP(clCreateProgramWithSource);
-WRAP(hostFE);
+WRAP(hand_in_call);
 WRAP(verify_stage);
 WRAP(conv_run);
 WRAP(access);
@@ -37,9 +37,9 @@ cl_program faulty_clCreateProgramWithSource(cl_context context, cl_uint count, c
                   : real_clCreateProgramWithSource(context, count, sources, lengths, status);
 }
 
-void faulty_hostFE(int filter_width, float *filter, int height, int width, float *input,
-                   float *output, cl_device_id *device, cl_context *context, cl_program *program) {
-    real_hostFE(filter_width, filter, height, width, input, output, device, context, program);
+void faulty_hand_in_call(hand_in *opened, int filter_width, float *filter, int height, int width,
+                         float *input, float *output) {
+    real_hand_in_call(opened, filter_width, filter, height, width, input, output);
     spoil(output);
 }
 

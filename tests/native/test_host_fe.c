@@ -1,11 +1,10 @@
-/* hostFE() against serialConv(), as the course's harness would call it and as it would not. */
+/* test_host_fe [cuda]: the hand-in or its twin against serialConv(), as the course's harness would
+ * call it and as it would not. */
 #include <math.h>
 
 #include "base/numbers.h"
 #include "check.h"
-#include "course/hostFE.h"
-#include "course/hostFE_extras.h"
-#include "course/opencl_setup.h"
+#include "course/hand_in.h"
 #include "course/serialConv.h"
 #include "random.h"
 
@@ -13,13 +12,14 @@ enum { GUARD = 64, MOST_PIXELS = 640 * 420, MOST_SIDE = 91, ROOM = MOST_PIXELS +
 
 /* Every call goes through the same pointers. */
 static float filter[MOST_SIDE * MOST_SIDE], expected[MOST_PIXELS], original[MOST_PIXELS];
-static float ordinary_in[ROOM], ordinary_out[ROOM];
+static float guarded_in[ROOM], guarded_out[ROOM];
 static uint64_t random_state = 1;
 
 /* Bytes under whole weights can travel narrow, unless one odd pixel or too large a sum forbids it.
  */
 static void draw(int side, size_t pixels) {
     static const float odd[] = {0.5f, -1, 256, 65536, 1e10f, -0.0f};
+    CHECK(pixels > 0 && pixels <= MOST_PIXELS);
     bool is_whole = !one_in(&random_state, 3);
     int most = one_in(&random_state, 4) ? 1 + 400 / (side * side) : 2;
     for (int k = 0; k < side * side; k++) {
@@ -37,14 +37,13 @@ static void draw(int side, size_t pixels) {
             odd[random_int(&random_state, 0, COUNT_OF(odd) - 1)];
 }
 
-static void compare(opencl_setup *setup, int side, int width, int height, float *in, float *out) {
+static void compare(hand_in *opened, int side, int width, int height, float *in, float *out) {
     size_t pixels = (size_t)width * (size_t)height;
     draw(side, pixels);
     memcpy(in, original, pixels * sizeof(float));
     for (size_t i = 0; i < pixels + GUARD; i++)
         out[i] = NAN;
-    hostFE(side, filter, height, width, in, out, &setup->device, &setup->context, &setup->program);
-    CHECK_OK(opencl_setup_host_fe_status(&error));
+    hand_in_call(opened, side, filter, height, width, in, out);
     serialConv(side, filter, height, width, original, expected);
     for (size_t i = 0; i < pixels; i++)
         CHECK_THAT(out[i] == expected[i] && in[i] == original[i],
@@ -55,47 +54,41 @@ static void compare(opencl_setup *setup, int side, int width, int height, float 
 }
 
 /* A NaN read from the input's guards would spoil the result. */
-static void compare_guarded(opencl_setup *setup, int side, int width, int height) {
+static void compare_guarded(hand_in *opened, int side, int width, int height) {
     int skew = random_int(&random_state, 0, 3);
     for (int i = 0; i < width * height + 2 * GUARD; i++)
-        ordinary_in[i] = ordinary_out[i] = NAN;
-    compare(setup, side, width, height, ordinary_in + GUARD - skew, ordinary_out + GUARD - skew);
+        guarded_in[i] = guarded_out[i] = NAN;
+    compare(opened, side, width, height, guarded_in + GUARD - skew, guarded_out + GUARD - skew);
     for (int i = 0; i < GUARD - skew; i++)
-        CHECK_THAT(isnan(ordinary_out[i]), "%dx%d image: it wrote before the output", width,
-                   height);
+        CHECK_THAT(isnan(guarded_out[i]), "%dx%d image: it wrote before the output", width, height);
 }
 
-static void compare_pinned(opencl_setup *setup) {
-    float *in = host_fe_allocate_image(ROOM, setup->device, setup->context);
-    float *out = host_fe_allocate_image(ROOM, setup->device, setup->context);
-    CHECK(in && out);
-    compare(setup, 7, 600, 400, in, out);
-    compare(setup, 7, 600, 400, in, out);
-    compare(setup, 3, 61, 43, in, ordinary_out);
-    compare(setup, 5, 61, 43, ordinary_in, out);
-    host_fe_free_image(in);
-    host_fe_free_image(out);
-}
-
-int main(void) {
-    opencl_setup setups[2] = {0};
+int main(int argc, char **argv) {
+    bool is_cuda = argc > 1 && strcmp(argv[1], "cuda") == 0;
+    __typeof__(hand_in_open_opencl) *open = is_cuda ? hand_in_open_cuda : hand_in_open_opencl;
+    hand_in opened[2];
     conv_error why;
-    if (opencl_setup_open(-1, &setups[0], &why) != CONV_OK) {
-        CHECK_THAT(!setups[0].device, "%s", why.message);
+    if (open(-1, &opened[0], &why) != CONV_OK) {
+        CHECK_THAT(!opened[0].description.backend, "%s", why.message);
+        puts(why.message);
         return EXIT_SKIPPED;
     }
-    CHECK_OK(opencl_setup_open(-1, &setups[1], &error));
+    CHECK_OK(open(-1, &opened[1], &error));
     for (int width = 1; width <= 13; width++)
         for (int height = 1; height <= 7; height++)
-            compare_guarded(&setups[0], 1 + 2 * ((width + height) % 5), width, height);
-    for (int call = 0; call < 200; call++)
-        compare_guarded(&setups[call / 25 % 2], 1 + 2 * random_int(&random_state, 0, 6),
-                        random_int(&random_state, 1, 150), random_int(&random_state, 1, 90));
+            compare_guarded(&opened[0], 1 + (width + height) % 9, width, height);
+    for (int size = 0; size < 100; size++) {
+        int width = random_int(&random_state, 1, 150), height = random_int(&random_state, 1, 90);
+        for (int call = 0; call < 3; call++)
+            compare_guarded(&opened[(3 * size + call) / 25 % 2], random_int(&random_state, 1, 13),
+                            width, height);
+    }
     for (int call = 0; call < 3; call++)
-        compare_guarded(&setups[0], 5, 600, 400);
-    compare_guarded(&setups[0], MOST_SIDE, 40, 23); /* more taps than one launch takes */
-    compare_pinned(&setups[0]);
-    for (int i = 0; i < COUNT_OF(setups); i++)
-        opencl_setup_close(&setups[i]);
+        compare_guarded(&opened[0], 5, 600, 400);
+    compare_guarded(&opened[0], 3, 1, MOST_PIXELS);
+    compare_guarded(&opened[0], 3, MOST_PIXELS, 1);
+    compare_guarded(&opened[0], MOST_SIDE, 40, 23); /* more taps than constant memory holds */
+    for (int i = 0; i < COUNT_OF(opened); i++)
+        hand_in_close(&opened[i]);
     return EXIT_SUCCESS;
 }

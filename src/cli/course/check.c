@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "filter/analysis.h"
+
+/* From docs/arithmetic.md, as a share of the largest possible sum */
+#define ERROR_BOUND 2e-5
 
 typedef struct magnitudes {
     double sum, largest;
@@ -51,7 +53,8 @@ static double float64_sum(const course_job *job, size_t pixel) {
     return sum;
 }
 
-course_verdict course_check(const course_job *job, const float *result, double tolerance) {
+course_verdict course_check(const course_job *job, double tolerance) {
+    const float *result = job->output;
     course_verdict verdict = {0};
     for (size_t i = 0; i < job->pixels; i++) {
         double distance = isnan(result[i]) ? INFINITY : fabs((double)result[i] - job->reference[i]);

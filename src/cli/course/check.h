@@ -13,6 +13,6 @@ typedef struct course_verdict {
  * are not finite, since serialConv() is then no judge. */
 conv_status course_tolerance(const course_job *job, double *tolerance, conv_error *error);
 
-course_verdict course_check(const course_job *job, const float *result, double tolerance);
+course_verdict course_check(const course_job *job, double tolerance);
 
 #endif

@@ -8,7 +8,6 @@
 #include "core/image.h"
 #include "io/file/bundled.h"
 #include "io/filter_file.h"
-#include "io/format.h"
 
 /* The course's functions index pixels with an int, and their kernel reads a little past them. */
 #define MOST_PIXELS (INT64_C(1) << 30)
@@ -51,8 +50,9 @@ static conv_status take_image(course_job *job, const conv_image *image, conv_err
     job->height = (int)image->height;
     job->pixels = (size_t)(image->width * image->height);
     job->input = malloc(job->pixels * sizeof(float));
+    job->output = malloc(job->pixels * sizeof(float));
     job->reference = malloc(job->pixels * sizeof(float));
-    if (!job->input || !job->reference)
+    if (!job->input || !job->output || !job->reference)
         return OUT_OF_MEMORY(error);
     for (size_t i = 0; i < job->pixels; i++)
         job->input[i] = gray_at(image, i);
@@ -86,6 +86,7 @@ void course_job_release(course_job *job) {
     conv_filter_destroy(job->filter);
     free(job->weights);
     free(job->input);
+    free(job->output);
     free(job->reference);
 }
 
@@ -102,28 +103,9 @@ conv_status course_job_save(const course_job *job, const float *result, const ch
     return status;
 }
 
-/* An edge filter has no sum to divide by, and one that sums to 1 needs only clamping. */
-static const char *option_for_range(const course_job *job) {
-    double sum = 0, magnitude = 0;
-    for (int i = 0; i < job->filter_width * job->filter_width; i++) {
-        sum += job->weights[i];
-        magnitude += fabsf(job->weights[i]);
-    }
-    if (fabs(sum) < magnitude / 100 && fabs(sum) < 0.5)
-        return " --abs";
-    return fabs(sum - 1) < 0.01 ? "" : " --normalize";
-}
-
-void course_job_note_wrapping(const course_job *job) {
-    size_t wrapped = 0;
+bool course_job_wraps(const course_job *job) {
     for (size_t i = 0; i < job->pixels; i++)
-        wrapped += job->reference[i] <= -1 || job->reference[i] >= 256;
-    if (wrapped == 0)
-        return;
-    const char *path = job->image_path;
-    print_note("%.3g%% of the pixels are outside 0..255 and wrap around, as in the course; for a "
-               "picture that looks right, run: conv apply -f %s%s %s%s -o filtered%s",
-               100 * (double)wrapped / (double)job->pixels, shell_word(job->filter_name).text,
-               option_for_range(job), path[0] == '-' && path[1] ? "./" : "", shell_word(path).text,
-               format_by_file_name(path) ? path_extension(path) : ".bmp");
+        if (job->reference[i] <= -1 || job->reference[i] >= 256)
+            return true;
+    return false;
 }

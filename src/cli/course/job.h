@@ -19,6 +19,7 @@ typedef struct course_job {
     size_t pixels;
     resolution resolution;
     float *input;     /* gray */
+    float *output;    /* for the back end's result */
     float *reference; /* for serialConv()'s result */
 } course_job;
 
@@ -31,7 +32,7 @@ void course_job_release(course_job *job);
 conv_status course_job_save(const course_job *job, const float *result, const char *path,
                             conv_error *error);
 
-/* If pixels of the reference wrap, says how many, and how to get a picture that looks right. */
-void course_job_note_wrapping(const course_job *job);
+/* Whether any pixel of the reference wraps when it is saved. */
+bool course_job_wraps(const course_job *job);
 
 #endif

@@ -23,9 +23,7 @@ static bool join(const char *base, const char *root, const char *folder, const c
            exists(path);
 }
 
-bool bundled_find(const char *folder, const char *name, char path[PATH_MAX]) {
-    if (snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && exists(path))
-        return true;
+bool bundled_path(const char *folder, const char *name, char path[PATH_MAX]) {
     char program[PATH_MAX] = "", found[PATH_MAX];
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         return false;
@@ -34,4 +32,9 @@ bool bundled_find(const char *folder, const char *name, char path[PATH_MAX]) {
         if (join(program, roots[i], "filters", "filter1.csv", found))
             return join(program, roots[i], folder, name, found) && realpath(found, path);
     return false;
+}
+
+bool bundled_find(const char *folder, const char *name, char path[PATH_MAX]) {
+    return (snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && exists(path)) ||
+           bundled_path(folder, name, path);
 }

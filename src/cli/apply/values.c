@@ -69,6 +69,10 @@ conv_status value_path_widen(value_path *path, conv_type type, image_page *page,
     return metadata_calibrate(&page->metadata, NULL, 0, error);
 }
 
+static bool is_wide(const value_path *path) {
+    return type_is_wide(path->input.to.type) || type_is_wide(path->output.to.type);
+}
+
 static bool has_offset(const image_metadata *metadata) {
     for (int c = 0; c < metadata_calibration_count(metadata); c++)
         if (metadata_calibration(metadata, c).offset != 0)
@@ -190,8 +194,7 @@ static void share_encoding(value_path *path, const operation *op) {
     }
     path->encoding = UNCALIBRATED;
     if (!is_identity || loses_holes)
-        output->from = as_floats(path->input.to, type_is_wide(path->input.to.type) ||
-                                                     type_is_wide(output->to.type));
+        output->from = as_floats(path->input.to, is_wide(path));
 }
 
 conv_status value_path_filter(value_path *path, const value_request *request, image_page *page,
@@ -215,7 +218,7 @@ conv_status value_path_filter(value_path *path, const value_request *request, im
                                      : STORE_ENCODED_VALUES;
     path->scale = request->factor * (stored == STORE_ENCODED_VALUES ? path->encoding.scale : 1);
     if (takes_values) /* an offset can be far larger than the differences between values */
-        decode_input(path, page, has_offset(metadata) || type_is_wide(path->input.from.type));
+        decode_input(path, page, has_offset(metadata) || is_wide(path));
 
     for (int c = 0; c < array_colours(&path->output.to); c++)
         path->output.maps[c] =

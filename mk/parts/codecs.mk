@@ -14,16 +14,11 @@ endif
 endef
 $(eval $(call codec,png,HAVE_PNG,libpng))
 $(eval $(call codec,jpeg,HAVE_JPEG,libjpeg))
-$(eval $(call codec,tiff,HAVE_TIFF,libtiff-4 zlib))
+$(eval $(call codec,tiff,HAVE_TIFF,libtiff-4))
 $(eval $(call codec,webp,HAVE_WEBP,libwebpmux,late))
 $(eval $(call codec,fits,HAVE_FITS,cfitsio,late))
 ifneq ($(filter -DHAVE_PNG -DHAVE_FITS,$(PREPROCESSOR_FLAGS)),)
 COMMAND_LIBS += -lz
-endif
-ifneq ($(and $(filter -DHAVE_TIFF,$(PREPROCESSOR_FLAGS)), \
-             $(shell $(PKG_CONFIG) --exists libdeflate 2>/dev/null && echo yes)),)
-PREPROCESSOR_FLAGS += -DHAVE_LIBDEFLATE $(shell $(PKG_CONFIG) --cflags libdeflate)
-COMMAND_LIBS += $(shell $(PKG_CONFIG) --libs libdeflate)
 endif
 
 # gcc vectorises the loops that swap and unpack samples only at -O3.

@@ -38,14 +38,21 @@ __attribute__((constructor)) static void install_handlers(void) {
 
 static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size) {
     tiff_file *file = handle;
+    if (!file->source)
+        return 0;
     if (file->transfer == CONV_OK)
         file->transfer = source_read(file->source, data, size, &file->transfer_error);
     return file->transfer == CONV_OK ? size : 0;
 }
 
 static tmsize_t on_write(thandle_t handle, void *data, tmsize_t size) {
-    (void)handle, (void)data, (void)size;
-    return 0;
+    tiff_file *file = handle;
+    if (file->sink && file->transfer == CONV_OK) {
+        sink_seek(file->sink, file->end);
+        file->transfer = sink_write(file->sink, data, size, &file->transfer_error);
+        file->end += size;
+    }
+    return file->transfer == CONV_OK ? size : 0;
 }
 
 static toff_t on_size(thandle_t handle) {
@@ -54,6 +61,8 @@ static toff_t on_size(thandle_t handle) {
 
 static toff_t on_seek(thandle_t handle, toff_t offset, int whence) {
     tiff_file *file = handle;
+    if (!file->source)
+        return whence == SEEK_END ? (toff_t)file->end : offset;
     if (whence == SEEK_END)
         offset += on_size(file);
     if (whence == SEEK_CUR)
@@ -87,6 +96,14 @@ conv_status tiff_turn_to(tiff_file *file, uint64_t directory, conv_error *error)
     if (TIFFCurrentDirOffset(file->tiff) == directory)
         return CONV_OK;
     return tiff_check(file, TIFFSetSubDirectory(file->tiff, directory), error);
+}
+
+conv_status tiff_create(tiff_file *file, bool big_endian, conv_error *error) {
+    forget_complaint();
+    /* As a BigTIFF, so that libtiff takes any offset. */
+    file->tiff = TIFFClientOpen("TIFF", big_endian ? "w8b" : "w8l", file, on_read, on_write,
+                                on_seek, on_close, on_size, NULL, NULL);
+    return tiff_check(file, file->tiff != NULL, error);
 }
 
 void tiff_close(tiff_file *file) {

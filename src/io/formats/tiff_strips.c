@@ -1,7 +1,6 @@
 #include "io/formats/tiff_strips.h"
 
 #include <stdlib.h>
-#include <tiff.h>
 
 #include "base/numbers.h"
 #include "core/image.h"
@@ -10,38 +9,6 @@
 #define STRIP_BYTES (128 * KIB)
 
 enum { FASTEST_LEVEL = 1, BEST_LEVEL = 9 };
-
-/* libdeflate is twice as fast as zlib, and libtiff has loaded it already where it exists. */
-#ifdef HAVE_LIBDEFLATE
-#include <libdeflate.h>
-
-static bool deflate_strip(tiff_strips *strips, int level, const void *from, size_t size,
-                          size_t *packed_size) {
-    if (!strips->compressor)
-        strips->compressor = libdeflate_alloc_compressor(level);
-    return strips->compressor &&
-           (*packed_size = libdeflate_zlib_compress(strips->compressor, from, size, strips->packed,
-                                                    *packed_size));
-}
-
-static void release_compressor(tiff_strips *strips) {
-    libdeflate_free_compressor(strips->compressor);
-}
-#else
-#include <zlib.h>
-
-static bool deflate_strip(tiff_strips *strips, int level, const void *from, size_t size,
-                          size_t *packed_size) {
-    uLongf length = *packed_size;
-    bool succeeded = compress2(strips->packed, &length, from, size, level) == Z_OK;
-    *packed_size = length;
-    return succeeded;
-}
-
-static void release_compressor(tiff_strips *strips) {
-    (void)strips;
-}
-#endif
 
 static int planes_of(const tiff_strips *strips) {
     return strips->is_planar ? strips->shape.channels : 1;
@@ -53,17 +20,39 @@ static int64_t line_bytes(const tiff_strips *strips) {
                            : image_row_bytes(&strips->shape) / planes_of(strips);
 }
 
-/* Deflate adds 5 bytes to each few thousand that it cannot shrink. */
-static int64_t packed_room(const tiff_strips *strips) {
-    int64_t plain = strips->rows * line_bytes(strips);
-    return strips->effort == EFFORT_NONE ? 0 : plain + plain / 256 + KIB;
-}
+typedef struct storage_field {
+    int tag, type;
+    int64_t value, count;
+} storage_field;
 
-/* Few programs read the predictor for floats or for 64 bits. */
-static bool takes_differences(const tiff_strips *strips) {
-    conv_type type = strips->shape.type;
-    return strips->effort != EFFORT_NONE && !strips->is_mask && !type_is_float(type) &&
-           type_size(type) < 8;
+enum { STORAGE_FIELDS = 9 };
+
+/* A field with a count of 0 is left to its default. */
+static void list_fields(const tiff_strips *strips, storage_field list[STORAGE_FIELDS]) {
+    const conv_image *shape = &strips->shape;
+    int format = type_is_float(shape->type)          ? SAMPLEFORMAT_IEEEFP
+                 : facts_of(shape->type)->lowest < 0 ? SAMPLEFORMAT_INT
+                                                     : SAMPLEFORMAT_UINT;
+    bool is_compressed = strips->effort != EFFORT_NONE;
+    /* Few programs read the predictor for floats or for 64 bits. */
+    bool predicts = is_compressed && !strips->is_mask && !type_is_float(shape->type) &&
+                    type_size(shape->type) < 8;
+    const storage_field fields[STORAGE_FIELDS] = {
+        {TIFFTAG_IMAGEWIDTH, FIELD_LONG, shape->width, 1},
+        {TIFFTAG_IMAGELENGTH, FIELD_LONG, shape->height, 1},
+        {TIFFTAG_SAMPLESPERPIXEL, FIELD_SHORT, shape->channels, 1},
+        {TIFFTAG_BITSPERSAMPLE, FIELD_SHORT, strips->is_mask ? 1 : 8 * type_size(shape->type),
+         shape->channels},
+        {TIFFTAG_SAMPLEFORMAT, FIELD_SHORT, format,
+         format == SAMPLEFORMAT_UINT ? 0 : shape->channels},
+        {TIFFTAG_PLANARCONFIG, FIELD_SHORT,
+         strips->is_planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG, 1},
+        {TIFFTAG_COMPRESSION, FIELD_SHORT,
+         is_compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
+        {TIFFTAG_PREDICTOR, FIELD_SHORT, PREDICTOR_HORIZONTAL, predicts},
+        {TIFFTAG_ROWSPERSTRIP, FIELD_LONG, strips->rows, 1},
+    };
+    memcpy(list, fields, sizeof fields);
 }
 
 int64_t tiff_strips_bytes(const tiff_strips *strips) {
@@ -73,34 +62,28 @@ int64_t tiff_strips_bytes(const tiff_strips *strips) {
 conv_status tiff_strips_start(tiff_strips *strips, int64_t *held, conv_error *error) {
     int64_t row_bytes = line_bytes(strips) * planes_of(strips);
     strips->rows = min64(divide_up(STRIP_BYTES, row_bytes), strips->shape.height);
-    strips->count = divide_up(strips->shape.height, strips->rows);
-    int64_t total = strips->count * planes_of(strips);
-    strips->offsets = calloc((size_t)total, 2 * sizeof *strips->offsets);
-    strips->plain = malloc((size_t)(strips->rows * row_bytes + packed_room(strips)));
-    if (!strips->offsets || !strips->plain)
+    strips->plain = malloc((size_t)(strips->rows * row_bytes));
+    if (!strips->plain)
         return OUT_OF_MEMORY(error);
-    strips->sizes = strips->offsets + total;
-    strips->packed = strips->plain + strips->rows * row_bytes;
-    *held += strips->rows * row_bytes + packed_room(strips);
-    return CONV_OK;
+    *held += strips->rows * row_bytes * (strips->effort == EFFORT_NONE ? 1 : 3);
+    TRY(tiff_create(&strips->file, strips->big_endian, error));
+    storage_field fields[STORAGE_FIELDS];
+    list_fields(strips, fields);
+    bool is_set = true;
+    for (const storage_field *field = fields; field < fields + STORAGE_FIELDS; field++)
+        is_set &= !field->count ||
+                  TIFFSetField(strips->file.tiff, (uint32_t)field->tag, (int)field->value);
+    if (strips->effort != EFFORT_NONE)
+        is_set &= TIFFSetField(strips->file.tiff, TIFFTAG_ZIPQUALITY,
+                               strips->effort == EFFORT_BEST ? BEST_LEVEL : FASTEST_LEVEL);
+    return tiff_check(&strips->file, is_set, error);
 }
 
 void tiff_strips_release(tiff_strips *strips) {
-    release_compressor(strips);
-    free(strips->offsets);
+    strips->file.sink = NULL; /* libtiff would add its own directory */
+    tiff_close(&strips->file);
     free(strips->plain);
     *strips = (tiff_strips){0};
-}
-
-/* Each sample but the first `step` becomes its difference from the one `step` before it. */
-static void subtract(void *line, int64_t count, int step, int size) {
-#define SUBTRACT(type)                                                                             \
-    for (int64_t i = count - 1; size == sizeof(type) && i >= step; i--)                            \
-    ((type *)line)[i] -= ((type *)line)[i - step]
-    SUBTRACT(uint8_t);
-    SUBTRACT(uint16_t);
-    SUBTRACT(uint32_t);
-#undef SUBTRACT
 }
 
 static void pack_mask(const conv_image *rows, const void *row, uint8_t *line) {
@@ -112,41 +95,30 @@ static void pack_mask(const conv_image *rows, const void *row, uint8_t *line) {
 
 static void pack_samples(const tiff_strips *strips, const conv_image *rows, const char *row,
                          int plane, uint8_t *line) {
-    int size = type_size(rows->type), step = strips->shape.channels / planes_of(strips);
-    int64_t pixel = (int64_t)size * step;
-    copy_spaced(line, pixel, row + plane * pixel, (int64_t)size * rows->channels, rows->width,
-                pixel);
-    if (takes_differences(strips))
-        subtract(line, rows->width * step, step, size);
-    if (size > 1 && strips->big_endian != HOST_IS_BIG_ENDIAN)
-        swap_samples(line, line, rows->width * step, size);
+    int64_t size = type_size(rows->type), pixel = size * strips->shape.channels / planes_of(strips);
+    copy_spaced(line, pixel, row + plane * pixel, size * rows->channels, rows->width, pixel);
 }
 
 /* Sends one plane of the strip that ends in row `y`. */
-static conv_status send_strip(tiff_strips *strips, int plane, int64_t y, sink *out, int64_t *end,
+static conv_status send_strip(tiff_strips *strips, int plane, int64_t y, int64_t *end,
                               conv_error *error) {
-    int64_t line = line_bytes(strips), filled = y % strips->rows + 1, size = filled * line;
-    int64_t offset = strips->origin + (plane * strips->shape.height + y + 1 - filled) * line;
-    const uint8_t *bytes = strips->plain + plane * strips->rows * line;
-    if (strips->effort != EFFORT_NONE) {
-        size_t packed_size = (size_t)packed_room(strips);
-        int level = strips->effort == EFFORT_BEST ? BEST_LEVEL : FASTEST_LEVEL;
-        if (!deflate_strip(strips, level, bytes, (size_t)size, &packed_size))
-            return OUT_OF_MEMORY(error);
-        bytes = strips->packed;
-        size = (int64_t)packed_size;
-        offset = *end;
-        *end += size;
-    }
-    int64_t number = plane * strips->count + y / strips->rows;
-    strips->offsets[number] = (uint64_t)offset;
-    strips->sizes[number] = (uint64_t)size;
-    sink_seek(out, offset);
-    return sink_write(out, bytes, size, error);
+    tiff_file *file = &strips->file;
+    int64_t line = line_bytes(strips), filled = y % strips->rows + 1;
+    bool is_placed = strips->effort == EFFORT_NONE;
+    file->end =
+        is_placed ? strips->origin + (plane * strips->shape.height + y + 1 - filled) * line : *end;
+    uint32_t number =
+        (uint32_t)(plane * divide_up(strips->shape.height, strips->rows) + y / strips->rows);
+    tmsize_t written = TIFFWriteEncodedStrip(
+        file->tiff, number, strips->plain + plane * strips->rows * line, filled * line);
+    if (!is_placed)
+        *end = file->end;
+    return tiff_check(file, written >= 0, error);
 }
 
 conv_status tiff_strips_write(tiff_strips *strips, int64_t y, const conv_image *rows, sink *out,
                               int64_t *end, conv_error *error) {
+    strips->file.sink = out;
     for (int64_t i = 0; i < rows->height; i++, y++)
         for (int plane = 0; plane < planes_of(strips); plane++) {
             uint8_t *line =
@@ -156,40 +128,24 @@ conv_status tiff_strips_write(tiff_strips *strips, int64_t y, const conv_image *
             else
                 pack_samples(strips, rows, image_row(rows, i), plane, line);
             if ((y + 1) % strips->rows == 0 || y + 1 == strips->shape.height)
-                TRY(send_strip(strips, plane, y, out, end, error));
+                TRY(send_strip(strips, plane, y, end, error));
         }
     return CONV_OK;
 }
 
 conv_status tiff_strips_describe(const tiff_strips *strips, bool wide, image_metadata *fields,
                                  conv_error *error) {
-    const conv_image *shape = &strips->shape;
-    int format = type_is_float(shape->type)          ? SAMPLEFORMAT_IEEEFP
-                 : facts_of(shape->type)->lowest < 0 ? SAMPLEFORMAT_INT
-                                                     : SAMPLEFORMAT_UINT;
-    const struct {
-        int tag, type;
-        int64_t value, count;
-    } plain_fields[] = {
-        {TIFFTAG_IMAGEWIDTH, FIELD_LONG, shape->width, 1},
-        {TIFFTAG_IMAGELENGTH, FIELD_LONG, shape->height, 1},
-        {TIFFTAG_SAMPLESPERPIXEL, FIELD_SHORT, shape->channels, 1},
-        {TIFFTAG_BITSPERSAMPLE, FIELD_SHORT, strips->is_mask ? 1 : 8 * type_size(shape->type),
-         shape->channels},
-        {TIFFTAG_SAMPLEFORMAT, FIELD_SHORT, format,
-         format == SAMPLEFORMAT_UINT ? 0 : shape->channels},
-        {TIFFTAG_PLANARCONFIG, FIELD_SHORT,
-         strips->is_planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG, 1},
-        {TIFFTAG_COMPRESSION, FIELD_SHORT,
-         strips->effort == EFFORT_NONE ? COMPRESSION_NONE : COMPRESSION_ADOBE_DEFLATE, 1},
-        {TIFFTAG_PREDICTOR, FIELD_SHORT, PREDICTOR_HORIZONTAL, takes_differences(strips)},
-        {TIFFTAG_ROWSPERSTRIP, FIELD_LONG, strips->rows, 1},
-    };
-    for (int i = 0; i < COUNT_OF(plain_fields); i++)
-        TRY(ifd_add_repeated(fields, plain_fields[i].tag, plain_fields[i].type,
-                             (uint64_t)plain_fields[i].value, plain_fields[i].count, error));
-    int type = wide ? FIELD_WIDE_LONG : FIELD_LONG;
-    int64_t total = strips->count * planes_of(strips);
-    TRY(ifd_add_numbers(fields, TIFFTAG_STRIPOFFSETS, type, strips->offsets, total, error));
-    return ifd_add_numbers(fields, TIFFTAG_STRIPBYTECOUNTS, type, strips->sizes, total, error);
+    storage_field storage[STORAGE_FIELDS];
+    list_fields(strips, storage);
+    for (const storage_field *field = storage; field < storage + STORAGE_FIELDS; field++)
+        TRY(ifd_add_repeated(fields, field->tag, field->type, (uint64_t)field->value, field->count,
+                             error));
+    const int lists[] = {TIFFTAG_STRIPOFFSETS, TIFFTAG_STRIPBYTECOUNTS};
+    for (int i = 0; i < COUNT_OF(lists); i++) {
+        const uint64_t *numbers;
+        TIFFGetField(strips->file.tiff, (uint32_t)lists[i], &numbers);
+        TRY(ifd_add_numbers(fields, lists[i], wide ? FIELD_WIDE_LONG : FIELD_LONG, numbers,
+                            TIFFNumberOfStrips(strips->file.tiff), error));
+    }
+    return CONV_OK;
 }

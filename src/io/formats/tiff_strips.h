@@ -1,8 +1,9 @@
-/* The pixels of one directory of a TIFF that is being written: a page, or its mask. */
+/* The pixels of one directory of a TIFF that is being written: a page, or its mask. libtiff encodes
+ * and writes them, in the place that it is told is the end of the file. */
 #ifndef CONV_IO_FORMATS_TIFF_STRIPS_H
 #define CONV_IO_FORMATS_TIFF_STRIPS_H
 
-#include "io/codec.h"
+#include "io/formats/tiff_file.h"
 #include "io/metadata/ifd.h"
 
 typedef struct tiff_strips {
@@ -13,10 +14,9 @@ typedef struct tiff_strips {
     compression_effort effort;
     int64_t origin; /* of uncompressed pixels, which lie in one piece */
 
-    int64_t rows, count; /* in a strip, and of strips in a plane */
-    uint64_t *offsets, *sizes;
-    uint8_t *plain, *packed;
-    void *compressor;
+    tiff_file file;
+    int64_t rows;   /* in a strip */
+    uint8_t *plain; /* a strip of each plane */
 } tiff_strips;
 
 /* The size of the pixels, uncompressed. */

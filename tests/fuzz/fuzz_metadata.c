@@ -1,8 +1,10 @@
 /* Takes the bytes for each kind of block that is edited where it stands. */
 #include "base/numbers.h"
 #include "io/metadata/fits_header.h"
+#include "io/metadata/imagej.h"
 #include "io/metadata/iptc.h"
 #include "io/metadata/ome.h"
+#include "io/metadata/ome_files.h"
 #include "io/metadata/update.h"
 #include "io/metadata/xmp.h"
 #include "tests/fuzz/fuzz.h"
@@ -23,8 +25,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     array_axes axes = {0};
     if (ome_images(text)) {
         ome_axes(text, 12, 1, &axes);
-        ome_set_type(text, CONV_I16, NULL);
+        ome_set_types(text, (conv_type[]){CONV_I16, CONV_F32}, 2, NULL);
     }
+    decoder in = {0};
+    ome_files_read(&in, text, NULL);
+    metadata_release(&in.page.metadata);
+    if (imagej_describes(text))
+        imagej_set_calibration(text, &(conv_image){.type = CONV_U16}, (calibration){2, 1}, NULL);
     metadata_add(&metadata, (metadata_block){.kind = BLOCK_ARRAY_SHAPE}, &axes, sizeof axes, NULL);
     fits_header_has_coordinates(metadata_bytes(&metadata, BLOCK_FITS_HEADER));
     metadata_clean(&metadata, true, size % 2, NULL);

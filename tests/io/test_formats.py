@@ -91,6 +91,43 @@ def test_a_loss_is_an_error_that_names_the_way_out(source, channels, dtype, outp
     assert way_out in refusal(write_image(source, picture(channels, dtype)), output=output)
 
 
+@pytest.mark.parametrize("output", ["out.jpg", "out.ppm"])
+@pytest.mark.parametrize("channels", [2, 4])
+def test_opaque_alpha_is_no_loss(channels, output):
+    pixels = picture(channels)
+    pixels[..., -1] = 255
+    colours = write_image("colours.png", pixels[..., :-1].squeeze())
+    expected = filtered(colours, output, weights="gaussian:1")
+    result = filtered(write_image("in.png", pixels), output, weights="gaussian:1")
+    assert abs(result - expected.astype(int)).mean() < 0.5
+    pixels[-1, -1, -1] = 254
+    assert "alpha" in refusal(write_image("in.png", pixels), output="other" + output)
+
+
+@pytest.mark.parametrize(
+    ("name", "offset", "signature", "tool"),
+    [
+        ("GIF", 0, b"GIF89a", "ffmpeg"),
+        ("AVIF", 4, b"ftypavif", "avifdec"),
+        ("HEIC", 4, b"ftypheic", "heif-convert"),
+        ("JPEG XL", 0, b"\xff\x0a", "djxl"),
+        ("JPEG XL", 3, b"\x0cJXL \r\n\x87\n", "djxl"),
+        ("OpenEXR", 0, b"v/1\x01", "vips"),
+        ("y4m", 0, b"YUV4MPEG2 ", "ffmpeg"),
+        ("MP4", 4, b"ftypisom", "ffmpeg"),
+        ("NIfTI", 344, b"n+1\0", "nibabel"),
+        ("MRC", 208, b"MAP ", "mrcfile"),
+        ("DICOM", 128, b"DICM", "pydicom"),
+    ],
+)
+def test_a_foreign_format_is_named_with_a_way_to_convert_it(name, offset, signature, tool):
+    Path("in").write_bytes(bytes(offset) + signature + bytes(400))
+    message = refusal("in")
+    assert name in message
+    assert tool in message
+    assert message.rstrip().endswith(("`", "video"))
+
+
 def test_content_tells_the_input_and_the_name_or_format_the_output():
     write_image("in.bmp", picture(1)).rename("in.ppm")
     for output, options, start in [
@@ -104,7 +141,7 @@ def test_content_tells_the_input_and_the_name_or_format_the_output():
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"), [(b"", "is empty"), (b"GIF90a..", "not an image"), (None, "No such file")]
+    ("data", "cause"), [(b"", "is empty"), (b"nonsense", "not an image"), (None, "No such file")]
 )
 def test_what_is_no_image(data, cause):
     if data is not None:

@@ -78,6 +78,52 @@ def test_its_own_extra_pictures_are_no_frames():
     assert (twice.count(b"JFIF"), twice.count(b"MPF")) == (2, 0)
 
 
+def appended(kind):
+    if kind == "view":
+        first, second = (Image.fromarray(noise((16, 16, 3), np.uint8, seed)) for seed in (1, 2))
+        first.save("clean.jpg", "MPO", save_all=True, append_images=[second])
+        return Path("clean.jpg").read_bytes()
+    return jpeg_bytes() + {
+        "a video": b"MotionPhoto_Data\0\0\0\x18ftypmp42" + bytes(99),
+        "PNG picture": write_image("extra.png", noise((4, 4), np.uint8)).read_bytes(),
+        "data that follow": b"PK\3\4" + noise(5000, np.uint8).tobytes(),
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["view", "a video", "PNG picture", "data that follow"])
+def test_what_follows_the_picture_is_named_and_never_overwritten(kind):
+    Path("in.jpg").write_bytes(data := appended(kind))
+    assert kind in run_filter("in.jpg", "out.jpg").stderr
+    assert kind.encode() in run_filter("-", "-", input=data, text=False).stderr
+    assert kind in run_filter("in.jpg", "in.jpg", status=1).stderr
+    assert Path("in.jpg").read_bytes() == data
+
+
+def coding(path):
+    with Image.open(path) as image:
+        return image.quantization, image.layer
+
+
+@pytest.mark.parametrize("strip", [[], ["--strip"]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"quality": 40, "subsampling": 0},
+        {"quality": 98, "subsampling": 2},
+        {"quality": 75, "subsampling": 1, "progressive": True},
+        {"qtables": [list(range(1, 65)), [9] * 64]},
+    ],
+    ids=lambda options: "-".join(options),
+)
+def test_a_jpeg_keeps_its_own_quality_and_subsampling(options, strip):
+    jpeg_bytes(**options)
+    run_filter("clean.jpg", "out.jpg", *strip, weights="box:3")
+    assert coding("out.jpg") == coding("clean.jpg")
+    run_filter("clean.jpg", "out.jpg", "--quality", 95)
+    jpeg_bytes(quality=95, subsampling=0)
+    assert coding("out.jpg") == coding("clean.jpg")
+
+
 def test_a_cut_scan_is_refused_even_with_an_end_marker():
     data = jpeg_bytes()
     Path("in.jpg").write_bytes(data[: len(data) // 2] + b"\xff\xd9")

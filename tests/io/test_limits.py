@@ -16,6 +16,7 @@ from image_files import (
     png_from_chunks,
     refusal,
     run_filter,
+    write_image,
 )
 from support import noise
 
@@ -51,6 +52,32 @@ def test_a_stack_larger_than_the_process_may_be_is_streamed(options):
     tifffile.imwrite("in.tif", stack, metadata={"axes": "ZYX"}, **options)
     how = {"weights": "box:3,3,3", "preexec_fn": cap_memory_and_time}
     assert_same(filtered("in.tif", "out.tif", "-b", "cpu", "--threads", 2, **how), stack)
+
+
+def write_described(path, size):
+    text, pixels = b"a" * size, noise((8, 8), np.uint8)
+    if path == "in.tif":
+        tifffile.imwrite(path, pixels, description=text, metadata=None)
+    elif path == "in.png":
+        header, *rest = png_chunks(png_bytes(pixels))
+        Path(path).write_bytes(png_from_chunks([header, (b"tEXt", b"Title\0" + text), *rest]))
+    else:
+        data, comment = write_image(path, pixels).read_bytes(), b"\xff\xfe\x80\x02" + text[: 1 << 15]
+        Path(path).write_bytes(data[:2] + comment * (size >> 15) + data[2:])
+
+
+def test_a_long_description_is_carried():
+    write_described("in.tif", 17 << 20)
+    run_filter("in.tif", "out.tif")
+    with tifffile.TiffFile("out.tif") as file:
+        assert len(file.pages[0].description) == 17 << 20
+
+
+@pytest.mark.parametrize("name", ["in.tif", "in.png", "in.jpg"])
+def test_metadata_over_the_cap_is_refused_before_it_is_read(name):
+    write_described(name, CAP)
+    message = refusal(name, "--memory", "16M", preexec_fn=cap_memory_and_time)
+    assert "metadata does not fit" in message
 
 
 def png_claiming(width, height):

@@ -39,6 +39,18 @@ def test_lossy_stays_lossy(name):
     assert b"VP8 " in Path("out.webp").read_bytes()
 
 
+@pytest.mark.parametrize("quality", [10, 40, 60, 75, 85, 98])
+def test_a_lossy_picture_keeps_its_own_quality(quality):
+    """One quantiser stands for several qualities, so the result is that of a near one."""
+    pixels = np.vstack([RAMP, RAMP + noise(RAMP.shape, np.uint8) // 8, noise(RAMP.shape, np.uint8)])
+    run_filter(write_image("in.webp", pixels, quality=quality), "out.webp")
+    near = []
+    for given in range(quality - 2, quality + 3):
+        run_filter("in.webp", "given.webp", "--quality", given)
+        near.append(Path("given.webp").read_bytes())
+    assert Path("out.webp").read_bytes() in near
+
+
 def test_lossy_pixels_are_pillows():
     source = write_image("in.webp", noise((21, 37, 4), np.uint8) | 1)
     assert_same(filtered(source, "out.npy"), read_image(source))

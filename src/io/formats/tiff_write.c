@@ -1,5 +1,7 @@
-/* Lays out a TIFF. libtiff would put a directory after each page, but ImageJ and memory maps need
- * the pixels of an uncompressed stack in one piece. */
+/* Lays out a TIFF. libtiff writes the pixels, but not the directories, since it cannot
+ * - keep an uncompressed stack's pixels in one piece, as ImageJ and memory maps need;
+ * - choose between TIFF and BigTIFF at the end, when the compressed size or the frames are known;
+ * - copy fields that it does not know, as in EXIF, or a resolution that no float holds. */
 #include <tiff.h>
 
 #include "base/numbers.h"
@@ -7,7 +9,9 @@
 #include "io/file/bytes.h"
 #include "io/formats/tiff_metadata.h"
 #include "io/formats/tiff_strips.h"
+#include "io/metadata/ifd_bytes.h"
 #include "io/metadata/imagej.h"
+#include "io/metadata/ome.h"
 
 #define DIRECTORY_BYTES (4 * KIB)
 
@@ -18,6 +22,7 @@ enum { HEADER_BYTES = 16 };
 typedef struct chain {
     bool is_alive;
     uint64_t first, link;
+    uint64_t description; /* where the first directory gives its size and offset */
 } chain;
 
 enum { CLASSIC, WIDE };
@@ -29,6 +34,7 @@ typedef struct tiff_writer {
     int64_t end, reserved, reserved_end; /* the rest of the room for a stack's pixels */
     image_metadata metadata;
     tiff_strips picture, mask;
+    blob ome, types; /* the first page's XML, if the pages differ, and each one's conv_type */
 } tiff_writer;
 
 /* The stored labels, if they are as many as are needed; otherwise only the last can be alpha. */
@@ -102,6 +108,11 @@ static conv_status append_directory(encoder *out, bool of_mask, image_metadata *
     writer->end = (int64_t)(to->origin + to->bytes.size);
     if (!link) {
         list->first = directory;
+        const metadata_block *text =
+            metadata_find(fields, BLOCK_TIFF_FIELD, TIFFTAG_IMAGEDESCRIPTION);
+        if (text)
+            list->description =
+                entry_offset(to->layout, directory, text - fields->blocks) + ENTRY_COUNT;
         return CONV_OK;
     }
     uint8_t offset[sizeof directory];
@@ -163,6 +174,9 @@ static conv_status start_file(encoder *out, const image_metadata *metadata, conv
         out->shape.alpha != CONV_ALPHA_MASK)
         writer->end += out->contents.pages * image_row_bytes(&out->shape) * out->shape.height;
     writer->reserved_end = writer->end;
+    const blob *text = metadata_bytes(metadata, BLOCK_STACK_AXES);
+    if (out->contents.pages_differ && ome_images(text) > 1)
+        TRY(blob_set(&writer->ome, text->data, text->size, error));
     return sink_allow_seeking(out->sink, error);
 }
 
@@ -184,6 +198,8 @@ static conv_status begin_page(encoder *out, const image_metadata *metadata, conv
     writer->chains[WIDE].is_alive |= out->page == 1 && out->contents.pages == 1;
     TRY(out->page == 0 ? start_file(out, metadata, error) : end_page(out, error));
     release_page(out);
+    if (writer->ome.size)
+        TRY(blob_append(&writer->types, &out->shape.type, sizeof out->shape.type, error));
     TRY(metadata_copy(metadata, ALL_KINDS, &writer->metadata, error));
     bool has_mask = out->shape.alpha == CONV_ALPHA_MASK;
     writer->picture.shape = out->shape;
@@ -208,16 +224,40 @@ static conv_status write_tiff(encoder *out, int64_t y, const conv_image *rows, c
     return tiff_strips_write(&writer->picture, y, rows, out->sink, &writer->end, error);
 }
 
+/* The first page's XML gives every image's type, and those are known only now. */
+static conv_status rewrite_ome(encoder *out, bool wide, conv_error *error) {
+    tiff_writer *writer = out->state;
+    TRY(ome_set_types(&writer->ome, (const conv_type *)writer->types.data,
+                      (int64_t)(writer->types.size / sizeof(conv_type)), error));
+    uint64_t offset = (uint64_t)round_up(writer->end, 2), size = writer->ome.size + 1;
+    TRY(write_at(out, offset, writer->ome.data, size, error));
+    uint8_t entry[2 * sizeof offset];
+    int width = wide ? 8 : 4;
+    store_number(entry, width, writer->big_endian, size);
+    store_number(entry + width, width, writer->big_endian, offset);
+    return write_at(out, writer->chains[wide].description, entry, 2 * (size_t)width, error);
+}
+
 static conv_status finish_tiff(encoder *out, conv_error *error) {
     const tiff_writer *writer = out->state;
     TRY(end_page(out, error));
-    bool wide = !writer->chains[CLASSIC].is_alive;
+    bool wide = !writer->chains[CLASSIC].is_alive ||
+                (writer->chains[WIDE].is_alive && writer->end + 2 * writer->ome.size > UINT32_MAX);
+    if (writer->ome.size)
+        TRY(rewrite_ome(out, wide, error));
     ifd_builder header = {.layout = {writer->big_endian, wide}};
     conv_status status = ifd_append_header(&header, writer->chains[wide].first, error);
     if (status == CONV_OK)
         status = write_at(out, 0, header.bytes.data, header.bytes.size, error);
     blob_release(&header.bytes);
     return status;
+}
+
+static void close_tiff(encoder *out) {
+    tiff_writer *writer = out->state;
+    release_page(out);
+    blob_release(&writer->ome);
+    blob_release(&writer->types);
 }
 
 /* Only ImageJ's description has a place for one, where it stands for all pages. */
@@ -236,5 +276,5 @@ const encoder_methods tiff_encoder = {
     .begin_page = begin_page,
     .write = write_tiff,
     .finish = finish_tiff,
-    .close = release_page,
+    .close = close_tiff,
 };

@@ -126,14 +126,31 @@ conv_status ome_resize(blob *xml, const conv_image *shape, const array_axes *axe
 }
 
 typedef struct retyping {
-    char name[16];
+    const conv_type *types;
+    int64_t pages;
+    char name[16]; /* of the current image's type */
     bool changes, in_pixels;
 } retyping;
+
+static void enter_image(retyping *work, markup_item pixels) {
+    markup_item planes = pixels;
+    int64_t page =
+        markup_find(&planes, "TiffData") ? whole_number(markup_attribute(planes, "IFD")) : 0;
+    conv_type type = work->types[page < work->pages ? page : 0];
+    if (type_is_float(type))
+        snprintf(work->name, sizeof work->name, "%s", type == CONV_F32 ? "float" : "double");
+    else
+        snprintf(work->name, sizeof work->name, "%sint%d", facts_of(type)->lowest < 0 ? "" : "u",
+                 8 * type_size(type));
+    work->changes = !starts_with(markup_attribute(pixels, "Type"), work->name);
+}
 
 static markup_change retype(void *user, const markup_item *item, char text[MARKUP_CHANGE_BYTES]) {
     retyping *work = user;
     if (!item->is_attribute) {
         work->in_pixels = markup_is(item, "Pixels");
+        if (work->in_pixels)
+            enter_image(work, *item);
         return markup_is(item, "Thumbnail HashSHA1") ? MARKUP_REPLACE : MARKUP_KEEP;
     }
     const char *value = markup_is(item, "BigEndian") ? (HOST_IS_BIG_ENDIAN ? "true" : "false")
@@ -146,15 +163,8 @@ static markup_change retype(void *user, const markup_item *item, char text[MARKU
     return work->changes && markup_is(item, "SignificantBits") ? MARKUP_REPLACE : MARKUP_KEEP;
 }
 
-conv_status ome_set_type(blob *xml, conv_type type, conv_error *error) {
-    retyping work = {0};
-    if (type_is_float(type))
-        snprintf(work.name, sizeof work.name, "%s", type == CONV_F32 ? "float" : "double");
-    else
-        snprintf(work.name, sizeof work.name, "%sint%d", facts_of(type)->lowest < 0 ? "" : "u",
-                 8 * type_size(type));
-    work.changes = !starts_with(markup_attribute(first_image(xml), "Type"), work.name);
-    return markup_edit(xml, retype, &work, error);
+conv_status ome_set_types(blob *xml, const conv_type *types, int64_t pages, conv_error *error) {
+    return markup_edit(xml, retype, &(retyping){.types = types, .pages = pages}, error);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is an editor. */

@@ -16,8 +16,8 @@ bool ome_axes(blob *xml, int64_t pages, int samples, array_axes *axes);
 conv_status ome_resize(blob *xml, const conv_image *shape, const array_axes *axes,
                        conv_error *error);
 
-/* For samples of this type, in the host's byte order. */
-conv_status ome_set_type(blob *xml, conv_type type, conv_error *error);
+/* For pages of these types, in the host's byte order. Any further pages have the first one's. */
+conv_status ome_set_types(blob *xml, const conv_type *types, int64_t pages, conv_error *error);
 
 /* Leaves only the images' axes. */
 conv_status ome_strip(blob *xml, conv_error *error);

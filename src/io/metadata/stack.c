@@ -16,7 +16,7 @@ conv_status stack_describe(const image_metadata *metadata, const conv_image *sha
     const array_axes *axes = metadata_axes(metadata);
     TRY(blob_set(text, given->data, given->size, error));
     if (ome_images(text))
-        return ome_set_type(text, shape->type, error);
+        return ome_set_types(text, &shape->type, 1, error);
     if (imagej_describes(text))
         return imagej_set_calibration(text, shape, metadata_calibration(metadata, 0), error);
     if (axes && (text->size || axes->count))

@@ -36,7 +36,9 @@ def with_gdal(in_empty_folder):
 def test_public_maps(name):
     source = outside_data("real") / f"{name}.tif"
     run_filter(source, "out.tif", "--type", "same")
-    assert_same_map("out.tif", source)
+    assert facts("out.tif") == facts(source)
+    is_jpeg = structure(source)[1].get("COMPRESSION", "").endswith("JPEG")  # decoders differ
+    assert_same_samples(samples("out.tif"), samples(source), 12 if is_jpeg else 0)
 
 
 @pytest.mark.parametrize(
@@ -243,8 +245,15 @@ def test_a_map_cut_in_its_mask_is_cut_short():
 
 
 def structure(path):
+    """Without the layout, since new releases of GDAL call any small tiled file a COG."""
     with open_map(path) as file:
-        return file.block_shapes, file.tags(ns="IMAGE_STRUCTURE"), file.overviews(1)
+        items = file.tags(ns="IMAGE_STRUCTURE")
+        items.pop("LAYOUT", None)
+        return file.block_shapes, items, file.overviews(1)
+
+
+def is_cog(path):
+    return b"LAYOUT=IFDS_BEFORE_DATA" in Path(path).read_bytes()[:200]
 
 
 @pytest.mark.parametrize(
@@ -294,7 +303,7 @@ def test_overviews_are_rebuilt_from_the_result(kind, missing):
     before = structure("in.tif")
     assert run_filter("in.tif", "in.tif", "--scale", 2).stderr == ""
     assert (os.listdir(), structure("in.tif")) == (["in.tif"], before)
-    assert before[1].get("LAYOUT") == ("COG" if kind == "cog" else None)
+    assert is_cog("in.tif") or kind != "cog"
     expected = np.ma.masked_equal(2 * bands[:, ::4, ::4], 0)
     assert_same_samples(samples("in.tif", overview_level=1), expected)
 
@@ -305,7 +314,7 @@ def test_a_map_goes_through_pipes(driver):
     piped = run_filter("-", "-", input=Path("in.tif").read_bytes(), text=False)
     Path("out.tif").write_bytes(piped.stdout)
     assert_same_map("out.tif", "in.tif")
-    assert structure("out.tif")[1] == structure("in.tif")[1]
+    assert (structure("out.tif")[1], is_cog("out.tif")) == (structure("in.tif")[1], driver == "COG")
 
 
 def test_maps_and_plain_tiffs_share_a_parallel_batch():

@@ -11,13 +11,13 @@
 enum { FASTEST_LEVEL = 1, BEST_LEVEL = 9 };
 
 static int planes_of(const tiff_strips *strips) {
-    return strips->is_planar ? strips->shape.channels : 1;
+    return strips->format.is_planar ? strips->format.shape.channels : 1;
 }
 
 /* Of one row of one plane. */
 static int64_t line_bytes(const tiff_strips *strips) {
-    return strips->is_mask ? divide_up(strips->shape.width, 8)
-                           : image_row_bytes(&strips->shape) / planes_of(strips);
+    return strips->format.is_mask ? divide_up(strips->format.shape.width, 8)
+                                  : image_row_bytes(&strips->format.shape) / planes_of(strips);
 }
 
 typedef struct storage_field {
@@ -29,24 +29,24 @@ enum { STORAGE_FIELDS = 9 };
 
 /* A field with a count of 0 is left to its default. */
 static void list_fields(const tiff_strips *strips, storage_field list[STORAGE_FIELDS]) {
-    const conv_image *shape = &strips->shape;
+    const conv_image *shape = &strips->format.shape;
     int format = type_is_float(shape->type)          ? SAMPLEFORMAT_IEEEFP
                  : facts_of(shape->type)->lowest < 0 ? SAMPLEFORMAT_INT
                                                      : SAMPLEFORMAT_UINT;
-    bool is_compressed = strips->effort != EFFORT_NONE;
+    bool is_compressed = strips->format.effort != EFFORT_NONE;
     /* Few programs read the predictor for floats or for 64 bits. */
-    bool predicts = is_compressed && !strips->is_mask && !type_is_float(shape->type) &&
+    bool predicts = is_compressed && !strips->format.is_mask && !type_is_float(shape->type) &&
                     type_size(shape->type) < 8;
     const storage_field fields[STORAGE_FIELDS] = {
         {TIFFTAG_IMAGEWIDTH, FIELD_LONG, shape->width, 1},
         {TIFFTAG_IMAGELENGTH, FIELD_LONG, shape->height, 1},
         {TIFFTAG_SAMPLESPERPIXEL, FIELD_SHORT, shape->channels, 1},
-        {TIFFTAG_BITSPERSAMPLE, FIELD_SHORT, strips->is_mask ? 1 : 8 * type_size(shape->type),
-         shape->channels},
+        {TIFFTAG_BITSPERSAMPLE, FIELD_SHORT,
+         strips->format.is_mask ? 1 : 8 * type_size(shape->type), shape->channels},
         {TIFFTAG_SAMPLEFORMAT, FIELD_SHORT, format,
          format == SAMPLEFORMAT_UINT ? 0 : shape->channels},
         {TIFFTAG_PLANARCONFIG, FIELD_SHORT,
-         strips->is_planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG, 1},
+         strips->format.is_planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG, 1},
         {TIFFTAG_COMPRESSION, FIELD_SHORT,
          is_compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
         {TIFFTAG_PREDICTOR, FIELD_SHORT, PREDICTOR_HORIZONTAL, predicts},
@@ -56,27 +56,52 @@ static void list_fields(const tiff_strips *strips, storage_field list[STORAGE_FI
 }
 
 int64_t tiff_strips_bytes(const tiff_strips *strips) {
-    return line_bytes(strips) * planes_of(strips) * strips->shape.height;
+    return line_bytes(strips) * planes_of(strips) * strips->format.shape.height;
 }
 
-conv_status tiff_strips_start(tiff_strips *strips, int64_t *held, conv_error *error) {
+static conv_status set_up(tiff_strips *strips, conv_error *error) {
     int64_t row_bytes = line_bytes(strips) * planes_of(strips);
-    strips->rows = min64(divide_up(STRIP_BYTES, row_bytes), strips->shape.height);
+    strips->rows = min64(divide_up(STRIP_BYTES, row_bytes), strips->format.shape.height);
     strips->plain = malloc((size_t)(strips->rows * row_bytes));
     if (!strips->plain)
         return OUT_OF_MEMORY(error);
-    *held += strips->rows * row_bytes * (strips->effort == EFFORT_NONE ? 1 : 3);
-    TRY(tiff_create(&strips->file, strips->big_endian, error));
+    TRY(tiff_create(&strips->file, strips->format.big_endian, error));
     storage_field fields[STORAGE_FIELDS];
     list_fields(strips, fields);
     bool is_set = true;
     for (const storage_field *field = fields; field < fields + STORAGE_FIELDS; field++)
         is_set &= !field->count ||
                   TIFFSetField(strips->file.tiff, (uint32_t)field->tag, (int)field->value);
-    if (strips->effort != EFFORT_NONE)
+    if (strips->format.effort != EFFORT_NONE)
         is_set &= TIFFSetField(strips->file.tiff, TIFFTAG_ZIPQUALITY,
-                               strips->effort == EFFORT_BEST ? BEST_LEVEL : FASTEST_LEVEL);
+                               strips->format.effort == EFFORT_BEST ? BEST_LEVEL : FASTEST_LEVEL);
     return tiff_check(&strips->file, is_set, error);
+}
+
+static const int strip_lists[] = {TIFFTAG_STRIPOFFSETS, TIFFTAG_STRIPBYTECOUNTS};
+
+/* libtiff's own array. It takes a strip whose entries are 0 for a new one. */
+static uint64_t *strip_list(const tiff_strips *strips, int tag) {
+    uint64_t *numbers;
+    TIFFGetField(strips->file.tiff, (uint32_t)tag, &numbers);
+    return numbers;
+}
+
+conv_status tiff_strips_start(tiff_strips *strips, strip_format format, int64_t *held,
+                              conv_error *error) {
+    if (same_shape(&format.shape, &strips->format.shape) &&
+        format.is_planar == strips->format.is_planar) {
+        for (int i = 0; i < COUNT_OF(strip_lists); i++)
+            memset(strip_list(strips, strip_lists[i]), 0,
+                   TIFFNumberOfStrips(strips->file.tiff) * sizeof(uint64_t));
+    } else {
+        tiff_strips_release(strips);
+        strips->format = format;
+        TRY(set_up(strips, error));
+    }
+    int copies = format.effort == EFFORT_NONE ? 1 : 3; /* libtiff's: predicted, and compressed */
+    *held += copies * strips->rows * line_bytes(strips) * planes_of(strips);
+    return CONV_OK;
 }
 
 void tiff_strips_release(tiff_strips *strips) {
@@ -95,7 +120,8 @@ static void pack_mask(const conv_image *rows, const void *row, uint8_t *line) {
 
 static void pack_samples(const tiff_strips *strips, const conv_image *rows, const char *row,
                          int plane, uint8_t *line) {
-    int64_t size = type_size(rows->type), pixel = size * strips->shape.channels / planes_of(strips);
+    int64_t size = type_size(rows->type),
+            pixel = size * strips->format.shape.channels / planes_of(strips);
     copy_spaced(line, pixel, row + plane * pixel, size * rows->channels, rows->width, pixel);
 }
 
@@ -104,11 +130,12 @@ static conv_status send_strip(tiff_strips *strips, int plane, int64_t y, int64_t
                               conv_error *error) {
     tiff_file *file = &strips->file;
     int64_t line = line_bytes(strips), filled = y % strips->rows + 1;
-    bool is_placed = strips->effort == EFFORT_NONE;
-    file->end =
-        is_placed ? strips->origin + (plane * strips->shape.height + y + 1 - filled) * line : *end;
+    bool is_placed = strips->format.effort == EFFORT_NONE;
+    file->end = is_placed
+                    ? strips->origin + (plane * strips->format.shape.height + y + 1 - filled) * line
+                    : *end;
     uint32_t number =
-        (uint32_t)(plane * divide_up(strips->shape.height, strips->rows) + y / strips->rows);
+        (uint32_t)(plane * divide_up(strips->format.shape.height, strips->rows) + y / strips->rows);
     tmsize_t written = TIFFWriteEncodedStrip(
         file->tiff, number, strips->plain + plane * strips->rows * line, filled * line);
     if (!is_placed)
@@ -123,11 +150,11 @@ conv_status tiff_strips_write(tiff_strips *strips, int64_t y, const conv_image *
         for (int plane = 0; plane < planes_of(strips); plane++) {
             uint8_t *line =
                 strips->plain + (plane * strips->rows + y % strips->rows) * line_bytes(strips);
-            if (strips->is_mask)
+            if (strips->format.is_mask)
                 pack_mask(rows, image_row(rows, i), line);
             else
                 pack_samples(strips, rows, image_row(rows, i), plane, line);
-            if ((y + 1) % strips->rows == 0 || y + 1 == strips->shape.height)
+            if ((y + 1) % strips->rows == 0 || y + 1 == strips->format.shape.height)
                 TRY(send_strip(strips, plane, y, end, error));
         }
     return CONV_OK;
@@ -140,12 +167,9 @@ conv_status tiff_strips_describe(const tiff_strips *strips, bool wide, image_met
     for (const storage_field *field = storage; field < storage + STORAGE_FIELDS; field++)
         TRY(ifd_add_repeated(fields, field->tag, field->type, (uint64_t)field->value, field->count,
                              error));
-    const int lists[] = {TIFFTAG_STRIPOFFSETS, TIFFTAG_STRIPBYTECOUNTS};
-    for (int i = 0; i < COUNT_OF(lists); i++) {
-        const uint64_t *numbers;
-        TIFFGetField(strips->file.tiff, (uint32_t)lists[i], &numbers);
-        TRY(ifd_add_numbers(fields, lists[i], wide ? FIELD_WIDE_LONG : FIELD_LONG, numbers,
+    for (int i = 0; i < COUNT_OF(strip_lists); i++)
+        TRY(ifd_add_numbers(fields, strip_lists[i], wide ? FIELD_WIDE_LONG : FIELD_LONG,
+                            strip_list(strips, strip_lists[i]),
                             TIFFNumberOfStrips(strips->file.tiff), error));
-    }
     return CONV_OK;
 }

@@ -33,6 +33,7 @@ typedef struct tiff_writer {
     chain chains[2];
     int64_t end, reserved, reserved_end; /* the rest of the room for a stack's pixels */
     image_metadata metadata;
+    bool has_mask;
     tiff_strips picture, mask;
     blob ome, types; /* the first page's XML, if the pages differ, and each one's conv_type */
 } tiff_writer;
@@ -48,7 +49,7 @@ static conv_status describe_extras(const tiff_writer *writer, int count, image_m
                        error);
     TRY(ifd_add_repeated(fields, TIFFTAG_EXTRASAMPLES, FIELD_SHORT, EXTRASAMPLE_UNSPECIFIED, count,
                          error));
-    conv_alpha alpha = writer->picture.shape.alpha;
+    conv_alpha alpha = writer->picture.format.shape.alpha;
     if (alpha == CONV_ALPHA_STRAIGHT || alpha == CONV_ALPHA_PREMULTIPLIED)
         ((uint16_t *)fields->blocks[fields->block_count - 1].bytes.data)[count - 1] =
             alpha == CONV_ALPHA_STRAIGHT ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_ASSOCALPHA;
@@ -65,7 +66,7 @@ static bool is_palette(const image_metadata *metadata, const conv_image *shape) 
 static conv_status describe_page(const tiff_writer *writer, image_metadata *fields, ifd_builder *to,
                                  conv_error *error) {
     const image_metadata *metadata = &writer->metadata;
-    const conv_image *shape = &writer->picture.shape;
+    const conv_image *shape = &writer->picture.format.shape;
     int colours = metadata->colours == CMYK                                  ? 4
                   : metadata->colours == GRAY_OR_RGB && shape->channels >= 3 ? 3
                                                                              : 1;
@@ -143,14 +144,7 @@ static conv_status write_directory(encoder *out, bool of_mask, conv_error *error
 static conv_status end_page(encoder *out, conv_error *error) {
     const tiff_writer *writer = out->state;
     TRY(write_directory(out, false, error));
-    return writer->mask.is_mask ? write_directory(out, true, error) : CONV_OK;
-}
-
-static void release_page(encoder *out) {
-    tiff_writer *writer = out->state;
-    tiff_strips_release(&writer->picture);
-    tiff_strips_release(&writer->mask);
-    metadata_release(&writer->metadata);
+    return writer->has_mask ? write_directory(out, true, error) : CONV_OK;
 }
 
 /* With a margin for data that grows when it is compressed, and for pages of a wider type. */
@@ -180,16 +174,17 @@ static conv_status start_file(encoder *out, const image_metadata *metadata, conv
     return sink_allow_seeking(out->sink, error);
 }
 
-static conv_status start_strips(tiff_writer *writer, tiff_strips *strips, int64_t *held,
-                                conv_error *error) {
-    strips->big_endian = writer->big_endian;
-    strips->effort = writer->effort;
+static conv_status start_strips(tiff_writer *writer, tiff_strips *strips, strip_format format,
+                                int64_t *held, conv_error *error) {
+    format.big_endian = writer->big_endian;
+    format.effort = writer->effort;
+    TRY(tiff_strips_start(strips, format, held, error));
     int64_t bytes = writer->effort == EFFORT_NONE ? tiff_strips_bytes(strips) : 0;
     int64_t *place =
         writer->reserved + bytes <= writer->reserved_end ? &writer->reserved : &writer->end;
     strips->origin = *place;
     *place += bytes;
-    return tiff_strips_start(strips, held, error);
+    return CONV_OK;
 }
 
 static conv_status begin_page(encoder *out, const image_metadata *metadata, conv_error *error) {
@@ -197,29 +192,27 @@ static conv_status begin_page(encoder *out, const image_metadata *metadata, conv
     /* Nothing foretells how many frames will come. */
     writer->chains[WIDE].is_alive |= out->page == 1 && out->contents.pages == 1;
     TRY(out->page == 0 ? start_file(out, metadata, error) : end_page(out, error));
-    release_page(out);
+    metadata_release(&writer->metadata);
     if (writer->ome.size)
         TRY(blob_append(&writer->types, &out->shape.type, sizeof out->shape.type, error));
     TRY(metadata_copy(metadata, ALL_KINDS, &writer->metadata, error));
-    bool has_mask = out->shape.alpha == CONV_ALPHA_MASK;
-    writer->picture.shape = out->shape;
-    writer->picture.shape.channels -= has_mask;
-    writer->picture.is_planar = metadata->is_planar;
+    writer->has_mask = out->shape.alpha == CONV_ALPHA_MASK;
+    strip_format picture = {out->shape, .is_planar = metadata->is_planar};
+    picture.shape.channels -= writer->has_mask;
+    strip_format mask = {
+        {.width = out->shape.width, .height = out->shape.height, .channels = 1, .type = CONV_U8},
+        .is_mask = true};
     int64_t held = 2 * metadata->block_bytes;
-    TRY(start_strips(writer, &writer->picture, &held, error));
-    if (has_mask) {
-        writer->mask.is_mask = true;
-        writer->mask.shape = (conv_image){
-            .width = out->shape.width, .height = out->shape.height, .channels = 1, .type = CONV_U8};
-        TRY(start_strips(writer, &writer->mask, &held, error));
-    }
+    TRY(start_strips(writer, &writer->picture, picture, &held, error));
+    if (writer->has_mask)
+        TRY(start_strips(writer, &writer->mask, mask, &held, error));
     encoder_hold(out, held);
     return CONV_OK;
 }
 
 static conv_status write_tiff(encoder *out, int64_t y, const conv_image *rows, conv_error *error) {
     tiff_writer *writer = out->state;
-    if (writer->mask.is_mask)
+    if (writer->has_mask)
         TRY(tiff_strips_write(&writer->mask, y, rows, out->sink, &writer->end, error));
     return tiff_strips_write(&writer->picture, y, rows, out->sink, &writer->end, error);
 }
@@ -255,7 +248,9 @@ static conv_status finish_tiff(encoder *out, conv_error *error) {
 
 static void close_tiff(encoder *out) {
     tiff_writer *writer = out->state;
-    release_page(out);
+    tiff_strips_release(&writer->picture);
+    tiff_strips_release(&writer->mask);
+    metadata_release(&writer->metadata);
     blob_release(&writer->ome);
     blob_release(&writer->types);
 }

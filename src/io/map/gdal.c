@@ -1,7 +1,6 @@
 #include "io/map/gdal.h"
 
 #include <dlfcn.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -90,14 +89,6 @@ static void confine(void) {
     gdal_files_install();
 }
 
-/* glibc would raise this threshold by itself, and GDAL's blocks would then riddle the heap, so that
- * memory grew with a map's height. */
-static void keep_blocks_off_the_heap(void) {
-#ifdef M_MMAP_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
-#endif
-}
-
 static void load(void) {
 #define GDAL_NAME(result, name, ...) #name,
     static const char *const names[] = {GDAL_FUNCTIONS(GDAL_NAME) NULL};
@@ -112,7 +103,6 @@ static void load(void) {
                                   "libgdal, as scripts/setup does, or gdal-bin, which brings it");
     else if (late_library_load(&library, &load_error) == CONV_OK)
         confine();
-    keep_blocks_off_the_heap();
 }
 
 conv_status gdal_load(conv_error *error) {

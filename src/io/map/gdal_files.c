@@ -39,12 +39,13 @@ void gdal_enter(virtual_folder *folder) {
 }
 
 void gdal_files_release(virtual_folder *folder) {
-    for (int i = 1; i < MOST_VIRTUAL_FILES; i++)
+    folder->files[0].sink = NULL;
+    for (int i = 1; i < MOST_VIRTUAL_FILES; i++) {
         sink_close(folder->files[i].sink);
-    *folder = (virtual_folder){0};
+        folder->files[i].sink = NULL;
+    }
 }
 
-/* GDAL would report only that a write failed, or overlook it. */
 static bool succeeds(conv_status status, const conv_error *error) {
     if (status != CONV_OK)
         gdal_report("%s", error->message);
@@ -122,7 +123,7 @@ static size_t on_read(void *opened, void *data, size_t size, size_t count) {
     int64_t wanted = (int64_t)(size * count),
             bytes = min64(wanted, size_of(file) - handle->position);
     handle->met_end = bytes < wanted;
-    if (bytes <= 0)
+    if (bytes <= 0 || !(file->source || file->sink))
         return 0;
     conv_error error;
     conv_status status;
@@ -141,15 +142,16 @@ static int on_at_end(void *opened) {
     return ((file_handle *)opened)->met_end;
 }
 
+/* GDAL is never told of a failure, on which its libtiff would print. Instead, this write and each
+ * later one fail the next check. */
 static size_t on_write(void *opened, const void *data, size_t size, size_t count) {
     file_handle *handle = opened;
     virtual_file *file = handle->file;
-    if (!file->sink)
-        return 0;
-    conv_error error;
-    sink_seek(file->sink, handle->position);
-    if (!succeeds(sink_write(file->sink, data, (int64_t)(size * count), &error), &error))
-        return 0;
+    if (file->sink && file->status == CONV_OK) {
+        sink_seek(file->sink, handle->position);
+        file->status = sink_write(file->sink, data, (int64_t)(size * count), &file->error);
+    }
+    succeeds(file->status, &file->error);
     handle->position += (int64_t)(size * count);
     file->size = max64(file->size, handle->position);
     return count;

@@ -14,7 +14,9 @@ typedef struct virtual_file {
     char name[32]; /* within the folder; empty for a free entry */
     source *source;
     sink *sink;
-    int64_t size; /* of a sink's contents */
+    int64_t size;       /* of a sink's contents */
+    conv_status status; /* of the first write that failed */
+    conv_error error;
 } virtual_file;
 
 /* The caller fills in the first file. Those that GDAL adds are scratch files beside its sink. */
@@ -29,7 +31,7 @@ void gdal_files_install(void);
  * forgets the errors of its earlier calls. */
 void gdal_enter(virtual_folder *folder);
 
-/* Discards the scratch files, and makes all further reads and writes fail. */
+/* Discards the scratch files, and whatever GDAL writes from now on. */
 void gdal_files_release(virtual_folder *folder);
 
 #endif

@@ -1,6 +1,6 @@
 /* GDAL writes into a virtual folder, whose first file is the output's sink. The other files that it
  * leaves there under the same stem become the output's sidecars. */
-#include <stdio.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
@@ -151,8 +151,18 @@ static conv_status describe(const encoder *out, conv_error *error) {
     return status;
 }
 
+/* Left to choose, glibc puts GDAL's blocks on the heap. Making overviews then riddles it, so that
+ * memory grows with the height. */
+static void keep_blocks_off_the_heap(void) {
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+#endif
+}
+
 static conv_status make_room(encoder *out, conv_error *error) {
     geotiff_writer *writer = out->state;
+    if (writer->layout.overview_count)
+        keep_blocks_off_the_heap();
     int block_width, block_height;
     gdal_band *first = gdal.GDALGetRasterBand(writer->dataset, 1);
     gdal.GDALGetBlockSize(first, &block_width, &block_height);
@@ -236,15 +246,18 @@ static conv_status copy_draft(const encoder *out, conv_error *error) {
     return gdal_check(copy, error);
 }
 
+static conv_status build_overviews(const geotiff_writer *writer, conv_error *error) {
+    int result = gdal.GDALBuildOverviews(writer->dataset, "AVERAGE", writer->layout.overview_count,
+                                         writer->layout.overview_factors, 0, NULL, NULL, NULL);
+    return gdal_check(result == GDAL_OK, error);
+}
+
 static conv_status end_page(const encoder *out, conv_error *error) {
     geotiff_writer *writer = out->state;
     const map_layout *layout = &writer->layout;
     gdal.GDALFlushCache(writer->dataset);
     if (layout->overview_count)
-        TRY(gdal_check(gdal.GDALBuildOverviews(writer->dataset, "AVERAGE", layout->overview_count,
-                                               layout->overview_factors, 0, NULL, NULL,
-                                               NULL) == GDAL_OK,
-                       error));
+        TRY(build_overviews(writer, error));
     if (layout->is_cloud_optimised)
         TRY(copy_draft(out, error));
     close_page(writer);
@@ -272,7 +285,7 @@ static conv_status write_rows(encoder *out, int64_t y, const conv_image *rows, c
 static void close_writer(encoder *out) {
     geotiff_writer *writer = out->state;
     gdal_enter(&writer->folder);
-    gdal_files_release(&writer->folder); /* or GDAL would fill in a page that is being discarded */
+    gdal_files_release(&writer->folder); /* first, since GDAL fills in an unfinished page */
     close_page(writer);
     if (writer->cache_share)
         gdal_share_cache(&writer->cache_share, 0);

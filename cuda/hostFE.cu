@@ -5,7 +5,8 @@
  *  1. The buffers are kept between calls.
  *  2. Pixels go through pinned memory, which the device reaches without the driver's help.
  *  3. Where it loses nothing they travel "narrow": as bytes there, and as shorts back.
- *  4. The image goes in strips, so the processor copies one while the device works on another. */
+ *  4. The image goes in strips, so the processor copies one while the device works on another.
+ * The kernel, for its part, walks a list of the weights that are not zero. */
 #include <algorithm>
 #include <cmath>
 #include <cstdint>

@@ -49,10 +49,6 @@ def fastest_peer(job: Record) -> str:
     return str(min((name for name in job["times"] if name not in OURS), key=job["times"].get))
 
 
-def hand_in(run: Record) -> Record:
-    return dict(next(step for step in run["steps"] if "hand-in" in step["name"]))
-
-
 def draw_headline(figure: Figure, results: Record) -> str:
     jobs = [next(job for job in results["jobs"] if job["name"].startswith(n)) for n in HEADLINE]
     axes = figure.subplots()
@@ -121,23 +117,21 @@ def draw_roofline(figure: Figure, results: Record) -> str:
 
 
 def draw_course(figure: Figure, results: Record) -> str:
-    axes, runs = figure.subplots(), results["course"]
-    kernels = {
-        "OpenCL": [run["steps"][-1]["kernel_ms"] for run in runs],
-        "CUDA": [run["cuda_kernel_ms"] for run in runs],
+    axes, filters = figure.subplots(), [f"filter {number}" for number in (1, 2, 3)]
+    bars = {
+        "plain": (-0.27, "OpenCL, the plain solution", PEERS["PyTorch"]),
+        "hand-in": (0, "OpenCL, the hand-in", OURS["OpenCL"]),
+        "twin": (0.27, "CUDA, its twin", OURS["CUDA"]),
     }
-    for offset, (name, kernel_ms) in zip((-0.2, 0.2), kernels.items(), strict=True):
-        places, style = np.arange(len(runs)) + offset, {"width": 0.38, "color": OURS[name]}
-        kernel = 1e3 * np.array(kernel_ms)
-        rest = 1e3 * np.array([run[f"{name.lower()}_ms"] for run in runs]) - kernel
-        lower = axes.bar(places, kernel, label=f"{name}: kernel", **style)
-        upper = axes.bar(places, rest, bottom=kernel, alpha=0.4, label=f"{name}: transfer", **style)
-        axes.bar_label(lower, fmt="%.1f", label_type="center", color="white", fontsize="small")
-        axes.bar_label(upper, fmt="%.0f", label_type="center")
-    axes.set_xticks(range(len(runs)), [f"filter {n + 1}" for n in range(len(runs))])
-    axes.set_ylabel("µs, host to host")
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    return "The course run"
+    for name, (offset, label, colour) in bars.items():
+        times = [results["course"][case][name] for case in filters]
+        drawn = axes.bar(np.arange(len(filters)) + offset, times, 0.26, label=label, color=colour)
+        axes.bar_label(drawn, fmt="%.3f")
+    axes.set_xticks(range(len(filters)), filters)
+    axes.set_ylabel("ms for a call; shorter is better")
+    axes.margins(y=0.22)
+    axes.legend(ncol=len(bars), loc="upper center")
+    return "Timed the course's way"
 
 
 CHARTS = {

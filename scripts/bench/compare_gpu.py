@@ -1,17 +1,14 @@
 #!/usr/bin/env python3
 """Times conv beside NPP, CuPy and PyTorch on one GPU, checks that they agree, and writes JSON.
 
-Needs `make all course-steps`, libconv, CuPy and PyTorch; torchvision and kornia join if they are
-installed. report.py turns the JSON into tables and charts.
+Needs `make`, libconv, CuPy and PyTorch; torchvision and kornia join if they are installed.
+report.py turns the JSON into tables and charts.
 """
 
 import argparse
 import functools
 import json
-import re
-import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -198,29 +195,15 @@ def time_transfers() -> Record:
     return times
 
 
-def output_of(*command: object) -> str:
-    with tempfile.TemporaryDirectory() as empty:
-        return subprocess.check_output(list(map(str, command)), cwd=empty, text=True)
-
-
-def time_course(number: int) -> Record:
-    only_race = ["race"] if number > 1 else []
-    record: Record = json.loads(output_of(ROOT / "build/release/course_steps", number, *only_race))
-    for backend in ("opencl", "cuda"):
-        printed = "".join(output_of(ROOT / "conv", "-f", number, "-b", backend) for _ in range(3))
-        for label in (backend, "serial"):
-            found = re.findall(rf"\[conv {label}\]:\s+\[([\d.]+)\]", printed)
-            record[f"{label}_ms"] = statistics.median(map(float, found))
-    bench = ["bench", "-b", "cuda", "-f", number, "--size", "600x400", "--type", "f32", "--json"]
-    record["cuda_kernel_ms"] = json.loads(output_of(ROOT / "conv", *bench))[0]["kernel_ms"]
-    return record
+def time_course() -> object:
+    return json.loads(subprocess.check_output(ROOT / "scripts/time_course_steps.py"))
 
 
 PARTS: dict[str, Callable[[], object]] = {
     "jobs": lambda: [*map(time_job, gpu_jobs.jobs()), time_deconvolution()],
     "cases": lambda: list(map(time_case, CASES)),
     "transfers": time_transfers,
-    "course": lambda: [time_course(number) for number in (1, 2, 3)],
+    "course": time_course,
 }
 
 

@@ -66,18 +66,15 @@ def print_transfers(transfers: Record) -> None:
         print_row([memory.capitalize(), *(ms(transfers[key]) for key in keys)])
 
 
-def print_course(course: list[Record]) -> None:
-    print_header("Filter", "`serialConv`", "OpenCL", "CUDA")
-    for number, run in enumerate(course, 1):
-        print_row([str(number), *(ms(run[f"{name}_ms"]) for name in ("serial", "opencl", "cuda"))])
-    print_header("Filter", "A plain solution", "The hand-in", "Ratio")
-    for number, run in enumerate(course, 1):
-        plain, ours = run["steps"][0]["total_ms"], charts.hand_in(run)["total_ms"]
-        print_row([str(number), ms(plain), ms(ours), f"{ours / plain:.2f}"])
-    print_header("Step", "The call, ms", "The kernel, µs")
-    for step in course[0]["steps"]:
-        name = step["name"][0].upper() + step["name"][1:]
-        print_row([name, ms(step["total_ms"]), f"{1e3 * step['kernel_ms']:.1f}"])
+def print_course(course: Record) -> None:
+    print_header("Case", "The plain solution", "The hand-in", "The twin")
+    for case, times in course.items():
+        if case != "without":
+            names = "plain", "hand-in", "twin"
+            print_row([case, *(ms(times[name]) if name in times else "" for name in names)])
+    print_header("Step", "Without it")
+    for step, time in course["without"].items():
+        print_row([step, ms(time)])
 
 
 def main() -> None:

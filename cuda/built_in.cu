@@ -4,7 +4,7 @@
 #include "kernels/dialect.h"
 #include "kernels/frame.h"
 #include "kernels/samples.h"
-#include "kernels/step_frame.h"
+#include "kernels/pointwise.h"
 #include "kernels/peak.cl"
 
 #define PRECISE 0
@@ -15,24 +15,24 @@ namespace floats {
 #include "kernels/rolled.cl"
 #include "kernels/fft.cl"
 }
-namespace float_steps {
-#include "kernels/step_runs.h"
+namespace float_pointwise {
+#include "kernels/pointwise_runs.h"
 #include "kernels/srgb.h"
-#include "kernels/steps.cl"
+#include "kernels/pointwise.cl"
 }
 
 #undef ON_HOST
-#undef OPERAND_TYPES
+#undef VIEW_TYPES
 #undef PRECISE
-#undef STEP_KERNEL
+#undef POINTWISE_KERNEL
 #define PRECISE 1
-#define STEP_KERNEL take_precise_steps
+#define POINTWISE_KERNEL precise_pointwise
 namespace doubles {
 #include "kernels/spans.h"
 #include "kernels/general.cl"
 }
-namespace double_steps {
-#include "kernels/step_runs.h"
+namespace double_pointwise {
+#include "kernels/pointwise_runs.h"
 #include "kernels/srgb.h"
-#include "kernels/steps.cl"
+#include "kernels/pointwise.cl"
 }

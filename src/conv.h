@@ -152,6 +152,9 @@ CONV_API conv_status conv_context_create(const conv_context_options *options,
 /* Destroy the context's plans first. Frees what conv_alloc() still holds. */
 CONV_API void conv_context_destroy(conv_context *context);
 
+/* Its cap on working memory, in bytes. */
+CONV_API int64_t conv_context_memory(const conv_context *context);
+
 /* Host memory that the context's named back end reads and writes fastest: pinned, for a GPU. */
 CONV_API conv_status conv_alloc(conv_context *context, size_t bytes, void **data,
                                 conv_error *error);
@@ -454,9 +457,15 @@ typedef struct conv_deconvolve_options {
     bool measures_fit;          /* at the cost of one more convolution an iteration */
     conv_progress_fn *progress; /* or NULL */
     void *user;
+    int64_t memory_held; /* bytes of the context's cap that the caller needs for itself */
 } conv_deconvolve_options;
 
 CONV_API void conv_deconvolve_options_init(conv_deconvolve_options *options, size_t size);
+
+/* The checks of conv_deconvolve() that need no image. */
+CONV_API conv_status conv_deconvolve_check(const conv_filter *psf,
+                                           const conv_deconvolve_options *options,
+                                           conv_error *error);
 
 /* Richardson-Lucy, on two host arrays of one size that do not overlap. Each channel of each item is
  * done alone, and so is each page under a 2-D `psf`. A bank has one for each channel, or else for

@@ -25,6 +25,31 @@ bool array_has_packed_rows(const array *view) {
            (view->width == 1 || view->pixel_stride == view->channels * size);
 }
 
+bool array_is_planar(const array *view) {
+    return view->channels > 1 && view->pixel_stride == type_size(view->type) &&
+           (view->items == 1 || view->item_stride == view->channels * view->channel_stride);
+}
+
+array array_planes(const array *view) {
+    array planes = *view;
+    if (view->channels > 1) {
+        planes.items *= view->channels;
+        planes.item_stride = view->channel_stride;
+        planes.channels = 1;
+    }
+    planes.channel_stride = type_size(view->type);
+    return planes;
+}
+
+array array_of_planes(const array *planes, int64_t channels) {
+    array view = *planes;
+    view.items /= channels;
+    view.item_stride *= channels;
+    view.channels = channels;
+    view.channel_stride = planes->item_stride;
+    return view;
+}
+
 int64_t array_pack(array *view, int64_t row_alignment) {
     view->channel_stride = type_size(view->type);
     view->pixel_stride = view->channels * view->channel_stride;

@@ -41,6 +41,10 @@ static inline int64_t array_samples(const array *view) {
     return array_row_samples(view) * view->height * array_pages(view);
 }
 
+static inline int64_t array_bytes(const array *view) {
+    return array_samples(view) * type_size(view->type);
+}
+
 /* Row `y` of the first page of a host array. */
 static inline char *array_row(const array *view, int64_t y) {
     return (char *)view->base + (view->offset + y * view->stride);
@@ -65,6 +69,13 @@ array array_swap(array view, int axis, int other);
 
 /* Whether each row's samples follow one another, channels first. */
 bool array_has_packed_rows(const array *view);
+
+/* Whether each channel's rows are packed, and its pages could be items. */
+bool array_is_planar(const array *view);
+
+/* A planar array with its channels as items, and the reverse. */
+array array_planes(const array *view);
+array array_of_planes(const array *planes, int64_t channels);
 
 /* Sets the strides for packed rows that each start on a multiple of `row_alignment` bytes, and
  * returns the bytes that the whole then takes. */

@@ -3,8 +3,8 @@
 #define CONV_CORE_BACKEND_H
 
 #include "core/operands.h"
+#include "core/pointwise.h"
 #include "core/problem.h"
-#include "core/step.h"
 
 enum {
     DEFAULT_DEVICE = -1,
@@ -116,11 +116,13 @@ typedef struct backend {
     /* Optional. The same device, with the same kernels, as one thread of its pool has it. */
     device *(*thread_alone)(device *device, int thread);
 
-    /* Optional. Makes step() ready, under the same terms as a variant's prepare(). */
-    conv_status (*prepare_steps)(device *device, bool precise, conv_error *error);
-    /* One step over this many samples, which moves this many bytes. */
-    double (*step_ms)(const device *device, int64_t samples, int64_t bytes);
-    /* The workspace in which a piece of work runs best: small enough for a cache, or large enough
+    /* Optional. Makes a program ready for so many samples, under the same terms as a variant's
+     * prepare(). What it gives lasts as long as the device. */
+    conv_status (*prepare_pointwise)(device *device, const pointwise_program *program,
+                                     double samples_ahead, void **prepared, conv_error *error);
+    /* For so many instructions on single samples, which move so many bytes. */
+    double (*pointwise_ms)(const device *device, int64_t operations, int64_t bytes);
+    /* The workspace in which a tile runs best: small enough for a cache, or large enough
      * to fill the device. */
     int64_t (*workspace_bytes)(const device *device);
 
@@ -129,7 +131,8 @@ typedef struct backend {
     conv_status (*begin)(session *session, conv_error *error);
     conv_status (*launch)(session *session, const kernel *kernel, const operands *operands,
                           conv_error *error);
-    conv_status (*step)(session *session, const pointwise *work, conv_error *error);
+    conv_status (*launch_pointwise)(session *session, void *prepared, const pointwise *work,
+                                    conv_error *error);
     conv_status (*end)(session *session, conv_error *error);
 
     /* Sets copy_ms, for so many bytes, and peak_gflops. Not called inside a session. */

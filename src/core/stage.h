@@ -2,7 +2,7 @@
 #ifndef CONV_CORE_STAGE_H
 #define CONV_CORE_STAGE_H
 
-#include "core/array.h"
+#include "core/box.h"
 #include "filter/filter.h"
 
 /* What the samples of a stage's input or output mean. */
@@ -13,6 +13,10 @@ typedef struct encoding {
     double nodata;
     double white; /* unless 0, colour is sRGB, with this as its 1 */
 } encoding;
+
+static inline bool encoding_has_missing(const encoding *kind) {
+    return kind->has_nodata || kind->alpha == CONV_ALPHA_MASK;
+}
 
 /* Each colour of an output is  encode(|scale * result| + bias),  where the result is the filter's
  * on the decoded input, divided by the sum of its weights if `normalize`. Decoding keeps white
@@ -31,11 +35,8 @@ typedef struct stage {
     int64_t extent[FILTER_AXES]; /* of the whole input */
 } stage;
 
-/* Part of a stage's input or output. `first` is its place in the input's x, y and z, and among the
- * items. Under a wrapping border, places outside the input stand for those at its other end. */
-typedef struct window {
-    array samples;
-    int64_t first[AXES];
-} window;
+/* Under weights of both signs, a sample is missing where its valid taps add up to less than this
+ * share of SUM|w|. */
+#define LEAST_VALID_WEIGHT 1e-4
 
 #endif

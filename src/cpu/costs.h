@@ -11,6 +11,10 @@
 #define SPILLING_FACTOR 1.3  /* where a wide filter's rows outgrow their share of the cache */
 #define MEMORY_BYTE_NS 0.085 /* one core's traffic, for operands that exceed the cache */
 
+/* ---- Pointwise programs ---- */
+#define POINTWISE_OPERATION_NS 0.08 /* one instruction on one sample */
+#define POINTWISE_BYTE_NS 0.1
+
 /* ---- Register tiles ---- */
 #define TAP_BLOCK_FMAS 1.0   /* finding a block of taps: 12 cycles, over 12 or 24 vectors */
 #define TAP_FMAS 1.1         /* a tap of a filter that is too large for its taps to be counted */

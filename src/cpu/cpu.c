@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/timing.h"
-#include "cpu/steps/steps.h"
+#include "cpu/costs.h"
+#include "cpu/pointwise/levels.h"
 #include "cpu/variants/variants.h"
 #include "os/clock.h"
 #include "os/machine.h"
@@ -17,10 +18,6 @@
 #endif
 
 enum { EXERCISE_ROUNDS = 1 << 18, MODEL_LENGTH = 48, COPY_ROW_BYTES = 1 << 16 };
-
-/* A step converts sample by sample, and one core copies about 10 GB a second. */
-#define STEP_SAMPLE_NS 0.5
-#define STEP_BYTE_NS 0.1
 
 /* A thread's share of the last-level cache. */
 #define WORKSPACE_BYTES_PER_THREAD (2 * MIB)
@@ -100,8 +97,8 @@ static void close_device(device *device) {
     free(cpu);
 }
 
-static double step_ms(const device *device, int64_t samples, int64_t bytes) {
-    return ((double)samples * STEP_SAMPLE_NS + (double)bytes * STEP_BYTE_NS) /
+static double pointwise_ms(const device *device, int64_t operations, int64_t bytes) {
+    return ((double)operations * POINTWISE_OPERATION_NS + (double)bytes * POINTWISE_BYTE_NS) /
            pool_threads(device->pool) / 1e6;
 }
 
@@ -126,17 +123,19 @@ static conv_status launch(session *session, const kernel *kernel, const operands
     return (method->launch ? method->launch : grid_launch)(session, kernel, operands, error);
 }
 
-static conv_status take_step(session *session, const pointwise *work, conv_error *error) {
-    (void)error;
-    static step_rows_fn *const builds[][2] = {
-        {step_rows_in_floats, step_rows_in_doubles},
+static conv_status launch_pointwise(session *session, void *prepared, const pointwise *work,
+                                    conv_error *error) {
+    (void)prepared, (void)error;
+    static pointwise_rows_fn *const builds[][2] = {
+        {pointwise_rows_in_floats, pointwise_rows_in_doubles},
 #ifdef __x86_64__
-        {avx2_step_rows, avx2_step_rows_in_doubles},
-        {avx512_step_rows, avx512_step_rows_in_doubles},
+        {avx2_pointwise_rows, avx2_pointwise_rows_in_doubles},
+        {avx512_pointwise_rows, avx512_pointwise_rows_in_doubles},
 #endif
     };
-    session->clamped += step_run_with(builds[level_of(session->device)->rank][work->precise],
-                                      session->device->pool, work);
+    pointwise_rows_fn *rows =
+        builds[level_of(session->device)->rank][work->frame.program.is_precise];
+    session->clamped += pointwise_run(rows, session->device->pool, work);
     return CONV_OK;
 }
 
@@ -209,10 +208,10 @@ const backend cpu_backend = {.name = "cpu",
                              .open = open_device,
                              .close = close_device,
                              .thread_alone = thread_alone,
-                             .step_ms = step_ms,
+                             .pointwise_ms = pointwise_ms,
                              .workspace_bytes = workspace_bytes,
                              .begin = begin,
                              .launch = launch,
-                             .step = take_step,
+                             .launch_pointwise = launch_pointwise,
                              .end = end,
                              .measure = measure};

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "engine/devices.h"
 #include "engine/options.h"
 #include "engine/pinned.h"
 #include "os/fork.h"
@@ -14,58 +15,6 @@ typedef struct label {
     struct label *next;
     char text[];
 } label;
-
-/* The default among devices that hold a caller's memory is the first, and is opened only once. */
-static site *find_site(const conv_context *context, const backend *owner, int *number) {
-    if (*number < 0 && owner->memory && owner->memory->locate)
-        *number = 0;
-    site *place = context->sites;
-    while (place && (place->owner != owner || place->number != *number))
-        place = place->next;
-    return place;
-}
-
-bool context_has_tried(conv_context *context, int backend_index, int number) {
-    global_lock();
-    const site *place = find_site(context, backend_at(backend_index), &number);
-    global_unlock();
-    return place && place->opening.done;
-}
-
-conv_status context_open(conv_context *context, int backend_index, int number, site **opened,
-                         conv_error *error) {
-    const backend *owner = backend_at(backend_index);
-    global_lock();
-    site *place = find_site(context, owner, &number);
-    if (!place && (place = calloc(1, sizeof *place))) {
-        *place = (site){.next = context->sites, .owner = owner, .number = number};
-        context->sites = place;
-    }
-    global_unlock();
-    if (!place)
-        return OUT_OF_MEMORY(error);
-    if (once_begin(&place->opening)) {
-        place->status = owner->open(number, context->pool, &place->device, &place->why);
-        once_finish(&place->opening);
-    }
-    if (place->status != CONV_OK)
-        return FAIL(error, place->status, "%s", place->why.message);
-    *opened = place;
-    return site_check(place, error);
-}
-
-bool site_is_lost(const site *place) {
-    return place->owner->memory && place->opening.begun_in != fork_generation();
-}
-
-conv_status site_check(const site *place, conv_error *error) {
-    if (!site_is_lost(place))
-        return CONV_OK;
-    return FAIL(error, CONV_ERROR_DEVICE,
-                "the %s back end was started before this process forked, and its driver does not "
-                "survive that; use the cpu back end here, or start the process anew (spawn)",
-                place->owner->name);
-}
 
 const char *context_label(conv_context *context, const char *text) {
     global_lock();
@@ -121,7 +70,7 @@ conv_status conv_context_create(const conv_context_options *given, conv_context 
         pool_create((int)min64(options.threads ? options.threads : machine_cores(), MAX_THREADS));
     conv_status status = made->pool ? CONV_OK : OUT_OF_MEMORY(error);
     if (status == CONV_OK && backend_index != ANY_BACKEND)
-        status = context_open(made, backend_index, options.device, &made->named, error);
+        status = device_open(made, backend_index, options.device, &made->named, error);
     if (status == CONV_OK)
         *context = made;
     else
@@ -129,15 +78,15 @@ conv_status conv_context_create(const conv_context_options *given, conv_context 
     return status;
 }
 
+int64_t conv_context_memory(const conv_context *context) {
+    return context->memory;
+}
+
 void conv_context_destroy(conv_context *context) {
     if (!context)
         return;
     pinned_release_all(context);
-    for (site *place; (place = context->sites); free(place)) {
-        context->sites = place->next;
-        if (place->opening.done && place->status == CONV_OK && !site_is_lost(place))
-            place->owner->close(place->device);
-    }
+    devices_close(context);
     for (label *text; (text = context->labels); free(text))
         context->labels = text->next;
     pool_destroy(context->pool);

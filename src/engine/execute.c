@@ -1,287 +1,125 @@
 #include "engine/execute.h"
 
-#include <stdlib.h>
-
 #include "base/error.h"
 #include "base/numbers.h"
-#include "engine/session.h"
+#include "engine/run_box.h"
 #include "os/clock.h"
 
-/* What the sessions that work on one box share. */
-typedef struct progress {
-    atomic_int_fast64_t next_piece, clamped;
-    _Atomic conv_status status; /* the first failure */
-    conv_error *error;
-} progress;
-
-/* One session of a schedule, at work on one box of a job's output. */
-typedef struct worker {
-    walker base;
-    execution *call;
-    const schedule *booked;
-    const backend *owner;
-    session *session;
-    job work;
-    box part;
-    bool copies_out;
-    progress *shared;
-} worker;
-
-/* A schedule sizes the workspace for a piece in no particular place, which none should outgrow. */
-static conv_status check_room(const worker *hand, conv_error *error) {
-    if (hand->base.space->peak > hand->booked->workspace_bytes)
-        return FAIL(error, CONV_ERROR_UNSUPPORTED,
-                    "a fault in conv: a piece outgrew its workspace");
-    return CONV_OK;
+static conv_status check_progress(void *meter, conv_error *error) {
+    return meter_advance(meter, 0, error);
 }
 
-static conv_status launch(walker *self, const route_pass *pass, const problem *problem,
-                          const operands *operands, conv_error *error) {
-    (void)problem;
-    const worker *hand = (worker *)self;
-    TRY(check_room(hand, error));
-    return hand->owner->launch(hand->session, &pass->chosen->kernel, operands, error);
+void execution_init(execution *call, conv_plan *plan, conv_report *report) {
+    memset(call, 0, offsetof(execution, meter.why));
+    call->plan = plan;
+    call->report = report ? report : &call->unwanted_report;
+    *call->report = (conv_report){0};
 }
 
-static conv_status take_step(walker *self, const pointwise *work, conv_error *error) {
-    const worker *hand = (worker *)self;
-    TRY(check_room(hand, error));
-    return hand->owner->step(hand->session, work, error);
-}
-
-static conv_status upload(void *user, const window *from, const array *to, conv_error *error) {
-    const worker *hand = user;
-    TRY(check_room(hand, error));
-    return session_upload(hand->session, hand->owner, &from->samples, to, error);
-}
-
-static conv_verify extent_to_verify(const worker *hand) {
-    return hand->call->skips_verifying ? CONV_VERIFY_NONE : hand->booked->plan->options.verify;
-}
-
-static conv_status verify(const worker *hand, int index, const window *in, const window *out,
-                          conv_error *error) {
-    const schedule *booked = hand->booked;
-    return verify_stage(&booked->laws[index].asked, in, out, extent_to_verify(hand),
-                        route_algorithm(&booked->routes[index]), booked->plan->context->pool,
-                        &hand->call->verified, error);
-}
-
-/* Replaces a resident array with a copy in host memory, which `copy` then owns. */
-static conv_status fetch(const worker *hand, array *view, void **copy, conv_error *error) {
-    if (!view->resident)
-        return CONV_OK;
-    bool planar = !array_has_packed_rows(view);
-    array host = planar ? planes_of(view) : *view;
-    TRY(array_allocate(&host, error));
-    *copy = host.base;
-    host = planar ? channels_of(&host, view->channels) : host;
-    conv_status status = session_download(hand->session, hand->owner, view, &host, error);
-    *view = host;
-    TRY(status);
-    return hand->owner->memory->wait(hand->session, error);
-}
-
-/* What lies between a chain's stages lasts only as long as its piece, and resident arrays can be
- * fetched only in a session. */
-static bool verifies_in_passing(const worker *hand) {
-    return extent_to_verify(hand) != CONV_VERIFY_NONE &&
-           (hand->booked->plan->link_count > 1 || hand->work.in.samples.resident);
-}
-
-static conv_status verify_in_passing(const worker *hand, int index, window in, window out,
-                                     conv_error *error) {
-    void *copies[2] = {0};
-    conv_status status = fetch(hand, &in.samples, &copies[0], error);
-    if (status == CONV_OK)
-        status = fetch(hand, &out.samples, &copies[1], error);
-    if (status == CONV_OK)
-        status = verify(hand, index, &in, &out, error);
-    free(copies[0]);
-    free(copies[1]);
-    return status;
-}
-
-static conv_status run_piece(worker *hand, box piece, conv_error *error) {
-    const schedule *booked = hand->booked;
-    const conv_plan *plan = booked->plan;
-    workspace space = {.base = hand->session->workspace[hand->session->queue],
-                       .resident = hand->owner->memory != NULL};
-    hand->base = (walker){&space, booked->kernel_memory, launch, take_step};
-    piece_map map;
-    piece_request request = {piece, false, booked->travels, hand->copies_out};
-    piece_lay_out(plan, booked->laws, &hand->work, request, &space, &map);
-    if (booked->travels)
-        TRY(window_gather(&hand->work.in, &map.in[0], upload, hand, error));
-    for (int index = 0; index < plan->link_count; index++) {
-        TRY(route_walk(&booked->routes[index], &booked->laws[index], map.in[index], map.out[index],
-                       &hand->base, error));
-        if (verifies_in_passing(hand))
-            TRY(verify_in_passing(hand, index, map.in[index], map.out[index], error));
-    }
-    if (!hand->copies_out)
-        return CONV_OK;
-    window target = window_crop(&hand->work.out, &piece);
-    return session_download(hand->session, hand->owner, &map.out[plan->link_count - 1].samples,
-                            &target.samples, error);
-}
-
-/* Counting x fastest. */
-static box piece_at(const worker *hand, int64_t number) {
-    box piece;
-    for (int axis = 0; axis < AXES; axis++) {
-        span whole = hand->part.along[axis];
-        int64_t size = hand->booked->piece[axis], count = divide_up(whole.count, size);
-        int64_t first = number % count * size;
-        piece.along[axis] = (span){whole.first + first, min64(size, whole.count - first)};
-        number /= count;
-    }
-    return piece;
-}
-
-static conv_status run_pieces(session *session, void *argument, conv_error *error) {
-    worker *hand = argument;
-    hand->session = session;
-    int64_t count = schedule_pieces(hand->booked, &hand->part);
-    for (int64_t turn; (turn = hand->shared->next_piece++) < count * (hand->call->bursts + 1);) {
-        session->queue = (int)(turn % count % session->queue_count);
-        TRY(run_piece(hand, piece_at(hand, turn % count), error));
-    }
-    return CONV_OK;
-}
-
-static bool may_clamp(const schedule *booked) {
-    const route *last = &booked->routes[booked->plan->link_count - 1];
-    const route_part *part = &last->parts[0];
-    return last->finishes ? !type_is_float(booked->shape.out_kind.type)
-                          : part->passes[part->pass_count - 1].chosen->problem.may_clamp;
-}
-
-static void hold_session(void *argument, int number) {
-    worker hand = *(const worker *)argument;
-    const execution *call = hand.call;
-    session session = {.device = schedule_device(hand.booked, number),
-                       .on_stream = call->on_stream,
-                       .stream = call->stream,
-                       .may_clamp = !call->on_stream && !call->bursts && may_clamp(hand.booked),
-                       .queue_count = hand.booked->queue_count,
-                       .workspace_bytes = hand.booked->workspace_bytes};
-    conv_error why;
-    conv_status status = session_hold(&session, hand.owner, run_pieces, &hand, &why),
-                none = CONV_OK;
-    hand.shared->clamped += session.clamped;
-    if (status != CONV_OK && atomic_compare_exchange_strong(&hand.shared->status, &none, status))
-        error_format(hand.shared->error, "%s", why.message);
-}
-
-/* A verdict takes one piece at a time. */
-static int session_count(const worker *hand) {
-    int64_t most = verifies_in_passing(hand) ? 1 : schedule_pieces(hand->booked, &hand->part);
-    return (int)min64(hand->booked->sessions, most);
-}
-
-static conv_status run_box(execution *call, const schedule *booked, const job *work, box part,
-                           conv_error *error) {
-    if (part.along[AXIS_X].count <= 0 || part.along[AXIS_Y].count <= 0)
-        return CONV_OK;
-    const conv_plan *plan = booked->plan;
-    const backend *owner = booked->place->owner;
-    worker hand = {.call = call, .booked = booked, .owner = owner, .work = *work, .part = part};
-    hand.copies_out = booked->travels;
-    if (booked->travels && owner->memory->writes_in_place &&
-        array_has_packed_rows(&work->out.samples) &&
-        owner->memory->writes_in_place(booked->place->device, &work->out.samples)) {
-        hand.copies_out = false;
-        hand.work.out.samples.resident = true;
-    }
-    progress shared = {.error = error};
-    hand.shared = &shared;
-    double start = clock_ms();
-    pool_run(plan->context->pool, session_count(&hand), hold_session, &hand);
-    TRY(shared.status);
-    call->report->filter_ms += clock_ms() - start;
-    call->report->clamped += shared.clamped;
-    if (verifies_in_passing(&hand) || extent_to_verify(&hand) == CONV_VERIFY_NONE)
-        return CONV_OK;
-    window out = window_crop(&work->out, &part);
-    for (int axis = 0; axis < FILTER_AXES; axis++)
-        out.first[axis] += link_start(plan, 0, axis);
-    return verify(&hand, 0, &work->in, &out, error);
+void execution_expect(execution *call, double samples) {
+    if (call->on_stream || !call->plan->options.progress)
+        return;
+    meter_start(&call->meter, &call->plan->options, samples);
+    call->verified.may_go_on = check_progress;
+    call->verified.user = &call->meter;
 }
 
 static void name_choice(const execution *call) {
-    const schedule *booked = call->inside;
-    conv_algorithm algorithm = CONV_ALGORITHM_DIRECT;
-    for (int index = 0; index < booked->plan->link_count; index++)
-        if (route_algorithm(&booked->routes[index]) > algorithm)
-            algorithm = route_algorithm(&booked->routes[index]);
-    call->report->backend = booked->place->owner->name;
-    call->report->device = booked->place->device->name;
-    call->report->algorithm = algorithm_name(algorithm);
-    call->report->kernel = booked->kernel_names;
+    const schedule *schedule = call->inside;
+    call->report->backend = schedule->handle->backend->name;
+    call->report->device = schedule->handle->device->name;
+    call->report->algorithm =
+        algorithm_name(schedule_algorithm(schedule, 1, schedule->lowered.end - 1));
+    call->report->kernel = schedule->kernel_names;
 }
 
-/* Under `auto`, what a GPU fails to do goes to the next device. */
-static conv_status run_or_move(execution *call, schedule **booked, const job *work, box part,
-                               conv_error *error) {
+static conv_status replace_schedule(conv_plan *plan, const job *job, schedule **held,
+                                    conv_error *error) {
+    schedule *old = *held;
+    *held = NULL;
+    conv_status status = planner_acquire(plan, job, held, error);
+    planner_return(old);
+    return status;
+}
+
+conv_status execution_choose(execution *call, const job *job, conv_error *error) {
+    double start = clock_ms();
+    TRY(replace_schedule(call->plan, job, &call->inside, error));
+    if (call->plan->outside)
+        TRY(replace_schedule(call->plan->outside, job, &call->outside, error));
+    name_choice(call);
+    call->report->setup_ms += clock_ms() - start;
+    return CONV_OK;
+}
+
+static conv_status run_somewhere(execution *call, schedule **held, const job *job, const box *part,
+                                 conv_error *error) {
     for (;;) {
-        conv_status status = run_box(call, *booked, work, part, error);
-        bool is_gpus_fault = status == CONV_ERROR_DEVICE || status == CONV_ERROR_MEMORY;
-        if (!is_gpus_fault || !(*booked)->travels || call->plan->context->named)
+        conv_status status = run_box(call, *held, job, part, error);
+        if (!(*held)->travels || call->meter.status != CONV_OK ||
+            !device_fall_back(call->plan->context, (*held)->handle, status))
             return status;
-        schedule *failed = *booked;
-        failed->place->is_shunned = true;
-        TRY(planner_book(failed->plan, &failed->shape, booked, error));
-        planner_return(failed);
+        TRY(replace_schedule((*held)->plan, &(*held)->shape, held, error));
         name_choice(call);
     }
 }
 
-static span clip(span whole, int64_t first, int64_t end) {
-    first = max64(first, whole.first);
-    return (span){first, min64(end, whole.first + whole.count) - first};
+/* ---- Regions ---- */
+
+static bool covers_row(const conv_region *region, int64_t y) {
+    return region->y <= y && y < region->y + region->height;
 }
 
-conv_status execution_run(execution *call, const job *work, conv_error *error) {
+/* The next row at which any region starts or ends. */
+static int64_t next_edge(const conv_plan_options *options, int64_t y, int64_t end) {
+    for (int64_t k = 0; k < options->region_count; k++) {
+        const conv_region *region = &options->regions[k];
+        int64_t edge = region->y > y ? region->y : region->y + region->height;
+        end = edge > y ? min64(end, edge) : end;
+    }
+    return end;
+}
+
+/* Rows that all meet the same regions: from left to right, a gap and then some that overlap. */
+static conv_status run_rows(execution *call, const job *job, box rows, conv_error *error) {
     const conv_plan_options *options = &call->plan->options;
-    box whole = box_of(&work->out);
-    if (!call->outside)
-        return run_or_move(call, &call->inside, work, whole, error);
-    const int64_t xs[] = {0, options->region_x, options->region_x + options->region_width,
-                          INT64_MAX};
-    const int64_t ys[] = {0, options->region_y, options->region_y + options->region_height,
-                          INT64_MAX};
-    for (int row = 0; row < 3; row++)
-        for (int column = 0; column < (row == 1 ? 3 : 1); column++) {
-            box part = whole;
-            part.along[AXIS_Y] = clip(whole.along[AXIS_Y], ys[row], ys[row + 1]);
-            if (row == 1)
-                part.along[AXIS_X] = clip(whole.along[AXIS_X], xs[column], xs[column + 1]);
-            TRY(run_or_move(call, column == 1 ? &call->inside : &call->outside, work, part, error));
-        }
+    const conv_region *next = options->regions, *last = next + options->region_count;
+    const int64_t y = rows.along[AXIS_Y].first, end = span_end(rows.along[AXIS_X]);
+    for (int64_t x = rows.along[AXIS_X].first; x < end; x = span_end(rows.along[AXIS_X])) {
+        int64_t covered = x;
+        for (; next < last && (next->x <= covered || !covers_row(next, y)); next++)
+            covered = covers_row(next, y) ? max64(covered, next->x + next->width) : covered;
+        int64_t right = covered > x ? covered : next < last ? next->x : end;
+        rows.along[AXIS_X] = (span){x, min64(right, end) - x};
+        TRY(run_somewhere(call, covered > x ? &call->inside : &call->outside, job, &rows, error));
+    }
     return CONV_OK;
 }
 
-conv_status execution_begin(execution *call, const job *work, conv_error *error) {
-    double start = clock_ms();
-    TRY(planner_book(call->plan, work, &call->inside, error));
-    if (call->plan->outside)
-        TRY(planner_book(call->plan->outside, work, &call->outside, error));
-    name_choice(call);
-    call->report->setup_ms += clock_ms() - start;
+conv_status execution_run(execution *call, const job *job, conv_error *error) {
+    box rows = box_of(&job->out->part);
+    if (!call->outside)
+        return run_somewhere(call, &call->inside, job, &rows, error);
+    const int64_t end = span_end(rows.along[AXIS_Y]);
+    for (int64_t y = rows.along[AXIS_Y].first; y < end; y = span_end(rows.along[AXIS_Y])) {
+        rows.along[AXIS_Y] = (span){y, next_edge(&call->plan->options, y, end) - y};
+        TRY(run_rows(call, job, rows, error));
+    }
     return CONV_OK;
 }
 
 conv_status execution_end(execution *call, conv_status status, conv_error *error) {
     planner_return(call->inside);
     planner_return(call->outside);
+    call->inside = call->outside = NULL;
     call->report->largest_error = call->verified.largest_error;
     return status == CONV_OK ? verdict_status(&call->verified, error) : status;
 }
 
-conv_status execute(execution call, const job *work, conv_error *error) {
-    conv_status status = execution_begin(&call, work, error);
+conv_status execute(execution *call, const job *job, conv_error *error) {
+    execution_expect(call, (double)array_samples(&job->out->part.samples));
+    conv_status status = execution_choose(call, job, error);
     if (status == CONV_OK)
-        status = execution_run(&call, work, error);
-    return execution_end(&call, status, error);
+        status = execution_run(call, job, error);
+    return execution_end(call, status, error);
 }

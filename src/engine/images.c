@@ -2,7 +2,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "engine/job.h"
+#include "engine/arguments.h"
+#include "engine/chain.h"
 
 enum { MOST_CHANNELS = 4 };
 
@@ -17,7 +18,7 @@ static conv_status widen(const conv_image *image, conv_array *widened, conv_erro
                     image->channels);
     array page = {.type = image->type,
                   .size = {image->width, image->height, 1, image->channels, 1}};
-    TRY(job_check_size(&page, error));
+    TRY(check_array_size(&page, error));
     array_pack(&page, 1);
     if (image->stride != 0 && image->stride < page.stride)
         return FAIL(error, CONV_ERROR_ARGUMENT,
@@ -101,7 +102,7 @@ conv_status conv_run_rows(conv_plan *plan, const conv_image *shape, conv_type ou
     conv_array out = in;
     out.type = out_type;
     TRY(conv_plan_output(plan, &out, NULL, error));
-    if (plan_has_depth(plan))
+    if (chain_spans(plan, AXIS_Z))
         return FAIL(error, CONV_ERROR_ARGUMENT, "a 3-D filter streams through conv_run_pages()");
     return conv_run_pages(plan, &in, &out, read_page, write_page,
                           &(row_callbacks){read, write, user}, report, error);

@@ -1,203 +1,88 @@
 #include "engine/job.h"
 
-#include <float.h>
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
 
-enum { ALIGNMENT_THAT_MATTERS = 16 };
+job_array job_array_of(const array *whole) {
+    return (job_array){{.samples = *whole},
+                       {.type = whole->type, .nodata = NAN},
+                       {whole->width, whole->height, whole->depth}};
+}
 
-conv_status job_check_size(const array *view, conv_error *error) {
-    if (view->width < 1 || view->height < 1 || view->width > CONV_MAX_IMAGE_SIDE ||
-        view->height > CONV_MAX_IMAGE_SIDE)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the image is %" PRId64 "x%" PRId64 ", but a side must be from 1 to %" PRId64,
-                    view->width, view->height, CONV_MAX_IMAGE_SIDE);
-    double samples = 1;
-    for (int axis = 0; axis < AXES; axis++) {
-        if (view->size[axis] < 1 || view->size[axis] > CONV_MAX_IMAGE_SIDE)
-            return FAIL(error, CONV_ERROR_ARGUMENT,
-                        "the array has %" PRId64 " items, %" PRId64 " pages and %" PRId64
-                        " channels, but each must be from 1 to %" PRId64,
-                        view->items, view->depth, view->channels, CONV_MAX_IMAGE_SIDE);
-        samples *= (double)view->size[axis];
+static bool has_wide_type(const job_array *arrays, int count) {
+    for (int k = 0; k < count; k++)
+        if (type_is_wide(arrays[k].encoding.type))
+            return true;
+    return false;
+}
+
+conv_status job_graph(const conv_plan *plan, const job *job, graph *graph, stage *stages,
+                      conv_error *error) {
+    bool is_wide =
+        has_wide_type(job->in, job->input_count) || has_wide_type(job->out, job->result_count);
+    TRY(graph_init(graph, is_wide ? CONV_F64 : CONV_F32, error));
+    node_id inputs[MOST_INPUTS];
+    for (int k = 0; k < job->input_count; k++) {
+        int64_t extent[AXES];
+        memcpy(extent, job->in[k].part.samples.size, sizeof extent);
+        memcpy(extent, job->in[k].extent, sizeof job->in[k].extent);
+        inputs[k] = graph_input(graph, k, job->in[k].encoding.type, extent);
     }
-    if (samples > (double)CONV_MAX_SAMPLES)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the image has %.0f samples, over the limit of 2^36 samples", samples);
-    if (view->depth * view->items * view->channels > INT32_MAX)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "the array has over 2^31 pages of one channel");
-    if ((unsigned)view->type >= TYPE_COUNT)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown sample type %d", (int)view->type);
-    return CONV_OK;
+    plan->build(plan, job, inputs, graph, stages);
+    return graph->status;
 }
 
-static conv_status take_data(const conv_array *given, array *view, conv_error *error) {
-    const int64_t strides[] = {given->pixel_stride, given->row_stride, given->page_stride,
-                               given->channel_stride, given->item_stride};
-    bool is_packed = !(strides[0] | strides[1] | strides[2] | strides[3] | strides[4]);
-    uintptr_t low_bits = (uintptr_t)given->data;
-    if (!given->data)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "the image's data is NULL");
-    for (int axis = 0; axis < AXES && !is_packed; axis++) {
-        int64_t most = INT64_MAX / 2 / AXES / view->size[axis];
-        if (strides[axis] > most || strides[axis] < -most)
-            return FAIL(error, CONV_ERROR_ARGUMENT, "a stride of %" PRId64 " bytes is too large",
-                        strides[axis]);
-        low_bits |= (uintptr_t)strides[axis];
-        if (view->size[axis] > 1)
-            view->strides[axis] = strides[axis];
+static void permute(job_array *arrays, int count, const int order[FILTER_AXES]) {
+    for (job_array *each = arrays; each < arrays + count; each++) {
+        const int64_t *extent = each->extent;
+        *each = (job_array){window_permute(&each->part, order),
+                            each->encoding,
+                            {extent[order[AXIS_X]], extent[order[AXIS_Y]], extent[order[AXIS_Z]]}};
     }
-    if (low_bits % (unsigned)type_size(view->type) != 0)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the data and stride of a %s image must be multiples of %d bytes",
-                    type_name(view->type), type_size(view->type));
-    if ((unsigned)given->memory > CONV_MEMORY_CUDA)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown kind of memory %d", (int)given->memory);
-    view->offset = (int64_t)((uintptr_t)given->data % ALIGNMENT_THAT_MATTERS);
-    view->base = (char *)given->data - view->offset;
-    view->resident = given->memory == CONV_MEMORY_CUDA;
-    return CONV_OK;
 }
 
-static conv_status take_array(const conv_array *given, bool has_data, array *view, encoding *kind,
-                              conv_error *error) {
-    if (given->size != sizeof *given)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "an array's size must be sizeof(conv_array), as in version " CONV_VERSION);
-    *view =
-        (array){.type = given->type,
-                .size = {given->width, given->height, given->depth, given->channels, given->items}};
-    TRY(job_check_size(view, error));
-    if ((unsigned)given->alpha > CONV_ALPHA_MASK)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown kind of alpha %d", (int)given->alpha);
-    if (given->alpha != CONV_ALPHA_NONE && given->channels < 2)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "alpha or a mask needs a channel beside it");
-    *kind = (encoding){.type = given->type,
-                       .alpha = given->alpha,
-                       .has_nodata = given->has_nodata,
-                       .nodata = given->has_nodata ? given->nodata : NAN};
-    array_pack(view, 1);
-    return has_data ? take_data(given, view, error) : CONV_OK;
+void job_permute(job *job, const int order[FILTER_AXES]) {
+    permute(job->in, job->input_count, order);
+    permute(job->out, job->result_count, order);
 }
 
-static conv_status check_shapes(const conv_plan *plan, const job *work, conv_error *error) {
-    const array *in = &work->in.samples, *out = &work->out.samples;
-    int64_t extent[] = {in->width, in->height, in->depth};
-    TRY(plan_resize(plan, extent, error));
-    if (plan->options.mode != CONV_MODE_SAME && memcmp(extent, out->size, sizeof extent) != 0)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "in this mode the output's size must be %" PRId64 "x%" PRId64 "x%" PRId64,
-                    extent[AXIS_X], extent[AXIS_Y], extent[AXIS_Z]);
-    if (memcmp(extent, out->size, sizeof extent) != 0 || in->items != out->items ||
-        in->channels != out->channels || work->in_kind.alpha != work->out_kind.alpha ||
-        in->resident != out->resident)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the input and output differ in size, channels, alpha or kind of memory");
-    for (int axis = 0; axis < AXES; axis++)
-        if (out->strides[axis] == 0)
-            return FAIL(error, CONV_ERROR_ARGUMENT, "an output's stride must not be 0");
-    for (int index = 0; index < plan->link_count; index++) {
-        int64_t members = plan->links[index].filter->members;
-        if (members > 1 && members != in->items)
-            return FAIL(error, CONV_ERROR_ARGUMENT,
-                        "the bank has %" PRId64 " filters, but the array has %" PRId64 " items",
-                        members, in->items);
+static bool arrays_match(const job_array *a, const job_array *b, int count) {
+    for (const job_array *end = a + count; a < end; a++, b++) {
+        const array *one = &a->part.samples, *other = &b->part.samples;
+        const double nodata = a->encoding.nodata;
+        if (one->type != other->type || one->offset != other->offset ||
+            memcmp(one->size, other->size, sizeof one->size) != 0 ||
+            memcmp(one->strides, other->strides, sizeof one->strides) != 0 ||
+            memcmp(a->extent, b->extent, sizeof a->extent) != 0 ||
+            a->encoding.alpha != b->encoding.alpha ||
+            a->encoding.has_nodata != b->encoding.has_nodata ||
+            (nodata != b->encoding.nodata && !(isnan(nodata) && isnan(b->encoding.nodata))))
+            return false;
     }
-    return CONV_OK;
+    return true;
 }
 
-static bool can_hold(conv_type type, double value) {
-    if (type_is_float(type))
-        return type == CONV_F64 || !isfinite(value) || isfinite((float)value);
-    return value == rint(value) && value >= facts_of(type)->lowest &&
-           value <= facts_of(type)->highest;
+bool jobs_match(const job *a, const job *b) {
+    return arrays_match(a->in, b->in, a->input_count) &&
+           arrays_match(a->out, b->out, a->result_count) && a->holder == b->holder &&
+           a->memory == b->memory && a->repeats == b->repeats;
 }
 
-static conv_status check_kinds(const conv_plan *plan, const encoding *in, const encoding *out,
-                               conv_error *error) {
-    if (plan->options.linear && in->type != CONV_U8 && in->type != CONV_U16)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "linear light is for u8 and u16 samples in sRGB, but these are %s",
-                    type_name(in->type));
-    if (out->has_nodata && !can_hold(out->type, out->nodata))
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the type %s cannot hold the nodata value %.17g; choose another type or value",
-                    type_name(out->type), out->nodata);
-    if (in->has_nodata && !out->has_nodata && out->alpha != CONV_ALPHA_MASK &&
-        !type_is_float(out->type))
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the input has missing samples, so a %s output needs a nodata value",
-                    type_name(out->type));
-    return CONV_OK;
+int64_t job_bytes(const job *job) {
+    int64_t bytes = 0;
+    for (int k = 0; k < job->input_count; k++)
+        bytes += array_bytes(&job->in[k].part.samples);
+    for (int k = 0; k < job->result_count; k++)
+        bytes += array_bytes(&job->out[k].part.samples);
+    return bytes;
 }
 
-static conv_status find_holder(const conv_plan *plan, job *work, conv_error *error) {
-    conv_context *context = plan->context;
-    const backend *owner = context->named ? context->named->owner : backend_at(CUDA_BACKEND);
-    if (!owner)
-        return FAIL(error, CONV_ERROR_DEVICE,
-                    "the images are in CUDA memory, but this build has no CUDA");
-    if (!owner->memory || !owner->memory->locate)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "the %s back end cannot reach CUDA memory",
-                    owner->name);
-    if (job_overlaps(work))
-        return FAIL(error, CONV_ERROR_ARGUMENT, "images in CUDA memory must not overlap");
-    if (plan->options.verify != CONV_VERIFY_NONE)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "only images in host memory can be verified");
-    int number, out_number;
-    TRY(owner->memory->locate(&work->in.samples, &number, error));
-    TRY(owner->memory->locate(&work->out.samples, &out_number, error));
-    if (out_number != number)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "the images are on CUDA devices %d and %d", number,
-                    out_number);
-    if (context->named_number != DEFAULT_DEVICE && context->named_number != number)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "an image is on CUDA device %d, but the context uses device %d", number,
-                    context->named_number);
-    return context_open(context, CUDA_BACKEND, number, &work->holder, error);
-}
-
-conv_status job_take(conv_plan *plan, const conv_array *in, const conv_array *out, bool has_data,
-                     job *work, conv_error *error) {
-    if (!plan || !in || !out)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "the plan or an image is NULL");
-    *work = (job){.extent = {in->width, in->height, in->depth},
-                  .memory = plan->context->memory - plan->bytes};
-    TRY(take_array(in, has_data, &work->in.samples, &work->in_kind, error));
-    TRY(take_array(out, has_data, &work->out.samples, &work->out_kind, error));
-    TRY(check_shapes(plan, work, error));
-    TRY(check_kinds(plan, &work->in_kind, &work->out_kind, error));
-    return work->in.samples.resident ? find_holder(plan, work, error) : CONV_OK;
-}
-
-/* Two pages side by side in one larger image interleave without sharing a byte. */
-static bool lie_side_by_side(const array *left, const array *right, int64_t distance) {
-    if (array_pages(left) * array_pages(right) > 1 || !array_has_packed_rows(left) ||
-        !array_has_packed_rows(right) || left->stride != right->stride || left->stride <= 0)
-        return false;
-    int64_t column = distance % left->stride;
-    return column >= array_row_bytes(left) && column + array_row_bytes(right) <= left->stride;
-}
-
-bool job_overlaps(const job *work) {
-    const array *views[] = {&work->in.samples, &work->out.samples};
-    int64_t low[2], high[2];
-    for (int k = 0; k < 2; k++) {
-        array_reach(views[k], &low[k], &high[k]);
-        low[k] += (int64_t)(uintptr_t)views[k]->base;
-        high[k] += (int64_t)(uintptr_t)views[k]->base;
-    }
-    int first = low[1] < low[0], second = !first;
-    return low[second] < high[first] &&
-           !lie_side_by_side(views[first], views[second], low[second] - low[first]);
-}
-
-conv_status job_needs_memory(const conv_plan *plan, const job *work, int64_t needed,
+conv_status job_needs_memory(const conv_plan *plan, const job *job, int64_t needed,
                              conv_error *error) {
-    /* A streamed run gives half of the cap to its bands. */
-    int64_t cap = plan->bytes + (work->repeats ? 2 : 1) * needed;
+    /* A streamed run gives half of the cap to the rows that it reads and writes. */
+    int64_t cap = plan->bytes + (job->repeats ? 2 : 1) * needed;
     bool is_small = cap < 4 * MIB;
     return FAIL(error, CONV_ERROR_MEMORY,
                 "the memory cap is too small: this filter needs %" PRId64 " %s on this image; "

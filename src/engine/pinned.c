@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "engine/devices.h"
 #include "os/fork.h"
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
@@ -14,13 +15,13 @@ typedef struct allocation {
 } allocation;
 
 static const own_memory *pinner_of(const conv_context *context) {
-    return context->named ? context->named->owner->memory : NULL;
+    return context->named ? context->named->backend->memory : NULL;
 }
 
 static conv_status allocate(const conv_context *context, size_t bytes, void **data,
                             conv_error *error) {
     if (pinner_of(context)) {
-        TRY(site_check(context->named, error));
+        TRY(device_check(context->named, error));
         return pinner_of(context)->pin(context->named->device, bytes, data, error);
     }
     bool huge = bytes >= (size_t)2 * HUGE_PAGE;
@@ -64,7 +65,7 @@ void conv_free(conv_context *context, void *data) {
     global_unlock();
     if (record && !pinner_of(context))
         free(data);
-    else if (record && !site_is_lost(context->named))
+    else if (record && !device_is_lost(context->named))
         pinner_of(context)->unpin(context->named->device, data);
     free(record);
 }

@@ -1,20 +1,15 @@
+/* Making and destroying plans. */
 #include "engine/plan.h"
 
 #include <float.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "engine/forms.h"
+#include "engine/chain.h"
+#include "engine/kernel_cache.h"
 #include "engine/plan_options.h"
 #include "engine/planner.h"
-#include "engine/slots.h"
-#include "filter/terms.h"
-
-/* Wide enough for weights typed to three places, such as nine of 0.111. */
-#define BLUR_SUM_MARGIN 2e-3
 
 /* The caller's doubles, two copies of them, and an analysis's floats and integers. So many bytes of
  * them are part of the idle process. */
@@ -56,66 +51,6 @@ static conv_status normalize(conv_filter *filter, double scale, conv_error *erro
     return CONV_OK;
 }
 
-static int64_t count_taps(const double *weights, int64_t count) {
-    int64_t taps = 0;
-    for (int64_t k = 0; k < count; k++)
-        taps += weights[k] != 0;
-    return taps;
-}
-
-/* The places along an axis where any term has a tap. */
-static int count_places(const conv_filter *filter, int axis) {
-    int places = 0;
-    for (int k = 0; k < filter->size[axis]; k++) {
-        bool is_tap = false;
-        for (int t = 0; t < filter->term_count; t++)
-            is_tap |= filter->terms[t].lines[axis][k] != 0;
-        places += is_tap;
-    }
-    return places;
-}
-
-static bool has_several_taps(const conv_filter *filter) {
-    if (filter->weights)
-        return count_taps(filter->weights, filter_volume(filter) * filter->members) >
-               filter->members;
-    for (int axis = 0; axis < FILTER_AXES; axis++)
-        if (count_places(filter, axis) > 1)
-            return true;
-    return false;
-}
-
-/* Of the weights as floats. Terms are drawn for it only where they will be drawn to be summed. */
-static double rounded_sum(const conv_filter *filter, bool is_drawn) {
-    double sum = 0, row[CONV_MAX_FILTER_SIDE];
-    if (!filter->weights && (!is_drawn || filter->magnitude || filter->size[AXIS_Z] > 1))
-        return filter_sum(filter, 0);
-    int width = filter->size[AXIS_X];
-    for (int64_t y = 0; y < filter_volume(filter) / width; y++) {
-        if (!filter->weights)
-            terms_draw_row(filter->terms, filter->term_count, (place_range){0, width}, (int)y, 0,
-                           row);
-        for (int x = 0; x < width; x++)
-            sum += (float)(filter->weights ? filter->weights[y * width + x] : row[x]);
-    }
-    return sum;
-}
-
-static void study(chain_link *link, const conv_plan_options *options, double scale) {
-    const conv_filter *filter = link->filter;
-    link->sum = filter_sum(filter, 0);
-    link->rounded_sum = rounded_sum(filter, options->reproducible);
-    link->has_several_taps = has_several_taps(filter);
-    link->sums_agree = true;
-    link->is_blur = filter_is_positive(filter);
-    for (int64_t member = 0; member < filter->members; member++) {
-        double sum = member ? filter_sum(filter, member) : link->sum;
-        link->sums_agree &= fabs(sum - link->sum) <= WEIGHT_ERROR_BUDGET * fabs(sum);
-        link->is_blur &= options->normalize || fabs(sum - 1) <= BLUR_SUM_MARGIN ||
-                         fabs(scale * sum - 1) <= BLUR_SUM_MARGIN;
-    }
-}
-
 static conv_status add_link(conv_plan *plan, const conv_filter *filter, bool is_last,
                             conv_error *error) {
     const conv_plan_options *options = &plan->options;
@@ -126,7 +61,7 @@ static conv_status add_link(conv_plan *plan, const conv_filter *filter, bool is_
     plan->link_count++;
     if (options->normalize)
         TRY(normalize(link->filter, scale, error));
-    study(link, options, scale);
+    link->traits = traits_of(link->filter, scale, options->normalize, options->reproducible);
     if (filter->weights)
         plan->bytes +=
             max64(BYTES_PER_WEIGHT * filter_volume(filter) * filter->members - UNCOUNTED_BYTES, 0);
@@ -137,49 +72,61 @@ static conv_status check_missing(const conv_plan *plan, conv_error *error) {
     conv_missing rule = plan->options.missing;
     bool suits = rule == CONV_MISSING_AUTO || rule == CONV_MISSING_SPREAD;
     for (int index = 0; index < plan->link_count; index++)
-        suits |= plan->links[index].is_blur || plan->links[index].filter->terms_are_blurs;
+        suits |=
+            plan->links[index].traits.keeps_level || plan->links[index].filter->terms_are_blurs;
     if (suits)
         return CONV_OK;
-    return FAIL(
-        error, CONV_ERROR_ARGUMENT,
-        "only a blur can %s missing data, and this filter has a negative weight or does not "
-        "sum to 1; normalize it, or let missing data spread",
-        rule == CONV_MISSING_KEEP ? "keep" : "fill");
+    return FAIL(error, CONV_ERROR_ARGUMENT,
+                "only a blur can %s missing data, or another filter whose weights sum to 1; %s"
+                "let missing data spread",
+                rule == CONV_MISSING_KEEP ? "keep" : "fill",
+                fabs(plan->links->traits.sum) > FLT_EPSILON * plan->links->traits.absolute_sum &&
+                        !plan->links->filter->magnitude
+                    ? "normalize this one, or "
+                    : "");
 }
 
-/* NOLINTBEGIN(misc-no-recursion): once, for the plan outside a region */
+conv_status plan_create_graph(conv_context *context, graph_builder *build, const void *subject,
+                              const conv_plan_options *options, conv_plan **plan,
+                              conv_error *error) {
+    conv_plan *made = *plan = calloc(1, sizeof *made);
+    if (!made)
+        return OUT_OF_MEMORY(error);
+    made->context = context;
+    made->options = *options;
+    made->build = build;
+    made->subject = subject;
+    /* The serial back end is there to give the reference's own bytes. */
+    if (context->named && context->named->backend == backend_at(SERIAL_BACKEND))
+        made->options.reproducible |= options->algorithm <= CONV_ALGORITHM_DIRECT;
+    if (options->mode == CONV_MODE_VALID) {
+        made->options.border = CONV_BORDER_EDGE;
+        made->options.border_value = 0;
+    }
+    return plan_options_copy_regions(&made->options, error);
+}
+
+static conv_status create_chain(conv_context *context, const conv_filter *const *filters, int count,
+                                const conv_plan_options *options, conv_plan **plan,
+                                conv_error *error) {
+    TRY(plan_create_graph(context, chain_build, NULL, options, plan, error));
+    for (int index = 0; index < count; index++)
+        TRY(add_link(*plan, filters[index], index == count - 1, error));
+    return check_missing(*plan, error);
+}
+
 conv_status plan_create_identity(conv_context *context, conv_plan_options options, conv_plan **plan,
                                  conv_error *error) {
+    const conv_filter identity = {.size = {1, 1, 1}, .members = 1, .weights = &(double){1}};
     options.missing = CONV_MISSING_SPREAD;
-    conv_filter *identity;
-    TRY(conv_filter_create(1, 1, &(float){1}, &identity, error));
-    conv_status status = conv_plan_create(context, identity, &options, plan, error);
-    conv_filter_destroy(identity);
-    return status;
+    return create_chain(context, &(const conv_filter *){&identity}, 1, &options, plan, error);
 }
 
-static conv_status plan_outside(conv_plan *plan, conv_error *error) {
+static conv_status add_outside(conv_plan *plan, conv_error *error) {
     conv_plan_options options = conv_plan_defaults();
     options.verify = plan->options.verify;
     options.reproducible = plan->options.reproducible;
     return plan_create_identity(plan->context, options, &plan->outside, error);
-}
-
-static conv_status fill(conv_plan *plan, const conv_filter *const *filters, int count,
-                        conv_error *error) {
-    conv_plan_options *options = &plan->options;
-    const site *named = plan->context->named;
-    /* The serial back end is there to give the reference's own bytes. */
-    if (named && named->owner == backend_at(SERIAL_BACKEND))
-        options->reproducible |= options->algorithm <= CONV_ALGORITHM_DIRECT;
-    if (options->mode == CONV_MODE_VALID) {
-        options->border = CONV_BORDER_EDGE;
-        options->border_value = 0;
-    }
-    for (int index = 0; index < count; index++)
-        TRY(add_link(plan, filters[index], index == count - 1, error));
-    TRY(check_missing(plan, error));
-    return options->region_width ? plan_outside(plan, error) : CONV_OK;
 }
 
 conv_status conv_plan_create_chain(conv_context *context, const conv_filter *const *filters,
@@ -195,16 +142,13 @@ conv_status conv_plan_create_chain(conv_context *context, const conv_filter *con
             return FAIL(error, CONV_ERROR_ARGUMENT, "conv_plan_create: an argument is NULL");
     conv_plan_options options;
     TRY(plan_options_take(given, filters, count, &options, error));
-    conv_plan *made = calloc(1, sizeof *made);
-    if (!made)
-        return OUT_OF_MEMORY(error);
-    made->context = context;
-    made->options = options;
-    conv_status status = fill(made, filters, count, error);
-    if (status == CONV_OK)
-        *plan = made;
-    else
-        conv_plan_destroy(made);
+    conv_status status = create_chain(context, filters, count, &options, plan, error);
+    if (status == CONV_OK && (*plan)->options.region_count > 0)
+        status = add_outside(*plan, error);
+    if (status != CONV_OK) {
+        conv_plan_destroy(*plan);
+        *plan = NULL;
+    }
     return status;
 }
 
@@ -213,78 +157,17 @@ conv_status conv_plan_create(conv_context *context, const conv_filter *filter,
                              conv_error *error) {
     return conv_plan_create_chain(context, &filter, 1, options, plan, error);
 }
-/* NOLINTEND(misc-no-recursion) */
 
 void conv_plan_destroy(conv_plan *plan) {
     for (conv_plan *next; plan; plan = next) {
         next = plan->outside;
         background_task_wait(&plan->review);
         planner_release(plan);
-        slots_release(plan);
-        forms_release(plan);
+        kernel_cache_release(plan);
+        weights_release(&plan->weights);
+        free((void *)plan->options.regions);
         for (int index = 0; index < plan->link_count; index++)
             conv_filter_destroy(plan->links[index].filter);
         free(plan);
     }
-}
-
-int64_t link_start(const conv_plan *plan, int index, int axis) {
-    const conv_filter *filter = plan->links[index].filter;
-    if (plan->options.mode == CONV_MODE_SAME)
-        return 0;
-    return filter->anchor[axis] -
-           (plan->options.mode == CONV_MODE_FULL ? filter->size[axis] - 1 : 0);
-}
-
-int64_t link_growth(const conv_plan *plan, int index, int axis) {
-    int64_t halo = plan->links[index].filter->size[axis] - 1;
-    return plan->options.mode == CONV_MODE_SAME   ? 0
-           : plan->options.mode == CONV_MODE_FULL ? halo
-                                                  : -halo;
-}
-
-conv_status plan_resize(const conv_plan *plan, int64_t extent[FILTER_AXES], conv_error *error) {
-    static const char *const sides[] = {"wide", "high", "deep"};
-    const conv_plan_options *options = &plan->options;
-    if (options->region_width && (options->region_x + options->region_width > extent[AXIS_X] ||
-                                  options->region_y + options->region_height > extent[AXIS_Y]))
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the region %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64
-                    " reaches outside the %" PRId64 "x%" PRId64 " image",
-                    options->region_x, options->region_y, options->region_width,
-                    options->region_height, extent[AXIS_X], extent[AXIS_Y]);
-    for (int index = 0; index < plan->link_count; index++)
-        for (int axis = 0; axis < FILTER_AXES; axis++) {
-            if (extent[axis] + link_growth(plan, index, axis) < 1)
-                return FAIL(error, CONV_ERROR_ARGUMENT,
-                            "the mode valid leaves nothing: the filter is %d %s, larger than the "
-                            "image's %" PRId64 "; use the mode same",
-                            plan->links[index].filter->size[axis], sides[axis], extent[axis]);
-            extent[axis] += link_growth(plan, index, axis);
-        }
-    return CONV_OK;
-}
-
-bool plan_has_depth(const conv_plan *plan) {
-    for (int index = 0; index < plan->link_count; index++)
-        if (plan->links[index].filter->size[AXIS_Z] > 1)
-            return true;
-    return false;
-}
-
-conv_status conv_plan_output(const conv_plan *plan, conv_array *shape, int64_t origin[3],
-                             conv_error *error) {
-    if (!plan || !shape)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_plan_output: an argument is NULL");
-    int64_t extent[] = {shape->width, shape->height, shape->depth};
-    TRY(plan_resize(plan, extent, error));
-    shape->width = extent[AXIS_X];
-    shape->height = extent[AXIS_Y];
-    shape->depth = extent[AXIS_Z];
-    for (int axis = 0; origin && axis < FILTER_AXES; axis++) {
-        origin[axis] = 0;
-        for (int index = 0; index < plan->link_count; index++)
-            origin[axis] += link_start(plan, index, axis);
-    }
-    return CONV_OK;
 }

@@ -1,8 +1,8 @@
 #include "engine/plan_options.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "engine/options.h"
 
@@ -33,18 +33,53 @@ static conv_status check_choices(const conv_plan_options *options, conv_error *e
     return CONV_OK;
 }
 
-static conv_status check_region(const conv_plan_options *options, conv_error *error) {
-    const int64_t numbers[] = {options->region_x, options->region_y, options->region_width - 1,
-                               options->region_height - 1};
-    for (int k = 0; options->region_width != 0 && k < 4; k++)
-        if (numbers[k] < 0 || numbers[k] >= CONV_MAX_IMAGE_SIDE)
-            return FAIL(error, CONV_ERROR_ARGUMENT,
-                        "a region starts at 0,0 or beyond, and its sides are from 1 to %" PRId64,
-                        CONV_MAX_IMAGE_SIDE);
-    if (options->region_width != 0 && options->mode != CONV_MODE_SAME)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "a region keeps the image's size, so it cannot go with the mode valid or full");
+static bool has_own_region(const conv_plan_options *options) {
+    return options->region_width != 0;
+}
+
+/* The one that lies in the options comes last. */
+static conv_region region_at(const conv_plan_options *options, int64_t index) {
+    if (index < options->region_count)
+        return options->regions[index];
+    return (conv_region){options->region_x, options->region_y, options->region_width,
+                         options->region_height};
+}
+
+static conv_status check_regions(const conv_plan_options *options, conv_error *error) {
+    const int64_t most = INT64_C(1) << 60;
+    if (options->region_count < 0 || options->region_count > CONV_MAX_REGIONS ||
+        (options->region_count > 0 && !options->regions))
+        return FAIL(error, CONV_ERROR_ARGUMENT, "a plan takes a list of up to %d regions",
+                    CONV_MAX_REGIONS);
+    for (int64_t k = 0; k < options->region_count + has_own_region(options); k++) {
+        conv_region region = region_at(options, k);
+        if (region.width < 1 || region.height < 1 || region.width > most || region.height > most ||
+            region.x < -most || region.x > most || region.y < -most || region.y > most)
+            return FAIL(error, CONV_ERROR_ARGUMENT, "a region's sides are from 1 to 2^60");
+        if (options->mode != CONV_MODE_SAME)
+            return FAIL(
+                error, CONV_ERROR_ARGUMENT,
+                "a region keeps the image's size, so it cannot go with the mode valid or full");
+    }
     return CONV_OK;
+}
+
+static int by_left_edge(const void *a, const void *b) {
+    const conv_region *one = a, *other = b;
+    return (one->x > other->x) - (one->x < other->x);
+}
+
+conv_status plan_options_copy_regions(conv_plan_options *options, conv_error *error) {
+    const int64_t count = options->region_count + has_own_region(options);
+    conv_region *all = count ? malloc((size_t)count * sizeof *all) : NULL;
+    for (int64_t k = 0; all && k < count; k++)
+        all[k] = region_at(options, k);
+    if (all)
+        qsort(all, (size_t)count, sizeof *all, by_left_edge);
+    options->regions = all;
+    options->region_count = count;
+    options->region_width = 0;
+    return count && !all ? OUT_OF_MEMORY(error) : CONV_OK;
 }
 
 static conv_status check_anchor(const conv_plan_options *options, const conv_filter *filter,
@@ -73,6 +108,6 @@ conv_status plan_options_take(const conv_plan_options *given, const conv_filter 
     *options = conv_plan_defaults();
     TRY(options_take(options, sizeof *options, given, error));
     TRY(check_choices(options, error));
-    TRY(check_region(options, error));
+    TRY(check_regions(options, error));
     return check_anchor(options, filters[0], count, error);
 }

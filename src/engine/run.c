@@ -1,42 +1,42 @@
-/* Running a plan on arrays in memory. */
+/* Running a plan on conv_arrays in memory. */
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "engine/arguments.h"
 #include "engine/execute.h"
 
-static conv_status run_from_copy(execution call, job work, conv_error *error) {
-    const array original = work.in.samples;
-    array *copy = &work.in.samples;
-    int64_t bytes = array_samples(copy) * type_size(copy->type);
-    if (bytes > work.memory / 2)
+static conv_status run_from_copy(execution *call, job *job, conv_error *error) {
+    array *copy = &job->in->part.samples;
+    const array original = *copy;
+    if (array_bytes(copy) > job->memory / 2)
         return FAIL(error, CONV_ERROR_MEMORY,
                     "the images overlap, and the memory cap leaves no room to copy the input");
-    work.memory -= bytes;
+    job->memory -= array_bytes(copy);
     TRY(array_allocate(copy, error));
-    array_copy(call.plan->context->pool, &original, copy);
-    conv_status status = execute(call, &work, error);
+    array_copy(call->plan->context->pool, &original, copy);
+    conv_status status = execute(call, job, error);
     free(copy->base);
     return status;
 }
 
 conv_status conv_run_array(conv_plan *plan, const conv_array *in, const conv_array *out,
                            conv_report *report, conv_error *error) {
-    conv_report unwanted;
-    execution call = {.plan = plan, .report = report ? report : &unwanted};
-    *call.report = (conv_report){0};
-    job work;
-    TRY(job_take(plan, in, out, true, &work, error));
-    return job_overlaps(&work) ? run_from_copy(call, work, error) : execute(call, &work, error);
+    execution call;
+    execution_init(&call, plan, report);
+    job job;
+    TRY(job_from_arrays(plan, in, out, true, &job, error));
+    return job_overlaps(&job) ? run_from_copy(&call, &job, error) : execute(&call, &job, error);
 }
 
 conv_status conv_run_array_on_stream(conv_plan *plan, const conv_array *in, const conv_array *out,
                                      void *stream, conv_error *error) {
-    job work;
-    TRY(job_take(plan, in, out, true, &work, error));
-    if (!work.holder)
+    job job;
+    TRY(job_from_arrays(plan, in, out, true, &job, error));
+    if (!job.holder)
         return FAIL(error, CONV_ERROR_ARGUMENT, "a stream takes only images in CUDA memory");
-    conv_report unwanted = {0};
-    return execute(
-        (execution){.plan = plan, .on_stream = true, .stream = stream, .report = &unwanted}, &work,
-        error);
+    execution call;
+    execution_init(&call, plan, NULL);
+    call.on_stream = true;
+    call.stream = stream;
+    return execute(&call, &job, error);
 }

@@ -1,302 +1,319 @@
+/* Making a schedule. The order of the axes and the use of threads each have two candidates, and for
+ * each of those the lowering and the tile's size are chosen together. */
 #include "engine/schedule.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "engine/chain.h"
 
-/* Unless the memory cap forces it, no side of a piece is less than so many halos, nor than this. */
+/* Unless the memory cap forces it, no side of a tile is less than so many halos, nor than this. */
 static const int64_t halos_per_side[AXES] = {[AXIS_X] = 8, [AXIS_Y] = 6, [AXIS_Z] = 3};
 static const int64_t shortest_side[AXES] = {[AXIS_X] = 1024, [AXIS_Y] = 16, 1, 1, 1};
 static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 
-/* A piece this much over the wanted size is not worth one more cut. */
+/* A tile this much over the wanted size is not worth one more cut. */
 #define SIZE_SLACK 1.1
 
-/* A piece of a thread's own still gains at so many times the wanted size. */
+/* A tile of a thread's own still gains at so many times the wanted size. */
 #define MOST_OVERSIZE 4
 
-device *schedule_device(const schedule *booked, int session_number) {
-    const site *place = booked->place;
-    return booked->sessions > 1 ? place->owner->thread_alone(place->device, session_number)
-                                : place->device;
+/* A run that can be cancelled has tiles of at most this time, unless that slows it by this much. */
+#define LONGEST_TILE_MS 120.0
+#define MOST_SLOWDOWN 1.1
+
+/* Rows shorter than this leave most of a kernel's lanes idle. */
+enum { NARROW_WIDTH = 64, MOST_INTERLEAVED = 4 };
+
+/* A schedule in the making. */
+typedef struct scheduler {
+    schedule *made;
+    job job; /* in the target's order of axes */
+    tile_cost bytes;
+} scheduler;
+
+device *schedule_device(const schedule *schedule, int session_number) {
+    const device_handle *handle = schedule->handle;
+    return schedule->sessions > 1 ? handle->backend->thread_alone(handle->device, session_number)
+                                  : handle->device;
 }
 
-static void lay_out(const schedule *draft, const int64_t *size, workspace *space, piece_map *map) {
-    piece_request request = {
-        .is_anywhere = true, .copies_in = draft->travels, .copies_out = draft->travels};
+/* ---- The tile ---- */
+
+static double workspace_for(void *user, const int64_t size[AXES]) {
+    schedule *made = user;
+    return (double)workspace_plan(&made->lowered, size, &made->space);
+}
+
+static double page_count(void *user, const int64_t size[AXES]) {
+    (void)user;
+    return (double)size[AXIS_Z] * (double)size[AXIS_ITEM] * (double)size[AXIS_CHANNEL];
+}
+
+/* Kernels count places and pages in 32 bits. */
+static void cut_to_limits(tiling *tiles) {
     for (int axis = 0; axis < AXES; axis++)
-        request.piece.along[axis].count = size[axis];
-    *space = (workspace){.resident = draft->place->owner->memory != NULL};
-    piece_lay_out(draft->plan, draft->laws, &draft->shape, request, space, map);
+        if (axis != AXIS_CHANNEL && tiles->size[axis] > CONV_MAX_IMAGE_SIDE)
+            tiling_set(tiles, axis, CONV_MAX_IMAGE_SIDE / 2);
+    tiling_cut_along(tiles, AXIS_ITEM, &(tile_cost){.of = page_count}, INT32_MAX / 2, 1);
+    tiling_cut_along(tiles, AXIS_Z, &(tile_cost){.of = page_count}, INT32_MAX / 2, 1);
 }
 
-static int64_t workspace_for(const schedule *draft, const int64_t *size) {
-    workspace space;
-    piece_map map;
-    lay_out(draft, size, &space, &map);
-    for (int index = 0; index < draft->plan->link_count; index++)
-        route_walk(&draft->routes[index], &draft->laws[index], map.in[index], map.out[index],
-                   &(walker){.space = &space}, NULL);
-    return space.peak;
+static double wanted_bytes(scheduler *self) {
+    const schedule *made = self->made;
+    const backend *backend = made->handle->backend;
+    if (!made->travels)
+        return (double)backend->workspace_bytes(schedule_device(made, 0));
+    const array *out = &self->job.out->part.samples;
+    int64_t travelling =
+        backend->memory->tile_bytes(made->handle->device, &self->job.in->part.samples, out);
+    return (double)travelling / (double)job_bytes(&self->job) *
+           workspace_for(self->made, out->size);
 }
 
-static int64_t halo_along(const schedule *draft, int axis) {
-    int64_t halo = 0;
-    for (int index = 0; axis < FILTER_AXES && index < draft->plan->link_count; index++)
-        halo += draft->laws[index].asked.filter->size[axis] - 1;
-    return halo;
-}
-
-int64_t schedule_pieces(const schedule *booked, const box *part) {
-    int64_t count = 1;
-    for (int axis = 0; axis < AXES; axis++)
-        count *= divide_up(part->along[axis].count, booked->piece[axis]);
-    return count;
-}
-
-static int64_t piece_count(const schedule *draft) {
-    box whole = box_of(&draft->shape.out);
-    return schedule_pieces(draft, &whole);
-}
-
-/* Towards that share of its size, by half at most, and into equal parts of the output. */
-static void shrink(schedule *draft, int axis, double share) {
-    int64_t size = draft->piece[axis], whole = draft->shape.out.samples.size[axis];
-    size = min64((int64_t)ceil((double)size * fmax(share, 0.5)), size - 1);
-    draft->piece[axis] = max64(divide_up(whole, divide_up(whole, max64(size, 1))), 1);
-}
-
-static void cut_for_speed(schedule *draft, double wanted) {
-    for (int k = 0; k < COUNT_OF(outermost_first); k++) {
-        int axis = outermost_first[k];
-        int64_t least = max64(halos_per_side[axis] * halo_along(draft, axis), shortest_side[axis]);
-        if (axis == AXIS_X && draft->travels)
+/* Rows that travel stay whole. */
+static void cut_for_speed(scheduler *self) {
+    double most = SIZE_SLACK * wanted_bytes(self);
+    for (int k = 0; k < COUNT_OF(outermost_first) - self->made->travels; k++) {
+        const int axis = outermost_first[k];
+        int64_t least = max64(halos_per_side[axis] * self->bytes.halo[axis], shortest_side[axis]);
+        if (tiling_cut_along(&self->made->tiles, axis, &self->bytes, most, least) <= most)
             return;
-        while ((double)draft->workspace_bytes > SIZE_SLACK * wanted &&
-               draft->piece[axis] >= 2 * least) {
-            shrink(draft, axis, wanted / (double)draft->workspace_bytes);
-            draft->workspace_bytes = workspace_for(draft, draft->piece);
-        }
     }
 }
 
-/* Each cut goes where it repeats least. Returns whether a piece then fits. */
-static bool cut_to_fit(schedule *draft, int64_t most) {
-    while (draft->workspace_bytes > most) {
-        int chosen = -1;
-        double best = 0;
-        for (int k = 0; k < COUNT_OF(outermost_first); k++) {
-            int axis = outermost_first[k];
-            double spare = (double)(draft->piece[axis] - 1) /
-                           ((double)halo_along(draft, axis) + (axis == AXIS_X ? 64 : 0.01));
-            chosen = spare > best ? axis : chosen;
-            best = fmax(best, spare);
-        }
-        if (chosen < 0)
-            return false;
-        shrink(draft, chosen, fmin((double)most / (double)draft->workspace_bytes, 0.9));
-        draft->workspace_bytes = workspace_for(draft, draft->piece);
-    }
-    return true;
-}
-
-static int64_t bytes_of(const array *view) {
-    return array_samples(view) * type_size(view->type);
-}
-
-static double wanted_bytes(const schedule *draft) {
-    const site *place = draft->place;
-    if (!draft->travels)
-        return (double)place->owner->workspace_bytes(schedule_device(draft, 0));
-    const array *in = &draft->shape.in.samples, *out = &draft->shape.out.samples;
-    double share = (double)place->owner->memory->tile_bytes(place->device, in, out) /
-                   (double)(bytes_of(in) + bytes_of(out));
-    return share * (double)workspace_for(draft, out->size);
-}
-
-static int pass_count(const schedule *draft) {
+static int correlation_count(const graph *graph) {
     int count = 0;
-    for (int index = 0; index < draft->plan->link_count; index++)
-        for (int t = 0; t < draft->routes[index].part_count; t++)
-            count += draft->routes[index].parts[t].pass_count;
+    EACH_NODE (id, graph)
+        count += graph->nodes[id].kind == NODE_CORRELATE;
     return count;
 }
 
-static int64_t session_memory(const schedule *draft) {
-    return min64(draft->shape.memory, draft->place->device->memory) / draft->sessions;
+static int64_t session_memory(const schedule *made) {
+    return min64(made->shape.memory, made->handle->device->memory) / made->sessions;
 }
 
 /* The workspace may take half of the memory, and the kernels share what it leaves. What travels may
  * have a twin in pinned memory. */
-static conv_status cut(schedule *draft, conv_error *error) {
-    const device *device = draft->place->device;
-    int64_t memory = session_memory(draft), copies = draft->travels ? 2 : 1;
-    draft->workspace_bytes = workspace_for(draft, draft->piece);
-    if (draft->workspace_bytes > 0)
-        cut_for_speed(draft, wanted_bytes(draft));
-    int64_t most = max64(memory, 0) / 2 / copies;
-    if (!cut_to_fit(draft, min64(most, device->largest_buffer)))
-        return job_needs_memory(draft->plan, &draft->shape, 2 * copies * draft->workspace_bytes,
-                                error);
-    draft->queue_count = 1;
-    if (draft->travels)
-        draft->queue_count =
-            (int)min64(min64(most / draft->workspace_bytes, piece_count(draft)), MOST_QUEUES);
-    draft->kernel_memory = (memory - copies * draft->queue_count * draft->workspace_bytes) /
-                           max64(pass_count(draft), 1);
+static conv_status cut(scheduler *self, conv_error *error) {
+    schedule *made = self->made;
+    const int64_t memory = session_memory(made), copies = made->travels ? 2 : 1;
+    const int64_t share = max64(memory, 0) / 2 / copies;
+    const int64_t most = min64(share, made->handle->device->largest_buffer);
+    if (workspace_for(made, made->tiles.size) > 0)
+        cut_for_speed(self);
+    int64_t bytes = made->workspace_bytes =
+        (int64_t)tiling_cut_to_fit(&made->tiles, &self->bytes, (double)most, NULL);
+    if (bytes > most)
+        return job_needs_memory(made->plan, &made->shape, 2 * copies * bytes, error);
+    made->queues = 1;
+    if (made->travels)
+        made->queues = (int)min64(min64(share / bytes, tiling_count(&made->tiles)), MOST_QUEUES);
+    made->kernel_memory =
+        (memory - copies * made->queues * bytes) / max64(correlation_count(&made->lowered), 1);
     return CONV_OK;
 }
 
-static conv_status choose_routes(schedule *draft, conv_error *error) {
-    int64_t turns = divide_up(piece_count(draft), draft->sessions);
-    double pieces = (double)(turns * max64(draft->shape.repeats, 1));
-    int64_t promised = max64(draft->plan->options.expected_runs, 1);
-    int64_t runs = draft->place->owner->repeats_bits ? promised : draft->horizon;
-    contest race = {.plan = draft->plan,
-                    .place = draft->place,
-                    .device = schedule_device(draft, 0),
-                    .runs = pieces * (double)runs,
-                    .kernel_memory = draft->kernel_memory};
-    workspace space;
-    piece_map map;
-    lay_out(draft, draft->piece, &space, &map);
-    for (int index = 0; index < draft->plan->link_count; index++)
-        TRY(route_choose(&race, &draft->laws[index], &map.in[index], &map.out[index],
-                         &draft->routes[index], error));
-    draft->setup_ms = race.setup_ms;
-    draft->run_ms = pieces * race.run_ms;
-    draft->failure = race.failure;
-    draft->has_only_variant = race.has_only_variant;
+/* ---- The lowering ---- */
+
+static conv_status choose(scheduler *self, conv_error *error) {
+    schedule *made = self->made;
+    int64_t turns = divide_up(tiling_count(&made->tiles), made->sessions);
+    double tiles = (double)(turns * max64(made->shape.repeats, 1));
+    int64_t promised = max64(made->plan->options.expected_runs, 1);
+    int64_t runs = made->handle->backend->repeats_bits ? promised : made->horizon;
+    price_terms terms = {
+        made->plan,  &self->job,       made->handle,         schedule_device(made, 0),
+        made->space, made->tiles.size, tiles * (double)runs, made->kernel_memory};
+    TRY(choose_lowering(&terms, &made->fitted, &made->target, &made->lowered, &made->price, error));
+    made->run_ms = tiles * made->price.run_ms;
     return CONV_OK;
 }
 
-/* Routes decide how large a piece may be, and the piece decides which routes are best. So they are
- * chosen for the whole, and again if the cut changes the terms. */
-static conv_status fill(schedule *draft, conv_error *error) {
-    const job *work = &draft->shape;
-    for (int axis = 0; axis < AXES; axis++)
-        draft->piece[axis] = work->out.samples.size[axis];
-    if (work->memory <= 0)
-        return job_needs_memory(draft->plan, work, MIB, error);
-    for (int index = 0; index < draft->plan->link_count; index++)
-        TRY(rules_for_stage(draft->plan, work, index ? &draft->laws[index - 1] : NULL,
-                            &draft->laws[index], error));
-    int64_t assumed = draft->kernel_memory = session_memory(draft);
-    TRY(choose_routes(draft, error));
-    TRY(cut(draft, error));
-    if (piece_count(draft) > 1 || draft->kernel_memory < assumed) {
-        assumed = draft->kernel_memory;
-        TRY(choose_routes(draft, error));
-        TRY(cut(draft, error));
-        draft->kernel_memory = assumed;
+static conv_status cut_for_cancelling(scheduler *self, conv_error *error) {
+    schedule *made = self->made;
+    const double most_ms = MOST_SLOWDOWN * made->run_ms;
+    while (made->plan->options.progress && made->price.run_ms > LONGEST_TILE_MS) {
+        const tiling before = made->tiles;
+        if (!tiling_cut_once(&made->tiles, self->bytes.halo, 0.5, NULL))
+            break;
+        TRY(choose(self, error));
+        if (made->run_ms > most_ms) {
+            made->tiles = before;
+            return choose(self, error);
+        }
     }
-    if (draft->travels)
-        draft->run_ms += (double)max64(work->repeats, 1) *
-                         draft->place->owner->memory->transfer_ms(bytes_of(&work->in.samples) +
-                                                                  bytes_of(&work->out.samples));
     return CONV_OK;
 }
 
-static conv_status draft_like(const schedule *terms, schedule **draft, conv_error *error) {
-    size_t count = (size_t)terms->plan->link_count;
-    schedule *made = malloc(sizeof *made + count * (sizeof(route) + sizeof(rules)));
-    if (!made)
+static layout layout_of_array(const array *view, bool travels) {
+    if (array_is_planar(view))
+        return LAYOUT_PLANAR;
+    bool is_packed = travels || array_has_packed_rows(view);
+    return is_packed && view->channels <= MOST_INTERLEAVED ? LAYOUT_INTERLEAVED : LAYOUT_STRIDED;
+}
+
+static conv_status fit_graph(scheduler *self, conv_error *error) {
+    schedule *made = self->made;
+    for (int k = 0; k < self->job.input_count; k++)
+        made->target.inputs[k] = layout_of_array(&self->job.in[k].part.samples, made->travels);
+    for (int k = 0; k < self->job.result_count; k++)
+        made->target.results[k] = layout_of_array(&self->job.out[k].part.samples, made->travels);
+    TRY(job_graph(made->plan, &made->shape, &made->fitted, made->stages, error));
+    TRY(lower_filters(&made->fitted, &made->target));
+    TRY(graph_allocate_boxes(&made->fitted));
+    graph_halo(&made->fitted, self->bytes.halo);
+    return CONV_OK;
+}
+
+/* The lowering decides how large a tile may be, and the tile decides which lowering is best. So it
+ * is chosen for the whole, and again if the cut changes the terms. */
+static conv_status fill(schedule *made, conv_error *error) {
+    scheduler self = {made, made->shape, {.of = workspace_for, .user = made}};
+    job_permute(&self.job, made->target.order);
+    if (made->shape.memory <= 0)
+        return job_needs_memory(made->plan, &made->shape, MIB, error);
+    TRY(fit_graph(&self, error));
+    const box whole = box_of(&self.job.out->part);
+    made->tiles = tiling_uncut(&whole);
+    cut_to_limits(&made->tiles);
+    int64_t assumed = made->kernel_memory = session_memory(made);
+    TRY(choose(&self, error));
+    TRY(cut(&self, error));
+    if (tiling_count(&made->tiles) > 1 || made->kernel_memory < assumed ||
+        made->price.run_ms > LONGEST_TILE_MS) {
+        assumed = made->kernel_memory;
+        TRY(choose(&self, error));
+        TRY(cut_for_cancelling(&self, error));
+        TRY(cut(&self, error));
+        made->kernel_memory = assumed;
+    }
+    if (made->travels)
+        made->run_ms += (double)max64(made->shape.repeats, 1) *
+                        made->handle->backend->memory->transfer_ms(job_bytes(&made->shape));
+    return CONV_OK;
+}
+
+void schedule_destroy(schedule *schedule) {
+    if (!schedule)
+        return;
+    graph_release(&schedule->fitted);
+    graph_release(&schedule->lowered);
+    free(schedule);
+}
+
+static conv_status create_like(const schedule *terms, schedule **made, conv_error *error) {
+    *made = malloc(sizeof **made + (size_t)terms->plan->link_count * sizeof(stage));
+    if (!*made)
         return OUT_OF_MEMORY(error);
-    *made = *terms;
-    made->laws = (rules *)(made->routes + count);
-    conv_status status = fill(made, error);
-    if (status == CONV_OK)
-        *draft = made;
-    else
-        free(made);
+    **made = *terms;
+    conv_status status = fill(*made, error);
+    if (status != CONV_OK) {
+        schedule_destroy(*made);
+        *made = NULL;
+    }
     return status;
 }
 
-static bool may_part(const schedule *shared, int threads) {
-    return shared->place->owner->thread_alone && threads > 1 &&
-           (double)(shared->workspace_bytes * piece_count(shared)) > wanted_bytes(shared) / threads;
+/* ---- The order of the axes ---- */
+
+static void move_to_front(int *order, int position) {
+    int moved = order[position];
+    order[position] = order[0];
+    order[0] = moved;
 }
 
-/* Threads that share a piece meet after every pass, and hand its workspace from core to core.
+/* x becomes the axis that lies along the output's memory, and y a filtered one if it can be. */
+static void order_by_memory(const conv_plan *plan, const array *out, int order[FILTER_AXES]) {
+    for (int position = AXIS_Y; position < FILTER_AXES; position++) {
+        const int axis = order[position], x = order[AXIS_X];
+        if (out->size[axis] > 1 &&
+            (out->size[x] == 1 || llabs(out->strides[axis]) < llabs(out->strides[x])))
+            move_to_front(order, position);
+    }
+    const int y = order[AXIS_Y], z = order[AXIS_Z];
+    bool is_z_nearer = out->size[z] > 1 && llabs(out->strides[z]) < llabs(out->strides[y]);
+    if (chain_spans(plan, y) == chain_spans(plan, z) ? is_z_nearer
+                                                     : chain_spans(plan, z) && out->size[z] > 1)
+        move_to_front(order + AXIS_Y, 1);
+}
+
+/* Whether x is narrow, and a much longer axis has taken its place. */
+static bool widen_x(const array *out, int order[FILTER_AXES]) {
+    const int longer = out->size[order[AXIS_Y]] >= out->size[order[AXIS_Z]] ? AXIS_Y : AXIS_Z;
+    const int64_t width = out->size[order[AXIS_X]];
+    if (width >= NARROW_WIDTH || out->size[order[longer]] <= 4 * width)
+        return false;
+    move_to_front(order, longer);
+    return true;
+}
+
+static void keep(bool wins, schedule *other, schedule **best) {
+    schedule_destroy(wins ? *best : other);
+    *best = wins ? other : *best;
+}
+
+/* Another order changes the order of the sums, and may not suit the algorithm asked for. */
+static conv_status create_in_best_order(schedule *terms, schedule **best, conv_error *error) {
+    const schedule as_given = *terms;
+    if (terms->target.reproducible)
+        return create_like(terms, best, error);
+    const array *out = &terms->shape.out->part.samples;
+    order_by_memory(terms->plan, out, terms->target.order);
+    conv_status status = create_like(terms, best, error);
+    if (status == CONV_ERROR_UNSUPPORTED &&
+        memcmp(terms->target.order, as_given.target.order, sizeof as_given.target.order) != 0)
+        status = create_like(&as_given, best, error);
+    schedule *widened;
+    if (widen_x(out, terms->target.order) && create_like(terms, &widened, NULL) == CONV_OK) {
+        keep(!*best || schedule_ms(widened) < schedule_ms(*best), widened, best);
+        return CONV_OK;
+    }
+    return status;
+}
+
+/* ---- The threads ---- */
+
+static double thread_bytes(const schedule *schedule) {
+    const device_handle *handle = schedule->handle;
+    return (double)handle->backend->workspace_bytes(
+        handle->backend->thread_alone(handle->device, 0));
+}
+
+/* Threads that share a tile meet after every launch, and hand its workspace from core to core.
  * Prices leave out that factor, which on 2 to 16 cores is near the cube root of their number. */
 static bool is_better_apart(const schedule *apart, const schedule *shared) {
-    return (double)apart->workspace_bytes <= MOST_OVERSIZE * wanted_bytes(apart) &&
+    return (double)apart->workspace_bytes <= MOST_OVERSIZE * thread_bytes(apart) &&
            apart->run_ms < cbrt(apart->sessions) * shared->run_ms;
 }
 
-conv_status schedule_draft(conv_plan *plan, const job *work, site *place, int64_t runs,
-                           schedule **draft, conv_error *error) {
+conv_status schedule_create(conv_plan *plan, const job *job, device_handle *handle, int64_t runs,
+                            schedule **made, conv_error *error) {
+    const backend *backend = handle->backend;
+    const bool travels = backend->memory && !job->holder;
     schedule terms = {.plan = plan,
-                      .shape = *work,
+                      .shape = *job,
                       .horizon = runs,
-                      .place = place,
-                      .travels = place->owner->memory && !work->holder,
+                      .handle = handle,
+                      .travels = travels,
+                      .target = {.order = {AXIS_X, AXIS_Y, AXIS_Z},
+                                 .weights = &plan->weights,
+                                 .algorithm = plan->options.algorithm,
+                                 .reproducible = plan->options.reproducible,
+                                 .takes_signed = backend->variants[0]->serves & WITH_SIGNED,
+                                 .skipped = plan->skipped_passes},
+                      .space = {NULL, backend->memory != NULL, travels, travels,
+                                plan->options.verify != CONV_VERIFY_NONE},
                       .sessions = 1};
-    TRY(draft_like(&terms, draft, error));
-    terms.sessions = pool_threads(place->device->pool);
+    TRY(create_in_best_order(&terms, made, error));
+    const schedule *shared = *made;
+    terms.sessions = pool_threads(handle->device->pool);
+    memcpy(terms.target.order, shared->target.order, sizeof terms.target.order);
     schedule *apart;
-    if (may_part(*draft, terms.sessions) && draft_like(&terms, &apart, NULL) == CONV_OK) {
-        bool wins = is_better_apart(apart, *draft);
-        free(wins ? *draft : apart);
-        *draft = wins ? apart : *draft;
-    }
+    if (backend->thread_alone && terms.sessions > 1 &&
+        (double)(shared->workspace_bytes * tiling_count(&shared->tiles)) > thread_bytes(shared) &&
+        create_like(&terms, &apart, NULL) == CONV_OK)
+        keep(is_better_apart(apart, shared), apart, made);
     return CONV_OK;
-}
-
-conv_algorithm route_algorithm(const route *way) {
-    conv_algorithm found = CONV_ALGORITHM_DIRECT;
-    for (int t = 0; t < way->part_count; t++)
-        for (int k = 0; k < way->parts[t].pass_count; k++) {
-            conv_algorithm own = way->parts[t].passes[k].chosen->kernel.variant->algorithm;
-            if (own == CONV_ALGORITHM_DIRECT && way->is_split && !way->whole->fit.drawn)
-                own = CONV_ALGORITHM_SEPARABLE;
-            if (found != CONV_ALGORITHM_FFT && (own > found || own == CONV_ALGORITHM_FFT))
-                found = own;
-        }
-    return found;
-}
-
-enum { NAMES_LENGTH = 400 };
-
-static void add_name(char names[NAMES_LENGTH], const char *name) {
-    size_t used = strlen(names), length = strlen(name);
-    if (used < length || strcmp(names + used - length, name) != 0)
-        snprintf(names + used, NAMES_LENGTH - used, "%s%s", used ? ", " : "", name);
-}
-
-static conv_status prepare_route(const schedule *draft, int index, char names[NAMES_LENGTH],
-                                 conv_error *error) {
-    const route *way = &draft->routes[index];
-    site *place = draft->place;
-    if ((way->loads || way->finishes) && place->owner->prepare_steps)
-        TRY(place->owner->prepare_steps(place->device, draft->laws[index].asked.precise, error));
-    if (way->loads)
-        add_name(names, "load");
-    for (int t = 0; t < way->part_count; t++)
-        for (int k = 0; k < way->parts[t].pass_count; k++) {
-            slot *chosen = way->parts[t].passes[k].chosen;
-            if (!slot_prepare(draft->plan, chosen))
-                return FAIL(error, chosen->status, "%s", chosen->why);
-            add_name(names, chosen->kernel.variant->name);
-        }
-    if (way->finishes)
-        add_name(names, "finish");
-    return CONV_OK;
-}
-
-conv_status schedule_prepare(schedule *draft, conv_error *error) {
-    char names[NAMES_LENGTH] = "";
-    for (int index = 0; index < draft->plan->link_count; index++)
-        TRY(prepare_route(draft, index, names, error));
-    size_t used = strlen(names);
-    if (draft->failure)
-        snprintf(names + used, sizeof names - used, "; %s would be faster, but %.200s",
-                 draft->failure->kernel.variant->name, draft->failure->why);
-    const variant *only = draft->plan->only_variant;
-    if (only && !draft->has_only_variant)
-        return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s cannot serve here", only->name);
-    draft->kernel_names = context_label(draft->plan->context, names);
-    return draft->kernel_names ? CONV_OK : OUT_OF_MEMORY(error);
 }

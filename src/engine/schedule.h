@@ -1,9 +1,9 @@
-/* A schedule: a device, the size of a piece, and a route for each stage, for jobs of one shape. */
+/* A schedule: a device, a lowered graph and the size of a tile, for jobs of one shape. */
 #ifndef CONV_ENGINE_SCHEDULE_H
 #define CONV_ENGINE_SCHEDULE_H
 
-#include "engine/pieces.h"
-#include "engine/route/route.h"
+#include "engine/choose.h"
+#include "engine/tiler.h"
 
 typedef struct schedule {
     struct schedule *next;
@@ -13,34 +13,41 @@ typedef struct schedule {
     int64_t horizon;     /* the runs that were taken to share the setup */
     int64_t reviewed_at; /* the plan's runs at its last review */
 
-    site *place;
+    device_handle *handle;
     bool travels; /* the job's arrays are in host memory, and the device's is not */
-    int64_t piece[AXES];
-    int sessions;    /* side by side; of several, each has one thread */
-    int queue_count; /* of a session */
+    target target;
+    graph fitted, lowered;
+    tiling tiles; /* in the target's order of axes */
+    workspace space;
+    int sessions; /* side by side; of several, each has one thread */
+    int queues;   /* of a session */
     int64_t workspace_bytes, kernel_memory;
-    double setup_ms, run_ms;
-    const slot *failure; /* these two as in a contest */
-    bool has_only_variant;
+    price price;   /* of a tile */
+    double run_ms; /* of a whole run */
     const char *kernel_names;
 
-    rules *laws;
-    route routes[];
+    stage stages[];
 } schedule;
 
-/* The cheapest on a device, over `runs` runs, with no kernel prepared yet. Release it with free().
- */
-conv_status schedule_draft(conv_plan *plan, const job *work, site *place, int64_t runs,
-                           schedule **draft, conv_error *error);
+/* The cheapest on a device, over `runs` runs, with no kernel prepared yet. */
+conv_status schedule_create(conv_plan *plan, const job *job, device_handle *handle, int64_t runs,
+                            schedule **made, conv_error *error);
+void schedule_destroy(schedule *schedule); /* takes NULL */
 
-/* Prepares its kernels. After a failure, a new draft does without the one that failed. */
-conv_status schedule_prepare(schedule *draft, conv_error *error);
+/* Of all its runs, with the setup. */
+static inline double schedule_ms(const schedule *schedule) {
+    return schedule->price.setup_ms + (double)schedule->horizon * schedule->run_ms;
+}
 
-device *schedule_device(const schedule *booked, int session_number);
+/* Prepares its kernels. After a failure, a new schedule does without the one that failed. */
+conv_status schedule_prepare(schedule *schedule, conv_error *error);
 
-/* How many pieces cover a box of the output. */
-int64_t schedule_pieces(const schedule *booked, const box *part);
+/* Shows the plan's log the graph after each pass. */
+conv_status schedule_log(const schedule *schedule, conv_error *error);
 
-conv_algorithm route_algorithm(const route *way);
+device *schedule_device(const schedule *schedule, int session_number);
+
+/* That of the correlations among some nodes: the least exact, or else the most special. */
+conv_algorithm schedule_algorithm(const schedule *schedule, node_id first, node_id last);
 
 #endif

@@ -60,9 +60,9 @@ static inline void gpu_leave(gpu *gpu) {
     .wait = gpu_wait, .allocate = gpu_allocate, .free = gpu_free, .pin = gpu_pin,                  \
     .unpin = gpu_unpin
 #define GPU_BACKEND                                                                                \
-    .prepare_steps = gpu_prepare_steps, .step_ms = gpu_step_ms,                                    \
+    .prepare_pointwise = gpu_prepare_pointwise, .pointwise_ms = gpu_pointwise_ms,                  \
     .workspace_bytes = gpu_workspace_bytes, .begin = gpu_begin, .launch = gpu_launch,              \
-    .step = gpu_step, .end = gpu_end, .measure = gpu_measure
+    .launch_pointwise = gpu_pointwise, .end = gpu_end, .measure = gpu_measure
 
 /* gpu.c */
 conv_status gpu_allocate(device *device, int64_t size, void **base, conv_error *error);
@@ -87,10 +87,12 @@ conv_status gpu_end(session *session, conv_error *error);
 conv_status gpu_launch(session *session, const kernel *kernel, const operands *operands,
                        conv_error *error);
 
-/* steps.c */
-conv_status gpu_prepare_steps(device *device, bool precise, conv_error *error);
-double gpu_step_ms(const device *device, int64_t samples, int64_t size);
-conv_status gpu_step(session *session, const pointwise *work, conv_error *error);
+/* pointwise.c */
+conv_status gpu_prepare_pointwise(device *device, const pointwise_program *program,
+                                  double samples_ahead, void **prepared, conv_error *error);
+double gpu_pointwise_ms(const device *device, int64_t operations, int64_t size);
+conv_status gpu_pointwise(session *session, void *prepared, const pointwise *work,
+                          conv_error *error);
 
 /* measure.c */
 conv_status gpu_measure(device *device, int64_t size, conv_timings *timings, conv_error *error);

@@ -15,6 +15,13 @@ void spec_define(program_spec *spec, const char *name, int value) {
     spec->defines[spec->define_count++].value = value;
 }
 
+/* The format of a load's or a store's view, or else 0. */
+static int format_of(const pointwise_program *program, int index) {
+    unsigned instruction = program->instructions[index];
+    bool has_view = FIELD(instruction, FIELD_OPERATION) <= OP_STORE;
+    return has_view ? program->formats[FIELD(instruction, FIELD_A)] : 0;
+}
+
 /* The text is also the cache's key, so it starts with all else that shapes the binary. */
 char *spec_source(const gpu *gpu, const program_spec *spec) {
     char *joined = NULL;
@@ -29,6 +36,9 @@ char *spec_source(const gpu *gpu, const program_spec *spec) {
     fputs("#define TAPS ", text);
     for (int k = 0, taps = 0; k < spec->position_count; k++)
         fprintf(text, "%d,", spec->tap_bits[k / 64] >> k % 64 & 1 ? taps++ : -1);
+    for (int i = 0; i < spec->pointwise.instruction_count; i++)
+        fprintf(text, "%s X(%uu, %d)", i ? "" : "\n#define INSTRUCTIONS(X)",
+                spec->pointwise.instructions[i], format_of(&spec->pointwise, i));
     fprintf(text, "\n%s%s%s", dialect_source, frame_source, samples_source);
     for (int i = 0; i < MOST_FILES && spec->files[i]; i++)
         fputs(spec->files[i], text);
@@ -77,5 +87,8 @@ uint64_t spec_hash(const gpu *gpu, const program_spec *spec) {
                         hash_of_literal(spec->defines[i].name) + (uint64_t)spec->defines[i].value);
     for (int k = 0; k < spec->position_count; k += 64)
         hash = hash_add(hash, spec->tap_bits[k / 64]);
+    for (int i = 0; i < spec->pointwise.instruction_count; i++)
+        hash = hash_add(hash, (uint64_t)format_of(&spec->pointwise, i) << 32 |
+                                  spec->pointwise.instructions[i]);
     return hash;
 }

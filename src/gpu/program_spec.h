@@ -21,6 +21,7 @@ typedef struct program_spec {
      */
     uint64_t tap_bits[MOST_POSITIONS / 64];
     int position_count;
+    pointwise_program pointwise; /* that INSTRUCTIONS lists, if it has any */
 } program_spec;
 
 void spec_define(program_spec *spec, const char *name, int value);

@@ -29,8 +29,7 @@ typedef struct session_resources {
     pthread_mutex_t lock;
     queue_transfers transfers[MOST_QUEUES];
     gpu_buffer counters, unread_counters;
-    uint32_t *counts;                /* pinned: the counters as last read. They only ever rise. */
-    _Atomic(void *) step_kernels[2]; /* in floats and in doubles */
+    uint32_t *counts; /* pinned: the counters as last read. They only ever rise. */
 } session_resources;
 
 /* A session's `state`. */

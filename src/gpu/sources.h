@@ -3,7 +3,8 @@
 #define CONV_GPU_SOURCES_H
 
 extern const char dialect_source[], frame_source[], samples_source[], runs_source[], tiles_source[];
-extern const char step_frame_source[], step_runs_source[], srgb_source[], steps_source[];
+extern const char pointwise_header_source[], pointwise_runs_source[], srgb_source[],
+    pointwise_source[];
 extern const char spans_source[], general_source[], fft_source[], peak_source[];
 extern const char float_taps_source[], packed_taps_source[];
 extern const char taps_source[], table_taps_source[], marks_source[];

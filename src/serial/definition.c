@@ -32,7 +32,7 @@ static outcome plain_sum(const rules *how, const member_facts *facts, const neig
  * mean. If none met anything, `least_kept` is infinite. */
 static outcome sum_of_means(const rules *how, const member_facts *facts,
                             const neighbourhood *found) {
-    bool each_part_is_a_blur = how->skips_missing && how->given->filter->terms_are_blurs;
+    bool each_part_is_a_blur = how->given->filter->terms_are_blurs;
     int blurs = each_part_is_a_blur ? how->parts : 1;
     long double sums[CONV_MAX_TERMS] = {0}, shares[CONV_MAX_TERMS] = {0}, spare = 0, total = 0;
     double gains[CONV_MAX_TERMS] = {0}, least_kept = INFINITY;
@@ -51,12 +51,45 @@ static outcome sum_of_means(const rules *how, const member_facts *facts,
     return (outcome){(double)total, facts->parts_magnitude, least_kept};
 }
 
+static long double total_of(const rules *how, const long double *parts) {
+    long double total = 0;
+    for (int t = 0; t < how->parts; t++)
+        total += parts[t];
+    return total;
+}
+
+/* The mean under weights of both signs. Its error grows as the valid weight shrinks, and within
+ * that weight's own error of the limit, the sample may be missing or not. */
+static outcome signed_mean(const rules *how, const member_facts *facts,
+                           const neighbourhood *found) {
+    const double weight = (double)total_of(how, found->shares);
+    const double kept = fabs(weight) / how->members->parts_magnitude;
+    const double doubt = 2 * (how->given->precise ? PRECISE_ERROR_BOUND : ERROR_BOUND);
+    if (kept < LEAST_VALID_WEIGHT - doubt)
+        return (outcome){NAN, 0, INFINITY};
+    double mean = (double)total_of(how, found->sums) / weight;
+    return (outcome){facts->sum * mean, fabs(facts->sum) * (1 + 1 / kept) / kept,
+                     kept > LEAST_VALID_WEIGHT + doubt ? kept : 0};
+}
+
+static outcome with_clear_filled_in(const rules *how, const int64_t place[AXES],
+                                    const member_facts *facts, const neighbourhood *found) {
+    const double opaque = type_full_scale(how->given->in.type);
+    long double seen = total_of(how, found->sums) / opaque;
+    long double hidden = facts->sum - total_of(how, found->shares) / opaque;
+    return (outcome){(double)(seen + sample_under(how, place) * hidden),
+                     facts->parts_magnitude * fmax(1, how->alphas.largest / opaque), 1};
+}
+
 static outcome filter_result(const rules *how, const int64_t place[AXES], const member_facts *facts,
                              const neighbourhood *found) {
     bool weighed = is_weighed(how, place[AXIS_CHANNEL]);
     if (!weighed && !how->skips_missing)
         return plain_sum(how, facts, found);
-    outcome result = sum_of_means(how, facts, found);
+    if (how->fills_in_clear)
+        return with_clear_filled_in(how, place, facts, found);
+    bool is_signed = !how->is_blur && !how->given->filter->terms_are_blurs;
+    outcome result = is_signed ? signed_mean(how, facts, found) : sum_of_means(how, facts, found);
     if (how->skips_missing) {
         bool is_hole = isnan(sample_under(how, place)), met_nothing = isinf(result.least_kept);
         /* A valid pixel whose taps are all clear is 0. */
@@ -167,7 +200,8 @@ expectation definition_at(const rules *how, const int64_t place[AXES], int64_t m
     if (given->filter->magnitude || (how->is_positive && !found.has_negative))
         sample.low = fmax(sample.low, 0);
 
-    bool may_be_in_terms = how->parts > 1 || how->algorithm == CONV_ALGORITHM_SEPARABLE;
+    bool may_be_in_terms =
+        how->parts > 1 || how->fills_in_clear || how->algorithm == CONV_ALGORITHM_SEPARABLE;
     if (found.is_undefined || leaves_the_range(how, facts, &found, &result))
         sample.kind = UNDEFINED;
     else if (may_be_in_terms && found.has_infinity && !isfinite(result.value))

@@ -108,28 +108,47 @@ static int64_t study_member(rules *how, int64_t member) {
         facts->sum += facts->part_sums[t];
     facts->scale = held(given, given->normalize ? given->scale / facts->sum : given->scale);
     double sum = given->normalize ? 1 : facts->sum;
-    how->is_blur &=
+    how->keeps_level &=
         fabs(sum - 1) <= BLUR_SUM_MARGIN || fabs(given->scale * sum - 1) <= BLUR_SUM_MARGIN;
     return taps;
+}
+
+static double anchor_weight(const rules *how) {
+    const int *anchor = how->given->filter->anchor;
+    double weights[CONV_MAX_TERMS][STRETCH], weight = 0;
+    rules_weights(how, (stretch){0, anchor[AXIS_X], 1, anchor[AXIS_Y], anchor[AXIS_Z]}, weights);
+    for (int t = 0; t < how->parts; t++)
+        weight += weights[t][0];
+    return weight;
 }
 
 static void study_filter(rules *how) {
     const stage *given = how->given;
     const conv_filter *filter = given->filter;
-    how->is_positive = how->is_blur = !filter->magnitude;
+    const member_facts *first = how->members;
+    how->is_positive = how->keeps_level = !filter->magnitude;
     how->is_whole = filter->weights || has_whole_terms(filter);
     int64_t taps = 0;
     for (int64_t member = 0; member < filter->members; member++)
         taps += study_member(how, member);
-    how->is_blur &= how->is_positive;
+    how->is_blur = how->keeps_level && how->is_positive;
+
+    const bool is_made_of_blurs = how->is_blur || filter->terms_are_blurs;
+    const bool is_single = how->keeps_level && filter->members == 1;
+    const bool is_nearly_blur =
+        is_single && first->parts_magnitude <= (1 + BLUR_SUM_MARGIN) * first->sum;
     how->skips_missing = how->has_missing && given->missing != CONV_MISSING_SPREAD &&
-                         (how->is_blur || filter->terms_are_blurs);
-    how->merges_parts =
-        how->members->magnitude < DEEP_CANCELLATION * how->members->parts_magnitude &&
-        !how->skips_missing;
+                         (is_made_of_blurs || is_nearly_blur ||
+                          (how->keeps_level && given->missing != CONV_MISSING_AUTO));
     /* One tap mixes nothing, so the colour under a clear pixel stays. */
-    how->weighs_by_alpha =
-        how->is_blur && given->in.alpha == CONV_ALPHA_STRAIGHT && taps > filter->members;
+    if (given->in.alpha == CONV_ALPHA_STRAIGHT && taps > filter->members) {
+        how->fills_in_clear = !is_made_of_blurs && !how->skips_missing && is_single &&
+                              first->sum > 0 &&
+                              anchor_weight(how) >= first->sum * (1 - BLUR_SUM_MARGIN);
+        how->weighs_by_alpha = is_made_of_blurs || how->fills_in_clear;
+    }
+    how->merges_parts = first->magnitude < DEEP_CANCELLATION * first->parts_magnitude &&
+                        !how->skips_missing && !how->weighs_by_alpha;
 }
 
 static void survey_pixel(rules *how, const char *pixel) {

@@ -33,13 +33,14 @@ typedef struct rules {
 
     int parts; /* the filter's terms; or 1, its weights */
     member_facts *members;
-    bool is_positive, is_whole, is_blur;
+    bool is_positive, is_whole, keeps_level, is_blur;
     bool merges_parts; /* rules_weights() adds them up into the first */
 
     int64_t channels;      /* without a mask */
     int64_t alpha_channel; /* or -1 */
     bool has_missing, skips_missing, weighs_by_alpha;
-    double *light; /* the decoded value of each 8-bit sRGB level, or NULL */
+    bool fills_in_clear; /* a sharpening filter takes the pixel's own colour for what is clear */
+    double *light;       /* the decoded value of each 8-bit sRGB level, or NULL */
     sample_facts colours, alphas;
 } rules;
 

@@ -11,7 +11,7 @@
 
 #define DEVICE_NAME "plain C on one CPU core"
 #define MS_PER_TAP 4e-6
-#define MS_PER_STEP_SAMPLE 4e-6
+#define MS_PER_OPERATION 4e-7
 
 enum { PEAK_CHAINS = 8, PEAK_STEPS = 1 << 18 };
 
@@ -46,9 +46,9 @@ static void close_device(device *device) {
     free(device);
 }
 
-static double step_ms(const device *device, int64_t samples, int64_t bytes) {
+static double pointwise_ms(const device *device, int64_t operations, int64_t bytes) {
     (void)device, (void)bytes;
-    return (double)samples * MS_PER_STEP_SAMPLE;
+    return (double)operations * MS_PER_OPERATION;
 }
 
 static int64_t workspace_bytes(const device *device) {
@@ -72,9 +72,12 @@ static conv_status launch(session *session, const kernel *kernel, const operands
     return CONV_OK;
 }
 
-static conv_status run_step(session *session, const pointwise *work, conv_error *error) {
-    (void)error;
-    session->clamped += step_run(NULL, work);
+static conv_status launch_pointwise(session *session, void *prepared, const pointwise *work,
+                                    conv_error *error) {
+    (void)prepared, (void)error;
+    session->clamped += pointwise_run(work->frame.program.is_precise ? pointwise_rows_in_doubles
+                                                                     : pointwise_rows_in_floats,
+                                      NULL, work);
     return CONV_OK;
 }
 
@@ -131,10 +134,10 @@ const backend serial_backend = {.name = "serial",
                                 .list = list,
                                 .open = open_device,
                                 .close = close_device,
-                                .step_ms = step_ms,
+                                .pointwise_ms = pointwise_ms,
                                 .workspace_bytes = workspace_bytes,
                                 .begin = begin,
                                 .launch = launch,
-                                .step = run_step,
+                                .launch_pointwise = launch_pointwise,
                                 .end = end,
                                 .measure = measure};

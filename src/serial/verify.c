@@ -11,11 +11,14 @@
 /* Sampling takes fewer pixels under a large filter, down to one for each part. */
 enum { PARTS = 64, MOST_PIXELS_PER_PART = 64, TAPS_PER_PART = 1 << 20 };
 
+enum { PIXELS_PER_QUESTION = 4 };
+
 typedef struct check {
     rules how;
     const window *out;
     int64_t pixels, pixels_per_part;
     bool is_sampled;
+    const verdict *whole;
     verdict parts[PARTS];
 } check;
 
@@ -53,7 +56,7 @@ static bool lies_between(const encoding *out, double found, double low, double h
 static bool stands_for(const encoding *out, double found, double value) {
     if (!isnan(value))
         return lies_between(out, found, value, value);
-    return is_same(found, as_stored(out, value)) ||
+    return is_same(found, as_stored(out, value)) || isnan(found) ||
            (out->alpha == CONV_ALPHA_MASK && !out->has_nodata && found == 0);
 }
 
@@ -131,11 +134,15 @@ static int64_t random_place(uint64_t *state, zone where, int64_t size, int64_t f
     return random_below(state, 2) ? depth : size - 1 - depth;
 }
 
+static bool may_go_on(const check *job) {
+    return !job->whole->may_go_on || job->whole->may_go_on(job->whole->user, NULL) == CONV_OK;
+}
+
 /* Each part puts every fourth pixel in its own combination of zones along x, y and z. */
 static void check_sample(check *job, int part) {
     const array *out = &job->out->samples;
     uint64_t state = (uint64_t)part;
-    for (int64_t n = 0; n < job->pixels_per_part; n++) {
+    for (int64_t n = 0; n < job->pixels_per_part && may_go_on(job); n++) {
         int64_t at[AXES] = {0};
         for (int axis = 0, zones = part; axis < FILTER_AXES; axis++, zones /= ZONES)
             at[axis] = random_place(&state, n % 4 ? ANYWHERE : (zone)(zones % ZONES),
@@ -154,6 +161,8 @@ static void check_part(void *argument, int part) {
         return;
     }
     for (int64_t n = job->pixels * part / PARTS; n < job->pixels * (part + 1) / PARTS; n++) {
+        if (n % PIXELS_PER_QUESTION == 0 && !may_go_on(job))
+            return;
         int64_t row = n / out->width, page = row / out->height;
         check_pixel(
             job,
@@ -169,6 +178,7 @@ conv_status verify_stage(const stage *definition, const window *in, const window
         return CONV_OK;
     int64_t affordable = TAPS_PER_PART / filter_volume(definition->filter);
     check job = {.out = out,
+                 .whole = result,
                  .pixels = array_samples(&out->samples) / out->samples.channels,
                  .pixels_per_part = max64(min64(affordable, MOST_PIXELS_PER_PART), 1)};
     job.is_sampled = extent == CONV_VERIFY_SAMPLE && job.pixels > job.pixels_per_part * PARTS;
@@ -176,14 +186,15 @@ conv_status verify_stage(const stage *definition, const window *in, const window
     pool_run(pool, PARTS, check_part, &job);
     rules_release(&job.how);
     for (const verdict *found = job.parts; found < job.parts + PARTS; found++) {
-        double largest_error = fmax(result->largest_error, found->largest_error);
-        if (result->wrong == 0)
-            *result = *found;
-        else
-            result->wrong += found->wrong;
-        result->largest_error = largest_error;
+        if (result->wrong == 0) {
+            memcpy(result->place, found->place, sizeof result->place);
+            result->found = found->found;
+            result->expected = found->expected;
+        }
+        result->wrong += found->wrong;
+        result->largest_error = fmax(result->largest_error, found->largest_error);
     }
-    return CONV_OK;
+    return result->may_go_on ? result->may_go_on(result->user, error) : CONV_OK;
 }
 
 conv_status verdict_status(const verdict *result, conv_error *error) {

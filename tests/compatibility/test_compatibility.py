@@ -64,6 +64,16 @@ CLOSE = {
     "apply -f unsharp:2,1 floats.tif -o out.tif": 3,
     "apply -f log:1.5 floats.tif -o out.tif": 1,
 }
+# Where a default has changed, the changelog's upgrade step gives the old result.
+UPGRADE_STEPS = {
+    "apply -f laplacian --type u16 --bias 1000 --border symmetric gray.bmp -o out.png": "--scale 1",
+}
+# Results that were wrong. Here, colour under clear pixels showed through.
+CORRECTED = {
+    "reproducible unsharp:0.5,0.8, type 0: 539 clamped, 520f8506": (
+        "reproducible unsharp:0.5,0.8, type 0: 585 clamped, 10916693"
+    ),
+}
 MEASURED = re.compile(r"(?<=\[)[\d.]+(?=\] ms)|[\d.]+(?=x speedup)|(?<=Device: ).*")
 MEASURED_KEY = re.compile(r"device|kernel|limit|algorithm|.*(_ms|gbps|gflops).*")
 
@@ -123,7 +133,7 @@ def build_program(folder, tree=ROOT):
 
 @pytest.mark.parametrize("command", [*EXACT, *CLOSE])
 def test_command(command, tmp_path):
-    reported, images = run_command(command, tmp_path)
+    reported, images = run_command(f"{command} {UPGRADE_STEPS.get(command, '')}", tmp_path)
     expected = json.loads((RECORDS / "commands.json").read_text())[command]
     assert {key: reported.get(key) for key in expected} == expected
     with np.load(RECORDS / "images.npz") as recorded:
@@ -149,7 +159,7 @@ def test_program(name, tmp_path):
         if close := re.fullmatch(r"(.*: within (\S+):)(.*)", old):
             numbers = [np.array(text.removeprefix(close[1]).split(), float) for text in (line, old)]
             np.testing.assert_allclose(*numbers, rtol=0, atol=2 * float(close[2]), err_msg=close[1])
-        elif line != old:
+        elif line != CORRECTED.get(old, old):
             differences.append(f"{line}, not {old}")
     assert not differences, "\n".join(differences)
 

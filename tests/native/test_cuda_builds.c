@@ -86,8 +86,15 @@ int main(int argc, char **argv) {
     uint64_t seed = 0;
     for (const variant *const *variant = cuda_backend.variants; *variant; variant++)
         build_on_each_type(&gpu, *variant, &seed);
-    for (int precise = 0; precise < 2; precise++)
-        CHECK_FAILS(gpu_prepare_steps(&gpu.base, precise, &error), CONV_ERROR_DEVICE, "compiled");
+    /* With this much ahead, the program's own kernel is built, and then the interpreter. */
+    pointwise_program copy = {2,
+                              0,
+                              {OP_LOAD, OP_STORE | 1 << FIELD_A * FIELD_BITS},
+                              {UNSIGNED_TYPE + 1, FLOAT_TYPE + 4},
+                              0};
+    for (void *prepared; copy.is_precise < 2; copy.is_precise++)
+        CHECK_FAILS(gpu_prepare_pointwise(&gpu.base, &copy, 1e15, &prepared, &error),
+                    CONV_ERROR_DEVICE, "compiled");
     programs_stop(&gpu);
     object_cache_stop(&gpu);
     printf("NVRTC %d.%d\n", compiler.major, compiler.minor);

@@ -141,7 +141,7 @@ int main(void) {
     CHECK_CUDA(driver.cuCtxPushCurrent(primary));
     const chain chains[STREAMS] = {start_chain(), start_chain()};
     wrong_images_are_refused(context, chains);
-    for (const variant *const *code = context->named->owner->variants; *code; code++) {
+    for (const variant *const *code = context->named->backend->variants; *code; code++) {
         bool served = try_variant(context, *code, "1 1 1; 1 1 1; 1 1 1", 9, chains) ||
                       try_variant(context, *code, "gaussian:20", 1, chains);
         printf("%s: %s\n", (*code)->name, served ? "passed" : "takes no such floats");

@@ -159,7 +159,7 @@ int main(int argc, char **argv) {
     CHECK_THAT(argc == 2, "usage: test_failures BACKEND");
     fail_while_opening(argv[1]);
     conv_context *context = open_context(argv[1]);
-    const backend *owner = context->named->owner;
+    const backend *owner = context->named->backend;
     gpu *gpu = owner->memory ? (struct gpu *)context->named->device : NULL;
     if (gpu)
         make_unreliable(gpu);

@@ -32,7 +32,7 @@ static void a_child_goes_on_or_says_why_not(const char *name, bool runs_first) {
     pid_t child = fork();
     if (child == 0) {
         alarm(SECONDS_FOR_A_CHILD);
-        if (runs_first && context->named->owner->memory)
+        if (runs_first && context->named->backend->memory)
             CHECK_FAILS(blur(plan, SIDE, NULL, &error), CONV_ERROR_DEVICE, "fork");
         else if (runs_first)
             CHECK_OK(blur(plan, SIDE, NULL, &error));
@@ -72,7 +72,7 @@ static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
 static conv_context *context_with_extra_variant(conv_status preparing) {
     static const variant *variants[3];
     conv_context *context = open_context("serial");
-    altered = *context->named->owner;
+    altered = *context->named->backend;
     extra = *altered.variants[0];
     extra.name = "extra";
     extra.estimate = estimate;
@@ -80,7 +80,7 @@ static conv_context *context_with_extra_variant(conv_status preparing) {
     variants[0] = &extra;
     variants[1] = altered.variants[0];
     altered.variants = variants;
-    context->named->owner = &altered;
+    context->named->backend = &altered;
     caller = pthread_self();
     preparations = preparations_by_the_caller = 0;
     outcome = preparing;

@@ -45,7 +45,7 @@ static void threads_keep_their_own_weights(conv_context *context) {
 static void every_variant_ignores_the_locale(conv_context *context) {
     CHECK(setlocale(LC_ALL, ""));
     CHECK(!getenv("LOCPATH") || strcmp(localeconv()->decimal_point, ",") == 0);
-    for (const variant *const *code = context->named->owner->variants; *code; code++) {
+    for (const variant *const *code = context->named->backend->variants; *code; code++) {
         conv_plan *plan = plan_for(context, ".25 .5 .25", 1);
         plan->only_variant = *code;
         uint8_t pixels[] = {100, 200}, result[2];
@@ -106,8 +106,8 @@ static void a_small_job_opens_no_gpu(void) {
     conv_report report;
     CHECK_OK(conv_run(plan, &in, &out, &report, &error));
     CHECK(strcmp(report.backend, "cpu") == 0);
-    for (const site *place = context->sites; place; place = place->next)
-        CHECK(!place->owner->memory);
+    for (const device_handle *handle = context->devices; handle; handle = handle->next)
+        CHECK(!handle->backend->memory);
     conv_plan_destroy(plan);
     conv_context_destroy(context);
 }

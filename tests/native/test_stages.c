@@ -9,7 +9,6 @@
 #include "base/numbers.h"
 #include "check.h"
 #include "engine/plan.h"
-#include "engine/workspace.h"
 #include "fixtures.h"
 #include "random.h"
 #include "trial/filters.h"
@@ -136,9 +135,9 @@ static guarded lay_out(uint64_t *random, conv_array *given, array *view) {
         .type = given->type,
         .size = {given->width, given->height, given->depth, given->channels, given->items}};
     bool planar = one_in(random, 4);
-    shape = planar ? planes_of(&shape) : shape;
+    shape = planar ? array_planes(&shape) : shape;
     guarded block = guarded_create(random, &shape, one_in(random, 2));
-    *view = planar ? channels_of(&block.view, given->channels) : block.view;
+    *view = planar ? array_of_planes(&block.view, given->channels) : block.view;
     if (one_in(random, 8)) {
         view->offset += (view->width - 1) * view->pixel_stride;
         view->pixel_stride = -view->pixel_stride;

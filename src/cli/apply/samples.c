@@ -87,8 +87,9 @@ conv_array samples_describe_output(const settings *request, const conv_array *in
     if (out.type != in->type && type_is_float(out.type) && isfinite((float)in->nodata) &&
         (out.type == CONV_F32 || in->type == CONV_F32))
         out.nodata = (float)in->nodata;
-    /* Integers have no NaN, so the value that is farthest from 0 stands in. */
-    if (out.has_nodata && isnan(out.nodata) && !type_is_float(out.type)) {
+    /* Integers have no NaN, so unless it was asked for, the value farthest from 0 stands in. */
+    if (out.has_nodata && isnan(out.nodata) && !type_is_float(out.type) &&
+        request->nodata.source != NODATA_GIVEN) {
         const type_facts *facts = facts_of(out.type);
         out.has_nodata = format->holds & HOLDS_NODATA;
         out.nodata = facts->lowest < 0 ? facts->lowest : facts->highest;

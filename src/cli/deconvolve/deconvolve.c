@@ -1,32 +1,28 @@
 /* conv deconvolve */
-#include "engine/deconvolve/deconvolve.h"
-
+#include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "cli/apply/batch.h"
 #include "cli/chain.h"
 #include "cli/commands.h"
+#include "cli/deconvolve/psf.h"
 #include "cli/deconvolve/store.h"
 #include "cli/messages.h"
-#include "engine/context.h"
-#include "filter/filter.h"
 #include "io/filter_file.h"
 #include "os/clock.h"
 
 /* Of the memory cap, for each of the input and the output. */
 enum { STORES_PER_CAP = 8 };
 
-/* A peak is far from the anchor past this share of the PSF's side, and past one sample. */
-#define FAR_SHARE 0.1
-
-typedef struct wishes {
-    conv_filter *psf;
+typedef struct deconvolution {
+    psf psf;
     conv_deconvolve_options options;
     atomic_bool *has_noted_negatives;
-} wishes;
+} deconvolution;
 
 typedef struct setup {
-    const wishes *asked;
+    const deconvolution *asked;
     conv_context *context;
 } setup;
 
@@ -69,23 +65,19 @@ static void add_report(conv_report *total, conv_report part) {
 static conv_status run_item(const setup *own, run_state *state, int64_t item, conv_report *report,
                             conv_error *error) {
     const volume *work = state->work;
-    const conv_filter *psf = own->asked->psf;
-    conv_filter *member = NULL;
-    if (psf->members > 1 && psf->members == work->stack.channels) {
-        int64_t channel = (work->first_page + item) / work->stack.channel_step % psf->members;
-        TRY(filter_member(psf, channel, &member, error));
-    }
+    const psf *psf = &own->asked->psf;
+    const conv_filter *filter = psf->whole;
+    if (psf->of_channel && psf->channels == work->stack.channels)
+        filter =
+            psf->of_channel[(work->first_page + item) / work->stack.channel_step % psf->channels];
     conv_deconvolve_options options = own->asked->options;
     options.progress = follow;
     options.user = state;
     state->done = 0;
     conv_array in = item_of(state->in.samples, item), out = item_of(state->out.samples, item);
-    int64_t cap = own->context->memory;
+    options.memory_held = conv_context_memory(own->context) / STORES_PER_CAP * 2;
     conv_report part;
-    conv_status status =
-        deconvolve_within(cap - cap / STORES_PER_CAP * 2, own->context, member ? member : psf,
-                          &options, &in, &out, &part, error);
-    conv_filter_destroy(member);
+    conv_status status = conv_deconvolve(own->context, filter, &options, &in, &out, &part, error);
     add_report(report, part);
     return status;
 }
@@ -93,7 +85,7 @@ static conv_status run_item(const setup *own, run_state *state, int64_t item, co
 static conv_status run_stored(const setup *own, run_state *state, conv_report *report,
                               conv_error *error) {
     const volume *work = state->work;
-    int64_t most = own->context->memory / STORES_PER_CAP;
+    int64_t most = conv_context_memory(own->context) / STORES_PER_CAP;
     double start = clock_ms();
     TRY(volume_store_open(&state->in, &work->in, most, error));
     TRY(volume_store_open(&state->out, &work->out, most, error));
@@ -129,31 +121,6 @@ static conv_status prepare(const operation *self, conv_context *context, int64_t
     return CONV_OK;
 }
 
-/* A flat top's peak is its weight nearest to the anchor. Filters with names are centred. */
-static void note_far_peak(const conv_filter *psf, const conv_plan_options *given) {
-    const int asked[] = {given->anchor_x, given->anchor_y, given->anchor_z};
-    int peak[FILTER_AXES] = {0};
-    double largest = 0, nearest = 0;
-    for (int64_t k = 0; psf->weights && k < filter_volume(psf); k++) {
-        int place[FILTER_AXES];
-        double distance = 0;
-        for (int64_t axis = 0, rest = k; axis < FILTER_AXES; rest /= psf->size[axis++]) {
-            place[axis] = (int)(rest % psf->size[axis]);
-            int away = abs(place[axis] - (asked[axis] < 0 ? psf->anchor[axis] : asked[axis]));
-            distance = fmax(distance, away / fmax(FAR_SHARE * psf->size[axis], 1));
-        }
-        if (psf->weights[k] > largest || (psf->weights[k] == largest && distance < nearest)) {
-            largest = psf->weights[k];
-            nearest = distance;
-            memcpy(peak, place, sizeof peak);
-        }
-    }
-    if (nearest > 1)
-        print_note("the PSF's peak is far from its anchor, so the result is shifted; "
-                   "--anchor %d,%d,%d keeps it in place",
-                   peak[AXIS_X], peak[AXIS_Y], peak[AXIS_Z]);
-}
-
 static conv_deconvolve_options options_from(const settings *request) {
     conv_deconvolve_options options = request->deconvolve;
     options.size = sizeof options;
@@ -172,22 +139,30 @@ conv_status command_deconvolve(const settings *request, conv_error *error) {
     TRY(batch_check(request, "deconvolve", "a point-spread function (--psf)",
                     "conv deconvolve --psf psf.tif stack.tif -o sharp.tif", error));
     atomic_bool has_noted_negatives = false;
-    wishes asked = {.options = options_from(request), .has_noted_negatives = &has_noted_negatives};
+    deconvolution asked = {.options = options_from(request),
+                           .has_noted_negatives = &has_noted_negatives};
     filter_options loading = {.may_be_bank = true, .memory = chain_memory(request)};
-    TRY(filter_load_with(request->filters.names[0], loading, &asked.psf, error));
-    conv_status status = deconvolve_check(asked.psf, &asked.options, error);
+    TRY(filter_load_with(request->filters.names[0], loading, &asked.psf.whole, error));
+    conv_status status = conv_deconvolve_check(asked.psf.whole, &asked.options, error);
+    const int anchor[] = {request->plan.anchor_x, request->plan.anchor_y, request->plan.anchor_z};
+    if (status == CONV_OK)
+        status = psf_study(&asked.psf, anchor, error);
     if (status == CONV_OK) {
-        note_far_peak(asked.psf, &request->plan);
+        conv_filter_info info;
+        conv_filter_describe(asked.psf.whole, &info);
         operation task = {.subject = &asked,
+                          .verb = "deconvolved with",
+                          .size = {info.width, info.height, info.depth},
+                          .response.gain = 1,
                           .prefers_floats = true,
                           .advances = true,
                           .prepare = prepare,
                           .release = free,
                           .run = run_volume,
-                          .clamping_advice = "light gathers into peaks, which --type f32 holds"};
-        memcpy(task.size, asked.psf->size, sizeof task.size);
+                          .clamping_advice =
+                              "light gathers into peaks, which a .fits or a .tif holds as floats"};
         status = batch_run(request, &task, error);
     }
-    conv_filter_destroy(asked.psf);
+    psf_release(&asked.psf);
     return status;
 }

@@ -51,10 +51,12 @@ static void choose_alpha(trial *trial) {
     problem *problem = &trial->problem;
     stage *stage = &trial->definition;
     conv_alpha alpha = one_in(&trial->random, 3) ? CONV_ALPHA_PREMULTIPLIED : CONV_ALPHA_STRAIGHT;
-    stage->in.alpha = stage->out.alpha = alpha;
     double sum = filter_sum(trial->filter, 0);
     bool is_blur = filter_is_positive(trial->filter) &&
                    fmin(fabs(sum - 1), fabs(stage->scale * sum - 1)) <= BLUR_SUM_MARGIN;
+    /* A plan gives a kernel straight alpha with no other filter that hidden colour could spoil. */
+    alpha = is_blur ? alpha : CONV_ALPHA_PREMULTIPLIED;
+    stage->in.alpha = stage->out.alpha = alpha;
     bool weighs = is_blur && alpha == CONV_ALPHA_STRAIGHT && trial->weights.tap_count > 1;
     problem->alpha = weighs ? ALPHA_WEIGHTED : is_blur ? ALPHA_BLURRED : ALPHA_KEPT;
     problem->alpha_gain = (float)(type_full_scale(problem->out_type) /

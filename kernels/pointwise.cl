@@ -1,0 +1,192 @@
+/* Runs a pointwise program, on every back end: a host compiles this file as C.
+ *
+ * A register holds a run of samples, so decoding an instruction costs little beside its loop. If a
+ * GPU's build defines INSTRUCTIONS(X) as a list of X(instruction, format), the compiler does the
+ * decoding instead, and the registers become its own. The results are the same. */
+
+#define NOT_A_NUMBER ((real)as_float(0x7fc00000))
+
+typedef real pointwise_registers[POINTWISE_REGISTERS][RUN];
+
+/* Squares at one of three scales, where they neither overflow nor vanish. */
+DEVICE real hypot_of_three(real a, real b, real c) {
+    real squares = a * a + b * b + c * c;
+    bool is_large = squares > 0x1p100f, is_small = squares < 0x1p-100f;
+    real scale = select_real(is_large, 0x1p-80f, select_real(is_small, 0x1p80f, 1));
+    real x = a * scale, y = b * scale, z = c * scale;
+    return sqrt(x * x + y * y + z * z) *
+           select_real(is_large, 0x1p80f, select_real(is_small, 0x1p-80f, 1));
+}
+
+DEVICE void load(GLOBAL uchar *base, const pointwise_view *view, int format, const pixel_run *run,
+                 const real *nodata, const real *outside, real *restrict values) {
+    const int border = format >> BORDER_SHIFT & 7, count = run->count;
+    const int x = run->x + view->origin[0], width = view->extent[0];
+    const int y = border_fold(border, run->y + view->origin[1], view->extent[1]);
+    const int z = border_fold(border, run->z + view->origin[2], view->extent[2]);
+    if (y == OUTSIDE || z == OUTSIDE) {
+        EACH values[k] = outside[0];
+        return;
+    }
+    GLOBAL uchar *row = row_of(base, view, run, y, z);
+    const bool is_inside = x >= 0 && x + (count - 1) * RUN_PITCH < width;
+    int columns[RUN];
+    if (is_inside) {
+        read_run(row + x * view->strides[0], view->strides[0], format, count, values);
+    } else {
+        EACH columns[k] = border_fold(border, x + k * RUN_PITCH, width);
+        gather_run(row, view->strides[0], columns, format, count, values);
+    }
+    if (format & HAS_NODATA)
+        EACH values[k] = select_real(values[k] == nodata[0], NOT_A_NUMBER, values[k]);
+    if (!is_inside)
+        EACH values[k] = select_real(columns[k] == OUTSIDE, outside[0], values[k]);
+}
+
+/* Rounds half to even, clamps, and returns how many values were outside the type's range. */
+DEVICE uint round_to_integers(int format, int count, const real *values, real *restrict rounded) {
+    /* Adding this leaves no room for a fraction. */
+    const real rounder = PRECISE ? 0x1.8p52f : 0x1.8p23f;
+    const bool is_signed = format & SIGNED_TYPE, counts_nan = format & COUNTS_NAN;
+    const int bytes = format & (SIGNED_TYPE - 1);
+    const real range = 2 * (real)((unsigned long)1 << (8 * bytes - is_signed - 1));
+    const real lowest = is_signed ? -range : 0;
+    const real highest = range - (bytes == 8 ? range * 0x1p-53f : 1); /* as a real holds it */
+    uint clamped = 0;
+    EACH {
+        real whole =
+            select_real(fabs(values[k]) < rounder / 3, values[k] + rounder - rounder, values[k]);
+        clamped += (whole < lowest) | (whole > highest) | (counts_nan & (whole != whole));
+        rounded[k] =
+            select_real(whole < lowest, lowest, select_real(whole > highest, highest, whole));
+    }
+    return format & COUNTS_CLAMPED ? clamped : 0;
+}
+
+/* Returns the count of clamped samples. */
+DEVICE uint store(GLOBAL uchar *base, const pointwise_view *view, int format, const pixel_run *run,
+                  const real *values, const real *for_nan, const real *nodata) {
+    const int count = run->count, type = format & TYPE_BITS;
+    const int64_t stride = view->strides[0];
+    GLOBAL uchar *first = row_of(base, view, run, run->y, run->z) + run->x * stride;
+    if (!(format & REPLACES_NAN)) {
+        write_run(first, stride, format, count, values);
+        return 0;
+    }
+    real stored[RUN];
+    uint clamped = 0;
+    if (type < FLOAT_TYPE)
+        clamped = round_to_integers(format, count, values, stored);
+    else if (type == FLOAT_TYPE + sizeof(float))
+        EACH stored[k] = (float)values[k];
+    else
+        EACH stored[k] = values[k];
+    if (format & HAS_NODATA) {
+        const real avoided = nodata[0], below = nodata[RUN], above = nodata[2 * (int64_t)RUN];
+        EACH stored[k] = select_real(stored[k] == avoided,
+                                     select_real(values[k] < avoided, below, above), stored[k]);
+    }
+    EACH stored[k] = select_real(values[k] != values[k], for_nan[k], stored[k]);
+    if (format & STORES_LEAST && run->channel > 0) {
+        real least[RUN];
+        read_run(first, stride, format, count, least);
+        EACH stored[k] = select_real(least[k] < stored[k], least[k], stored[k]);
+    }
+    write_run(first, stride, format, count, stored);
+    return clamped;
+}
+
+/* An instruction never writes a register that it reads. */
+RUN_FUNCTION void calculate(int operation, int count, const real *as, const real *bs,
+                            const real *cs, real *restrict values) {
+    switch (operation) {
+#define ARITHMETIC_CASE(name, arguments, value)                                                    \
+    case OP_##name:                                                                                \
+        EACH {                                                                                     \
+            const real a = as[k], b = (arguments) > 1 ? bs[k] : 0,                                 \
+                       c = (arguments) > 2 ? cs[k] : 0;                                            \
+            (void)b, (void)c;                                                                      \
+            values[k] = value;                                                                     \
+        }                                                                                          \
+        break;
+        ARITHMETIC_OPERATIONS(ARITHMETIC_CASE)
+    default:
+        break;
+    }
+}
+
+/* `format` is that of a load's or a store's view. Returns the count of clamped samples. */
+DEVICE uint execute(const pointwise_frame *f, GLOBAL uchar *const *bases, const pixel_run *run,
+                    pointwise_registers registers, uint instruction, int format) {
+    const int operation = FIELD(instruction, FIELD_OPERATION), a = FIELD(instruction, FIELD_A);
+    const real *b = registers[FIELD(instruction, FIELD_B)];
+    const real *c = registers[FIELD(instruction, FIELD_C)];
+    real *value = registers[FIELD(instruction, FIELD_VALUE)];
+    if (FIELD(instruction, FIELD_ONCE) && run->channel > 0)
+        return 0;
+    if (operation == OP_STORE)
+        return store(bases[a], &f->views[a], format, run, value, b, c);
+    if (operation == OP_LOAD)
+        load(bases[a], &f->views[a], format, run, b, c, value);
+    else
+        calculate(operation, run->count, registers[a], b, c, value);
+    return 0;
+}
+
+DEVICE uint run_program(const pointwise_frame *f, GLOBAL uchar *const *bases, pixel_run *run,
+                        pointwise_registers registers) {
+    uint clamped = 0;
+    for (run->channel = 0; run->channel < f->size[3]; run->channel++) {
+#ifdef INSTRUCTIONS
+#define EXECUTE(instruction, format)                                                               \
+    clamped += execute(f, bases, run, registers, instruction, format);
+        INSTRUCTIONS(EXECUTE)
+#else
+        for (int i = 0; i < f->program.instruction_count; i++) {
+            const uint instruction = f->program.instructions[i];
+            const bool has_view = FIELD(instruction, FIELD_OPERATION) <= OP_STORE;
+            clamped += execute(f, bases, run, registers, instruction,
+                               has_view ? f->program.formats[FIELD(instruction, FIELD_A)] : 0);
+        }
+#endif
+    }
+    return clamped;
+}
+
+DEVICE void load_constants(const pointwise_frame *f, int count, pointwise_registers registers) {
+#ifdef INSTRUCTIONS
+    UNROLL
+    for (int i = 0; i < MOST_CONSTANTS; i++) {
+#else
+    for (int i = 0; i < f->program.constant_count; i++) {
+#endif
+        union {
+            real_bits bits;
+            real value;
+        } number = {f->constants[i]};
+        EACH registers[MOST_VARIABLES + i][k] = number.value;
+    }
+}
+
+#if !ON_HOST
+#ifndef POINTWISE_KERNEL
+#define POINTWISE_KERNEL pointwise
+#endif
+
+KERNEL POINTWISE_KERNEL(GLOBAL uchar *b0, GLOBAL uchar *b1, GLOBAL uchar *b2, GLOBAL uchar *b3,
+                        GLOBAL uchar *b4, GLOBAL uchar *b5, GLOBAL uchar *b6, GLOBAL uint *counters,
+                        UNCOPIED pointwise_frame f) {
+    GLOBAL uchar *const bases[MOST_VIEWS] = {b0, b1, b2, b3, b4, b5, b6};
+    pointwise_registers registers;
+    pixel_run run;
+    run.x = GROUP_X * GROUP_SIZE * RUN + THREAD;
+    run.count = min(DIVIDE_UP(f.size[0] - run.x, GROUP_SIZE), (int)RUN);
+    load_constants(&f, RUN, registers);
+    uint clamped = 0;
+    for (int64_t row = GROUP_Y; run.count > 0 && row < f.rows; row += GROUPS_DOWN) {
+        place_run(&f, row, &run);
+        clamped += run_program(&f, bases, &run, registers);
+    }
+    count_clamped(counters, clamped);
+}
+#endif

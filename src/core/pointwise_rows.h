@@ -1,0 +1,53 @@
+/* kernels/pointwise.cl as C. Define PRECISE, and POINTWISE_ROWS as the name of the function to
+ * make. */
+#include <tgmath.h>
+
+#include "base/numbers.h"
+#include "core/border.h"
+#include "core/pointwise.h"
+
+typedef uint8_t uchar;
+typedef unsigned short ushort;
+typedef unsigned uint;
+
+#define ON_HOST 1
+#define GLOBAL
+#define DEVICE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 8")
+
+DEVICE float as_float(uint bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+DEVICE uint as_uint(float value) {
+    uint bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+#include "kernels/pointwise_runs.h"
+
+#include "kernels/srgb.h"
+
+#include "kernels/pointwise.cl"
+
+int64_t POINTWISE_ROWS(const pointwise *work, pointwise_area area) {
+    const pointwise_frame *frame = &work->frame;
+    _Alignas(64) pointwise_registers registers;
+    uchar *bases[MOST_VIEWS];
+    for (int index = 0; index < MOST_VIEWS; index++)
+        bases[index] = work->bases[index];
+    load_constants(frame, (int)min64(area.right - area.left, RUN), registers);
+    int64_t clamped = 0;
+    pixel_run run;
+    for (int64_t row = area.first_row; row < area.end_row; row++) {
+        place_run(frame, row, &run);
+        for (run.x = (int)area.left; run.x < area.right; run.x += run.count) {
+            run.count = (int)min64(area.right - run.x, RUN);
+            clamped += run_program(frame, bases, &run, registers);
+        }
+    }
+    return clamped;
+}

@@ -1,0 +1,5 @@
+#include "cpu/pointwise/levels.h"
+
+#define PRECISE 1
+#define POINTWISE_ROWS avx2_pointwise_rows_in_doubles
+#include "core/pointwise_rows.h"

@@ -1,5 +1,0 @@
-#include "cpu/steps/steps.h"
-
-#define PRECISE 0
-#define STEP_ROWS avx2_step_rows
-#include "core/step_rows.h"

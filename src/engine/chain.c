@@ -1,0 +1,144 @@
+#include "engine/chain.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "engine/job.h"
+#include "graph/stages.h"
+
+static double srgb_to_linear(double level) {
+    return level <= 0.04045 ? level / 12.92 : pow((level + 0.055) / 1.055, 2.4);
+}
+
+/* Into a type with another range, the chain's gain is a change of units, and moves white too. */
+static double output_white(const conv_plan *plan, conv_type in, conv_type out) {
+    double white = type_full_scale(in), gain = fabs(plan->options.scale);
+    for (int index = 0; index < plan->link_count && !plan->options.normalize; index++) {
+        const filter_traits *traits = &plan->links[index].traits;
+        if (!plan->links[index].filter->magnitude &&
+            fabs(traits->sum) > 1e-3 * traits->absolute_sum)
+            gain *= fabs(traits->sum);
+    }
+    return in == out || !isnormal((float)(white * gain)) ? white : white * gain;
+}
+
+/* Between stages, missing samples are NaN. */
+static encoding between_stages(const encoding *in, conv_type real) {
+    return (encoding){.type = real,
+                      .alpha = in->alpha == CONV_ALPHA_MASK ? CONV_ALPHA_NONE : in->alpha,
+                      .has_nodata = encoding_has_missing(in),
+                      .nodata = NAN};
+}
+
+static stage define(const conv_plan *plan, const job *job, conv_type real, int index,
+                    const stage *before) {
+    const conv_plan_options *options = &plan->options;
+    const encoding *in = &job->in->encoding, *out = &job->out->encoding;
+    const bool is_last = index == plan->link_count - 1;
+    const conv_filter *filter = plan->links[index].filter;
+    const double white = type_full_scale(in->type), value = options->border_value;
+    stage defined = {.filter = filter,
+                     .border = options->border,
+                     .border_colour =
+                         before && options->linear ? white * srgb_to_linear(value / white) : value,
+                     .border_alpha = before ? value / white : value,
+                     .missing = options->missing,
+                     .scale = is_last ? options->scale : 1,
+                     .bias = is_last ? options->bias : 0,
+                     .normalize = options->normalize && filter->members == 1,
+                     .absolute = is_last && options->absolute,
+                     .precise = real == CONV_F64,
+                     .is_rough = plan->is_rough,
+                     .in = before ? before->out : *in,
+                     .out = is_last ? *out : between_stages(in, real)};
+    if (options->linear && !before)
+        defined.in.white = white;
+    if (options->linear && is_last)
+        defined.out.white = output_white(plan, in->type, out->type);
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        defined.extent[axis] =
+            before ? before->extent[axis] + mode_growth(options->mode, before->filter, axis)
+                   : job->in->extent[axis];
+    return defined;
+}
+
+/* Where floats keep their nodata value, a hole that was NaN stays NaN. */
+static node_id missing_as_it_was(const conv_plan *plan, const job *job, node_id input,
+                                 graph *graph) {
+    const encoding *in = &job->in->encoding, *out = &job->out->encoding;
+    if (!type_is_float(in->type) || !type_is_float(out->type) || !in->has_nodata ||
+        !out->has_nodata || (float)in->nodata != (float)out->nodata ||
+        plan->options.mode == CONV_MODE_FULL)
+        return NO_NODE;
+    int64_t colours = job->in->part.samples.channels - (in->alpha != CONV_ALPHA_NONE);
+    node under = convert_node(graph, input, 0, colours);
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        under.footprint.along[axis].start = chain_start(plan, axis);
+        under.extent[axis] = job->out->extent[axis];
+    }
+    node_id was_number =
+        graph_arithmetic(graph, OP_IS_NUMBER, graph_add(graph, &under), NO_NODE, NO_NODE);
+    node_id nodata =
+        graph_constant(graph, out->type == CONV_F32 ? (float)out->nodata : out->nodata);
+    return graph_arithmetic(graph, OP_SELECT, was_number, nodata, graph_constant(graph, NAN));
+}
+
+void chain_build(const conv_plan *plan, const job *job, const node_id *inputs, graph *graph,
+                 stage *stages) {
+    node_id value = inputs[0];
+    for (int index = 0; index < plan->link_count; index++) {
+        stages[index] = define(plan, job, graph->real, index, index ? &stages[index - 1] : NULL);
+        node_id for_nan = index == plan->link_count - 1
+                              ? missing_as_it_was(plan, job, inputs[0], graph)
+                              : NO_NODE;
+        value = graph_stage(graph, value, &stages[index], &plan->links[index].traits,
+                            plan->options.mode, for_nan);
+        graph->nodes[value].stage = index + 1;
+    }
+    graph_set_result(graph, value, 0);
+}
+
+static conv_status check_regions(const conv_plan_options *options, const int64_t *extent,
+                                 conv_error *error) {
+    for (int64_t k = 0; k < options->region_count; k++) {
+        const conv_region *region = &options->regions[k];
+        if (region->x >= extent[AXIS_X] || region->x + region->width <= 0 ||
+            region->y >= extent[AXIS_Y] || region->y + region->height <= 0)
+            return FAIL(error, CONV_ERROR_ARGUMENT,
+                        "the region %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64
+                        " lies outside the %" PRId64 "x%" PRId64 " image",
+                        region->x, region->y, region->width, region->height, extent[AXIS_X],
+                        extent[AXIS_Y]);
+    }
+    return CONV_OK;
+}
+
+conv_status chain_resize(const conv_plan *plan, int64_t extent[FILTER_AXES], conv_error *error) {
+    static const char *const sides[] = {"wide", "high", "deep"};
+    TRY(check_regions(&plan->options, extent, error));
+    for (int index = 0; index < plan->link_count; index++)
+        for (int axis = 0; axis < FILTER_AXES; axis++) {
+            const conv_filter *filter = plan->links[index].filter;
+            if (extent[axis] + mode_growth(plan->options.mode, filter, axis) < 1)
+                return FAIL(error, CONV_ERROR_ARGUMENT,
+                            "the mode valid leaves nothing: the filter is %d %s, larger than the "
+                            "image's %" PRId64 "; use the mode same",
+                            filter->size[axis], sides[axis], extent[axis]);
+            extent[axis] += mode_growth(plan->options.mode, filter, axis);
+        }
+    return CONV_OK;
+}
+
+int64_t chain_start(const conv_plan *plan, int axis) {
+    int64_t start = 0;
+    for (int index = 0; index < plan->link_count; index++)
+        start += mode_start(plan->options.mode, plan->links[index].filter, axis);
+    return start;
+}
+
+bool chain_spans(const conv_plan *plan, int axis) {
+    for (int index = 0; index < plan->link_count; index++)
+        if (plan->links[index].filter->size[axis] > 1)
+            return true;
+    return false;
+}

@@ -1,0 +1,129 @@
+/* The choices hardly affect one another, so each is tried in turn with the others at their best so
+ * far. Every trial lowers and prices the whole graph. */
+#include "engine/choose.h"
+
+#include "base/error.h"
+
+typedef struct search {
+    const price_terms *terms;
+    graph *fitted, *best;
+    target *target;
+    price best_price, ideal; /* the second is of the graph that is fastest once it is prepared */
+    const char *refusal;
+    const cached_kernel *failure;
+} search;
+
+const char *algorithm_name(conv_algorithm algorithm) {
+    static const char *const names[] = {"auto", "direct", "separable", "fft", "tensor"};
+    return names[algorithm];
+}
+
+static bool is_better(const price *offer, const price *best, double runs) {
+    if (offer->unserved != best->unserved)
+        return offer->unserved < best->unserved;
+    if (offer->has_only_variant != best->has_only_variant)
+        return offer->has_only_variant;
+    return offer->setup_ms + runs * offer->run_ms < best->setup_ms + runs * best->run_ms;
+}
+
+/* Prices the choices as they stand, and keeps their graph if it is the best so far. */
+static conv_status try_choices(search *search, bool *wins, conv_error *error) {
+    graph lowered;
+    price offer;
+    conv_status status = lower_to_launches(search->fitted, search->target, &lowered);
+    if (status == CONV_OK)
+        status = price_graph(search->terms, &lowered, &offer, error);
+    *wins = status == CONV_OK && is_better(&offer, &search->best_price, search->terms->runs);
+    graph_release(*wins ? search->best : &lowered);
+    TRY(status);
+    if (*wins) {
+        *search->best = lowered;
+        search->best_price = offer;
+    }
+    if (!offer.unserved && offer.ideal_ms < search->ideal.ideal_ms)
+        search->ideal = offer;
+    search->refusal = search->refusal ? search->refusal : offer.refusal;
+    search->failure = offer.failure ? offer.failure : search->failure;
+    return CONV_OK;
+}
+
+static conv_status choose_split(search *search, node_id id, conv_error *error) {
+    const split first = search->fitted->nodes[id].correlate.split;
+    split best = first;
+    for (split how = SPLIT_NONE; how < SPLITS; how++) {
+        if (how == first || !split_is_allowed(&search->fitted->nodes[id], how, search->target))
+            continue;
+        bool wins;
+        search->fitted->nodes[id].correlate.split = how;
+        TRY(try_choices(search, &wins, error));
+        best = wins ? how : best;
+    }
+    search->fitted->nodes[id].correlate.split = best;
+    return CONV_OK;
+}
+
+/* Not every variant can weigh by alpha, and those that cannot may be the faster. */
+static conv_status choose_alpha(search *search, conv_error *error) {
+    bool weighs = false, wins;
+    EACH_NODE (id, search->best)
+        weighs |= search->best->nodes[id].kind == NODE_CORRELATE &&
+                  search->best->nodes[id].correlate.alpha == ALPHA_WEIGHTED;
+    if (!weighs || search->target->reproducible)
+        return CONV_OK;
+    search->target->skipped ^= FUSE_ALPHA;
+    TRY(try_choices(search, &wins, error));
+    search->target->skipped ^= wins ? 0 : FUSE_ALPHA;
+    return CONV_OK;
+}
+
+/* A back end may then build for itself what many short-lived plans keep doing without. */
+static void tell_passed_over(const search *search) {
+    double lost_ms = search->terms->runs * (search->best_price.run_ms - search->ideal.ideal_ms);
+    for (int k = 0; k < MOST_PASSED_OVER && search->ideal.fastest[k] && lost_ms > 0; k++) {
+        const cached_kernel *faster = search->ideal.fastest[k];
+        if (faster->kernel.variant->passed_over)
+            faster->kernel.variant->passed_over(faster->handle->device, &faster->problem, lost_ms);
+    }
+}
+
+static conv_status refuse(const search *search, conv_error *error) {
+    conv_algorithm asked = search->target->algorithm;
+    const char *name = search->terms->handle->backend->name;
+    if (!search->refusal && asked == CONV_ALGORITHM_SEPARABLE)
+        return FAIL(error, CONV_ERROR_UNSUPPORTED,
+                    "the separable algorithm cannot serve here: the filter is not one column times "
+                    "one row; try auto");
+    if (!search->refusal && asked == CONV_ALGORITHM_TENSOR && !search->terms->plan->context->named)
+        return FAIL(error, CONV_ERROR_UNSUPPORTED,
+                    "no back end on this machine has the tensor algorithm; try auto");
+    if (!search->refusal)
+        return FAIL(error, CONV_ERROR_UNSUPPORTED, "the %s back end has no %s algorithm; try auto",
+                    name, algorithm_name(asked));
+    if (asked == CONV_ALGORITHM_AUTO)
+        return FAIL(error, search->failure ? CONV_ERROR_DEVICE : CONV_ERROR_UNSUPPORTED,
+                    "the %s back end cannot serve here: %s", name, search->refusal);
+    return FAIL(error, CONV_ERROR_UNSUPPORTED, "the %s algorithm cannot serve here: %s; try auto",
+                algorithm_name(asked), search->refusal);
+}
+
+conv_status choose_lowering(const price_terms *terms, graph *fitted, target *target, graph *lowered,
+                            price *result, conv_error *error) {
+    search search = {terms,
+                     fitted,
+                     lowered,
+                     target,
+                     .best_price.unserved = INT32_MAX,
+                     .ideal.ideal_ms = INFINITY};
+    bool wins;
+    TRY(try_choices(&search, &wins, error));
+    TRY(choose_alpha(&search, error));
+    EACH_NODE (id, fitted)
+        if (fitted->nodes[id].kind == NODE_CORRELATE)
+            TRY(choose_split(&search, id, error));
+    if (search.best_price.unserved)
+        return refuse(&search, error);
+    tell_passed_over(&search);
+    *result = search.best_price;
+    result->failure = search.failure;
+    return CONV_OK;
+}

@@ -1,0 +1,57 @@
+/* Makes one node of any that are equal, so that what is written twice is worked out once, and one
+ * factor of a gain that is then scaled. */
+#include "graph/lower/lower.h"
+
+static bool is_same_number(double a, double b) {
+    return (a == b && !signbit(a) == !signbit(b)) || (isnan(a) && isnan(b));
+}
+
+static bool is_same_footprint(const node *a, const node *b) {
+    return memcmp(a->footprint.along, b->footprint.along, sizeof a->footprint.along) == 0 &&
+           a->footprint.border == b->footprint.border &&
+           a->footprint.has_border == b->footprint.has_border &&
+           memcmp(a->extent, b->extent, sizeof a->extent) == 0;
+}
+
+static bool is_same(const node *a, const node *b) {
+    if (a->kind != b->kind || memcmp(a->args, b->args, sizeof a->args) != 0)
+        return false;
+    switch (a->kind) {
+    case NODE_CONSTANT:
+        return is_same_number(a->constant.value, b->constant.value) &&
+               a->constant.parameter == b->constant.parameter;
+    case NODE_CONVERT:
+        return is_same_footprint(a, b) && a->convert.channel == b->convert.channel &&
+               a->convert.part == b->convert.part &&
+               is_same_number(a->convert.nodata, b->convert.nodata) &&
+               is_same_number(a->convert.outside, b->convert.outside);
+    case NODE_ARITHMETIC:
+        return a->operation == b->operation;
+    case NODE_CORRELATE:
+        return is_same_footprint(a, b) && a->correlate.weights == b->correlate.weights;
+    default:
+        return a->kind == NODE_PAIR;
+    }
+}
+
+static node join_factors(graph *to, node scale) {
+    const node *product = graph_arg(to, &scale, 0), *factor = graph_arg(to, &scale, 1);
+    if (!(node_is(&scale, OP_SCALE) || node_is(&scale, OP_SCALE_ABSOLUTE)) ||
+        !node_is(product, OP_MULTIPLY) || !node_is_number(factor) ||
+        !node_is_number(graph_arg(to, product, 1)))
+        return scale;
+    scale.args[0] = product->args[0];
+    scale.args[1] =
+        graph_constant(to, factor->constant.value * graph_arg(to, product, 1)->constant.value);
+    return scale;
+}
+
+node_id merge_nodes(graph *to, const node *old, const void *user) {
+    (void)user;
+    node wanted = join_factors(to, *old);
+    /* An equal node comes after the first argument. */
+    for (node_id id = wanted.args[0] + 1; id < to->end; id++)
+        if (is_same(&to->nodes[id], &wanted))
+            return id;
+    return graph_add(to, &wanted);
+}

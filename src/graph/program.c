@@ -1,0 +1,218 @@
+#include "graph/program.h"
+
+#include <assert.h>
+
+typedef struct compiler {
+    const graph *graph;
+    fused_program *program;
+    const node_id *roots;
+    int root_count;
+    int *uses_left, *registers; /* of each node */
+    unsigned busy;              /* variables, as bits */
+    bool is_full;
+} compiler;
+
+static bool is_root(const compiler *self, node_id id) {
+    for (int k = 0; k < self->root_count; k++)
+        if (self->roots[k] == id)
+            return true;
+    return false;
+}
+
+static bool is_loaded(const compiler *self, node_id id) {
+    return self->graph->nodes[id].is_stored && !is_root(self, id);
+}
+
+/* Whether the program works it out from its arguments. */
+static bool is_calculated(const compiler *self, node_id id) {
+    return !is_loaded(self, id) && self->graph->nodes[id].kind != NODE_CONVERT;
+}
+
+static bool serves_all_channels(const compiler *self, node_id id) {
+    return self->graph->nodes[id].extent[AXIS_CHANNEL] < self->program->channels;
+}
+
+/* ---- Room in the program. Past its limits these give 0, and set `is_full`. ---- */
+
+static int take(compiler *self, int *count, int most) {
+    self->is_full |= *count == most;
+    return *count == most ? 0 : (*count)++;
+}
+
+static int add_constant(compiler *self, double value, int parameter) {
+    int index = take(self, &self->program->code.constant_count, MOST_CONSTANTS);
+    self->program->constants[index] = (struct constant_source){value, parameter};
+    return MOST_VARIABLES + index;
+}
+
+static int add_view(compiler *self, struct view_source view, int format) {
+    int index = take(self, &self->program->view_count, MOST_VIEWS);
+    self->program->views[index] = view;
+    self->program->code.formats[index] =
+        pointwise_type(self->graph->nodes[view.array].type) | format;
+    return index;
+}
+
+static int add_variable(compiler *self) {
+    int index = __builtin_ctz(~self->busy);
+    self->is_full |= index >= MOST_VARIABLES;
+    self->busy |= 1u << index % MOST_VARIABLES;
+    return index % MOST_VARIABLES;
+}
+
+static void emit(compiler *self, int operation, int value, int a, int b, int c, bool once) {
+    const unsigned fields[] = {operation, value, a, b, c, once};
+    unsigned instruction = 0;
+    for (int field = 0; field <= FIELD_ONCE; field++)
+        instruction |= fields[field] << field * FIELD_BITS;
+    pointwise_program *code = &self->program->code;
+    code->instructions[take(self, &code->instruction_count, MOST_INSTRUCTIONS)] = instruction;
+}
+
+/* ---- Values ---- */
+
+static void emit_load(compiler *self, node_id id) {
+    const node *value = &self->graph->nodes[id];
+    struct view_source view = {id, .channels = value->extent[AXIS_CHANNEL]};
+    int border = CONV_BORDER_WRAP, format = 0, nodata = 0, outside = 0;
+    if (!is_loaded(self, id)) {
+        view = (struct view_source){value->args[0], id, value->convert.channel, view.channels,
+                                    value->convert.part};
+        border = value->footprint.border;
+        if (border == CONV_BORDER_CONSTANT)
+            outside = add_constant(self, value->convert.outside, 0);
+        if (!isnan(value->convert.nodata)) {
+            format = HAS_NODATA;
+            bool is_float = self->graph->nodes[view.array].type == CONV_F32;
+            nodata = add_constant(
+                self, is_float ? (float)value->convert.nodata : value->convert.nodata, 0);
+        }
+    }
+    self->registers[id] = add_variable(self);
+    emit(self, OP_LOAD, self->registers[id], add_view(self, view, format | border << BORDER_SHIFT),
+         nodata, outside, serves_all_channels(self, id));
+}
+
+/* A value that serves all channels keeps its register if any one channel reads it. */
+static void emit_arithmetic(compiler *self, node_id id) {
+    const node *value = &self->graph->nodes[id];
+    const node_id *args = value->args;
+    const bool once = serves_all_channels(self, id);
+    int *registers = self->registers;
+    registers[id] = add_variable(self);
+    emit(self, value->operation, registers[id], registers[args[0]], registers[args[1]],
+         registers[args[2]], once);
+    for (int k = 0; k < MOST_ARGS && args[k]; k++)
+        if (serves_all_channels(self, args[k]) == once && --self->uses_left[args[k]] == 0 &&
+            registers[args[k]] < MOST_VARIABLES)
+            self->busy &= ~(1u << registers[args[k]]);
+}
+
+static void emit_value(compiler *self, node_id id) {
+    const node *value = &self->graph->nodes[id];
+    if (!is_calculated(self, id))
+        emit_load(self, id);
+    else if (value->kind == NODE_CONSTANT)
+        self->registers[id] = add_constant(self, value->constant.value, value->constant.parameter);
+    else if (value->kind == NODE_ARITHMETIC)
+        emit_arithmetic(self, id);
+}
+
+/* ---- Stores ---- */
+
+/* The next value of the type on that side, or on the other where the type ends. */
+static double beside(conv_type type, double value, double side) {
+    const type_facts *facts = facts_of(type);
+    if (value == (side < 0 ? facts->lowest : facts->highest))
+        side = -side;
+    double next = type == CONV_F32 ? nextafterf((float)value, (float)side * INFINITY)
+                                   : nextafter(value, side * INFINITY);
+    return type_is_float(type) || fabs(next - value) > 1 ? next : value + side;
+}
+
+static void emit_encoding(compiler *self, node_id id) {
+    const node *encode = &self->graph->nodes[id];
+    const encoding *as = &encode->encode.as;
+    const int64_t channels = self->program->channels;
+    const int *registers = self->registers;
+    double for_nan = type_is_float(as->type) && as->alpha != CONV_ALPHA_MASK ? NAN : 0;
+    if (as->has_nodata)
+        for_nan = as->type == CONV_F32 ? (float)as->nodata : as->nodata;
+    int nodata = add_constant(self, for_nan, 0), format = REPLACES_NAN;
+    if (as->has_nodata && !isnan(for_nan)) {
+        add_constant(self, beside(as->type, for_nan, -1), 0);
+        add_constant(self, beside(as->type, for_nan, 1), 0);
+        format |= HAS_NODATA;
+    }
+    int counting = COUNTS_CLAMPED | (encode->encode.nan_is_missing ? 0 : COUNTS_NAN);
+    int view = add_view(self, (struct view_source){id, .channels = channels}, format | counting);
+    emit(self, OP_STORE, registers[encode->args[0]], view,
+         encode->args[2] ? registers[encode->args[2]] : nodata, nodata, false);
+    if (!encode->args[1])
+        return;
+    view = add_view(self, (struct view_source){id, .channel = channels, .channels = 1},
+                    as->alpha == CONV_ALPHA_MASK ? REPLACES_NAN | STORES_LEAST : format);
+    emit(self, OP_STORE, registers[encode->args[1]], view, nodata, nodata,
+         serves_all_channels(self, encode->args[1]));
+}
+
+static void emit_store(compiler *self, node_id id) {
+    const node *root = &self->graph->nodes[id];
+    if (root->kind == NODE_ENCODE) {
+        emit_encoding(self, id);
+        return;
+    }
+    for (int part = 0; part <= root->is_pair; part++) {
+        struct view_source view = {id, .channels = self->program->channels, .part = part};
+        emit(self, OP_STORE, self->registers[root->is_pair ? root->args[part] : id],
+             add_view(self, view, 0), 0, 0, false);
+    }
+}
+
+/* ---- The whole ---- */
+
+/* Storing it leaves about half of the work on each side. */
+static node_id middle_node(const compiler *self, node_id last) {
+    int count = 0;
+    for (node_id id = 1; id < last; id++) {
+        const node *value = &self->graph->nodes[id];
+        self->registers[count] = id;
+        count += self->uses_left[id] && !value->is_stored && value->kind != NODE_CONSTANT;
+    }
+    return count ? self->registers[count / 2] : last;
+}
+
+static void count_uses(const compiler *self, node_id last) {
+    memset(self->uses_left, 0, ((size_t)last + 1) * sizeof(int));
+    for (int k = 0; k < self->root_count; k++)
+        self->uses_left[self->roots[k]] = 1;
+    for (node_id id = last; id > NO_NODE; id--)
+        for (int k = 0; k < MOST_ARGS && self->uses_left[id] && is_calculated(self, id); k++)
+            self->uses_left[self->graph->nodes[id].args[k]]++;
+}
+
+/* Every load comes before every store, so a result may lie on an input that it alone reads. */
+node_id program_compile(const graph *graph, const node_id *roots, int root_count, int *scratch,
+                        fused_program *program) {
+    const node_id last = roots[root_count - 1];
+    const node *shape = &graph->nodes[last];
+    *program = (fused_program){.code.is_precise = graph->real == CONV_F64,
+                               .channels = shape->extent[AXIS_CHANNEL] -
+                                           (shape->kind == NODE_ENCODE && shape->args[1])};
+    compiler self = {graph, program, roots, root_count, scratch, scratch + graph->end, 0, false};
+    count_uses(&self, last);
+    self.registers[NO_NODE] = 0;
+    /* What serves all channels comes first, so that no later channel overwrites it. */
+    for (int once = 1; once >= 0; once--)
+        for (node_id id = 1; id <= last; id++)
+            if (self.uses_left[id] && serves_all_channels(&self, id) == once)
+                emit_value(&self, id);
+    for (int k = 0; k < root_count; k++)
+        emit_store(&self, roots[k]);
+    if (!self.is_full)
+        return NO_NODE;
+    count_uses(&self, last);
+    node_id middle = middle_node(&self, last);
+    assert(middle != last || root_count > 1);
+    return middle;
+}

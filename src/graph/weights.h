@@ -1,0 +1,47 @@
+/* Filters as kernels take them: turned, folded, cut into parts and analysed. A plan works each of
+ * them out once. */
+#ifndef CONV_GRAPH_WEIGHTS_H
+#define CONV_GRAPH_WEIGHTS_H
+
+#include "base/once.h"
+#include "filter/analysis.h"
+
+/* How to make weights from a filter, in this order. */
+typedef struct fitting {
+    const conv_filter *source;
+    int term;                  /* counted from 1: only this one, without its gain; or 0 */
+    unsigned axes;             /* as bits: only the term's lines along these */
+    int order[FILTER_AXES];    /* axis k is the source's order[k] */
+    int64_t fold[FILTER_AXES]; /* as for filter_fold() */
+    conv_border border;
+    bool precise;
+    bool drawn; /* for algorithms that take only weights */
+} fitting;
+
+typedef struct weights {
+    struct weights *next;
+    fitting fit;
+    once making;
+    conv_status status;
+    conv_filter *filter;
+    analysis analysis;
+} weights;
+
+/* A list, under the global lock. It starts as NULL. */
+typedef weights *weights_cache;
+
+conv_status weights_find(weights_cache *cache, const fitting *fit, const weights **found,
+                         conv_error *error);
+void weights_release(weights_cache *cache);
+
+/* Whether they are one line of a term. */
+static inline bool weights_are_line(const weights *part) {
+    return part->fit.axes != 0 && (part->fit.axes & (part->fit.axes - 1)) == 0;
+}
+
+/* A line along z stands as a column, for which every back end has good kernels. */
+static inline bool weights_stand_for_z(const weights *part) {
+    return part->fit.axes == 1 << AXIS_Z;
+}
+
+#endif

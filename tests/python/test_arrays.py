@@ -7,7 +7,7 @@ import tracemalloc
 import libconv
 import numpy as np
 import pytest
-from definition import assert_close, correlate, random_call, scattered
+from definition import MODES, assert_close, correlate, random_call, scattered
 from scipy import ndimage, signal
 
 RANDOM = np.random.default_rng(1)
@@ -225,6 +225,26 @@ def test_missing_data():
     assert np.array_equal(masked.filled(-9999), heights)
 
 
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_regions_may_overhang_and_overlap(kind):
+    regions = kind([[-3, -2, 6, 7], [1, 3, 4, 4], [28, 20, 1 << 40, 9]])
+    inside = np.zeros(IMAGE.shape, bool)
+    inside[:5, :3] = inside[3:7, 1:5] = inside[20:, 28:] = True
+    expected = np.where(inside, correlate(IMAGE, LOPSIDED), IMAGE)
+    assert_close(libconv.apply(IMAGE, LOPSIDED, region=regions), expected)
+    assert_close(libconv.apply(IMAGE.T, LOPSIDED, region=regions, axes=(1, 0)), expected.T)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_axis_past_two_to_the_24_samples(mode):
+    period = np.uint8([3, 0, 0, 9, 30, 0, 6, 1])
+    signal = np.tile(period, (1 << 21) + 9)
+    result = libconv.apply(signal, [1, 2, 3], mode=mode, border="wrap")
+    short = correlate(np.tile(period, 3), [1, 2, 3], mode=mode, border="wrap").astype(np.uint8)
+    assert len(result) - len(signal) == len(short) - 24
+    assert np.array_equal(result, np.resize(short[:8], len(result)))
+
+
 def test_region_alpha_and_linear_light():
     expected = IMAGE.copy()
     expected[2:9, 5:8] = correlate(IMAGE, LOPSIDED)[2:9, 5:8]
@@ -257,7 +277,9 @@ def test_region_alpha_and_linear_light():
         (IMAGE, "box:3", {"mode": "nearest"}, ValueError, "'same', 'valid', 'full'"),
         (IMAGE, "box:25", {"mode": "valid"}, ValueError, "leaves nothing"),
         (IMAGE, LOPSIDED, {"anchor": (2, 3)}, ValueError, "start with x"),
-        (IMAGE, "box:3", {"region": (30, 0, 2, 2)}, ValueError, "outside"),
+        (IMAGE, "box:3", {"region": (31, 0, 2, 2)}, ValueError, "outside"),
+        (IMAGE, "box:3", {"region": [(0, 0, 2, 2), (0, -2, 2, 2)]}, ValueError, "outside"),
+        (IMAGE, "box:3", {"region": []}, ValueError, "not empty"),
         (IMAGE, "box:3", {"threads": 1 << 32}, ValueError, "threads"),
         (IMAGE, "box:3", {"memory": "much"}, ValueError, "512M"),
         (IMAGE, ["disk:9", "sobel"], {"memory": 100}, MemoryError, "too small"),

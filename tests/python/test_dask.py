@@ -39,6 +39,7 @@ def test_random_calls_have_no_seams(seed):
         (IMAGE, [LOPSIDED, "box:3"], {"mode": "valid"}),
         (IMAGE, LOPSIDED, {"region": (6, 4, 11, 9), "bias": 5}),
         (IMAGE, LOPSIDED, {"region": (0, 0, 11, 9), "border": "wrap"}),
+        (IMAGE, LOPSIDED, {"region": [(-2, -3, 9, 9), (25, 15, 99, 99)], "border": "wrap"}),
         (np.where(IMAGE < 20, np.nan, IMAGE), "gaussian:1", {"missing": "keep"}),
         (PHOTO, "box:5", {"axes": (0, 1), "alpha": "straight", "dtype": "f8"}),
     ],

@@ -129,12 +129,6 @@ def test_filters_longer_than_the_library_takes(mode):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-12)
 
 
-def test_a_signal_longer_than_the_library_takes():
-    signal = np.resize(np.uint8([3, 0, 0, 9, 30, 0, 6]), (1 << 24) + 100)
-    expected = scipy.ndimage.correlate1d(signal, [1, 2, 3])
-    assert np.array_equal(ndimage.correlate1d(signal, [1, 2, 3]), expected)
-
-
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_a_border_of_nan(dtype):
     image = np.random.default_rng(1).normal(size=(20, 30)).astype(dtype)

@@ -83,6 +83,7 @@ def test_first_and_second_gradients_when_the_filter_is_the_larger(border):
         ([None], {"normalize": True, "flip": True, "scale": -2, "bias": 3}),
         ([None], {"abs": True, "scale": -2, "bias": -1}),
         ([None], {"region": (1, 2, 4, 3), "scale": 3}),
+        ([None], {"region": [(-1, -2, 4, 4), (2, 1, 9, 3)]}),
         (["gaussian:1", None, "sobel"], {"border": "symmetric"}),
         ([None, "unsharp:1,2", None], {"mode": "full", "border": 1.5}),
         (["gradient:1", None], {"flip": True, "border": "wrap"}),

@@ -10,7 +10,7 @@ import numpy as np
 from ._filters import on_host, split_chain, take_chain
 from ._job import Operation, Setup
 from ._libraries import filter_bare
-from ._recent import operation_for
+from ._recent import as_tuples, operation_for
 from ._strided import NUMPY
 from ._wrappers import process, unwrap
 
@@ -43,7 +43,7 @@ def filter_any(operation: Operation, array: Any, out: Any) -> Any:
     source, options = unwrap(array), operation.options
     if source.axis_names and options.axes:
         operation = operation.with_options({"axes": tuple(map(source.find_axis, options.axes))})
-    if source.mask is not None and (options.alpha or options.for_plan.linear):
+    if source.mask is not None and (options.alpha or options.plan_options.linear):
         raise ValueError("a masked array cannot go with `alpha` or `linear`")
     return process(
         source,
@@ -51,7 +51,7 @@ def filter_any(operation: Operation, array: Any, out: Any) -> Any:
         lambda samples, bare, changes: filter_bare(operation.with_options(changes), samples, bare),
         operation.result_type,
         options,
-        lambda: operation.footprint(source.samples.shape).origin(options.mode),
+        lambda: operation.footprint(source.samples.shape).origin(),
     )
 
 
@@ -74,7 +74,7 @@ def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keyword
     out           an array to fill, which may overlap the input
     nodata        the value of missing samples; NaN if only `missing` is given
     missing       "keep", "fill" or "spread"
-    region        (x, y, width, height): only these pixels change
+    region        (x, y, width, height), or a list of those: only these pixels change
     alpha         "straight" or "premultiplied": what the last channel is
     linear        filter sRGB in linear light
     backend, device, algorithm, threads, memory, expected_runs   where and how to run
@@ -95,10 +95,10 @@ class Plan:
 
     def __init__(self, filter: Any, **options: Unpack[Keywords]) -> None:
         self._links = [_kept(link) for link in split_chain(filter)]
-        self._keywords: dict[str, Any] = dict(options)
+        self._keywords = {name: as_tuples(value) for name, value in options.items()}
         self._learns = any(map(_is_tensor, self._links))
         chain = take_chain(self._links)
-        self._operation = Operation(chain, Setup(chain, self._keywords))
+        self._operation = Operation(chain, Setup(self._keywords))
         self._operation.gives_floats()  # torch.compile can trace it only once it is known.
 
     def __call__(self, array: Any, *, out: Any = None) -> Any:

@@ -7,8 +7,8 @@ import cupy
 
 from ._filters import Shape
 from ._job import Operation
-from ._layout import View
 from ._strided import Strided, captured
+from ._view import View
 
 
 class CuPy(Strided):

@@ -11,9 +11,9 @@ from dask.system import CPU_COUNT
 
 from ._api import filter_any
 from ._filters import Filter
-from ._footprint import Footprint
+from ._footprint import Footprint, Reach
 from ._job import Operation
-from ._options import dtype_name
+from ._options import dtype_name, region_meets
 from ._recent import operation_for
 from ._strided import stand_in
 
@@ -38,11 +38,9 @@ class _Cut:
     far block. The mode "valid" is the middle of "same", which no block is too small for.
     """
 
-    def __init__(
-        self, chunks: Chunks, reach: tuple[int, int], mode: str, border: str, links: int
-    ) -> None:
-        length, span = sum(chunks), sum(reach)
-        self.depth = span if mode == "full" else max(reach)
+    def __init__(self, chunks: Chunks, reach: Reach, mode: str, border: str, links: int) -> None:
+        length, growth = sum(chunks), max(reach.growth, 0)
+        self.depth = max(reach.before, reach.after, growth)
         # In a full chain, each filter wraps at a length of its own.
         if self.depth >= length or (mode == "full" and border == "wrap" and links > 1):
             chunks = (length,)
@@ -50,20 +48,16 @@ class _Cut:
         if len(self.chunks) == 1:
             self.depth = 0
         self.wraps = border == "wrap" and self.depth > 0
-        growth = span if mode == "full" else 0
         self.out_chunks = (*self.chunks[:-1], self.chunks[-1] + growth)
-        self.valid = slice(reach[0], length - reach[1]) if mode == "valid" else slice(None)
+        self.valid = slice(max(reach.origin, 0), max(reach.origin, 0) + length + reach.growth)
 
     def kept(self, index: int) -> slice:
         halo = self.depth if index > 0 or self.wraps else 0
         return slice(halo, halo + self.out_chunks[index])
 
-    def within_block(self, index: int, start: int, count: int) -> tuple[int, int]:
-        """The part of a run of samples that the block keeps, in the block's own positions."""
-        kept = self.kept(index)
-        start += kept.start - sum(self.chunks[:index])
-        first = max(start, kept.start)
-        return first, min(start + count, kept.stop) - first
+    def start(self, index: int) -> int:
+        """Where the block starts in the array, with its halo."""
+        return sum(self.chunks[:index]) - int(self.kept(index).start)
 
 
 def _filter_block(
@@ -76,12 +70,12 @@ def _filter_block(
 ) -> Any:
     keywords = {**keywords, "threads": keywords.get("threads") or threads_per_block(blocks)}
     filters: Any = chain
-    if (region := keywords.get("region")) is not None:
-        (y, y_cut), (x, x_cut) = list(cuts.items())[-2:]
-        left, width = x_cut.within_block(block_id[x], region[0], region[2])
-        top, height = y_cut.within_block(block_id[y], region[1], region[3])
-        keywords["region"] = left, top, width, height
-        if min(width, height) < 1:
+    if regions := keywords["region"]:
+        y, x = list(cuts)[-2:]
+        left, top = cuts[x].start(block_id[x]), cuts[y].start(block_id[y])
+        moved = [(region[0] - left, region[1] - top, *region[2:]) for region in regions]
+        keywords["region"] = [r for r in moved if region_meets(r, block.shape[x], block.shape[y])]
+        if not keywords["region"]:
             filters = "identity"
             shared = keywords.keys() & {"dtype", "nodata", "alpha", "threads"}
             keywords = {"axes": (y, x), **{name: keywords[name] for name in shared}}
@@ -94,7 +88,7 @@ def _cut(operation: Operation, footprint: Footprint, array: Any) -> dict[int, _C
     options, links = operation.options, len(operation.chain)
     return {
         axis: _Cut(array.chunks[axis], reach, options.mode, options.border, links)
-        for axis, reach in zip(footprint.axes, footprint.total_reach(), strict=True)
+        for axis, reach in zip(footprint.axes, footprint.reaches, strict=True)
     }
 
 
@@ -143,6 +137,12 @@ def filter_array(operation: Operation, array: Any, out: Any) -> Any:
     chunks.update({axis: cut.out_chunks for axis, cut in cuts.items()})
 
     mode = "same" if options.mode == "valid" else options.mode
+    changes = {
+        "axes": footprint.axes,
+        "mode": mode,
+        "dtype": dtype,
+        "region": options.regions or None,
+    }
     result = da.map_overlap(
         _filter_block,
         array,
@@ -152,7 +152,7 @@ def filter_array(operation: Operation, array: Any, out: Any) -> Any:
         chunks=tuple(chunks.values()),
         meta=da.utils.meta_from_array(array, dtype=dtype),
         chain=operation.chain,
-        keywords={**operation.keywords, "axes": footprint.axes, "mode": mode, "dtype": dtype},
+        keywords={**operation.keywords, **changes},
         cuts=cuts,
         blocks=array.npartitions,
     )

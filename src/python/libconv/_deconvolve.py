@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from . import _header
-from ._filters import Filter, Placement, X, Y, Z, take_chain
+from ._filters import Filter, as_volume, take_chain
 from ._footprint import Footprint
 from ._header import call, library
 from ._libraries import comes_from, is_lazy
 from ._options import Options, RunKeywords, check_names, choose, dtype_name, whole_number
 from ._progress import Progress, run_stoppably
 from ._strided import NUMPY, stand_in
+from ._view import describe_packed
 from ._wrappers import process, unwrap
 
 if TYPE_CHECKING:
@@ -79,18 +80,6 @@ def _copy_to_host(array: Any) -> tuple[Any, Callable[[Any], Any]]:
     return np.asarray(array), lambda result: result
 
 
-def _describe(volumes: Any, rank: int, options: Options) -> _header.Array:
-    items = math.prod(volumes.shape[:-rank])
-    return _header.Array(
-        size=ctypes.sizeof(_header.Array),
-        data=volumes.ctypes.data,
-        type=_header.TYPES.index(volumes.dtype.name),
-        has_nodata=options.nodata is not None,
-        nodata=options.nodata or 0,
-        extents=(items, *(1,) * (3 - rank), *volumes.shape[-rank:], 1),
-    )
-
-
 @dataclasses.dataclass
 class _Deconvolution:
     """It can be pickled, for Dask's workers."""
@@ -147,21 +136,22 @@ class _Deconvolution:
         if np.may_share_memory(source, target):
             source = source.copy()
         others = source.shape[:-rank]
-        psf = self.psf.create(Placement((Z, Y, X)[-rank:], others, range(math.prod(others))))
+        psf = self.psf.create(rank, others)
+        extents = math.prod(others), *as_volume(source.shape[-rank:]), 1
         context, report = options.context(), _header.Report()
         wanted = _header.DeconvolveOptions(
             size=ctypes.sizeof(_header.DeconvolveOptions),
             anchor=(*(options.anchor or ()), -1, -1, -1)[:3],
-            missing=options.for_plan.missing,
-            algorithm=options.for_plan.algorithm,
-            verify=options.for_plan.verify,
-            reproducible=options.for_plan.reproducible,
+            missing=options.plan_options.missing,
+            algorithm=options.plan_options.algorithm,
+            verify=options.plan_options.verify,
+            reproducible=options.plan_options.reproducible,
             **self.settings,
         )
 
         def work(callback: Any) -> None:
             wanted.progress = callback
-            arrays = (_describe(each, rank, options) for each in (source, target))
+            arrays = (describe_packed(each, extents, options) for each in (source, target))
             call(library.conv_deconvolve, context, psf, wanted, *arrays, report)
 
         run_stoppably(work, self.progress)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ._job import Job, Operation
-from ._layout import View
 from ._options import dtype_name
 from ._strided import NUMPY, stand_in
+from ._view import View
 
 HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
 CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged

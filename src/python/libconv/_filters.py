@@ -1,12 +1,11 @@
 """The three ways to give a filter: as text, as weights, and as products of lines."""
 
 import ctypes
-import functools
 import math
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +18,10 @@ from ._libraries import find_mask
 Shape = tuple[int, ...]
 Doubles: TypeAlias = NDArray[np.float64]
 
-# The axes of a conv_array, as indices of its extents and strides.
-ITEM, Z, Y, X, CHANNEL = range(5)
 
-
-class Placement(NamedTuple):
-    """How a filter goes to the library."""
-
-    slots: Shape  # Z, Y or X for each filtered axis
-    bank_shape: Shape = ()  # what its leading axes are broadcast to
-    members: range = range(1)  # of that bank, flattened
+def as_volume(sides: Shape) -> Shape:
+    """The depth, height and width of something with up to three axes."""
+    return (1,) * (3 - len(sides)) + sides
 
 
 def _new_filter(create: Any, *arguments: object) -> Handle:
@@ -49,14 +42,14 @@ class Named:
             raise ValueError("the filter's text has a null character")
         self.key = self.outline = self.text = text
         self._handle = _new_filter(library.conv_filter_parse, text.encode())
-        self._extents = tuple(self._draw(None).extents)
-        self._info = _describe(self._handle)
-        if self._info.note:
-            warnings.warn(f"{text}: {self._info.note.decode()}", stacklevel=2)
-        self.rank = 3 if self._extents[Z] > 1 else 2
-        self.written_rank: int = self._info.rank  # 3 for gaussian:2,2,0
-        self.count = max(self._info.bytes // 8, self._info.width * self._info.height)
-        self.term_count = self._extents[CHANNEL]  # over 1 for a magnitude
+        self._info = info = _describe(self._handle)
+        if info.note:
+            warnings.warn(f"{text}: {info.note.decode()}", stacklevel=2)
+        self._sides = info.depth, info.height, info.width
+        self.rank = 3 if info.depth > 1 else 2
+        self.written_rank: int = info.rank  # 3 for gaussian:2,2,0
+        self.weight_count = max(info.bytes // 8, info.width * info.height)
+        self.term_count = self._draw(None).extents[-1]  # over 1 for a magnitude
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Named, (self.text,)
@@ -73,8 +66,8 @@ class Named:
         return np.moveaxis(weights, -1, 0)
 
     def sides(self, rank: int) -> Shape:
-        sides = self._extents[CHANNEL - rank : CHANNEL]
-        if math.prod(sides) != math.prod(self._extents[Z:CHANNEL]):
+        sides = self._sides[-rank:]
+        if math.prod(sides) != math.prod(self._sides):
             raise ValueError(
                 f"the filter {self.text!r} has {self.rank} axes, but there are {rank} to run it "
                 "along; a sigma of 0 leaves an axis out, as in 'gaussian:2,0'"
@@ -84,7 +77,7 @@ class Named:
     def bank_shape(self, _rank: int) -> Shape:
         return ()
 
-    def create(self, _placement: Placement) -> Handle:
+    def create(self, _rank: int, _bank_shape: Shape) -> Handle:
         return self._handle
 
     def describe(self, _rank: int) -> _header.FilterInfo:
@@ -110,14 +103,7 @@ class Outline:
         return self.outline[:-rank]
 
 
-@functools.lru_cache(64)
-def _packed_weights(slots: Shape, shape: Shape) -> _header.Array:
-    """Describes doubles in C order, with a leading axis for the members of a bank."""
-    view = _header.Array(ctypes.sizeof(_header.Array), extents=(1,) * 5, strides=(8,) * 5)
-    view.type = _header.TYPES.index("float64")
-    for axis, slot in enumerate((ITEM, *slots)):
-        view.extents[slot], view.strides[slot] = shape[axis], 8 * math.prod(shape[axis + 1 :])
-    return view
+_DOUBLES = _header.Array(ctypes.sizeof(_header.Array), type=_header.TYPES.index("float64"))
 
 
 class Weights(Outline):
@@ -128,57 +114,53 @@ class Weights(Outline):
             raise TypeError(f"weights must be real numbers, not {weights.dtype}")
         super().__init__(weights.shape)
         self._data = weights.astype(np.float64, copy=False).tobytes()
-        self.key, self.count = (self.outline, self._data), weights.size
+        self.key, self.weight_count = (self.outline, self._data), weights.size
 
     def describe(self, rank: int) -> _header.FilterInfo:
         rank = min(rank, self.rank)
-        bank = self.bank_shape(rank)
-        return _describe(self.create(Placement((Z, Y, X)[-rank:], bank, range(math.prod(bank)))))
+        return _describe(self.create(rank, self.bank_shape(rank)))
 
-    def create(self, placement: Placement) -> Handle:
-        slots, bank_shape, members = placement
-        data, sides, count = self._data, self.outline[-len(slots) :], 1
+    def create(self, rank: int, bank_shape: Shape) -> Handle:
+        """A bank is broadcast to that shape, and flattened."""
+        data, sides, members = self._data, self.outline[-rank:], 1
         if len(data) > 8 * math.prod(sides):
             bank = np.broadcast_to(np.frombuffer(data).reshape(self.outline), bank_shape + sides)
-            bank = bank.reshape(-1, *sides)[members.start : members.stop : members.step]
-            data, count = bank.tobytes(), len(bank)
-        view = _header.Array.from_buffer_copy(_packed_weights(slots, (count, *sides)))
+            data, members = bank.tobytes(), math.prod(bank_shape)
+        view = _header.Array.from_buffer_copy(_DOUBLES)
+        view.extents[:] = members, *as_volume(sides), 1
         view.data = ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value
         return _new_filter(library.conv_filter_from_array, view)
+
+
+_ONE = np.ones(1)
 
 
 class Terms:
     """A sum of terms, or their hypot. Each term has a line for every filtered axis."""
 
     def __init__(self, terms: Sequence[Sequence[Doubles]], magnitude: bool = False) -> None:
-        self._lines = tuple(tuple(line.tobytes() for line in term) for term in terms)
-        self._sides = tuple(len(line) for line in terms[0])
-        self.outline = self._sides
-        self._magnitude = magnitude
-        self.key = self._lines, magnitude
-        self.rank, self.count = len(self._sides), math.prod(self._sides[-2:])
-
-    def describe(self, _rank: int) -> _header.FilterInfo:
-        return _describe(self.create(Placement((Z, Y, X)[-self.rank :])))
+        self.outline = tuple(map(len, terms[0]))
+        self.rank, self.weight_count = len(self.outline), math.prod(self.outline[-2:])
+        unused = [_ONE] * (3 - self.rank)
+        lines = b"".join([line.tobytes() for term in terms for line in (*term[::-1], *unused)])
+        self.key = *as_volume(self.outline)[::-1], len(terms), lines, magnitude
 
     def sides(self, _rank: int) -> Shape:
-        return self._sides
+        return self.outline
 
     def bank_shape(self, _rank: int) -> Shape:
         return ()
 
-    def create(self, placement: Placement) -> Handle:
-        one = np.ones(1).tobytes()
-        placed = [dict(zip(placement.slots, term, strict=True)) for term in self._lines]
-        lines = [term.get(slot, one) for term in placed for slot in (X, Y, Z)]
-        sides = [len(line) // len(one) for line in lines[:3]]
-        create = library.conv_filter_from_terms
-        return _new_filter(create, *sides, len(placed), b"".join(lines), self._magnitude)
+    def describe(self, rank: int) -> _header.FilterInfo:
+        return _describe(self.create(rank, ()))
+
+    def create(self, _rank: int, _bank_shape: Shape) -> Handle:
+        return _new_filter(library.conv_filter_from_terms, *self.key)
 
 
 Filter = Named | Weights | Terms
 
-# What a plan may keep for each of a filter's `count` weights: copies, and a padded spectrum.
+# What a plan may keep for each of a filter's `weight_count` weights: copies, and a padded spectrum.
 BYTES_PER_WEIGHT = 64
 
 _named: Cache[Named] = Cache()
@@ -189,6 +171,13 @@ def named(text: str) -> Named:
         return found
     parsed = Named(text)
     return _named.add(text, parsed, parsed.describe(2).bytes)
+
+
+def create_plan(context: Handle, filters: Sequence[Handle], options: _header.PlanOptions) -> Handle:
+    # ctypes passes one pointer by reference, which is an array of one.
+    listed = filters[0] if len(filters) == 1 else (ctypes.c_void_p * len(filters))(*filters)
+    create, destroy = library.conv_plan_create_chain, library.conv_plan_destroy
+    return Handle(create, destroy, context, listed, len(filters), options, parent=context)
 
 
 def split_chain(given: Any) -> list[Any]:

@@ -1,12 +1,45 @@
 """What a chain of filters does to the shape of an array, whatever holds the array."""
 
+import ctypes
+import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ._filters import Filter, Named, Outline, Shape
-from ._options import Options
+from . import _header
+from ._filters import Filter, Named, Outline, Shape, Terms, as_volume, create_plan
+from ._header import call, library
+from ._options import Options, Region, region_meets
+
+
+class Reach(NamedTuple):
+    """What a chain does along one axis."""
+
+    before: int  # samples that it reads before the one that an output lies over
+    after: int
+    origin: int  # the input that the first output lies over
+    growth: int  # of the axis
+
+
+@functools.lru_cache(256)
+def _ask_reaches(
+    chain: tuple[Shape, ...], mode: str, flip: bool, anchor: Shape | None
+) -> list[Reach]:
+    """Only the sides count, so the library is asked of boxes, on an array that they fit in."""
+    options, rank = (
+        Options({"backend": "serial", "mode": mode, "flip": flip, "anchor": anchor}),
+        len(chain[0]),
+    )
+    boxes = [Terms([[np.ones(side) for side in sides]]).create(rank, ()) for sides in chain]
+    plan = create_plan(options.context(), boxes, options.plan_options)
+    lengths = as_volume(tuple(map(sum, zip(*chain, strict=True))))
+    shape = _header.Array(ctypes.sizeof(_header.Array), extents=(1, *lengths, 1))
+    before, after, origin = ((ctypes.c_int64 * 3)() for _ in range(3))
+    call(library.conv_plan_output, plan, shape, origin)
+    call(library.conv_plan_reach, plan, before, after)
+    growths = [shape.extents[3 - k] - lengths[2 - k] for k in range(3)]
+    return [Reach(before[k], after[k], origin[k], growths[k]) for k in reversed(range(rank))]
 
 
 def _implied_axes(chain: Sequence[Filter | Outline], ndim: int) -> Shape:
@@ -50,7 +83,7 @@ class Footprint:
     others      the rest
     in_shape    the array's shape, with 1 for each new axis
     bank_shape  the weights' leading shape, one extent for each of `others`
-    reaches     for each link and filtered axis, how far it reads before and after a sample
+    reaches     one for each of `axes`
     """
 
     def __init__(
@@ -66,29 +99,22 @@ class Footprint:
         self.axes = tuple(axis + added for axis in axes)
         self.others = tuple(axis for axis in range(len(self.in_shape)) if axis not in self.axes)
         self.bank_shape = (1,) * (len(self.others) - len(bank)) + bank
-        self.reaches = [_reach(link.sides(rank), options) for link in chain]
-        self.shape = self._result_shape(options.mode)
-        if options.region:
-            _check_region(options.region, options.mode, [self.in_shape[axis] for axis in self.axes])
+        sides = tuple(_check_anchor(link.sides(rank), options.anchor) for link in chain)
+        self.reaches = _ask_reaches(sides, options.mode, options.plan_options.flip, options.anchor)
+        self.shape = self._result_shape()
+        if options.regions:
+            _check_regions(options.regions, options.mode, [self.in_shape[k] for k in self.axes])
 
     def check_out(self, shape: Shape) -> None:
         if shape != self.shape:
             raise ValueError(f"`out` must have the shape {self.shape}, not {shape}")
 
-    def origin(self, mode: str) -> Shape:
+    def origin(self) -> Shape:
         """The index in the array that the result's first sample lies over."""
-        origin = [0] * len(self.shape)
-        for axis, (before, after) in zip(self.axes, self.total_reach(), strict=True):
-            origin[axis] = {"same": 0, "valid": before, "full": -after}[mode]
-        return tuple(origin[self._added :])
+        origins = {axis: reach.origin for axis, reach in zip(self.axes, self.reaches, strict=True)}
+        return tuple(origins.get(axis, 0) for axis in range(self._added, len(self.shape)))
 
-    def total_reach(self) -> list[tuple[int, int]]:
-        return [
-            (sum(before for before, _ in along), sum(after for _, after in along))
-            for along in zip(*self.reaches, strict=True)
-        ]
-
-    def _result_shape(self, mode: str) -> Shape:
+    def _result_shape(self) -> Shape:
         shape = list(self.in_shape)
         for axis, members in zip(self.others, self.bank_shape, strict=True):
             if members > 1 and shape[axis] != 1 and shape[axis] != members:
@@ -97,47 +123,33 @@ class Footprint:
                     f"axes that are not filtered, {tuple(self.in_shape[k] for k in self.others)}"
                 )
             shape[axis] = members if members > 1 else shape[axis]
-        for axis, (before, after) in zip(self.axes, self.total_reach(), strict=True):
-            if mode == "same" or shape[axis] == 0:
+        for axis, reach in zip(self.axes, self.reaches, strict=True):
+            if reach.growth == 0 or shape[axis] == 0:
                 continue
-            if mode == "valid" and shape[axis] <= before + after:
+            if shape[axis] + reach.growth < 1:
                 raise ValueError(
-                    f"the mode 'valid' leaves nothing: the filter spans {before + after + 1} "
+                    f"the mode 'valid' leaves nothing: the filter spans {1 - reach.growth} "
                     f"samples of an axis that has {shape[axis]}"
                 )
-            shape[axis] += before + after if mode == "full" else -before - after
+            shape[axis] += reach.growth
         return tuple(shape)
 
 
-def _check_region(region: Shape, mode: str, lengths: list[int]) -> None:
-    x, y, width, height = region
+def _check_regions(regions: Sequence[Region], mode: str, lengths: list[int]) -> None:
     if len(lengths) < 2 or mode != "same":
         raise ValueError("a region needs two filtered axes, and the mode 'same'")
-    if x + width > lengths[-1] or y + height > lengths[-2]:
+    height, width = lengths[-2:]
+    for region in regions:
+        if not region_meets(region, width, height):
+            raise ValueError(f"the region {region} lies outside the {width}x{height} image")
+
+
+def _check_anchor(sides: Shape, anchor: Shape | None) -> Shape:
+    if anchor is not None and (
+        len(anchor) != len(sides) or any(at >= n for at, n in zip(anchor[::-1], sides, strict=True))
+    ):
         raise ValueError(
-            f"the region {region} reaches outside the {lengths[-1]}x{lengths[-2]} image"
+            f"the anchor {anchor} is outside the filter, whose sides are {sides[::-1]}; both start "
+            "with x, the last axis"
         )
-
-
-def _reach(sides: Shape, options: Options) -> list[tuple[int, int]]:
-    anchor = [side // 2 for side in sides]
-    if options.anchor is not None:
-        anchor = list(options.anchor[::-1])
-        if len(anchor) != len(sides) or any(a >= s for a, s in zip(anchor, sides, strict=True)):
-            raise ValueError(
-                f"the anchor {options.anchor} is outside the filter, whose sides are "
-                f"{sides[::-1]}; both start with x, the last axis"
-            )
-    reach = [(at, side - 1 - at) for at, side in zip(anchor, sides, strict=True)]
-    return [(after, before) for before, after in reach] if options.for_plan.flip else reach
-
-
-def border_sources(positions: Any, length: int, border: str) -> Any:
-    """The samples that positions along an axis copy, under any border but a constant one."""
-    if border == "edge":
-        return positions.clip(0, length - 1)
-    if border == "wrap":
-        return positions % length
-    if border == "symmetric":
-        return (2 * length - 1 - abs(2 * (positions % (2 * length)) - (2 * length - 1))) // 2
-    return length - 1 - abs(positions % max(2 * length - 2, 1) - (length - 1))
+    return sides

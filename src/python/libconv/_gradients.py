@@ -12,12 +12,23 @@ import torch
 from torch import Tensor
 
 from ._filters import Named, Outline
-from ._footprint import Footprint, border_sources
-from ._options import Options, dtype_name
+from ._footprint import Footprint
+from ._options import Options, Region, dtype_name
 
 Run = Callable[[Tensor, Sequence[Any], dict[str, Any]], Tensor]
 
 AT_THE_END = "scale", "abs", "bias", "region", "dtype"
+
+
+def _border_sources(positions: Tensor, length: int, border: str) -> Tensor:
+    """The samples that positions along an axis copy, under any border but a constant one."""
+    if border == "edge":
+        return positions.clip(0, length - 1)
+    if border == "wrap":
+        return positions % length
+    if border == "symmetric":
+        return (2 * length - 1 - abs(2 * (positions % (2 * length)) - (2 * length - 1))) // 2
+    return length - 1 - abs(positions % max(2 * length - 2, 1) - (length - 1))
 
 
 class Stage(NamedTuple):
@@ -38,8 +49,8 @@ class _Backward:
         self._options = options = Options(keywords)
         self._footprint = Footprint([stage.outline], options, shape)
         self._margins = {
-            axis: {"same": reach, "valid": (0, 0), "full": (sum(reach),) * 2}[options.mode]
-            for axis, reach in zip(options.axes or (), self._footprint.reaches[0], strict=True)
+            axis: (reach.before - reach.origin, reach.after + reach.origin + reach.growth)
+            for axis, reach in zip(options.axes or (), self._footprint.reaches, strict=True)
         }
 
     def to_input(self, array: Tensor | None, grad: Tensor) -> Tensor:
@@ -53,7 +64,7 @@ class _Backward:
         return torch.stack(list(map(self._adjoint, terms, shares))).sum(0)
 
     def _adjoint(self, link: Any, grad: Tensor) -> Tensor:
-        flip = not self._options.for_plan.flip
+        flip = not self._options.plan_options.flip
         full = {**self._keywords, "mode": "full", "border": "zero", "flip": flip}
         padded = self._run(grad, [link], full)
         for axis, (before, after) in self._margins.items():
@@ -62,7 +73,7 @@ class _Backward:
             if self._options.border != "zero" and before + after:
                 margins = torch.arange(-before, after, device=grad.device)
                 margins = torch.where(margins < 0, margins, margins + length)
-                sources = border_sources(margins, length, self._options.border)
+                sources = _border_sources(margins, length, self._options.border)
                 middle = middle.index_add(
                     axis, sources, padded.index_select(axis, margins + before)
                 )
@@ -78,7 +89,7 @@ class _Backward:
             else:
                 length = array.shape[axis]
                 positions = torch.arange(-before, length + after, device=array.device)
-                array = array.index_select(axis, border_sources(positions, length, options.border))
+                array = array.index_select(axis, _border_sources(positions, length, options.border))
         return array
 
     def to_weights(self, array: Tensor, grad: Tensor) -> Tensor:
@@ -96,9 +107,9 @@ class _Backward:
             groups=groups,
         )
         result = each.reshape(*others, *sides).sum_to_size(weights.shape).to(weights)
-        if self._options.for_plan.flip:
+        if self._options.plan_options.flip:
             result = result.flip(last)
-        if self._options.for_plan.normalize:
+        if self._options.plan_options.normalize:
             total = weights.sum(last, keepdim=True)
             result = (result - (result * weights).sum(last, keepdim=True) / total) / total
         return result
@@ -108,10 +119,11 @@ def _is_magnitude(stage: Stage) -> bool:
     return isinstance(stage.link, str) and stage.outline.term_count > 1
 
 
-def _inside_region(region: Sequence[int], axes: Sequence[int], grad: Tensor) -> Tensor:
+def _inside_regions(regions: Sequence[Region], axes: Sequence[int], grad: Tensor) -> Tensor:
     inside = torch.zeros_like(grad, dtype=torch.bool)
-    x, y, width, height = region
-    inside.narrow(axes[-1], x, width).narrow(axes[-2], y, height).fill_(True)
+    pages = inside.movedim(tuple(axes[-2:]), (-2, -1))
+    for x, y, width, height in regions:
+        pages[..., max(y, 0) : y + height, max(x, 0) : x + width].fill_(True)
     return inside
 
 
@@ -120,7 +132,7 @@ def gradients(
 ) -> tuple[Tensor | None, list[Tensor | None]]:
     """Of the array and of each tensor of weights. What lay between the stages is computed again."""
     options = Options(keywords)
-    if options.nodata is not None or options.alpha or options.for_plan.linear:
+    if options.nodata is not None or options.alpha or options.plan_options.linear:
         raise NotImplementedError("there is no gradient with nodata, missing, alpha or linear")
     tensors = [stage for stage in stages if isinstance(stage.link, Tensor)]
     if grad.numel() == 0:
@@ -134,14 +146,14 @@ def gradients(
     linear.update(axes=axes, dtype=dtype_name(floats))
 
     grad, untouched = grad.to(floats), None
-    if options.region:
-        inside = _inside_region(options.region, axes, grad)
+    if options.regions:
+        inside = _inside_regions(options.regions, axes, grad)
         grad, untouched = torch.where(inside, grad, 0), torch.where(inside, 0, grad)
-    if options.for_plan.absolute:
+    if options.plan_options.absolute:
         sums = run(array, [stage.link for stage in stages], linear)
-        grad = grad * sums.sign() * abs(options.for_plan.scale)
-    elif options.for_plan.scale != 1:
-        grad = grad * options.for_plan.scale
+        grad = grad * sums.sign() * abs(options.plan_options.scale)
+    elif options.plan_options.scale != 1:
+        grad = grad * options.plan_options.scale
 
     for_weights: list[Tensor | None] = []
     for index, stage in reversed(list(enumerate(stages))):

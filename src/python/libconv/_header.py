@@ -7,8 +7,9 @@ from ctypes import POINTER, c_bool, c_char, c_char_p, c_double, c_int, c_int64, 
 from pathlib import Path
 from typing import Any
 
+from ._signals import raise_pending
+
 MAX_FILTER_SIDE = 4097
-MAX_IMAGE_SIDE = 1 << 24
 MAX_TERMS = 4
 
 # Each is in the order of its enumeration.
@@ -46,6 +47,26 @@ class Array(ctypes.Structure):
     )
 
 
+class Samples(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_int, "type"),
+        *_fields(c_bool, "has_nodata"),
+        *_fields(c_double, "nodata"),
+        *_fields(POINTER(c_int64), "shape strides"),
+    )
+
+
+class Layout(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_size_t, "size"),
+        *_fields(Samples, "source target"),
+        *_fields(POINTER(c_int64), "bank_strides"),
+        *_fields(c_int, "rank"),
+        *_fields(c_int * 3, "axes"),
+        *_fields(c_int, "channel_axis alpha memory"),
+    )
+
+
 class FilterInfo(ctypes.Structure):
     _fields_ = (
         *_fields(c_int, "width height depth rank"),
@@ -66,6 +87,9 @@ class ContextOptions(ctypes.Structure):
     )
 
 
+Region = c_int64 * 4  # x, y, width, height
+
+
 class PlanOptions(ctypes.Structure):
     _fields_ = (
         *_fields(c_size_t, "size"),
@@ -74,9 +98,12 @@ class PlanOptions(ctypes.Structure):
         *_fields(c_bool, "flip normalize absolute reproducible"),
         *_fields(c_int64, "expected_runs"),
         *_fields(c_double, "border_value"),
-        *_fields(c_int64 * 4, "region"),
+        *_fields(Region, "region"),
         *_fields(c_int, "anchor_z mode missing"),
         *_fields(c_bool, "linear"),
+        *_fields(POINTER(Region), "regions"),
+        *_fields(c_int64, "region_count"),
+        *_fields(c_void_p, "progress log user"),
     )
 
 
@@ -108,6 +135,7 @@ class DeconvolveOptions(ctypes.Structure):
         *_fields(c_bool, "reproducible measures_fit"),
         *_fields(ProgressFunction, "progress"),
         *_fields(c_void_p, "user"),
+        *_fields(c_int64, "memory_held"),
     )
 
 
@@ -145,8 +173,10 @@ _PARAMETERS: dict[str, list[Any]] = {
     "conv_filter_destroy": [c_void_p],
     "conv_plan_create_chain": [c_void_p, _made, c_int, POINTER(PlanOptions), _made, _error],
     "conv_plan_destroy": [c_void_p],
-    "conv_run_array": [c_void_p, _array, _array, c_void_p, _error],
-    "conv_run_array_on_stream": [c_void_p, _array, _array, c_void_p, _error],
+    "conv_plan_output": [c_void_p, _array, c_int64 * 3, _error],
+    "conv_plan_reach": [c_void_p, c_int64 * 3, c_int64 * 3, _error],
+    "conv_run_nd": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
+    "conv_run_nd_on_stream": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
     "conv_deconvolve": [c_void_p, c_void_p, _deconvolve, _array, _array, POINTER(Report), _error],
     "conv_measure_array": [c_void_p, _array, _array, POINTER(Timings), POINTER(Report), _error],
 }
@@ -159,6 +189,7 @@ def call(function: Any, *arguments: object) -> None:
     """Calls a function whose last parameter is a conv_error, and raises what it reports."""
     error = Error()
     if status := function(*arguments, error):
+        raise_pending()
         raise EXCEPTIONS.get(status, RuntimeError)(error.message.decode(errors="replace"))
 
 

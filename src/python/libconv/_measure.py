@@ -2,18 +2,21 @@
 
 import ctypes
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
 from ._api import Plan
+from ._filters import as_volume
 from ._header import Handle, Report, Timings, call, library
 from ._job import Job
 from ._options import Options
 from ._strided import NUMPY, Strided
+from ._view import describe_packed
 
 
-def _arguments(plan: Plan, array: Any, out: Any) -> tuple[Any, ...]:
+def _prepare(plan: Plan, array: Any, out: Any) -> tuple[Strided, Handle, Job]:
     kind: Strided = NUMPY
     if not isinstance(array, np.ndarray):
         from ._cupy import CUPY
@@ -24,22 +27,30 @@ def _arguments(plan: Plan, array: Any, out: Any) -> tuple[Any, ...]:
     footprint = operation.footprint(array.shape)
     footprint.check_out(out.shape)
     job = Job(operation.setup, footprint, kind.view(array), kind.view(out), 0)
-    if len(job.calls) != 1:
-        raise ValueError(f"these arrays take {len(job.calls)} calls of the library, not one")
-    return operation.plan(job.calls[0][0]), *job.arrays(kind.address(array), kind.address(out))
+    return kind, operation.plan(job.planner), job
 
 
 def run(plan: Plan, array: Any, out: Any) -> Report:
     """Filters a NumPy or CuPy array, outside any stream's order, and waits."""
-    report = Report()
-    call(library.conv_run_array, *_arguments(plan, array, out), ctypes.byref(report))
+    (kind, handle, job), report = _prepare(plan, array, out), Report()
+    addresses = kind.address(array), kind.address(out)
+    call(library.conv_run_nd, handle, job.layout, *addresses, ctypes.byref(report))
     return report
 
 
 def measure(plan: Plan, array: Any, out: Any) -> tuple[Timings, Report]:
-    """For NumPy's arrays. A report's strings last as long as the plan."""
-    timings, report = Timings(), Report()
-    call(library.conv_measure_array, *_arguments(plan, array, out), timings, report)
+    """For packed NumPy arrays, with any channels last. A report's strings last as the plan does."""
+    operation, timings, report = plan._operation, Timings(), Report()
+    rank = len(axes := operation.footprint(array.shape).axes)
+    if axes != tuple(range(rank)):
+        raise ValueError(f"the filtered axes must come first, and are {axes}")
+    arrays = (
+        describe_packed(
+            a, (1, *as_volume(a.shape[:rank]), math.prod(a.shape[rank:])), operation.options
+        )
+        for a in (array, out)
+    )
+    call(library.conv_measure_array, _prepare(plan, array, out)[1], *arrays, timings, report)
     return timings, report
 
 

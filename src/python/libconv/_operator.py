@@ -15,7 +15,7 @@ from ._filters import Outline, named
 from ._footprint import Footprint
 from ._gradients import Stage, gradients
 from ._options import Options, dtype_name
-from ._recent import operation_for
+from ._recent import as_tuples, operation_for
 from ._strided import stand_in
 from ._tensors import TENSORS
 
@@ -36,7 +36,7 @@ describe = torch.compiler.assume_constant_result(_describe)
 @functools.lru_cache(256)
 def _parse(call: str) -> tuple[list[Any], dict[str, Any]]:
     links, keywords = json.loads(call)
-    return links, {name: tuple(v) if isinstance(v, list) else v for name, v in keywords.items()}
+    return links, {name: as_tuples(value) for name, value in keywords.items()}
 
 
 def _with_weights(links: Sequence[Any], weights: Sequence[Any]) -> list[Any]:

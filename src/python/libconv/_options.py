@@ -13,6 +13,9 @@ import numpy as np
 
 from . import _header
 from ._header import Handle, library
+from ._signals import check_signals
+
+Region = tuple[int, ...]
 
 
 class RunKeywords(TypedDict, total=False):
@@ -38,7 +41,7 @@ class Keywords(RunKeywords, total=False):
     scale: float
     abs: bool
     bias: float
-    region: Sequence[int] | None
+    region: Sequence[int] | Sequence[Sequence[int]] | None
     linear: bool
     alpha: Literal["ignore", "straight", "premultiplied"]
     expected_runs: int | None
@@ -64,19 +67,33 @@ def whole_number(name: str, value: Any, least: int = 0, bits: int = 31) -> int:
     return number
 
 
-def _whole_numbers(name: str, values: Any) -> tuple[int, ...] | None:
-    if values is None:
+def _parse_anchor(given: Any) -> tuple[int, ...] | None:
+    if given is None:
         return None
-    values = values if hasattr(values, "__iter__") else [values]
-    return tuple(whole_number(name, value) for value in values)
+    return tuple(whole_number("anchor", at) for at in (given if np.iterable(given) else [given]))
 
 
 def _parse_axes(given: Any) -> tuple[Any, ...] | None:
     """Names stay, until an array says what they mean."""
     if given is None:
         return None
-    axes = [given] if isinstance(given, str) or not hasattr(given, "__iter__") else given
+    axes = [given] if isinstance(given, str) or not np.iterable(given) else given
     return tuple(a if isinstance(a, str) else whole_number("axes", a, -64) for a in axes)
+
+
+def _parse_regions(given: Any) -> tuple[Region, ...]:
+    if given is None:
+        return ()
+    listed = list(given) if np.iterable(given) else []
+    regions = listed if listed and all(map(np.iterable, listed)) else [listed]
+    parsed = tuple(tuple(whole_number("region", n, -(1 << 62), 62) for n in r) for r in regions)
+    if any(len(region) != 4 or min(region[2:]) < 1 for region in parsed):
+        raise ValueError("region must be (x, y, width, height) or a list of those, and not empty")
+    return parsed
+
+
+def region_meets(region: Region, width: int, height: int) -> bool:
+    return -region[2] < region[0] < width and -region[3] < region[1] < height
 
 
 def _parse_border(border: str | float) -> tuple[str, float]:
@@ -134,10 +151,8 @@ class Options:
         check_names(keywords, Keywords)
         get = keywords.get
         self.axes = _parse_axes(get("axes"))
-        self.anchor = _whole_numbers("anchor", get("anchor"))
-        self.region = _whole_numbers("region", get("region"))
-        if self.region is not None and (len(self.region) != 4 or 0 in self.region[2:]):
-            raise ValueError("region must be (x, y, width, height), and not empty")
+        self.anchor = _parse_anchor(get("anchor"))
+        self.regions = _parse_regions(get("region"))
         self.dtype = get("dtype")
         self.border, self.border_value = _parse_border(get("border", "edge"))
         self.mode: str = get("mode", "same")
@@ -154,10 +169,15 @@ class Options:
         runs = get("expected_runs")
         self.expected_runs = 0 if runs is None else whole_number("expected_runs", runs, 1, bits=63)
 
-        self.for_plan = _header.PlanOptions(
+        regions = [_header.Region(*region) for region in self.regions]
+        x, y, z = (*(self.anchor or ()), -1, -1, -1)[:3]
+        self.plan_options = _header.PlanOptions(
             size=ctypes.sizeof(_header.PlanOptions),
             scale=get("scale", 1),
             bias=get("bias", 0),
+            anchor_x=x,
+            anchor_y=y,
+            anchor_z=z,
             border=_header.BORDERS.index(self.border),
             border_value=self.border_value,
             algorithm=choose("algorithm", get("algorithm", "auto"), _header.ALGORITHMS),
@@ -169,7 +189,9 @@ class Options:
             absolute=get("abs", False),
             linear=get("linear", False),
             reproducible=get("reproducible", False),
-            region=self.region or (),
+            regions=(_header.Region * len(self.regions))(*regions),
+            region_count=len(self.regions),
+            progress=ctypes.cast(check_signals, ctypes.c_void_p),
         )
 
     def context(self, default_threads: int = 0) -> Handle:

@@ -1,6 +1,5 @@
 """The operations that `apply` has run lately, so that a loop plans only once."""
 
-from collections.abc import Hashable
 from typing import Any
 
 from ._cache import Cache
@@ -22,14 +21,19 @@ def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
         return operation
     chain = chain or take_chain(filter)
     outline = *[link.outline for link in chain], key[1:]
-    setup = _setups.find(outline) or _setups.add(outline, Setup(chain, keywords))
-    size = BYTES_PER_WEIGHT * sum([link.count for link in chain])
+    setup = _setups.find(outline) or _setups.add(outline, Setup(keywords))
+    size = BYTES_PER_WEIGHT * sum([link.weight_count for link in chain])
     return _operations.add(key, Operation(chain, setup), size, setup.options.memory)
 
 
-def _frozen(name: str, value: Any) -> Hashable:
+def as_tuples(value: Any) -> Any:
+    """Lists and arrays become tuples, at any depth."""
     value = value.tolist() if hasattr(value, "tolist") and not isinstance(value, type) else value
-    frozen = tuple(value) if isinstance(value, list) else value
+    return tuple(map(as_tuples, value)) if isinstance(value, list | tuple) else value
+
+
+def _frozen(name: str, value: Any) -> Any:
+    frozen = as_tuples(value)
     try:
         hash(frozen)
     except TypeError:

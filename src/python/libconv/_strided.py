@@ -9,8 +9,8 @@ from . import _header
 from ._filters import Shape
 from ._footprint import Footprint
 from ._job import Job, Operation
-from ._layout import View
 from ._options import dtype_name
+from ._view import View
 
 STAND_INS = {
     **{name: name for name in _header.TYPES},

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._header import MAX_FILTER_SIDE, MAX_IMAGE_SIDE
+from .._header import MAX_FILTER_SIDE
 from .._libraries import filter_bare
 from .._recent import operation_for
 
@@ -21,13 +21,9 @@ def keywords_for(
     return {**keywords, "border": cval if border == "zero" else border}
 
 
-def fits(array: Any, sides: Sequence[int]) -> bool:
+def fits(sides: Sequence[int]) -> bool:
     """Whether one call can do the work."""
-    return (
-        1 <= len(sides) <= 3
-        and max(sides) <= MAX_FILTER_SIDE
-        and max(array.shape) <= MAX_IMAGE_SIDE
-    )
+    return 1 <= len(sides) <= 3 and max(sides) <= MAX_FILTER_SIDE
 
 
 def halo(side: int, border: str, length: int) -> int:
@@ -44,10 +40,5 @@ def store(array: Any, out: Any) -> None:
     """Rounds and clamps as the library does."""
     if out.dtype.kind in "fc" or np.can_cast(array.dtype, out.dtype):
         out[...] = array
-        return
-    samples, rounded = array.reshape(-1), out if out.flags.c_contiguous else out.copy()
-    for start in range(0, samples.size, MAX_IMAGE_SIDE):
-        part = slice(start, start + MAX_IMAGE_SIDE)
-        call(samples[part], [1], rounded.reshape(-1)[part], {})
-    if rounded is not out:
-        out[...] = rounded
+    else:
+        call(array[None], [1], out[None], {"axes": -1})

@@ -1,52 +1,43 @@
 """Correlation with any array of weights: complex, of many axes, or past the library's limits."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._footprint import border_sources
-from .._header import MAX_FILTER_SIDE, MAX_IMAGE_SIDE
+from .._header import MAX_FILTER_SIDE
 from ._arguments import empty, library_of
 from ._calls import call, fits, halo, keywords_for, store, sum_type
 
-
-def _blocks(shape: Sequence[int], most: Sequence[int]) -> Iterator[tuple[slice, ...]]:
-    return itertools.product(
-        *(
-            [slice(start, min(start + step, extent)) for start in range(0, extent, step)]
-            for extent, step in zip(shape, most, strict=True)
-        )
-    )
+PAD_MODES = {"edge": "edge", "symmetric": "symmetric", "reflect101": "reflect", "wrap": "wrap"}
 
 
 def _pad(array: Any, margins: Sequence[tuple[int, int]], border: str, cval: float) -> Any:
-    xp = library_of(array)
+    pad = library_of(array).pad
     if border == "zero":
-        return xp.pad(array, margins, constant_values=cval)
-    for axis, (before, after) in enumerate(margins):
-        length = array.shape[axis]
-        if before or after:
-            positions = xp.arange(-before, length + after)
-            array = array.take(border_sources(positions, length, border), axis)
-    return array
+        return pad(array, margins, constant_values=cval)
+    # NumPy 1 repeats the pattern wrongly where unequal margins are longer than the axis.
+    padded = pad(array, [(max(margin),) * 2 for margin in margins], PAD_MODES[border])
+    sides = zip(array.shape, margins, strict=True)
+    return padded[tuple(slice(max(m) - m[0], max(m) + length + m[1]) for length, m in sides)]
 
 
-def _in_blocks(padded: Any, weights: Any, out: Any) -> None:
-    """Adds up the "valid" correlations with blocks of the weights, which have every axis."""
+def _sum_blocks_of_weights(padded: Any, weights: Any, out: Any) -> None:
+    """Adds up the "valid" correlations with blocks that fit. The weights have every axis."""
     axes = tuple(sorted(np.argsort(weights.shape, kind="stable")[-3:].tolist()))
-    most = [MAX_FILTER_SIDE if axis in axes else 1 for axis in range(weights.ndim)]
+    steps = [MAX_FILTER_SIDE if axis in axes else 1 for axis in range(weights.ndim)]
     total = library_of(out).zeros_like(out, padded.dtype)
-    for part in _blocks(out.shape, [MAX_IMAGE_SIDE - MAX_FILTER_SIDE] * out.ndim):
-        for taps in _blocks(weights.shape, most):
-            under = [
-                slice(p.start + t.start, p.stop + t.stop - 1)
-                for p, t in zip(part, taps, strict=True)
-            ]
-            block = weights[taps].reshape([weights[taps].shape[axis] for axis in axes])
-            total[part] += call(padded[tuple(under)], block, None, {"axes": axes, "mode": "valid"})
+    for corner in itertools.product(*map(range, [0] * len(steps), weights.shape, steps)):
+        block = weights[_box(corner, steps)]
+        under = padded[_box(corner, np.add(out.shape, block.shape) - 1)]
+        block = block.reshape([block.shape[axis] for axis in axes])
+        total += call(under, block, None, {"axes": axes, "mode": "valid"})
     store(total, out)
+
+
+def _box(corner: Sequence[int], sides: Any) -> tuple[slice, ...]:
+    return tuple(slice(at, at + int(side)) for at, side in zip(corner, sides, strict=True))
 
 
 class Dense(NamedTuple):
@@ -92,12 +83,14 @@ class Dense(NamedTuple):
         sides = [weights.shape[k] for k in long] or [1]
         axes = [self.axes[k] for k in long] or [array.ndim - 1]
         anchors = [self.anchors[k] for k in long] or [0]
-        if fits(array, sides):
+        if fits(sides):
             keywords = keywords_for(axes, anchors, self.border, cval, self.nodata)
             return call(array, weights.reshape(sides), out, keywords)
         margins = [(0, 0)] * array.ndim
         for axis, side, anchor in zip(axes, sides, anchors, strict=True):
             margins[axis] = anchor, side - 1 - anchor
         padded = _pad(array.astype(sum_type(array, out), copy=False), margins, self.border, cval)
-        _in_blocks(padded, weights.reshape([sum(margin) + 1 for margin in margins]), out)
+        _sum_blocks_of_weights(
+            padded, weights.reshape([sum(margin) + 1 for margin in margins]), out
+        )
         return out

@@ -56,7 +56,7 @@ class Separable(NamedTuple):
 
     def fill(self, array: Any, out: Any) -> None:
         if "c" not in (array.dtype.kind, out.dtype.kind):
-            if whole := self._as_one_call(array):
+            if whole := self._as_one_call():
                 call(array, whole[0], out, whole[1])
                 return
             if len(self.terms) == 1 and not self.is_magnitude:
@@ -68,7 +68,7 @@ class Separable(NamedTuple):
         else:
             store(sum(results), out)
 
-    def _as_one_call(self, array: Any) -> tuple[Terms, dict[str, Any]] | None:
+    def _as_one_call(self) -> tuple[Terms, dict[str, Any]] | None:
         """The filter and its keywords. Lines that share an axis have one length and anchor."""
         terms, cval = self.terms, float(self.cval)
         along = {line.axis: line for term in terms for line in term}
@@ -76,7 +76,7 @@ class Separable(NamedTuple):
         if len(borders) != 1 or len(terms) > _header.MAX_TERMS:
             return None
         border, axes = borders.pop(), sorted(along)
-        if not fits(array, [len(line.weights) for line in along.values()]):
+        if not fits([len(line.weights) for line in along.values()]):
             return None
         if border == "zero" and cval != 0 and not all(map(_keeps_a_constant, terms)):
             return None
@@ -108,7 +108,7 @@ class Separable(NamedTuple):
         while term:
             count, whole = min(len(term), 3), None
             while count > 1:
-                if whole := Separable([term[:count]], cval, nodata=self.nodata)._as_one_call(array):
+                if whole := Separable([term[:count]], cval, nodata=self.nodata)._as_one_call():
                     break
                 count -= 1
             target = out if count == len(term) else empty(array, sum_type(array, out))

@@ -13,7 +13,7 @@ from pathlib import Path
 from markdown_table import print_header, print_row
 
 CONV = Path(__file__).resolve().parents[2] / "conv"
-EXTENSIONS = ["pgm", "bmp", "png", "jpg", "tif", "fits", "npy", "webp"]
+EXTENSIONS = ["pgm", "bmp", "png", "jpg", "tif", "map.tif", "fits", "npy", "webp"]
 LONGEST_WEBP_SIDE = 16383
 
 
@@ -44,6 +44,8 @@ def measure(weights: str, width: int, height: int) -> list[str]:
                 continue
             image = Path(name, f"image.{extension}")
             peak_megabytes("identity", noise, image)
+            if extension == "map.tif":  # a world file makes it one
+                image.with_suffix(".tfw").write_text("1\n0\n0\n-1\n0\n0\n")
             peaks.append(f"{peak_megabytes(weights, image, image):.1f}")
             image.unlink()
     return peaks

@@ -12,6 +12,7 @@
 #define FRAMES                                                                                     \
     "pipe its frames in, as with `ffmpeg -i IN -f image2pipe -c:v ppm - | conv apply -f FILTER - " \
     "-o frames.tif`; `conv apply --help` shows the way back to a video"
+#define FROM_MRC TO_ARRAY("mrcfile", "mrcfile.read(\"IN\")")
 #define FROM_NIFTI TO_ARRAY("nibabel", "nibabel.load(\"IN\").get_fdata().T")
 
 /* The first row that matches counts. */
@@ -20,7 +21,7 @@ static const struct foreign_format {
     int offset;
     const char *signatures[5];
     const char *advice;
-    const char *ending; /* that the file's name must have too; or NULL */
+    const char *ending; /* of the name, if the signature is only gzip's; or NULL */
 } foreign_formats[] = {
     {"GIF", 0, {"GIF87a", "GIF89a"}, CONVERT("ffmpeg -i IN frame%03d.png"), NULL},
     {"AVIF", 4, {"ftypavif", "ftypavis"}, CONVERT("avifdec IN in.png"), NULL},
@@ -47,7 +48,9 @@ static const struct foreign_format {
     {"NIfTI", 344, {"n+1", "ni1"}, FROM_NIFTI, NULL},
     {"NIfTI", 4, {"n+2", "ni2"}, FROM_NIFTI, NULL},
     {"NIfTI", 0, {"\x1f\x8b"}, FROM_NIFTI, ".nii.gz"},
-    {"MRC", 208, {"MAP "}, TO_ARRAY("mrcfile", "mrcfile.read(\"IN\")"), NULL},
+    {"MRC", 208, {"MAP "}, FROM_MRC, NULL},
+    {"MRC", 0, {"\x1f\x8b"}, FROM_MRC, ".mrc.gz"},
+    {"MRC", 0, {"\x1f\x8b"}, FROM_MRC, ".map.gz"},
     {"NRRD", 0, {"NRRD0"}, TO_ARRAY("nrrd", "nrrd.read(\"IN\")[0].T"), NULL},
     {"DICOM", 128, {"DICM"}, TO_ARRAY("pydicom", "pydicom.dcmread(\"IN\").pixel_array"), NULL},
     {"HDF5", 0, {"\x89HDF"}, TO_ARRAY("h5py", "h5py.File(\"IN\")[\"DATASET\"]"), NULL},
@@ -59,6 +62,13 @@ static const struct foreign_format {
 static bool ends_with(const char *name, const char *ending) {
     return strlen(name) >= strlen(ending) &&
            strcasecmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
+bool foreign_is_gzipped(const char *name) {
+    for (int i = 0; i < COUNT_OF(foreign_formats); i++)
+        if (foreign_formats[i].ending && ends_with(name, foreign_formats[i].ending))
+            return true;
+    return false;
 }
 
 conv_status foreign_refuse(const char *name, const uint8_t start[FOREIGN_SIGNATURE_BYTES],

@@ -48,7 +48,7 @@ static conv_status named(const image_reader *reader, conv_status status, conv_er
 static conv_status identify(image_reader *reader, conv_error *error) {
     source *in = reader->decoder.source;
     reader->format = frames_identify(in);
-    if (reader->format)
+    if (reader->format && !foreign_is_gzipped(reader->name))
         return format_check_built(reader->format, error);
     uint8_t start[FOREIGN_SIGNATURE_BYTES + 1] = {0};
     source_seek(in, 0);

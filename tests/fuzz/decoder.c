@@ -1,4 +1,5 @@
 #include <assert.h>
+#include <sanitizer/lsan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -14,6 +15,13 @@
 
 /* A few bytes may rightly stand for many pixels, but decoding those finds nothing new. */
 enum { MOST_SAMPLES = 1 << 16, MEMORY_CAP = 4 * MIB };
+
+/* A mutation may make a TIFF a map, and GDAL never frees the file systems that conv replaces. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's name.
+ */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+    return "leak:libgdal";
+}
 
 /* Rows go to buffers of just their size, the last first as under a wrapping border. */
 static conv_status read_page(image_reader *reader, conv_error *error) {

@@ -46,7 +46,6 @@ XMP = (
 )
 IPTC = b"\x1c\x02\x19\0\x01k\x1c\x02\xca\x80\x01\x02ab"
 RESOURCES = b"8BIM\x04\x04\0\0" + struct.pack(">I", len(IPTC)) + IPTC
-STATISTICS = '<GDALMetadata><Item name="STATISTICS_MEAN">1</Item></GDALMetadata>'
 
 
 def jpeg_with_markers():
@@ -74,11 +73,10 @@ def png_with_chunks():
     return png_from_chunks([header, *chunks, *rest])
 
 
-def masked_map():
+def masked_tiff():
     file = io.BytesIO()
-    tags = [(33550, "d", 3, (1, 1, 0)), (33922, "d", 6, 6 * (1,)), (42113, "s", 0, "1")]
     with tifffile.TiffWriter(file) as writer:
-        writer.write(np.ones((3, 5), np.uint8), extratags=[*tags, (42112, "s", 0, STATISTICS)])
+        writer.write(np.ones((3, 5), np.uint8))
         writer.write(np.ones((3, 5), bool), subfiletype=4, photometric="mask")
     return file.getvalue()
 
@@ -113,7 +111,7 @@ def seeds():
             tiff((2, 3, 5), np.uint16, imagej=True, truncate=True),
             tiff((3, 3, 5), np.uint8, imagej=True, metadata=labels),
             tiff((4, 6, 3), np.uint8, photometric="ycbcr", subsampling=(1, 1)),
-            masked_map(),
+            masked_tiff(),
             ome,
             tiff((3, 3, 5), np.int16, photometric="rgb", planarconfig="separate", bigtiff=True),
             tiff((17, 18), np.float16, tile=(16, 16), compression="zlib", byteorder=">"),
@@ -131,7 +129,8 @@ def seeds():
             XMP,
             IPTC,
             RESOURCES,
-            STATISTICS.encode(),
+            b"ImageJ=1\ncf=0\nc0=-1024\nc1=2\nmin=0\n",
+            b'<OME UUID="a"><TiffData><UUID FileName="b">c</UUID></TiffData><TiffData/></OME>',
             ome[ome.index(b"<?xml") :],
             b"CRPIX1  = 1.5 / note".ljust(80) + b"CTYPE1  = 'RA---TAN'".ljust(80),
         ],

@@ -116,13 +116,15 @@ def test_opaque_alpha_is_no_loss(channels, output):
         ("y4m", 0, b"YUV4MPEG2 ", "ffmpeg"),
         ("MP4", 4, b"ftypisom", "ffmpeg"),
         ("NIfTI", 344, b"n+1\0", "nibabel"),
+        ("NIfTI", 0, b"\x1f\x8b\x08", "nibabel"),
         ("MRC", 208, b"MAP ", "mrcfile"),
         ("DICOM", 128, b"DICM", "pydicom"),
     ],
 )
 def test_a_foreign_format_is_named_with_a_way_to_convert_it(name, offset, signature, tool):
-    Path("in").write_bytes(bytes(offset) + signature + bytes(400))
-    message = refusal("in")
+    source = Path("in.nii.gz" if signature.startswith(b"\x1f") else "in")
+    source.write_bytes(bytes(offset) + signature + bytes(400))
+    message = refusal(source)
     assert name in message
     assert tool in message
     assert message.rstrip().endswith(("`", "video"))

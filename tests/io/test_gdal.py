@@ -21,7 +21,7 @@ from map_files import (
     with_void,
     write_map,
 )
-from support import CONV, peak_kib
+from support import CONV, ROOT, peak_kib
 
 
 @pytest.fixture(autouse=True)
@@ -180,3 +180,18 @@ def test_an_interrupt_leaves_nothing(number):
             process.send_signal(number)
             assert process.wait() == -number
     assert sorted(os.listdir()) == ["in.vrt", "tile.tif"]
+
+
+def test_a_map_with_changed_bytes_never_crashes():
+    write_map(HEIGHTS[:, :20, :20], "tiled.tif", nodata=7, driver="COG")
+    write_map(HEIGHTS[:1, :9, :9], "masked.tif", mask=HEIGHTS[0, :9, :9] > 9000)
+    random = np.random.default_rng(1)
+    Path("changed").mkdir()
+    for number, name in enumerate(40 * ["tiled.tif", "masked.tif"]):
+        data = np.fromfile(name, np.uint8)
+        data[random.integers(8, 600, 2)] = random.integers(0, 256, 2)
+        data.tofile(f"changed/{number}.tif")
+    leaks = {"LSAN_OPTIONS": f"suppressions={ROOT / 'tests/driver-leaks.txt'}:print_suppressions=0"}
+    how = {"program": ROOT / "build/asan/conv", "env": os.environ | leaks, "errors": "replace"}
+    result = run_filter("changed", "out/", "-b", "cpu", "--memory", "32M", status=1, **how)
+    assert all(line.startswith("conv: ") for line in result.stderr.splitlines())

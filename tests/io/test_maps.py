@@ -20,6 +20,7 @@ from map_files import (
     with_void,
     write_map,
 )
+from PIL import ImageCms
 from support import noise, outside_data
 
 NODATA_TAG, PIXEL_SCALE_TAG, TIE_POINT_TAG = 42113, 33550, 33922
@@ -176,6 +177,25 @@ def test_classes_become_colours_and_their_nodata_a_mask(comes_first, place):
     rest = [[100, 50, 0], [None] * 3] if "nodata" in place else [[67, 67, 0], [0, 100, 0]]
     assert samples("out.tif")[:, 0].T.tolist() == [[133, 33, 0], *rest]
     run_filter("in.tif", "in.tif", status=1)
+
+
+def test_alpha_still_masks_where_the_result_is_floats():
+    bands = with_void(255, 0, "u1", count=4)
+    run_filter(write_map(bands, photometric="rgb", alpha="yes"), "out.tif", "--type", "f32")
+    assert_same_samples(samples("out.tif")[:3], samples("in.tif")[:3])
+    assert_same(samples("out.tif").data[3], np.float32(bands[3]))
+
+
+@pytest.mark.parametrize("driver", ["GTiff", "COG"])
+def test_a_profile_and_xmp_stay(driver):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    tags = [(34675, "B", len(profile), profile), (700, "B", 8, b"<a>b</a>")]
+    write_image("plain.tif", noise((9, 9, 3), "u1"), extratags=[*tags, (NODATA_TAG, "s", 0, "0")])
+    rasterio.shutil.copy("plain.tif", "in.tif", driver)
+    run_filter("in.tif", "out.tif")
+    with tifffile.TiffFile("in.tif") as before, tifffile.TiffFile("out.tif") as after:
+        for tag in 34675, 700:
+            assert after.pages[0].tags[tag].value == before.pages[0].tags[tag].value
 
 
 def test_alpha_among_the_bands_keeps_its_label():

@@ -147,7 +147,7 @@ void gdal_share_cache(int64_t *share, int64_t bytes) {
     pthread_mutex_lock(&lock);
     total += bytes - *share;
     *share = bytes;
-    gdal.GDALSetCacheMax64(total);
+    gdal.GDALSetCacheMax64(total + total / 8); /* it counts each block's header too */
     pthread_mutex_unlock(&lock);
 }
 

@@ -18,6 +18,7 @@ typedef struct map_layout {
     int overview_count, overview_factors[MOST_OVERVIEWS];
     bool has_sidecars; /* they, and not the file itself, make it a map */
     world_file_kind world_file;
+    bool has_integer_alpha;
     bool implies_nan; /* NaN is missing, though no nodata value is declared */
 } map_layout;
 

@@ -144,8 +144,10 @@ static conv_status find_meaning(const map_reader *map, conv_error *error) {
     bool has_palette = map->palette.colours;
     bool is_rgb = gdal.GDALGetRasterColorInterpretation(gdal.GDALGetRasterBand(map->dataset, 1)) ==
                   GDAL_RED_BAND;
-    if (metadata->colours == CMYK) /* GDAL gives RGB */
+    if (metadata->colours == CMYK && is_rgb) {
+        omissions_add(&map->in->left_out, "its CMYK inks, which GDAL turns into RGB");
         metadata_remove(metadata, KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_TIFF_BANDS));
+    }
     if (has_palette)
         metadata_remove(metadata,
                         KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) | KIND(BLOCK_STACK_AXES));
@@ -184,6 +186,8 @@ static conv_status find_layout(const map_reader *map, conv_error *error) {
                         : map->sidecars & SIDECAR_WLD_WORLD_FILE ? WLD_WORLD_FILE
                                                                  : NO_WORLD_FILE;
     layout.has_sidecars |= layout.world_file != NO_WORLD_FILE;
+    layout.has_integer_alpha =
+        map->shape.alpha == CONV_ALPHA_STRAIGHT && !type_is_float(map->shape.type);
     layout.implies_nan =
         map->missing.kind == NOTHING_MASKED || map->missing.kind == MASKED_BY_PIXEL;
     TRY(metadata_add(&in->page.metadata, (metadata_block){.kind = BLOCK_MAP_LAYOUT}, &layout,

@@ -1,85 +1,20 @@
-/* GDAL writes into a virtual folder, whose first file is the output's sink. The other files that it
- * leaves there under the same stem become the output's sidecars. */
+/* A map as a GeoTIFF, written by GDAL and stored as the input was. */
 #include <malloc.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/map/description.h"
-#include "io/map/gdal_files.h"
 #include "io/map/map.h"
-#include "io/map/sidecars.h"
-#include "io/metadata/georeference.h"
+#include "io/map/output_folder.h"
 #include "io/metadata/stack.h"
 
-#define STEM "output"
-#define OUTPUT STEM ".map"
 #define DRAFT "draft" /* of a cloud-optimised file, whose overviews must come before its pixels */
 
 #define LEAST_FLUSHED_BYTES (512 * KIB)
 
 /* Half of what a classic TIFF holds: overviews add a third, and LZW may add as much. */
 #define LARGEST_CLASSIC_BYTES (2047 * MIB)
-
-/* ---- Sidecars ---- */
-
-static conv_status add_sidecar(const encoder *out, const virtual_file *file, bool prefers_wld,
-                               conv_error *error) {
-    blob contents = {0};
-    TRY(blob_set(&contents, NULL, (size_t)file->size, error));
-    sink_seek(file->sink, 0);
-    conv_status status = sink_read(file->sink, contents.data, file->size, error);
-    bool follows_name = starts_with(file->name, OUTPUT);
-    const char *ending = file->name + strlen(follows_name ? OUTPUT : STEM);
-    if (status == CONV_OK && strcmp(ending, ".wld") == 0)
-        status = sidecars_add_world_file(out->sink, out->path, prefers_wld, &contents, error);
-    else if (status == CONV_OK)
-        status = sidecars_add(out->sink, out->path, ending, follows_name ? AFTER_NAME : AFTER_STEM,
-                              &contents, error);
-    blob_release(&contents);
-    return status;
-}
-
-static conv_status add_sidecars(const encoder *out, const virtual_folder *folder,
-                                const image_metadata *metadata, world_file_kind world_file,
-                                conv_error *error) {
-    const georeference *place = metadata_georeference(metadata);
-    const blob *projection = metadata_bytes(metadata, BLOCK_PROJECTION_FILE);
-    if (world_file && place && place->has_transform)
-        TRY(gdal_check(gdal.GDALWriteWorldFile(GDAL_FOLDER OUTPUT, "wld", place->transform),
-                       error));
-    if (projection->size)
-        TRY(sidecars_add(out->sink, out->path, ".prj", AFTER_STEM, projection, error));
-    for (int i = 1; i < MOST_VIRTUAL_FILES; i++)
-        if (starts_with(folder->files[i].name, STEM))
-            TRY(add_sidecar(out, &folder->files[i], world_file == WLD_WORLD_FILE, error));
-    return CONV_OK;
-}
-
-/* What is set in a dataset that GDAL opened for reading goes into its .aux.xml. */
-conv_status map_write_sidecars(encoder *out, const image_format *format,
-                               const image_metadata *metadata, conv_error *error) {
-    TRY(gdal_load(error));
-    virtual_folder folder = {{{.name = OUTPUT, .sink = out->sink, .size = sink_size(out->sink)}}};
-    gdal_enter(&folder);
-    gdal_dataset *picture = gdal_open(GDAL_FOLDER OUTPUT, format->gdal_driver, NULL);
-    conv_status status = picture ? description_write(metadata, out->shape.type, picture, error)
-                                 : gdal_check(false, error);
-    if (picture)
-        gdal.GDALClose(picture);
-    if (status == CONV_OK)
-        status = gdal_check(true, error);
-    /* Some drivers trust a world file more than that, and PNM's looks only for a .wld. */
-    bool needs_wld = map_layout_of(metadata).world_file == WLD_WORLD_FILE ||
-                     strcmp(format->gdal_driver, "PNM") == 0;
-    if (status == CONV_OK)
-        status = add_sidecars(out, &folder, metadata, needs_wld ? WLD_WORLD_FILE : OWN_WORLD_FILE,
-                              error);
-    gdal_files_release(&folder);
-    return status;
-}
-
-/* ---- GeoTIFF ---- */
 
 typedef struct geotiff_writer {
     virtual_folder folder;
@@ -88,6 +23,7 @@ typedef struct geotiff_writer {
     map_layout layout;
     gdal_dataset *dataset;
     int bands;
+    bool has_float_alpha; /* which was of integers, and which GDAL takes for no mask */
     gdal_band *mask_band;
     uint8_t *mask;
     int64_t flushed_rows; /* GDAL's cache gathers so many, which are whole blocks */
@@ -170,7 +106,7 @@ static conv_status make_room(encoder *out, conv_error *error) {
     writer->flushed_rows = round_up(divide_up(LEAST_FLUSHED_BYTES, row_bytes), block_height);
     gdal_share_cache(&writer->cache_share, writer->flushed_rows * row_bytes);
     encoder_hold(out, writer->cache_share);
-    if (out->shape.alpha != CONV_ALPHA_MASK)
+    if (out->shape.alpha != CONV_ALPHA_MASK && !writer->has_float_alpha)
         return CONV_OK;
     TRY(gdal_check(
         gdal.GDALCreateDatasetMaskBand(writer->dataset, GDAL_MASK_PER_DATASET) == GDAL_OK, error));
@@ -194,7 +130,7 @@ static conv_status begin_page(encoder *out, const image_metadata *metadata, conv
         return BAD_FILE(error, "this GDAL has no 64-bit integers; give --type f64");
     if (out->page == 0) {
         TRY(sink_allow_seeking(out->sink, error));
-        writer->folder.files[0] = (virtual_file){.name = OUTPUT, .sink = out->sink};
+        writer->folder.files[0] = (virtual_file){.name = OUTPUT_NAME, .sink = out->sink};
     }
     gdal_enter(&writer->folder);
     writer->metadata = metadata;
@@ -204,26 +140,34 @@ static conv_status begin_page(encoder *out, const image_metadata *metadata, conv
         writer->layout.overview_count = 0;
     }
     writer->bands = out->shape.channels - (out->shape.alpha == CONV_ALPHA_MASK);
+    writer->has_float_alpha = writer->layout.has_integer_alpha && type_is_float(out->shape.type) &&
+                              out->shape.alpha != CONV_ALPHA_MASK;
     bool is_draft = writer->layout.is_cloud_optimised;
     gdal_list options = options_of(out, is_draft);
-    writer->dataset =
-        gdal.GDALCreate(gdal.GDALGetDriverByName("GTiff"),
-                        is_draft ? GDAL_FOLDER DRAFT : GDAL_FOLDER OUTPUT, (int)out->shape.width,
-                        (int)out->shape.height, writer->bands, gdal_type(out->shape.type), options);
+    writer->dataset = gdal.GDALCreate(gdal.GDALGetDriverByName("GTiff"),
+                                      is_draft ? GDAL_FOLDER DRAFT : GDAL_FOLDER OUTPUT_NAME,
+                                      (int)out->shape.width, (int)out->shape.height, writer->bands,
+                                      gdal_type(out->shape.type), options);
     gdal.CSLDestroy(options);
     TRY(gdal_check(writer->dataset, error));
     TRY(describe(out, error));
     return make_room(out, error);
 }
 
+/* In a map, opaque is 255 in floats too. */
 static conv_status write_mask(const geotiff_writer *writer, int64_t y, const conv_image *rows,
                               conv_error *error) {
     uint8_t *mask = writer->mask;
+    double scale = UINT8_MAX / type_full_scale(rows->type);
     for (int64_t i = 0; i < rows->height; i++)
-        for (int64_t x = 0; x < rows->width; x++)
-            *mask++ = sample_load(image_row(rows, i), rows->type, (x + 1) * rows->channels - 1) != 0
-                          ? UINT8_MAX
-                          : 0;
+        for (int64_t x = 1; x <= rows->width; x++) {
+            double last = sample_load(image_row(rows, i), rows->type, x * rows->channels - 1);
+            *mask++ =
+                last > 0 ? (uint8_t)max64(min64((int64_t)(last * scale + 0.5), UINT8_MAX), 1) : 0;
+        }
+    if (writer->has_float_alpha)
+        TRY(gdal_transfer_mask(gdal.GDALGetRasterBand(writer->dataset, writer->bands), GDAL_WRITE,
+                               y, rows, writer->mask, error));
     return gdal_transfer_mask(writer->mask_band, GDAL_WRITE, y, rows, writer->mask, error);
 }
 
@@ -238,8 +182,9 @@ static conv_status flush(const geotiff_writer *writer, conv_error *error) {
 static conv_status copy_draft(const encoder *out, conv_error *error) {
     const geotiff_writer *writer = out->state;
     gdal_list options = gdal_option(options_of(out, false), "COPY_SRC_OVERVIEWS=YES");
-    gdal_dataset *copy = gdal.GDALCreateCopy(gdal.GDALGetDriverByName("GTiff"), GDAL_FOLDER OUTPUT,
-                                             writer->dataset, false, options, NULL, NULL);
+    gdal_dataset *copy =
+        gdal.GDALCreateCopy(gdal.GDALGetDriverByName("GTiff"), GDAL_FOLDER OUTPUT_NAME,
+                            writer->dataset, false, options, NULL, NULL);
     gdal.CSLDestroy(options);
     if (copy)
         gdal.GDALClose(copy);
@@ -252,7 +197,7 @@ static conv_status build_overviews(const geotiff_writer *writer, conv_error *err
     return gdal_check(result == GDAL_OK, error);
 }
 
-static conv_status end_page(const encoder *out, conv_error *error) {
+static conv_status end_page(encoder *out, conv_error *error) {
     geotiff_writer *writer = out->state;
     const map_layout *layout = &writer->layout;
     gdal.GDALFlushCache(writer->dataset);
@@ -262,9 +207,9 @@ static conv_status end_page(const encoder *out, conv_error *error) {
         TRY(copy_draft(out, error));
     close_page(writer);
     TRY(gdal_check(true, error));
-    if (out->page > 0 || !out->path)
+    if (out->page > 0)
         return CONV_OK;
-    return add_sidecars(out, &writer->folder, writer->metadata, layout->world_file, error);
+    return output_folder_publish(out, &writer->folder, writer->metadata, layout->world_file, error);
 }
 
 static conv_status write_rows(encoder *out, int64_t y, const conv_image *rows, conv_error *error) {

@@ -40,9 +40,10 @@ def write_vrt(path, *bands, attributes="", system="EPSG:32633"):
         f'<VRTRasterBand dataType="UInt16" band="{number}" {attributes}>{band}</VRTRasterBand>'
         for number, band in enumerate(bands, 1)
     )
+    transform = ",".join(map(str, NORTH_UP.to_gdal()))
     Path(path).write_text(
         f"""<?xml version="1.0"?>\n<VRTDataset rasterXSize="50" rasterYSize="40"><SRS>{system}</SRS>
-        <GeoTransform>{",".join(map(str, NORTH_UP.to_gdal()))}</GeoTransform>{listed}</VRTDataset>"""
+        <GeoTransform>{transform}</GeoTransform>{listed}</VRTDataset>"""
     )
     return path
 
@@ -56,14 +57,19 @@ def test_a_mosaic_has_no_seams():
     run_filter(write_map(HEIGHTS[:1], "whole.tif"), "expected.tif", weights="gaussian:2")
     run_filter("in.vrt", "out.tif", weights="gaussian:2")
     assert_same_map("out.tif", "expected.tif")
-    piped = run_filter("-", "-", weights="gaussian:2", input=Path("in.vrt").read_bytes(), text=False)
+    piped = run_filter(
+        "-", "-", weights="gaussian:2", input=Path("in.vrt").read_bytes(), text=False
+    )
     assert piped.stdout == Path("out.tif").read_bytes()
 
 
 def test_bands_with_their_own_nodata_values_keep_their_own_holes():
     write_map(with_void(5, 9, "u2"), "a.tif")
     write_map(with_void(9, 5, "u2")[:, ::-1], "b.tif")
-    bands = [f"<NoDataValue>{value}</NoDataValue>{source(name)}" for name, value in [("a.tif", 9), ("b.tif", 5)]]
+    bands = [
+        f"<NoDataValue>{value}</NoDataValue>{source(name)}"
+        for name, value in [("a.tif", 9), ("b.tif", 5)]
+    ]
     run_filter(write_vrt("in.vrt", *bands), "out.tif", weights="gaussian:2")
     assert_same_samples(samples("out.tif"), samples("in.vrt"), 1e-4)
 
@@ -107,7 +113,9 @@ def test_a_coordinate_system_reaches_no_server(address):
 def test_sidecars_reach_no_server(address):
     write_map(HEIGHTS[:1])
     item = f'<MDI key="OVERVIEW_FILE">/vsicurl/{address}</MDI>'
-    Path("in.tif.aux.xml").write_text(f'<PAMDataset><Metadata domain="OVERVIEWS">{item}</Metadata></PAMDataset>')
+    Path("in.tif.aux.xml").write_text(
+        f'<PAMDataset><Metadata domain="OVERVIEWS">{item}</Metadata></PAMDataset>'
+    )
     run_filter("in.tif", "out.tif", timeout=20)
     assert facts("out.tif")[1] == NORTH_UP
     flags = '<Metadata><MDI key="INTERNAL_MASK_FLAGS_1">2</MDI></Metadata>'
@@ -119,7 +127,8 @@ def test_sidecars_reach_no_server(address):
 def test_a_mosaic_runs_no_code():
     band = f"""<PixelFunctionType>f</PixelFunctionType>
         <PixelFunctionLanguage>Python</PixelFunctionLanguage>
-        <PixelFunctionCode>def f(*a, **k): open("ran", "w")</PixelFunctionCode>{source(write_map())}"""
+        <PixelFunctionCode>def f(*a, **k): open("ran", "w")</PixelFunctionCode>"""
+    band += source(write_map())
     write_vrt("in.vrt", band, attributes='subClass="VRTDerivedRasterBand"')
     refusal("in.vrt", output="out.tif", env=os.environ | {"GDAL_VRT_ENABLE_PYTHON": "YES"})
     assert not Path("ran").exists()
@@ -153,7 +162,9 @@ def write_tall_map(height, driver):
 @pytest.mark.parametrize("driver", ["GTiff", "COG"])
 def test_ten_times_the_height_takes_no_more_memory(driver):
     short, tall = (
-        peak_kib("apply", "-f", "box:3", "-b", "cpu", write_tall_map(height, driver), "-o", "out.tif")
+        peak_kib(
+            "apply", "-f", "box:3", "-b", "cpu", write_tall_map(height, driver), "-o", "out.tif"
+        )
         for height in (2048, 20480)
     )
     assert tall < short + 4096
@@ -173,12 +184,14 @@ def test_a_full_disk_is_named_and_leaves_nothing():
 def test_an_interrupt_leaves_nothing(number):
     """The mosaic's tile is a named pipe, so conv waits in the middle of its work."""
     os.mkfifo("tile.tif")
-    facts_of_tile = '<SourceProperties RasterXSize="50" RasterYSize="40" DataType="UInt16"/><SrcRect'
+    facts_of_tile = (
+        '<SourceProperties RasterXSize="50" RasterYSize="40" DataType="UInt16"/><SrcRect'
+    )
     write_vrt("in.vrt", source("tile.tif").replace("<SrcRect", facts_of_tile))
-    with subprocess.Popen([CONV, "apply", "-f", "box:3", "in.vrt", "-o", "out.tif"]) as process:
-        with open("tile.tif", "wb"):
-            process.send_signal(number)
-            assert process.wait() == -number
+    command = [CONV, "apply", "-f", "box:3", "in.vrt", "-o", "out.tif"]
+    with subprocess.Popen(command) as process, open("tile.tif", "wb"):
+        process.send_signal(number)
+        assert process.wait() == -number
     assert sorted(os.listdir()) == ["in.vrt", "tile.tif"]
 
 

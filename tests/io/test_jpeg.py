@@ -83,11 +83,14 @@ def appended(kind):
         first, second = (Image.fromarray(noise((16, 16, 3), np.uint8, seed)) for seed in (1, 2))
         first.save("clean.jpg", "MPO", save_all=True, append_images=[second])
         return Path("clean.jpg").read_bytes()
-    return jpeg_bytes() + {
-        "a video": b"MotionPhoto_Data\0\0\0\x18ftypmp42" + bytes(99),
-        "PNG picture": write_image("extra.png", noise((4, 4), np.uint8)).read_bytes(),
-        "data that follow": b"PK\3\4" + noise(5000, np.uint8).tobytes(),
-    }[kind]
+    return (
+        jpeg_bytes()
+        + {
+            "a video": b"MotionPhoto_Data\0\0\0\x18ftypmp42" + bytes(99),
+            "PNG picture": write_image("extra.png", noise((4, 4), np.uint8)).read_bytes(),
+            "data that follow": b"PK\3\4" + noise(5000, np.uint8).tobytes(),
+        }[kind]
+    )
 
 
 @pytest.mark.parametrize("kind", ["view", "a video", "PNG picture", "data that follow"])

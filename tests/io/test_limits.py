@@ -62,7 +62,10 @@ def write_described(path, size):
         header, *rest = png_chunks(png_bytes(pixels))
         Path(path).write_bytes(png_from_chunks([header, (b"tEXt", b"Title\0" + text), *rest]))
     else:
-        data, comment = write_image(path, pixels).read_bytes(), b"\xff\xfe\x80\x02" + text[: 1 << 15]
+        data, comment = (
+            write_image(path, pixels).read_bytes(),
+            b"\xff\xfe\x80\x02" + text[: 1 << 15],
+        )
         Path(path).write_bytes(data[:2] + comment * (size >> 15) + data[2:])
 
 

@@ -78,7 +78,9 @@ def assert_flat_around_void(level, *options):
     run_filter("in.tif", "out.tif", *options, weights="gaussian:2")
     void = samples("in.tif").mask
     assert void.any()
-    assert_same_samples(samples("out.tif"), np.ma.array(np.full(void.shape, level), mask=void), 1e-3)
+    assert_same_samples(
+        samples("out.tif"), np.ma.array(np.full(void.shape, level), mask=void), 1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -128,6 +130,14 @@ def test_nan_is_missing_though_nothing_is_declared(dtype):
     run_filter("in.tif", "out.tif", weights="gaussian:2")
     assert facts("out.tif") == facts("in.tif")
     np.testing.assert_allclose(samples("out.tif"), bands, rtol=1e-6)
+
+
+@pytest.mark.parametrize("weights", ["identity", "box:3"])
+def test_nan_beside_a_nodata_value_stays_nan(weights):
+    bands = with_void(5, 0, "f4")
+    bands[0, 30, 30] = np.nan
+    run_filter(write_map(bands, nodata=0), "out.tif", weights=weights)
+    np.testing.assert_allclose(samples("out.tif").data, bands, rtol=1e-6)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"])
@@ -225,8 +235,16 @@ def test_a_negative_pixel_height_is_read_as_gdal_reads_it():
 
 
 def test_a_sensor_model_moves_too():
-    model = {f"{name}_{part}": "9" for name in "HEIGHT LAT LONG LINE SAMP".split() for part in ("OFF", "SCALE")}
-    model |= {f"{name}_{part}_COEFF": " ".join("1" * 20) for name in ("LINE", "SAMP") for part in ("NUM", "DEN")}
+    model = {
+        f"{name}_{part}": "9"
+        for name in ["HEIGHT", "LAT", "LONG", "LINE", "SAMP"]
+        for part in ("OFF", "SCALE")
+    }
+    model |= {
+        f"{name}_{part}_COEFF": " ".join("1" * 20)
+        for name in ("LINE", "SAMP")
+        for part in ("NUM", "DEN")
+    }
     with new_map() as file:
         file.write(HEIGHTS)
         file.update_tags(ns="RPC", **model)
@@ -281,7 +299,13 @@ def is_cog(path):
     [
         {"blockysize": 7},
         {"tiled": True, "blockxsize": 64, "blockysize": 16, "compress": "zstd", "predictor": 2},
-        {"tiled": True, "blockxsize": 16, "blockysize": 32, "compress": "lzw", "interleave": "band"},
+        {
+            "tiled": True,
+            "blockxsize": 16,
+            "blockysize": 32,
+            "compress": "lzw",
+            "interleave": "band",
+        },
         {"compress": "packbits", "blockysize": 16},
         {"compress": "lerc", "blockysize": 16},
         {"compress": "deflate", "predictor": 3, "dtype": "float32", "blockysize": 8},
@@ -297,7 +321,9 @@ def test_tiling_and_lossless_compression_stay(options):
     assert "COMPRESSION" not in structure("out.tif")[1]
 
 
-@pytest.mark.parametrize("options", [{"compress": "jpeg", "photometric": "ycbcr"}, {"compress": "webp"}])
+@pytest.mark.parametrize(
+    "options", [{"compress": "jpeg", "photometric": "ycbcr"}, {"compress": "webp"}]
+)
 def test_lossy_compression_becomes_lossless(options):
     write_map(np.full((3, 32, 32), 90, "u1"), tiled=True, blockxsize=16, blockysize=16, **options)
     run_filter("in.tif", "out.tif")

@@ -184,8 +184,10 @@ static bool change_names(atomic_file *file) {
 }
 
 bool atomic_file_publish(atomic_file *file) {
-    for (atomic_file *part = file; part; part = part->next_sidecar)
-        if (part->descriptor >= 0 && !close_under_hidden_name(part))
+    if (!close_under_hidden_name(file))
+        return false;
+    for (atomic_file *sidecar = file->next_sidecar; sidecar; sidecar = sidecar->next_sidecar)
+        if (sidecar->descriptor >= 0 && !close_under_hidden_name(sidecar))
             return false;
     sigset_t before;
     lock_list(&before); /* so that no signal parts a file from its sidecars */

@@ -1,6 +1,7 @@
 #include "io/map/gdal.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -89,7 +90,16 @@ static void confine(void) {
     gdal_files_install();
 }
 
+/* Left to choose, glibc puts GDAL's large blocks on the heap. They riddle it as they come and go,
+ * so that memory grows with a map's height. */
+static void keep_blocks_off_the_heap(void) {
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+#endif
+}
+
 static void load(void) {
+    keep_blocks_off_the_heap();
 #define GDAL_NAME(result, name, ...) #name,
     static const char *const names[] = {GDAL_FUNCTIONS(GDAL_NAME) NULL};
     char file[32];

@@ -1,5 +1,4 @@
 /* A map as a GeoTIFF, written by GDAL and stored as the input was. */
-#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
@@ -87,18 +86,8 @@ static conv_status describe(const encoder *out, conv_error *error) {
     return status;
 }
 
-/* Left to choose, glibc puts GDAL's blocks on the heap. Making overviews then riddles it, so that
- * memory grows with the height. */
-static void keep_blocks_off_the_heap(void) {
-#ifdef M_MMAP_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
-#endif
-}
-
 static conv_status make_room(encoder *out, conv_error *error) {
     geotiff_writer *writer = out->state;
-    if (writer->layout.overview_count)
-        keep_blocks_off_the_heap();
     int block_width, block_height;
     gdal_band *first = gdal.GDALGetRasterBand(writer->dataset, 1);
     gdal.GDALGetBlockSize(first, &block_width, &block_height);

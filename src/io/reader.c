@@ -20,6 +20,7 @@ struct image_reader {
     const char *name;
     const image_format *format;
     decoder decoder;
+    conv_image own_shape;                  /* of its first page, as it would give that itself */
     map_reader *map;                       /* takes over from the decoder, if the file is a map */
     int64_t frame, decoded_page, next_row; /* where the decoder stands */
     int64_t pipe_memory;
@@ -74,6 +75,7 @@ static conv_status start_decoder(image_reader *reader, conv_error *error) {
     if (!source_is_whole_file(in->source))
         in->path = NULL;
     TRY(methods->open(in, error));
+    reader->own_shape = in->page.shape;
     TRY(map_open(in, reader->format, &reader->map, error));
     image_contents *contents = &in->contents;
     if (contents->pages == 0)
@@ -238,6 +240,11 @@ static conv_status read_stored(void *user, int64_t y, const conv_image *rows, co
 static conv_status reach_end(image_reader *reader, conv_error *error) {
     if (reader->decoder.random_access || reader->decoder.end)
         return CONV_OK;
+    if (reader->map) { /* GDAL does not say where a picture ends */
+        map_close(reader->map);
+        reader->map = NULL;
+        reader->stored = reader->decoder.page.shape = reader->own_shape;
+    }
     conv_image row = reader->stored;
     row.height = 1;
     TRY(image_allocate(&row, error));

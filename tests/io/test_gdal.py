@@ -125,7 +125,7 @@ def test_sidecars_reach_no_server(address):
 
 
 def test_a_mosaic_runs_no_code():
-    band = f"""<PixelFunctionType>f</PixelFunctionType>
+    band = """<PixelFunctionType>f</PixelFunctionType>
         <PixelFunctionLanguage>Python</PixelFunctionLanguage>
         <PixelFunctionCode>def f(*a, **k): open("ran", "w")</PixelFunctionCode>"""
     band += source(write_map())

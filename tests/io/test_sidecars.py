@@ -128,3 +128,11 @@ def test_strip_takes_the_place_away():
     Path("in.pgw").write_text(WORLD_FILE)
     run_filter("in.png", "in.png", "--strip")
     assert os.listdir() == ["in.png"]
+
+
+def test_a_video_after_a_picture_with_sidecars_is_not_lost():
+    data = write_image("in.jpg", FLAT).read_bytes() + b"\0\0\0\x18ftypmp42"
+    Path("in.jpg").write_bytes(data)
+    Path("in.jgw").write_text(WORLD_FILE)
+    assert "a video" in run_filter("in.jpg", "in.jpg", status=1).stderr
+    assert contents() == {"in.jpg": data, "in.jgw": WORLD_FILE.encode()}

@@ -262,7 +262,6 @@ conv_status map_open(decoder *in, const image_format *format, map_reader **opene
         return OUT_OF_MEMORY(error);
     *map = (map_reader){.in = in, .format = format, .sidecars = sidecars};
     map->folder.files[0] = (virtual_file){.name = "input", .source = in->source};
-    in->random_access = true;
     return in->contents.pages ? survey(map, error) : describe_page(map, error);
 }
 
@@ -300,7 +299,8 @@ void map_close(map_reader *map) {
 }
 
 static conv_status open_vrt(decoder *in, conv_error *error) {
-    (void)in, (void)error;
+    (void)error;
+    in->random_access = true;
     return CONV_OK;
 }
 

@@ -63,6 +63,11 @@ def test_a_mosaic_has_no_seams():
     assert piped.stdout == Path("out.tif").read_bytes()
 
 
+def test_a_batch_writes_a_named_mosaic_as_tiff():
+    run_filter(write_vrt("in.vrt", source(write_map(path="tile.tif"))), "out/")
+    assert_same_samples(samples("out/in.tif"), HEIGHTS[:1])
+
+
 def test_bands_with_their_own_nodata_values_keep_their_own_holes():
     write_map(with_void(5, 9, "u2"), "a.tif")
     write_map(with_void(9, 5, "u2")[:, ::-1], "b.tif")

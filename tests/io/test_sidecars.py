@@ -88,6 +88,15 @@ def test_a_world_file_follows_the_origin(name, world, rebuilt):
     assert facts(f"out/{name}")[1] == MOVED
 
 
+def test_a_folder_does_not_count_sidecars_among_its_other_files():
+    Path("in").mkdir()
+    write_map(path="in/a.b.tif", profile="baseline", tfw=True)
+    assert "leaving out" not in run_filter("in", "out/").stderr
+    assert_same_map("out/a.b.tif", "in/a.b.tif")
+    Path("in/c.tfw").write_text(WORLD_FILE)
+    assert "leaving out 1 file" in run_filter("in", "in/").stderr
+
+
 def test_a_world_file_that_two_images_share_stays_true_of_the_input():
     write_image("a.jpg", FLAT)
     Path("a.wld").write_text(WORLD_FILE)

@@ -11,6 +11,7 @@
 #include "io/file/sink.h"
 #include "io/format.h"
 #include "io/image_file.h"
+#include "io/map/sidecars.h"
 
 typedef struct left_out {
     int count;
@@ -66,7 +67,8 @@ static conv_status visit_entry(walk *state, const char *folder, const char *entr
     if (path_has_kind(path, S_IFDIR))
         return visit_subfolder(state, path, error);
     if (!is_meant_as_image(path) || sink_is_stream(path)) {
-        leave_out(&state->files, path + state->prefix);
+        if (!sidecars_include(path)) /* those go with their images */
+            leave_out(&state->files, path + state->prefix);
         return CONV_OK;
     }
     state->images++;

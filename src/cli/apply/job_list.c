@@ -1,6 +1,7 @@
 #include "cli/apply/job_list.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "cli/apply/folder.h"
@@ -34,8 +35,12 @@ static conv_status add_to_folder(void *user, const char *input, const char *name
             "standard input has no name to keep in a folder; filter it alone, with -o FILE");
     job_list *list = user;
     const image_format *format = list->format, *named = format_by_file_name(name);
+    bool is_mosaic = strcasecmp(path_extension(name), ".vrt") == 0; /* which is only read */
+    if (is_mosaic && !format)
+        format = format_by_extension("tif");
     bool renames = format && format != named;
-    int kept = (int)(renames && named ? (size_t)(path_extension(name) - name) : strlen(name));
+    int kept = (int)(renames && (named || is_mosaic) ? (size_t)(path_extension(name) - name)
+                                                     : strlen(name));
     char *output;
     if (asprintf(&output, "%s%s%.*s%s%s", list->folder, path_joint(list->folder), kept, name,
                  renames ? "." : "", renames ? format->extensions[0] : "") < 0)

@@ -1,6 +1,7 @@
 """The three ways to give a filter: as text, as weights, and as products of lines."""
 
 import ctypes
+import functools
 import math
 import sys
 import warnings
@@ -103,7 +104,10 @@ class Outline:
         return self.outline[:-rank]
 
 
-_DOUBLES = _header.Array(ctypes.sizeof(_header.Array), type=_header.TYPES.index("float64"))
+@functools.lru_cache(64)
+def _describe_doubles(members: int, sides: Shape) -> _header.Array:
+    doubles, extents = _header.TYPES.index("float64"), (members, *as_volume(sides), 1)
+    return _header.Array(ctypes.sizeof(_header.Array), type=doubles, extents=extents)
 
 
 class Weights(Outline):
@@ -126,8 +130,7 @@ class Weights(Outline):
         if len(data) > 8 * math.prod(sides):
             bank = np.broadcast_to(np.frombuffer(data).reshape(self.outline), bank_shape + sides)
             data, members = bank.tobytes(), math.prod(bank_shape)
-        view = _header.Array.from_buffer_copy(_DOUBLES)
-        view.extents[:] = members, *as_volume(sides), 1
+        view = _header.Array.from_buffer_copy(_describe_doubles(members, sides))
         view.data = ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value
         return _new_filter(library.conv_filter_from_array, view)
 

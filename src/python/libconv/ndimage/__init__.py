@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from .._filters import on_host
-from .._options import whole_number
 from .._wrappers import Wrapper
 from . import _arguments as arguments
 from . import _scipy
@@ -61,7 +60,7 @@ def _along_axes(
     anchors = list(map(arguments.anchor, weights.shape, origins))
     if flip:
         anchors = [side - 1 - at for side, at in zip(weights.shape, anchors, strict=True)]
-    weights = np.flip(weights) if flip else weights.conj() if np.iscomplexobj(weights) else weights
+    weights = np.flip(weights) if flip else weights.conj() if weights.dtype.kind == "c" else weights
     return run(source, Dense(weights, sorted(axes), anchors, arguments.border(mode), cval), output)
 
 
@@ -136,11 +135,11 @@ def _gaussian_line(
     axis: int, sigma: Any, order: int, mode: str, radius: Any, truncate: float
 ) -> Line:
     radius = int(truncate * float(sigma) + 0.5) if radius is None else radius
-    if not isinstance(radius, numbers.Integral) or radius < 0:
+    if not isinstance(radius, (int, numbers.Integral)) or radius < 0:
         raise ValueError("Radius must be a nonnegative integer.")
     if order < 0:
         raise ValueError("order must be non-negative")
-    weights = gaussian(float(sigma), whole_number("order", order), int(radius))
+    weights = gaussian(float(sigma), order, int(radius))
     return Line(axis, weights, int(radius), arguments.border(mode))
 
 

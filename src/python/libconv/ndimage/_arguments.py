@@ -38,7 +38,7 @@ def source(given: Any) -> Wrapper:
     """Its samples are NumPy's, CuPy's or Dask's. Only CuPy's filters take half precision."""
     wrapper = unwrap(given)
     if library_of(wrapper.samples) is np:
-        if not is_lazy(wrapper.samples):
+        if type(given) is not np.ndarray and not is_lazy(wrapper.samples):
             wrapper.samples = np.asarray(wrapper.samples)
         _check_type(wrapper.samples.dtype)
     return wrapper
@@ -79,7 +79,9 @@ def axes(given: Any, array: Wrapper) -> tuple[int, ...]:
 
 
 def one_each(given: Any, count: int) -> list[Any]:
-    values = [given] * count if isinstance(given, str) or not np.iterable(given) else list(given)
+    if given is None or isinstance(given, (str, int, float)) or not np.iterable(given):
+        return [given] * count
+    values = list(given)
     if len(values) != count:
         raise RuntimeError("sequence argument must have length equal to input rank")
     return values

@@ -17,8 +17,13 @@ def call(array: Any, filter: Any, out: Any, keywords: dict[str, Any]) -> Any:
 def keywords_for(
     axes: Sequence[int], anchors: Sequence[int], border: str, cval: float, nodata: float | None
 ) -> dict[str, Any]:
-    keywords = {"axes": tuple(axes), "anchor": tuple(anchors[::-1]), "nodata": nodata}
-    return {**keywords, "border": cval if border == "zero" else border}
+    outside = cval if border == "zero" else border
+    return {
+        "axes": tuple(axes),
+        "anchor": tuple(anchors[::-1]),
+        "border": outside,
+        "nodata": nodata,
+    }
 
 
 def fits(sides: Sequence[int]) -> bool:

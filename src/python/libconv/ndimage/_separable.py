@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _header
 from .._filters import Doubles, Terms
+from .._options import whole_number
 from ._arguments import empty, library_of
 from ._calls import call, fits, halo, keywords_for, store, sum_type
 from ._dense import Dense
@@ -28,6 +29,7 @@ Term = Sequence[Line]
 @functools.lru_cache(64)
 def gaussian(sigma: float, order: int, radius: int) -> Doubles:
     weights = np.empty(2 * radius + 1)
+    order = whole_number("order", order)
     _header.call(_header.library.conv_gaussian_line, sigma, order, radius, weights.ctypes.data)
     return weights
 

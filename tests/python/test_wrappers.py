@@ -213,3 +213,5 @@ def test_blocks_go_to_disk_also_in_place(create, blur):
     da, out = pytest.importorskip("dask.array"), create("out", "f8")
     assert_close(blur(da.from_array(IMAGE, 3), out)[...], blur(IMAGE))
     assert_close(blur(da.from_array(out, 3), out)[...], blur(blur(IMAGE)))
+    with pytest.raises(ValueError, match="lose the masks"):
+        blur(da.from_array(np.ma.MaskedArray(SPIKED, HOLE), 3), out)

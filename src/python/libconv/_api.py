@@ -51,7 +51,7 @@ def filter_any(operation: Operation, array: Any, out: Any) -> Any:
         lambda samples, bare, changes: filter_bare(operation.with_options(changes), samples, bare),
         operation.result_type,
         options,
-        lambda: operation.footprint(source.samples.shape).origin(),
+        lambda: operation.geometry(source.samples.shape).origin(),
     )
 
 
@@ -94,7 +94,7 @@ class Plan:
     """
 
     def __init__(self, filter: Any, **options: Unpack[Keywords]) -> None:
-        self._links = [_kept(link) for link in split_chain(filter)]
+        self._links = [_copy_link(link) for link in split_chain(filter)]
         self._keywords = {name: as_tuples(value) for name, value in options.items()}
         self._learns = any(map(_is_tensor, self._links))
         chain = take_chain(self._links)
@@ -112,7 +112,7 @@ class Plan:
         return _restore_plan, (self._links, self._keywords)
 
 
-def _kept(link: Any) -> Any:
+def _copy_link(link: Any) -> Any:
     if isinstance(link, str) or (_is_tensor(link) and link.requires_grad):
         return link
     return np.array(on_host(link))

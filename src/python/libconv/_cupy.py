@@ -7,8 +7,8 @@ import cupy
 
 from ._filters import Shape
 from ._job import Operation
+from ._layout import View
 from ._strided import Strided, captured
-from ._view import View
 
 
 class CuPy(Strided):
@@ -47,7 +47,7 @@ class CuPy(Strided):
         return stream.ptr  # type: ignore[no-any-return]
 
 
-def beside(array: Any, samples: Any) -> Any:
+def to_device_of(array: Any, samples: Any) -> Any:
     """A copy of a NumPy array, on the device that holds `array`."""
     with array.device:
         return cupy.asarray(samples)

@@ -11,11 +11,11 @@ from dask.system import CPU_COUNT
 
 from ._api import filter_any
 from ._filters import Filter
-from ._footprint import Footprint, Reach
+from ._geometry import Geometry, Reach
 from ._job import Operation
 from ._options import dtype_name, region_meets
 from ._recent import operation_for
-from ._strided import stand_in
+from ._strided import library_type
 
 Chunks = tuple[int, ...]
 
@@ -31,7 +31,7 @@ def threads_per_block(blocks: int) -> int:
     return max(int(share) // blocks, 1)
 
 
-class _Cut:
+class _Chunking:
     """How one filtered axis is cut into blocks, and which outputs each block keeps.
 
     At the array's ends the library supplies the border, except that a wrapping one comes from the
@@ -64,15 +64,15 @@ def _filter_block(
     block: Any,
     chain: tuple[Filter, ...],
     keywords: dict[str, Any],
-    cuts: dict[int, _Cut],
+    chunkings: dict[int, _Chunking],
     blocks: int,
     block_id: tuple[int, ...],
 ) -> Any:
     keywords = {**keywords, "threads": keywords.get("threads") or threads_per_block(blocks)}
     filters: Any = chain
     if regions := keywords["region"]:
-        y, x = list(cuts)[-2:]
-        left, top = cuts[x].start(block_id[x]), cuts[y].start(block_id[y])
+        y, x = list(chunkings)[-2:]
+        left, top = chunkings[x].start(block_id[x]), chunkings[y].start(block_id[y])
         moved = [(region[0] - left, region[1] - top, *region[2:]) for region in regions]
         keywords["region"] = [r for r in moved if region_meets(r, block.shape[x], block.shape[y])]
         if not keywords["region"]:
@@ -80,33 +80,31 @@ def _filter_block(
             shared = keywords.keys() & {"dtype", "nodata", "alpha", "threads"}
             keywords = {"axes": (y, x), **{name: keywords[name] for name in shared}}
     result = filter_any(operation_for(filters, keywords), block, None)
-    axes = range(result.ndim)
-    return result[tuple(cuts[k].kept(block_id[k]) if k in cuts else slice(None) for k in axes)]
+    kept = {axis: chunking.kept(block_id[axis]) for axis, chunking in chunkings.items()}
+    return result[tuple(kept.get(axis, slice(None)) for axis in range(result.ndim))]
 
 
-def _cut(operation: Operation, footprint: Footprint, array: Any) -> dict[int, _Cut]:
+def _chunk_axes(operation: Operation, geometry: Geometry, array: Any) -> dict[int, _Chunking]:
     options, links = operation.options, len(operation.chain)
     return {
-        axis: _Cut(array.chunks[axis], reach, options.mode, options.border, links)
-        for axis, reach in zip(footprint.axes, footprint.reaches, strict=True)
+        axis: _Chunking(array.chunks[axis], reach, options.mode, options.border, links)
+        for axis, reach in zip(geometry.axes, geometry.reaches, strict=True)
     }
 
 
 def _join_blocks(
-    array: Any, footprint: Footprint, axes: Sequence[int]
+    array: Any, geometry: Geometry, axes: Sequence[int]
 ) -> tuple[Any, dict[int, Chunks]]:
     """Into one, along these axes and a bank's. Also returns the chunks of the result."""
-    banked = zip(footprint.others, footprint.bank_shape, strict=True)
+    banked = zip(geometry.others, geometry.bank_shape, strict=True)
     whole = {*axes, *(axis for axis, members in banked if members > 1)}
-    array = array[(None,) * (len(footprint.shape) - array.ndim)].rechunk(dict.fromkeys(whole, -1))
-    return array, {**dict(enumerate(array.chunks)), **{k: (footprint.shape[k],) for k in whole}}
+    array = array[(None,) * (len(geometry.shape) - array.ndim)].rechunk(dict.fromkeys(whole, -1))
+    return array, {**dict(enumerate(array.chunks)), **{k: (geometry.shape[k],) for k in whole}}
 
 
-def map_volumes(
-    function: Callable[[Any], Any], array: Any, footprint: Footprint, dtype: str
-) -> Any:
+def map_volumes(function: Callable[[Any], Any], array: Any, geometry: Geometry, dtype: str) -> Any:
     """For work that needs the whole of each filtered axis."""
-    array, chunks = _join_blocks(array, footprint, footprint.axes)
+    array, chunks = _join_blocks(array, geometry, geometry.axes)
     meta = da.utils.meta_from_array(array, dtype=dtype)
     return array.map_blocks(function, chunks=tuple(chunks.values()), meta=meta)
 
@@ -126,19 +124,19 @@ def filter_array(operation: Operation, array: Any, out: Any) -> Any:
     options = operation.options
     assert out is None
     dtype = np.dtype(operation.result_type(array.dtype))
-    stand_in(dtype_name(array.dtype))
-    footprint = operation.footprint(array.shape)
-    if 0 in footprint.shape:
-        return da.empty(footprint.shape, dtype=dtype)
+    library_type(dtype_name(array.dtype))
+    geometry = operation.geometry(array.shape)
+    if 0 in geometry.shape:
+        return da.empty(geometry.shape, dtype=dtype)
 
-    array, chunks = _join_blocks(array, footprint, footprint.others[-1:] if options.alpha else ())
-    cuts = _cut(operation, footprint, array)
-    array = array.rechunk({axis: cut.chunks for axis, cut in cuts.items()})
-    chunks.update({axis: cut.out_chunks for axis, cut in cuts.items()})
+    array, chunks = _join_blocks(array, geometry, geometry.others[-1:] if options.alpha else ())
+    chunkings = _chunk_axes(operation, geometry, array)
+    array = array.rechunk({axis: chunking.chunks for axis, chunking in chunkings.items()})
+    chunks.update({axis: chunking.out_chunks for axis, chunking in chunkings.items()})
 
     mode = "same" if options.mode == "valid" else options.mode
     changes = {
-        "axes": footprint.axes,
+        "axes": geometry.axes,
         "mode": mode,
         "dtype": dtype,
         "region": options.regions or None,
@@ -146,14 +144,16 @@ def filter_array(operation: Operation, array: Any, out: Any) -> Any:
     result = da.map_overlap(
         _filter_block,
         array,
-        depth={axis: cut.depth for axis, cut in cuts.items()},
-        boundary={axis: "periodic" if cut.wraps else "none" for axis, cut in cuts.items()},
+        depth={axis: chunking.depth for axis, chunking in chunkings.items()},
+        boundary={
+            axis: "periodic" if chunking.wraps else "none" for axis, chunking in chunkings.items()
+        },
         trim=False,
         chunks=tuple(chunks.values()),
         meta=da.utils.meta_from_array(array, dtype=dtype),
         chain=operation.chain,
         keywords={**operation.keywords, **changes},
-        cuts=cuts,
+        chunkings=chunkings,
         blocks=array.npartitions,
     )
-    return result[tuple(cuts[k].valid if k in cuts else slice(None) for k in chunks)]
+    return result[tuple(chunkings[k].valid if k in chunkings else slice(None) for k in chunks)]

@@ -13,13 +13,13 @@ import numpy as np
 
 from . import _header
 from ._filters import Filter, as_volume, take_chain
-from ._footprint import Footprint
+from ._geometry import Geometry
 from ._header import call, library
+from ._layout import describe_packed
 from ._libraries import comes_from, is_lazy
 from ._options import Options, RunKeywords, check_names, choose, dtype_name, whole_number
-from ._progress import Progress, run_stoppably
-from ._strided import NUMPY, stand_in
-from ._view import describe_packed
+from ._progress import Progress, run_cancellable
+from ._strided import NUMPY, library_type
 from ._wrappers import process, unwrap
 
 if TYPE_CHECKING:
@@ -71,9 +71,9 @@ def _copy_to_host(array: Any) -> tuple[Any, Callable[[Any], Any]]:
         plain = array.float() if array.dtype == torch.bfloat16 else array
         return plain.numpy(force=True), lambda result: torch.from_numpy(result).to(array.device)
     if comes_from(kind, "cupy"):
-        from ._cupy import beside
+        from ._cupy import to_device_of
 
-        return array.get(), lambda result: beside(array, result)
+        return array.get(), lambda result: to_device_of(array, result)
     if hasattr(array, "__array_namespace__") and not isinstance(array, np.ndarray):
         xp = array.__array_namespace__()
         return np.asarray(array), lambda result: xp.asarray(result, device=array.device)
@@ -110,27 +110,27 @@ class _Deconvolution:
         if is_lazy(array):
             from ._dask import map_volumes
 
-            footprint = Footprint([self.psf], options, array.shape)
-            run_block = self._with_options(axes=footprint.axes).run
-            return map_volumes(run_block, array, footprint, self._result_type(array.dtype))
-        samples, give_back = _copy_to_host(array)
-        footprint = Footprint([self.psf], options, samples.shape)
+            geometry = Geometry([self.psf], options, array.shape)
+            run_block = self._with_options(axes=geometry.axes).run
+            return map_volumes(run_block, array, geometry, self._result_type(array.dtype))
+        samples, copy_back = _copy_to_host(array)
+        geometry = Geometry([self.psf], options, samples.shape)
         if out is None:
-            result = np.empty(footprint.shape, self._result_type(samples.dtype))
+            result = np.empty(geometry.shape, self._result_type(samples.dtype))
         else:
             NUMPY.check_out(samples, out)
-            footprint.check_out(out.shape)
+            geometry.check_out(out.shape)
             result = out
-        if result.size and (negatives := self._fill(result, samples, footprint, options)):
+        if result.size and (negatives := self._fill(result, samples, geometry, options)):
             warnings.warn(f"{negatives} negative samples count as 0", RuntimeWarning, stacklevel=6)
-        return give_back(result) if out is None else out
+        return copy_back(result) if out is None else out
 
-    def _fill(self, result: Any, samples: Any, footprint: Footprint, options: Options) -> int:
+    def _fill(self, result: Any, samples: Any, geometry: Geometry, options: Options) -> int:
         """Returns how many samples were negative."""
-        rank, order = len(footprint.axes), footprint.others + footprint.axes
+        rank, order = len(geometry.axes), geometry.others + geometry.axes
         arranged = result.transpose(order)
         source, target = (
-            np.require(each, stand_in(dtype_name(each.dtype)), "CA")
+            np.require(each, library_type(dtype_name(each.dtype)), "CA")
             for each in (np.broadcast_to(samples, result.shape).transpose(order), arranged)
         )
         if np.may_share_memory(source, target):
@@ -139,22 +139,23 @@ class _Deconvolution:
         psf = self.psf.create(rank, others)
         extents = math.prod(others), *as_volume(source.shape[-rank:]), 1
         context, report = options.context(), _header.Report()
-        wanted = _header.DeconvolveOptions(
+        shared = options.plan_options
+        c_options = _header.DeconvolveOptions(
             size=ctypes.sizeof(_header.DeconvolveOptions),
-            anchor=(*(options.anchor or ()), -1, -1, -1)[:3],
-            missing=options.plan_options.missing,
-            algorithm=options.plan_options.algorithm,
-            verify=options.plan_options.verify,
-            reproducible=options.plan_options.reproducible,
+            anchor=(shared.anchor_x, shared.anchor_y, shared.anchor_z),
+            missing=shared.missing,
+            algorithm=shared.algorithm,
+            verify=shared.verify,
+            reproducible=shared.reproducible,
             **self.settings,
         )
 
         def work(callback: Any) -> None:
-            wanted.progress = callback
+            c_options.progress = callback
             arrays = (describe_packed(each, extents, options) for each in (source, target))
-            call(library.conv_deconvolve, context, psf, wanted, *arrays, report)
+            call(library.conv_deconvolve, context, psf, c_options, *arrays, report)
 
-        run_stoppably(work, self.progress)
+        run_cancellable(work, self.progress)
         if not np.may_share_memory(target, arranged):
             arranged[...] = target
         return int(report.negatives)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ._job import Job, Operation
+from ._layout import View
 from ._options import dtype_name
-from ._strided import NUMPY, stand_in
-from ._view import View
+from ._strided import NUMPY, library_type
 
 HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
 CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
@@ -38,10 +38,10 @@ class _Tensor(ctypes.Structure):
 _open_capsule = ctypes.PYFUNCTYPE(POINTER(_Tensor), ctypes.py_object, c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-_waiter = ThreadPoolExecutor(1, "libconv")
+_input_keeper = ThreadPoolExecutor(1, "libconv")
 
 
-def _look_into(capsule: object) -> tuple[int, View]:
+def _read_capsule(capsule: object) -> tuple[int, View]:
     """Leaves the capsule unconsumed, so that it keeps the memory alive and releases it."""
     tensor = _open_capsule(capsule, b"dltensor").contents
     shape, itemsize = tuple(tensor.shape[: tensor.ndim]), tensor.bits // 8
@@ -55,22 +55,22 @@ def _look_into(capsule: object) -> tuple[int, View]:
 def _queue(operation: Operation, array: Any, out: Any, stream: int) -> tuple[object, object]:
     """Each library makes the stream wait for its array. Returns the two capsules."""
     capsules = array.__dlpack__(stream=stream), out.__dlpack__(stream=stream)
-    (in_address, source), (out_address, target) = map(_look_into, capsules)
+    (in_address, source), (out_address, target) = map(_read_capsule, capsules)
     if (job := operation.jobs.get((source, target))) is None:
-        footprint = operation.footprint(source.shape)
-        footprint.check_out(target.shape)
+        geometry = operation.geometry(source.shape)
+        geometry.check_out(target.shape)
         for view in source, target:
-            if stand_in(view.dtype) != view.dtype:
+            if library_type(view.dtype) != view.dtype:
                 raise TypeError(f"this library's arrays cannot be converted from {view.dtype}")
-        job = Job(operation.setup, footprint, source, target, 0)
-        operation.remember((source, target), job)
+        job = Job(operation.setup, geometry, source, target, 0)
+        operation.add_job((source, target), job)
     if job.overlaps(in_address, out_address):
         raise ValueError("`out` overlaps the array, and this library's arrays cannot be copied")
     job.run(operation, in_address, out_address, stream)
     return capsules
 
 
-class _Promise:
+class _Exporter:
     """Handed to a library's from_dlpack, which tells it the stream that the result is due on."""
 
     def __init__(
@@ -93,32 +93,34 @@ def _hold_until_ready(result: Any, _input_capsule: object) -> None:
 
 
 def _filter_on_gpu(operation: Operation, xp: Any, array: Any, out_type: str) -> Any:
-    shape = operation.footprint(array.shape).shape
-    blank = xp.empty(shape, dtype=getattr(xp, out_type), device=array.device)
+    shape = operation.geometry(array.shape).shape
+    out = xp.empty(shape, dtype=getattr(xp, out_type), device=array.device)
     if 0 in shape:
-        return blank
-    promise = _Promise(
-        array.__dlpack_device__(), lambda stream: _queue(operation, array, blank, stream)
+        return out
+    exporter = _Exporter(
+        array.__dlpack_device__(), lambda stream: _queue(operation, array, out, stream)
     )
-    result = xp.from_dlpack(promise)
+    result = xp.from_dlpack(exporter)
     if hasattr(result, "block_until_ready"):
-        _waiter.submit(_hold_until_ready, result, promise.input_capsule)
+        _input_keeper.submit(_hold_until_ready, result, exporter.input_capsule)
     return result
 
 
 def _filter_in_namespace(operation: Operation, xp: Any, array: Any, on_gpu: bool) -> Any:
     in_type = str(array.dtype).rpartition(".")[2]
     out_type = dtype_name(operation.result_type(in_type))
-    if stand_in(in_type) != in_type:
-        array = xp.astype(array, getattr(xp, stand_in(in_type)))
+    if library_type(in_type) != in_type:
+        array = xp.astype(array, getattr(xp, library_type(in_type)))
     if on_gpu:
-        result = _filter_on_gpu(operation, xp, array, stand_in(out_type))
+        result = _filter_on_gpu(operation, xp, array, library_type(out_type))
     else:
-        blank = np.empty(operation.footprint(array.shape).shape, stand_in(out_type))
-        result = xp.from_dlpack(NUMPY.filter_into(operation, np.from_dlpack(array), blank))
+        out = np.empty(operation.geometry(array.shape).shape, library_type(out_type))
+        result = xp.from_dlpack(NUMPY.filter_into(operation, np.from_dlpack(array), out))
         if getattr(array, "device", None) != getattr(result, "device", None):
             result = result.to_device(array.device)
-    return result if stand_in(out_type) == out_type else xp.astype(result, getattr(xp, out_type))
+    return (
+        result if library_type(out_type) == out_type else xp.astype(result, getattr(xp, out_type))
+    )
 
 
 def filter_array(operation: Operation, array: Any, out: Any) -> Any:

@@ -36,12 +36,12 @@ def _describe(filter: Handle) -> _header.FilterInfo:
 
 
 class Named:
-    """A name or rows of weights, which the library reads. Its axes cannot be exchanged."""
+    """A name or rows of weights, which the library reads."""
 
     def __init__(self, text: str) -> None:
         if "\0" in text:
             raise ValueError("the filter's text has a null character")
-        self.key = self.outline = self.text = text
+        self.key = self.filter_shape = self.text = text
         self._handle = _new_filter(library.conv_filter_parse, text.encode())
         self._info = info = _describe(self._handle)
         if info.note:
@@ -85,7 +85,7 @@ class Named:
         return self._info
 
 
-class Outline:
+class WeightsShape:
     """The shape of an array of weights. The axes before the filtered ones make it a bank."""
 
     term_count = 1
@@ -93,15 +93,15 @@ class Outline:
     def __init__(self, shape: Shape) -> None:
         if not shape or 0 in shape:
             raise ValueError(f"weights of shape {shape} make no filter")
-        self.outline, self.rank = shape, len(shape)
+        self.filter_shape, self.rank = shape, len(shape)
 
     def sides(self, rank: int) -> Shape:
         if self.rank < rank:
             raise ValueError(f"the weights have {self.rank} axes, but `axes` names {rank}")
-        return self.outline[-rank:]
+        return self.filter_shape[-rank:]
 
     def bank_shape(self, rank: int) -> Shape:
-        return self.outline[:-rank]
+        return self.filter_shape[:-rank]
 
 
 @functools.lru_cache(64)
@@ -110,7 +110,7 @@ def _describe_doubles(members: int, sides: Shape) -> _header.Array:
     return _header.Array(ctypes.sizeof(_header.Array), type=doubles, extents=extents)
 
 
-class Weights(Outline):
+class Weights(WeightsShape):
     """A copy of an array of weights."""
 
     def __init__(self, weights: NDArray[Any]) -> None:
@@ -118,7 +118,7 @@ class Weights(Outline):
             raise TypeError(f"weights must be real numbers, not {weights.dtype}")
         super().__init__(weights.shape)
         self._data = weights.astype(np.float64, copy=False).tobytes()
-        self.key, self.weight_count = (self.outline, self._data), weights.size
+        self.key, self.weight_count = (self.filter_shape, self._data), weights.size
 
     def describe(self, rank: int) -> _header.FilterInfo:
         rank = min(rank, self.rank)
@@ -126,9 +126,10 @@ class Weights(Outline):
 
     def create(self, rank: int, bank_shape: Shape) -> Handle:
         """A bank is broadcast to that shape, and flattened."""
-        data, sides, members = self._data, self.outline[-rank:], 1
+        data, sides, members = self._data, self.filter_shape[-rank:], 1
         if len(data) > 8 * math.prod(sides):
-            bank = np.broadcast_to(np.frombuffer(data).reshape(self.outline), bank_shape + sides)
+            own = np.frombuffer(data).reshape(self.filter_shape)
+            bank = np.broadcast_to(own, bank_shape + sides)
             data, members = bank.tobytes(), math.prod(bank_shape)
         view = _header.Array.from_buffer_copy(_describe_doubles(members, sides))
         view.data = ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value
@@ -142,14 +143,14 @@ class Terms:
     """A sum of terms, or their hypot. Each term has a line for every filtered axis."""
 
     def __init__(self, terms: Sequence[Sequence[Doubles]], magnitude: bool = False) -> None:
-        self.outline = tuple(map(len, terms[0]))
-        self.rank, self.weight_count = len(self.outline), math.prod(self.outline[-2:])
+        self.filter_shape = tuple(map(len, terms[0]))
+        self.rank, self.weight_count = len(self.filter_shape), math.prod(self.filter_shape[-2:])
         unused = [_ONE] * (3 - self.rank)
         lines = b"".join([line.tobytes() for term in terms for line in (*term[::-1], *unused)])
-        self.key = *as_volume(self.outline)[::-1], len(terms), lines, magnitude
+        self.key = *as_volume(self.filter_shape)[::-1], len(terms), lines, magnitude
 
     def sides(self, _rank: int) -> Shape:
-        return self.outline
+        return self.filter_shape
 
     def bank_shape(self, _rank: int) -> Shape:
         return ()

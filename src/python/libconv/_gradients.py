@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ._filters import Named, Outline
-from ._footprint import Footprint
+from ._filters import Named, WeightsShape
+from ._geometry import Geometry
 from ._options import Options, Region, dtype_name
 
 Run = Callable[[Tensor, Sequence[Any], dict[str, Any]], Tensor]
@@ -33,7 +33,7 @@ def _border_sources(positions: Tensor, length: int, border: str) -> Tensor:
 
 class Stage(NamedTuple):
     link: Any  # as the operator takes it
-    outline: Named | Outline
+    filter_shape: Named | WeightsShape
 
     def learns(self) -> bool:
         return isinstance(self.link, Tensor) and self.link.requires_grad
@@ -47,17 +47,17 @@ class _Backward:
     ) -> None:
         self._run, self._stage, self._keywords, self._shape = run, stage, keywords, shape
         self._options = options = Options(keywords)
-        self._footprint = Footprint([stage.outline], options, shape)
+        self._geometry = Geometry([stage.filter_shape], options, shape)
         self._margins = {
             axis: (reach.before - reach.origin, reach.after + reach.origin + reach.growth)
-            for axis, reach in zip(options.axes or (), self._footprint.reaches, strict=True)
+            for axis, reach in zip(options.axes or (), self._geometry.reaches, strict=True)
         }
 
     def to_input(self, array: Tensor | None, grad: Tensor) -> Tensor:
         link = self._stage.link
         if array is None or not _is_magnitude(self._stage):
             return self._adjoint(link, grad)
-        terms = [[link, index] for index in range(self._stage.outline.term_count)]
+        terms = [[link, index] for index in range(self._stage.filter_shape.term_count)]
         results = torch.stack([self._run(array, [term], self._keywords) for term in terms])
         length = torch.linalg.vector_norm(results, dim=0)
         shares = results * (grad / torch.where(length > 0, length, 1))
@@ -116,7 +116,7 @@ class _Backward:
 
 
 def _is_magnitude(stage: Stage) -> bool:
-    return isinstance(stage.link, str) and stage.outline.term_count > 1
+    return isinstance(stage.link, str) and stage.filter_shape.term_count > 1
 
 
 def _inside_regions(regions: Sequence[Region], axes: Sequence[int], grad: Tensor) -> Tensor:
@@ -139,7 +139,7 @@ def gradients(
         blanks = [torch.zeros_like(stage.link) if stage.learns() else None for stage in tensors]
         return torch.zeros_like(array) if array.requires_grad else None, blanks
 
-    whole = Footprint([stage.outline for stage in stages], options, array.shape)
+    whole = Geometry([stage.filter_shape for stage in stages], options, array.shape)
     axes = [axis - len(whole.shape) for axis in whole.axes]
     floats = torch.float64 if torch.float64 in (array.dtype, grad.dtype) else torch.float32
     linear = {name: value for name, value in keywords.items() if name not in AT_THE_END}
@@ -160,7 +160,7 @@ def gradients(
         earlier = stages[:index]
         shape, seen = array.shape, None
         if earlier:
-            shape = Footprint([s.outline for s in earlier], Options(linear), array.shape).shape
+            shape = Geometry([s.filter_shape for s in earlier], Options(linear), array.shape).shape
         if stage.learns() or _is_magnitude(stage):
             seen = run(array, [s.link for s in earlier], linear) if earlier else array.to(floats)
         backward = _Backward(run, stage, linear, shape)

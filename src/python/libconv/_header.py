@@ -157,21 +157,21 @@ def _load() -> ctypes.CDLL:
 
 library = _load()
 
-_array, _error, _made = POINTER(Array), POINTER(Error), POINTER(c_void_p)
+_array, _error, _handles = POINTER(Array), POINTER(Error), POINTER(c_void_p)
 _deconvolve = POINTER(DeconvolveOptions)
 _PARAMETERS: dict[str, list[Any]] = {
-    "conv_context_create": [POINTER(ContextOptions), _made, _error],
+    "conv_context_create": [POINTER(ContextOptions), _handles, _error],
     "conv_context_destroy": [c_void_p],
-    "conv_alloc": [c_void_p, c_size_t, _made, _error],
+    "conv_alloc": [c_void_p, c_size_t, _handles, _error],
     "conv_free": [c_void_p, c_void_p],
-    "conv_filter_parse": [c_char_p, _made, _error],
-    "conv_filter_from_array": [_array, _made, _error],
-    "conv_filter_from_terms": [c_int, c_int, c_int, c_int, c_char_p, c_bool, _made, _error],
+    "conv_filter_parse": [c_char_p, _handles, _error],
+    "conv_filter_from_array": [_array, _handles, _error],
+    "conv_filter_from_terms": [c_int, c_int, c_int, c_int, c_char_p, c_bool, _handles, _error],
     "conv_gaussian_line": [c_double, c_int, c_int64, c_void_p, _error],
     "conv_filter_describe": [c_void_p, POINTER(FilterInfo)],
     "conv_filter_draw": [c_void_p, _array, _error],
     "conv_filter_destroy": [c_void_p],
-    "conv_plan_create_chain": [c_void_p, _made, c_int, POINTER(PlanOptions), _made, _error],
+    "conv_plan_create_chain": [c_void_p, _handles, c_int, POINTER(PlanOptions), _handles, _error],
     "conv_plan_destroy": [c_void_p],
     "conv_plan_output": [c_void_p, _array, c_int64 * 3, _error],
     "conv_plan_reach": [c_void_p, c_int64 * 3, c_int64 * 3, _error],

@@ -6,10 +6,10 @@ from typing import Any
 
 from . import _header
 from ._filters import Filter, Shape, create_plan
-from ._footprint import Footprint
+from ._geometry import Geometry
 from ._header import Handle, call, library
+from ._layout import View, describe_layout
 from ._options import Options, dtype_name
-from ._view import View, describe_layout
 
 MOST_JOBS = 64
 
@@ -29,7 +29,7 @@ class Planner:
         self, options: Options, rank: int, bank_shape: Shape, threads: int, on_gpu: bool
     ) -> None:
         self._rank, self._bank_shape, self._context = rank, bank_shape, options.context(threads)
-        self._source = options  # It owns the regions, which the copy points to.
+        self._owner = options  # of the regions, which the copy points to
         self._options = _header.PlanOptions.from_buffer_copy(options.plan_options)
         self._options.expected_runs = options.expected_runs or (EXPECTED_GPU_RUNS if on_gpu else 1)
 
@@ -82,10 +82,10 @@ class Operation:
             return self.options.dtype
         return "float32" if _is_integer(dtype) and self.gives_floats() else dtype
 
-    def footprint(self, shape: Sequence[int]) -> Footprint:
-        return Footprint(self.chain, self.options, shape)
+    def geometry(self, shape: Sequence[int]) -> Geometry:
+        return Geometry(self.chain, self.options, shape)
 
-    def remember(self, key: Hashable, job: "Job") -> None:
+    def add_job(self, key: Hashable, job: "Job") -> None:
         if len(self.jobs) >= MOST_JOBS:
             self.jobs.clear()
         self.jobs[key] = job
@@ -99,7 +99,7 @@ class Job:
     """All that a run needs but the weights and addresses. Any number of threads may share it."""
 
     def __init__(
-        self, setup: Setup, footprint: Footprint, source: View, target: View, threads: int
+        self, setup: Setup, geometry: Geometry, source: View, target: View, threads: int
     ) -> None:
         if source.on_gpu != target.on_gpu:
             raise ValueError("the array and `out` are on different devices")
@@ -108,9 +108,9 @@ class Job:
         self._views = source, target
         self._function = library.conv_run_nd_on_stream if target.on_gpu else library.conv_run_nd
         if not self._is_empty:
-            self.layout = describe_layout(footprint, setup.options, source, target)
-            bank_shape = footprint.bank_shape if self.layout.bank_strides else ()
-            self.planner = setup.planner(len(footprint.axes), bank_shape, threads, target.on_gpu)
+            self.layout = describe_layout(geometry, setup.options, source, target)
+            bank_shape = geometry.bank_shape if self.layout.bank_strides else ()
+            self.planner = setup.planner(len(geometry.axes), bank_shape, threads, target.on_gpu)
 
     @functools.cached_property
     def _colliding_distances(self) -> range:

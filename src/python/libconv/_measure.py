@@ -11,9 +11,9 @@ from ._api import Plan
 from ._filters import as_volume
 from ._header import Handle, Report, Timings, call, library
 from ._job import Job
+from ._layout import describe_packed
 from ._options import Options
 from ._strided import NUMPY, Strided
-from ._view import describe_packed
 
 
 def _prepare(plan: Plan, array: Any, out: Any) -> tuple[Strided, Handle, Job]:
@@ -24,9 +24,9 @@ def _prepare(plan: Plan, array: Any, out: Any) -> tuple[Strided, Handle, Job]:
         kind = CUPY
     kind.check_out(array, out)
     operation = plan._operation
-    footprint = operation.footprint(array.shape)
-    footprint.check_out(out.shape)
-    job = Job(operation.setup, footprint, kind.view(array), kind.view(out), 0)
+    geometry = operation.geometry(array.shape)
+    geometry.check_out(out.shape)
+    job = Job(operation.setup, geometry, kind.view(array), kind.view(out), 0)
     return kind, operation.plan(job.planner), job
 
 
@@ -41,7 +41,7 @@ def run(plan: Plan, array: Any, out: Any) -> Report:
 def measure(plan: Plan, array: Any, out: Any) -> tuple[Timings, Report]:
     """For packed NumPy arrays, with any channels last. A report's strings last as the plan does."""
     operation, timings, report = plan._operation, Timings(), Report()
-    rank = len(axes := operation.footprint(array.shape).axes)
+    rank = len(axes := operation.geometry(array.shape).axes)
     if axes != tuple(range(rank)):
         raise ValueError(f"the filtered axes must come first, and are {axes}")
     arrays = (

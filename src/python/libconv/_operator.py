@@ -11,12 +11,12 @@ from typing import Any
 
 import torch
 
-from ._filters import Outline, named
-from ._footprint import Footprint
+from ._filters import WeightsShape, named
+from ._geometry import Geometry
 from ._gradients import Stage, gradients
 from ._options import Options, dtype_name
 from ._recent import as_tuples, operation_for
-from ._strided import stand_in
+from ._strided import library_type
 from ._tensors import TENSORS
 
 if torch.__version__ < (2, 6):
@@ -50,9 +50,9 @@ def _drawn(link: Any, keywords: dict[str, Any]) -> Any:
     return named(link[0]).draw_terms(len(keywords["axes"]))[link[1]]
 
 
-def _outline(link: Any) -> Any:
+def _filter_shape(link: Any) -> Any:
     if isinstance(link, torch.Tensor):
-        return Outline(tuple(map(int, link.shape)))
+        return WeightsShape(tuple(map(int, link.shape)))
     return named(link if isinstance(link, str) else link[0])
 
 
@@ -64,13 +64,13 @@ def _filter(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torc
 
 def _fake(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torch.Tensor:
     links, keywords = _parse(call)
-    stand_in(dtype_name(array.dtype))
-    chain = list(map(_outline, _with_weights(links, weights)))
-    shape = Footprint(chain, Options(keywords), array.shape).shape
+    library_type(dtype_name(array.dtype))
+    chain = list(map(_filter_shape, _with_weights(links, weights)))
+    shape = Geometry(chain, Options(keywords), array.shape).shape
     return TENSORS.empty(array, shape, keywords.get("dtype") or array.dtype)
 
 
-def _remember(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+def _save_inputs(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
     array, weights, ctx.call = inputs
     ctx.save_for_backward(array, *weights)
 
@@ -84,7 +84,7 @@ def _run_chain(array: torch.Tensor, chain: Sequence[Any], keywords: dict[str, An
 def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
     array, *weights = ctx.saved_tensors
     links, keywords = _parse(ctx.call)
-    stages = [Stage(link, _outline(link)) for link in _with_weights(links, weights)]
+    stages = [Stage(link, _filter_shape(link)) for link in _with_weights(links, weights)]
     return *gradients(_run_chain, array, stages, keywords, grad), None
 
 
@@ -102,7 +102,7 @@ def _define(name: str, **options: Any) -> Any:
     operator = torch.library.custom_op(f"libconv::{name}", _filter, **options)
     operator.register_fake(_fake)
     operator.register_vmap(_map)
-    operator.register_autograd(_backward, setup_context=_remember)
+    operator.register_autograd(_backward, setup_context=_save_inputs)
     return getattr(torch.ops.libconv, name).default
 
 

@@ -15,7 +15,7 @@ class Progress(NamedTuple):
     fit: float  # then, if it was asked for: the mean I-divergence of its blur from the image
 
 
-def run_stoppably(
+def run_cancellable(
     work: Callable[[Any], None], progress: Callable[[Progress], object] | None
 ) -> None:
     """`work` takes a conv_progress_fn, and gets a thread of its own.
@@ -23,20 +23,20 @@ def run_stoppably(
     On the main thread, Python could raise KeyboardInterrupt as the callback is entered, where
     nothing can catch it and ctypes drops it.
     """
-    reasons: list[BaseException] = []
+    exceptions: list[BaseException] = []
 
-    def tell(_user: object, told: Any, _error: object) -> int:
-        if progress and not reasons:
+    def callback(_user: object, state: Any, _error: object) -> int:
+        if progress and not exceptions:
             try:
-                progress(Progress(told[0].done, told[0].iteration, told[0].fit))
-            except BaseException as reason:
-                reasons.append(reason)
-        return STOP if reasons else 0
+                progress(Progress(state[0].done, state[0].iteration, state[0].fit))
+            except BaseException as exception:
+                exceptions.append(exception)
+        return STOP if exceptions else 0
 
     with ThreadPoolExecutor(1, "libconv") as pool:
         try:
-            pool.submit(work, ProgressFunction(tell)).result()
-        except BaseException as reason:
-            reasons.append(reason)
-    if reasons:
-        raise reasons[0]
+            pool.submit(work, ProgressFunction(callback)).result()
+        except BaseException as exception:
+            exceptions.append(exception)
+    if exceptions:
+        raise exceptions[0]

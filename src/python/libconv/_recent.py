@@ -20,8 +20,8 @@ def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
     if operation:
         return operation
     chain = chain or take_chain(filter)
-    outline = *[link.outline for link in chain], key[1:]
-    setup = _setups.find(outline) or _setups.add(outline, Setup(keywords))
+    setup_key = *[link.filter_shape for link in chain], key[1:]
+    setup = _setups.find(setup_key) or _setups.add(setup_key, Setup(keywords))
     size = BYTES_PER_WEIGHT * sum([link.weight_count for link in chain])
     return _operations.add(key, Operation(chain, setup), size, setup.options.memory)
 

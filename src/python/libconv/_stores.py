@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._libraries import comes_from, is_lazy
+from ._libraries import comes_from, find_mask, is_lazy
 
 
 def is_store(array: Any) -> bool:
@@ -23,6 +23,10 @@ def store(result: Any, out: Any) -> None:
         raise TypeError(f"`out` must be an array of NumPy, h5py or Zarr, not {type(out).__name__}")
     if result.shape != out.shape:
         raise ValueError(f"`out` must have the shape {result.shape}, not {out.shape}")
+    if is_lazy(result) and find_mask(result._meta) is not None:
+        raise ValueError(
+            "`out` would lose the masks of the blocks; fill the lazy result, and store it"
+        )
     # An `out` with samples may be what the blocks are read from, and each reads its neighbours.
     if is_lazy(result) and is_store(out) and _holds_no_samples(out):
         result.store(out)

@@ -8,12 +8,12 @@ import numpy as np
 
 from . import _header
 from ._filters import Shape
-from ._footprint import Footprint
+from ._geometry import Geometry
 from ._job import Job, Operation
+from ._layout import View
 from ._options import dtype_name
-from ._view import View
 
-STAND_INS = {
+LIBRARY_TYPES = {
     **{name: name for name in _header.TYPES},
     "bool": "uint8",
     "float16": "float32",
@@ -25,12 +25,12 @@ STAND_INS = {
 captured: set[Operation] = set()
 
 
-def stand_in(name: str) -> str:
+def library_type(name: str) -> str:
     """The library's type that holds samples of this one."""
-    if name not in STAND_INS:
+    if name not in LIBRARY_TYPES:
         advice = "; libconv.ndimage takes complex ones" if name.startswith("complex") else ""
         raise TypeError(f"samples must be real numbers, not {name}{advice}")
-    return STAND_INS[name]
+    return LIBRARY_TYPES[name]
 
 
 def check_dtype(wanted: Any, out: Any) -> None:
@@ -89,32 +89,32 @@ class Strided:
             stream = self.stream(array, operation)
             job.run(operation, self.address(array), self.address(out), stream)
             return out
-        footprint = operation.footprint(array.shape)
-        out = self.empty(array, footprint.shape, dtype)
-        return self._filter_anew(operation, footprint, array, out, key)
+        geometry = operation.geometry(array.shape)
+        out = self.empty(array, geometry.shape, dtype)
+        return self._filter_with_new_job(operation, geometry, array, out, key)
 
     def filter_into(self, operation: Operation, array: Any, out: Any) -> Any:
         key = self.signature(array), self.signature(out)
         if job := operation.jobs.get(key):
             return self._run(operation, job, array, out)
-        footprint = operation.footprint(array.shape)
-        footprint.check_out(tuple(out.shape))
-        return self._filter_anew(operation, footprint, array, out, key)
+        geometry = operation.geometry(array.shape)
+        geometry.check_out(tuple(out.shape))
+        return self._filter_with_new_job(operation, geometry, array, out, key)
 
-    def _filter_anew(
-        self, operation: Operation, footprint: Footprint, array: Any, out: Any, key: Hashable
+    def _filter_with_new_job(
+        self, operation: Operation, geometry: Geometry, array: Any, out: Any, key: Hashable
     ) -> Any:
         source, target = self.view(array), self.view(out)
-        in_type, out_type = stand_in(source.dtype), stand_in(target.dtype)
+        in_type, out_type = library_type(source.dtype), library_type(target.dtype)
         if in_type != source.dtype or not self.is_plain(array):
             return self.filter_into(operation, self._copy(array, in_type), out)
         if out_type != target.dtype or not self.is_plain(out):
-            between = self.empty(array, footprint.shape, out_type)
-            self.assign(out, self.filter_into(operation, array, between))
+            temporary = self.empty(array, geometry.shape, out_type)
+            self.assign(out, self.filter_into(operation, array, temporary))
             return out
-        job = Job(operation.setup, footprint, source, target, self.threads(array))
+        job = Job(operation.setup, geometry, source, target, self.threads(array))
         job.dtype = out.dtype
-        operation.remember(key, job)
+        operation.add_job(key, job)
         return self._run(operation, job, array, out)
 
     def _run(self, operation: Operation, job: Job, array: Any, out: Any) -> Any:

@@ -7,9 +7,9 @@ import torch
 
 from ._filters import Shape
 from ._job import Operation
+from ._layout import View
 from ._options import dtype_name
 from ._strided import Strided, captured
-from ._view import View
 
 # The public way takes longer than a small filter.
 _current_stream = getattr(

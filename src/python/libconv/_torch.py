@@ -30,7 +30,7 @@ def _may_have_tangents() -> bool:
     return getattr(forward_ad, "_current_level", 0) >= 0
 
 
-def _is_watched(array: Any, filter: Any) -> bool:
+def _needs_operator(array: Any, filter: Any) -> bool:
     if torch.compiler.is_compiling() or type(array) is not torch.Tensor or array.is_meta:
         return True
     if _count_modes() or _is_transformed() or _get_trace() or _may_have_tangents():
@@ -49,10 +49,10 @@ def _as_tensor(link: Any) -> Any:
     return torch.as_tensor(link + 0.0)  # A new array has strides and a byte order that suit.
 
 
-def _settled(value: Any) -> Any:
+def _specialize(value: Any) -> Any:
     """torch.compile may have made a number symbolic, but each value needs a plan of its own."""
     if isinstance(value, (list, tuple, range)):
-        return tuple([_settled(each) for each in value])
+        return tuple([_specialize(each) for each in value])
     return guard_scalar(value) if type(value) in (int, float) else value
 
 
@@ -62,9 +62,9 @@ def _refuse_tangents(tensors: list[Any]) -> None:
         raise NotImplementedError("libconv has no gradients in forward mode")
 
 
-def _gives_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
+def _gives_floats(filter: Any, keywords: dict[str, Any]) -> bool:
     try:
-        return operation_for(links if len(links) > 1 else links[0], keywords).gives_floats()
+        return operation_for(filter, keywords).gives_floats()
     except RuntimeError as error:
         raise TypeError(
             "the type of the result for integers depends on weights that cannot be read here; "
@@ -72,30 +72,31 @@ def _gives_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
         ) from error
 
 
-def _constants_give_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
-    return _gives_floats(links, keywords)
+def _constants_give_floats(filter: Any, keywords: dict[str, Any]) -> bool:
+    """A function of its own, since the compiler's mark stays on it."""
+    return _gives_floats(filter, keywords)
 
 
 _constants_give_floats = torch.compiler.assume_constant_result(_constants_give_floats)
 
 
 def _integers_result_type(
-    dtype: torch.dtype, links: list[Any], keywords: dict[str, Any], known: Operation | None
+    dtype: torch.dtype, filter: Any, keywords: dict[str, Any], known: Operation | None
 ) -> torch.dtype:
     """It depends on the weights' values, so torch.compile must leave its graph to read an array."""
     if known is not None:
         gives_floats = known.gives_floats()
-    elif all(isinstance(link, (str, list, tuple)) for link in links):
-        gives_floats = _constants_give_floats(links, keywords)
+    elif all(isinstance(link, (str, list, tuple)) for link in split_chain(filter)):
+        gives_floats = _constants_give_floats(filter, keywords)
     else:
-        gives_floats = torch.compiler.disable(_gives_floats)(links, keywords)
+        gives_floats = torch.compiler.disable(_gives_floats)(filter, keywords)
     return torch.float32 if gives_floats else dtype
 
 
 def apply(
     array: Any, filter: Any, out: Any, keywords: dict[str, Any], known: Operation | None = None
 ) -> Any:
-    if not _is_watched(array, filter) and (out is None or not getattr(out, "requires_grad", False)):
+    if not _needs_operator(array, filter) and not getattr(out, "requires_grad", False):
         result = TENSORS.filter(known or operation_for(filter, keywords), array, out)
         if out is not None and not out.is_inference():
             torch.autograd.graph.increment_version(out)
@@ -111,9 +112,9 @@ def apply(
     if _may_have_tangents():
         _refuse_tangents([array, *weights])
     names = [link if isinstance(link, str) else None for link in links]
-    keywords = {name: _settled(value) for name, value in keywords.items()}
+    keywords = {name: _specialize(value) for name, value in keywords.items()}
     if keywords.get("dtype") is None and not array.is_floating_point():
-        keywords["dtype"] = _integers_result_type(array.dtype, links, keywords, known)
+        keywords["dtype"] = _integers_result_type(array.dtype, filter, keywords, known)
     result = run(array, weights, describe(names, keywords))
     if out is not None and out.shape != result.shape:
         raise ValueError(f"`out` must have the shape {tuple(result.shape)}, not {tuple(out.shape)}")

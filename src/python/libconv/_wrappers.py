@@ -17,7 +17,7 @@ from ._libraries import comes_from, filter_bare, is_lazy, refuse_mask
 from ._options import Options, dtype_name
 from ._recent import operation_for
 from ._stores import is_store, store
-from ._strided import check_dtype, stand_in
+from ._strided import check_dtype, library_type
 
 # Filters bare samples into a bare `out`, or a new array for None, with some options changed.
 Compute = Callable[[Any, Any, dict[str, Any]], Any]
@@ -156,7 +156,9 @@ def _with_nans(samples: Any, mask: Any, markers: tuple[float | None, ...], dtype
         if marker is not None:
             mask = samples == marker if mask is None else mask | (samples == marker)
     types = [np.dtype(each) for each in (samples.dtype, dtype)]
-    floats = np.result_type("f4", *(t if t.kind == "c" else stand_in(dtype_name(t)) for t in types))
+    floats = np.result_type(
+        "f4", *(t if t.kind == "c" else library_type(dtype_name(t)) for t in types)
+    )
     missing = complex(math.nan, math.nan) if floats.kind == "c" else math.nan
     return np.where(mask, floats.type(missing), samples.astype(floats, copy=False))
 

@@ -95,10 +95,10 @@ def border(mode: Any) -> str:
     return BORDERS[mode]
 
 
-def anchor(side: int, origin: int, complaint: str = "Invalid origin") -> int:
+def anchor(side: int, origin: int, message: str = "Invalid origin") -> int:
     first, last = -(side // 2), (side - 1) // 2
     if not first <= operator.index(origin) <= last:
-        raise ValueError(f"{complaint}; it must be from {first} to {last} for {side} weights")
+        raise ValueError(f"{message}; it must be from {first} to {last} for {side} weights")
     return int(origin - first)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from . import _header
 from ._filters import Shape
-from ._footprint import Footprint
+from ._geometry import Geometry
 from ._options import Options
 
 
@@ -46,17 +46,17 @@ def _describe_samples(view: View, shape: Sequence[int], options: Options) -> _he
 
 
 def describe_layout(
-    footprint: Footprint, options: Options, source: View, target: View
+    geometry: Geometry, options: Options, source: View, target: View
 ) -> _header.Layout:
     if any(n > 1 and step == 0 for n, step in zip(target.shape, target.strides, strict=True)):
         raise ValueError("`out` has a stride of 0, so its samples lie on each other")
-    others, bank_shape = footprint.others, footprint.bank_shape
+    others, bank_shape = geometry.others, geometry.bank_shape
     if options.alpha and (not others or bank_shape[-1] > 1):
         raise ValueError(
             "alpha needs channels: the last axis that is not filtered, with one filter for all of "
             "them"
         )
-    in_shape, bank_strides = list(footprint.in_shape), [0] * len(target.shape)
+    in_shape, bank_strides = list(geometry.in_shape), [0] * len(target.shape)
     for index, axis in enumerate(others):
         if bank_shape[index] > 1:
             in_shape[axis] = bank_shape[index]
@@ -67,7 +67,7 @@ def describe_layout(
         target=_describe_samples(target, target.shape, options),
         bank_strides=_int64s(bank_strides) if any(bank_strides) else None,
         rank=len(target.shape),
-        axes=(*footprint.axes[::-1], -1, -1)[:3],
+        axes=(*geometry.axes[::-1], -1, -1)[:3],
         channel_axis=others[-1] if options.alpha else -1,
         alpha=options.alpha,
         memory=target.on_gpu,

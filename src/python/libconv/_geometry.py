@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _header
-from ._filters import Filter, Named, Outline, Shape, Terms, as_volume, create_plan
+from ._filters import Filter, Named, Shape, Terms, WeightsShape, as_volume, create_plan
 from ._header import call, library
 from ._options import Options, Region, region_meets
 
@@ -27,10 +27,8 @@ def _ask_reaches(
     chain: tuple[Shape, ...], mode: str, flip: bool, anchor: Shape | None
 ) -> list[Reach]:
     """Only the sides count, so the library is asked of boxes, on an array that they fit in."""
-    options, rank = (
-        Options({"backend": "serial", "mode": mode, "flip": flip, "anchor": anchor}),
-        len(chain[0]),
-    )
+    options = Options({"backend": "serial", "mode": mode, "flip": flip, "anchor": anchor})
+    rank = len(chain[0])
     boxes = [Terms([[np.ones(side) for side in sides]]).create(rank, ()) for sides in chain]
     plan = create_plan(options.context(), boxes, options.plan_options)
     lengths = as_volume(tuple(map(sum, zip(*chain, strict=True))))
@@ -42,7 +40,7 @@ def _ask_reaches(
     return [Reach(before[k], after[k], origin[k], growths[k]) for k in reversed(range(rank))]
 
 
-def _implied_axes(chain: Sequence[Filter | Outline], ndim: int) -> Shape:
+def _implied_axes(chain: Sequence[Filter | WeightsShape], ndim: int) -> Shape:
     rank = max(link.rank for link in chain)
     first, last = tuple(range(rank)), tuple(range(-rank, 0))
     if ndim > rank:
@@ -59,7 +57,7 @@ def _implied_axes(chain: Sequence[Filter | Outline], ndim: int) -> Shape:
     return tuple(range(ndim))
 
 
-def _check_axes(axes: Shape, chain: Sequence[Filter | Outline], ndim: int) -> Shape:
+def _check_axes(axes: Shape, chain: Sequence[Filter | WeightsShape], ndim: int) -> Shape:
     if not 1 <= len(axes) <= 3:
         raise ValueError(
             f"a filter runs along 1 to 3 axes, not {len(axes)}; libconv.ndimage takes any number"
@@ -76,7 +74,7 @@ def _check_axes(axes: Shape, chain: Sequence[Filter | Outline], ndim: int) -> Sh
     return tuple(axis % ndim for axis in axes)
 
 
-class Footprint:
+class Geometry:
     """Axes count in the result, which a bank may give new leading ones.
 
     axes        the filtered ones, x last
@@ -87,7 +85,7 @@ class Footprint:
     """
 
     def __init__(
-        self, chain: Sequence[Filter | Outline], options: Options, shape: Sequence[int]
+        self, chain: Sequence[Filter | WeightsShape], options: Options, shape: Sequence[int]
     ) -> None:
         given = _implied_axes(chain, len(shape)) if options.axes is None else options.axes
         axes = _check_axes(given, chain, len(shape))

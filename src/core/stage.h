@@ -25,8 +25,8 @@ static inline bool encoding_has_missing(const encoding *kind) {
 typedef struct stage {
     const conv_filter *filter; /* anchored and flipped, but otherwise as it was given */
     conv_border border;
-    double border_colour, border_alpha; /* of a constant border, as the input holds them */
     conv_missing missing;
+    double border_colour, border_alpha; /* of a constant border, as the input holds them */
     double scale, bias;
     bool normalize, absolute;
     bool precise;  /* float64 weights and sums; otherwise they, the scale and the bias are floats */

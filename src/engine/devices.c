@@ -34,9 +34,9 @@ conv_status device_open(conv_context *context, int backend_index, int number,
         handle->status = backend->open(number, context->pool, &handle->device, &handle->why);
         once_finish(&handle->opening);
     }
+    *opened = handle;
     if (handle->status != CONV_OK)
         return FAIL(error, handle->status, "%s", handle->why.message);
-    *opened = handle;
     return device_check(handle, error);
 }
 

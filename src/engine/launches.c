@@ -1,7 +1,5 @@
 #include "engine/launches.h"
 
-#include <assert.h>
-
 #include "base/numbers.h"
 #include "base/precision.h"
 #include "core/border.h"
@@ -42,7 +40,6 @@ operands launch_operands(const graph *graph, node_id id, const window *values, i
     if (filter->trimmed.depth == 1) {
         int64_t page = border_fold(CONV_BORDER_WRAP, made.front + first, made.in.depth);
         int64_t count = min64(made.out.depth - first, made.in.depth - page);
-        assert(page == made.front + first || correlate->footprint.border == CONV_BORDER_WRAP);
         array_narrow(&made.in, AXIS_Z, page, count);
         array_narrow(&made.out, AXIS_Z, first, count);
         made.front = 0;

@@ -79,6 +79,8 @@ static conv_status price_correlation(const price_terms *terms, graph *graph, nod
                                      const window *values, price *result, conv_error *error) {
     operands operands = launch_operands(graph, id, values, 0);
     operands.memory = terms->kernel_memory;
+    if (operands.out.depth < launch_pages(graph, id, values))
+        operands.in.depth = operands.out.depth = launch_pages(graph, id, values);
     problem problem = launch_problem(graph, id, &operands);
     problem.reproducible = terms->plan->options.reproducible;
     problem.is_rough = terms->plan->is_rough;

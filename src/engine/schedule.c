@@ -19,9 +19,12 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 /* A tile of a thread's own still gains at so many times the wanted size. */
 #define MOST_OVERSIZE 4
 
-/* A run that can be cancelled has tiles of at most this time, unless that slows it by this much. */
+/* A run that can be cancelled has tiles of at most the first time, unless that slows it by the
+ * first factor. Past the second time it would seem to hang, and the second factor is worth paying. */
 #define LONGEST_TILE_MS 120.0
 #define MOST_SLOWDOWN 1.1
+#define HANGING_TILE_MS 400.0
+#define MOST_SLOWDOWN_IF_HANGING 1.5
 
 /* Rows shorter than this leave most of a kernel's lanes idle. */
 enum { NARROW_WIDTH = 64, MOST_INTERLEAVED = 4 };
@@ -133,13 +136,14 @@ static conv_status choose(scheduler *self, conv_error *error) {
 
 static conv_status cut_for_cancelling(scheduler *self, conv_error *error) {
     schedule *made = self->made;
-    const double most_ms = MOST_SLOWDOWN * made->run_ms;
+    const double uncut_ms = made->run_ms;
     while (made->plan->options.progress && made->price.run_ms > LONGEST_TILE_MS) {
         const tiling before = made->tiles;
+        const bool hangs = made->price.run_ms > HANGING_TILE_MS;
         if (!tiling_cut_once(&made->tiles, self->bytes.halo, 0.5, NULL))
             break;
         TRY(choose(self, error));
-        if (made->run_ms > most_ms) {
+        if (made->run_ms > (hangs ? MOST_SLOWDOWN_IF_HANGING : MOST_SLOWDOWN) * uncut_ms) {
             made->tiles = before;
             return choose(self, error);
         }

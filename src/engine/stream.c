@@ -206,8 +206,10 @@ static conv_status run_phase(stream *stream, phase which, int64_t index, conv_er
     return status;
 }
 
-static void run_phase_of_turn(void *argument, int which) {
+/* The caller's thread takes the first task, and it alone can tell of progress within a tile. */
+static void run_phase_of_turn(void *argument, int task) {
     stream *stream = argument;
+    const int which = (task + (stream->call.meter.tell ? FILTER : WRITE)) % PHASES;
     int64_t index = stream->turn + (which == READ) - (which == WRITE);
     stream->statuses[which] = run_phase(stream, (phase)which, index, &stream->errors[which]);
 }
@@ -218,7 +220,6 @@ static conv_status run_overlapped(stream *stream, conv_error *error) {
         for (int which = 0; which < PHASES; which++)
             if (stream->statuses[which] != CONV_OK)
                 return FAIL(error, stream->statuses[which], "%s", stream->errors[which].message);
-        TRY(meter_advance(&stream->call.meter, 0, error));
     }
     return CONV_OK;
 }

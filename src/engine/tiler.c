@@ -53,8 +53,10 @@ static void shrink(tiling *tiles, int axis, double share) {
 double tiling_cut_along(tiling *tiles, int axis, const tile_cost *cost, double most,
                         int64_t least) {
     double now = cost->of(cost->user, tiles->size);
-    for (; now > most && tiles->size[axis] >= 2 * least; now = cost->of(cost->user, tiles->size))
+    while (now > most && tiles->size[axis] >= 2 * least) {
         shrink(tiles, axis, most / now);
+        now = cost->of(cost->user, tiles->size);
+    }
     return now;
 }
 

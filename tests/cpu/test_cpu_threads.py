@@ -18,8 +18,8 @@ def test_pool_runs_every_task_once(build):
 
 
 @pytest.mark.parametrize("build", ["release", "asan", "tsan"])
-def test_threads_take_pieces_of_their_own(build):
-    conv(program=native_program("test_own_pieces", build), timeout=120)
+def test_threads_take_tiles_of_their_own(build):
+    conv(program=native_program("test_own_tiles", build), timeout=120)
 
 
 def device_threads(*options, **run_options):

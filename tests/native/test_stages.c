@@ -1,7 +1,7 @@
 /* test_stages BACKEND [CASES [FIRST]]
  *
- * Runs seeded random plans through the public functions, with verification, so that the steps
- * before and after a filter meet every type, layout and meaning of a sample, in pieces and slabs of
+ * Runs seeded random plans through the public functions, with verification, so that stages
+ * meet every type, layout and meaning of a sample, whole, streamed and in tiles of
  * every size. The first 100 cases turn every type into every other. */
 #include <inttypes.h>
 
@@ -10,6 +10,7 @@
 #include "check.h"
 #include "engine/plan.h"
 #include "fixtures.h"
+#include "graph/lower/lower.h"
 #include "random.h"
 #include "trial/filters.h"
 #include "trial/guarded.h"
@@ -25,10 +26,11 @@ typedef struct request {
     conv_array in, out;
     int64_t memory; /* or 0 */
     bool is_streamed;
+    unsigned skipped_passes;
     array source, target; /* the memory of `in` and `out` */
 } request;
 
-/* Under a small cap, a long chain's halos would leave pieces of a few pixels, which take seconds.
+/* Under a small cap, a long chain's halos would leave tiles of a few pixels, which take seconds.
  */
 static conv_filter *draw_small_filter(uint64_t *random, bool must_blur, int links) {
     unsigned features =
@@ -189,6 +191,8 @@ static conv_status run_on(conv_context *context, request *ask, const conv_array 
     conv_status status = conv_plan_create_chain(context, (const conv_filter *const *)ask->filters,
                                                 ask->links, &ask->options, &plan, error);
     if (status == CONV_OK)
+        plan->skipped_passes = ask->skipped_passes;
+    if (status == CONV_OK)
         status = ask->is_streamed
                      ? conv_run_pages(plan, &ask->in, out, read_rows, write_rows, ask, NULL, error)
                      : conv_run_array(plan, &ask->in, out, NULL, error);
@@ -206,7 +210,7 @@ static conv_status compare_with_serial(const request *ask, const array *result, 
     conv_context *serial = open_context("serial");
     request plain = *ask;
     plain.options.verify = CONV_VERIFY_NONE;
-    plain.memory = 0;
+    plain.memory = plain.skipped_passes = 0;
     plain.is_streamed = false;
     conv_status status = run_on(serial, &plain, &out, error);
     if (status == CONV_OK &&
@@ -218,7 +222,7 @@ static conv_status compare_with_serial(const request *ask, const array *result, 
     return status;
 }
 
-/* A slab holds whole rows, and a chain that grows its image under a wrapping border cannot be cut.
+/* A streamed tile holds whole rows, and a chain that grows its image under a wrapping border cannot be cut.
  */
 static int64_t largest_needed_cap(const request *ask) {
     bool stays_whole = ask->links > 1 && ask->options.border == CONV_BORDER_WRAP &&
@@ -289,6 +293,7 @@ static bool run_case(conv_context *context, long number) {
     draw_shape(&ask);
     draw_region(&ask);
     draw_meaning(&ask);
+    ask.skipped_passes = one_in(&ask.random, 5) ? FUSE_ALPHA | FUSE_KERNELS : 0;
     conv_error error;
     bool passed = run_request(context, &ask, &error) == CONV_OK;
     if (!passed) {

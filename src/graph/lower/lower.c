@@ -12,11 +12,12 @@ typedef struct pass {
 static const pass before_choosing[] = {
     {"after ordering the axes", order_axes, 0},
     {"after fitting the filters", fit_filters, 0},
+    {"after merging equal nodes", merge_nodes, MERGE_NODES},
 };
 
 static const pass after_choosing[] = {
     {"after splitting into terms", split_terms, 0},
-    {"after merging equal nodes", merge_nodes, MERGE_NODES},
+    {"after merging equal passes", merge_nodes, MERGE_NODES},
     {"after fusing alpha", fuse_alpha, FUSE_ALPHA},
     {"after padding borders", pad_borders, 0},
     {"after fusing into kernels", fuse_kernels, FUSE_KERNELS},

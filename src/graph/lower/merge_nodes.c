@@ -28,7 +28,7 @@ static bool is_same(const node *a, const node *b) {
     case NODE_ARITHMETIC:
         return a->operation == b->operation;
     case NODE_CORRELATE:
-        return is_same_footprint(a, b) && a->correlate.weights == b->correlate.weights;
+        return is_same_footprint(a, b) && a->correlate.weights == b->correlate.weights && a->correlate.split == b->correlate.split;
     default:
         return a->kind == NODE_PAIR;
     }

@@ -1,4 +1,4 @@
-/* Where each CPU thread takes pieces of its own, the bytes and the report are those of one thread.
+/* Where each CPU thread takes tiles of its own, the bytes and the report are those of one thread.
  */
 #include "base/numbers.h"
 #include "check.h"
@@ -66,7 +66,7 @@ static int64_t run_on(int threads, const example *test, uint8_t *pixels, uint8_t
     conv_report report;
     CHECK_OK(conv_run_array(plan, &in, &out, &report, &error));
     CHECK_THAT(plan->schedules->sessions == pool_threads(context->pool),
-               "the threads share the pieces of example %d", (int)(test - examples));
+               "the threads share the tiles of example %d", (int)(test - examples));
     conv_plan_destroy(plan);
     conv_context_destroy(context);
     return report.clamped;

@@ -4,6 +4,8 @@
 
 #ifdef __SSE2__
 #define BASELINE_WORD_FMAS 1.0
+#elif defined __aarch64__
+#define BASELINE_WORD_FMAS 4.0 /* two multiplications and two additions */
 #else
 #define BASELINE_WORD_FMAS 5.0 /* with no instruction for it */
 #endif

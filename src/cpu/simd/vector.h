@@ -10,6 +10,8 @@
 #include <string.h>
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined __aarch64__
+#include <arm_neon.h>
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -100,6 +102,8 @@ INLINE reals larger(reals a, reals b) {
     return BY_PRECISION(_mm256_max_ps, _mm256_max_pd)(a, b);
 #elif defined __x86_64__
     return BY_PRECISION(_mm_max_ps, _mm_max_pd)(a, b);
+#elif defined __aarch64__
+    return BY_PRECISION(vmaxq_f32, vmaxq_f64)(a, b);
 #else
     return choose(a > b, a, b);
 #endif

@@ -105,6 +105,8 @@ def _restrict_calls() -> None:
 
 
 def _why_unavailable() -> str | None:
+    if not hasattr(libc, "prctl"):  # elsewhere, Landlock's numbers stand for other calls
+        return "only Linux has Landlock"
     try:
         _landlock_version()
     except OSError:

@@ -1,10 +1,12 @@
 """Builds a solution with harness.c as the course would, and runs it."""
 
 import contextlib
+import ctypes.util
 import functools
 import re
 import shutil
 import signal
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -42,13 +44,27 @@ AS_AN_OLDER_GCC = [
     "-Wno-error=incompatible-pointer-types",
     "-Wno-error=int-conversion",
 ]
-GCC = ["gcc", *COURSE_FLAGS, *AS_AN_OLDER_GCC, "-w", "-fno-diagnostics-show-caret"]
+GCC = ["gcc", *COURSE_FLAGS, *AS_AN_OLDER_GCC, "-w", "-idirafter", "."]
 NVCC = [shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc", "-O3", "-w"]
 
 COMPILE_SECONDS = 120
 EXIT_KERNEL_REJECTED = 71  # from device_opencl.c
 
 Report = dict[str, str]
+
+
+@functools.cache
+def _gcc() -> list[str]:
+    """On macOS `gcc` is clang, which has another name for leaving the source out of a message."""
+    macros = subprocess.run(["gcc", "-dM", "-E", "-"], input=b"", capture_output=True, check=False)
+    is_clang = b"__clang__" in macros.stdout
+    return [*GCC, "-fno-caret-diagnostics" if is_clang else "-fno-diagnostics-show-caret"]
+
+
+@functools.cache
+def _opencl_library() -> list[str]:
+    is_framework = ".framework" in (ctypes.util.find_library("OpenCL") or "")
+    return ["-framework", "OpenCL"] if is_framework else ["-lOpenCL"]
 
 
 def _read_text(path: Path) -> str:
@@ -129,7 +145,7 @@ class Harness:
         host_file = next(iter(sources))
         function = Path(host_file).stem
         architecture = self.device.get("architecture")
-        compiler = [*NVCC, f"-arch={architecture}"] if self._is_cuda else GCC
+        compiler = [*NVCC, f"-arch={architecture}"] if self._is_cuda else _gcc()
         with tempfile.TemporaryDirectory(dir=self.workspace) as name:
             program = Program(Path(name), self.device_number, self.confined)
             shutil.copytree(self._compiled(function), program.folder, dirs_exist_ok=True)
@@ -137,8 +153,9 @@ class Harness:
                 (program.folder / file).write_bytes(text)
             program.compile([*compiler, "-c", host_file], f"{host_file} does not build")
             # In CUDA the function may have C++'s linkage, with its arguments' types in its name.
+            # macOS puts an underscore before every name.
             symbols = program.compile(["nm", "-g", f"{function}.o"], "nm failed")
-            found = re.search(r" T ((?:_Z\d+)?(?:hostFE|host_fe)(?:i\w+)?)$", symbols, re.M)
+            found = re.search(r" T _?((?:_Z\d+)?(?:hostFE|host_fe)(?:i\w+)?)$", symbols, re.M)
             if not found:
                 raise Fault("BUILD ERROR", f"{host_file} does not define {function}()")
             self._link(program, function, found[1])
@@ -153,7 +170,7 @@ class Harness:
         """The harness's calls of `function` go to `symbol`."""
         objects = sorted(path.name for path in program.folder.glob("*.o"))
         alias = ["-Xlinker", f"--defsym={function}={symbol}"] if symbol != function else []
-        command = [*NVCC, *objects] if self._is_cuda else [*GCC, *objects, "-lOpenCL"]
+        command = [*NVCC, *objects] if self._is_cuda else [*_gcc(), *objects, *_opencl_library()]
         libraries = "CUDA's runtime" if self._is_cuda else "-lOpenCL"
         program.compile([*command, *alias, "-o", "harness"], f"it does not link with {libraries}")
 
@@ -174,10 +191,14 @@ class Harness:
         folder.mkdir()
         for source in (path for pattern in HARNESS_FILES for path in ROOT.glob(pattern)):
             (folder / rename(source.name)).write_text(rename(source.read_text("utf-8")), "utf-8")
+        if "-framework" in _opencl_library():  # whose header a hand-in does not know
+            (folder / "CL").mkdir()
+            for header in "cl.h", "opencl.h":
+                (folder / "CL" / header).write_text("#include <OpenCL/opencl.h>\n")
         shared = ["harness.c", "helper.c", "timing.c", rename("serialConv.c")]
-        device = [*NVCC, "device_cuda.cu"] if self._is_cuda else [*GCC, "device_opencl.c"]
+        device = [*NVCC, "device_cuda.cu"] if self._is_cuda else [*_gcc(), "device_opencl.c"]
         try:
-            for command in [*GCC, *shared], device:
+            for command in [*_gcc(), *shared], device:
                 Program(folder, self.device_number, confined=False).compile([*command, "-c"], "")
         except Fault as fault:
             shutil.rmtree(folder)

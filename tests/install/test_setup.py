@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 from support import ROOT, conv, require_backend, without_devices
@@ -64,3 +65,13 @@ def test_required_package_that_cannot_be_had_is_named(stand_in):
     stand_in("cc", "false")
     stand_in("apt-get", "false")
     assert "could not install gcc" in conv(program=SETUP, status=1).stderr
+
+
+def test_homebrew_serves_where_there_is_no_apt(stand_in, tmp_path):
+    stand_in("pkg-config", '[ "$2" != libjpeg ]')
+    stand_in("brew", 'echo "$@"')
+    stand_in("python3", "true")
+    (tmp_path / "apt-get").unlink()
+    for tool in "dirname", "mktemp", "rm":
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    assert conv(program=SETUP, env={"PATH": str(tmp_path)}).stdout == "install make jpeg-turbo\n"

@@ -11,7 +11,10 @@ LIBRARY_SOURCES := $(call sources_in,os base filter filter/* core graph graph/* 
                                      gpu gpu/* opencl) cuda/half_weights.c cuda/tensor_weights.c
 COMMAND_SOURCES := $(call sources_in,io io/file io/metadata course cli cli/*)
 
-include mk/config.mk
+VERSION := $(shell sed -n 's/^.define CONV_VERSION "\(.*\)"/\1/p' src/conv.h)
+MAJOR_VERSION := $(firstword $(subst ., ,$(VERSION)))
+
+include mk/config.mk src/os/system.mk
 # Each part may add sources and libraries, so these come before the lists of objects.
 include $(wildcard mk/parts/*.mk)
 

@@ -1,7 +1,5 @@
 #include "cuda/compiler.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,18 +14,15 @@ static const char *const names[] = {NVRTC_FUNCTIONS(FUNCTION_NAME) NULL};
  * unless they are loaded already. */
 static void load_builtins(nvrtc *library) {
     library->nvrtcVersion(&library->major, &library->minor);
-    Dl_info found;
-    const char *slash =
-        dladdr((void *)library->nvrtcVersion, &found) ? strrchr(found.dli_fname, '/') : NULL;
-    char path[PATH_MAX];
-    if (slash && snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d",
-                          (int)(slash - found.dli_fname), found.dli_fname, library->major,
-                          library->minor) < PATH_MAX)
-        dlopen(path, RTLD_NOW);
+    char folder[LONGEST_PATH], path[LONGEST_PATH];
+    if (library_folder((void *)library->nvrtcVersion, folder) &&
+        snprintf(path, sizeof path, "%s/" NVRTC_BUILTINS, folder, library->major, library->minor) <
+            LONGEST_PATH)
+        library_open(path);
 }
 
 bool nvrtc_load(const char *file, nvrtc *library) {
-    if (!cuda_load_library(file, names, library))
+    if (!library_bind(library_open(file), names, library))
         return false;
     load_builtins(library);
     return true;
@@ -48,7 +43,9 @@ const char *nvrtc_find(int architecture, nvrtc *library) {
         "there is no compiler for the fast kernels: no libnvrtc that suits the driver "
         "was found; name its folder in CONV_CUDA_LIBRARY_PATH";
     for (int major = driver.version / 1000; major >= OLDEST_CUDA; major--) {
-        if (!cuda_find_library("libnvrtc", major, major, names, library))
+        char file[64];
+        snprintf(file, sizeof file, NVRTC_LIBRARY, major);
+        if (!cuda_find_library(file, names, library))
             continue;
         if (knows(library, architecture)) {
             load_builtins(library);

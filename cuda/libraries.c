@@ -1,9 +1,6 @@
 #include "cuda/libraries.h"
 
-#include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -12,66 +9,54 @@
 
 cuda_driver driver;
 
-bool cuda_load_library(const char *file, const char *const *names, void *table) {
-    void *library = dlopen(file, RTLD_NOW);
-    for (size_t i = 0; library && names[i]; i++) {
-        void *function = dlsym(library, names[i]);
-        if (!function)
-            return false;
-        memcpy((char *)table + i * sizeof function, &function, sizeof function);
-    }
-    return library != NULL;
-}
-
 /* A relative folder would load code from the working directory, so it counts as none. */
 static bool load_from(const char *folders, const char *below, const char *file,
                       const char *const *names, void *table) {
-    while (folders && *folders) {
-        int length = (int)strcspn(folders, ":");
-        char path[PATH_MAX];
-        if (*folders == '/' &&
-            snprintf(path, sizeof path, "%.*s%s/%s", length, folders, below, file) < PATH_MAX &&
-            cuda_load_library(path, names, table))
+    while (*folders) {
+        int length = (int)strcspn(folders, PATH_LIST_SEPARATOR);
+        char path[LONGEST_PATH];
+        if (path_is_absolute(folders) &&
+            snprintf(path, sizeof path, "%.*s%s/%s", length, folders, below, file) < LONGEST_PATH &&
+            library_bind(library_open(path), names, table))
             return true;
-        folders += length + (folders[length] == ':');
+        folders += length + (folders[length] != '\0');
     }
     return false;
 }
 
-static bool find_file(const char *file, const char *const *names, void *table) {
-    if (load_from(secure_getenv("CONV_CUDA_LIBRARY_PATH"), "", file, names, table) ||
-        cuda_load_library(file, names, table) ||
+static bool load_from_toolkit(const char *root, const char *file, const char *const *names,
+                              void *table) {
+    static const char *const folders[] = {CUDA_TOOLKIT_FOLDERS};
+    for (int i = 0; i < COUNT_OF(folders); i++)
+        if (load_from(root, folders[i], file, names, table))
+            return true;
+    return false;
+}
+
+bool cuda_find_library(const char *file, const char *const *names, void *table) {
+    static const char *const toolkits[] = {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"};
+    char folders[LONGEST_PATH];
+    if ((path_from_environment("CONV_CUDA_LIBRARY_PATH", folders) &&
+         load_from(folders, "", file, names, table)) ||
+        library_bind(library_open(file), names, table) ||
         load_from(CUDA_LIBRARY_FOLDER, "", file, names, table))
         return true;
-    const char *toolkits[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
-                              secure_getenv("CONDA_PREFIX"), "/usr/local/cuda"};
     for (int i = 0; i < COUNT_OF(toolkits); i++)
-        if (load_from(toolkits[i], "/lib64", file, names, table) ||
-            load_from(toolkits[i], "/lib", file, names, table))
+        if (path_from_environment(toolkits[i], folders) &&
+            load_from_toolkit(folders, file, names, table))
             return true;
-    return false;
-}
-
-bool cuda_find_library(const char *stem, int newest, int oldest, const char *const *names,
-                       void *table) {
-    for (int version = newest; version >= oldest; version--) {
-        char file[NAME_MAX];
-        snprintf(file, sizeof file, "%s.so.%d", stem, version);
-        if (find_file(file, names, table))
-            return true;
-    }
-    return false;
+    return load_from_toolkit("/usr/local/cuda", file, names, table);
 }
 
 static conv_status start_driver(conv_error *error) {
     static const char *const names[] = {DRIVER_FUNCTIONS(FUNCTION_NAME) NULL};
-    if (!cuda_load_library("libcuda.so.1", names, &driver))
+    if (!library_bind(library_open(CUDA_DRIVER), names, &driver))
         return driver.cuInit ? FAIL(error, CONV_ERROR_DEVICE,
                                     "no CUDA device: the NVIDIA driver is older than CUDA %d; "
                                     "update it, or use opencl",
                                     OLDEST_CUDA)
                              : FAIL(error, CONV_ERROR_DEVICE,
-                                    "no CUDA device: no usable NVIDIA driver (libcuda.so.1) is "
+                                    "no CUDA device: no usable NVIDIA driver (" CUDA_DRIVER ") is "
                                     "installed");
     CUresult result = driver.cuInit(0);
     if (result == CUDA_ERROR_NO_DEVICE)

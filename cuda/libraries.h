@@ -5,6 +5,8 @@
 #include <cuda.h>
 
 #include "conv.h"
+#include "os/library.h"
+#include "os/library_names.h"
 
 enum { OLDEST_CUDA = 12 };
 
@@ -75,14 +77,9 @@ extern cuda_driver driver;
 /* Fails where there is no GPU, and in the child of a process that had started the driver. */
 conv_status cuda_start_driver(conv_error *error);
 
-/* Fills `table`, a struct of function pointers, in the order of `names`, which ends with NULL. The
- * library stays loaded, since NVIDIA's keep threads and exit handlers. */
-bool cuda_load_library(const char *file, const char *const *names, void *table);
-
-/* The same for STEM.so.N, from `newest` down to `oldest`. Each is sought in the folders of
- * CONV_CUDA_LIBRARY_PATH, where the system looks, and in the toolkits that can be found. */
-bool cuda_find_library(const char *stem, int newest, int oldest, const char *const *names,
-                       void *table);
+/* library_bind() for a file that is sought in the folders of CONV_CUDA_LIBRARY_PATH, where the
+ * system looks, and in the toolkits that can be found. */
+bool cuda_find_library(const char *file, const char *const *names, void *table);
 
 /* CONV_OK for CUDA_SUCCESS; otherwise an error that names the call and the cause. */
 conv_status cuda_check(CUresult result, const char *call, conv_error *error);

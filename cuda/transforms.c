@@ -1,5 +1,6 @@
 /* Transforms through cuFFT. */
 #include <cufft.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -42,11 +43,20 @@ static conv_status lay_out(const cufft_plan *cufft, int width, int height, int b
     return CONV_OK;
 }
 
-static conv_status fill(cufft_plan *cufft, int width, int height, int batch, conv_error *error) {
+/* The newest that the driver can follow. cuFFT's version is one behind CUDA's. */
+static bool load(cufft_plan *cufft) {
     static const char *const names[] = {CUFFT_FUNCTIONS(FUNCTION_NAME) NULL};
-    /* cuFFT's version is one behind CUDA's. */
-    if (!cuda_find_library("libcufft", driver.version / 1000 - 1, OLDEST_CUDA - 1, names,
-                           &cufft->library))
+    for (int major = driver.version / 1000; major >= OLDEST_CUDA; major--) {
+        char file[64];
+        snprintf(file, sizeof file, CUFFT_LIBRARY, major - 1);
+        if (cuda_find_library(file, names, &cufft->library))
+            return true;
+    }
+    return false;
+}
+
+static conv_status fill(cufft_plan *cufft, int width, int height, int batch, conv_error *error) {
+    if (!load(cufft))
         return FAIL(error, CONV_ERROR_UNSUPPORTED,
                     "no libcufft that suits the driver was found; name its folder in "
                     "CONV_CUDA_LIBRARY_PATH");

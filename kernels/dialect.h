@@ -4,6 +4,7 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 typedef long int64_t;
+typedef ulong uint64_t;
 #define KERNEL __kernel void
 #define SHAPED_KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 #define DEVICE static inline __attribute__((always_inline))
@@ -27,7 +28,9 @@ typedef long int64_t;
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
-typedef long int64_t;
+/* A long has 32 bits on Windows. These are <stdint.h>'s types on every system. */
+typedef decltype((char *)0 - (char *)0) int64_t;
+typedef decltype(sizeof 0) uint64_t;
 #define KERNEL extern "C" __global__ void
 #define SHAPED_KERNEL KERNEL __launch_bounds__(THREADS, RESIDENT_GROUPS)
 #define DEVICE static __device__ __forceinline__

@@ -62,9 +62,9 @@ DEVICE GLOBAL uchar *row_of(GLOBAL uchar *base, const pointwise_view *view, cons
 #define VIEW_TYPES(X)                                                                              \
     NARROW_TYPES(X)                                                                                \
     X(UNSIGNED_TYPE, uint)                                                                         \
-    X(UNSIGNED_TYPE, unsigned long)                                                                \
+    X(UNSIGNED_TYPE, uint64_t)                                                                     \
     X(SIGNED_TYPE, int)                                                                            \
-    X(SIGNED_TYPE, long)                                                                           \
+    X(SIGNED_TYPE, int64_t)                                                                        \
     X(FLOAT_TYPE, double)
 #else
 #define VIEW_TYPES NARROW_TYPES

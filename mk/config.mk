@@ -31,7 +31,8 @@ SHADOW := $(shell $(CC) -Wshadow=local -Werror -E - </dev/null >/dev/null 2>&1 &
 WARNINGS := -Wall -Wextra -Wshadow$(SHADOW) -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
             $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-PREPROCESSOR_FLAGS := -Isrc -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120
+PREPROCESSOR_FLAGS := -Isrc -I. -idirafter src/opencl/fallback \
+                      -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCL_TARGET_OPENCL_VERSION=120
 
 # Fusing a multiply and an add changes the result, so it happens only where the code asks for it.
 COMPILE_FLAGS = -std=c11 $(PREPROCESSOR_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(SANITIZER_FLAGS) \
@@ -39,5 +40,4 @@ COMPILE_FLAGS = -std=c11 $(PREPROCESSOR_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS)
 COMPILE = $(CC) $(COMPILE_FLAGS)
 LINK = $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) -pthread
 
-LIBRARY_LIBS := -ldl -lm
 COMMAND_LIBS :=

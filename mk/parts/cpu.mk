@@ -1,6 +1,6 @@
 # The cpu back end. Only its inner loops get instruction-set flags, so the rest runs anywhere. Each
 # level is compiled twice: simd/NAME_doubles.c is simd/NAME.c in float64.
-SIMD_LEVELS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+SIMD_LEVELS := baseline $(if $(filter x86_64-%,$(TARGET_TRIPLE)),avx2 avx512)
 LIBRARY_SOURCES += $(foreach level,$(SIMD_LEVELS),$(wildcard src/cpu/simd/$(level)*.c))
 
 # Under a sanitizer these unrolled loops would take minutes to optimise fully.

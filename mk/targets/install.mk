@@ -28,7 +28,7 @@ $(call $(1),644,scripts/run_solution.py,$(TO_DATA)/scripts)
 $(call $(1),644,$(wildcard scripts/hw6/*.*),$(TO_DATA)/scripts/hw6)
 $(call $(1),644,$(wildcard $(addprefix src/course/,hostFE.h serialConv.* timing.*)),$(TO_DATA)/src/course)
 endef
-copy_files = install -D -m $(1) -t "$(3)" $(2)
+copy_files = install -d "$(3)" && install -m $(1) $(2) "$(3)"
 remove_files = rm -f $(foreach file,$(notdir $(2)),"$(3)/$(file)")
 
 LDCONFIG ?= /sbin/ldconfig
@@ -65,15 +65,16 @@ install: $(BUILD)/conv libraries manuals
 	$(call each_installed_file,copy_files)
 	ln -sf ../share/conv/scripts/test_hw6 "$(TO_PREFIX)/bin/test_hw6"
 	ln -sf $(SHARED_LIBRARY) "$(TO_LIBDIR)/$(SONAME)"
-	ln -sf $(SONAME) "$(TO_LIBDIR)/libconv.so"
-	install -D -m 644 /dev/null "$(TO_LIBDIR)/pkgconfig/conv.pc"
+	ln -sf $(SONAME) "$(TO_LIBDIR)/$(LIBRARY_NAME)"
+	install -d "$(TO_LIBDIR)/pkgconfig"
 	printf '%s\n' "$$CONV_PC" > "$(TO_LIBDIR)/pkgconfig/conv.pc"
+	chmod 644 "$(TO_LIBDIR)/pkgconfig/conv.pc"
 	$(refresh_linker_cache)
 
 uninstall:
 	$(call each_installed_file,remove_files)
 	$(call remove_files,,test_hw6,$(TO_PREFIX)/bin)
-	$(call remove_files,,$(SONAME) libconv.so,$(TO_LIBDIR))
+	$(call remove_files,,$(SONAME) $(LIBRARY_NAME),$(TO_LIBDIR))
 	$(call remove_files,,conv.pc,$(TO_LIBDIR)/pkgconfig)
 	[ ! -d "$(TO_DATA)" ] || find "$(TO_DATA)" -type d -empty -delete
 	$(refresh_linker_cache)

@@ -1,13 +1,13 @@
 # `make lint` runs every linter; `make format` rewrites the sources as two of them want.
 # `scripts/setup ci` installs the tools, except ruff and mypy, which come from PyPI on first use.
-find_files = $(sort $(shell find $(wildcard src cuda kernels tests scripts docs packaging) -type f $(1)))
+find_files = $(sort $(shell find $(wildcard src cuda kernels tests scripts docs packaging .ci) -type f $(1)))
 scripts_run_by = $(shell grep -rlIE '^.!.*\b($(1))$$' $(wildcard scripts packaging .ci))
 
 FORMATTED_FILES = $(call find_files,-regex '.*\.\(c\|h\|cl\|cu\|cuh\)')
 PYTHON_FILES = $(sort $(call find_files,-name '*.py') $(call scripts_run_by,python3))
 SHELL_FILES = $(call scripts_run_by,sh|bash) $(MANUALS)/bash/conv
 
-TIDY_FILES = $(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(wildcard tests/*/*.c scripts/*/*.c) \
+TIDY_FILES = $(LIBRARY_SOURCES) $(COMMAND_SOURCES) $(wildcard src/os/posix/*.c tests/*/*.c scripts/*/*.c) \
              docs/examples/host.c
 LINT_TOOLS := build/lint-tools
 

@@ -8,7 +8,7 @@ all: manuals
 manuals: $(patsubst packaging/%.in,$(MANUALS)/%,$(wildcard packaging/*/*.in))
 
 $(MANUALS)/fill_manual: scripts/manuals/fill_manual.c src/base/error.c src/base/number_text.c \
-                        $(wildcard src/cli/usage/* src/base/*.h) src/conv.h
+                        src/os/unix/c_locale.c $(wildcard src/cli/usage/* src/base/*.h) src/conv.h
 	@mkdir -p $(@D)
 	$(CC_FOR_BUILD) -std=c11 -Isrc -D_GNU_SOURCE -o $@ $(filter %.c,$^) -lm -pthread
 

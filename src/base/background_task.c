@@ -1,24 +1,13 @@
 #include "base/background_task.h"
 
-#include <signal.h>
-#include <stdlib.h>
-
 #include "os/fork.h"
+#include "os/thread.h"
 
 /* Under the global lock. */
 static struct {
     int count;
     unsigned generation;
 } running;
-
-bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(thread, NULL, body, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
 
 /* A driver or a compiler would crash if it were torn down under a task. */
 static void await_all(void) {
@@ -29,7 +18,7 @@ static void await_all(void) {
 }
 
 static void await_all_at_exit(void) {
-    atexit(await_all);
+    thread_await_at_exit(await_all);
 }
 
 static void end(background_task *work) {

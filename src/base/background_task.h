@@ -2,7 +2,6 @@
 #ifndef CONV_BASE_BACKGROUND_TASK_H
 #define CONV_BASE_BACKGROUND_TASK_H
 
-#include <pthread.h>
 #include <stdbool.h>
 
 typedef struct background_task {
@@ -16,8 +15,5 @@ typedef struct background_task {
 bool background_task_start(background_task *work, void (*task)(void *argument), void *argument);
 
 void background_task_wait(background_task *work);
-
-/* pthread_create() for a thread that takes none of the program's signals. */
-bool thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
 #endif

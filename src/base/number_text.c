@@ -1,10 +1,10 @@
 #include "base/number_text.h"
 
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
+#include "os/c_locale.h"
 
 /* Room for the exact decimal form of any float32. */
 enum { LONGEST_NUMBER = 255 };
@@ -38,17 +38,24 @@ static bool respell(const char *text, size_t length, char decimal_mark, char *pl
     return true;
 }
 
+typedef struct decimal {
+    char text[LONGEST_NUMBER + 1], *end;
+    double value;
+} decimal;
+
+static void convert(void *argument) {
+    decimal *number = argument;
+    number->value = strtod(number->text, &number->end);
+}
+
 static bool parse_decimal(const char *text, size_t length, char decimal_mark, double *value) {
-    char plain[LONGEST_NUMBER + 1];
-    if (length == 0 || length > LONGEST_NUMBER || !respell(text, length, decimal_mark, plain))
+    decimal number;
+    if (length == 0 || length > LONGEST_NUMBER || !respell(text, length, decimal_mark, number.text))
         return false;
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c_locale)
+    if (!in_c_locale(convert, &number))
         return false;
-    char *end;
-    *value = strtod_l(plain, &end, c_locale);
-    freelocale(c_locale);
-    return *end == '\0';
+    *value = number.value;
+    return *number.end == '\0';
 }
 
 bool number_parse(const char *text, size_t length, char decimal_mark, double *value) {

@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "base/background_task.h"
 #include "base/numbers.h"
 #include "os/clock.h"
 #include "os/fork.h"
+#include "os/thread.h"
 
 /* About what it takes to wake a sleeping thread. */
 #define WATCH_MS 0.05

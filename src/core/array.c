@@ -5,10 +5,9 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "os/memory.h"
 
 #define COPY_PIECE_BYTES (256 * KIB)
-
-enum { CACHE_LINE = 64 };
 
 array array_swap(array view, int axis, int other) {
     array swapped = view;
@@ -67,8 +66,8 @@ void array_reach(const array *view, int64_t *low, int64_t *high) {
 }
 
 conv_status array_allocate(array *view, conv_error *error) {
-    int64_t bytes = round_up(array_pack(view, 1), CACHE_LINE);
-    view->base = aligned_alloc(CACHE_LINE, (size_t)bytes);
+    int64_t bytes = array_pack(view, 1);
+    view->base = memory_allocate_samples((size_t)bytes);
     view->offset = 0;
     view->resident = false;
     if (!view->base)

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/numbers.h"
-
-enum { CACHE_LINE = 64 };
+#include "os/memory.h"
 
 conv_status image_check_shape(const conv_image *image, conv_error *error) {
     if (image->width < 1 || image->height < 1 || image->width > CONV_MAX_IMAGE_SIDE ||
@@ -34,8 +32,8 @@ conv_status image_check_shape(const conv_image *image, conv_error *error) {
 conv_status image_allocate(conv_image *image, conv_error *error) {
     image->stride = image_row_bytes(image);
     image->memory = CONV_MEMORY_HOST;
-    int64_t bytes = round_up(image->stride * image->height, CACHE_LINE);
-    image->data = aligned_alloc(CACHE_LINE, (size_t)bytes);
+    int64_t bytes = image->stride * image->height;
+    image->data = memory_allocate_samples((size_t)bytes);
     if (!image->data)
         return FAIL(error, CONV_ERROR_MEMORY, "out of memory for %" PRId64 " bytes of pixels",
                     bytes);

@@ -7,12 +7,11 @@
 #ifdef HAVE_CUDA
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cuda/libraries.h"
 #include "os/embed.h"
+#include "os/files.h"
 
 extern const char twin_library[], twin_library_end[];
 EMBED_FILE(twin_library, CUDA_TWIN_LIBRARY);
@@ -42,9 +41,9 @@ static conv_status load_twin(int file, hand_in *opened, conv_error *error) {
     ssize_t size = twin_library_end - twin_library;
     if (file < 0 || write(file, twin_library, (size_t)size) != size)
         return FAIL(error, CONV_ERROR_DEVICE, "cannot unpack cuda/hostFE.cu: %s", strerror(errno));
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    if (!cuda_load_library(path, (const char *[]){"hostFE", NULL}, &opened->twin))
+    char path[PATH_MAX];
+    file_descriptor_path(file, path);
+    if (!library_bind(library_open(path), (const char *[]){"hostFE", NULL}, &opened->twin))
         return FAIL(error, CONV_ERROR_DEVICE, "cannot load cuda/hostFE.cu: %s", dlerror());
     return CONV_OK;
 }
@@ -52,7 +51,7 @@ static conv_status load_twin(int file, hand_in *opened, conv_error *error) {
 conv_status hand_in_open_cuda(int number, hand_in *opened, conv_error *error) {
     *opened = (hand_in){0};
     TRY(choose_device(number < 0 ? 0 : number, opened, error));
-    int file = memfd_create("hostFE.so", MFD_CLOEXEC);
+    int file = file_open_in_memory();
     conv_status status = load_twin(file, opened, error);
     if (file >= 0)
         close(file);

@@ -1,10 +1,8 @@
 #include "cpu/buffer_cache.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
-
 #include "base/numbers.h"
 #include "cpu/level.h"
+#include "os/memory.h"
 
 /* Work that needs more takes far longer than its page faults, and an idle context stays small. */
 #define MOST_KEPT_BYTES (8 * MIB)
@@ -23,13 +21,10 @@ static size_t room_for(int64_t bytes) {
 
 static void *allocate(int64_t bytes) {
     if (bytes < LEAST_MAPPED_BYTES)
-        return aligned_alloc(CACHE_LINE, room_for(bytes));
-    void *pages =
-        mmap(NULL, room_for(bytes), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return NULL;
-    /* Faults on small pages would take longer than a pass over them. */
-    madvise(pages, room_for(bytes), MADV_HUGEPAGE);
+        return memory_allocate_aligned(CACHE_LINE, room_for(bytes));
+    void *pages = memory_map(room_for(bytes));
+    if (pages) /* faults on small ones would take longer than a pass over them */
+        memory_prefer_huge_pages(pages, room_for(bytes));
     return pages;
 }
 
@@ -37,9 +32,9 @@ static void release(void *memory) {
     if (!memory)
         return;
     if (*size_of(memory) < LEAST_MAPPED_BYTES)
-        free(size_of(memory));
+        memory_free_aligned(size_of(memory));
     else
-        munmap(size_of(memory), room_for(*size_of(memory)));
+        memory_unmap(size_of(memory), room_for(*size_of(memory)));
 }
 
 void *buffer_cache_acquire(buffer_cache *cache, int64_t bytes, int64_t most_bytes) {

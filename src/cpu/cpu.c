@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -56,11 +55,7 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
 
 /* A quarter of the L2 cache, through which the image also passes. */
 static int64_t strip_bytes(void) {
-    int64_t cache = 0;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-    cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
-#endif
-    return min64(max64(cache / 4, 256 * KIB), 512 * KIB);
+    return min64(max64(machine_cache_bytes() / 4, 256 * KIB), 512 * KIB);
 }
 
 /* The whole device comes first in an array, then what each thread has alone. */

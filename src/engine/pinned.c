@@ -1,11 +1,11 @@
 #include "engine/pinned.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
 #include "engine/devices.h"
 #include "os/fork.h"
+#include "os/memory.h"
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
@@ -25,10 +25,11 @@ static conv_status allocate(const conv_context *context, size_t bytes, void **da
         return pinner_of(context)->pin(context->named->device, bytes, data, error);
     }
     bool huge = bytes >= (size_t)2 * HUGE_PAGE;
-    if (posix_memalign(data, huge ? HUGE_PAGE : PAGE, bytes) != 0)
+    *data = memory_allocate_aligned(huge ? HUGE_PAGE : PAGE, bytes);
+    if (!*data)
         return FAIL(error, CONV_ERROR_MEMORY, "out of memory for %zu bytes", bytes);
     if (huge)
-        madvise(*data, bytes, MADV_HUGEPAGE);
+        memory_prefer_huge_pages(*data, bytes);
     return CONV_OK;
 }
 
@@ -64,7 +65,7 @@ void conv_free(conv_context *context, void *data) {
         *link = record->next;
     global_unlock();
     if (record && !pinner_of(context))
-        free(data);
+        memory_free_aligned(data);
     else if (record && !device_is_lost(context->named))
         pinner_of(context)->unpin(context->named->device, data);
     free(record);

@@ -1,5 +1,6 @@
-/* Compiled kernels on disk, in $XDG_CACHE_HOME/conv. Nothing here fails: an entry that is missing,
- * damaged or another key's is a miss, and one that cannot be written is not kept. */
+/* Compiled kernels on disk, in conv/ under $XDG_CACHE_HOME or the system's folder for caches.
+ * Nothing here fails: an entry that is missing, damaged or another key's is a miss, and one that
+ * cannot be written is not kept. */
 #ifndef CONV_GPU_DISK_CACHE_H
 #define CONV_GPU_DISK_CACHE_H
 

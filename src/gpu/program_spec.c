@@ -1,6 +1,7 @@
 #include "gpu/program_spec.h"
 
 #include <assert.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,31 +23,45 @@ static int format_of(const pointwise_program *program, int index) {
     return has_view ? program->formats[FIELD(instruction, FIELD_A)] : 0;
 }
 
+/* Like snprintf(), it counts what has no room. */
+typedef struct text {
+    char *data;
+    size_t room, length;
+} text;
+
+__attribute__((format(printf, 2, 3))) static void append(text *text, const char *format, ...) {
+    size_t room = text->room > text->length ? text->room - text->length : 0;
+    va_list arguments;
+    va_start(arguments, format);
+    text->length +=
+        (size_t)vsnprintf(room ? text->data + text->length : NULL, room, format, arguments);
+    va_end(arguments);
+}
+
 /* The text is also the cache's key, so it starts with all else that shapes the binary. */
-char *spec_source(const gpu *gpu, const program_spec *spec) {
-    char *joined = NULL;
-    size_t size;
-    FILE *text = open_memstream(&joined, &size);
-    if (!text)
-        return NULL;
-    fprintf(text, "// %s, %s\n", gpu->base.name, gpu->compiler);
-    fprintf(text, "#define NVIDIA_ARCHITECTURE %d\n", gpu->architecture);
+static void write_source(const gpu *gpu, const program_spec *spec, text *text) {
+    append(text, "// %s, %s\n", gpu->base.name, gpu->compiler);
+    append(text, "#define NVIDIA_ARCHITECTURE %d\n", gpu->architecture);
     for (int i = 0; i < spec->define_count; i++)
-        fprintf(text, "#define %s %d\n", spec->defines[i].name, spec->defines[i].value);
-    fputs("#define TAPS ", text);
+        append(text, "#define %s %d\n", spec->defines[i].name, spec->defines[i].value);
+    append(text, "#define TAPS ");
     for (int k = 0, taps = 0; k < spec->position_count; k++)
-        fprintf(text, "%d,", spec->tap_bits[k / 64] >> k % 64 & 1 ? taps++ : -1);
+        append(text, "%d,", spec->tap_bits[k / 64] >> k % 64 & 1 ? taps++ : -1);
     for (int i = 0; i < spec->pointwise.instruction_count; i++)
-        fprintf(text, "%s X(%uu, %d)", i ? "" : "\n#define INSTRUCTIONS(X)",
-                spec->pointwise.instructions[i], format_of(&spec->pointwise, i));
-    fprintf(text, "\n%s%s%s", dialect_source, frame_source, samples_source);
+        append(text, "%s X(%uu, %d)", i ? "" : "\n#define INSTRUCTIONS(X)",
+               spec->pointwise.instructions[i], format_of(&spec->pointwise, i));
+    append(text, "\n%s%s%s", dialect_source, frame_source, samples_source);
     for (int i = 0; i < MOST_FILES && spec->files[i]; i++)
-        fputs(spec->files[i], text);
-    bool failed = ferror(text);
-    if (fclose(text) == 0 && !failed)
-        return joined;
-    free(joined);
-    return NULL;
+        append(text, "%s", spec->files[i]);
+}
+
+char *spec_source(const gpu *gpu, const program_spec *spec) {
+    text measured = {0};
+    write_source(gpu, spec, &measured);
+    text source = {.data = malloc(measured.length + 1), .room = measured.length + 1};
+    if (source.data)
+        write_source(gpu, spec, &source);
+    return source.data;
 }
 
 static uint64_t add_string(uint64_t hash, const char *string) {

@@ -183,8 +183,10 @@ const char *path_extension(const char *path) {
     const char *dot = strrchr(path, '.');
     if (!dot || strchr(dot, '/'))
         return path + strlen(path);
-    const char *earlier = memrchr(path, '.', (size_t)(dot - path));
-    return earlier && format_by_extension(earlier) ? earlier : dot;
+    const char *earlier = dot;
+    while (earlier > path && *--earlier != '.')
+        continue;
+    return *earlier == '.' && format_by_extension(earlier) ? earlier : dot;
 }
 
 const image_format *format_by_file_name(const char *path) {

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/file/descriptor.h"
+#include "os/files.h"
 
 struct spool {
     int file;
@@ -28,7 +29,7 @@ conv_status spool_create(int64_t height, int64_t pages, spool_read_fn *read, voi
     spool *made = calloc(1, sizeof *made + (size_t)pages * sizeof *made->has_page);
     if (!made)
         return OUT_OF_MEMORY(error);
-    *made = (spool){descriptor_open_scratch(), height, read, user};
+    *made = (spool){file_open_scratch(), height, read, user};
     if (made->file >= 0) {
         *created = made;
         return CONV_OK;

@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/file/descriptor.h"
+#include "os/files.h"
 
 #define BAND_BYTES (2 * MIB)
 
@@ -86,7 +87,7 @@ static conv_status store_bands(upright_copy *copy, conv_image band, conv_rows_fn
 }
 
 static conv_status fill(upright_copy *copy, conv_rows_fn *read, void *user, conv_error *error) {
-    copy->file = descriptor_open_scratch();
+    copy->file = file_open_scratch();
     if (copy->file < 0)
         return scratch_failure(error);
     copy->buffer = copy->stored;

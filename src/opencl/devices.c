@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "core/backend.h"
-#include "opencl/drivers.h"
 #include "opencl/loader.h"
+#include "os/opencl_drivers.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
 
@@ -96,7 +96,7 @@ int opencl_list_devices(conv_device *devices, int capacity, conv_error *why) {
 conv_status opencl_find_device(int number, cl_device_id *found, conv_device *description,
                                conv_error *error) {
     device_list list = {0};
-    bool may_serve = number != ANY_GPU || (opencl_sees_gpu() && opencl_has_gpu_driver());
+    bool may_serve = number != ANY_GPU || opencl_may_reach_gpu();
     if (may_serve)
         TRY(find_all(&list, error));
     if (!may_serve || (number == ANY_GPU && !is_gpu(list.ids[list.preferred])))

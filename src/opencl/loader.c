@@ -1,11 +1,12 @@
 #include "opencl/loader.h"
 
 #include <CL/cl.h>
-#include <dlfcn.h>
 #include <stdatomic.h>
 
 #include "base/error.h"
 #include "os/fork.h"
+#include "os/library.h"
+#include "os/library_names.h"
 
 static _Atomic(void *) library;
 static atomic_uint opened_in; /* a fork generation */
@@ -20,12 +21,12 @@ conv_status opencl_open_loader(conv_error *error) {
     if (library)
         return CONV_OK;
     /* A preloaded implementation, such as Oclgrind's, comes first, as it would for the linker. */
-    library = dlopen(dlsym(RTLD_DEFAULT, "clGetPlatformIDs") ? NULL : "libOpenCL.so.1", RTLD_NOW);
+    void *preloaded = library_preloaded("clGetPlatformIDs");
+    library = preloaded ? preloaded : library_open(OPENCL_LOADER);
     return library ? CONV_OK
                    : FAIL(error, CONV_ERROR_DEVICE,
-                          "no OpenCL device was found: there is no loader (libOpenCL.so.1); "
-                          "install ocl-icd-libopencl1 and your GPU's OpenCL driver, or "
-                          "pocl-opencl-icd to run OpenCL on the CPU");
+                          "no OpenCL device was found: there is no loader (" OPENCL_LOADER
+                          "); " OPENCL_ADVICE);
 }
 
 /* PARAMETERS_N names N types, and ARGUMENTS_N lists those names. */
@@ -50,73 +51,13 @@ conv_status opencl_open_loader(conv_error *error) {
 #define ARGUMENTS_10 a10, ARGUMENTS_9
 #define ARGUMENTS_14 a14, a13, a12, a11, ARGUMENTS_10
 
-/* The compiler checks each against cl.h. All are in OpenCL 1.2, so every loader has them. */
-#define FORWARD(result, name, count, ...)                                                          \
+/* The compiler checks each against cl.h. */
+#define OPENCL_FUNCTION(result, name, count, ...)                                                  \
     result name(PARAMETERS_##count(__VA_ARGS__)) {                                                 \
         static _Atomic(void *) found;                                                              \
         if (!found)                                                                                \
-            found = dlsym(library, #name);                                                         \
+            found = library_function(library, #name);                                              \
         return ((__typeof__(name) *)found)(ARGUMENTS_##count);                                     \
     }
 
-#define ANSWER size_t, void *, size_t *
-#define EVENTS cl_uint, const cl_event *, cl_event *
-#define RECTANGLE const size_t *, const size_t *, const size_t *, size_t, size_t, size_t, size_t
-
-typedef void CL_CALLBACK context_callback(const char *, const void *, size_t, void *);
-typedef void CL_CALLBACK build_callback(cl_program, void *);
-
-FORWARD(cl_int, clGetPlatformIDs, 3, cl_uint, cl_platform_id *, cl_uint *)
-FORWARD(cl_int, clGetPlatformInfo, 5, cl_platform_id, cl_platform_info, ANSWER)
-FORWARD(cl_int, clGetDeviceIDs, 5, cl_platform_id, cl_device_type, cl_uint, cl_device_id *,
-        cl_uint *)
-FORWARD(cl_int, clGetDeviceInfo, 5, cl_device_id, cl_device_info, ANSWER)
-
-FORWARD(cl_context, clCreateContext, 6, const cl_context_properties *, cl_uint,
-        const cl_device_id *, context_callback *, void *, cl_int *)
-FORWARD(cl_int, clReleaseContext, 1, cl_context)
-FORWARD(cl_command_queue, clCreateCommandQueue, 4, cl_context, cl_device_id,
-        cl_command_queue_properties, cl_int *)
-FORWARD(cl_int, clReleaseCommandQueue, 1, cl_command_queue)
-FORWARD(cl_mem, clCreateBuffer, 5, cl_context, cl_mem_flags, size_t, void *, cl_int *)
-FORWARD(cl_int, clReleaseMemObject, 1, cl_mem)
-
-FORWARD(cl_program, clCreateProgramWithSource, 5, cl_context, cl_uint, const char **,
-        const size_t *, cl_int *)
-FORWARD(cl_program, clCreateProgramWithBinary, 7, cl_context, cl_uint, const cl_device_id *,
-        const size_t *, const unsigned char **, cl_int *, cl_int *)
-FORWARD(cl_int, clBuildProgram, 6, cl_program, cl_uint, const cl_device_id *, const char *,
-        build_callback *, void *)
-FORWARD(cl_int, clGetProgramInfo, 5, cl_program, cl_program_info, ANSWER)
-FORWARD(cl_int, clGetProgramBuildInfo, 6, cl_program, cl_device_id, cl_program_build_info, ANSWER)
-FORWARD(cl_int, clReleaseProgram, 1, cl_program)
-FORWARD(cl_kernel, clCreateKernel, 3, cl_program, const char *, cl_int *)
-FORWARD(cl_int, clSetKernelArg, 4, cl_kernel, cl_uint, size_t, const void *)
-FORWARD(cl_int, clGetKernelWorkGroupInfo, 6, cl_kernel, cl_device_id, cl_kernel_work_group_info,
-        ANSWER)
-FORWARD(cl_int, clReleaseKernel, 1, cl_kernel)
-
-FORWARD(cl_int, clEnqueueNDRangeKernel, 9, cl_command_queue, cl_kernel, cl_uint, const size_t *,
-        const size_t *, const size_t *, EVENTS)
-FORWARD(cl_int, clEnqueueReadBuffer, 9, cl_command_queue, cl_mem, cl_bool, size_t, size_t, void *,
-        EVENTS)
-FORWARD(cl_int, clEnqueueWriteBuffer, 9, cl_command_queue, cl_mem, cl_bool, size_t, size_t,
-        const void *, EVENTS)
-FORWARD(cl_int, clEnqueueReadBufferRect, 14, cl_command_queue, cl_mem, cl_bool, RECTANGLE, void *,
-        EVENTS)
-FORWARD(cl_int, clEnqueueWriteBufferRect, 14, cl_command_queue, cl_mem, cl_bool, RECTANGLE,
-        const void *, EVENTS)
-FORWARD(cl_int, clEnqueueCopyBuffer, 9, cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t,
-        EVENTS)
-FORWARD(cl_int, clEnqueueFillBuffer, 9, cl_command_queue, cl_mem, const void *, size_t, size_t,
-        size_t, EVENTS)
-FORWARD(void *, clEnqueueMapBuffer, 10, cl_command_queue, cl_mem, cl_bool, cl_map_flags, size_t,
-        size_t, EVENTS, cl_int *)
-FORWARD(cl_int, clEnqueueUnmapMemObject, 6, cl_command_queue, cl_mem, void *, EVENTS)
-FORWARD(cl_int, clEnqueueMarkerWithWaitList, 4, cl_command_queue, EVENTS)
-FORWARD(cl_int, clFlush, 1, cl_command_queue)
-FORWARD(cl_int, clFinish, 1, cl_command_queue)
-
-FORWARD(cl_int, clWaitForEvents, 2, cl_uint, const cl_event *)
-FORWARD(cl_int, clGetEventInfo, 5, cl_event, cl_event_info, ANSWER)
-FORWARD(cl_int, clReleaseEvent, 1, cl_event)
+#include "opencl/functions.h"

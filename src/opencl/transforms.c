@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "opencl/api.h"
+#include "os/c_locale.h"
 
 static char *ignore(int unused, ...) {
     (void)unused;
@@ -36,17 +37,22 @@ static conv_status check(VkFFTResult result, conv_error *error) {
                                    : FAIL(error, CONV_ERROR_DEVICE, "VkFFT error %d", (int)result);
 }
 
+typedef struct initialization {
+    VkFFTApplication *application;
+    VkFFTConfiguration settings;
+    VkFFTResult result;
+} initialization;
+
+static void call_initialize(void *argument) {
+    initialization *call = argument;
+    call->result = initializeVkFFT(call->application, call->settings);
+}
+
 /* The kernels' constants are written with sprintf(), so this thread borrows the C locale. */
 static conv_status initialize(VkFFTApplication *application, VkFFTConfiguration settings,
                               conv_error *error) {
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!c_locale)
-        return OUT_OF_MEMORY(error);
-    locale_t previous = uselocale(c_locale);
-    VkFFTResult result = initializeVkFFT(application, settings);
-    uselocale(previous);
-    freelocale(c_locale);
-    return check(result, error);
+    initialization call = {.application = application, .settings = settings};
+    return in_c_locale(call_initialize, &call) ? check(call.result, error) : OUT_OF_MEMORY(error);
 }
 
 static conv_status make_plan(gpu *gpu, int width, int height, int batch, void **plan,

@@ -1,6 +1,6 @@
 #include "os/fork.h"
 
-#include <pthread.h>
+#include "os/thread.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -33,5 +33,5 @@ static void begin_child(void) {
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(global_lock, global_unlock, begin_child);
+    thread_watch_forks(global_lock, global_unlock, begin_child);
 }

@@ -70,14 +70,11 @@ def test_arm_conforms():
         "CFLAGS=-O2",
         "SANITIZE=",
         "WITHOUT=cuda vkfft png jpeg tiff webp fits",
-        # OpenCL's headers suit any processor, and the cpu back end never calls its library.
-        "CPPFLAGS=-idirafter /usr/include",
-        "LIBRARY_LIBS=-lm",
-        "LDFLAGS=-static -Wl,--unresolved-symbols=ignore-all",
         program.relative_to(ROOT),
     )
+    libraries = ["-L", "/usr/aarch64-linux-gnu"]
     few = ["--cases", 3, "--work", 50000]
-    assert " 0 failed" in conv(program, "cpu", *few, program="qemu-aarch64").stdout
+    assert " 0 failed" in conv(*libraries, program, "cpu", *few, program="qemu-aarch64").stdout
 
 
 def test_unknown_level_is_refused(monkeypatch):

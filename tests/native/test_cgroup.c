@@ -1,6 +1,6 @@
 /* test_cgroup ROOT: prints the limits on cores and memory found in a made-up /proc and /sys. */
 #include "check.h"
-#include "os/cgroup.h"
+#include "os/linux/cgroup.h"
 
 int main(int argc, char **argv) {
     CHECK_THAT(argc == 2, "usage: test_cgroup ROOT");

@@ -136,7 +136,7 @@ int main(void) {
     static const char *const names[] = {GRAPH_FUNCTIONS(FUNCTION_NAME) NULL};
     conv_context *context = open_context("cuda");
     CUcontext primary;
-    CHECK(cuda_load_library("libcuda.so.1", names, &graphs));
+    CHECK(library_bind(library_open(CUDA_DRIVER), names, &graphs));
     CHECK_CUDA(driver.cuDevicePrimaryCtxRetain(&primary, 0));
     CHECK_CUDA(driver.cuCtxPushCurrent(primary));
     const chain chains[STREAMS] = {start_chain(), start_chain()};

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import libconv
 import numpy as np
+import pytest
 
 PADDING = {
     "edge": "edge",
@@ -70,6 +71,15 @@ def scattered(array, random):
     view = store.transpose(np.argsort(order))[(*(slice(None, None, step) for step in steps), ...)]
     view[...] = array
     return view
+
+
+def require_device(backend):
+    try:
+        libconv.apply([0.0], "identity", backend=backend)
+    except RuntimeError as error:
+        if f"no {backend}" not in str(error).lower():
+            raise
+        pytest.skip(str(error))
 
 
 def run_python(program, **environment):

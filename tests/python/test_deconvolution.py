@@ -1,6 +1,5 @@
 """How libconv.deconvolve passes arrays and options, and how it stops."""
 
-import os
 import signal
 
 import libconv
@@ -88,7 +87,7 @@ def fail():
 
 
 def press_ctrl_c():
-    os.kill(os.getpid(), signal.SIGINT)
+    signal.raise_signal(signal.SIGINT)
 
 
 @pytest.mark.parametrize(("act", "error"), [(fail, LookupError), (press_ctrl_c, KeyboardInterrupt)])

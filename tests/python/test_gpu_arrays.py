@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import libconv
 import numpy as np
 import pytest
-from definition import BORDERS, assert_close, correlate, random_call, run_python
+from definition import BORDERS, assert_close, correlate, random_call, require_device, run_python
 
 RANDOM = np.random.default_rng(1)
 IMAGE = RANDOM.uniform(0, 100, (70, 90)).astype(np.float32)
@@ -24,12 +24,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 @pytest.fixture(scope="module", autouse=True)
 def needs_a_device():
-    try:
-        libconv.apply(IMAGE, "identity", backend="cuda")
-    except RuntimeError as error:
-        if "no CUDA" not in str(error):
-            raise
-        pytest.skip(str(error))
+    require_device("cuda")
 
 
 @pytest.fixture

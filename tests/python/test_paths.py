@@ -6,10 +6,9 @@ import mmap
 import libconv
 import numpy as np
 import pytest
-from definition import assert_close
+from definition import assert_close, require_device
 from libconv._measure import run
 from scipy import ndimage
-from support import require_backend
 
 RANDOM = np.random.default_rng(1)
 MANY_RUNS = 10**7
@@ -36,6 +35,7 @@ def test_an_output_too_large_for_the_caches(dtype, skipped, side):
     assert np.count_nonzero(frame == -1) == frame.size - out.size
 
 
+@pytest.mark.skipif(not hasattr(mmap, "PROT_READ"), reason="there is no mprotect()")
 @pytest.mark.parametrize("shape", [(3, 5), (13, 70), (20, 1030)])
 def test_rows_that_are_read_in_place_end_with_the_array(shape):
     size = mmap.PAGESIZE * (4 * shape[0] * shape[1] // mmap.PAGESIZE + 1)
@@ -51,7 +51,7 @@ def test_rows_that_are_read_in_place_end_with_the_array(shape):
 @pytest.mark.parametrize("name", ["opencl", "cuda"])
 def test_long_blocks_keep_a_nan_local(name):
     """Along x the blocks are 24 long, and along y 32, with 11 inputs that fill no block."""
-    require_backend(name)
+    require_device(name)
     image = RANDOM.uniform(0, 1, (500, 900)).astype(np.float32)
     image[450, 100] = np.nan
     options = {"backend": name, "algorithm": "separable", "expected_runs": MANY_RUNS}

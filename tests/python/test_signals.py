@@ -9,6 +9,8 @@ import pytest
 
 IMAGE = np.ones((4000, 1000))
 WEIGHTS = np.random.default_rng(1).uniform(1, 2, (101, 101))
+pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="there are no timers")
+
 SLOWLY = {"algorithm": "direct", "backend": "cpu", "threads": 1}
 
 

@@ -1,6 +1,7 @@
 """One plan on many threads, and in processes that are forked or spawned."""
 
 import multiprocessing
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,8 @@ from definition import assert_close, correlate, run_python
 RANDOM = np.random.default_rng(1)
 LARGE = RANDOM.uniform(0, 1, (700, 900)).astype(np.float32)
 LOPSIDED = RANDOM.uniform(0, 1, (3, 4))
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork()")
 
 
 def test_many_threads_on_one_plan():
@@ -48,7 +51,7 @@ def test_python_runs_during_a_call():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_fork), "spawn"])
 def test_processes_after_the_parent_has_run(method):
     plan = libconv.Plan(["gaussian:2", LOPSIDED], backend="cpu")
     expected = plan(LARGE)
@@ -58,6 +61,7 @@ def test_processes_after_the_parent_has_run(method):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@needs_fork
 def test_forks_while_another_thread_runs_the_plan():
     plan, stop = libconv.Plan("gaussian:2", backend="cpu"), threading.Event()
     expected = plan(LARGE)
@@ -81,6 +85,7 @@ def test_forks_while_another_thread_runs_the_plan():
     running.result()
 
 
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="there is no list of threads")
 def test_a_worker_keeps_to_its_share_of_threads():
     program = """if True:
         import libconv, numpy, os

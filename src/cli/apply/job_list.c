@@ -15,7 +15,7 @@ static conv_status add_job(job_list *list, const char *input, const char *output
                            const image_format *format, conv_error *error) {
     if (list->count == list->capacity) {
         int capacity = 2 * list->capacity + 1;
-        file_job *jobs = reallocarray(list->jobs, (size_t)capacity, sizeof *jobs);
+        file_job *jobs = realloc(list->jobs, (size_t)capacity * sizeof *jobs);
         if (!jobs)
             return OUT_OF_MEMORY(error);
         list->jobs = jobs;

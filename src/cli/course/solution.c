@@ -12,6 +12,8 @@
 #include "io/file/bundled.h"
 #include "opencl/devices.h"
 
+extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
+
 /* Takes the device that our own hand-in would run on. */
 static conv_status choose_device(conv_context_options *options, conv_error *error) {
     if (options->backend && strcmp(options->backend, "cuda") == 0) {

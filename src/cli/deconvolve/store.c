@@ -1,14 +1,13 @@
 #include "cli/deconvolve/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
 #include "core/types.h"
-#include "io/file/descriptor.h"
+#include "os/files.h"
 
 #define BYTES_AT_ONCE (1 * MIB)
 
@@ -22,10 +21,10 @@ conv_status volume_store_open(volume_store *store, const conv_array *like, int64
     view.item_stride = view.depth * view.page_stride;
     int64_t bytes = view.items * view.item_stride;
     bool is_file = bytes > most_in_memory;
-    int file = is_file ? descriptor_open_scratch() : -1, cause = 0;
+    int file = is_file ? file_open_scratch() : -1, cause = 0;
     /* With its room taken now, a full disk cannot end the process later. */
     if (is_file)
-        cause = file < 0 ? errno : posix_fallocate(file, 0, bytes);
+        cause = file >= 0 && file_reserve(file, bytes) ? 0 : errno;
     view.data = cause ? MAP_FAILED
                       : mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE,
                              is_file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);

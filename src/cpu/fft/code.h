@@ -22,7 +22,7 @@ typedef struct fft_worker {
 typedef struct fft_code {
     int lanes;
     int64_t (*prepared_bytes)(const stencil *taps, const lengths *size);
-    /* Returns NULL when out of memory. Release with free(). */
+    /* Returns NULL when out of memory. Release with memory_free_aligned(). */
     void *(*prepare)(const analysis *filter, const lengths *size);
     /* Needs only the fields up to `tiling`. */
     int64_t (*scratch_bytes)(const fft_worker *worker);

@@ -11,6 +11,7 @@
 #include "base/numbers.h"
 #include "cpu/fft/sizing.h"
 #include "cpu/variants/variants.h"
+#include "os/memory.h"
 
 /* The filter, prepared in float32 and in float64. Each is made when it is first needed. */
 typedef struct spectra {
@@ -34,15 +35,15 @@ static const void *spectrum_for(const device *device, const kernel *kernel, bool
     void *spectrum = fft_code_for(device, precise)->prepare(kernel->problem->filter, &size);
     if (atomic_compare_exchange_strong(slot, &kept, spectrum))
         return spectrum;
-    free(spectrum);
+    memory_free_aligned(spectrum);
     return kept;
 }
 
 static void release(device *device, void *prepared) {
     (void)device;
     spectra *both = prepared;
-    free(both->by_precision[false]);
-    free(both->by_precision[true]);
+    memory_free_aligned(both->by_precision[false]);
+    memory_free_aligned(both->by_precision[true]);
     free(both);
 }
 

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define OWN_DESCRIPTORS "/proc/self/fd"
+#include "os/files.h"
 
 struct atomic_file {
     atomic_file *next_named;
@@ -56,9 +56,7 @@ static bool take_hidden_name(atomic_file *file, mode_t mode) {
         file->descriptor = open(file->hidden_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         file->named = file->descriptor >= 0;
     } else {
-        char link[sizeof OWN_DESCRIPTORS + 16];
-        snprintf(link, sizeof link, OWN_DESCRIPTORS "/%d", file->descriptor);
-        file->named = linkat(AT_FDCWD, link, AT_FDCWD, file->hidden_path, AT_SYMLINK_FOLLOW) == 0;
+        file->named = file_give_name(file->descriptor, file->hidden_path);
     }
     if (file->named) {
         file->next_named = named_files;
@@ -86,8 +84,7 @@ static bool open_beside_path(atomic_file *file, mode_t mode) {
     if (getentropy(&tag, sizeof tag) != 0)
         return false;
     snprintf(file->hidden_path, sizeof file->hidden_path, "%sconv-%016" PRIx64, folder, tag);
-    if (access(OWN_DESCRIPTORS, X_OK) == 0)
-        file->descriptor = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    file->descriptor = file_open_nameless(folder, mode);
     return file->descriptor >= 0 || take_hidden_name(file, mode);
 }
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/numbers.h"
+#include "os/files.h"
 
 /* From the program's folder: when installed, in the source tree, and in its build/NAME. */
 static const char *const roots[] = {"../share/conv", ".", "../.."};
@@ -24,8 +24,8 @@ static bool join(const char *base, const char *root, const char *folder, const c
 }
 
 bool bundled_path(const char *folder, const char *name, char path[PATH_MAX]) {
-    char program[PATH_MAX] = "", found[PATH_MAX];
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+    char program[PATH_MAX], found[PATH_MAX];
+    if (!file_of_program(program))
         return false;
     *strrchr(program, '/') = '\0';
     for (int i = 0; i < COUNT_OF(roots); i++)

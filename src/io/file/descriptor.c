@@ -1,11 +1,6 @@
 #include "io/file/descriptor.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 int64_t descriptor_read(int file, int64_t offset, void *data, int64_t size) {
@@ -41,20 +36,4 @@ bool descriptor_write_all(int file, int64_t offset, const void *data, int64_t si
             return false;
     }
     return true;
-}
-
-void descriptor_widen_pipe(int file) {
-    enum { MOST_WITHOUT_PRIVILEGE = 1 << 20 };
-    fcntl(file, F_SETPIPE_SZ, MOST_WITHOUT_PRIVILEGE);
-}
-
-int descriptor_open_scratch(void) {
-    const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/conv-XXXXXX", folder && *folder ? folder : "/tmp");
-    int file = mkostemp(path, O_CLOEXEC);
-    if (file < 0) /* a read-only container has only memory to offer */
-        return memfd_create("conv", MFD_CLOEXEC);
-    unlink(path);
-    return file;
 }

@@ -14,10 +14,4 @@ int64_t descriptor_read(int file, int64_t offset, void *data, int64_t size);
 bool descriptor_read_all(int file, int64_t offset, void *data, int64_t size);
 bool descriptor_write_all(int file, int64_t offset, const void *data, int64_t size);
 
-/* Lets a pipe hold more, where the system allows, so that its two ends take turns less often. */
-void descriptor_widen_pipe(int file);
-
-/* A nameless file in $TMPDIR that vanishes when it is closed, or -1. */
-int descriptor_open_scratch(void);
-
 #endif

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "io/file/descriptor.h"
+#include "os/files.h"
 
 static conv_status failure(conv_error *error) {
     return FAIL(error, CONV_ERROR_DATA,
@@ -17,7 +18,7 @@ conv_status scratch_write(scratch *file, int64_t offset, const void *data, int64
     if (size == 0)
         return CONV_OK;
     if (file->size == 0)
-        file->descriptor = descriptor_open_scratch();
+        file->descriptor = file_open_scratch();
     if (file->descriptor < 0)
         return failure(error);
     file->size = max64(file->size, offset + size);

@@ -13,6 +13,7 @@
 #include "core/image.h"
 #include "io/file/atomic_file.h"
 #include "io/file/descriptor.h"
+#include "os/files.h"
 
 enum { BUFFER_BYTES = 64 * KIB, MOST_LINKS = 40 };
 
@@ -78,7 +79,7 @@ static conv_status open_stream(sink *out, const char *path, conv_error *error) {
         return cannot_write(error);
     if (isatty(out->stream))
         return FAIL(error, CONV_ERROR_DATA, "is a terminal; redirect it, or give -o a file name");
-    descriptor_widen_pipe(out->stream);
+    file_widen_pipe(out->stream);
     return CONV_OK;
 }
 
@@ -185,7 +186,7 @@ static bool hold(sink *out, int64_t offset, const void *data, int64_t size) {
         return true;
     }
     if (out->held) {
-        out->scratch = descriptor_open_scratch();
+        out->scratch = file_open_scratch();
         if (out->scratch < 0 || !descriptor_write_all(out->scratch, 0, out->held, out->held_size))
             return false;
         free(out->held);

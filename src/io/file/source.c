@@ -12,6 +12,7 @@
 #include "base/numbers.h"
 #include "core/image.h"
 #include "io/file/descriptor.h"
+#include "os/files.h"
 
 enum { BUFFER_BYTES = 64 * KIB, READ_AHEAD_AFTER_SEEK = 4 * KIB };
 
@@ -49,7 +50,7 @@ static conv_status attach(source *in, conv_error *error) {
         return FAIL(error, CONV_ERROR_DATA, "is a terminal; name a file or pipe one in");
     in->pipe = in->file;
     in->file = -1;
-    descriptor_widen_pipe(in->pipe);
+    file_widen_pipe(in->pipe);
     return CONV_OK;
 }
 
@@ -123,7 +124,7 @@ static bool keep(source *in, const void *data, int64_t size) {
         return true;
     }
     if (in->file < 0) {
-        in->file = descriptor_open_scratch();
+        in->file = file_open_scratch();
         if (in->file < 0 || !descriptor_write_all(in->file, 0, in->kept, in->size))
             return false;
         free(in->kept);

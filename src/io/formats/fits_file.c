@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 
 #define QUOTED(text) #text
-#define SONAME(version) "libcfitsio.so." QUOTED(version)
+#define SONAME(version) LIBRARY_FILE("cfitsio", QUOTED(version))
 
 cfitsio_functions cfitsio;
 

@@ -4,14 +4,10 @@
 #include <pthread.h>
 
 #include "io/codec.h"
+#include "os/library.h"
 
 static bool load(const late_library *library) {
-    void *found = dlopen(library->file, RTLD_LAZY), *handle = found;
-    for (size_t i = 0; found && library->names[i]; i++) {
-        found = dlsym(handle, library->names[i]);
-        memcpy((char *)library->table + i * sizeof found, (const void *)&found, sizeof found);
-    }
-    return found;
+    return library_bind(library_open(library->file), library->names, library->table);
 }
 
 conv_status late_library_load(late_library *library, conv_error *error) {

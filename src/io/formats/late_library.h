@@ -3,6 +3,7 @@
 #define CONV_IO_FORMATS_LATE_LIBRARY_H
 
 #include "conv.h"
+#include "os/library_names.h"
 
 /* For a list of functions, as the members of a table and as their names. */
 #define LATE_MEMBER(name) __typeof__(name) *(name);

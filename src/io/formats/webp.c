@@ -34,7 +34,7 @@ static struct { WEBP_FUNCTIONS(LATE_MEMBER) } libwebp;
 
 /* libwebpmux brings libwebp with it. */
 static late_library library = {
-    .file = "libwebpmux.so.3",
+    .file = LIBRARY_FILE("webpmux", "3"),
     .names = (const char *const[]){WEBP_FUNCTIONS(LATE_NAME) NULL},
     .table = &libwebp,
 };

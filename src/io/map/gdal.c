@@ -1,7 +1,5 @@
 #include "io/map/gdal.h"
 
-#include <dlfcn.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -9,6 +7,8 @@
 #include "core/image.h"
 #include "io/formats/late_library.h"
 #include "io/map/gdal_files.h"
+#include "os/library.h"
+#include "os/memory.h"
 
 /* libgdal.so.30 is GDAL 3.4, and each minor release adds one. */
 enum { OLDEST_LIBRARY = 30, NEWEST_LIBRARY = 50 };
@@ -79,7 +79,7 @@ static void confine(void) {
     for (int i = 0; i < COUNT_OF(drivers); i++) {
         char name[32];
         snprintf(name, sizeof name, "GDALRegister_%s", drivers[i]);
-        void (*add_driver)(void) = (void (*)(void))dlsym(library_handle, name);
+        void (*add_driver)(void) = (void (*)(void))library_function(library_handle, name);
         if (add_driver)
             add_driver();
     }
@@ -90,22 +90,16 @@ static void confine(void) {
     gdal_files_install();
 }
 
-/* Left to choose, glibc puts GDAL's large blocks on the heap. They riddle it as they come and go,
- * so that memory grows with a map's height. */
-static void keep_blocks_off_the_heap(void) {
-#ifdef M_MMAP_THRESHOLD
-    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
-#endif
-}
-
 static void load(void) {
-    keep_blocks_off_the_heap();
+    /* GDAL's large blocks would riddle the heap as they come and go, so that memory grew with a
+     * map's height. */
+    memory_map_large_blocks();
 #define GDAL_NAME(result, name, ...) #name,
     static const char *const names[] = {GDAL_FUNCTIONS(GDAL_NAME) NULL};
     char file[32];
     for (int version = NEWEST_LIBRARY; !library_handle && version >= OLDEST_LIBRARY; version--) {
-        snprintf(file, sizeof file, "libgdal.so.%d", version);
-        library_handle = dlopen(file, RTLD_LAZY);
+        snprintf(file, sizeof file, LIBRARY_FILE("gdal", "%d"), version);
+        library_handle = library_open(file);
     }
     late_library library = {.file = file, .names = names, .table = &gdal};
     if (!library_handle)
@@ -206,11 +200,12 @@ conv_status gdal_transfer_mask(gdal_band *mask, int direction, int64_t y, const 
 void gdal_set_nodata(gdal_band *band, conv_type type, double nodata) {
     bool is_highest = nodata > facts_of(type)->highest;
     if (type == CONV_I64) {
-        int (*set)(gdal_band *, int64_t) = dlsym(library_handle, "GDALSetRasterNoDataValueAsInt64");
+        int (*set)(gdal_band *, int64_t) =
+            library_function(library_handle, "GDALSetRasterNoDataValueAsInt64");
         set(band, is_highest ? INT64_MAX : (int64_t)nodata);
     } else if (type == CONV_U64) {
         int (*set)(gdal_band *, uint64_t) =
-            dlsym(library_handle, "GDALSetRasterNoDataValueAsUInt64");
+            library_function(library_handle, "GDALSetRasterNoDataValueAsUInt64");
         set(band, is_highest ? UINT64_MAX : (uint64_t)nodata);
     } else {
         gdal.GDALSetRasterNoDataValue(band, nodata);

@@ -150,8 +150,9 @@ def _load() -> ctypes.CDLL:
     """The library lies in the package, or in the build of the source tree that holds it."""
     package = Path(__file__).resolve().parent
     for folder in package, package / "../../../build/release":
-        if (file := folder / "libconv.so.1").exists():
-            return ctypes.CDLL(str(file))
+        for name in "libconv.so.1", "libconv.1.dylib", "libconv.dll":
+            if (file := folder / name).exists():
+                return ctypes.CDLL(str(file))
     raise ImportError("libconv's C library is not built: run `make`, or `pip install .`")
 
 

@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 
 VARIABLE = "CONV_CUDA_LIBRARY_PATH"
-LIBRARIES = "libnvrtc.so.*", "libcufft.so.*"
+LIBRARIES = (
+    *("lib/libnvrtc.so.*", "lib/libcufft.so.*"),
+    *("bin/**/nvrtc64_*.dll", "bin/**/cufft64_*.dll"),
+)
 
 
 def announce_wheels() -> None:
@@ -14,8 +17,8 @@ def announce_wheels() -> None:
         str(file.parent)
         for root in filter(os.path.isabs, sys.path)
         for name in LIBRARIES
-        for file in sorted(Path(root, "nvidia").glob(f"*/lib/{name}"))
+        for file in sorted(Path(root, "nvidia").glob(f"*/{name}"))
     ]
     if found:
-        given = filter(None, os.environ.get(VARIABLE, "").split(":"))
-        os.environ[VARIABLE] = ":".join(dict.fromkeys([*given, *found]))
+        given = filter(None, os.environ.get(VARIABLE, "").split(os.pathsep))
+        os.environ[VARIABLE] = os.pathsep.join(dict.fromkeys([*given, *found]))

@@ -3,6 +3,7 @@
 #include "../check.h"
 #include "../random.h"
 #include "base/numbers.h"
+#include "os/memory.h"
 
 /* Four or eight of these bytes are a NaN, so a float read from a guard spoils the result. */
 enum { GUARD_BYTE = 0xff, GUARD_BYTES = 256, VECTOR_BYTES = 16 };
@@ -25,7 +26,7 @@ guarded guarded_create(uint64_t *random, const array *shape, bool aligned) {
         bytes = view.size[axis] * stride;
     }
     bytes = round_up(start + bytes + GUARD_BYTES, GUARD_BYTES);
-    view.base = aligned_alloc(GUARD_BYTES, (size_t)bytes);
+    view.base = memory_allocate_samples((size_t)bytes);
     CHECK(view.base);
     memset(view.base, GUARD_BYTE, (size_t)bytes);
     return (guarded){view, bytes};

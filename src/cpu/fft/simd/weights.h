@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "cpu/fft/simd/transform.h"
+#include "os/memory.h"
 
 /* Direct sums are made for a cell of this many rows of one vector. */
 enum { CELL_ROWS = 8 };
@@ -99,7 +100,7 @@ static void make_spectrum(weights *filter, const lengths *size) {
 
 static void *prepare(const analysis *source, const lengths *size) {
     size_t bytes = (size_t)prepared_bytes(&source->trimmed, size);
-    arena memory = {.memory = aligned_alloc(CACHE_LINE, bytes)};
+    arena memory = {.memory = memory_allocate_aligned(CACHE_LINE, bytes)};
     if (!memory.memory)
         return NULL;
     weights *filter = memset(memory.memory, 0, bytes);

@@ -1,4 +1,4 @@
-#include "opencl/drivers.h"
+#include "os/opencl_drivers.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -19,7 +19,7 @@ static bool any_match(const char *pattern, bool (*wanted)(const char *path)) {
     return found;
 }
 
-bool opencl_sees_gpu(void) {
+static bool sees_gpu(void) {
     /* NVIDIA; AMD and Intel; WSL; then Arm's, Qualcomm's and Vivante's own drivers. */
     static const char *const nodes[] = {"/dev/nvidia[0-9]*", "/dev/dri/renderD*", "/dev/dxg",
                                         "/dev/mali*",        "/dev/kgsl*",        "/dev/galcore"};
@@ -59,7 +59,7 @@ static bool lists_gpu_driver(const char *libraries) {
 
 /* The variables are those of ocl-icd and of Khronos's loader. The first may name a folder, a
  * driver's file or a library. */
-bool opencl_has_gpu_driver(void) {
+static bool has_gpu_driver(void) {
     const char *vendors = secure_getenv("OCL_ICD_VENDORS");
     vendors = vendors && *vendors ? vendors : secure_getenv("OPENCL_VENDOR_PATH");
     vendors = vendors && *vendors ? vendors : "/etc/OpenCL/vendors";
@@ -68,4 +68,8 @@ bool opencl_has_gpu_driver(void) {
     bool is_one_driver = strstr(vendors, ".icd") || strstr(vendors, ".so");
     return lists_gpu_driver(secure_getenv("OCL_ICD_FILENAMES")) ||
            (is_one_driver ? may_drive_gpu(vendors) : any_match(pattern, names_gpu_driver));
+}
+
+bool opencl_may_reach_gpu(void) {
+    return sees_gpu() && has_gpu_driver();
 }

@@ -1,4 +1,4 @@
-#include "os/cgroup.h"
+#include "os/linux/cgroup.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The limits that containers and job schedulers set through Linux control groups. */
-#ifndef CONV_OS_CGROUP_H
-#define CONV_OS_CGROUP_H
+#ifndef CONV_OS_LINUX_CGROUP_H
+#define CONV_OS_LINUX_CGROUP_H
 
 /* The tightest limit on this process's group or one above it, or infinity. `root` is the folder
  * that holds proc/ and sys/. */

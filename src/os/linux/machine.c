@@ -4,7 +4,8 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "os/cgroup.h"
+#include "base/numbers.h"
+#include "os/linux/cgroup.h"
 
 enum { CPU_SETS = 8 }; /* room for the most processors that Linux supports */
 
@@ -18,4 +19,12 @@ int machine_cores(void) {
 int64_t machine_memory(void) {
     double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return (int64_t)fmin(installed, cgroup_memory(""));
+}
+
+int64_t machine_cache_bytes(void) {
+#ifdef _SC_LEVEL2_CACHE_SIZE /* musl lacks it */
+    return max64(sysconf(_SC_LEVEL2_CACHE_SIZE), 0);
+#else
+    return 0;
+#endif
 }

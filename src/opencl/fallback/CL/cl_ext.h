@@ -1,0 +1,8 @@
+/* The extensions that conv uses; see cl.h. */
+#ifndef CONV_OPENCL_FALLBACK_CL_EXT_H
+#define CONV_OPENCL_FALLBACK_CL_EXT_H
+
+#define CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV 0x4000
+#define CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV 0x4001
+
+#endif

@@ -1,7 +1,7 @@
 """Runs a long call of the library so that it reports its progress, and Ctrl-C stops it."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 from ._header import ProgressFunction
@@ -35,7 +35,11 @@ def run_cancellable(
 
     with ThreadPoolExecutor(1, "libconv") as pool:
         try:
-            pool.submit(work, ProgressFunction(callback)).result()
+            call = pool.submit(work, ProgressFunction(callback))
+            # No signal ends a wait on Windows, nor anywhere if another thread receives it.
+            while wait([call], timeout=0.05).not_done:
+                pass
+            call.result()
         except BaseException as exception:
             exceptions.append(exception)
     if exceptions:

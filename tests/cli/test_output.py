@@ -137,8 +137,10 @@ def test_nohup_is_respected():
 
 def test_a_closed_pipe_is_a_failed_write():
     command = [CONV, "apply", "-f", "identity", write_image("in.pgm", PIXELS), "-o", "-"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.close()
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    with subprocess.Popen(command, stdout=write_end, stderr=subprocess.PIPE) as process:
+        os.close(write_end)
         assert process.stderr.read() == b"conv: standard output: cannot write: Broken pipe\n"
     assert process.returncode == 1
 

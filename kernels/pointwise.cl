@@ -43,6 +43,81 @@ DEVICE void load(GLOBAL uchar *base, const pointwise_view *view, int format, con
         EACH values[k] = select_real(columns[k] == OUTSIDE, outside[0], values[k]);
 }
 
+/* ---- The adjoints of a step and of a border. Their views hold reals, start at place 0, and have
+ * the extents of what the load gives. `numbers` are registers. ---- */
+
+DEVICE void load_upsampled(GLOBAL uchar *base, const pointwise_view *view, const pixel_run *run,
+                           const real *numbers, real *restrict values) {
+    const int count = run->count;
+    const int across = (int)numbers[0], down = (int)numbers[RUN], deep = (int)numbers[2L * RUN];
+    const int y = run->y + view->origin[1], z = run->z + view->origin[2];
+    GLOBAL uchar *row = row_of(base, view, run, y / down, z / deep);
+    const bool is_kept = y % down == 0 && z % deep == 0;
+    EACH {
+        const int x = run->x + view->origin[0] + k * RUN_PITCH;
+        values[k] =
+            is_kept && x % across == 0 ? *(GLOBAL real *)(row + x / across * view->strides[0]) : 0;
+    }
+}
+
+/* The first place at or after `from` that holds sample `index` under a border that copies, where no
+ * margin is wider than `reach`. */
+DEVICE int next_copy(int border, int index, int size, int reach, int from) {
+    const int own_place = from <= index ? index : 0x7fffffff;
+    if (reach == 0 || (index > reach && index < size - 1 - reach))
+        return own_place;
+    if (border == FOLD_EDGE || size == 1)
+        return (index == 0 && from < 0) || (index == size - 1 && from >= size) ? from : own_place;
+    const int gap = border == FOLD_SYMMETRIC; /* between an end and its mirror image */
+    const int period = border == FOLD_WRAP ? size : 2 * (size - 1 + gap);
+    const int image = border == FOLD_WRAP ? index : -index - gap;
+    int to_sample = (index - from) % period, to_image = (image - from) % period;
+    to_sample += to_sample < 0 ? period : 0;
+    to_image += to_image < 0 ? period : 0;
+    return from + (to_sample < to_image ? to_sample : to_image);
+}
+
+#define EACH_COPY(place, index, axis)                                                              \
+    for (int place = next_copy(border, index, view->extent[axis], reach[axis], -before[axis]);     \
+         (place) < view->extent[axis] + after[axis];                                               \
+         (place) = next_copy(border, index, view->extent[axis], reach[axis], (place) + 1))
+
+/* Adds up all the places that hold each sample. */
+DEVICE void load_folded(GLOBAL uchar *base, const pointwise_view *view, int format,
+                        const pixel_run *run, const real *numbers, real *restrict values) {
+    const int border = format >> BORDER_SHIFT & 7, count = run->count;
+    const int left = run->x + view->origin[0];
+    const int64_t stride = view->strides[0];
+    int before[3], after[3], reach[3];
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        before[axis] = (int)numbers[2L * axis * RUN];
+        after[axis] = (int)numbers[(2L * axis + 1) * RUN];
+        reach[axis] = before[axis] > after[axis] ? before[axis] : after[axis];
+    }
+    EACH values[k] = 0;
+    EACH_COPY(z, run->z + view->origin[2], 2) {
+        EACH_COPY(y, run->y + view->origin[1], 1) {
+            GLOBAL uchar *row = row_of(base, view, run, y, z);
+            real own[RUN];
+            read_run(row + left * stride, stride, format, count, own);
+            EACH values[k] += own[k];
+            if (left > reach[0] && left + count * RUN_PITCH < view->extent[0] - reach[0])
+                continue;
+            EACH {
+                const int column = left + k * RUN_PITCH;
+                if (column > reach[0] && column < view->extent[0] - 1 - reach[0])
+                    continue;
+                EACH_COPY(x, column, 0) {
+                    values[k] += x == column ? 0 : *(GLOBAL real *)(row + x * stride);
+                }
+            }
+        }
+    }
+}
+
+/* ---- Stores, arithmetic and the program ---- */
+
 /* Rounds half to even, clamps, and returns how many values were outside the type's range. */
 DEVICE uint round_to_integers(int format, int count, const real *values, real *restrict rounded) {
     /* Adding this leaves no room for a fraction. */
@@ -126,7 +201,11 @@ DEVICE uint execute(const pointwise_frame *f, GLOBAL uchar *const *bases, const 
         return 0;
     if (operation == OP_STORE)
         return store(bases[a], &f->views[a], format, run, value, b, c);
-    if (operation == OP_LOAD)
+    if (operation == OP_LOAD && format & UPSAMPLES)
+        load_upsampled(bases[a], &f->views[a], run, b, value);
+    else if (operation == OP_LOAD && format & FOLDS)
+        load_folded(bases[a], &f->views[a], format, run, b, value);
+    else if (operation == OP_LOAD)
         load(bases[a], &f->views[a], format, run, b, c, value);
     else
         calculate(operation, run->count, registers[a], b, c, value);

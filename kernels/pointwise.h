@@ -9,6 +9,7 @@
     X(ADD, 2, a + b)                                                                               \
     X(SUBTRACT, 2, a - b)                                                                          \
     X(MULTIPLY, 2, (a * b))                                                                        \
+    X(MULTIPLY_GRADIENT, 2, select_real(a == 0, 0, a * b))                                         \
     X(DIVIDE, 2, a / b)                                                                            \
     X(DIVIDE_OR, 3, select_real(b == 0, c, a / b))                                                 \
     X(SCALE, 3, (a * b) + c)                                                                       \
@@ -55,8 +56,10 @@ enum {
     HAS_NODATA = 1 << 9,    /* a load makes it NaN, and a store moves valid results off it */
     REPLACES_NAN = 1 << 10, /* with B */
     COUNTS_CLAMPED = 1 << 11,
-    COUNTS_NAN = 1 << 12,  /* as clamped */
-    STORES_LEAST = 1 << 13 /* of all channels, in the one that it has */
+    COUNTS_NAN = 1 << 12,   /* as clamped */
+    STORES_LEAST = 1 << 13, /* of all channels, in the one that it has */
+    UPSAMPLES = 1 << 14,    /* a load, by the steps along x, y and z from B on */
+    FOLDS = 1 << 15         /* a load, with the margins before and after each axis from B on */
 };
 
 /* A GPU thread takes so many pixels of a row, a group's size apart. */

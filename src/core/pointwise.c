@@ -57,6 +57,7 @@ void pointwise_merge_channels(pointwise *work, int view_count) {
         return;
     for (const pointwise_view *view = frame->views; view < frame->views + view_count; view++)
         if (view->strides[AXIS_X] != channels * view->strides[AXIS_CHANNEL] ||
+            frame->program.formats[view - frame->views] & (UPSAMPLES | FOLDS) ||
             view->origin[AXIS_X] < 0 || view->origin[AXIS_X] + width > view->extent[AXIS_X])
             return;
     for (pointwise_view *view = frame->views; view < frame->views + view_count; view++) {

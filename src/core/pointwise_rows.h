@@ -10,6 +10,12 @@ typedef uint8_t uchar;
 typedef unsigned short ushort;
 typedef unsigned uint;
 
+enum {
+    FOLD_EDGE = CONV_BORDER_EDGE,
+    FOLD_SYMMETRIC = CONV_BORDER_SYMMETRIC,
+    FOLD_WRAP = CONV_BORDER_WRAP
+};
+
 #define ON_HOST 1
 #define GLOBAL
 #define DEVICE static inline __attribute__((always_inline))

@@ -108,6 +108,13 @@ static void set_view(const graph *graph, const node *root, const window *over, c
         if (axis == AXIS_CHANNEL)
             continue;
         const bool moves = source->convert && axis < FILTER_AXES;
+        if (moves && node_is_adjoint(value)) {
+            const int64_t first = value->footprint.along[axis].before - whole->first[axis];
+            view.offset += first * view.strides[axis];
+            view.size[axis] = value->extent[axis];
+            origin[axis] = over->first[axis];
+            continue;
+        }
         const bool repeats = value->extent[axis] != root->extent[axis];
         const int64_t step = repeats ? 0 : moves ? value->footprint.along[axis].step : 1;
         const int64_t start = moves ? value->footprint.along[axis].start : 0;

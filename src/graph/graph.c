@@ -50,9 +50,9 @@ static unsigned periodic_axes(const graph *graph, const node *added) {
     for (int k = 0; k < MOST_ARGS; k++)
         if (added->args[k])
             axes &= graph_arg(graph, added, k)->periodic_axes;
-    if (added->kind != NODE_CONVERT && added->kind != NODE_CORRELATE)
+    if (!node_is_load(added) && added->kind != NODE_CORRELATE)
         return axes;
-    if (added->footprint.border != CONV_BORDER_WRAP)
+    if (added->footprint.border != CONV_BORDER_WRAP || node_is_adjoint(added))
         return 0;
     for (int axis = 0; axis < FILTER_AXES; axis++)
         if (!node_keeps_place(graph, added, axis))

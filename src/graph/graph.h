@@ -21,6 +21,8 @@ typedef enum node_kind {
     NODE_ARITHMETIC, /* an operation of kernels/pointwise.h */
     NODE_PAIR,       /* products and their weights, to be correlated together and then divided */
     NODE_CORRELATE,  /* of a pair: both sums, up to a common factor */
+    NODE_UPSAMPLE,   /* the adjoint of a step: sample i at step * i, and 0 between */
+    NODE_FOLD,       /* of a border: its margins are added to the samples that they copy */
     NODE_ENCODE,     /* an array in any type, from colours, a last channel, and what NaN becomes */
     NODE_KINDS
 } node_kind;
@@ -51,10 +53,11 @@ typedef enum split {
     SPLITS
 } split;
 
-/* What a NODE_CORRELATE does besides its footprint. Passes fill in all but the first two. */
+/* What a NODE_CORRELATE does besides its footprint. Passes fill in all but the first three. */
 typedef struct correlation {
     const conv_filter *filter;
-    int term; /* counted from 1, without its gain; or 0 for the whole filter */
+    int term;        /* counted from 1, without its gain; or 0 for the whole filter */
+    bool is_flipped; /* about its anchor */
     const struct weights *weights;
     split split;
     double scale, bias, alpha_gain; /* as in a problem */
@@ -172,6 +175,15 @@ static inline const node *graph_arg(const graph *graph, const node *user, int in
 
 static inline bool node_is(const node *tested, int operation) {
     return tested->kind == NODE_ARITHMETIC && tested->operation == operation;
+}
+
+static inline bool node_is_adjoint(const node *tested) {
+    return tested->kind == NODE_UPSAMPLE || tested->kind == NODE_FOLD;
+}
+
+/* Whether a program loads it from its argument, which is then stored. */
+static inline bool node_is_load(const node *tested) {
+    return tested->kind == NODE_CONVERT || node_is_adjoint(tested);
 }
 
 static inline bool node_is_number(const node *tested) {

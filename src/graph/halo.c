@@ -26,14 +26,39 @@ static span through_border(span wanted, conv_border border, const node *value, i
         first = min64(first, 2 * extent - 1 - end);
         end = max64(end, 1 - wanted.first);
     }
-    first = max64(first, 0);
-    return (span){first, min64(end, extent) - first};
+    first = min64(max64(first, 0), extent - 1);
+    return (span){first, max64(min64(end, extent) - first, 1)};
+}
+
+static span span_to_upsample(int64_t step, int64_t extent, span outputs, placing how) {
+    if (how != AT_ITS_PLACE)
+        return (span){0, min64(divide_up(outputs.count - 1, step) + 1, extent)};
+    const int64_t first = outputs.first / step;
+    return (span){first, (span_end(outputs) - 1) / step + 1 - first};
+}
+
+/* An output that is near an end takes that end's margin, or the other's if they wrap round. */
+static span span_to_fold(const node *fold, int axis, span outputs, placing how) {
+    const int64_t before = fold->footprint.along[axis].before;
+    const int64_t after = fold->footprint.along[axis].after;
+    const int64_t extent = fold->extent[axis], padded = before + extent + after;
+    if (fold->footprint.border == CONV_BORDER_WRAP && padded > extent)
+        return (span){0, padded};
+    if (how != AT_ITS_PLACE)
+        return (span){0, min64(outputs.count + 2 * (before + after), padded)};
+    const int64_t first = outputs.first <= before ? 0 : outputs.first + before;
+    const int64_t end = span_end(outputs) >= extent - after ? padded : span_end(outputs) + before;
+    return (span){first, end - first};
 }
 
 /* The places of an argument that some outputs of a node depend on. */
 static span span_needed(const node *user, const node *arg, int axis, span outputs, placing how) {
     if (axis == AXIS_CHANNEL)
         return (span){0, arg->extent[axis]};
+    if (user->kind == NODE_UPSAMPLE && axis != AXIS_ITEM)
+        return span_to_upsample(user->footprint.along[axis].step, arg->extent[axis], outputs, how);
+    if (user->kind == NODE_FOLD && axis != AXIS_ITEM)
+        return span_to_fold(user, axis, outputs, how);
     bool has_footprint = user->kind == NODE_CONVERT || user->kind == NODE_CORRELATE;
     if (!has_footprint || axis == AXIS_ITEM)
         return arg->extent[axis] == user->extent[axis] ? outputs : (span){0, 1};

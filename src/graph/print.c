@@ -23,8 +23,10 @@ static void append_call(line *to, const node *shown) {
 #define OPERATION_NAME(name, ...) [OP_##name] = #name,
     static const char *const operations[OP_COUNT] = {ARITHMETIC_OPERATIONS(OPERATION_NAME)};
     static const char *const kinds[NODE_KINDS] = {
-        [NODE_INPUT] = "input", [NODE_CONSTANT] = "parameter",  [NODE_CONVERT] = "convert",
-        [NODE_PAIR] = "pair",   [NODE_CORRELATE] = "correlate", [NODE_ENCODE] = "encode"};
+        [NODE_INPUT] = "input",         [NODE_CONSTANT] = "parameter",
+        [NODE_CONVERT] = "convert",     [NODE_PAIR] = "pair",
+        [NODE_CORRELATE] = "correlate", [NODE_ENCODE] = "encode",
+        [NODE_UPSAMPLE] = "upsample",   [NODE_FOLD] = "fold"};
     const char *name =
         shown->kind == NODE_ARITHMETIC ? operations[shown->operation] : kinds[shown->kind];
     for (; *name; name++)

@@ -25,7 +25,7 @@ static bool is_loaded(const compiler *self, node_id id) {
 
 /* Whether the program works it out from its arguments. */
 static bool is_calculated(const compiler *self, node_id id) {
-    return !is_loaded(self, id) && self->graph->nodes[id].kind != NODE_CONVERT;
+    return !is_loaded(self, id) && !node_is_load(&self->graph->nodes[id]);
 }
 
 static bool serves_all_channels(const compiler *self, node_id id) {
@@ -71,11 +71,28 @@ static void emit(compiler *self, int operation, int value, int a, int b, int c, 
 
 /* ---- Values ---- */
 
+/* The numbers that an adjoint's load takes. Returns the first one's register. */
+static int add_adjoint_numbers(compiler *self, const node *value) {
+    const int first = MOST_VARIABLES + self->program->code.constant_count;
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        const struct axis_footprint *along = &value->footprint.along[axis];
+        add_constant(self, (double)(value->kind == NODE_FOLD ? along->before : along->step), 0);
+        if (value->kind == NODE_FOLD)
+            add_constant(self, (double)along->after, 0);
+    }
+    return first;
+}
+
 static void emit_load(compiler *self, node_id id) {
     const node *value = &self->graph->nodes[id];
     struct view_source view = {id, .channels = value->extent[AXIS_CHANNEL]};
     int border = CONV_BORDER_WRAP, format = 0, nodata = 0, outside = 0;
-    if (!is_loaded(self, id)) {
+    if (!is_loaded(self, id) && node_is_adjoint(value)) {
+        view = (struct view_source){value->args[0], id, .channels = view.channels};
+        border = value->footprint.border;
+        format = value->kind == NODE_FOLD ? FOLDS : UPSAMPLES;
+        nodata = add_adjoint_numbers(self, value);
+    } else if (!is_loaded(self, id)) {
         view = (struct view_source){value->args[0], id, value->convert.channel, view.channels,
                                     value->convert.part};
         border = value->footprint.border;

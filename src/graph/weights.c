@@ -7,8 +7,8 @@
 #include "os/fork.h"
 
 static bool is_same(const fitting *a, const fitting *b) {
-    return a->source == b->source && a->term == b->term && a->axes == b->axes &&
-           memcmp(a->order, b->order, sizeof a->order) == 0 &&
+    return a->source == b->source && a->is_flipped == b->is_flipped && a->term == b->term &&
+           a->axes == b->axes && memcmp(a->order, b->order, sizeof a->order) == 0 &&
            memcmp(a->fold, b->fold, sizeof a->fold) == 0 && a->border == b->border &&
            a->precise == b->precise && a->drawn == b->drawn;
 }
@@ -27,6 +27,10 @@ static conv_status reshape(const fitting *fit, conv_filter **filter, conv_error 
         TRY(filter_part(fit->source, fit->term - 1, fit->axes, filter, error));
     int at[] = {AXIS_X, AXIS_Y, AXIS_Z}; /* the source's axis that each one now is */
     conv_filter *next;
+    if (fit->is_flipped) {
+        const conv_filter *from = *filter ? *filter : fit->source;
+        TRY(replace(filter, &next, filter_orient(from, from->anchor, true, &next, error)));
+    }
     for (int axis = 0; axis < FILTER_AXES; axis++)
         for (int other = axis + 1; other < FILTER_AXES; other++)
             if (at[other] == fit->order[axis]) {

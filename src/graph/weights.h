@@ -14,6 +14,7 @@ typedef struct fitting {
     int order[FILTER_AXES];    /* axis k is the source's order[k] */
     int64_t fold[FILTER_AXES]; /* as for filter_fold() */
     conv_border border;
+    bool is_flipped; /* before it is turned */
     bool precise;
     bool drawn; /* for algorithms that take only weights */
 } fitting;

@@ -27,6 +27,7 @@ node_id fit_filters(graph *to, const node *old, const void *user) {
                    .term = own->term,
                    .axes = own->term ? (1 << FILTER_AXES) - 1 : 0,
                    .border = old->footprint.border,
+                   .is_flipped = own->is_flipped,
                    .precise = to->real == CONV_F64,
                    .drawn = must_be_drawn(old, target)};
     for (int axis = 0; axis < FILTER_AXES; axis++) {

@@ -11,7 +11,7 @@ static void mark_stored(graph *graph) {
         node *value = &graph->nodes[id];
         value->is_stored = value->kind == NODE_INPUT || value->kind == NODE_CORRELATE ||
                            value->kind == NODE_ENCODE;
-        if (value->kind == NODE_CORRELATE || value->kind == NODE_CONVERT)
+        if (value->kind == NODE_CORRELATE || node_is_load(value))
             graph->nodes[value->args[0]].is_stored = true;
     }
 }

@@ -26,9 +26,10 @@ static bool is_same(const node *a, const node *b) {
                is_same_number(a->convert.nodata, b->convert.nodata) &&
                is_same_number(a->convert.outside, b->convert.outside);
     case NODE_ARITHMETIC:
-        return a->operation == b->operation;
+        return a->operation == b->operation && memcmp(a->extent, b->extent, sizeof a->extent) == 0;
     case NODE_CORRELATE:
-        return is_same_footprint(a, b) && a->correlate.weights == b->correlate.weights && a->correlate.split == b->correlate.split;
+        return is_same_footprint(a, b) && a->correlate.weights == b->correlate.weights &&
+               a->correlate.split == b->correlate.split;
     default:
         return a->kind == NODE_PAIR;
     }

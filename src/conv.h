@@ -41,7 +41,8 @@ typedef enum conv_status {
     CONV_ERROR_MEMORY,      /* an allocation failed, or the memory cap is too small */
     CONV_ERROR_DEVICE,      /* no such device, or its driver failed */
     CONV_ERROR_DATA,        /* rows could not be read or written */
-    CONV_ERROR_MISMATCH     /* verification found a wrong pixel */
+    CONV_ERROR_MISMATCH,    /* verification found a wrong pixel */
+    CONV_ERROR_SPACING      /* a length has a unit, and no spacing of that kind was given */
 } conv_status;
 
 /* Receives the cause when a call fails. Pass NULL to do without. */
@@ -184,14 +185,27 @@ CONV_API conv_status conv_filter_from_terms(int width, int height, int depth, in
 CONV_API conv_status conv_gaussian_line(double sigma, int order, int64_t radius, double *weights,
                                         conv_error *error);
 
+typedef enum conv_unit { CONV_UNIT_NONE, CONV_UNIT_METRE, CONV_UNIT_DEGREE } conv_unit;
+
+/* From one sample to the next along x, y and z. Both are 0 for an axis where that is not known. */
+typedef struct conv_spacing {
+    double step[3];
+    conv_unit unit[3];
+} conv_spacing;
+
+/* Reads "X,Y[,Z]" with units, such as "65nm,65nm,0.2um". One length stands for x and y. */
+CONV_API conv_status conv_spacing_parse(const char *text, conv_spacing *spacing, conv_error *error);
+
 /* A named filter such as "gaussian:2", or rows such as "1 2 1; 2 4 2; 1 2 1". Opens no file. */
 CONV_API conv_status conv_filter_parse(const char *description, conv_filter **filter,
                                        conv_error *error);
 
-/* The same for `length` bytes, which with `is_file` are rows as a text file holds them. Unless
- * `memory` is 0, weights that would take more bytes are refused before they are made. */
+/* The same for `length` bytes, which with `is_file` are rows as a text file holds them. Lengths
+ * with units, as in "gaussian:0.3um", go by `spacing`, which may be NULL. Unless `memory` is 0,
+ * weights that would take more bytes are refused before they are made. */
 CONV_API conv_status conv_filter_from_text(const char *text, size_t length, bool is_file,
-                                           int64_t memory, conv_filter **filter, conv_error *error);
+                                           const conv_spacing *spacing, int64_t memory,
+                                           conv_filter **filter, conv_error *error);
 
 typedef struct conv_filter_name {
     const char *name, *summary;
@@ -210,7 +224,7 @@ typedef struct conv_filter_info {
     int64_t taps;           /* weights that are not 0 */
     int64_t separable_taps; /* the same for passes along each axis, were it separable */
     double sum;
-    const char *note; /* static text on a name that was probably meant otherwise; or NULL */
+    const char *note; /* on what was probably meant otherwise, or NULL; lasts as the filter does */
     bool is_magnitude;
     bool is_positive;  /* no weight is negative, and it is no magnitude */
     bool sums_to_zero; /* as a derivative does, to within 0.1% of its weights; of a bank, any one */

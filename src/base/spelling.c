@@ -1,6 +1,5 @@
 #include "base/spelling.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -9,6 +8,13 @@ enum { LONGEST_WORD = 31, SHORTEST_STEM = 3, STEM_DISTANCE = 2 };
 
 static bool same_letter(char typed, char known) {
     return typed == known || (typed >= 'A' && typed <= 'Z' && typed - 'A' + 'a' == known);
+}
+
+bool spelling_starts_with(const char *typed, const char *word, size_t letters) {
+    for (size_t i = 0; i < letters; i++)
+        if (!same_letter(typed[i], word[i]) && !(typed[i] == '_' && word[i] == '-'))
+            return false;
+    return true;
 }
 
 /* The fewest insertions, deletions, changes and swaps of neighbours, in any letter case. */
@@ -51,9 +57,8 @@ void spelling_offer(spelling *search, const char *word) {
 }
 
 static bool starts_with_word(const char *typed, size_t length, const char *word, size_t letters) {
-    for (size_t i = 0; i < letters; i++)
-        if (i == length || !same_letter(typed[i], word[i]))
-            return false;
+    if (length < letters || !spelling_starts_with(typed, word, letters))
+        return false;
     return letters == length || typed[letters] == '-' || typed[letters] == '_';
 }
 

@@ -2,7 +2,11 @@
 #ifndef CONV_BASE_SPELLING_H
 #define CONV_BASE_SPELLING_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Whether `typed` starts with so many letters of `word`, in any letter case and with _ for -. */
+bool spelling_starts_with(const char *typed, const char *word, size_t letters);
 
 /* Start with `typed` and `length` set and the rest zero, then offer every known word. */
 typedef struct spelling {

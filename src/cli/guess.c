@@ -71,7 +71,7 @@ bool guess_is_filter_option(const char *word) {
 
 static bool is_filter(const char *text) {
     conv_filter *filter;
-    conv_status status = conv_filter_from_text(text, strlen(text), false, MIB, &filter, NULL);
+    conv_status status = conv_filter_from_text(text, strlen(text), false, NULL, MIB, &filter, NULL);
     conv_filter_destroy(filter);
     return status != CONV_ERROR_ARGUMENT;
 }

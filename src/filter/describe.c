@@ -51,7 +51,7 @@ void conv_filter_describe(const conv_filter *filter, conv_filter_info *info) {
                                .depth = filter->size[AXIS_Z],
                                .rank = filter->names_z || filter->size[AXIS_Z] > 1 ? 3 : 2,
                                .sum = filter_sum(filter, 0),
-                               .note = filter->note,
+                               .note = *filter->note ? filter->note : NULL,
                                .is_magnitude = filter->magnitude,
                                .is_positive = filter_is_positive(filter),
                                .sums_to_zero = sums_to_zero(filter)};

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -61,6 +63,13 @@ void filter_set_size(conv_filter *filter, const int size[FILTER_AXES]) {
         filter->size[axis] = size[axis];
         filter->anchor[axis] = size[axis] / 2;
     }
+}
+
+void filter_set_note(conv_filter *filter, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(filter->note, sizeof filter->note, format, arguments);
+    va_end(arguments);
 }
 
 conv_status filter_discard(conv_filter **filter, conv_status status) {

@@ -5,6 +5,8 @@
 #include "base/axes.h"
 #include "conv.h"
 
+enum { LONGEST_NOTE = 319 };
+
 /* The weight at (i, j, k) is gain * lines[AXIS_X][i] * lines[AXIS_Y][j] * lines[AXIS_Z][k]. */
 typedef struct term {
     double gain;
@@ -23,7 +25,7 @@ struct conv_filter {
 
     /* What its name said, for conv_filter_describe(). Filters made from it do not inherit these. */
     bool names_z, is_derivative;
-    const char *note;
+    char note[LONGEST_NOTE + 1];
 
     _Atomic(float *) first_page; /* for conv_filter_weights() */
 };
@@ -44,6 +46,9 @@ conv_status filter_check_memory(int64_t bytes, int64_t memory, conv_error *error
 
 /* Also puts the anchor at the centre. */
 void filter_set_size(conv_filter *filter, const int size[FILTER_AXES]);
+
+void filter_set_note(conv_filter *filter, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Returns the status. Unless that is CONV_OK, first destroys the filter and sets it to NULL. */
 conv_status filter_discard(conv_filter **filter, conv_status status);

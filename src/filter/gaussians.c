@@ -16,10 +16,9 @@ typedef struct gaussian_term {
     int order[FILTER_AXES]; /* of the derivative, up to 2 */
 } gaussian_term;
 
-static gaussian_term term_of(double gain, const double *sigmas, int count) {
+static gaussian_term term_of(double gain, const parameter_value *sigma) {
     gaussian_term gaussian = {.gain = gain};
-    for (int axis = 0; axis < FILTER_AXES; axis++)
-        gaussian.sigma[axis] = along_axis(sigmas, count, axis, 0);
+    memcpy(gaussian.sigma, sigma->pixels, sizeof gaussian.sigma);
     return gaussian;
 }
 
@@ -96,32 +95,29 @@ static conv_status make_blurs(const gaussian_term *terms, int count, conv_filter
 }
 
 conv_status make_gaussian(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    return make_blurs((gaussian_term[]){term_of(1, given->values, given->count)}, 1, filter, error);
+    return make_blurs((gaussian_term[]){term_of(1, given->values)}, 1, filter, error);
 }
 
 conv_status make_unsharp(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    double amount = given->values[given->count - 1];
-    TRY(make_blurs(
-        (gaussian_term[]){{.gain = 1 + amount}, term_of(-amount, given->values, given->count - 1)},
-        2, filter, error));
-    if (given->count > 2 && amount >= 0 && amount <= FAINT_AMOUNT)
-        (*filter)->note =
+    double amount = given->values[1].number;
+    TRY(make_blurs((gaussian_term[]){{.gain = 1 + amount}, term_of(-amount, given->values)}, 2,
+                   filter, error));
+    if (given->axis_count > 1 && amount >= 0 && amount <= FAINT_AMOUNT)
+        filter_set_note(
+            *filter,
             "the last number is the AMOUNT, and the others are sigmas along the axes. "
             "If it is ImageMagick's threshold, leave it out, as in unsharp:SIGMA,AMOUNT: this "
-            "version has no threshold=";
+            "version has no threshold=");
     return CONV_OK;
 }
 
 conv_status make_highpass(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    return make_blurs((gaussian_term[]){{.gain = 1}, term_of(-1, given->values, given->count)}, 2,
-                      filter, error);
+    return make_blurs((gaussian_term[]){{.gain = 1}, term_of(-1, given->values)}, 2, filter, error);
 }
 
 conv_status make_dog(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    int each = given->count / 2;
-    return make_blurs(
-        (gaussian_term[]){term_of(1, given->values, each), term_of(-1, given->values + each, each)},
-        2, filter, error);
+    return make_blurs((gaussian_term[]){term_of(1, given->values), term_of(-1, given->values + 1)},
+                      2, filter, error);
 }
 
 /* One term for each axis that has a sigma, with a derivative along that axis. */
@@ -142,11 +138,11 @@ static conv_status make_derivatives(gaussian_term gaussian, int order, conv_filt
 }
 
 conv_status make_log(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    return make_derivatives(term_of(1, given->values, given->count), 2, filter, error);
+    return make_derivatives(term_of(1, given->values), 2, filter, error);
 }
 
 conv_status make_gradient(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    return make_derivatives(term_of(1, given->values, given->count), 1, filter, error);
+    return make_derivatives(term_of(1, given->values), 1, filter, error);
 }
 
 /* A sine or cosine that should be 0 comes out as a rounding error of its angle. */
@@ -156,22 +152,21 @@ static double unless_negligible(double value) {
 
 /* cos(a + b) = cos a cos b - sin a sin b parts the wave into two terms. */
 conv_status make_gabor(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    double sigma = given->values[0], wavelength = given->values[1],
-           angle = fmod(given->values[2], 360) * M_PI / 180;
-    TRY(check_positive(sigma, "SIGMA", error));
-    TRY(check_positive(wavelength, "WAVELENGTH", error));
-    double gain = 1 / (2 * M_PI * sigma * sigma);
-    TRY(draw_terms(
-        (gaussian_term[]){term_of(gain, given->values, 1), term_of(-gain, given->values, 1)}, 2,
-        filter, error));
+    const double *sigma = given->values[0].pixels, *wavelength = given->values[1].pixels;
+    double angle = fmod(given->values[2].number, 360) * M_PI / 180;
+    TRY(check_positive(fmin(sigma[AXIS_X], sigma[AXIS_Y]), "SIGMA", error));
+    TRY(check_positive(fmin(wavelength[AXIS_X], wavelength[AXIS_Y]), "WAVELENGTH", error));
+    double gain = 1 / (2 * M_PI * sigma[AXIS_X] * sigma[AXIS_Y]);
+    TRY(draw_terms((gaussian_term[]){term_of(gain, given->values), term_of(-gain, given->values)},
+                   2, filter, error));
     const double directions[] = {unless_negligible(cos(angle)), -unless_negligible(sin(angle))};
-    const double phases[] = {given->count > 3 ? fmod(given->values[3], 360) * M_PI / 180 : 0, 0};
+    const double phases[] = {fmod(given->values[3].number, 360) * M_PI / 180, 0};
     term *terms = (*filter)->terms;
     for (int axis = AXIS_X; axis <= AXIS_Y; axis++)
         for (int i = 0; i < (*filter)->size[axis]; i++) {
             int x = i - (*filter)->anchor[axis];
-            double envelope = exp(-0.5 * (x / sigma) * (x / sigma));
-            double phase = 2 * M_PI * x * directions[axis] / wavelength + phases[axis];
+            double envelope = exp(-0.5 * (x / sigma[axis]) * (x / sigma[axis]));
+            double phase = 2 * M_PI * x * directions[axis] / wavelength[axis] + phases[axis];
             terms[0].lines[axis][i] = envelope * unless_negligible(cos(phase));
             terms[1].lines[axis][i] = envelope * unless_negligible(sin(phase));
         }

@@ -24,9 +24,4 @@ static inline conv_status check_positive(double value, const char *name, conv_er
     return value > 0 ? CONV_OK : FAIL(error, CONV_ERROR_ARGUMENT, "%s must be above 0", name);
 }
 
-/* One number stands for x and y, and without a third, z is `flat`. */
-static inline double along_axis(const double *values, int count, int axis, double flat) {
-    return axis < count ? values[axis] : axis == AXIS_Y ? values[0] : flat;
-}
-
 #endif

@@ -1,65 +1,91 @@
 #include "filter/named.h"
 
 #include "base/numbers.h"
+#include "filter/filter.h"
 #include "filter/makers.h"
-
-#define TAKES(count) (1u << (count))
-
-/* One number for x and y, or one for each of two or three axes; then `others` more. */
-#define PER_AXIS(others)                                                                           \
-    .counts = (TAKES(1) | TAKES(2) | TAKES(3)) << (others), .count_with_z = 3 + (others)
+#include "filter/text/text.h"
 
 const named_filter named_filters[] = {
-    {{"identity", "changes nothing", "", NULL}, .rows = "1"},
-    {{"box", "blur: the mean of N x N pixels", "N", "W,H[,D]"}, .make = make_box, PER_AXIS(0)},
-    {{"disk", "blur: the mean of a disk, like a lens out of focus", "RADIUS", NULL},
-     .make = make_disk,
-     TAKES(1)},
-    {{"gaussian", "blur: a Gaussian, cut off at 4 SIGMA", "SIGMA", "SX,SY[,SZ]"},
-     .make = make_gaussian,
-     PER_AXIS(0)},
-    {{"motion", "blur: a line, ANGLE degrees anticlockwise from horizontal", "LENGTH,ANGLE", NULL},
-     .make = make_motion,
-     TAKES(2)},
-    {{"unsharp", "sharpen: adds AMOUNT times what gaussian:SIGMA removes", "SIGMA,AMOUNT",
-      "SX,SY[,SZ],AMOUNT"},
-     .make = make_unsharp,
-     PER_AXIS(1)},
-    {{"sharpen", "sharpen: 3 x 3", "", NULL}, .rows = "0 -1 0; -1 5 -1; 0 -1 0"},
-    {{"highpass", "detail: what gaussian:SIGMA removes", "SIGMA", "SX,SY[,SZ]"},
-     .make = make_highpass,
-     PER_AXIS(0)},
-    {{"dog", "blobs: gaussian:A less gaussian:B", "A,B", "AX,AY[,AZ],BX,BY[,BZ]"},
-     .make = make_dog,
-     TAKES(2) | TAKES(4) | TAKES(6),
-     .count_with_z = 6},
-    {{"gabor", "texture: a wave under a Gaussian", "SIGMA,WAVELENGTH,ANGLE",
-      "SIGMA,WAVELENGTH,ANGLE,PHASE"},
-     .make = make_gabor,
-     TAKES(3) | TAKES(4)},
-    {{"emboss", "relief along the diagonal", "", NULL}, .rows = "-2 -1 0; -1 1 1; 0 1 2"},
-    {{"laplacian", "edges: the second derivative", "", NULL}, .rows = "0 1 0; 1 -4 1; 0 1 0"},
-    {{"log", "edges and blobs: the Laplacian of a Gaussian", "SIGMA", "SX,SY[,SZ]"},
-     .make = make_log,
-     PER_AXIS(0)},
-    {{"gradient", "edges: the steepness after gaussian:SIGMA", "SIGMA", "SX,SY[,SZ]"},
-     .make = make_gradient,
-     PER_AXIS(0)},
-    {{"sobel", "edges: the magnitude of sobel-x and sobel-y", "", NULL}, .make = make_sobel},
-    {{"sobel-x", "edges: the slope from left to right", "", NULL},
+    {{.usage = {"identity", "changes nothing", "", NULL}}, .rows = "1"},
+    {{{"box", "blur: the mean of N x N pixels", "N", "W,H[,D]"}, {SIDES("size")}},
+     .make = make_box},
+    {{{"disk", "blur: the mean of a disk, like a lens out of focus", "RADIUS", NULL},
+      {{"radius", PARAMETER_LENGTH, .least = 1}}},
+     .make = make_disk},
+    {{{"gaussian", "blur: a Gaussian, cut off at 4 SIGMA", "SIGMA", "SX,SY[,SZ]"},
+      {SIGMAS("sigma")}},
+     .make = make_gaussian},
+    {{{"motion", "blur: a line, ANGLE degrees anticlockwise from horizontal", "LENGTH,ANGLE", NULL},
+      {{"length", PARAMETER_LENGTH, .least = 1}, {"angle", .kind = PARAMETER_ANGLE}}},
+     .make = make_motion},
+    {{{"unsharp", "sharpen: adds AMOUNT times what gaussian:SIGMA removes", "SIGMA,AMOUNT",
+       "SX,SY[,SZ],AMOUNT"},
+      {SIGMAS("sigma"), {"amount", .kind = PARAMETER_NUMBER}}},
+     .make = make_unsharp},
+    {{.usage = {"sharpen", "sharpen: 3 x 3", "", NULL}}, .rows = "0 -1 0; -1 5 -1; 0 -1 0"},
+    {{{"highpass", "detail: what gaussian:SIGMA removes", "SIGMA", "SX,SY[,SZ]"},
+      {SIGMAS("sigma")}},
+     .make = make_highpass},
+    {{{"dog", "blobs: gaussian:A less gaussian:B", "A,B", "AX,AY[,AZ],BX,BY[,BZ]"},
+      {SIGMAS("a"), SIGMAS("b")}},
+     .make = make_dog},
+    {{{"gabor", "texture: a wave under a Gaussian", "SIGMA,WAVELENGTH,ANGLE",
+       "SIGMA,WAVELENGTH,ANGLE,PHASE"},
+      {{"sigma", .kind = PARAMETER_SIGMA},
+       {"wavelength", .kind = PARAMETER_LENGTH},
+       {"angle", .kind = PARAMETER_ANGLE},
+       {"phase", PARAMETER_ANGLE, .is_optional = true}}},
+     .make = make_gabor},
+    {{.usage = {"emboss", "relief along the diagonal", "", NULL}},
+     .rows = "-2 -1 0; -1 1 1; 0 1 2"},
+    {{.usage = {"laplacian", "edges: the second derivative", "", NULL}},
+     .rows = "0 1 0; 1 -4 1; 0 1 0"},
+    {{{"log", "edges and blobs: the Laplacian of a Gaussian", "SIGMA", "SX,SY[,SZ]"},
+      {SIGMAS("sigma")}},
+     .make = make_log},
+    {{{"gradient", "edges: the steepness after gaussian:SIGMA", "SIGMA", "SX,SY[,SZ]"},
+      {SIGMAS("sigma")}},
+     .make = make_gradient},
+    {{.usage = {"sobel", "edges: the magnitude of sobel-x and sobel-y", "", NULL}},
+     .make = make_sobel},
+    {{.usage = {"sobel-x", "edges: the slope from left to right", "", NULL}},
      .rows = "-1 0 1; -2 0 2; -1 0 1"},
-    {{"sobel-y", "edges: the slope from top to bottom", "", NULL},
+    {{.usage = {"sobel-y", "edges: the slope from top to bottom", "", NULL}},
      .rows = "-1 -2 -1; 0 0 0; 1 2 1"},
-    {{"scharr", "edges: the magnitude of scharr-x and scharr-y", "", NULL}, .make = make_scharr},
-    {{"scharr-x", "edges: as sobel-x, truer on diagonals", "", NULL},
+    {{.usage = {"scharr", "edges: the magnitude of scharr-x and scharr-y", "", NULL}},
+     .make = make_scharr},
+    {{.usage = {"scharr-x", "edges: as sobel-x, truer on diagonals", "", NULL}},
      .rows = "-3 0 3; -10 0 10; -3 0 3"},
-    {{"scharr-y", "edges: as sobel-y, truer on diagonals", "", NULL},
+    {{.usage = {"scharr-y", "edges: as sobel-y, truer on diagonals", "", NULL}},
      .rows = "-3 -10 -3; 0 0 0; 3 10 3"},
-    {.usage.name = NULL},
+    {.signature.usage.name = NULL},
 };
 
 const conv_filter_name *conv_filter_name_at(int index) {
-    return index >= 0 && index < COUNT_OF(named_filters) - 1 ? &named_filters[index].usage : NULL;
+    return index >= 0 && index < COUNT_OF(named_filters) - 1 ? &named_filters[index].signature.usage
+                                                             : NULL;
+}
+
+const named_filter *named_filter_find(const char *name, size_t length) {
+    for (const named_filter *named = named_filters; named->signature.usage.name; named++)
+        if (strlen(named->signature.usage.name) == length &&
+            spelling_starts_with(name, named->signature.usage.name, length))
+            return named;
+    return NULL;
+}
+
+conv_status named_filter_make(const named_filter *named, const filter_arguments *arguments,
+                              const conv_spacing *spacing, int64_t memory, conv_filter **filter,
+                              conv_error *error) {
+    filter_parameters given = {.spacing = spacing, .memory = memory};
+    TRY(parameters_bind(&named->signature, arguments, &given, error));
+    if (named->rows)
+        return filter_from_rows(named->rows, strlen(named->rows), false, 0, filter, error);
+    TRY(named->make(&given, filter, error));
+    (*filter)->names_z = given.axis_count == FILTER_AXES;
+    if (*given.note)
+        filter_set_note(*filter, "%s", given.note);
+    return CONV_OK;
 }
 
 const foreign_word foreign_names[] = {

@@ -3,25 +3,15 @@
 #define CONV_FILTER_NAMED_H
 
 #include "base/spelling.h"
-#include "conv.h"
-
-enum { MOST_PARAMETERS = 6 };
-
-typedef struct filter_parameters {
-    double values[MOST_PARAMETERS]; /* finite */
-    int count;                      /* one that the filter takes */
-    int64_t memory;                 /* for filter_check_memory() */
-} filter_parameters;
+#include "filter/parameters.h"
 
 typedef conv_status filter_maker(const filter_parameters *given, conv_filter **filter,
                                  conv_error *error);
 
 typedef struct named_filter {
-    conv_filter_name usage;
+    filter_signature signature;
     const char *rows;   /* the weights of a fixed filter */
     filter_maker *make; /* otherwise */
-    unsigned counts;    /* bit N is set if it takes N parameters; 0 if it takes none */
-    int count_with_z;   /* the count that gives a number for z, or 0 */
 } named_filter;
 
 /* Ends at a row without a name. */
@@ -29,5 +19,13 @@ extern const named_filter named_filters[];
 
 /* What other tools call their filters. */
 extern const foreign_word foreign_names[];
+
+/* In any letter case, and with _ for -. NULL if there is none. */
+const named_filter *named_filter_find(const char *name, size_t length);
+
+/* `spacing` and `memory` are those of conv_filter_from_text(). */
+conv_status named_filter_make(const named_filter *named, const filter_arguments *arguments,
+                              const conv_spacing *spacing, int64_t memory, conv_filter **filter,
+                              conv_error *error);
 
 #endif

@@ -1,4 +1,5 @@
 /* Named filters with plain shapes. */
+#include <float.h>
 #include <math.h>
 
 #include "filter/makers.h"
@@ -30,9 +31,7 @@ static conv_status draw(double width, double height, weight_fn *weight, const vo
 conv_status make_box(const filter_parameters *given, conv_filter **filter, conv_error *error) {
     int size[FILTER_AXES];
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        double side = along_axis(given->values, given->count, axis, 1);
-        if (axis == AXIS_Z && side == 0)
-            side = 1;
+        double side = given->values[0].pixels[axis];
         if (side < 1 || side != floor(side))
             return FAIL(error, CONV_ERROR_ARGUMENT, "N must be a whole number from 1 up");
         TRY(check_side(side, error));
@@ -46,16 +45,19 @@ conv_status make_box(const filter_parameters *given, conv_filter **filter, conv_
     return CONV_OK;
 }
 
+/* An ellipse of pixels, where they are not square. */
 static double disk_weight(const void *shape, int x, int y) {
-    double radius = *(const double *)shape;
-    return x * x + y * y <= radius * radius;
+    const double *radius = shape;
+    double down = y == 0 ? 0 : y * (radius[AXIS_X] / radius[AXIS_Y]);
+    return x * x + down * down <= radius[AXIS_X] * radius[AXIS_X] * (1 + 4 * DBL_EPSILON);
 }
 
 conv_status make_disk(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    if (given->values[0] < 0)
+    const double *radius = given->values[0].pixels;
+    if (radius[AXIS_X] < 0)
         return FAIL(error, CONV_ERROR_ARGUMENT, "RADIUS must not be negative");
-    double side = 2 * floor(given->values[0]) + 1;
-    return draw(side, side, disk_weight, given->values, given->memory, filter, error);
+    return draw(2 * floor(radius[AXIS_X]) + 1, 2 * floor(radius[AXIS_Y]) + 1, disk_weight, radius,
+                given->memory, filter, error);
 }
 
 typedef struct line {
@@ -85,9 +87,12 @@ static double side_to_hold(double reach) {
 }
 
 conv_status make_motion(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    TRY(check_positive(given->values[0], "LENGTH", error));
-    double angle = fmod(given->values[1], 180) * M_PI / 180;
-    line path = {fmax(given->values[0], 1) / 2, cos(angle), -sin(angle)};
+    const double *length = given->values[0].pixels;
+    double longest = fmax(length[AXIS_X], length[AXIS_Y]);
+    TRY(check_positive(longest, "LENGTH", error));
+    double angle = fmod(given->values[1].number, 180) * M_PI / 180;
+    line path = {fmax(longest, 1) / 2, cos(angle) * (length[AXIS_X] / longest),
+                 -sin(angle) * (length[AXIS_Y] / longest)};
     return draw(side_to_hold(path.half_length * path.dx), side_to_hold(path.half_length * path.dy),
                 line_weight, &path, given->memory, filter, error);
 }

@@ -50,7 +50,7 @@ static conv_status load_text(const char *path, int64_t memory, conv_filter **fil
     conv_status status = read_all(file, memory, &bytes, &length, error);
     fclose(file);
     if (status == CONV_OK)
-        status = conv_filter_from_text(bytes, length, true, memory, filter, error);
+        status = conv_filter_from_text(bytes, length, true, NULL, memory, filter, error);
     free(bytes);
     if (status != CONV_OK)
         error_prefix(error, "%s", path);
@@ -94,8 +94,8 @@ conv_status filter_load_with(const char *argument, filter_options options, conv_
     *filter = NULL;
     if (*argument && argument[strspn(argument, "0123456789")] == '\0')
         return load_numbered(argument, options, filter, error);
-    conv_status status =
-        conv_filter_from_text(argument, strlen(argument), false, options.memory, filter, error);
+    conv_status status = conv_filter_from_text(argument, strlen(argument), false, options.spacing,
+                                               options.memory, filter, error);
     if (status == CONV_ERROR_ARGUMENT && names_file(argument))
         return load_file(argument, options, filter, error);
     return status;

@@ -5,8 +5,9 @@
 #include "conv.h"
 
 typedef struct filter_options {
-    bool may_be_bank; /* an image with several channels then makes one */
-    int64_t memory;   /* the most that the weights may take; 0 for no cap */
+    bool may_be_bank;            /* an image with several channels then makes one */
+    int64_t memory;              /* the most that the weights may take; 0 for no cap */
+    const conv_spacing *spacing; /* for lengths with units; or NULL */
 } filter_options;
 
 /* `argument` is a number N for filterN.csv, a named filter, inline rows, a text file or a gray

@@ -94,7 +94,7 @@ def test_every_name_is_listed():
         ("guassian:2", "did you mean gaussian:SIGMA"),
         ("gauss", "did you mean gaussian:SIGMA"),
         ("sobl", "did you mean sobel"),
-        ("sobel_y", "did you mean sobel-y"),
+        ("sobl-y", "did you mean sobel-y"),
         ("swirl:3", "the names are identity, box:N"),
         ("blur", "try gaussian:2"),
         ("Smooth_more:3", "try gaussian:2"),

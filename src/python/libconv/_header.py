@@ -25,7 +25,14 @@ ALGORITHMS = ("auto", "direct", "separable", "fft", "tensor")
 METHODS = ("accelerated", "plain")
 VERIFICATIONS = (False, "sample", True)
 
-EXCEPTIONS = {1: ValueError, 2: ValueError, 3: MemoryError, 5: OSError, 6: ArithmeticError}
+EXCEPTIONS = {
+    1: ValueError,
+    2: ValueError,
+    3: MemoryError,
+    5: OSError,
+    6: ArithmeticError,
+    7: ValueError,
+}
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:

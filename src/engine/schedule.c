@@ -20,7 +20,8 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 #define MOST_OVERSIZE 4
 
 /* A run that can be cancelled has tiles of at most the first time, unless that slows it by the
- * first factor. Past the second time it would seem to hang, and the second factor is worth paying. */
+ * first factor. Past the second time it would seem to hang, and the second factor is worth paying.
+ */
 #define LONGEST_TILE_MS 120.0
 #define MOST_SLOWDOWN 1.1
 #define HANGING_TILE_MS 400.0

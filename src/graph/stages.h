@@ -7,7 +7,7 @@
 
 /* `source` is an input, or an earlier stage's encoding. Gives this stage's. `for_nan` is as for
  * graph_encode(). */
-node_id graph_stage(graph *graph, node_id source, const stage *stage,
-                    const filter_traits *traits, conv_mode mode, node_id for_nan);
+node_id graph_stage(graph *graph, node_id source, const stage *stage, const filter_traits *traits,
+                    conv_mode mode, node_id for_nan);
 
 #endif

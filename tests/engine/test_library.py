@@ -56,12 +56,18 @@ def test_the_parts_of_the_arithmetic(program):
     run_native(program)
 
 
-def test_every_type_and_layout_passes_through_the_steps(backend):
+def test_random_plans_agree_with_the_definition(backend):
     run_native("test_stages", backend, {"opencl": 120, "cpu": 1000}.get(backend, 300))
 
 
-def test_the_steps_are_clean_under_asan():
+def test_random_plans_are_clean_under_asan():
     run_native("test_stages", "cpu", 200, build="asan")
+
+
+def test_a_long_run_tells_its_progress_and_can_be_cancelled(backend):
+    if is_opencl_on_a_cpu(backend):
+        pytest.skip("a CPU behind OpenCL takes seconds over each tile of so long a run")
+    run_native("test_progress", backend)
 
 
 def test_cuda_images_on_the_callers_streams():

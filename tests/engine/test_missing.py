@@ -109,6 +109,32 @@ def test_holes_spread_along_taps_alone(backend, name, options):
     assert_close(output, exact, 800)
 
 
+@pytest.mark.filterwarnings("ignore:nan_treatment")
+@pytest.mark.parametrize("corner", [-1e-6, -0.02])
+def test_fill_takes_weights_of_both_signs(backend, corner):
+    convolution = pytest.importorskip("astropy.convolution")
+    weights = WEIGHTS.copy()
+    weights[0, 0] = corner
+    exact = convolution.convolve(IMAGE.astype(float), weights, boundary="extend")
+    valid_weight = ndimage.convolve((~HOLES).astype(float), weights, mode="nearest")
+    options = ["--nodata", "nan", "--missing", "fill", "--flip", "--normalize", "-b", backend]
+    output = filter_array(IMAGE, weights, *options)
+    is_firm = np.abs(valid_weight) > 0.01
+    assert (is_firm & HOLES).any()
+    np.testing.assert_allclose(output[is_firm], exact[is_firm], rtol=1e-3)
+    assert np.isnan(output[valid_weight == 0]).all()
+
+
+@pytest.mark.parametrize("name", ["identity", "gaussian:1"])
+def test_a_nan_beside_another_nodata_value_stays_a_nan(backend, name):
+    array = IMAGE.copy()
+    array[22, 5:9] = 0
+    options = ["--nodata", 0, "-b", backend]
+    output = filtered(write_image("in.tif", array), "out.tif", *options, weights=name)
+    np.testing.assert_array_equal(np.isnan(output), np.isnan(array))
+    np.testing.assert_array_equal(output == 0, array == 0)
+
+
 def test_without_nodata_a_nan_spreads(backend):
     exact = ndimage.correlate(IMAGE.astype(float), WEIGHTS, mode="nearest")
     assert_close(filter_array(IMAGE, WEIGHTS, "-b", backend), exact, 100)

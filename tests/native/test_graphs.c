@@ -8,8 +8,8 @@
 #include "check.h"
 #include "engine/execute.h"
 #include "fixtures.h"
-#include "whole/evaluate.h"
 #include "random.h"
+#include "whole/evaluate.h"
 
 enum { FILTERS = 3, LIVE_VALUES = 4, INPUTS = 3, RESULTS = 3, LONGEST_LINE = 4 };
 
@@ -64,7 +64,8 @@ static node_id draw_mean(drawing *self) {
     graph *graph = self->graph;
     node_id half = graph_constant(graph, 0.5), samples = any_value(self);
     node_id weights = graph_arithmetic(graph, OP_MAXIMUM, any_value(self), half, NO_NODE);
-    node_id pair = graph_pair(graph, graph_arithmetic(graph, OP_MULTIPLY, samples, weights, NO_NODE), weights);
+    node_id pair =
+        graph_pair(graph, graph_arithmetic(graph, OP_MULTIPLY, samples, weights, NO_NODE), weights);
     node_id sums = correlate(self, pair, self->example->blur, CONV_MODE_SAME);
     node_id products = graph_part(graph, sums, 0);
     return graph_arithmetic(graph, OP_DIVIDE_OR, products, graph_part(graph, sums, 1), half);
@@ -98,7 +99,8 @@ static void resize(drawing *self, const conv_filter *filter) {
 static void build(const conv_plan *plan, const job *job, const node_id *inputs, graph *graph,
                   stage *stages) {
     (void)stages;
-    drawing self = {graph, plan->subject, ((const example *)plan->subject)->seed, CONV_BORDER_EDGE, {0}};
+    drawing self = {
+        graph, plan->subject, ((const example *)plan->subject)->seed, CONV_BORDER_EDGE, {0}};
     uint64_t *random = &self.random;
     self.border = (conv_border)random_int(random, 0, CONV_BORDER_WRAP);
     for (int k = 0; k < LIVE_VALUES; k++) {
@@ -121,13 +123,17 @@ static void build(const conv_plan *plan, const job *job, const node_id *inputs, 
         self.live[random_int(random, 0, LIVE_VALUES - 1)] = made;
     }
     for (int k = 0; k < job->result_count; k++)
-        graph_set_result(graph, graph_encode(graph, self.live[k], NO_NODE, NO_NODE, &job->out[k].encoding, false), k);
+        graph_set_result(
+            graph,
+            graph_encode(graph, self.live[k], NO_NODE, NO_NODE, &job->out[k].encoding, false), k);
 }
 
 /* Packed, planar, or with x and y exchanged in memory. */
 static void allocate(uint64_t *random, array *view) {
     const int how = random_int(random, 0, 3);
-    array stored = how == 0 ? array_swap(*view, AXIS_X, AXIS_Y) : how == 1 ? array_planes(view) : *view;
+    array stored = how == 0   ? array_swap(*view, AXIS_X, AXIS_Y)
+                   : how == 1 ? array_planes(view)
+                              : *view;
     CHECK_OK(array_allocate(&stored, &error));
     *view = how == 0   ? array_swap(stored, AXIS_X, AXIS_Y)
             : how == 1 ? array_of_planes(&stored, view->channels)
@@ -136,8 +142,9 @@ static void allocate(uint64_t *random, array *view) {
 
 /* An input but the first may be one long along any axis. */
 static void draw_inputs(uint64_t *random, conv_type real, example *drawn) {
-    const int64_t size[] = {random_int(random, 1, one_in(random, 4) ? 300 : 24), random_int(random, 1, 14),
-                            random_int(random, 1, 4), random_int(random, 1, 3), random_int(random, 1, 2)};
+    const int64_t size[] = {random_int(random, 1, one_in(random, 4) ? 300 : 24),
+                            random_int(random, 1, 14), random_int(random, 1, 4),
+                            random_int(random, 1, 3), random_int(random, 1, 2)};
     for (int k = 0; k < drawn->job.input_count; k++) {
         array *input = &drawn->inputs[k];
         input->type = one_in(random, 3) ? CONV_U8 : real;
@@ -156,10 +163,11 @@ static void check_results(const example *drawn, const array *found, const char *
     for (int k = 0; k < drawn->job.result_count; k++) {
         int64_t place[AXES] = {0};
         do {
-            double wanted = sample_at(&drawn->expected[k], place), got = sample_at(&found[k], place);
+            double wanted = sample_at(&drawn->expected[k], place),
+                   got = sample_at(&found[k], place);
             CHECK_THAT(fabs(got - wanted) <= drawn->tolerance,
-                       "%s: result %d at %" PRId64 ",%" PRId64 ",%" PRId64 " is %g, not %g", what, k,
-                       place[0], place[1], place[2], got, wanted);
+                       "%s: result %d at %" PRId64 ",%" PRId64 ",%" PRId64 " is %g, not %g", what,
+                       k, place[0], place[1], place[2], got, wanted);
         } while (next_place(place, drawn->expected[k].size));
     }
 }
@@ -228,7 +236,8 @@ static bool run_case(conv_context *context, uint64_t number) {
     graph graph;
     CHECK_OK(plan_create_graph(context, build, &drawn, &options, &plan, &error));
     CHECK(job_graph(plan, &drawn.job, &graph, NULL, NULL) == CONV_OK);
-    drawn.tolerance = (real == CONV_F64 ? 1e-11 : 1e-4) * evaluate_graph(&graph, drawn.inputs, drawn.expected);
+    drawn.tolerance =
+        (real == CONV_F64 ? 1e-11 : 1e-4) * evaluate_graph(&graph, drawn.inputs, drawn.expected);
     check_passes(&drawn, plan, &graph, &random);
     graph_release(&graph);
 

@@ -1,5 +1,6 @@
 /* test_hosts BACKEND: the library among other people's processes, threads and loops. */
 #include <math.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

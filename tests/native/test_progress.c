@@ -45,7 +45,8 @@ static void cancel(conv_context *context, const char *text, conv_algorithm algor
     CHECK_OK(conv_filter_parse(text, &filter, &error));
     CHECK_OK(conv_plan_create(context, filter, &options, &plan, &error));
     conv_image from = gray_floats(in, SIDE, SIDE), to = gray_floats(out, SIDE, SIDE);
-    CHECK_FAILS(is_streamed ? conv_run_rows(plan, &from, CONV_F32, move_nothing, move_nothing, NULL, NULL, &error)
+    CHECK_FAILS(is_streamed ? conv_run_rows(plan, &from, CONV_F32, move_nothing, move_nothing, NULL,
+                                            NULL, &error)
                             : conv_run(plan, &from, &to, NULL, &error),
                 CONV_ERROR_DATA, "enough");
     CHECK(seen.calls == CALLS);

@@ -222,7 +222,8 @@ static conv_status compare_with_serial(const request *ask, const array *result, 
     return status;
 }
 
-/* A streamed tile holds whole rows, and a chain that grows its image under a wrapping border cannot be cut.
+/* A streamed tile holds whole rows, and a chain that grows its image under a wrapping border cannot
+ * be cut.
  */
 static int64_t largest_needed_cap(const request *ask) {
     bool stays_whole = ask->links > 1 && ask->options.border == CONV_BORDER_WRAP &&

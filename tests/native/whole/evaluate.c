@@ -35,9 +35,9 @@ static double through_footprint(const node *user, const array *from, const int64
     memcpy(at, place, sizeof at);
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         const struct axis_footprint *along = &user->footprint.along[axis];
-        at[axis] = border_fold(user->footprint.border,
-                               along->start + along->step * place[axis] + shift[axis],
-                               from->size[axis]);
+        at[axis] =
+            border_fold(user->footprint.border,
+                        along->start + along->step * place[axis] + shift[axis], from->size[axis]);
         if (at[axis] == OUTSIDE)
             return outside;
     }

@@ -6,9 +6,12 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "cli/apply/weights.h"
 #include "cli/chain.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/signals.h"
+#include "io/filter_image.h"
 
 enum { WEIGHT_TEXT = 32, NAME_COLUMN = 24 };
 
@@ -56,37 +59,47 @@ static void print_term(const conv_array *drawn, int64_t term) {
     }
 }
 
-static conv_status print_filter(const conv_filter *filter, conv_error *error) {
-    conv_array drawn = {.size = sizeof drawn};
-    TRY(conv_filter_draw(filter, &drawn, error));
-    int64_t count = drawn.width * drawn.height * drawn.depth * drawn.items;
-    if (count > CONV_MAX_WEIGHTS)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "the filter has %" PRId64 " weights, and at most %" PRId64 " are printed",
-                    count, CONV_MAX_WEIGHTS);
-    drawn.data = calloc((size_t)(count * drawn.channels), sizeof(double));
-    conv_status status =
-        drawn.data ? conv_filter_draw(filter, &drawn, error) : OUT_OF_MEMORY(error);
-    for (int64_t term = 0; status == CONV_OK && term < drawn.channels; term++) {
-        if (drawn.channels > 1)
+static void print_terms(const conv_array *drawn) {
+    for (int64_t term = 0; term < drawn->channels; term++) {
+        if (drawn->channels > 1)
             printf("%s# hypot, term %" PRId64 " of %" PRId64 "\n", term ? "\n" : "", term + 1,
-                   drawn.channels);
-        print_term(&drawn, term);
+                   drawn->channels);
+        print_term(drawn, term);
     }
+}
+
+static conv_status show_filter(const conv_filter *filter, const char *path,
+                               const conv_spacing *spacing, conv_error *error) {
+    conv_array drawn;
+    conv_status status = weights_draw(filter, &drawn, error);
+    if (status == CONV_OK && path)
+        status = filter_image_save(path, &drawn, spacing, error);
+    else if (status == CONV_OK)
+        print_terms(&drawn);
     free(drawn.data);
     return status;
 }
 
-static conv_status print_chain(const filter_names *names, conv_error *error) {
+static conv_status show_chain(const settings *request, const filter_names *names,
+                              conv_error *error) {
+    if (request->output && names->count > 1)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "-o writes one filter, but a chain was given");
+    if (request->output)
+        signals_protect_outputs();
     filter_chain chain;
-    conv_status status = chain_load(names, 0, &chain, error);
+    conv_spacing spacing;
+    TRY(chain_spacing(request, &spacing, error));
+    conv_status status = chain_load(names, (filter_options){.spacing = &spacing}, &chain, error);
+    if (*chain.remarks.note)
+        print_note("%s", chain.remarks.note);
     for (int i = 0; status == CONV_OK && i < chain.count; i++) {
         if (chain.count > 1) {
             printf("%s# chain, filter %d of %d: ", i ? "\n" : "", i + 1, chain.count);
             print_text(stdout, names->names[i]);
             putchar('\n');
         }
-        status = print_filter(chain.filters[i], error);
+        status = show_filter(chain.filters[i], request->output,
+                             request->spacing ? &spacing : &chain.remarks.spacing, error);
     }
     chain_release(&chain);
     return status;
@@ -98,9 +111,12 @@ conv_status command_filters(const settings *request, conv_error *error) {
                     "give one filter, or -f before each; rows need quotes, as in conv filters \"1 "
                     "2 1; 2 4 2\"");
     if (request->operand_count)
-        return print_chain(&(filter_names){{request->operands[0]}, 1}, error);
+        return show_chain(request, &(filter_names){{request->operands[0]}, 1}, error);
     if (request->filters.count)
-        return print_chain(&request->filters, error);
+        return show_chain(request, &request->filters, error);
+    if (request->output)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "-o needs a filter to write, as in: conv filters gaussian:2 -o psf.tif");
     list_named_filters();
     return CONV_OK;
 }

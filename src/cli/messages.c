@@ -117,18 +117,16 @@ void print_note(const char *format, ...) {
     va_end(arguments);
 }
 
+bool is_misuse(conv_status status) {
+    return status == CONV_ERROR_ARGUMENT || status == CONV_ERROR_UNSUPPORTED ||
+           status == CONV_ERROR_SPACING;
+}
+
 static int exit_status(conv_status status) {
-    switch (status) {
-    case CONV_OK:
-        return EXIT_SUCCESS;
-    case CONV_ERROR_ARGUMENT:
-    case CONV_ERROR_UNSUPPORTED:
-        return EXIT_USAGE;
-    case CONV_ERROR_MISMATCH:
-        return EXIT_MISMATCH;
-    default:
-        return EXIT_FAILURE;
-    }
+    return status == CONV_OK               ? EXIT_SUCCESS
+           : is_misuse(status)             ? EXIT_USAGE
+           : status == CONV_ERROR_MISMATCH ? EXIT_MISMATCH
+                                           : EXIT_FAILURE;
 }
 
 int finish(conv_status status, const conv_error *error) {

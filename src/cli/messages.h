@@ -35,6 +35,9 @@ typedef enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_RED, STYLE_GREEN, STYLE_YELL
 /* The escape sequence that starts the style, or "" off a terminal and under NO_COLOR. */
 const char *style_code(FILE *stream, style wanted);
 
+/* Whether the command line is at fault. */
+bool is_misuse(conv_status status);
+
 /* Ends a command: prints the error's message unless it is empty, checks that standard output was
  * written, and gives the exit status. */
 int finish(conv_status status, const conv_error *error);

@@ -89,9 +89,8 @@ static bool names_file(const char *argument) {
     return slash && !isdigit((unsigned char)slash[1]);
 }
 
-conv_status filter_load_with(const char *argument, filter_options options, conv_filter **filter,
-                             conv_error *error) {
-    *filter = NULL;
+static conv_status load(const char *argument, filter_options options, conv_filter **filter,
+                        conv_error *error) {
     if (*argument && argument[strspn(argument, "0123456789")] == '\0')
         return load_numbered(argument, options, filter, error);
     conv_status status = conv_filter_from_text(argument, strlen(argument), false, options.spacing,
@@ -99,6 +98,21 @@ conv_status filter_load_with(const char *argument, filter_options options, conv_
     if (status == CONV_ERROR_ARGUMENT && names_file(argument))
         return load_file(argument, options, filter, error);
     return status;
+}
+
+conv_status filter_load_with(const char *argument, filter_options options, conv_filter **filter,
+                             conv_error *error) {
+    *filter = NULL;
+    filter_remarks unheard = {0};
+    if (!options.remarks)
+        options.remarks = &unheard;
+    TRY(load(argument, options, filter, error));
+    conv_filter_info info;
+    conv_filter_describe(*filter, &info);
+    if (info.note && !*options.remarks->note)
+        snprintf(options.remarks->note, sizeof options.remarks->note, "filter '%.60s': %s",
+                 argument, info.note);
+    return CONV_OK;
 }
 
 conv_status filter_load(const char *argument, conv_filter **filter, conv_error *error) {

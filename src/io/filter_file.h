@@ -4,10 +4,17 @@
 
 #include "conv.h"
 
+/* What the files of some filters say besides their weights. It starts as zeros. */
+typedef struct filter_remarks {
+    conv_spacing spacing; /* of the last one that declares it */
+    char note[256];       /* the first thing that the user should know; or empty */
+} filter_remarks;
+
 typedef struct filter_options {
     bool may_be_bank;            /* an image with several channels then makes one */
     int64_t memory;              /* the most that the weights may take; 0 for no cap */
     const conv_spacing *spacing; /* for lengths with units; or NULL */
+    filter_remarks *remarks;     /* is added to; or NULL */
 } filter_options;
 
 /* `argument` is a number N for filterN.csv, a named filter, inline rows, a text file or a gray

@@ -1,12 +1,18 @@
 #include "io/filter_image.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/axes.h"
 #include "base/numbers.h"
 #include "core/image.h"
+#include "io/metadata/spacing.h"
 #include "io/reader.h"
+#include "io/writer.h"
 #include "os/machine.h"
+
+/* ---- Reading ---- */
 
 static conv_status check_shape(image_reader *reader, int64_t page_channels, int64_t memory,
                                conv_error *error) {
@@ -110,9 +116,29 @@ static conv_status read_weights(image_reader *reader, const char *path, conv_ima
                  : CONV_OK;
 }
 
+/* Turns to the first image that holds measurements. */
+static conv_status choose_image(image_reader *reader, const char *path, filter_remarks *remarks,
+                                conv_error *error) {
+    const image_entry *images;
+    int count = reader_images(reader, &images), first = 0;
+    while (first + 1 < count && images[first].role != ROLE_MEASUREMENT)
+        first++;
+    if (count > 1 && !*remarks->note)
+        snprintf(remarks->note, sizeof remarks->note,
+                 "%.100s holds %d images, and the filter is image %d%s%s alone", path, count,
+                 images[first].number, *images[first].name ? " " : "", images[first].name);
+    return reader_seek_image(reader, first, error);
+}
+
 static conv_status load(image_reader *reader, const char *path, filter_options options,
                         conv_filter **filter, conv_error *error) {
+    TRY(choose_image(reader, path, options.remarks, error));
     image_contents contents = reader_contents(reader);
+    conv_spacing spacing = metadata_spacing(&reader_page(reader)->metadata);
+    if (contents.stack.depth == 1)
+        spacing_set(&spacing, AXIS_Z, 0, (measure){0});
+    if (spacing_is_known(&spacing))
+        options.remarks->spacing = spacing;
     int64_t page_channels = options.may_be_bank ? max64(contents.stack.channels, 1) : 1;
     TRY(about(path, check_shape(reader, page_channels, options.memory, error), error));
     conv_image row = reader_page(reader)->shape;
@@ -141,5 +167,60 @@ conv_status filter_image_load(const char *path, filter_options options, conv_fil
                     error));
     conv_status status = load(reader, path, options, filter, error);
     reader_close(reader);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+static conv_status write_pages(image_writer *writer, const conv_array *weights, image_page *page,
+                               conv_image *row, conv_error *error) {
+    TRY(image_allocate(row, error));
+    const double *next = weights->data;
+    for (int64_t z = 0; z < weights->depth; z++) {
+        TRY(writer_begin_page(writer, page, error));
+        for (int64_t y = 0; y < weights->height; y++) {
+            for (int64_t i = 0; i < image_row_samples(row); i++)
+                ((float *)row->data)[i] = (float)*next++;
+            TRY(writer_write(writer, row, error));
+        }
+    }
+    return writer_commit(writer, error);
+}
+
+static conv_status describe(const conv_array *weights, const conv_spacing *spacing,
+                            image_metadata *metadata, conv_error *error) {
+    array_axes axes = {0};
+    if (weights->depth > 1)
+        axes_append(&axes, 'Z', weights->depth);
+    metadata->colours = GRAY_BANDS;
+    TRY(metadata_add(metadata, (metadata_block){.kind = BLOCK_ARRAY_SHAPE}, &axes, sizeof axes,
+                     error));
+    return metadata_set_spacing(metadata, spacing, weights->depth, error);
+}
+
+conv_status filter_image_save(const char *path, const conv_array *weights,
+                              const conv_spacing *spacing, conv_error *error) {
+    image_page page = {.shape = {.width = weights->width,
+                                 .height = weights->height,
+                                 .channels = (int)weights->channels,
+                                 .type = CONV_F32}};
+    writer_options options = {
+        .format = format_by_file_name(path),
+        .contents = {.pages = weights->depth,
+                     .samples = weights->depth * weights->height * image_row_samples(&page.shape)}};
+    if (!options.format || !format_holds_type(options.format, CONV_F32))
+        return FAIL(
+            error, CONV_ERROR_ARGUMENT,
+            "%s: weights are floats, so write a .tif, .fits or .npy; for text, leave out -o", path);
+    image_writer *writer;
+    TRY(writer_open(path, options, &writer, error));
+    conv_image row = page.shape;
+    row.height = 1;
+    conv_status status = describe(weights, spacing, &page.metadata, error);
+    if (status == CONV_OK)
+        status = write_pages(writer, weights, &page, &row, error);
+    free(row.data);
+    writer_close(writer);
+    metadata_release(&page.metadata);
     return status;
 }

@@ -8,4 +8,9 @@
 conv_status filter_image_load(const char *path, filter_options options, conv_filter **filter,
                               conv_error *error);
 
+/* Writes the drawn weights of one filter as floats, with a channel for each term. The extension of
+ * `path` gives the format. */
+conv_status filter_image_save(const char *path, const conv_array *weights,
+                              const conv_spacing *spacing, conv_error *error);
+
 #endif

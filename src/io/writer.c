@@ -25,7 +25,8 @@ struct image_writer {
     bool adds_sidecars; /* to this page */
     int64_t pages, next_row;
     image_metadata metadata; /* what the encoder keeps of this page's */
-    char note[160];
+    char note[256];
+    omissions unwritten;  /* by GDAL */
     conv_image converted; /* has data only when the format cannot take the rows as they come */
 };
 
@@ -134,6 +135,8 @@ static conv_status choose_metadata(image_writer *writer, const image_page *page,
                                    MAP_KINDS | KIND(BLOCK_CALIBRATION);
     unsigned kept =
         writer->methods->keeps | KIND(BLOCK_CALIBRATION) | (writer->adds_sidecars ? MAP_KINDS : 0);
+    if (writer->methods == &geotiff_encoder)
+        geotiff_list_losses(&page->metadata, &writer->unwritten);
     if (kept & KIND(BLOCK_STACK_AXES))
         TRY(ome_files_check(&page->metadata, writer->encoder.path, error));
     if (imagej_has_curve(metadata_bytes(&page->metadata, BLOCK_STACK_AXES)) &&
@@ -233,6 +236,11 @@ const char *writer_note(image_writer *writer) {
                         : dropped & KIND(BLOCK_FITS_HEADER) ? "sky coordinates"
                                                             : "";
     bool colour = dropped & (KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_PNG_COLOUR) | KIND(BLOCK_LUT));
+    if (!*place && !colour && *writer->unwritten.text) {
+        snprintf(writer->note, sizeof writer->note, "GDAL, which writes maps, leaves out %s",
+                 writer->unwritten.text);
+        return writer->note;
+    }
     if (!*place && !colour)
         return dropped & KIND(BLOCK_CALIBRATION)
                    ? "ImageJ's calibration curve is left out; only a .tif of u8 or u16 holds it"

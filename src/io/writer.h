@@ -42,7 +42,7 @@ conv_status writer_write(image_writer *writer, const conv_image *rows, conv_erro
 /* The bytes of its `memory` that the writer needs for this page. */
 int64_t writer_memory_held(const image_writer *writer);
 
-/* A sentence on the georeferencing, sky coordinates or colour description that the format could not
+/* A sentence on the coordinates, colour description or a map's tags that the format could not
  * hold, without the file's name; or NULL. Valid until the writer is closed. */
 const char *writer_note(image_writer *writer);
 

@@ -45,7 +45,8 @@ static void write_page(image_reader *reader) {
                               .contents = {.pages = 1, .samples = page->shape.channels},
                               .memory = MEMORY_CAP};
     image_writer *writer = NULL;
-    if (metadata_move(&page->metadata, &page->shape, 2, (int64_t[]){1, 1, 1}, NULL) == CONV_OK &&
+    if (metadata_move(&page->metadata, &page->shape,
+                      &(sample_grid){{1, 1, 1}, {2, 1, 2}, {0, 2, 2}}, NULL) == CONV_OK &&
         writer_open("/dev/null", options, &writer, NULL) == CONV_OK &&
         writer_begin_page(writer, page, NULL) == CONV_OK &&
         writer_write(writer, &page->shape, NULL) == CONV_OK)

@@ -37,8 +37,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     metadata_clean(&metadata, true, size % 2, NULL);
     xmp_merge(&metadata_find(&metadata, BLOCK_XMP, 0)->bytes,
               metadata_bytes(&metadata, BLOCK_XMP_EXTENSION), NULL);
-    metadata_move(&metadata, &(conv_image){.width = 3, .height = 2}, 2, (int64_t[]){1, -1, 1},
-                  NULL);
+    metadata_move(&metadata, &(conv_image){.width = 3, .height = 2},
+                  &(sample_grid){{1, -1, 1}, {1, 3, 2}, {0, 2, 2}}, NULL);
     metadata_strip(&metadata, NULL);
     metadata_release(&metadata);
     return 0;

@@ -388,3 +388,21 @@ def test_a_stack_with_nodata_stays_a_stack():
     run_filter("stack.tif", "in.tif", "--nodata", 0)
     assert_same(filtered("in.tif", "out.tif", weights="box:3,3,3"), stack)
     assert_same(tifffile.memmap("out.tif"), stack)
+
+
+@pytest.mark.parametrize("void", [False, True])
+def test_floats_give_up_an_integer_only_for_a_void(void):
+    write_map(with_void(255, np.nan if void else 255, np.float32))
+    run_filter("in.tif", "out.tif", "--type", "u8")
+    assert facts("out.tif")[2] == (255 if void else None)
+    assert samples("out.tif").max() == 255 - void
+
+
+def test_tags_that_gdal_drops_are_named():
+    place = [(33550, "d", 3, (30, 30, 0)), (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0))]
+    others = [(33723, "B", 8, b"\x1c\x02\x78\x00\x03abc"), (65000, "s", 0, "gain=3")]
+    tifffile.imwrite("in.tif", HEIGHTS[0], extratags=[*place, (269, "s", 0, "sheet 4")])
+    assert run_filter("in.tif", "in.tif").stderr == ""
+    tifffile.imwrite("in.tif", HEIGHTS[0], extratags=place + others)
+    assert "the IPTC data, the text of tag 65000" in run_filter("in.tif", "out.tif").stderr
+    assert "not replaced" in run_filter("in.tif", "in.tif", status=1).stderr

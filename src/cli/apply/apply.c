@@ -147,7 +147,7 @@ static void sum_chain(recipe *steps) {
 static void separate_encoding(recipe *steps, operation *op) {
     conv_plan_options *options = &steps->options;
     op->encoding = UNCALIBRATED;
-    op->encodes = options->region_width == 0;
+    op->encodes = options->region_count == 0;
     if (!op->encodes)
         return;
     op->encoding.offset = options->bias;
@@ -169,11 +169,11 @@ static operation_response describe_response(const recipe *steps) {
     bool is_blur = steps->is_positive && (is_near_one(steps->sum) || is_near_one(gain));
     return (operation_response){
         /* Around a region lie the input's own values. */
-        .gain = is_one || options->region_width ? 1
+        .gain = is_one || options->region_count ? 1
                 : is_zero                       ? 0
                                                 : gain,
         .follows_offsets = is_linear && options->border != CONV_BORDER_CONSTANT &&
-                           options->bias == 0 && (is_one || (is_zero && !options->region_width)),
+                           options->bias == 0 && (is_one || (is_zero && !options->region_count)),
         .is_rectified = is_rectified,
         .propagates_noise = is_linear && steps->chain.count == 1,
         .renormalises = is_blur && options->missing != CONV_MISSING_SPREAD};
@@ -195,49 +195,67 @@ static bool is_gaussian(const operation *self, double covariance[3]) {
 }
 
 static void advise_on_clamping(const recipe *steps, const conv_plan_options *asked, operation *op) {
+    op->clamping.suits_floats = op->encodes;
     double gain = steps->sum * asked->scale;
     bool finds_edges = steps->is_magnitude || steps->sums_to_zero;
     if (finds_edges && (op->response.is_rectified || asked->bias > 0))
-        op->clamping_advice = "a smaller --scale fits the strongest edges in";
+        op->clamping.advice = "a smaller --scale fits the strongest edges in";
     else if (finds_edges || (gain < 0 && !asked->absolute && asked->bias == 0))
-        op->clamping_advice = "--abs or --bias shows the negative values";
+        op->clamping.advice = "--abs or --bias shows the negative values";
     else if (gain > 1 + BLUR_MARGIN)
-        op->clamping_advice = asked->scale == 1 ? "--normalize keeps the brightness"
+        op->clamping.advice = asked->scale == 1 ? "--normalize keeps the brightness"
                                                 : "a smaller --scale lowers the brightness";
     else if (asked->bias != 0)
-        op->clamping_advice = "another --bias moves them into it";
+        op->clamping.advice = "another --bias moves them into it";
     else
-        op->overshoots = !steps->is_positive;
-    if (op->overshoots)
-        op->clamping_advice = "sharpening overshoots at edges, so a gentler filter clamps fewer";
+        op->clamping.is_expected = !steps->is_positive;
+    if (op->clamping.is_expected)
+        op->clamping.advice = "sharpening overshoots at edges, so a gentler filter clamps fewer";
 }
 
-static conv_status run_recipe(const settings *request, recipe *steps, conv_error *error) {
+static sample_grid grid_of(const conv_plan_options *options, const int size[FILTER_AXES]) {
+    sample_grid grid = SAME_GRID;
+    int sign = (options->mode == CONV_MODE_FULL) - (options->mode == CONV_MODE_VALID);
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        grid.growth[axis] = sign * (int64_t)(size[axis] - 1);
+    return grid;
+}
+
+static void destroy_recipe(void *subject) {
+    chain_release(&((recipe *)subject)->chain);
+    free(subject);
+}
+
+static conv_status make_chain(const settings *request, const conv_spacing *spacing, operation *op,
+                              conv_error *error) {
+    recipe *steps = calloc(1, sizeof *steps);
+    if (!steps)
+        return OUT_OF_MEMORY(error);
+    *op = (operation){.subject = steps,
+                      .destroy = destroy_recipe,
+                      .rereads = request->plan.border == CONV_BORDER_WRAP,
+                      .prepare = prepare,
+                      .release = release,
+                      .resize = resize,
+                      .run = run,
+                      .is_gaussian = is_gaussian};
+    steps->options = request->plan;
+    steps->options.verify = request->verify ? CONV_VERIFY_ALL : CONV_VERIFY_NONE;
+    filter_options loading = {.memory = chain_memory(request), .spacing = spacing};
+    TRY(chain_load(&request->filters, loading, &steps->chain, error));
     sum_chain(steps);
-    operation op = {.subject = steps,
-                    .rereads = request->plan.border == CONV_BORDER_WRAP,
-                    .prefers_floats =
-                        (steps->is_magnitude || steps->sums_to_zero) && request->plan.bias == 0,
-                    .prepare = prepare,
-                    .release = release,
-                    .resize = resize,
-                    .run = run,
-                    .is_gaussian = is_gaussian};
-    memcpy(op.size, steps->chain.size, sizeof op.size);
-    separate_encoding(steps, &op);
-    op.response = describe_response(steps);
-    advise_on_clamping(steps, &request->plan, &op);
-    return batch_run(request, &op, error);
+    op->remarks = steps->chain.remarks;
+    memcpy(op->size, steps->chain.size, sizeof op->size);
+    op->grid = grid_of(&request->plan, op->size);
+    op->prefers_floats = (steps->is_magnitude || steps->sums_to_zero) && request->plan.bias == 0;
+    separate_encoding(steps, op);
+    op->response = describe_response(steps);
+    advise_on_clamping(steps, &request->plan, op);
+    return CONV_OK;
 }
 
 conv_status command_apply(const settings *request, conv_error *error) {
     TRY(batch_check(request, "apply", "a filter (-f)",
                     "conv apply -f gaussian:2 photo.jpg -o soft.jpg", error));
-    recipe steps = {.options = request->plan};
-    steps.options.verify = request->verify ? CONV_VERIFY_ALL : CONV_VERIFY_NONE;
-    conv_status status = chain_load(&request->filters, chain_memory(request), &steps.chain, error);
-    if (status == CONV_OK)
-        status = run_recipe(request, &steps, error);
-    chain_release(&steps.chain);
-    return status;
+    return batch_run(request, make_chain, error);
 }

@@ -8,15 +8,19 @@
 #include "cli/apply/journal.h"
 #include "cli/apply/paths.h"
 #include "cli/apply/summary.h"
+#include "cli/chain.h"
 #include "cli/command_line.h"
 #include "cli/guess.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
+#include "io/metadata/spacing.h"
 #include "io/reader.h"
 
 typedef struct batch_state {
     const settings *request;
-    const operation *operation;
+    conv_spacing spacing;  /* that was given */
+    operation operation;   /* for all files, */
+    operation_maker *make; /* unless each image needs its own */
     job_list list;
     batch_journal *journal;
     job_executor executor;
@@ -35,6 +39,8 @@ static void describe(const file_job *file, const job_result *result) {
     print_note("%s: %" PRId64 "x%" PRId64 ", %d channel%s, %s%s", reader_name(file->input),
                shape->width, shape->height, shape->channels, plural(shape->channels),
                type_name(shape->type), pages);
+    if (spacing_is_known(&result->spacing))
+        print_note("  spacing %s", spacing_describe(&result->spacing).text);
     print_note("  back end %s, device %s", report->backend, report->device);
     print_note("  algorithm %s (%s)", report->algorithm, report->kernel);
     print_note("  setup %.2f ms, read %.2f ms, filter %.2f ms, write %.2f ms", report->setup_ms,
@@ -46,9 +52,10 @@ static void describe(const file_job *file, const job_result *result) {
 static void run_job(void *argument, int index) {
     batch_state *batch = argument;
     const file_job *file = &batch->list.jobs[index];
-    if (batch->settled[index] || !batch->executor.prepared)
+    if (batch->settled[index] || !batch->executor.context)
         return;
-    job_setting setting = {batch->request, &batch->executor, &batch->bar, batch->list.count == 1};
+    job_setting setting = {batch->request, &batch->executor, batch->make,
+                           batch->spacing, &batch->bar,      batch->list.count == 1};
     job_result result = {0};
     conv_error error;
     conv_status status = journal_begin_job(batch->journal, index, &error);
@@ -64,7 +71,7 @@ static void run_job(void *argument, int index) {
 
     progress_pause(&batch->bar);
     if (status == CONV_OK) {
-        summary_success(&batch->summary, batch->operation, file, &result);
+        summary_success(&batch->summary, file, &result);
         if (batch->request->verbose)
             describe(file, &result);
     } else {
@@ -89,8 +96,9 @@ static int count_unsettled(const batch_state *batch) {
 }
 
 static conv_status run_unsettled(batch_state *batch, int most_workers, conv_error *error) {
-    conv_status status = executor_open(&batch->executor, batch->operation, batch->request->context,
-                                       count_unsettled(batch), most_workers, error);
+    conv_status status =
+        executor_open(&batch->executor, batch->make ? NULL : &batch->operation,
+                      batch->request->context, count_unsettled(batch), most_workers, error);
     if (status == CONV_OK)
         status = run_workers(batch, error);
     executor_close(&batch->executor);
@@ -144,7 +152,19 @@ static conv_status skip_finished(batch_state *batch, conv_error *error) {
     return CONV_OK;
 }
 
-static conv_status run_request(batch_state *batch, conv_error *error) {
+static conv_status make_operation(batch_state *batch, operation_maker *make, conv_error *error) {
+    TRY(chain_spacing(batch->request, &batch->spacing, error));
+    conv_status status = make(batch->request, &batch->spacing, &batch->operation, error);
+    if (status == CONV_OK && *batch->operation.remarks.note)
+        print_note("%s", batch->operation.remarks.note);
+    if (status != CONV_ERROR_SPACING || batch->request->spacing)
+        return status;
+    batch->make = make;
+    return CONV_OK;
+}
+
+static conv_status run_request(batch_state *batch, operation_maker *make, conv_error *error) {
+    TRY(make_operation(batch, make, error));
     TRY(job_list_make(batch->request, &batch->list, error));
     TRY(check_formats(batch, error));
     batch->settled = calloc((size_t)batch->list.count, sizeof *batch->settled);
@@ -153,15 +173,16 @@ static conv_status run_request(batch_state *batch, conv_error *error) {
     signals_protect_outputs();
     TRY(skip_finished(batch, error));
     TRY(run_jobs(batch, error));
-    TRY(summary_conclude(&batch->summary, batch->request, batch->operation, error));
+    TRY(summary_conclude(&batch->summary, batch->request, error));
     return batch->list.unreadable ? CONV_ERROR_DATA : CONV_OK;
 }
 
-conv_status batch_run(const settings *request, const operation *op, conv_error *error) {
-    batch_state batch = {.request = request, .operation = op};
-    conv_status status = run_request(&batch, error);
+conv_status batch_run(const settings *request, operation_maker *make, conv_error *error) {
+    batch_state batch = {.request = request};
+    conv_status status = run_request(&batch, make, error);
     signals_ignore_interrupts();
     journal_close(batch.journal, status);
+    operation_destroy(&batch.operation);
     free(batch.settled);
     job_list_release(&batch.list);
     return status;

@@ -3,7 +3,6 @@
 #define CONV_CLI_APPLY_BATCH_H
 
 #include "cli/apply/operation.h"
-#include "cli/usage/settings.h"
 
 /* Refuses a request that lacks its filter, inputs or output, or whose options contradict each
  * other. `filter` is what the command calls that, and `example` a whole command line. */
@@ -11,6 +10,6 @@ conv_status batch_check(const settings *request, const char *command, const char
                         const char *example, conv_error *error);
 
 /* A file that fails is reported, and the rest go on. */
-conv_status batch_run(const settings *request, const operation *op, conv_error *error);
+conv_status batch_run(const settings *request, operation_maker *make, conv_error *error);
 
 #endif

@@ -3,8 +3,9 @@
 #define CONV_CLI_APPLY_CROP_H
 
 #include "cli/apply/operation.h"
+#include "io/metadata/grid.h"
 
-/* The output's first sample is the input's at `origin`. What lies outside the input is 0. */
-conv_status crop_run(const volume *work, const int64_t origin[3], conv_error *error);
+/* What lies outside the input is 0. */
+conv_status crop_run(const volume *work, const sample_grid *grid, conv_error *error);
 
 #endif

@@ -17,11 +17,27 @@
 /* A band of this many filter heights spends little on its halo, and has room for transforms. */
 enum { ROOMY_BAND = 8 };
 
+static void unload(job_executor *executor) {
+    if (executor->prepared && executor->operation->release)
+        executor->operation->release(executor->prepared);
+    executor->prepared = NULL;
+}
+
+conv_status executor_load(job_executor *executor, const operation *op, conv_error *error) {
+    unload(executor);
+    executor->operation = op;
+    return op ? op->prepare(op, executor->context, executor->runs, &executor->prepared, error)
+              : CONV_OK;
+}
+
+/* A failure leaves no context. */
 static conv_status prepare(job_executor *executor, int64_t memory, conv_error *error) {
     executor->options.memory = memory;
     TRY(conv_context_create(&executor->options, &executor->context, error));
-    return executor->operation->prepare(executor->operation, executor->context, executor->runs,
-                                        &executor->prepared, error);
+    conv_status status = executor_load(executor, executor->operation, error);
+    if (status != CONV_OK)
+        executor_close(executor);
+    return status;
 }
 
 /* Decoding and encoding take most of the time and use one thread a file, so files get the threads
@@ -44,10 +60,8 @@ conv_status executor_open(job_executor *executor, const operation *op, conv_cont
 }
 
 void executor_close(job_executor *executor) {
-    if (executor->prepared && executor->operation->release)
-        executor->operation->release(executor->prepared);
+    unload(executor);
     conv_context_destroy(executor->context);
-    executor->prepared = NULL;
     executor->context = NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "cli/apply/operation.h"
 
 typedef struct job_executor {
-    const operation *operation;
+    const operation *operation; /* or NULL, until one is loaded */
     conv_context_options options;
     int workers;         /* files being filtered at once */
     int64_t runs;        /* that each of them expects */
@@ -20,6 +20,10 @@ typedef struct job_executor {
 conv_status executor_open(job_executor *executor, const operation *op, conv_context_options options,
                           int files, int most_workers, conv_error *error);
 void executor_close(job_executor *executor);
+
+/* Prepares another operation, or none. Each of several workers does so in its own copy of the
+ * executor. */
+conv_status executor_load(job_executor *executor, const operation *op, conv_error *error);
 
 /* Whether a worker would be much slower on such an input than one that had all the memory. */
 bool executor_is_cramped(const job_executor *executor, const conv_array *in);

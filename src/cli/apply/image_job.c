@@ -6,6 +6,7 @@
 #include "cli/apply/losses.h"
 #include "cli/apply/row_stream.h"
 #include "cli/apply/samples.h"
+#include "cli/apply/spacing.h"
 #include "core/image.h"
 #include "io/metadata/fits_beam.h"
 #include "io/metadata/update.h"
@@ -19,8 +20,7 @@ typedef struct image_job {
     bool is_stack;      /* its pages are taken together */
     bool lacks_holes;   /* it declares NaN as missing, but has none */
     double beam_factor; /* that keeps values per beam true */
-    /* Of the output: where it starts in the input, and by how much it is larger. */
-    int64_t origin[FILTER_AXES], growth[FILTER_AXES];
+    sample_grid grid;
     noise_state noise;
     double run_share; /* of the file */
 } image_job;
@@ -86,16 +86,13 @@ static conv_status describe_companion(image_job *image, image_page *page, conv_e
     return value_path_widen(&image->stream.path, is_precise ? CONV_F64 : CONV_F32, page, error);
 }
 
-/* Finds the origin and growth of the operation's output for this input. */
 static conv_status measure_output(image_job *image, const conv_array *in, conv_error *error) {
+    const operation *op = image->operation;
+    if (!op->resize)
+        return CONV_OK;
     conv_array out = *in;
-    if (image->operation->resize)
-        TRY(image->operation->resize(image->job->setting->executor->prepared, &out, image->origin,
-                                     error));
-    image->growth[AXIS_X] = out.width - in->width;
-    image->growth[AXIS_Y] = out.height - in->height;
-    image->growth[AXIS_Z] = out.depth - in->depth;
-    return CONV_OK;
+    image->grid = op->grid;
+    return op->resize(image->job->executor->prepared, &out, image->grid.origin, error);
 }
 
 /* Describes the run's arrays, and turns the reader's page into the output's. */
@@ -115,26 +112,26 @@ static conv_status describe_run(image_job *image, conv_error *error) {
     in->depth = image->is_stack ? stream->run.stack.depth : 1;
     in->items = image->is_stack ? stream->run.stack.z_step : 1;
     /* A pipe cannot be opened again for a second try. */
-    if (page->number == 0 && executor_is_cramped(job->setting->executor, in) &&
+    if (page->number == 0 && executor_is_cramped(job->executor, in) &&
         !sink_is_stream(job->file->input))
         return OUT_OF_MEMORY(error);
 
     if (image->fate == FATE_FILTERED)
         TRY(measure_output(image, in, error));
     *out = stream->path.output.from;
-    out->width += image->growth[AXIS_X];
-    out->height += image->growth[AXIS_Y];
-    out->depth = in->depth + image->growth[AXIS_Z];
+    out->width = grid_extent(&image->grid, AXIS_X, in->width);
+    out->height = grid_extent(&image->grid, AXIS_Y, in->height);
+    out->depth = grid_extent(&image->grid, AXIS_Z, in->depth);
     out->items = in->items;
     stream->run.encoding = stream->path.encoding;
+    stream->run.spacing = job->spacing;
     samples_label_output(&stream->path.output.to, page);
     page->shape.width = out->width;
     page->shape.height = out->height;
     if (runs_operation(image))
         page->metadata.history = job->history;
-    if (in->width != out->width || in->height != out->height || in->depth != out->depth)
-        TRY(metadata_move(&page->metadata, &page->shape, out->depth == in->depth ? 0 : out->depth,
-                          image->origin, error));
+    if (!grid_is_same(&image->grid))
+        TRY(metadata_move(&page->metadata, &page->shape, &image->grid, error));
     if (images_become_pages(&job->choice))
         metadata_remove(&page->metadata, KIND(BLOCK_ARRAY_SHAPE));
     stream->page = *page;
@@ -163,7 +160,7 @@ static conv_status open_writer(open_job *job, const volume *run, conv_error *err
                               .contents = contents,
                               .quality = request->quality,
                               .effort = (compression_effort)request->effort,
-                              .memory = job->setting->executor->file_memory};
+                              .memory = job->executor->file_memory};
     return writer_open(job->file->output, options, &job->writer, error);
 }
 
@@ -173,6 +170,8 @@ static void add_run(const image_job *image, const conv_report *run) {
     const conv_array *in = &stream->run.in, *out = &stream->run.out;
     if (result->pages == 0) {
         result->shape = stream->stored;
+        result->spacing = stream->run.spacing;
+        result->clamping = image->operation->clamping;
         result->out_type = stream->page.shape.type;
     }
     result->pages += in->depth * in->items;
@@ -191,11 +190,11 @@ static void add_run(const image_job *image, const conv_report *run) {
 static conv_status run_once(image_job *image, conv_error *error) {
     const volume *run = &image->stream.run;
     if (!runs_operation(image))
-        return crop_run(run, image->origin, error);
+        return crop_run(run, &image->grid, error);
     if (image->fate == FATE_PROPAGATED)
         TRY(noise_begin_run(&image->noise, run, error));
     conv_report report;
-    TRY(executor_run(image->job->setting->executor, run, &report, error));
+    TRY(executor_run(image->job->executor, run, &report, error));
     if (image->fate == FATE_FILTERED)
         add_run(image, &report);
     return CONV_OK;
@@ -215,7 +214,7 @@ static conv_status take_pages(image_job *image, int64_t count, conv_error *error
     TRY(losses_check(job, error));
     job->held = max64(job->held, reader_memory_held(job->reader) + writer_memory_held(job->writer) +
                                      row_stream_memory(stream));
-    TRY(about_input(job, executor_make_room(job->setting->executor, job->held, error), error));
+    TRY(about_input(job, executor_make_room(job->executor, job->held, error), error));
 
     int64_t step = run->in.depth * run->in.items;
     image->run_share = (double)(step * image_row_samples(&stream->stored) * stream->stored.height) /
@@ -229,7 +228,7 @@ static conv_status take_pages(image_job *image, int64_t count, conv_error *error
 }
 
 static conv_status take_image(image_job *image, conv_error *error) {
-    const open_job *job = image->job;
+    open_job *job = image->job;
     volume *run = &image->stream.run;
     if (image->is_stack) {
         TRY(reader_stack(job->reader, &run->stack, error));
@@ -241,6 +240,8 @@ static conv_status take_image(image_job *image, conv_error *error) {
         run->first_page = reader_page_in_frame(job->reader);
         if (run->first_page != reader_page(job->reader)->number) /* a further frame */
             progress_lose_sight_of_end(job->setting->bar);
+        if (image->fate == FATE_FILTERED && reader_page(job->reader)->number > 0)
+            TRY(about_input(job, spacing_follow(job, error), error));
         TRY(take_pages(image, 1, error));
         TRY(reader_next_page(job->reader, &found, error));
     }
@@ -252,6 +253,11 @@ static conv_status take_image(image_job *image, conv_error *error) {
 static conv_status turn_to_image(open_job *job, int image, conv_error *error) {
     job->current_image = image;
     return reader_seek_image(job->reader, image, error);
+}
+
+conv_status image_job_turn(open_job *job, int index, conv_error *error) {
+    TRY(turn_to_image(job, index, error));
+    return about_input(job, spacing_follow(job, error), error);
 }
 
 /* Widens the beam in the header of the reader's image. */
@@ -297,7 +303,7 @@ static conv_status study_measurement(image_job *image, int64_t *depth, conv_erro
     if (image->fate != FATE_PROPAGATED)
         return CONV_OK;
     image->noise.scale = path->scale;
-    image->noise.executor = job->setting->executor;
+    image->noise.executor = job->executor;
     image->stream.noise = &image->noise;
     image->stream.run.kind = RUN_VARIANCES;
     return noise_open(&image->noise, job->reader, &in, error);
@@ -307,16 +313,18 @@ static conv_status start_image(image_job *image, int index, conv_error *error) {
     open_job *job = image->job;
     const image_entry *entry = &job->choice.images[index];
     int64_t depth = 1;
-    image->is_stack = image->operation->size[AXIS_Z] > 1 && image->fate != FATE_COPIED;
+    bool has_subject = image->fate == FATE_PROPAGATED || image->fate == FATE_CUT;
+    if (image->fate != FATE_COPIED)
+        TRY(image_job_turn(job, has_subject ? entry->subject : index, error));
+    image->is_stack = operation_takes_stacks(image->operation) && image->fate != FATE_COPIED;
     image->noise.role = entry->role;
-    if (image->fate == FATE_PROPAGATED || image->fate == FATE_CUT) {
-        TRY(turn_to_image(job, entry->subject, error));
+    if (has_subject)
         TRY(study_measurement(image, &depth, error));
-    }
     TRY(turn_to_image(job, index, error));
     if (image->fate == FATE_CUT && reader_contents(job->reader).stack.depth != depth) {
         image->is_stack = false; /* one page of flags serves a whole cube */
-        image->origin[AXIS_Z] = image->growth[AXIS_Z] = 0;
+        image->grid.origin[AXIS_Z] = image->grid.growth[AXIS_Z] = 0;
+        image->grid.step[AXIS_Z] = 1;
     }
     if (runs_operation(image))
         follow_beam(image);
@@ -340,14 +348,17 @@ static void add_notes(const image_job *image) {
 conv_status image_job_run(open_job *job, int index, conv_error *error) {
     image_job image = {.job = job,
                        .request = job->setting->request,
-                       .operation = job->choice.operation,
+                       .operation = job->executor->operation,
                        .fate = images_fate(&job->choice, index),
-                       .beam_factor = 1};
+                       .beam_factor = 1,
+                       .grid = SAME_GRID};
     image.stream =
         (row_stream){.run = {.read = row_stream_read,
                              .write = row_stream_write,
                              .user = &image.stream,
-                             .advance = advance},
+                             .advance = advance,
+                             .name = reader_name(job->file->input),
+                             .note = job->result->notes[NOTE_RUN]},
                      .reader = job->reader,
                      .follows_writes = !image.operation->advances || image.fate != FATE_FILTERED};
     conv_status status = start_image(&image, index, error);

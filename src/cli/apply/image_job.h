@@ -7,4 +7,7 @@
 /* Does to the image what its fate says. */
 conv_status image_job_run(open_job *job, int index, conv_error *error);
 
+/* Turns the reader to an image, and fits the operation to it. */
+conv_status image_job_turn(open_job *job, int index, conv_error *error);
+
 #endif

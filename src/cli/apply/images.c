@@ -41,9 +41,9 @@ static conv_status find_wanted(image_choice *choice, const char *wanted, conv_er
     return CONV_OK;
 }
 
-conv_status images_choose(const image_reader *reader, const char *wanted, const operation *op,
+conv_status images_choose(const image_reader *reader, const char *wanted,
                           const image_format *format, image_choice *choice, conv_error *error) {
-    *choice = (image_choice){.only = -1, .operation = op, .format = format};
+    *choice = (image_choice){.only = -1, .format = format};
     choice->count = reader_images(reader, &choice->images);
     if (wanted && reader_format(reader)->holds & HOLDS_IMAGES)
         return find_wanted(choice, wanted, error);
@@ -68,7 +68,14 @@ image_fate images_fate(const image_choice *choice, int image) {
         return FATE_COPIED;
     if (entry->role == ROLE_FLAGS)
         return FATE_CUT;
-    return choice->operation->response.propagates_noise ? FATE_PROPAGATED : FATE_LEFT_OUT;
+    return choice->propagates_noise ? FATE_PROPAGATED : FATE_LEFT_OUT;
+}
+
+int images_first_filtered(const image_choice *choice) {
+    int image = 0;
+    while (image + 1 < choice->count && !is_filtered(choice, image))
+        image++;
+    return image;
 }
 
 bool images_become_pages(const image_choice *choice) {

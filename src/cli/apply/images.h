@@ -17,15 +17,17 @@ typedef struct image_choice {
     const image_entry *images;
     int count;
     int only; /* the one to filter, or -1 for every measurement */
-    const operation *operation;
+    bool propagates_noise;
     const image_format *format; /* of the output */
 } image_choice;
 
 /* `wanted` is a name or a number, as for --image; or NULL. */
-conv_status images_choose(const image_reader *reader, const char *wanted, const operation *op,
+conv_status images_choose(const image_reader *reader, const char *wanted,
                           const image_format *format, image_choice *choice, conv_error *error);
 
 image_fate images_fate(const image_choice *choice, int image);
+
+int images_first_filtered(const image_choice *choice);
 
 /* Whether several images are to be one run of pages, which none of their shapes describes. */
 bool images_become_pages(const image_choice *choice);

@@ -15,11 +15,15 @@ typedef struct file_job {
 typedef struct job_setting {
     const settings *request;
     job_executor *executor;
+    operation_maker *make; /* for each image, if the executor has no operation */
+    conv_spacing spacing;  /* that was given */
     progress *bar;
     bool is_only_job; /* then an option that does not suit its files is an error */
 } job_setting;
 
 typedef enum note_kind {
+    NOTE_FILTER,
+    NOTE_RUN,
     NOTE_LEFT_OUT,
     NOTE_COPIED,
     NOTE_METADATA,
@@ -31,14 +35,14 @@ typedef enum note_kind {
     NOTE_KINDS
 } note_kind;
 
-enum { NOTE_BYTES = 256 };
-
 typedef struct job_result {
     conv_report report; /* summed over the pages */
     conv_image shape;   /* of the input's first page */
+    conv_spacing spacing;
     conv_type out_type;
     const image_format *out_format;
     int64_t pages, colour_samples;
+    clamping_hints clamping;
     double share_done; /* what the progress bar has been told, out of 1 */
     char notes[NOTE_KINDS][NOTE_BYTES];
 } job_result;

@@ -12,6 +12,10 @@ typedef struct open_job {
     const file_job *file;
     const job_setting *setting;
     job_result *result;
+    job_executor *executor;
+    operation own_operation; /* where each image gets one */
+    conv_spacing spacing;    /* that was given, or else the current image's */
+    bool is_described;       /* the latter is that of a whole stack */
     image_reader *reader;
     image_writer *writer; /* opened for the first page */
     image_choice choice;

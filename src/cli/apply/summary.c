@@ -6,14 +6,13 @@
 #define NOTABLE_CLAMPED_SHARE 0.01
 
 /* Whoever sharpens a picture means its overshoots to end at black and white. */
-static bool is_clamping_meant(const operation *op, const job_result *result) {
+static bool is_clamping_meant(const job_result *result) {
     bool is_picture = result->out_format->is_picture || result->out_type == CONV_U8 ||
                       result->shape.channels >= 3;
-    return op->overshoots && is_picture && result->out_type == result->shape.type;
+    return result->clamping.is_expected && is_picture && result->out_type == result->shape.type;
 }
 
-void summary_success(batch_summary *summary, const operation *op, const file_job *file,
-                     const job_result *result) {
+void summary_success(batch_summary *summary, const file_job *file, const job_result *result) {
     summary->done++;
     summary->largest_error = fmax(summary->largest_error, result->report.largest_error);
     for (int kind = 0; kind < NOTE_KINDS; kind++) {
@@ -23,13 +22,14 @@ void summary_success(batch_summary *summary, const operation *op, const file_job
             snprintf(note->text, sizeof note->text, "%s", result->notes[kind]);
         }
     }
-    if (is_clamping_meant(op, result))
+    if (is_clamping_meant(result))
         return;
     double clamped = (double)result->report.clamped / (double)result->colour_samples;
     summary->much_clamped += clamped > NOTABLE_CLAMPED_SHARE;
     if (clamped > summary->most_clamped) {
         summary->most_clamped = clamped;
         summary->most_clamped_job = file;
+        summary->clamping = result->clamping;
         summary->clamped_from = result->shape.type;
         summary->clamped_to = result->out_type;
         summary->clamped_format = result->out_format;
@@ -38,7 +38,7 @@ void summary_success(batch_summary *summary, const operation *op, const file_job
 
 void summary_failure(batch_summary *summary, conv_status status) {
     summary->failed++;
-    summary->misused += status == CONV_ERROR_ARGUMENT || status == CONV_ERROR_UNSUPPORTED;
+    summary->misused += is_misuse(status);
     summary->mismatched += status == CONV_ERROR_MISMATCH;
 }
 
@@ -50,16 +50,15 @@ static void print_shared(const shared_note *note) {
     print_note("%s%s: %s", reader_name(note->first->input), others, note->text);
 }
 
-static const char *advise(const batch_summary *summary, const settings *request,
-                          const operation *op) {
+static const char *advise(const batch_summary *summary, const settings *request) {
     const type_facts *from = facts_of(summary->clamped_from), *to = facts_of(summary->clamped_to);
     bool narrows = from->highest > to->highest || from->lowest < to->lowest;
     if (narrows && request->plan.scale == 1 &&
         (request->scale_was_given || !summary->clamped_format->is_picture) &&
         summary->clamped_from == CONV_U16 && summary->clamped_to == CONV_U8)
         return "--scale 1/257 fits 16 bits into 8";
-    if (op->clamping_advice)
-        return op->clamping_advice;
+    if (summary->clamping.advice)
+        return summary->clamping.advice;
     return narrows ? "--type does not rescale, but --scale and --bias do" : NULL;
 }
 
@@ -85,29 +84,28 @@ static option_text ask_for_floats(const batch_summary *summary, const settings *
     return options;
 }
 
-static void note_clamping(const batch_summary *summary, const settings *request,
-                          const operation *op) {
+static void note_clamping(const batch_summary *summary, const settings *request) {
     char others[64] = "", floats[256] = "";
     if (summary->much_clamped > 1)
         snprintf(others, sizeof others, ", and over 1%% in %d more file%s",
                  summary->much_clamped - 1, plural(summary->much_clamped - 1));
     const char *where = format_holds_type(summary->clamped_format, CONV_F32) ? "" : " in a .tif";
-    if (op->encodes)
+    if (summary->clamping.suits_floats)
         snprintf(floats, sizeof floats, "; %s keeps every value%s",
                  ask_for_floats(summary, request).text, where);
-    const char *advice = advise(summary, request, op);
+    const char *advice = advise(summary, request);
     print_note("%s: %.1f%% of the pixels were clamped to the output's range%s%s%s%s",
                reader_name(summary->most_clamped_job->input), 100 * summary->most_clamped, others,
                advice ? "; " : "", advice ? advice : "", floats);
 }
 
 conv_status summary_conclude(const batch_summary *summary, const settings *request,
-                             const operation *op, conv_error *error) {
+                             conv_error *error) {
     for (int kind = 0; kind < NOTE_KINDS; kind++)
         if (summary->notes[kind].files > 0)
             print_shared(&summary->notes[kind]);
     if (summary->much_clamped > 0)
-        note_clamping(summary, request, op);
+        note_clamping(summary, request);
     if (request->verify && summary->done > 0 && !summary->mismatched)
         print_note("verified: the largest error is %g", summary->largest_error);
     error->message[0] = '\0';

@@ -7,7 +7,7 @@
 typedef struct shared_note {
     int files;
     const file_job *first;
-    char text[256];
+    char text[NOTE_BYTES];
 } shared_note;
 
 typedef struct batch_summary {
@@ -16,17 +16,17 @@ typedef struct batch_summary {
     int much_clamped;
     double most_clamped; /* share */
     const file_job *most_clamped_job;
+    clamping_hints clamping;
     conv_type clamped_from, clamped_to;
     const image_format *clamped_format;
     double largest_error;
 } batch_summary;
 
-void summary_success(batch_summary *summary, const operation *op, const file_job *file,
-                     const job_result *result);
+void summary_success(batch_summary *summary, const file_job *file, const job_result *result);
 void summary_failure(batch_summary *summary, conv_status status);
 
 /* Prints the notes, and gives the batch's status. */
 conv_status summary_conclude(const batch_summary *summary, const settings *request,
-                             const operation *op, conv_error *error);
+                             conv_error *error);
 
 #endif

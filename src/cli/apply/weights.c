@@ -1,5 +1,6 @@
 #include "cli/apply/weights.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,19 +16,21 @@ static int64_t count_weights(const conv_array *weights) {
     return weights->width * weights->height * weights->depth * weights->items * weights->channels;
 }
 
-/* Release with free(weights->data), after a failure too. */
-static conv_status draw(const conv_filter *filter, conv_array *weights, conv_error *error) {
+conv_status weights_draw(const conv_filter *filter, conv_array *weights, conv_error *error) {
     *weights = (conv_array){.size = sizeof *weights};
     TRY(conv_filter_draw(filter, weights, error));
-    if (count_weights(weights) > CONV_MAX_WEIGHTS)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "the filter has too many weights to write out");
+    int64_t count = count_weights(weights) / weights->channels;
+    if (count > CONV_MAX_WEIGHTS)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "the filter has %" PRId64 " weights, and at most %" PRId64 " are written out",
+                    count, CONV_MAX_WEIGHTS);
     weights->data = malloc((size_t)count_weights(weights) * sizeof(double));
     return weights->data ? conv_filter_draw(filter, weights, error) : OUT_OF_MEMORY(error);
 }
 
 conv_status weights_squared(const conv_filter *filter, conv_filter **squared, conv_error *error) {
     conv_array weights;
-    conv_status status = draw(filter, &weights, error);
+    conv_status status = weights_draw(filter, &weights, error);
     if (status == CONV_OK) {
         double *values = weights.data;
         for (int64_t i = 0; i < count_weights(&weights); i++)
@@ -77,7 +80,7 @@ static bool fit_gaussian(const conv_array *weights, double covariance[3]) {
 
 bool weights_fit_gaussian(const conv_filter *filter, double covariance[3]) {
     conv_array weights;
-    bool fits = draw(filter, &weights, NULL) == CONV_OK && weights.width % 2 &&
+    bool fits = weights_draw(filter, &weights, NULL) == CONV_OK && weights.width % 2 &&
                 weights.height % 2 && fit_gaussian(&weights, covariance);
     free(weights.data);
     return fits;

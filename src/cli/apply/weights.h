@@ -4,6 +4,9 @@
 
 #include "conv.h"
 
+/* As conv_filter_draw(). Release with free(weights->data), after a failure too. */
+conv_status weights_draw(const conv_filter *filter, conv_array *weights, conv_error *error);
+
 /* The filter that does to the variances of independent samples what this one does to them. */
 conv_status weights_squared(const conv_filter *filter, conv_filter **squared, conv_error *error);
 

@@ -51,7 +51,9 @@ static conv_status load_filters(const settings *request, bench_state *bench, con
     for (int i = 0; i < bench->filter_count; i++) {
         filter_names names =
             request->filters.count ? request->filters : (filter_names){{standard_filters[i]}, 1};
-        TRY(chain_load(&names, 0, &bench->chains[i], error));
+        TRY(chain_load(&names, (filter_options){0}, &bench->chains[i], error));
+        if (*bench->chains[i].remarks.note)
+            print_note("%s", bench->chains[i].remarks.note);
         for (int k = 0; k < names.count; k++) {
             size_t used = strlen(bench->names[i]);
             snprintf(bench->names[i] + used, sizeof bench->names[i] - used, "%s%s",

@@ -1,6 +1,6 @@
 /* conv deconvolve */
 #include <math.h>
-#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/apply/batch.h"
@@ -18,7 +18,6 @@ enum { STORES_PER_CAP = 8 };
 typedef struct deconvolution {
     psf psf;
     conv_deconvolve_options options;
-    atomic_bool *has_noted_negatives;
 } deconvolution;
 
 typedef struct setup {
@@ -96,9 +95,10 @@ static conv_status run_stored(const setup *own, run_state *state, conv_report *r
     start = clock_ms();
     TRY(volume_store_visit(&state->out, work->write, work->user, error));
     report->write_ms = clock_ms() - start;
-    if (report->negatives && !atomic_exchange(own->asked->has_noted_negatives, true))
-        print_note("negative samples count as 0; to keep a camera's offset, leave it in the image "
-                   "and give it as --background");
+    if (report->negatives)
+        snprintf(work->note, NOTE_BYTES,
+                 "negative samples count as 0; to keep a camera's offset, leave it in the image "
+                 "and give it as --background");
     return CONV_OK;
 }
 
@@ -122,8 +122,11 @@ static conv_status prepare(const operation *self, conv_context *context, int64_t
 }
 
 static conv_deconvolve_options options_from(const settings *request) {
-    conv_deconvolve_options options = request->deconvolve;
-    options.size = sizeof options;
+    conv_deconvolve_options options;
+    conv_deconvolve_options_init(&options, sizeof options);
+    options.iterations = request->iterations;
+    options.method = request->method;
+    options.background = request->backgrounds.values[0];
     options.anchor_x = request->plan.anchor_x;
     options.anchor_y = request->plan.anchor_y;
     options.anchor_z = request->plan.anchor_z;
@@ -135,34 +138,44 @@ static conv_deconvolve_options options_from(const settings *request) {
     return options;
 }
 
+static void destroy(void *subject) {
+    psf_release(&((deconvolution *)subject)->psf);
+    free(subject);
+}
+
+static conv_status make_deconvolution(const settings *request, const conv_spacing *spacing,
+                                      operation *op, conv_error *error) {
+    deconvolution *asked = malloc(sizeof *asked);
+    if (!asked)
+        return OUT_OF_MEMORY(error);
+    *asked = (deconvolution){.options = options_from(request)};
+    *op = (operation){.subject = asked,
+                      .destroy = destroy,
+                      .verb = "deconvolved with",
+                      .needs_same_spacing = true,
+                      .response.gain = 1,
+                      .prefers_floats = true,
+                      .advances = true,
+                      .prepare = prepare,
+                      .release = free,
+                      .run = run_volume,
+                      .clamping.advice =
+                          "light gathers into peaks, which a .fits or a .tif holds as floats"};
+    filter_options loading = {.may_be_bank = true,
+                              .memory = chain_memory(request),
+                              .spacing = spacing,
+                              .remarks = &op->remarks};
+    TRY(filter_load_with(request->filters.names[0], loading, &asked->psf.whole, error));
+    TRY(conv_deconvolve_check(asked->psf.whole, &asked->options, error));
+    conv_filter_info info;
+    conv_filter_describe(asked->psf.whole, &info);
+    memcpy(op->size, (int[]){info.width, info.height, info.depth}, sizeof op->size);
+    const int anchor[] = {request->plan.anchor_x, request->plan.anchor_y, request->plan.anchor_z};
+    return psf_study(&asked->psf, anchor, error);
+}
+
 conv_status command_deconvolve(const settings *request, conv_error *error) {
     TRY(batch_check(request, "deconvolve", "a point-spread function (--psf)",
                     "conv deconvolve --psf psf.tif stack.tif -o sharp.tif", error));
-    atomic_bool has_noted_negatives = false;
-    deconvolution asked = {.options = options_from(request),
-                           .has_noted_negatives = &has_noted_negatives};
-    filter_options loading = {.may_be_bank = true, .memory = chain_memory(request)};
-    TRY(filter_load_with(request->filters.names[0], loading, &asked.psf.whole, error));
-    conv_status status = conv_deconvolve_check(asked.psf.whole, &asked.options, error);
-    const int anchor[] = {request->plan.anchor_x, request->plan.anchor_y, request->plan.anchor_z};
-    if (status == CONV_OK)
-        status = psf_study(&asked.psf, anchor, error);
-    if (status == CONV_OK) {
-        conv_filter_info info;
-        conv_filter_describe(asked.psf.whole, &info);
-        operation task = {.subject = &asked,
-                          .verb = "deconvolved with",
-                          .size = {info.width, info.height, info.depth},
-                          .response.gain = 1,
-                          .prefers_floats = true,
-                          .advances = true,
-                          .prepare = prepare,
-                          .release = free,
-                          .run = run_volume,
-                          .clamping_advice =
-                              "light gathers into peaks, which a .fits or a .tif holds as floats"};
-        status = batch_run(request, &task, error);
-    }
-    psf_release(&asked.psf);
-    return status;
+    return batch_run(request, make_deconvolution, error);
 }

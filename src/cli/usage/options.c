@@ -54,6 +54,10 @@ static const option_row anchor_option = {
     "anchor", VALUE("X,Y[,Z]", parse_anchor, plan), .absent = "the centre",
     .help = "the weight over the output pixel, counted from 0"};
 
+static const option_row spacing_option = {
+    "spacing", VALUE("X,Y[,Z]", parse_text, spacing), .absent = "what each file declares",
+    .help = "between samples, such as 65nm,65nm,0.2um, for lengths with units"};
+
 /* ---- The groups ---- */
 
 const option_row *const sum_options[] = {
@@ -63,6 +67,7 @@ const option_row *const sum_options[] = {
     OPTION(BORDER, .initial = "edge"),
     OPTION("flip", FIELD(plan.flip), .help = "true convolution instead of correlation"),
     &anchor_option,
+    &spacing_option,
     &normalize,
     OPTION("scale", VALUE("S", parse_number, plan.scale),
            .given_field = offsetof(settings, scale_was_given),
@@ -87,18 +92,24 @@ const option_row *const sum_options[] = {
 };
 
 const option_row *const deconvolve_options[] = {
-    OPTION("psf", VALUE("FILTER", parse_filter, filters), .offers = OFFER_FILTERS,
-           .help = "the blur to undo: an image or stack of a point of light, or any other filter"),
-    OPTION("iterations", VALUE("N", parse_whole_number, deconvolve.iterations), .low = 1,
+    OPTION("psf", VALUE("FILTER", parse_filter, filters), .offers = OFFER_FILTERS, .repeats = true,
+           .help = "the blur to undo: an image or stack of a point of light, or any other filter; "
+                   "once, or once for each channel"),
+    OPTION("psf-as-is", FIELD(psf_as_is),
+           .help = "do not take a pedestal off a measured PSF, clip it or centre it"),
+    OPTION("iterations", VALUE("auto|N", parse_count_or_auto, iterations), .low = 1,
            .high = 1000000, .initial = "20",
            .help = "more sharpen more, and in the end raise the noise"),
-    OPTION("method", VALUE("NAME", parse_choice, deconvolve.method),
+    OPTION("method", VALUE("NAME", parse_choice, method),
            CHOICES({"accelerated", CONV_METHOD_ACCELERATED, "with momentum"},
                    {"plain", CONV_METHOD_PLAIN, NULL}),
            .initial = "accelerated", .help = "the form of Richardson-Lucy"),
-    OPTION("background", VALUE("B", parse_number, deconvolve.background), .initial = "0",
-           .help = "the light in every pixel that came from no object, such as a camera's offset"),
+    OPTION("background", VALUE("B", parse_another_number, backgrounds), .absent = "0",
+           .repeats = true,
+           .help = "the light in every pixel that came from no object, such as a camera's offset; "
+                   "once, or once for each channel"),
     &anchor_option,
+    &spacing_option,
     NULL,
 };
 
@@ -204,6 +215,9 @@ const option_row *const course_options[] = {
 
 const option_row *const filters_options[] = {
     OPTION(FILTER, .repeats = true, .help = "in place of FILTER; several are printed in turn"),
+    OPTION("output", .letter = 'o', VALUE("IMAGE", parse_text, output), .offers = OFFER_FILES,
+           .help = "write it as a .tif, .fits or .npy of floats instead, with its spacing"),
+    &spacing_option,
     NULL,
 };
 

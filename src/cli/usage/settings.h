@@ -19,6 +19,11 @@ typedef struct filter_names {
     int count;
 } filter_names;
 
+typedef struct number_list {
+    double values[CONV_MAX_CHAIN];
+    int count;
+} number_list;
+
 typedef struct settings {
     char **words; /* as typed, after the command's name; ends at NULL */
     char **operands;
@@ -26,6 +31,7 @@ typedef struct settings {
 
     uint64_t recipe; /* a hash of the options in the command's first group, which give the filter */
     filter_names filters;
+    const char *spacing; /* or NULL */
     conv_context_options context;
     conv_plan_options plan;
     alpha_choice alpha;
@@ -39,7 +45,11 @@ typedef struct settings {
     int effort;  /* a compression_effort */
     bool strip, recursive, skip_existing;
 
-    conv_deconvolve_options deconvolve; /* only the members that a plan lacks */
+    /* conv deconvolve's */
+    int iterations; /* 0 to find the count from the data */
+    conv_method method;
+    number_list backgrounds;
+    bool psf_as_is;
 
     /* The course run's */
     const char *input, *solution; /* or NULL */

@@ -102,7 +102,7 @@ const command_usage usages[COMMAND_COUNT] = {
     [COMMAND_FILTERS] =
         {
             .name = "filters",
-            .arguments = "[FILTER]",
+            .arguments = "[FILTER] [-o IMAGE]",
             .summary = "list filters, or print one",
             .description = "Lists the named filters, or prints one filter's weights in a form that "
                            "-f reads back. FILTER is a number N for filterN.csv, a name, rows in "
@@ -112,7 +112,8 @@ const command_usage usages[COMMAND_COUNT] = {
             .examples = "conv filters\n"
                         "conv filters sobel-x\n"
                         "conv filters psf.csv                  # see how a file is read\n"
-                        "conv filters motion:9,30 > blur.txt   # start a filter of your own\n",
+                        "conv filters motion:9,30 > blur.txt   # start a filter of your own\n"
+                        "conv filters gaussian:0.2um --spacing 65nm -o psf.tif\n",
         },
 };
 

@@ -31,6 +31,14 @@ conv_status parse_number(const option_row *option, const char *text, void *targe
     return CONV_OK;
 }
 
+conv_status parse_another_number(const option_row *option, const char *text, void *target,
+                                 conv_error *error) {
+    number_list *list = target;
+    if (list->count == COUNT_OF(list->values))
+        return FAIL(error, CONV_ERROR_ARGUMENT, "it may be given at most %d times", list->count);
+    return parse_number(option, text, &list->values[list->count++], error);
+}
+
 /* Reads a leading whole number and returns what follows it, or NULL if it is not in the range. */
 static const char *read_digits(const char *text, int low, int high, int *value) {
     char first = text[*text == '-'];
@@ -55,6 +63,15 @@ conv_status parse_whole_number(const option_row *option, const char *text, void 
                     option->low);
     return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is not a whole number from %d to %d", text,
                 option->low, option->high);
+}
+
+conv_status parse_count_or_auto(const option_row *option, const char *text, void *target,
+                                conv_error *error) {
+    *(int *)target = 0;
+    if (strcasecmp(text, "auto") == 0 || parse_whole_number(option, text, target, NULL) == CONV_OK)
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is not auto or a whole number from %d to %d",
+                text, option->low, option->high);
 }
 
 /* The bytes in a unit such as "M", "MB" or "MiB", in any letter case; 0 if there is no such unit.
@@ -182,13 +199,6 @@ conv_status parse_region(const option_row *option, const char *text, void *targe
                     text);
     conv_plan_options *plan = target;
     conv_region region = {numbers[0], numbers[1], numbers[2], numbers[3]};
-    if (plan->region_width == 0) {
-        plan->region_x = region.x;
-        plan->region_y = region.y;
-        plan->region_width = region.width;
-        plan->region_height = region.height;
-        return CONV_OK;
-    }
     conv_region *regions =
         realloc((void *)plan->regions, (size_t)(plan->region_count + 1) * sizeof region);
     if (!regions)

@@ -34,10 +34,14 @@ static const char *const private_items[] = {"EXIF_",
                                             NULL};
 
 /* Items that count the input's columns and rows. */
-static const struct {
-    const char *domain, *column, *row;
-} pixel_offsets[] = {{"RPC", "SAMP_OFF", "LINE_OFF"},
-                     {"GEOLOCATION", "PIXEL_OFFSET", "LINE_OFFSET"}};
+static const struct pixel_item {
+    const char *domain, *names[2];
+    bool is_length;
+    double first; /* or else it is a place, and this is the middle of the first pixel */
+} pixel_items[] = {{"RPC", {"SAMP_OFF", "LINE_OFF"}, .first = 0},
+                   {"RPC", {"SAMP_SCALE", "LINE_SCALE"}, .is_length = true},
+                   {"GEOLOCATION", {"PIXEL_OFFSET", "LINE_OFFSET"}, .first = 0.5},
+                   {"GEOLOCATION", {"PIXEL_STEP", "LINE_STEP"}, .is_length = true}};
 
 static bool is_listed(const char *text, gdal_list starts) {
     while (*starts && !starts_with(text, *starts))
@@ -75,13 +79,17 @@ static void copy_band(gdal_band *from, gdal_band *to) {
         gdal.GDALSetRasterColorInterpretation(to, colour);
 }
 
-static void move_item(gdal_dataset *dataset, const char *domain, const char *name, double by) {
-    const char *value = gdal.GDALGetMetadataItem(dataset, name, domain);
-    if (!value || by == 0)
+static void move_item(gdal_dataset *dataset, const struct pixel_item *item, int axis,
+                      const sample_grid *grid) {
+    const char *text = gdal.GDALGetMetadataItem(dataset, item->names[axis], item->domain);
+    if (!text || grid_is_same(grid))
         return;
+    double value = gdal.CPLAtof(text);
     char moved[32];
-    snprintf(moved, sizeof moved, "%.17g", gdal.CPLAtof(value) - by);
-    gdal.GDALSetMetadataItem(dataset, name, moved, domain);
+    snprintf(moved, sizeof moved, "%.17g",
+             item->is_length ? value / (double)grid->step[axis]
+                             : grid_place(grid, axis, value, item->first));
+    gdal.GDALSetMetadataItem(dataset, item->names[axis], moved, item->domain);
 }
 
 static conv_status copy_control_points(gdal_dataset *from, const georeference *place,
@@ -94,8 +102,8 @@ static conv_status copy_control_points(gdal_dataset *from, const georeference *p
         return OUT_OF_MEMORY(error);
     memcpy(points, gdal.GDALGetGCPs(from), (size_t)count * sizeof *points);
     for (int i = 0; i < count; i++) {
-        points[i].column -= place->column;
-        points[i].row -= place->row;
+        points[i].column = grid_place(&place->grid, AXIS_X, points[i].column, 0.5);
+        points[i].row = grid_place(&place->grid, AXIS_Y, points[i].row, 0.5);
     }
     gdal.GDALSetGCPs2(to, count, points, gdal.GDALGetGCPSpatialRef(from));
     free(points);
@@ -113,20 +121,28 @@ static conv_status copy_description(gdal_dataset *from, int bands, const georefe
         gdal.GDALSetGeoTransform(to, place->transform);
     if (gdal.GDALGetSpatialRef(from))
         gdal.GDALSetSpatialRef(to, gdal.GDALGetSpatialRef(from));
-    for (int i = 0; i < COUNT_OF(pixel_offsets); i++) {
-        move_item(to, pixel_offsets[i].domain, pixel_offsets[i].column, place->column);
-        move_item(to, pixel_offsets[i].domain, pixel_offsets[i].row, place->row);
-    }
+    for (int i = 0; i < COUNT_OF(pixel_items); i++)
+        for (int axis = AXIS_X; axis <= AXIS_Y; axis++)
+            move_item(to, &pixel_items[i], axis, &place->grid);
     return copy_control_points(from, place, to, error);
 }
 
+static measure unit_of_system(void *system) {
+    if (!system)
+        return (measure){0};
+    return gdal.OSRIsGeographic(system)
+               ? (measure){gdal.OSRGetAngularUnits(system, NULL) * 180 / M_PI, CONV_UNIT_DEGREE}
+               : (measure){gdal.OSRGetLinearUnits(system, NULL), CONV_UNIT_METRE};
+}
+
 static conv_status read_place(gdal_dataset *dataset, image_metadata *metadata, conv_error *error) {
-    georeference place = {0};
+    georeference place = {.grid = SAME_GRID,
+                          .unit = unit_of_system(gdal.GDALGetSpatialRef(dataset))};
     place.has_transform = gdal.GDALGetGeoTransform(dataset, place.transform) == GDAL_OK;
     bool is_placed =
         place.has_transform || gdal.GDALGetSpatialRef(dataset) || gdal.GDALGetGCPCount(dataset);
-    for (int i = 0; i < COUNT_OF(pixel_offsets); i++)
-        is_placed |= gdal.GDALGetMetadata(dataset, pixel_offsets[i].domain) != NULL;
+    for (int i = 0; i < COUNT_OF(pixel_items); i++)
+        is_placed |= gdal.GDALGetMetadata(dataset, pixel_items[i].domain) != NULL;
     return is_placed ? metadata_add(metadata, (metadata_block){.kind = BLOCK_GEOREFERENCE}, &place,
                                     sizeof place, error)
                      : CONV_OK;

@@ -99,6 +99,9 @@ enum { GDAL_PALETTE_BAND = 2, GDAL_RED_BAND = 3, GDAL_ALPHA_BAND = 6 };
     X(int, GDALSetRasterUnitType, gdal_band *, const char *)                                       \
     X(int, GDALSetSpatialRef, gdal_dataset *, void *)                                              \
     X(int, GDALWriteWorldFile, const char *, const char *, const double *)                         \
+    X(double, OSRGetAngularUnits, void *, char **)                                                 \
+    X(double, OSRGetLinearUnits, void *, char **)                                                  \
+    X(int, OSRIsGeographic, void *)                                                                \
     X(void, OSRSetPROJEnableNetwork, int)                                                          \
     X(void *, VSIAllocFilesystemPluginCallbacksStruct, void)                                       \
     X(void *, VSICalloc, size_t, size_t)                                                           \

@@ -6,6 +6,7 @@
 #include "io/map/description.h"
 #include "io/map/map.h"
 #include "io/map/output_folder.h"
+#include "io/metadata/ifd.h"
 #include "io/metadata/stack.h"
 
 #define DRAFT "draft" /* of a cloud-optimised file, whose overviews must come before its pixels */
@@ -223,6 +224,25 @@ static void close_writer(encoder *out) {
     close_page(writer);
     if (writer->cache_share)
         gdal_share_cache(&writer->cache_share, 0);
+}
+
+static bool is_text_unknown_to_gdal(const metadata_block *block) {
+    enum { DOCUMENT_NAME = 269, HOST_COMPUTER = 316, FILE_IDENTIFIER = 50908, GEO_XML = 50909 };
+    return block->kind == BLOCK_TIFF_FIELD && block->type == FIELD_TEXT && block->bytes.size > 1 &&
+           block->tag != DOCUMENT_NAME && block->tag != HOST_COMPUTER &&
+           block->tag != FILE_IDENTIFIER && block->tag != GEO_XML;
+}
+
+void geotiff_list_losses(const image_metadata *metadata, omissions *list) {
+    ifd_file exif = ifd_open(metadata_bytes(metadata, BLOCK_EXIF));
+    if (ifd_offset(&exif, exif.first_directory, TAG_EXIF_DIRECTORY) ||
+        ifd_offset(&exif, exif.first_directory, TAG_GPS_DIRECTORY))
+        omissions_add(list, "the EXIF data");
+    if (metadata_find(metadata, BLOCK_IPTC, 0))
+        omissions_add(list, "the IPTC data");
+    for (int i = 0; i < metadata->block_count; i++)
+        if (is_text_unknown_to_gdal(&metadata->blocks[i]))
+            omissions_add(list, "the text of tag %u", metadata->blocks[i].tag);
 }
 
 const encoder_methods geotiff_encoder = {

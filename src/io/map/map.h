@@ -36,6 +36,9 @@ extern const image_format vrt_format;
 /* In place of the TIFF encoder. */
 extern const encoder_methods geotiff_encoder;
 
+/* Names the page's tags that it cannot write. */
+void geotiff_list_losses(const image_metadata *metadata, omissions *list);
+
 /* Gives a picture that its own encoder has just finished the sidecars that make it a map. */
 conv_status map_write_sidecars(encoder *out, const image_format *format,
                                const image_metadata *metadata, conv_error *error);

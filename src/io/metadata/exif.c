@@ -51,11 +51,28 @@ static void set_field(blob *exif, const ifd_file *file, uint64_t directory, int 
                      (uint64_t)value);
 }
 
-void exif_set_size(blob *exif, int64_t width, int64_t height) {
+static void divide_resolution(blob *exif, const ifd_file *file, int tag, int64_t divisor) {
+    enum { TERM_BYTES = 4, RATIO_BYTES = 8 };
+    ifd_field field;
+    if (!ifd_find(file, file->first_directory, tag, &field) || field.size != RATIO_BYTES)
+        return;
+    bool big_endian = file->layout.big_endian;
+    uint8_t *ratio = exif->data + field.value;
+    uint64_t above = load_number(ratio, TERM_BYTES, big_endian);
+    uint64_t below = load_number(ratio + TERM_BYTES, TERM_BYTES, big_endian) * (uint64_t)divisor;
+    for (; below > UINT32_MAX; below /= 2)
+        above /= 2;
+    store_number(ratio, TERM_BYTES, big_endian, above);
+    store_number(ratio + TERM_BYTES, TERM_BYTES, big_endian, below);
+}
+
+void exif_move(blob *exif, const conv_image *shape, const sample_grid *grid) {
     ifd_file file = open_exif(exif);
     uint64_t directory = ifd_offset(&file, file.first_directory, TAG_EXIF_DIRECTORY);
-    set_field(exif, &file, directory, TAG_PIXEL_WIDTH, width);
-    set_field(exif, &file, directory, TAG_PIXEL_HEIGHT, height);
+    set_field(exif, &file, directory, TAG_PIXEL_WIDTH, shape->width);
+    set_field(exif, &file, directory, TAG_PIXEL_HEIGHT, shape->height);
+    divide_resolution(exif, &file, TAG_X_RESOLUTION, grid->step[AXIS_X]);
+    divide_resolution(exif, &file, TAG_Y_RESOLUTION, grid->step[AXIS_Y]);
 }
 
 void exif_make_upright(blob *exif, bool swaps_axes) {

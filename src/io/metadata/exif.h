@@ -3,6 +3,7 @@
 #ifndef CONV_IO_METADATA_EXIF_H
 #define CONV_IO_METADATA_EXIF_H
 
+#include "io/metadata/grid.h"
 #include "io/metadata/metadata.h"
 
 /* What JPEG puts before EXIF data, counting the string's own end. Some put it in PNG too. */
@@ -17,7 +18,8 @@ resolution exif_resolution(const blob *exif);
 /* Describes the picture after it has been turned upright. */
 void exif_make_upright(blob *exif, bool swaps_axes);
 
-void exif_set_size(blob *exif, int64_t width, int64_t height);
+/* As metadata_move(). */
+void exif_move(blob *exif, const conv_image *shape, const sample_grid *grid);
 
 /* A thumbnail, or a preview in a maker's notes, would go on showing what a blur was meant to hide.
  */

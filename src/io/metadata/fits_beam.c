@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "io/metadata/fits_cards.h"
+#include "io/metadata/fits_coordinates.h"
 
 #define RADIANS_PER_DEGREE (M_PI / 180)
 #define FWHM_SQUARED_PER_VARIANCE (8 * M_LN2)
@@ -17,27 +17,6 @@ static bool is_per_beam(const blob *cards) {
 bool fits_beam_matters(const image_metadata *metadata) {
     const blob *cards = metadata_bytes(metadata, BLOCK_FITS_HEADER);
     return is_per_beam(cards) || fits_cards_find(cards, "BMAJ");
-}
-
-static double degrees_per_unit(const blob *cards, int axis) {
-    fits_text unit = fits_card_text(fits_cards_find(cards, fits_format("CUNIT%d", axis).text));
-    return fits_name_matches(unit.text, "ARCSEC*")        ? 1.0 / 3600
-           : fits_name_matches(unit.text, "ARCMIN*")      ? 1.0 / 60
-           : fits_name_matches(unit.text, "RAD*")         ? 1 / RADIANS_PER_DEGREE
-           : !*unit.text || starts_with(unit.text, "DEG") ? 1
-                                                          : NAN;
-}
-
-/* The degrees along world axis i for a pixel along axis j, in any of the standard's three forms. */
-static double pixel_step(const blob *cards, int i, int j) {
-    if (fits_cards_find(cards, "CD[12]_[12]") && !fits_cards_find(cards, "PC[12]_[12]"))
-        return fits_cards_number(cards, fits_format("CD%d_%d", i, j).text, 0);
-    if (fits_cards_find(cards, "PC[12]_[12] PC0[12]_0[12]"))
-        return fits_cards_number(cards, fits_format("CDELT%d", i).text, NAN) *
-               fits_cards_number(cards, fits_format("PC%d_%d PC0%d_0%d", i, j, i, j).text, i == j);
-    double angle = fits_cards_number(cards, "CROTA2", 0) * RADIANS_PER_DEGREE;
-    return fits_cards_number(cards, fits_format("CDELT%d", j).text, NAN) *
-           (i == j ? cos(angle) : (i - j) * sin(angle));
 }
 
 /* Returns the ratio of the new beam's area to the old one's; or NaN, having changed nothing. */
@@ -52,8 +31,7 @@ static double widen(blob *cards, const double blur[3]) {
     double steps[2][2], sum[2][2];
     for (int i = 0; i < 2; i++)
         for (int j = 0; j < 2; j++)
-            steps[i ^ starts_with_latitude][j] =
-                pixel_step(cards, i + 1, j + 1) * degrees_per_unit(cards, i + 1);
+            steps[i ^ starts_with_latitude][j] = fits_coordinates_degrees(cards, i + 1, j + 1);
     for (int i = 0; i < 2; i++)
         for (int k = 0; k < 2; k++) {
             const double *p = steps[i], *q = steps[k];

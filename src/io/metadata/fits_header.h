@@ -6,11 +6,6 @@
 
 bool fits_header_has_coordinates(const blob *cards);
 
-/* For an output of this shape, whose first pixel lies over the old x, y and z in `origin`. The
- * cards' NAXIS1 and NAXIS2 are the input's. Axes count from 1. */
-conv_status fits_header_move(blob *cards, int z_axis, const conv_image *shape,
-                             const int64_t origin[3], conv_error *error);
-
 /* Leaves only what names the image and gives its values their meaning. */
 void fits_header_strip(blob *cards);
 

@@ -1,12 +1,14 @@
 #include "io/metadata/imagej.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
 #include "io/file/bytes.h"
+#include "io/metadata/units.h"
 
 /* Each key is given with the line break before it and the sign after it. */
 static const char *value_of(const blob *text, const char *key) {
@@ -26,6 +28,11 @@ static conv_status set_value(blob *text, const char *key, double value, conv_err
     return *old ? blob_splice(text, (size_t)(old - blob_text(text)), strcspn(old, "\n"), number,
                               (size_t)size, error)
                 : CONV_OK;
+}
+
+static conv_status add_lines(blob *text, const char *lines, conv_error *error) {
+    size_t end = text->size - (text->data[text->size - 1] == '\n');
+    return blob_splice(text, end, 0, lines, strlen(lines), error);
 }
 
 array_axes imagej_axes(const blob *text, int samples) {
@@ -53,6 +60,40 @@ conv_status imagej_flatten(blob *text, int64_t pages, conv_error *error) {
     TRY(set_value(text, "\nslices=", (double)pages, error));
     TRY(set_value(text, "\nchannels=", 1, error));
     return set_value(text, "\nframes=", 1, error);
+}
+
+/* ---- Spacing: the resolution is in pixels to a `unit`, which y and z may have their own of ----
+ */
+
+conv_spacing imagej_spacing(const blob *text, resolution density) {
+    static const char *const keys[] = {"\nunit=", "\nyunit=", "\nzunit="};
+    double steps[] = {1 / density.x, 1 / density.y, strtod(value_of(text, "\nspacing="), NULL)};
+    conv_spacing spacing = {0};
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        const char *own = value_of(text, keys[axis]);
+        spacing_set(&spacing, axis, steps[axis], unit_named(*own ? own : value_of(text, *keys)));
+    }
+    return spacing;
+}
+
+conv_status imagej_describe(image_metadata *metadata, const conv_spacing *spacing, int64_t depth,
+                            conv_error *error) {
+    const char *names[] = {
+        [CONV_UNIT_NONE] = "pixel", [CONV_UNIT_METRE] = "micron", [CONV_UNIT_DEGREE] = "arcsec"};
+    double steps[FILTER_AXES];
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        steps[axis] = spacing->unit[axis]
+                          ? spacing->step[axis] / unit_named(names[spacing->unit[axis]]).size
+                          : 1;
+    char text[256];
+    int size = snprintf(text, sizeof text,
+                        "ImageJ=1.11a\nimages=%" PRId64 "\nslices=%" PRId64
+                        "\nunit=%s\nyunit=%s\nzunit=%s\nspacing=%.15g\n",
+                        depth, depth, names[spacing->unit[AXIS_X]], names[spacing->unit[AXIS_Y]],
+                        names[spacing->unit[AXIS_Z]], steps[AXIS_Z]);
+    metadata->resolution = (resolution){1 / steps[AXIS_X], 1 / steps[AXIS_Y], UNIT_NONE};
+    metadata->is_imagej = true;
+    return metadata_add(metadata, (metadata_block){.kind = BLOCK_STACK_AXES}, text, size, error);
 }
 
 /* ---- Calibration: function number cf, with the coefficients c0, c1 and so on ---- */
@@ -103,9 +144,8 @@ conv_status imagej_set_calibration(blob *text, const conv_image *shape, calibrat
     for (int i = 0; i < COUNT_OF(keys); i++)
         remove_key(text, keys[i]);
     char lines[96];
-    int size = snprintf(lines, sizeof lines, "\ncf=0\nc0=%.17g\nc1=%.17g", line.offset, line.scale);
-    size_t end = text->size - (text->data[text->size - 1] == '\n');
-    return is_calibrated ? blob_splice(text, end, 0, lines, (size_t)size, error) : CONV_OK;
+    snprintf(lines, sizeof lines, "\ncf=0\nc0=%.17g\nc1=%.17g", line.offset, line.scale);
+    return is_calibrated ? add_lines(text, lines, error) : CONV_OK;
 }
 
 /* ---- The private data: a header, then pieces. The other field has the size of each. ---- */
@@ -125,7 +165,8 @@ typedef struct rebuilding {
     int64_t *offsets, count; /* of the pieces, of which the header is the first */
     bool big_endian;
     stack_layout old;
-    int64_t depth, first_z;
+    int64_t depth;
+    const sample_grid *grid;
     blob header, new_data, new_sizes;
 } rebuilding;
 
@@ -143,7 +184,7 @@ static conv_status copy_list(rebuilding *work, uint64_t type, int64_t first, int
     int64_t step = work->old.z_step, group = work->old.depth * step;
     int64_t copies = type == LABELS ? count / group * work->depth * step : count;
     for (int64_t i = 0; i < copies; i++) {
-        int64_t z = i / step % work->depth + work->first_z;
+        int64_t z = i / step % work->depth * work->grid->step[AXIS_Z] + work->grid->origin[AXIS_Z];
         int64_t label = i / (step * work->depth) * group + z * step + i % step;
         bool has_label = z >= 0 && z < work->old.depth;
         TRY(copy_piece(work, type != LABELS ? first + i : has_label ? first + label : -1, error));
@@ -198,18 +239,25 @@ static conv_status move_data(image_metadata *metadata, rebuilding work, conv_err
     return status;
 }
 
-conv_status imagej_move(image_metadata *metadata, stack_layout old, int64_t depth,
-                        const int64_t origin[3], conv_error *error) {
+conv_status imagej_move(image_metadata *metadata, stack_layout old, const sample_grid *grid,
+                        conv_error *error) {
     static const char *const origins[] = {"\nxorigin=", "\nyorigin=", "\nzorigin="};
     blob *text = &metadata_find(metadata, BLOCK_STACK_AXES, 0)->bytes;
     for (int axis = 0; axis < COUNT_OF(origins); axis++)
         TRY(set_value(text, origins[axis],
-                      strtod(value_of(text, origins[axis]), NULL) - (double)origin[axis], error));
+                      grid_place(grid, axis, strtod(value_of(text, origins[axis]), NULL), 0),
+                      error));
+    if (grid->step[AXIS_Z] > 1) {
+        if (!*value_of(text, "\nspacing="))
+            TRY(add_lines(text, "\nspacing=1", error));
+        double spacing = strtod(value_of(text, "\nspacing="), NULL);
+        TRY(set_value(text, "\nspacing=", spacing * (double)grid->step[AXIS_Z], error));
+    }
+    int64_t depth = max64(grid_extent(grid, AXIS_Z, old.depth), 1);
     int64_t volumes = count_of(text, "\nimages=") / old.depth;
     if (depth != old.depth) {
         TRY(set_value(text, "\nimages=", (double)(volumes * depth), error));
         TRY(set_value(text, "\nslices=", (double)depth, error));
     }
-    return move_data(metadata, (rebuilding){.old = old, .depth = depth, .first_z = origin[2]},
-                     error);
+    return move_data(metadata, (rebuilding){.old = old, .depth = depth, .grid = grid}, error);
 }

@@ -3,6 +3,7 @@
 #define CONV_IO_METADATA_IMAGEJ_H
 
 #include "io/metadata/axes.h"
+#include "io/metadata/grid.h"
 #include "io/metadata/metadata.h"
 
 enum { TAG_IMAGEJ_SIZES = 50838, TAG_IMAGEJ_DATA = 50839 };
@@ -16,6 +17,12 @@ array_axes imagej_axes(const blob *text, int samples);
 
 /* Describes a plain stack, as ImageJ does when the description is not true of the pages. */
 conv_status imagej_flatten(blob *text, int64_t pages, conv_error *error);
+
+conv_spacing imagej_spacing(const blob *text, resolution density);
+
+/* Makes a page with no description the first of a stack with this depth and spacing. */
+conv_status imagej_describe(image_metadata *metadata, const conv_spacing *spacing, int64_t depth,
+                            conv_error *error);
 
 /* ImageJ applies a calibration only to such samples. */
 bool imagej_calibrates(const conv_image *shape);
@@ -33,7 +40,7 @@ conv_status imagej_set_calibration(blob *text, const conv_image *shape, calibrat
 bool imagej_is_big_endian(const image_metadata *metadata);
 
 /* As metadata_move(), for a stack that had the layout `old`. */
-conv_status imagej_move(image_metadata *metadata, stack_layout old, int64_t depth,
-                        const int64_t origin[3], conv_error *error);
+conv_status imagej_move(image_metadata *metadata, stack_layout old, const sample_grid *grid,
+                        conv_error *error);
 
 #endif

@@ -8,6 +8,7 @@
 #include "core/types.h"
 #include "io/file/bytes.h"
 #include "io/metadata/markup.h"
+#include "io/metadata/units.h"
 
 static int64_t whole_number(const char *text) {
     return min64(max64(strtoll(text, NULL, 10), 0), INT32_MAX);
@@ -88,24 +89,62 @@ bool ome_axes(blob *xml, int64_t pages, int samples, array_axes *axes) {
     return false;
 }
 
+static conv_spacing spacing_of_image(markup_item pixels) {
+    static const char *const names[][2] = {{"PhysicalSizeX", "PhysicalSizeXUnit"},
+                                           {"PhysicalSizeY", "PhysicalSizeYUnit"},
+                                           {"PhysicalSizeZ", "PhysicalSizeZUnit"}};
+    conv_spacing spacing = {0};
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        const char *unit = markup_attribute(pixels, names[axis][1]);
+        spacing_set(&spacing, axis, strtod(markup_attribute(pixels, names[axis][0]), NULL),
+                    unit_named(*unit ? unit : "um"));
+    }
+    return spacing;
+}
+
+conv_spacing ome_spacing(const blob *xml) {
+    markup_item pixels = first_image(xml);
+    conv_spacing spacing = spacing_of_image(pixels);
+    while (markup_find(&pixels, "Pixels")) {
+        conv_spacing other = spacing_of_image(pixels);
+        for (int axis = 0; axis < FILTER_AXES; axis++)
+            if (other.unit[axis] && other.step[axis] != spacing.step[axis])
+                spacing_set(&spacing, axis, 0, (measure){0});
+    }
+    return spacing;
+}
+
 typedef struct resizing {
-    int64_t growth[3];
+    const sample_grid *grid;
     int64_t pages, images_seen; /* the pages are each image's */
     bool lists_pages;           /* the current image has had its TiffData */
 } resizing;
 
+static int axis_of(const markup_item *attribute) {
+    return attribute->name[attribute->name_size - 1] - 'X';
+}
+
 static markup_change resize(void *user, const markup_item *item, char text[MARKUP_CHANGE_BYTES]) {
     resizing *work = user;
+    const sample_grid *grid = work->grid;
     if (markup_is(item, "SizeX SizeY SizeZ")) {
-        int64_t growth = work->growth[item->name[item->name_size - 1] - 'X'];
-        snprintf(text, MARKUP_CHANGE_BYTES, "%" PRId64, whole_number(item->value) + growth);
+        int64_t size = grid_extent(grid, axis_of(item), whole_number(item->value));
+        snprintf(text, MARKUP_CHANGE_BYTES, "%" PRId64, size);
         return MARKUP_SET_VALUE;
     }
+    if (markup_is(item, "PhysicalSizeX PhysicalSizeY PhysicalSizeZ")) {
+        double step = (double)grid->step[axis_of(item)];
+        snprintf(text, MARKUP_CHANGE_BYTES, "%.15g", strtod(item->value, NULL) * step);
+        return step == 1 ? MARKUP_KEEP : MARKUP_SET_VALUE;
+    }
+    if (markup_is(item, "ROI ROIRef")) /* they would lie in the wrong place */
+        return MARKUP_REPLACE;
     if (markup_is(item, "Pixels")) {
         work->images_seen++;
         work->lists_pages = false;
     }
-    if (work->growth[2] == 0 || !markup_is(item, "TiffData Plane"))
+    bool keeps_pages = grid->growth[AXIS_Z] == 0 && grid->step[AXIS_Z] == 1;
+    if (keeps_pages || !markup_is(item, "TiffData Plane"))
         return MARKUP_KEEP;
     if (markup_is(item, "TiffData") && !work->lists_pages)
         snprintf(text, MARKUP_CHANGE_BYTES,
@@ -115,14 +154,8 @@ static markup_change resize(void *user, const markup_item *item, char text[MARKU
     return MARKUP_REPLACE;
 }
 
-conv_status ome_resize(blob *xml, const conv_image *shape, const array_axes *axes,
-                       conv_error *error) {
-    markup_item pixels = first_image(xml);
-    resizing work = {
-        .growth = {shape->width - size_along(pixels, 'X'), shape->height - size_along(pixels, 'Y'),
-                   axes_z(axes) < 0 ? 0 : axes_stack(axes).depth - size_along(pixels, 'Z')},
-        .pages = axes_pages(axes)};
-    return markup_edit(xml, resize, &work, error);
+conv_status ome_move(blob *xml, const sample_grid *grid, int64_t pages, conv_error *error) {
+    return markup_edit(xml, resize, &(resizing){.grid = grid, .pages = pages}, error);
 }
 
 typedef struct retyping {

@@ -4,6 +4,7 @@
 
 #include "io/metadata/axes.h"
 #include "io/metadata/blob.h"
+#include "io/metadata/grid.h"
 
 /* How many images the text describes: 0 if it is not OME's. */
 int64_t ome_images(const blob *xml);
@@ -12,9 +13,11 @@ int64_t ome_images(const blob *xml);
  * them. Returns whether those say which page is which in every image. */
 bool ome_axes(blob *xml, int64_t pages, int samples, array_axes *axes);
 
-/* For a first image of this size and these axes. The others grow by as much. */
-conv_status ome_resize(blob *xml, const conv_image *shape, const array_axes *axes,
-                       conv_error *error);
+/* That of every image; an axis along which they differ has none. */
+conv_spacing ome_spacing(const blob *xml);
+
+/* As metadata_move(), for images that now have `pages` pages each. */
+conv_status ome_move(blob *xml, const sample_grid *grid, int64_t pages, conv_error *error);
 
 /* For pages of these types, in the host's byte order. Any further pages have the first one's. */
 conv_status ome_set_types(blob *xml, const conv_type *types, int64_t pages, conv_error *error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "io/metadata/exif.h"
+#include "io/metadata/fits_coordinates.h"
 #include "io/metadata/fits_header.h"
 #include "io/metadata/georeference.h"
 #include "io/metadata/imagej.h"
@@ -60,29 +61,40 @@ void metadata_cover_stack(image_metadata *metadata, int64_t pages) {
         metadata_remove(metadata, KIND(BLOCK_STACK_AXES) | KIND(BLOCK_ARRAY_SHAPE));
 }
 
-static conv_status move_stack(image_metadata *metadata, const conv_image *shape, int64_t depth,
-                              const int64_t origin[3], conv_error *error) {
+static conv_status move_stack(image_metadata *metadata, const sample_grid *grid,
+                              conv_error *error) {
     array_axes none = {0}, *axes = metadata_axes(metadata) ? metadata_axes(metadata) : &none;
     stack_layout old = axes_stack(axes);
     int z = axes_z(axes);
-    if (depth && z >= 0)
-        axes->leading[z] = depth;
+    if (z >= 0)
+        axes->leading[z] = grid_extent(grid, AXIS_Z, axes->leading[z]);
     metadata_block *text = metadata_find(metadata, BLOCK_STACK_AXES, 0);
     if (text && imagej_describes(&text->bytes))
-        return imagej_move(metadata, old, axes_stack(axes).depth, origin, error);
-    return text && ome_images(&text->bytes) ? ome_resize(&text->bytes, shape, axes, error)
+        return imagej_move(metadata, old, grid, error);
+    return text && ome_images(&text->bytes) ? ome_move(&text->bytes, grid, axes_pages(axes), error)
                                             : CONV_OK;
 }
 
-conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int64_t depth,
-                          const int64_t origin[3], conv_error *error) {
+/* ImageJ names the unit elsewhere. Without any, only the ratio counts, and is kept whole. */
+static void move_resolution(image_metadata *metadata, const sample_grid *grid) {
+    resolution *density = &metadata->resolution;
+    double x = (double)grid->step[AXIS_X], y = (double)grid->step[AXIS_Y];
+    if (density->unit != UNIT_NONE || metadata->is_imagej)
+        *density = (resolution){density->x / x, density->y / y, density->unit};
+    else if (x != y)
+        *density = (resolution){density->x * y, density->y * x, UNIT_NONE};
+}
+
+conv_status metadata_move(image_metadata *metadata, const conv_image *shape,
+                          const sample_grid *grid, conv_error *error) {
     metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
     if (header)
-        TRY(fits_header_move(&header->bytes, header->type, shape, origin, error));
+        TRY(fits_coordinates_move(&header->bytes, header->type, shape, grid, error));
     metadata_block *exif = metadata_find(metadata, BLOCK_EXIF, 0);
     if (exif)
-        exif_set_size(&exif->bytes, shape->width, shape->height);
+        exif_move(&exif->bytes, shape, grid);
     if (metadata_georeference(metadata))
-        georeference_move(metadata_georeference(metadata), (double)origin[0], (double)origin[1]);
-    return move_stack(metadata, shape, depth, origin, error);
+        georeference_move(metadata_georeference(metadata), grid);
+    move_resolution(metadata, grid);
+    return move_stack(metadata, grid, error);
 }

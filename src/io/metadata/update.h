@@ -2,6 +2,7 @@
 #ifndef CONV_IO_METADATA_UPDATE_H
 #define CONV_IO_METADATA_UPDATE_H
 
+#include "io/metadata/grid.h"
 #include "io/metadata/metadata.h"
 
 /* Erases all that would still show or measure the unfiltered picture, and describes the picture as
@@ -16,9 +17,8 @@ conv_status metadata_strip(image_metadata *metadata, conv_error *error);
 /* For a first page that will stand for all `pages`. tifffile's shape may be that of only some. */
 void metadata_cover_stack(image_metadata *metadata, int64_t pages);
 
-/* Makes the metadata describe an output of this shape, whose first sample lies over the input's x,
- * y and z in `origin`. `depth` is the output's along Z, or 0 if that has not changed. */
-conv_status metadata_move(image_metadata *metadata, const conv_image *shape, int64_t depth,
-                          const int64_t origin[3], conv_error *error);
+/* Makes the metadata describe an output of this shape, whose samples lie on that grid. */
+conv_status metadata_move(image_metadata *metadata, const conv_image *shape,
+                          const sample_grid *grid, conv_error *error);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/launches.h"
+#include "engine/long_rows.h"
 #include "graph/program.h"
 
 typedef struct estimate {
@@ -84,7 +85,9 @@ static conv_status price_correlation(const price_terms *terms, graph *graph, nod
     problem problem = launch_problem(graph, id, &operands);
     problem.reproducible = terms->plan->options.reproducible;
     problem.is_rough = terms->plan->is_rough;
-    winners found = compare_variants(terms, &graph->nodes[id], &problem, &operands, result);
+    struct operands parts[MOST_ROW_PARTS];
+    long_rows_cut(&problem.filter->trimmed, &operands, parts);
+    winners found = compare_variants(terms, &graph->nodes[id], &problem, parts, result);
     if (!found.best.kernel.variant) {
         result->unserved++;
         return CONV_OK;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "engine/launches.h"
+#include "engine/long_rows.h"
 #include "engine/session.h"
 #include "graph/program.h"
 #include "os/clock.h"
@@ -103,12 +104,15 @@ static conv_status upload(void *user, const window *from, const array *to, conv_
 }
 
 static conv_status launch_kernel(const worker *worker, node_id id, conv_error *error) {
+    const kernel *kernel = worker->graph->nodes[id].correlate.kernel;
     const int64_t pages = launch_pages(worker->graph, id, worker->values);
     for (int64_t first = 0; first < pages;) {
         operands operands = launch_operands(worker->graph, id, worker->values, first);
         operands.memory = worker->shared->schedule->kernel_memory;
-        TRY(worker->backend->launch(worker->session, worker->graph->nodes[id].correlate.kernel,
-                                    &operands, error));
+        struct operands parts[MOST_ROW_PARTS];
+        const int count = long_rows_cut(&kernel->problem->filter->trimmed, &operands, parts);
+        for (int k = 0; k < count; k++)
+            TRY(worker->backend->launch(worker->session, kernel, &parts[k], error));
         first += operands.out.depth;
     }
     return CONV_OK;

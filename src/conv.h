@@ -29,6 +29,9 @@ extern "C" {
 #define CONV_MAX_CHAIN 16
 #define CONV_MAX_REGIONS 4096
 #define CONV_MAX_RANK 64
+#define CONV_MAX_NAMES 64  /* that a formula leaves open */
+#define CONV_MAX_INPUTS 32 /* the arrays among them */
+#define CONV_MAX_RESULTS 64
 #define CONV_MAX_IMAGE_SIDE (INT64_C(1) << 24)
 #define CONV_MAX_SAMPLES (INT64_C(1) << 36)
 
@@ -228,7 +231,9 @@ typedef struct conv_filter_info {
     bool is_magnitude;
     bool is_positive;  /* no weight is negative, and it is no magnitude */
     bool sums_to_zero; /* as a derivative does, to within 0.1% of its weights; of a bank, any one */
-    int64_t reserved[8];
+    int results;       /* for each channel: over 1 for eigenvalues */
+    bool is_formula;   /* so it has no weights, and only its size and rank above apply */
+    int64_t reserved[7];
 } conv_filter_info;
 
 CONV_API void conv_filter_describe(const conv_filter *filter, conv_filter_info *info);
@@ -332,6 +337,7 @@ typedef struct conv_plan_options {
     conv_progress_fn *progress; /* or NULL */
     conv_log_fn *log; /* or NULL; is shown the graph after each pass, for each new shape */
     void *user;       /* for those two */
+    int64_t step[3];  /* along x, y and z: keep every Nth result, from the first; 0 is as 1 */
 } conv_plan_options;
 
 static inline conv_plan_options conv_plan_defaults(void) {
@@ -358,8 +364,8 @@ CONV_API conv_status conv_plan_create_chain(conv_context *context,
                                             const conv_plan_options *options, conv_plan **plan,
                                             conv_error *error);
 
-/* Changes an input's width, height and depth into its output's. Unless NULL, `origin` receives the
- * x, y and z of the input that the output's first sample lies over. */
+/* Changes an input's width, height, depth and channels into its output's. Unless NULL, `origin`
+ * receives the x, y and z of the input that the output's first sample lies over. */
 CONV_API conv_status conv_plan_output(const conv_plan *plan, conv_array *shape, int64_t origin[3],
                                       conv_error *error);
 
@@ -368,6 +374,52 @@ CONV_API conv_status conv_plan_reach(const conv_plan *plan, int64_t before[3], i
                                      conv_error *error);
 
 CONV_API void conv_plan_destroy(conv_plan *plan);
+
+/* ---- Formulas ---- */
+
+typedef enum conv_role {
+    CONV_ROLE_VALUE,  /* an array or a number */
+    CONV_ROLE_NUMBER, /* only a number, since a filter's size depends on it */
+    CONV_ROLE_WEIGHTS /* of correlate() or convolve() */
+} conv_role;
+
+typedef struct conv_formula_info {
+    int results;
+    int rank;     /* 3 if a named filter has a number for z, and otherwise 2 */
+    bool is_mean; /* of all of its results */
+    int name_count;
+    struct conv_formula_name {
+        char name[64];
+        conv_role role;
+    } names[CONV_MAX_NAMES]; /* that it leaves open, in the order of their first use */
+    int64_t reserved[8];
+} conv_formula_info;
+
+/* Reads a formula such as "x / gaussian(x, 50)". The message for a mistake ends in two more lines:
+ * that part of the text, and a caret under it. */
+CONV_API conv_status conv_formula_describe(const char *text, conv_formula_info *info,
+                                           conv_error *error);
+
+/* What a name stands for: these weights, or this number, or else the next input of each run. */
+typedef struct conv_binding {
+    const char *name;
+    const conv_filter *weights;
+    bool is_number;
+    double number;
+    int sides[3]; /* of an input that serves as weights; 0 along an axis that it lacks */
+} conv_binding;
+
+/* The options apply as to a chain. Bindings that the formula does not use do no harm, and `spacing`
+ * may be NULL.
+ *
+ * Inputs are repeated along any axis where they are one long. In a conv_array, several results lie
+ * side by side for each channel, and alpha comes last. A mean is CONV_F64 and has no alpha; it is
+ * taken along each axis where its array is one long, and leaves missing samples out. */
+CONV_API conv_status conv_plan_create_formula(conv_context *context, const char *text,
+                                              const conv_binding *bindings, int count,
+                                              const conv_spacing *spacing,
+                                              const conv_plan_options *options, conv_plan **plan,
+                                              conv_error *error);
 
 /* ---- Running ---- */
 
@@ -401,7 +453,7 @@ CONV_API conv_status conv_run_array_on_stream(conv_plan *plan, const conv_array 
                                               const conv_array *out, void *stream,
                                               conv_error *error);
 
-/* One side of a conv_layout. */
+/* One array of a conv_layout. */
 typedef struct conv_samples {
     conv_type type;
     bool has_nodata; /* as in a conv_array */
@@ -410,24 +462,26 @@ typedef struct conv_samples {
     const int64_t *strides; /* bytes, of either sign; an input's may be 0 */
 } conv_samples;
 
-/* How an input and an output with any number of axes lie in memory, and which axes are filtered. */
+/* How inputs and results with any number of axes lie in memory, and which axes are filtered. Each
+ * result is an array of its own, and all have one shape. Means are one long on filtered axes. */
 typedef struct conv_layout {
     size_t size; /* sizeof(conv_layout) */
-    conv_samples in, out;
+    const conv_samples *in, *out;
+    int in_count, out_count;
     /* NULL, or for each axis the members of a bank from one place along it to the next. */
     const int64_t *bank_strides;
     int rank;
     int axes[3];      /* that are the filter's x, y and z; -1 for one that the arrays lack */
     int channel_axis; /* that ends in alpha or a mask; not used without one */
-    conv_alpha alpha;
+    conv_alpha alpha; /* of each array that is as long there as the first input */
     conv_memory memory;
 } conv_layout;
 
 /* The same two for such arrays, given their first samples. They must not overlap. */
-CONV_API conv_status conv_run_nd(conv_plan *plan, const conv_layout *layout, const void *in,
-                                 void *out, conv_report *report, conv_error *error);
+CONV_API conv_status conv_run_nd(conv_plan *plan, const conv_layout *layout, const void *const *in,
+                                 void *const *out, conv_report *report, conv_error *error);
 CONV_API conv_status conv_run_nd_on_stream(conv_plan *plan, const conv_layout *layout,
-                                           const void *in, void *out, void *stream,
+                                           const void *const *in, void *const *out, void *stream,
                                            conv_error *error);
 
 /* Reads or writes `rows->height` rows, the first of which is image row `y`. `error` is never NULL.
@@ -452,6 +506,19 @@ typedef conv_status conv_pages_fn(void *user, int64_t item, int64_t z, int64_t y
 CONV_API conv_status conv_run_pages(conv_plan *plan, const conv_array *in, const conv_array *out,
                                     conv_pages_fn *read, conv_pages_fn *write, void *user,
                                     conv_report *report, conv_error *error);
+
+/* One input of a formula. If `read` is NULL, the array lies in host memory. */
+typedef struct conv_source {
+    conv_array array;
+    conv_pages_fn *read;
+    void *user;
+} conv_source;
+
+/* The same for several inputs. One that is repeated over items or pages is read again for each.
+ * Rows and pages that a step passes over are not read. Means are written last. */
+CONV_API conv_status conv_run_sources(conv_plan *plan, const conv_source *in, int count,
+                                      const conv_array *out, conv_pages_fn *write, void *user,
+                                      conv_report *report, conv_error *error);
 
 /* ---- Deconvolving ---- */
 

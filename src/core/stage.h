@@ -32,7 +32,8 @@ typedef struct stage {
     bool precise;  /* float64 weights and sums; otherwise they, the scale and the bias are floats */
     bool is_rough; /* the bound by the whole image's largest sample is enough */
     encoding in, out;
-    int64_t extent[FILTER_AXES]; /* of the whole input */
+    int64_t extent[FILTER_AXES];  /* of the whole input */
+    int64_t skipped[FILTER_AXES]; /* results between two that are kept */
 } stage;
 
 /* Under weights of both signs, a sample is missing where its valid taps add up to less than this

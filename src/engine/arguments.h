@@ -15,11 +15,22 @@ void array_point_at(array *view, const void *first);
 conv_status array_take_data(array *view, const void *data, const int64_t strides[AXES],
                             conv_memory memory, conv_error *error);
 
-/* Checks an input and an output against each other and the plan. */
-conv_status job_from(conv_plan *plan, const job_array *in, const job_array *out, job *job,
-                     conv_error *error);
+/* Without data, it comes out packed. */
+conv_status job_array_from(const conv_array *given, bool has_data, job_array *taken,
+                           conv_error *error);
 
-/* The same for two conv_arrays, whose items are a bank's. Without data, they come out packed. */
+/* Starts a job, for the caller to give it so many arrays. */
+conv_status job_begin(const conv_plan *plan, int input_count, int result_count, job *job,
+                      conv_error *error);
+
+/* Then checks them against one another and the plan. */
+conv_status job_check(const conv_plan *plan, job *job, conv_error *error);
+
+/* The same once it has its inputs, for results that lie side by side. The items are a bank's. */
+conv_status job_finish(const conv_plan *plan, const job_array *together, job *job,
+                       conv_error *error);
+
+/* All of these, for two conv_arrays. */
 conv_status job_from_arrays(conv_plan *plan, const conv_array *in, const conv_array *out,
                             bool has_data, job *job, conv_error *error);
 

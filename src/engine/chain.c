@@ -1,10 +1,9 @@
 #include "engine/chain.h"
 
-#include <inttypes.h>
-
-#include "base/error.h"
+#include "base/numbers.h"
 #include "engine/job.h"
 #include "graph/stages.h"
+#include "graph/subsample.h"
 
 static double srgb_to_linear(double level) {
     return level <= 0.04045 ? level / 12.92 : pow((level + 0.055) / 1.055, 2.4);
@@ -55,10 +54,12 @@ static stage define(const conv_plan *plan, const job *job, conv_type real, int i
         defined.in.white = white;
     if (options->linear && is_last)
         defined.out.white = output_white(plan, in->type, out->type);
-    for (int axis = 0; axis < FILTER_AXES; axis++)
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
         defined.extent[axis] =
             before ? before->extent[axis] + mode_growth(options->mode, before->filter, axis)
                    : job->in->extent[axis];
+        defined.skipped[axis] = is_last ? options->step[axis] - 1 : 0;
+    }
     return defined;
 }
 
@@ -74,13 +75,23 @@ static node_id missing_as_it_was(const conv_plan *plan, const job *job, node_id 
     node under = convert_node(graph, input, 0, colours);
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         under.footprint.along[axis].start = chain_start(plan, axis);
-        under.extent[axis] = job->out->extent[axis];
+        under.extent[axis] += plan->along[axis].growth;
     }
     node_id was_number =
         graph_arithmetic(graph, OP_IS_NUMBER, graph_add(graph, &under), NO_NODE, NO_NODE);
     node_id nodata =
         graph_constant(graph, out->type == CONV_F32 ? (float)out->nodata : out->nodata);
     return graph_arithmetic(graph, OP_SELECT, was_number, nodata, graph_constant(graph, NAN));
+}
+
+static node_id keep_steps(const conv_plan *plan, graph *graph, node_id value) {
+    lattice kept;
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        const int64_t extent = graph->nodes[value].extent[axis], step = plan->options.step[axis];
+        kept.along[axis] = (struct axis_lattice){extent, 0, step, divide_up(extent, step)};
+    }
+    graph_subsample(graph, &kept, &value, 1);
+    return value;
 }
 
 void chain_build(const conv_plan *plan, const job *job, const node_id *inputs, graph *graph,
@@ -93,52 +104,9 @@ void chain_build(const conv_plan *plan, const job *job, const node_id *inputs, g
                               : NO_NODE;
         value = graph_stage(graph, value, &stages[index], &plan->links[index].traits,
                             plan->options.mode, for_nan);
+        if (index == plan->link_count - 1)
+            value = keep_steps(plan, graph, value);
         graph->nodes[value].stage = index + 1;
     }
     graph_set_result(graph, value, 0);
-}
-
-static conv_status check_regions(const conv_plan_options *options, const int64_t *extent,
-                                 conv_error *error) {
-    for (int64_t k = 0; k < options->region_count; k++) {
-        const conv_region *region = &options->regions[k];
-        if (region->x >= extent[AXIS_X] || region->x + region->width <= 0 ||
-            region->y >= extent[AXIS_Y] || region->y + region->height <= 0)
-            return FAIL(error, CONV_ERROR_ARGUMENT,
-                        "the region %" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64
-                        " lies outside the %" PRId64 "x%" PRId64 " image",
-                        region->x, region->y, region->width, region->height, extent[AXIS_X],
-                        extent[AXIS_Y]);
-    }
-    return CONV_OK;
-}
-
-conv_status chain_resize(const conv_plan *plan, int64_t extent[FILTER_AXES], conv_error *error) {
-    static const char *const sides[] = {"wide", "high", "deep"};
-    TRY(check_regions(&plan->options, extent, error));
-    for (int index = 0; index < plan->link_count; index++)
-        for (int axis = 0; axis < FILTER_AXES; axis++) {
-            const conv_filter *filter = plan->links[index].filter;
-            if (extent[axis] + mode_growth(plan->options.mode, filter, axis) < 1)
-                return FAIL(error, CONV_ERROR_ARGUMENT,
-                            "the mode valid leaves nothing: the filter is %d %s, larger than the "
-                            "image's %" PRId64 "; use the mode same",
-                            filter->size[axis], sides[axis], extent[axis]);
-            extent[axis] += mode_growth(plan->options.mode, filter, axis);
-        }
-    return CONV_OK;
-}
-
-int64_t chain_start(const conv_plan *plan, int axis) {
-    int64_t start = 0;
-    for (int index = 0; index < plan->link_count; index++)
-        start += mode_start(plan->options.mode, plan->links[index].filter, axis);
-    return start;
-}
-
-bool chain_spans(const conv_plan *plan, int axis) {
-    for (int index = 0; index < plan->link_count; index++)
-        if (plan->links[index].filter->size[axis] > 1)
-            return true;
-    return false;
 }

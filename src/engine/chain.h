@@ -6,13 +6,14 @@
 
 graph_builder chain_build;
 
-/* Turns an input's extents into its output's. Fails if the mode or a region does not suit them. */
-conv_status chain_resize(const conv_plan *plan, int64_t extent[FILTER_AXES], conv_error *error);
-
 /* The place in the input under the output's first sample. */
-int64_t chain_start(const conv_plan *plan, int axis);
+static inline int64_t chain_start(const conv_plan *plan, int axis) {
+    return plan->along[axis].start;
+}
 
 /* Whether any filter is longer than 1 along the axis. */
-bool chain_spans(const conv_plan *plan, int axis);
+static inline bool chain_spans(const conv_plan *plan, int axis) {
+    return plan->along[axis].is_filtered;
+}
 
 #endif

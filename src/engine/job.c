@@ -11,6 +11,34 @@ job_array job_array_of(const array *whole) {
                        {whole->width, whole->height, whole->depth}};
 }
 
+const job_array *job_alpha_source(const job *job) {
+    for (int k = 0; k < job->input_count; k++)
+        if (job->in[k].encoding.alpha != CONV_ALPHA_NONE)
+            return &job->in[k];
+    return job->in;
+}
+
+bool job_has_missing(const job *job) {
+    for (int k = 0; k < job->input_count; k++)
+        if (encoding_has_missing(&job->in[k].encoding))
+            return true;
+    return false;
+}
+
+void job_set_results(job *job, const job_array *together) {
+    const job_array whole = *together;
+    for (int k = 0; k < job->result_count; k++) {
+        job_array *result = &job->out[k];
+        array *samples = &result->part.samples;
+        *result = whole;
+        result->encoding.alpha = k == 0 ? whole.encoding.alpha : CONV_ALPHA_NONE;
+        samples->channels =
+            job_colours(&whole) / job->result_count + (result->encoding.alpha != CONV_ALPHA_NONE);
+        samples->offset += k * samples->channel_stride;
+        samples->channel_stride *= job->result_count;
+    }
+}
+
 static bool has_wide_type(const job_array *arrays, int count) {
     for (int k = 0; k < count; k++)
         if (type_is_wide(arrays[k].encoding.type))
@@ -18,11 +46,28 @@ static bool has_wide_type(const job_array *arrays, int count) {
     return false;
 }
 
-conv_status job_graph(const conv_plan *plan, const job *job, graph *graph, stage *stages,
-                      conv_error *error) {
+conv_type job_real(const conv_plan *plan, const job *job) {
     bool is_wide =
         has_wide_type(job->in, job->input_count) || has_wide_type(job->out, job->result_count);
-    TRY(graph_init(graph, is_wide ? CONV_F64 : CONV_F32, error));
+    return is_wide || plan->needs_doubles ? CONV_F64 : CONV_F32;
+}
+
+/* A job that only asks for the graph may leave its results' extents at 0. */
+static conv_status check_results(const job *job, const graph *graph, conv_error *error) {
+    EACH_NODE (id, graph) {
+        const node *made = &graph->nodes[id];
+        const int64_t *given = made->result ? job->out[made->result - 1].extent : NULL;
+        if (given && given[AXIS_X] > 0 && memcmp(given, made->extent, sizeof job->out->extent) != 0)
+            return FAIL(error, CONV_ERROR_ARGUMENT,
+                        "the output's size must be %" PRId64 "x%" PRId64 "x%" PRId64,
+                        made->extent[AXIS_X], made->extent[AXIS_Y], made->extent[AXIS_Z]);
+    }
+    return CONV_OK;
+}
+
+conv_status job_graph(const conv_plan *plan, const job *job, graph *graph, stage *stages,
+                      conv_error *error) {
+    TRY(graph_init(graph, job_real(plan, job), error));
     node_id inputs[MOST_INPUTS];
     for (int k = 0; k < job->input_count; k++) {
         int64_t extent[AXES];
@@ -31,7 +76,8 @@ conv_status job_graph(const conv_plan *plan, const job *job, graph *graph, stage
         inputs[k] = graph_input(graph, k, job->in[k].encoding.type, extent);
     }
     plan->build(plan, job, inputs, graph, stages);
-    return graph->status;
+    TRY(graph->status);
+    return plan->link_count > 0 ? CONV_OK : check_results(job, graph, error);
 }
 
 static void permute(job_array *arrays, int count, const int order[FILTER_AXES]) {
@@ -67,7 +113,7 @@ static bool arrays_match(const job_array *a, const job_array *b, int count) {
 bool jobs_match(const job *a, const job *b) {
     return arrays_match(a->in, b->in, a->input_count) &&
            arrays_match(a->out, b->out, a->result_count) && a->holder == b->holder &&
-           a->memory == b->memory && a->repeats == b->repeats;
+           a->memory == b->memory && a->repeats == b->repeats && a->is_mean == b->is_mean;
 }
 
 int64_t job_bytes(const job *job) {

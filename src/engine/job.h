@@ -17,10 +17,29 @@ typedef struct job {
     device_handle *holder; /* of resident arrays; or the device that must do the work; or NULL */
     int64_t memory;        /* for the engine and the back end */
     int64_t repeats;       /* a streamed run is this many such jobs; 0 for any other */
+    /* Each result's samples are then doubles with strides of 0 along the axes of the mean, and its
+     * encoding is that of the values to be added up. */
+    bool is_mean;
 } job;
 
 /* A whole array of plain samples. */
 job_array job_array_of(const array *whole);
+
+/* Its channels without alpha or a mask. */
+static inline int64_t job_colours(const job_array *given) {
+    return given->part.samples.channels - (given->encoding.alpha != CONV_ALPHA_NONE);
+}
+
+/* The first input that has alpha or a mask, or else the first. */
+const job_array *job_alpha_source(const job *job);
+
+bool job_has_missing(const job *job);
+
+/* Makes the job's results of one array in which they lie side by side. The first has its alpha. */
+void job_set_results(job *job, const job_array *together);
+
+/* The type of the arithmetic. */
+conv_type job_real(const conv_plan *plan, const job *job);
 
 /* The plan's graph for it. `stages` has room for the plan's. Release it after a failure too. */
 conv_status job_graph(const conv_plan *plan, const job *job, graph *graph, stage *stages,

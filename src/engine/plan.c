@@ -62,6 +62,11 @@ static conv_status add_link(conv_plan *plan, const conv_filter *filter, bool is_
     if (options->normalize)
         TRY(normalize(link->filter, scale, error));
     link->traits = traits_of(link->filter, scale, options->normalize, options->reproducible);
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        plan->along[axis].start += mode_start(options->mode, link->filter, axis);
+        plan->along[axis].growth += mode_growth(options->mode, link->filter, axis);
+        plan->along[axis].is_filtered |= filter->size[axis] > 1;
+    }
     if (filter->weights)
         plan->bytes +=
             max64(BYTES_PER_WEIGHT * filter_volume(filter) * filter->members - UNCOUNTED_BYTES, 0);
@@ -96,6 +101,9 @@ conv_status plan_create_graph(conv_context *context, graph_builder *build, const
     made->options = *options;
     made->build = build;
     made->subject = subject;
+    made->input_count = made->result_count = 1;
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        made->options.step[axis] = max64(options->step[axis], 1);
     /* The serial back end is there to give the reference's own bytes. */
     if (context->named && context->named->backend == backend_at(SERIAL_BACKEND))
         made->options.reproducible |= options->algorithm <= CONV_ALGORITHM_DIRECT;

@@ -23,9 +23,18 @@ typedef struct chain_link {
 
 struct conv_plan {
     conv_context *context;
-    conv_plan_options options; /* its regions are all in `regions`, by their left edges */
+    conv_plan_options
+        options; /* its regions are all in `regions`, by their left edges; no step is 0 */
     graph_builder *build;
     const void *subject; /* for a builder other than a chain's */
+    int input_count, result_count;
+    uint32_t weight_inputs; /* as bits: those that serve as weights, and so have any extents */
+    bool is_mean, needs_doubles;
+    struct plan_axis {
+        int64_t start, growth; /* before any step: as mode_start() and mode_growth() */
+        bool is_filtered;
+    } along[FILTER_AXES];
+    struct formula *formula; /* or NULL */
     int link_count;
     chain_link links[CONV_MAX_CHAIN];
     int64_t bytes;               /* that its weights count against the memory cap */

@@ -25,6 +25,9 @@ static conv_status check_choices(const conv_plan_options *options, conv_error *e
                     (int)options->missing);
     if (!(fabs(options->scale) <= FLT_MAX && fabs(options->bias) <= FLT_MAX))
         return FAIL(error, CONV_ERROR_ARGUMENT, "the scale and the bias must fit in a float");
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        if (options->step[axis] < 0 || options->step[axis] > CONV_MAX_IMAGE_SIDE)
+            return FAIL(error, CONV_ERROR_ARGUMENT, "a step is from 1 to 2^24");
     if (options->border_value != 0 && options->border != CONV_BORDER_CONSTANT)
         return FAIL(error, CONV_ERROR_ARGUMENT, "only a constant border takes a value");
     if (options->reproducible && options->algorithm > CONV_ALGORITHM_DIRECT)
@@ -60,6 +63,9 @@ static conv_status check_regions(const conv_plan_options *options, conv_error *e
             return FAIL(
                 error, CONV_ERROR_ARGUMENT,
                 "a region keeps the image's size, so it cannot go with the mode valid or full");
+        if (options->step[AXIS_X] > 1 || options->step[AXIS_Y] > 1 || options->step[AXIS_Z] > 1)
+            return FAIL(error, CONV_ERROR_ARGUMENT,
+                        "a region keeps the image's size, so it cannot go with a step");
     }
     return CONV_OK;
 }

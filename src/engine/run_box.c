@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "engine/launches.h"
 #include "engine/long_rows.h"
+#include "engine/means.h"
 #include "engine/session.h"
 #include "graph/program.h"
 #include "os/clock.h"
@@ -20,6 +21,7 @@ typedef struct shared_box {
     job job; /* these two in the schedule's order of axes */
     tiling tiles;
     workspace space;
+    means means; /* if the job has them */
     atomic_int_fast64_t next_tile, clamped;
     _Atomic conv_status status; /* the first failure */
     conv_error *error;
@@ -61,7 +63,8 @@ static conv_status verify(const shared_box *shared, node_id source, node_id id, 
         back[schedule->target.order[axis]] = axis;
     window inputs = window_permute(in, back), outputs = window_permute(out, back);
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        outputs.first[axis] += mode_start(plan->options.mode, definition->filter, axis);
+        outputs.first[axis] = outputs.first[axis] * (definition->skipped[axis] + 1) +
+                              mode_start(plan->options.mode, definition->filter, axis);
     return verify_stage(definition, &inputs, &outputs, extent_to_verify(shared),
                         schedule_algorithm(schedule, source + 1, id), plan->context->pool,
                         &shared->call->verified, error);
@@ -134,6 +137,24 @@ static conv_status run_node(worker *worker, node_id id, conv_error *error) {
                                              error);
 }
 
+/* Takes a result out of the workspace. */
+static conv_status deliver(const worker *worker, node_id id, conv_error *error) {
+    shared_box *shared = worker->shared;
+    const int result = worker->graph->nodes[id].result - 1;
+    window values = worker->values[id];
+    if (!shared->job.is_mean) {
+        window target = window_crop(&shared->job.out[result].part, &worker->boxes[id]);
+        return session_download(worker->session, worker->backend, &values.samples, &target.samples,
+                                error);
+    }
+    void *copy = NULL;
+    conv_status status = fetch(worker, &values.samples, &copy, error);
+    if (status == CONV_OK)
+        means_add(&shared->means, result, &values, worker->session->device->pool);
+    free(copy);
+    return status;
+}
+
 static conv_status run_tile(worker *worker, const box *tile, conv_error *error) {
     const shared_box *shared = worker->shared;
     const graph *graph = worker->graph;
@@ -148,12 +169,8 @@ static conv_status run_tile(worker *worker, const box *tile, conv_error *error) 
         stage_source = graph->nodes[id].stage ? id : stage_source;
     }
     for (node_id id = 1; id < graph->end && space.holds_results; id++)
-        if (graph->nodes[id].result) {
-            window target =
-                window_crop(&shared->job.out[graph->nodes[id].result - 1].part, &worker->boxes[id]);
-            TRY(session_download(worker->session, worker->backend, &worker->values[id].samples,
-                                 &target.samples, error));
-        }
+        if (graph->nodes[id].result)
+            TRY(deliver(worker, id, error));
     return CONV_OK;
 }
 
@@ -217,7 +234,7 @@ static void hold_session(void *argument, int number) {
 static bool writes_in_place(const shared_box *shared) {
     const device_handle *handle = shared->schedule->handle;
     const array *out = &shared->job.out->part.samples;
-    return shared->schedule->travels && shared->job.result_count == 1 &&
+    return shared->schedule->travels && shared->job.result_count == 1 && !shared->job.is_mean &&
            handle->backend->memory->writes_in_place && array_has_packed_rows(out) &&
            handle->backend->memory->writes_in_place(handle->device, out);
 }
@@ -238,7 +255,11 @@ conv_status run_box(execution *call, const schedule *schedule, const job *job, c
     int64_t sessions =
         verifies_each_tile(&shared) ? 1 : min64(schedule->sessions, tiling_count(&shared.tiles));
     double start = clock_ms();
+    if (job->is_mean)
+        TRY(means_begin(&shared.means, &shared.job, schedule->plan->options.reproducible, error));
     pool_run(schedule->plan->context->pool, (int)sessions, hold_session, &shared);
+    if (job->is_mean)
+        means_end(&shared.means);
     TRY(shared.status);
     call->report->filter_ms += clock_ms() - start;
     call->report->clamped += shared.clamped;

@@ -164,7 +164,8 @@ static conv_status fit_graph(scheduler *self, conv_error *error) {
     for (int k = 0; k < self->job.input_count; k++)
         made->target.inputs[k] = layout_of_array(&self->job.in[k].part.samples, made->travels);
     for (int k = 0; k < self->job.result_count; k++)
-        made->target.results[k] = layout_of_array(&self->job.out[k].part.samples, made->travels);
+        made->target.results[k] =
+            layout_of_array(&self->job.out[k].part.samples, made->space.holds_results);
     TRY(job_graph(made->plan, &made->shape, &made->fitted, made->stages, error));
     TRY(lower_filters(&made->fitted, &made->target));
     TRY(graph_allocate_boxes(&made->fitted));
@@ -308,7 +309,7 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
                                  .reproducible = plan->options.reproducible,
                                  .takes_signed = backend->variants[0]->serves & WITH_SIGNED,
                                  .skipped = plan->skipped_passes},
-                      .space = {NULL, backend->memory != NULL, travels, travels,
+                      .space = {NULL, backend->memory != NULL, travels, travels || job->is_mean,
                                 plan->options.verify != CONV_VERIFY_NONE},
                       .sessions = 1};
     TRY(create_in_best_order(&terms, made, error));

@@ -1,4 +1,4 @@
-/* Filtering an array tile by tile between two callbacks. While one tile is filtered, the next is
+/* Filtering arrays tile by tile between callbacks. While one tile is filtered, the next is
  * read and the last is written.
  *
  * The tiles follow the order of a file: some whole pages of every item where a 3-D filter has room
@@ -12,6 +12,7 @@
 #include "engine/arguments.h"
 #include "engine/chain.h"
 #include "engine/execute.h"
+#include "engine/means.h"
 #include "os/clock.h"
 
 /* Small enough to stay in a cache from reading to writing; for a GPU, large enough for its queues.
@@ -26,19 +27,25 @@ static const int halos_per_tile[FILTER_AXES] = {[AXIS_Y] = 4, [AXIS_Z] = 1};
 
 typedef enum phase { WRITE, READ, FILTER, PHASES } phase;
 
+/* The tiles of one input, or of the results side by side. */
+typedef struct port {
+    conv_pages_fn *move; /* NULL for an input that lies in memory, or is not needed */
+    void *user;
+    job_array whole;
+    array buffers[2];
+    box held[2]; /* in each of an input's */
+    void *blocks[2];
+} port;
+
 typedef struct stream {
     execution call;
-    conv_pages_fn *read, *write;
-    void *user;
     job whole, each; /* the second has the largest tile's sizes */
+    port inputs[MOST_INPUTS], output;
+    means means; /* which take the output's tiles, if the plan has them */
     graph graph;
     tiling tiles;
     int axis;    /* AXIS_Z or AXIS_Y */
-    int buffers; /* of each kind: 2 when the phases overlap, else 1 */
-    array in[2], out[2];
-    box held[2];     /* in each of `in` */
-    void *blocks[4]; /* that hold them all */
-    int block_count;
+    int buffers; /* of each port: 2 when the phases overlap, else 1 */
 
     int64_t turn; /* the tile being filtered */
     conv_status statuses[PHASES];
@@ -47,14 +54,28 @@ typedef struct stream {
 
 /* ---- Tiles ---- */
 
-/* An array with no samples yet, as large as that of any tile of this size. Returns its bytes. */
-static int64_t shape_buffer(stream *stream, const int64_t size[AXES], bool is_input,
+/* Callbacks move whole rows, and tiles along z have whole pages. */
+static box needed_box(stream *stream, int input, const box *results, placing how) {
+    box needed = graph_input_box(&stream->graph, input, results, how);
+    for (int axis = 0; axis < stream->axis; axis++)
+        needed.along[axis] = (span){0, stream->whole.in[input].extent[axis]};
+    return needed;
+}
+
+static box output_box(const stream *stream, box tile) {
+    tile.along[AXIS_CHANNEL] = (span){0, stream->output.whole.part.samples.channels};
+    return tile;
+}
+
+/* An array with no samples yet, as large as the port's for any tile of this size. Returns its
+ * bytes. */
+static int64_t shape_buffer(stream *stream, const port *port, const int64_t size[AXES],
                             array *buffer) {
     box part = box_of_size(size);
-    if (is_input)
-        part = graph_input_box(&stream->graph, 0, &part, ANYWHERE);
-    *buffer = window_over(&(is_input ? stream->whole.in : stream->whole.out)->part.samples, &part)
-                  .samples;
+    part = port == &stream->output
+               ? output_box(stream, part)
+               : needed_box(stream, (int)(port - stream->inputs), &part, ANYWHERE);
+    *buffer = window_over(&port->whole.part.samples, &part).samples;
     /* Pages lie in the order of a file, so that those kept for the next tile are one block. */
     *buffer = array_swap(*buffer, AXIS_Z, AXIS_ITEM);
     int64_t bytes = array_pack(buffer, 1);
@@ -63,9 +84,13 @@ static int64_t shape_buffer(stream *stream, const int64_t size[AXES], bool is_in
 }
 
 static double buffer_bytes(void *user, const int64_t size[AXES]) {
+    stream *stream = user;
     array unused;
-    return (double)(shape_buffer(user, size, true, &unused) +
-                    shape_buffer(user, size, false, &unused));
+    int64_t bytes = shape_buffer(stream, &stream->output, size, &unused);
+    for (int k = 0; k < stream->whole.input_count; k++)
+        bytes +=
+            stream->inputs[k].move ? shape_buffer(stream, &stream->inputs[k], size, &unused) : 0;
+    return (double)bytes;
 }
 
 static double bytes_at(stream *stream, int64_t thickness) {
@@ -105,64 +130,67 @@ static conv_status cut(stream *stream, conv_error *error) {
 
 /* Each row is read once, so a tile's input also has what a mirrored border needs for any tile
  * before it or after it. */
-static box input_box(stream *stream, int64_t index) {
+static box input_box(stream *stream, int input, int64_t index) {
     const box tile = tiling_at(&stream->tiles, index);
-    box needed = graph_input_box(&stream->graph, 0, &tile, AT_ITS_PLACE), others = tile;
+    box needed = needed_box(stream, input, &tile, AT_ITS_PLACE), others = tile;
     const int axis = stream->axis;
-    const int64_t extent = stream->whole.in->extent[axis];
+    const int64_t extent = stream->whole.in[input].extent[axis];
     if (stream->call.plan->options.border == CONV_BORDER_WRAP) {
-        if (stream->in->size[axis] == extent)
+        if (stream->inputs[input].buffers->size[axis] == extent)
             needed.along[axis] = (span){0, extent};
         return needed;
     }
     others.along[axis] = (span){0, span_end(tile.along[axis])};
-    int64_t end = span_end(graph_input_box(&stream->graph, 0, &others, AT_ITS_PLACE).along[axis]);
+    int64_t end = span_end(needed_box(stream, input, &others, AT_ITS_PLACE).along[axis]);
     others.along[axis] =
         (span){tile.along[axis].first, stream->whole.out->extent[axis] - tile.along[axis].first};
-    int64_t first = graph_input_box(&stream->graph, 0, &others, AT_ITS_PLACE).along[axis].first;
+    int64_t first = needed_box(stream, input, &others, AT_ITS_PLACE).along[axis].first;
     needed.along[axis] = (span){first, end - first};
     return needed;
 }
 
-static window input_of(const stream *stream, int64_t index) {
-    return window_over(&stream->in[index % stream->buffers], &stream->held[index % 2]);
+static window input_of(const stream *stream, const port *input, int64_t index) {
+    return window_over(&input->buffers[index % stream->buffers], &input->held[index % 2]);
 }
 
-static window output_of(const stream *stream, int64_t index) {
-    const box tile = tiling_at(&stream->tiles, index);
-    return window_over(&stream->out[index % stream->buffers], &tile);
+static job_array output_of(const stream *stream, int64_t index) {
+    const box tile = output_box(stream, tiling_at(&stream->tiles, index));
+    job_array together = stream->output.whole;
+    together.part = window_over(&stream->output.buffers[index % stream->buffers], &tile);
+    return together;
 }
 
 /* ---- The phases ---- */
 
-static conv_status for_each_page(const stream *stream, conv_pages_fn *move,
-                                 const int64_t first[AXES], const array *samples,
+static conv_status for_each_page(const port *port, const int64_t first[AXES], const array *samples,
                                  conv_error *error) {
     for (int64_t z = 0; z < samples->depth; z++)
         for (int64_t item = 0; item < samples->items; item++) {
             array page = array_page(samples, item, z);
             conv_image rows = array_as_image(&page);
-            rows.alpha = stream->whole.in->encoding.alpha;
-            TRY(move(stream->user, first[AXIS_ITEM] + item, first[AXIS_Z] + z, first[AXIS_Y], &rows,
-                     error));
+            rows.alpha = port->whole.encoding.alpha;
+            TRY(port->move(port->user, first[AXIS_ITEM] + item, first[AXIS_Z] + z, first[AXIS_Y],
+                           &rows, error));
         }
     return CONV_OK;
 }
 
-static conv_status read_part(void *user, const window *from, const array *to, conv_error *error) {
-    const stream *stream = user;
-    return for_each_page(stream, stream->read, from->first, to, error);
+static conv_status read_part(void *input, const window *from, const array *to, conv_error *error) {
+    return for_each_page(input, from->first, to, error);
 }
 
 /* Moves what the tile before has in common with this one, and returns its thickness. */
-static int64_t keep_overlap(const stream *stream, int64_t index, const window *now) {
+static int64_t keep_overlap(const stream *stream, const port *input, int64_t index,
+                            const window *now) {
     const int axis = stream->axis;
     if (tiling_at(&stream->tiles, index).along[axis].first == 0)
         return 0;
-    window before = input_of(stream, index - 1);
+    window before = input_of(stream, input, index - 1);
     int64_t skipped = now->first[axis] - before.first[axis];
     int64_t kept = min64(before.samples.size[axis] - skipped, now->samples.size[axis]);
-    assert(skipped >= 0 && kept >= 0);
+    assert(skipped >= 0);
+    if (kept <= 0)
+        return 0;
     array from = array_slice(before.samples, axis, skipped, kept);
     for (int64_t z = 0; z < (axis == AXIS_Y ? from.depth : 1); z++)
         memmove(array_row(&now->samples, 0) + z * from.page_stride,
@@ -172,26 +200,41 @@ static int64_t keep_overlap(const stream *stream, int64_t index, const window *n
 
 static conv_status read_tile(stream *stream, int64_t index, conv_error *error) {
     const int axis = stream->axis;
-    stream->held[index % 2] = input_box(stream, index);
-    window rest = input_of(stream, index);
-    for (int each = 0; each < AXES; each++)
-        assert(rest.samples.size[each] <= stream->in->size[each]);
-    int64_t kept = keep_overlap(stream, index, &rest);
-    rest.first[axis] += kept;
-    rest.samples = array_slice(rest.samples, axis, kept, rest.samples.size[axis] - kept);
-    return window_gather(&stream->whole.in->part, &rest, read_part, stream, error);
+    for (int k = 0; k < stream->whole.input_count; k++) {
+        port *input = &stream->inputs[k];
+        if (!input->move)
+            continue;
+        input->held[index % 2] = input_box(stream, k, index);
+        window rest = input_of(stream, input, index);
+        for (int each = 0; each < AXES; each++)
+            assert(rest.samples.size[each] <= input->buffers->size[each]);
+        int64_t kept = keep_overlap(stream, input, index, &rest);
+        rest.first[axis] += kept;
+        rest.samples = array_slice(rest.samples, axis, kept, rest.samples.size[axis] - kept);
+        TRY(window_gather(&input->whole.part, &rest, read_part, input, error));
+    }
+    return CONV_OK;
 }
 
 static conv_status filter_tile(stream *stream, int64_t index, conv_error *error) {
     job job = stream->each;
-    job.in->part = input_of(stream, index);
-    job.out->part = output_of(stream, index);
+    for (int k = 0; k < job.input_count; k++)
+        if (stream->inputs[k].move)
+            job.in[k].part = input_of(stream, &stream->inputs[k], index);
+    const job_array together = output_of(stream, index);
+    job_set_results(&job, &together);
     return execution_run(&stream->call, &job, error);
 }
 
 static conv_status write_tile(stream *stream, int64_t index, conv_error *error) {
-    window done = output_of(stream, index);
-    return for_each_page(stream, stream->write, done.first, &done.samples, error);
+    const job_array done = output_of(stream, index);
+    if (!stream->whole.is_mean)
+        return for_each_page(&stream->output, done.part.first, &done.part.samples, error);
+    job results = stream->each;
+    job_set_results(&results, &done);
+    for (int k = 0; k < results.result_count; k++)
+        means_add(&stream->means, k, &results.out[k].part, NULL);
+    return CONV_OK;
 }
 
 static conv_status run_phase(stream *stream, phase which, int64_t index, conv_error *error) {
@@ -237,50 +280,116 @@ static conv_status run_in_turn(stream *stream, conv_error *error) {
 
 /* Aligns by hand: glibc does not reuse a freed block of aligned_alloc() for another of its size, so
  * a batch of files would keep growing the heap. */
-static conv_status allocate(stream *stream, bool is_input, array *buffer, conv_error *error) {
-    int64_t bytes = shape_buffer(stream, stream->tiles.size, is_input, buffer);
-    char *block = malloc((size_t)bytes + ALIGNMENT);
-    if (!block)
-        return FAIL(error, CONV_ERROR_MEMORY, "out of memory for %" PRId64 " bytes of pixels",
-                    bytes);
-    stream->blocks[stream->block_count++] = block;
-    buffer->base = block + -(uintptr_t)block % ALIGNMENT;
-    stream->each.memory -= bytes;
+static conv_status allocate(stream *stream, port *port, conv_error *error) {
+    for (int k = 0; k < stream->buffers; k++) {
+        int64_t bytes = shape_buffer(stream, port, stream->tiles.size, &port->buffers[k]);
+        char *block = port->blocks[k] = malloc((size_t)bytes + ALIGNMENT);
+        if (!block)
+            return FAIL(error, CONV_ERROR_MEMORY, "out of memory for %" PRId64 " bytes of pixels",
+                        bytes);
+        port->buffers[k].base = block + -(uintptr_t)block % ALIGNMENT;
+        stream->each.memory -= bytes;
+    }
     return CONV_OK;
 }
 
-static conv_status run_stream(stream *stream, conv_error *error) {
+static conv_status run_tiles(stream *stream, conv_error *error) {
     stage stages[CONV_MAX_CHAIN];
     stream->whole.repeats = 1;
     TRY(job_graph(stream->call.plan, &stream->whole, &stream->graph, stages, error));
     TRY(graph_allocate_boxes(&stream->graph));
+    for (int k = 0; k < stream->whole.input_count; k++)
+        if (graph_input_box(&stream->graph, k, &FIRST_SAMPLE, UNBOUNDED).along[AXIS_X].count == 0)
+            stream->inputs[k].move = NULL;
     TRY(cut(stream, error));
     stream->each = stream->whole;
-    for (int k = 0; k < stream->buffers; k++) {
-        TRY(allocate(stream, true, &stream->in[k], error));
-        TRY(allocate(stream, false, &stream->out[k], error));
-    }
-    stream->each.in->part.samples = stream->in[0];
-    stream->each.out->part.samples = stream->out[0];
+    stream->each.is_mean = false;
     stream->each.repeats = tiling_count(&stream->tiles);
+    for (int k = 0; k < stream->whole.input_count; k++)
+        if (stream->inputs[k].move) {
+            TRY(allocate(stream, &stream->inputs[k], error));
+            stream->each.in[k].part.samples = stream->inputs[k].buffers[0];
+        }
+    TRY(allocate(stream, &stream->output, error));
+    job_array together = stream->output.whole;
+    together.part.samples = stream->output.buffers[0];
+    job_set_results(&stream->each, &together);
     execution_expect(&stream->call, (double)array_samples(&stream->whole.out->part.samples));
     TRY(execution_choose(&stream->call, &stream->each, error));
     return stream->buffers == 2 ? run_overlapped(stream, error) : run_in_turn(stream, error);
 }
 
+/* The tiles hold the values that are added up, and the callback gets the means at the end. */
+static conv_status run_means(stream *stream, conv_error *error) {
+    const conv_plan *plan = stream->call.plan;
+    port given = stream->output;
+    array *found = &given.whole.part.samples, values = stream->whole.out->part.samples;
+    values.type = job_real(plan, &stream->whole);
+    values.channels *= plan->result_count;
+    stream->output.whole = job_array_of(&values);
+    TRY(array_allocate(found, error));
+    for (int k = 0; k < plan->result_count; k++)
+        stream->whole.out[k].part.samples.base = found->base;
+    conv_status status =
+        means_begin(&stream->means, &stream->whole, plan->options.reproducible, error);
+    if (status == CONV_OK) {
+        status = run_tiles(stream, error);
+        means_end(&stream->means);
+    }
+    if (status == CONV_OK)
+        status = for_each_page(&given, given.whole.part.first, found, error);
+    free(found->base);
+    return status;
+}
+
+static conv_status run_stream(stream *stream, const conv_source *in, int count,
+                              const conv_array *out, conv_error *error) {
+    const conv_plan *plan = stream->call.plan;
+    TRY(job_begin(plan, count, plan->result_count, &stream->whole, error));
+    for (int k = 0; k < count; k++) {
+        TRY(job_array_from(&in[k].array, !in[k].read, &stream->whole.in[k], error));
+        if (stream->whole.in[k].part.samples.resident)
+            return FAIL(error, CONV_ERROR_ARGUMENT, "a source must lie in host memory");
+        stream->inputs[k] = (port){in[k].read, in[k].user, .whole = stream->whole.in[k]};
+    }
+    TRY(job_array_from(out, false, &stream->output.whole, error));
+    TRY(job_finish(plan, &stream->output.whole, &stream->whole, error));
+    return plan->is_mean ? run_means(stream, error) : run_tiles(stream, error);
+}
+
+static void release_port(const port *port) {
+    free(port->blocks[0]);
+    free(port->blocks[1]);
+}
+
+conv_status conv_run_sources(conv_plan *plan, const conv_source *in, int count,
+                             const conv_array *out, conv_pages_fn *write, void *user,
+                             conv_report *report, conv_error *error) {
+    conv_error unread;
+    error = error ? error : &unread;
+    stream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return OUT_OF_MEMORY(error);
+    execution_init(&stream->call, plan, report);
+    stream->output.move = write;
+    stream->output.user = user;
+    conv_status status =
+        plan && in && out && write
+            ? run_stream(stream, in, count, out, error)
+            : FAIL(error, CONV_ERROR_ARGUMENT, "the plan, an image or a callback is NULL");
+    graph_release(&stream->graph);
+    for (int k = 0; k < stream->whole.input_count; k++)
+        release_port(&stream->inputs[k]);
+    release_port(&stream->output);
+    status = execution_end(&stream->call, status, error);
+    free(stream);
+    return status;
+}
+
 conv_status conv_run_pages(conv_plan *plan, const conv_array *in, const conv_array *out,
                            conv_pages_fn *read, conv_pages_fn *write, void *user,
                            conv_report *report, conv_error *error) {
-    conv_error unread;
-    error = error ? error : &unread;
-    stream stream = {.read = read, .write = write, .user = user};
-    execution_init(&stream.call, plan, report);
-    if (!read || !write)
-        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_run_pages: a callback is NULL");
-    TRY(job_from_arrays(plan, in, out, false, &stream.whole, error));
-    conv_status status = run_stream(&stream, error);
-    graph_release(&stream.graph);
-    for (int k = 0; k < stream.block_count; k++)
-        free(stream.blocks[k]);
-    return execution_end(&stream.call, status, error);
+    const bool is_whole = in && read && in->size == sizeof *in;
+    const conv_source source = {is_whole ? *in : (conv_array){0}, read, user};
+    return conv_run_sources(plan, in && read ? &source : NULL, 1, out, write, user, report, error);
 }

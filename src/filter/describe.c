@@ -54,7 +54,8 @@ void conv_filter_describe(const conv_filter *filter, conv_filter_info *info) {
                                .note = *filter->note ? filter->note : NULL,
                                .is_magnitude = filter->magnitude,
                                .is_positive = filter_is_positive(filter),
-                               .sums_to_zero = sums_to_zero(filter)};
+                               .sums_to_zero = sums_to_zero(filter),
+                               .results = 1};
     if (filter->weights) {
         info->bytes = FILTER_BYTES_PER_WEIGHT * filter_volume(filter) * filter->members;
         count_taps_of_weights(filter, info);

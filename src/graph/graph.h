@@ -9,7 +9,8 @@
 #include "core/backend.h"
 #include "core/stage.h"
 
-enum { MOST_INPUTS = 4, MOST_RESULTS = 4, MOST_ARGS = 3, MOST_PARAMETERS = 4 };
+enum { MOST_INPUTS = CONV_MAX_INPUTS, MOST_RESULTS = CONV_MAX_RESULTS };
+enum { MOST_ARGS = 3, MOST_PARAMETERS = 4 };
 
 typedef int node_id;
 enum { NO_NODE };

@@ -93,7 +93,8 @@ static void check_pixel(const check *job, const int64_t at[AXES], verdict *resul
     int64_t offset = out->offset, place[AXES], whole_place[AXES];
     for (int axis = 0; axis < AXES; axis++) {
         offset += at[axis] * out->strides[axis];
-        whole_place[axis] = at[axis] + job->out->first[axis];
+        const int64_t step = axis < FILTER_AXES ? given->skipped[axis] + 1 : 1;
+        whole_place[axis] = at[axis] * step + job->out->first[axis];
         place[axis] = axis < FILTER_AXES ? whole_place[axis] : at[axis];
     }
     int64_t member = given->filter->members > 1 ? whole_place[AXIS_ITEM] : 0;

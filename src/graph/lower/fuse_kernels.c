@@ -76,6 +76,7 @@ node_id fuse_kernels(graph *to, const node *old, const void *user) {
         take_scale(to, old, &fused.correlate))
         return graph_add(to, &fused);
     if (old->kind != NODE_ENCODE || old->args[1] || !kernels_encode(to, old, target) ||
+        memcmp(old->extent, fused.extent, sizeof old->extent) != 0 ||
         layout_of(to, old, target) != layout_of(to, &fused, target))
         return graph_add(to, old);
     fused.type = old->type;

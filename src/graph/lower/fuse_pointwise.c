@@ -20,34 +20,30 @@ static bool is_last_use(const node *value) {
     return value->kind == NODE_ENCODE && value->result && value->uses == 1;
 }
 
-/* The node, and the earlier results that can be stored along with it. */
-static int gather_roots(const graph *graph, node_id last, node_id roots[MOST_RESULTS]) {
-    const node *shape = &graph->nodes[last];
-    int count = 0;
-    for (node_id id = 1; id < last && is_last_use(shape); id++) {
-        const node *value = &graph->nodes[id];
-        if (is_last_use(value) && !value->args[1] == !shape->args[1] &&
-            memcmp(value->extent, shape->extent, sizeof value->extent) == 0)
-            roots[count++] = id;
-    }
-    roots[count] = last;
-    return count + 1;
+/* Whether a program can store both. */
+static bool go_together(const node *value, const node *last) {
+    return is_last_use(value) && is_last_use(last) && !value->args[1] == !last->args[1] &&
+           memcmp(value->extent, last->extent, sizeof value->extent) == 0;
 }
 
-/* Returns the results that the program writes, as bits. */
-static unsigned compile(graph *graph, node_id id, int *scratch) {
-    node_id roots[MOST_RESULTS], spilled;
-    int count = gather_roots(graph, id, roots);
+/* Compiles the node, with as many of the results before it as fit in. `is_written` marks those. */
+static void compile(graph *graph, node_id id, int *scratch, bool is_written[MOST_RESULTS]) {
+    node_id roots[MOST_RESULTS], *end = roots + MOST_RESULTS, *first = end - 1, spilled;
     fused_program *program = graph->nodes[id].program;
-    if (count > 1 && program_compile(graph, roots, count, scratch, program) == NO_NODE) {
-        unsigned results = 0;
-        for (int k = 0; k < count; k++)
-            results |= 1u << graph->nodes[roots[k]].result;
-        return results;
-    }
-    while ((spilled = program_compile(graph, &id, 1, scratch, program)))
+    *first = id;
+    while ((spilled = program_compile(graph, first, 1, scratch, program)))
         graph->nodes[spilled].is_stored = true;
-    return 0;
+    for (node_id other = id - 1; other > NO_NODE && is_last_use(&graph->nodes[id]); other--) {
+        if (!go_together(&graph->nodes[other], &graph->nodes[id]) ||
+            is_written[graph->nodes[other].result - 1])
+            continue;
+        fused_program larger;
+        first[-1] = other;
+        if (program_compile(graph, first - 1, (int)(end - first) + 1, scratch, &larger) != NO_NODE)
+            break;
+        *program = larger;
+        is_written[graph->nodes[*--first].result - 1] = true;
+    }
 }
 
 conv_status fuse_pointwise(graph *graph, const target *target) {
@@ -55,16 +51,16 @@ conv_status fuse_pointwise(graph *graph, const target *target) {
     if (!scratch)
         return OUT_OF_MEMORY(graph->error);
     mark_stored(graph);
-    unsigned written = 0;
+    bool is_written[MOST_RESULTS] = {0};
     for (node_id id = graph->end - 1; id > NO_NODE && graph->status == CONV_OK; id--) {
         node *value = &graph->nodes[id];
         value->layout = layout_of(graph, value, target);
         if (!value->is_stored || value->kind == NODE_INPUT || value->kind == NODE_CORRELATE ||
-            written >> value->result & 1)
+            (value->result && is_written[value->result - 1]))
             continue;
         value->program = malloc(sizeof *value->program);
         if (graph_check(graph, value->program ? CONV_OK : OUT_OF_MEMORY(graph->error)))
-            written |= compile(graph, id, scratch);
+            compile(graph, id, scratch, is_written);
     }
     free(scratch);
     return graph->status;

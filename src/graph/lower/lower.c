@@ -18,6 +18,7 @@ static const pass before_choosing[] = {
 static const pass after_choosing[] = {
     {"after splitting into terms", split_terms, 0},
     {"after merging equal passes", merge_nodes, MERGE_NODES},
+    {"after taking steps out of kernels", take_out_steps, 0},
     {"after fusing alpha", fuse_alpha, FUSE_ALPHA},
     {"after padding borders", pad_borders, 0},
     {"after fusing into kernels", fuse_kernels, FUSE_KERNELS},

@@ -66,7 +66,8 @@ class Samples(ctypes.Structure):
 class Layout(ctypes.Structure):
     _fields_ = (
         *_fields(c_size_t, "size"),
-        *_fields(Samples, "source target"),
+        *_fields(POINTER(Samples), "sources targets"),
+        *_fields(c_int, "source_count target_count"),
         *_fields(POINTER(c_int64), "bank_strides"),
         *_fields(c_int, "rank"),
         *_fields(c_int * 3, "axes"),
@@ -81,7 +82,9 @@ class FilterInfo(ctypes.Structure):
         *_fields(c_double, "sum"),
         *_fields(c_char_p, "note"),
         *_fields(c_bool, "is_magnitude is_positive sums_to_zero"),
-        *_fields(c_int64 * 8, "reserved"),
+        *_fields(c_int, "results"),
+        *_fields(c_bool, "is_formula"),
+        *_fields(c_int64 * 7, "reserved"),
     )
 
 
@@ -111,6 +114,7 @@ class PlanOptions(ctypes.Structure):
         *_fields(POINTER(Region), "regions"),
         *_fields(c_int64, "region_count"),
         *_fields(c_void_p, "progress log user"),
+        *_fields(c_int64 * 3, "step"),
     )
 
 
@@ -183,8 +187,8 @@ _PARAMETERS: dict[str, list[Any]] = {
     "conv_plan_destroy": [c_void_p],
     "conv_plan_output": [c_void_p, _array, c_int64 * 3, _error],
     "conv_plan_reach": [c_void_p, c_int64 * 3, c_int64 * 3, _error],
-    "conv_run_nd": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
-    "conv_run_nd_on_stream": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
+    "conv_run_nd": [c_void_p, POINTER(Layout), _handles, _handles, c_void_p, _error],
+    "conv_run_nd_on_stream": [c_void_p, POINTER(Layout), _handles, _handles, c_void_p, _error],
     "conv_deconvolve": [c_void_p, c_void_p, _deconvolve, _array, _array, POINTER(Report), _error],
     "conv_measure_array": [c_void_p, _array, _array, POINTER(Timings), POINTER(Report), _error],
 }

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Hashable, Sequence
+from ctypes import c_void_p
 from typing import Any
 
 from . import _header
@@ -126,4 +127,5 @@ class Job:
         """The stream is None for host arrays, whose function takes a report in its place."""
         if not self._is_empty:
             plan = operation.plan(self.planner)
-            call(self._function, plan, self.layout, in_address, out_address, stream)
+            addresses = c_void_p(in_address), c_void_p(out_address)
+            call(self._function, plan, self.layout, *addresses, stream)

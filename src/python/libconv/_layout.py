@@ -63,8 +63,10 @@ def describe_layout(
             bank_strides[axis] = math.prod(bank_shape[index + 1 :])
     return _header.Layout(
         size=ctypes.sizeof(_header.Layout),
-        source=_describe_samples(source, in_shape, options),
-        target=_describe_samples(target, target.shape, options),
+        sources=ctypes.pointer(_describe_samples(source, in_shape, options)),
+        targets=ctypes.pointer(_describe_samples(target, target.shape, options)),
+        source_count=1,
+        target_count=1,
         bank_strides=_int64s(bank_strides) if any(bank_strides) else None,
         rank=len(target.shape),
         axes=(*geometry.axes[::-1], -1, -1)[:3],

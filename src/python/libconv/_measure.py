@@ -33,7 +33,7 @@ def _prepare(plan: Plan, array: Any, out: Any) -> tuple[Strided, Handle, Job]:
 def run(plan: Plan, array: Any, out: Any) -> Report:
     """Filters a NumPy or CuPy array, outside any stream's order, and waits."""
     (kind, handle, job), report = _prepare(plan, array, out), Report()
-    addresses = kind.address(array), kind.address(out)
+    addresses = ctypes.c_void_p(kind.address(array)), ctypes.c_void_p(kind.address(out))
     call(library.conv_run_nd, handle, job.layout, *addresses, ctypes.byref(report))
     return report
 

@@ -1,0 +1,25 @@
+/* Adding up a job's results into their means, in host memory. */
+#ifndef CONV_ENGINE_MEANS_H
+#define CONV_ENGINE_MEANS_H
+
+#include "engine/job.h"
+
+typedef struct means {
+    const job *job;
+    bool is_exact; /* so that the order of the samples does not show */
+    bool skips_missing;
+    int64_t count; /* for each result */
+    struct tally *tallies;
+} means;
+
+/* The job outlasts them. */
+conv_status means_begin(means *sums, const job *job, bool is_exact, conv_error *error);
+
+/* Adds some of a result's values, which are floats or doubles. Threads may do so at once. `pool`
+ * may be NULL. */
+void means_add(means *sums, int result, const window *values, thread_pool *pool);
+
+/* Writes the means into the job's results. */
+void means_end(means *sums);
+
+#endif

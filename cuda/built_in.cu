@@ -1,21 +1,23 @@
 /* The kernels that nvcc builds with the program, so that CUDA can start with no compiler. */
 /* Each file builds on those before it. */
 // clang-format off
+#define NVIDIA_ARCHITECTURE (__CUDA_ARCH__ / 10)
 #include "kernels/dialect.h"
 #include "kernels/frame.h"
-#include "kernels/samples.h"
+#include "kernels/halves.h"
 #include "kernels/pointwise.h"
 #include "kernels/peak.cl"
 
 #define PRECISE 0
 namespace floats {
+#include "kernels/samples.h"
 #include "kernels/spans.h"
 #include "kernels/general.cl"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
 #include "kernels/fft.cl"
 }
-namespace float_pointwise {
+namespace floats::pointwise_programs {
 #include "kernels/pointwise_runs.h"
 #include "kernels/srgb.h"
 #include "kernels/pointwise.cl"
@@ -28,10 +30,13 @@ namespace float_pointwise {
 #define PRECISE 1
 #define POINTWISE_KERNEL precise_pointwise
 namespace doubles {
+#include "kernels/samples.h"
 #include "kernels/spans.h"
 #include "kernels/general.cl"
+#include "kernels/marks.h"
+#include "kernels/rolled.cl"
 }
-namespace double_pointwise {
+namespace doubles::pointwise_programs {
 #include "kernels/pointwise_runs.h"
 #include "kernels/srgb.h"
 #include "kernels/pointwise.cl"

@@ -34,11 +34,12 @@ static design design_bytes(const gpu *gpu, const problem *problem) {
     if (shared_bytes > gpu->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
-    design design = {.spec = {.functions = {"tensor_bytes"},
+    design design = {.problem = problem,
+                     .spec = {.functions = {"tensor_bytes"},
                               .files = {runs_source, tensor_source, tensor_bytes_source}},
                      .data_size = tensor_bands_size(filter, &split),
                      .write_data = write_bands};
-    design_outline(&design, problem, TILE_RUN,
+    design_outline(&design, gpu_lanes(problem),
                    (gpu_tiling){.width = TILE_PIXELS * problem->channels,
                                 .height = height,
                                 .threads = WARP * shape.down * problem->channels,
@@ -62,4 +63,4 @@ static design design_bytes(const gpu *gpu, const problem *problem) {
 }
 
 DESIGNED_VARIANT(cuda_tensor_bytes, design_bytes, .name = "bytes",
-                 .algorithm = CONV_ALGORITHM_TENSOR);
+                 .algorithm = CONV_ALGORITHM_TENSOR, .serves = WITH_SIGNED | WITH_HALVES);

@@ -47,12 +47,13 @@ static design design_halves(const gpu *gpu, const problem *problem) {
     if (shared_bytes > gpu->tensor_shared_bytes)
         return REFUSED("the filter is too large for shared memory");
 
-    design design = {.spec = {.functions = {"tensor_halves"},
+    design design = {.problem = problem,
+                     .spec = {.functions = {"tensor_halves"},
                               .files = {runs_source, tensor_source, tensor_halves_source}},
                      .data_size =
                          bands_size(filter) + (size_t)(1 + stencil_volume(filter)) * sizeof(float),
                      .write_data = write_bands};
-    design_outline(&design, problem, TILE_RUN,
+    design_outline(&design, gpu_lanes(problem),
                    (gpu_tiling){.width = TILE_PIXELS * problem->channels,
                                 .height = height,
                                 .threads = WARP * warps,
@@ -77,4 +78,4 @@ static design design_halves(const gpu *gpu, const problem *problem) {
 }
 
 DESIGNED_VARIANT(cuda_tensor_halves, design_halves, .name = "halves",
-                 .algorithm = CONV_ALGORITHM_TENSOR);
+                 .algorithm = CONV_ALGORITHM_TENSOR, .serves = WITH_SIGNED | WITH_HALVES);

@@ -76,7 +76,7 @@ DEVICE void find_peaks(const float values[PASSES][RUN * CHANNELS], uint *peaks) 
         uint bits = __reduce_max_sync(~0u, as_uint(peak));
         uint least = ~0u;
         UNROLL
-        for (int k = 0; k < PASSES * RUN && IN_TYPE == SAMPLE_F32; k++)
+        for (int k = 0; k < PASSES * RUN && is_float_type(IN_TYPE); k++)
             least = min(least, 2 * as_uint(values[k / RUN][k % RUN * CHANNELS + c]) - 1);
         least = __reduce_min_sync(~0u, least) / 2;
         if (THREAD % WARP == 0)

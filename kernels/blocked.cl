@@ -49,7 +49,7 @@ DEVICE uint filter_block(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *o
     uint clamped = 0;
     UNROLL
     for (int o = 0; o < ROWS; o++) {
-        float run[RUN];
+        real run[RUN];
         UNROLL
         for (int n = 0; n < TERMS * RUN; n++) {
             int t = n / RUN, k = n % RUN;

@@ -274,7 +274,7 @@ DEVICE bool keeps_the_bounds(const frame *f, GLOBAL const uchar *in, const stenc
         return false;
     if (tiling->divided_later && channel == 1)
         return sum >= ERRORS_IN_A_DIVISOR * error;
-    if (tiling->is_rough || f->in_type != SAMPLE_F32 ||
+    if (tiling->is_rough || !is_float_type(f->in_type) ||
         (bound.is_whole && error * tiling->gain < 0.4f))
         return true;
     float least = (tiling->divided_later ? ERRORS_IN_A_DIVIDEND : ERRORS_IN_A_SUM) * error;
@@ -338,7 +338,7 @@ KERNEL paste_tiles(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
         for (int y = to.y + j; y < end; y++) {
             float sum = sums[0];
             if (keeps_the_bounds(&f, in, &filter, &tiling, x, y, to.channel, sum, bound))
-                store_sum(&f, in, out, &filter, x, y, to.channel,
+                store_sum(&f, in, out, x, y, to.channel,
                           bound.is_whole ? rint(tiling.gain * sum) : tiling.gain * sum, 0,
                           &clamped);
             else

@@ -1,6 +1,6 @@
 /* For blocked.cl: one multiply-add for each non-zero weight. */
 
-typedef float sum_type;
+typedef real sum_type;
 
 DEVICE void arrange_window(loaded *window) {
 }

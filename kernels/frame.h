@@ -13,7 +13,10 @@ enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384 };
 /* A group of kernels/rolled.cl and its tile in pixels; and the block of the filter that it takes at
  * once. */
 enum { ROLLED_THREADS = 128, ROLLED_WIDTH = 64, ROLLED_HEIGHT = 32 };
-enum { ROLLED_BLOCK_WIDTH = 64, ROLLED_BLOCK_HEIGHT = 17 };
+enum { ROLLED_BLOCK_WIDTH = 64 };
+#define ROLLED_BLOCK_HEIGHT(precise) ((precise) ? 9 : 17)
+/* Its rows in local memory are an odd number of vectors long, and so start in different banks. */
+#define ROLLED_PITCH(precise) (ROLLED_THREADS + ((precise) ? 6 : 4))
 
 /* A group of kernels/multipole.cl has so many columns, by so many blocks. */
 enum { GROUP_COLUMNS = 32, GROUP_BLOCKS = 4 };
@@ -25,7 +28,15 @@ enum { BLOCKS_PER_THREAD = 2 * GROUP_BLOCKS };
 enum { FFT_THREADS = 128, FFT_PAGES = 16 };
 
 /* Twins of conv_type, conv_border and alpha_rule. */
-enum { SAMPLE_U8, SAMPLE_U16, SAMPLE_F32, SAMPLE_F64 = 6 };
+enum {
+    SAMPLE_U8,
+    SAMPLE_U16,
+    SAMPLE_F32,
+    SAMPLE_I16,
+    SAMPLE_F64 = 6,
+    SAMPLE_F16 = 10,
+    SAMPLE_BF16
+};
 enum { FOLD_EDGE, FOLD_ZERO, FOLD_SYMMETRIC, FOLD_REFLECT101, FOLD_WRAP };
 enum { RULE_ABSENT, RULE_KEPT, RULE_BLURRED, RULE_WEIGHTED };
 
@@ -42,7 +53,8 @@ typedef struct frame {
     int aligned;
     int in_type, out_type, channels, border, alpha, absolute;
     float scale, bias, alpha_gain, opaque_margin;
-    int tile_depth; /* the pages that a group makes */
+    int tile_depth;                      /* the pages that a group makes */
+    int64_t precise_scale, precise_bias; /* the bits of doubles, which not every device has */
 } frame; /* It ends in no padding, which rusticl would leave out of the argument's size. */
 
 /* The part of a filter's row that has all its non-zero weights. */
@@ -53,8 +65,7 @@ typedef struct tap_range {
 /* The filter of a kernel that takes any. */
 typedef struct stencil_frame {
     int width, height, depth, anchor_x, anchor_y, anchor_z;
-    int64_t rows;                        /* of all pages of all of a bank's filters */
-    int64_t precise_scale, precise_bias; /* the bits of doubles, which not every device has */
+    int64_t rows; /* of all pages of all of a bank's filters */
 } stencil_frame;
 
 /* One pass of kernels/multipole.cl. */

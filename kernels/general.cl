@@ -1,12 +1,8 @@
 /* The kernel for any filter, format and size. */
 
-#if PRECISE
-KERNEL precise_general
-#else
-KERNEL general
-#endif
-    (GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters,
-     frame whole, GLOBAL const tap_range *restrict table, stencil_frame filter) {
+KERNEL TYPED(general)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
+                      GLOBAL uint *counters, frame whole, GLOBAL const tap_range *restrict table,
+                      stencil_frame filter) {
     frame f = whole;
     int sample = GROUP_X * GROUP_SIZE + THREAD, y = GROUP_Y * GENERAL_ROWS;
     if (sample >= out_samples(&f))
@@ -16,5 +12,5 @@ KERNEL general
     real sums[2 * GENERAL_ROWS];
     sum_taps(&f, in, &filter, taps, x, y, channel, sums);
     int rows = min(f.out_height - y, (int)GENERAL_ROWS);
-    count_clamped(counters, store_sums(&f, in, out, &filter, x, y, channel, rows, sums));
+    count_clamped(counters, store_sums(&f, in, out, x, y, channel, rows, sums));
 }

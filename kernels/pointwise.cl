@@ -154,6 +154,10 @@ DEVICE uint store(GLOBAL uchar *base, const pointwise_view *view, int format, co
         clamped = round_to_integers(format, count, values, stored);
     else if (type == FLOAT_TYPE + sizeof(float))
         EACH stored[k] = (float)values[k];
+    else if (type == FLOAT_TYPE + sizeof(ushort) && format & HAS_NODATA)
+        EACH stored[k] = f16_value(f16_bits((float)values[k]));
+    else if (type == BFLOAT_TYPE + sizeof(ushort) && format & HAS_NODATA)
+        EACH stored[k] = bf16_value(bf16_bits((float)values[k]));
     else
         EACH stored[k] = values[k];
     if (format & HAS_NODATA) {

@@ -46,11 +46,12 @@ enum { POINTWISE_REGISTERS = MOST_VARIABLES + MOST_CONSTANTS };
 enum { FIELD_OPERATION, FIELD_VALUE, FIELD_A, FIELD_B, FIELD_C, FIELD_ONCE, FIELD_BITS = 6 };
 #define FIELD(instruction, field) ((int)((instruction) >> (field)*FIELD_BITS & 63))
 
-/* A view's format. Its type is one of the first three plus a sample's bytes. */
+/* A view's format. Its type is one of the first four plus a sample's bytes. */
 enum {
     UNSIGNED_TYPE = 0,
     SIGNED_TYPE = 16,
     FLOAT_TYPE = 32,
+    BFLOAT_TYPE = 48,
     TYPE_BITS = 63,
     BORDER_SHIFT = 6,       /* to a load's conv_border, in three bits */
     HAS_NODATA = 1 << 9,    /* a load makes it NaN, and a store moves valid results off it */

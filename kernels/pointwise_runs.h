@@ -3,16 +3,12 @@
  * A run is up to RUN pixels of one row. On a host they are neighbours, and each loop over them
  * becomes vector code. On a GPU they are one thread's, and the loops unroll. */
 
+#ifdef ON_HOST
 #if PRECISE
-#ifdef __OPENCL_VERSION__
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
 typedef double real;
 #else
 typedef float real;
 #endif
-
-#ifdef ON_HOST
 enum { RUN = 1024 / sizeof(real), RUN_PITCH = 1 };
 #define RUN_FUNCTION static __attribute__((noinline))
 #define EACH for (int k = 0; k < count; k++)
@@ -52,20 +48,23 @@ DEVICE GLOBAL uchar *row_of(GLOBAL uchar *base, const pointwise_view *view, cons
                    run->channel * view->strides[3] + run->item * view->strides[4]);
 }
 
+/* X(kind, type in memory, what reads it, what writes it) */
 #define NARROW_TYPES(X)                                                                            \
-    X(UNSIGNED_TYPE, uchar)                                                                        \
-    X(UNSIGNED_TYPE, ushort)                                                                       \
-    X(SIGNED_TYPE, signed char)                                                                    \
-    X(SIGNED_TYPE, short)                                                                          \
-    X(FLOAT_TYPE, float)
+    X(UNSIGNED_TYPE, uchar, , )                                                                    \
+    X(UNSIGNED_TYPE, ushort, , )                                                                   \
+    X(SIGNED_TYPE, signed char, , )                                                                \
+    X(SIGNED_TYPE, short, , )                                                                      \
+    X(FLOAT_TYPE, ushort, f16_value, f16_bits)                                                     \
+    X(BFLOAT_TYPE, ushort, bf16_value, bf16_bits)                                                  \
+    X(FLOAT_TYPE, float, , )
 #if PRECISE
 #define VIEW_TYPES(X)                                                                              \
     NARROW_TYPES(X)                                                                                \
-    X(UNSIGNED_TYPE, uint)                                                                         \
-    X(UNSIGNED_TYPE, uint64_t)                                                                     \
-    X(SIGNED_TYPE, int)                                                                            \
-    X(SIGNED_TYPE, int64_t)                                                                        \
-    X(FLOAT_TYPE, double)
+    X(UNSIGNED_TYPE, uint, , )                                                                     \
+    X(UNSIGNED_TYPE, uint64_t, , )                                                                 \
+    X(SIGNED_TYPE, int, , )                                                                        \
+    X(SIGNED_TYPE, int64_t, , )                                                                    \
+    X(FLOAT_TYPE, double, , )
 #else
 #define VIEW_TYPES NARROW_TYPES
 #endif
@@ -89,9 +88,9 @@ DEVICE GLOBAL uchar *row_of(GLOBAL uchar *base, const pointwise_view *view, cons
 RUN_FUNCTION void read_run(GLOBAL uchar *first, int64_t stride, int format, int count,
                            real *restrict values) {
     switch (format & TYPE_BITS) {
-#define READ_CASE(kind, type)                                                                      \
+#define READ_CASE(kind, type, read, write)                                                         \
     case (kind) + sizeof(type):                                                                    \
-        EACH_SAMPLE(type, values[k] = (real)*sample)                                               \
+        EACH_SAMPLE(type, values[k] = (real)read(*sample))                                         \
         break;
         VIEW_TYPES(READ_CASE)
     default:
@@ -103,10 +102,10 @@ RUN_FUNCTION void read_run(GLOBAL uchar *first, int64_t stride, int format, int 
 RUN_FUNCTION void gather_run(GLOBAL uchar *row, int64_t stride, const int *columns, int format,
                              int count, real *restrict values) {
     switch (format & TYPE_BITS) {
-#define GATHER_CASE(kind, type)                                                                    \
+#define GATHER_CASE(kind, type, read, write)                                                       \
     case (kind) + sizeof(type):                                                                    \
         EACH values[k] =                                                                           \
-            (real) * (GLOBAL type *)(row + (columns[k] > 0 ? columns[k] : 0) * stride);            \
+            (real)read(*(GLOBAL type *)(row + (columns[k] > 0 ? columns[k] : 0) * stride));        \
         break;
         VIEW_TYPES(GATHER_CASE)
     default:
@@ -118,9 +117,9 @@ RUN_FUNCTION void gather_run(GLOBAL uchar *row, int64_t stride, const int *colum
 RUN_FUNCTION void write_run(GLOBAL uchar *first, int64_t stride, int format, int count,
                             const real *restrict values) {
     switch (format & TYPE_BITS) {
-#define WRITE_CASE(kind, type)                                                                     \
+#define WRITE_CASE(kind, type, read, write)                                                        \
     case (kind) + sizeof(type):                                                                    \
-        EACH_SAMPLE(type, *sample = (type)values[k])                                               \
+        EACH_SAMPLE(type, *sample = (type)write(values[k]))                                        \
         break;
         VIEW_TYPES(WRITE_CASE)
     default:

@@ -1,11 +1,12 @@
-/* Any filter in float32 with no build of its own, at over half the speed of an unrolled kernel.
+/* Any filter with no build of its own, at over half the speed of an unrolled kernel.
  *
  * A group makes a tile of each channel in turn. It stages the input under a block of the filter in
  * local memory, and skips the block if that is all zeros. A thread sums a segment of one row, CHUNK
  * taps at a time. With `marks`, only the samples that are marked there are made. */
 
 enum { SEGMENT = 16, CHUNK = 8, LOADS_AT_ONCE = 8 };
-enum { PITCH = ROLLED_THREADS + 4, STAGED_ROWS = ROLLED_HEIGHT + ROLLED_BLOCK_HEIGHT - 1 };
+enum { PITCH = ROLLED_PITCH(PRECISE), BLOCK_HEIGHT = ROLLED_BLOCK_HEIGHT(PRECISE) };
+enum { STAGED_ROWS = ROLLED_HEIGHT + BLOCK_HEIGHT - 1 };
 
 /* So many rows of a block keep a running float within LONGEST_RUN taps. */
 enum { SUMMED_ROWS = 4 };
@@ -23,10 +24,10 @@ DEVICE bool any_thread(bool says_so, LOCAL uint *votes) {
     return found;
 }
 
-/* Each thread stages one column, and returns whether that has more than zeros. `type` is a constant
- * at each call. */
+/* Each thread stages one column, and returns whether that has more than zeros. The commonest types
+ * are constants at their calls. */
 DEVICE bool stage_column(const frame *f, GLOBAL const uchar *page, int type, int sample, int top,
-                         int rows, LOCAL float *tile) {
+                         int rows, LOCAL real *tile) {
     bool has_any = false;
     NO_UNROLL
     for (int start = 0; start < rows; start += LOADS_AT_ONCE) {
@@ -36,9 +37,9 @@ DEVICE bool stage_column(const frame *f, GLOBAL const uchar *page, int type, int
             folded[n] = fold(f, top + min(start + n, rows - 1), f->in_height);
         UNROLL
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
-            float value = (folded[n] | sample) < 0
-                              ? 0
-                              : load_sample(type, input_row(f, page, folded[n]), sample);
+            real value = (folded[n] | sample) < 0
+                             ? 0
+                             : load_sample(type, input_row(f, page, folded[n]), sample);
             tile[(start + n) * PITCH + THREAD] = value;
             has_any |= value != 0;
         }
@@ -48,28 +49,28 @@ DEVICE bool stage_column(const frame *f, GLOBAL const uchar *page, int type, int
 
 /* For the block whose first weight lies over (x, y) of the input at the tile's first output. */
 DEVICE bool stage_block(const frame *f, GLOBAL const uchar *page, int channel, int x, int y,
-                        int width, int height, LOCAL float *tile) {
+                        int width, int height, LOCAL real *tile) {
     if (THREAD >= ROLLED_WIDTH + width - 1)
         return false;
     int sample = fold(f, x + THREAD, f->in_width) * f->channels + channel;
     int rows = ROLLED_HEIGHT + height - 1;
+    if (PRECISE || f->in_type == SAMPLE_F32)
+        return stage_column(f, page, SAMPLE_F32, sample, y, rows, tile);
     if (f->in_type == SAMPLE_U8)
         return stage_column(f, page, SAMPLE_U8, sample, y, rows, tile);
-    if (f->in_type == SAMPLE_U16)
-        return stage_column(f, page, SAMPLE_U16, sample, y, rows, tile);
-    return stage_column(f, page, SAMPLE_F32, sample, y, rows, tile);
+    return stage_column(f, page, f->in_type, sample, y, rows, tile);
 }
 
-DEVICE void add_row(LOCAL const float *samples, GLOBAL const float *weights, int first, int end,
-                    float *sums) {
+DEVICE void add_row(LOCAL const real *samples, GLOBAL const real *weights, int first, int end,
+                    real *sums) {
     NO_UNROLL
     for (int start = first / 4 * 4; start < end; start += CHUNK) {
-        float window[SEGMENT + CHUNK], chunk[CHUNK];
+        real window[SEGMENT + CHUNK], chunk[CHUNK];
         UNROLL
         for (int i = 0; i < CHUNK; i++)
             chunk[i] = start + i < end ? weights[start + i] : 0;
         UNROLL
-        for (int k = 0; k < SEGMENT + CHUNK; k += 4)
+        for (int k = 0; k < SEGMENT + CHUNK; k += LANES)
             load_local(samples + start + k, window + k);
         UNROLL
         for (int i = 0; i < CHUNK; i++) {
@@ -82,7 +83,7 @@ DEVICE void add_row(LOCAL const float *samples, GLOBAL const float *weights, int
     }
 }
 
-DEVICE void move_sums(float *from, float *to) {
+DEVICE void move_sums(real *from, real *to) {
     UNROLL
     for (int k = 0; k < SEGMENT; k++) {
         to[k] += from[k];
@@ -91,7 +92,7 @@ DEVICE void move_sums(float *from, float *to) {
 }
 
 /* No further tap can change a NaN. */
-DEVICE bool has_a_number(const float *sums, const float *more) {
+DEVICE bool has_a_number(const real *sums, const real *more) {
     bool found = false;
     UNROLL
     for (int k = 0; k < SEGMENT; k++)
@@ -99,15 +100,15 @@ DEVICE bool has_a_number(const float *sums, const float *more) {
     return found;
 }
 
-DEVICE LOCAL float *thread_segment(LOCAL float *tile) {
+DEVICE LOCAL real *thread_segment(LOCAL real *tile) {
     return tile + THREAD % ROLLED_HEIGHT * PITCH + THREAD / ROLLED_HEIGHT * SEGMENT;
 }
 
 /* The block starts at position `left` of row `first_row` of the filter, counted through its pages.
  */
 DEVICE void add_block(const stencil_frame *filter, spans taps, int left, int first_row, int height,
-                      LOCAL float *tile, float *page_sums) {
-    float sums[SEGMENT] = {0};
+                      LOCAL real *tile, real *page_sums) {
+    real sums[SEGMENT] = {0};
     NO_UNROLL
     for (int j = 0; j < height; j++) {
         tap_range row = taps.rows[first_row + j];
@@ -121,20 +122,18 @@ DEVICE void add_block(const stencil_frame *filter, spans taps, int left, int fir
 
 /* Leaves the sums in the tile. */
 DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame *filter,
-                     spans taps, int channel, bool is_wanted, LOCAL float *tile,
-                     LOCAL uint *votes) {
+                     spans taps, int channel, bool is_wanted, LOCAL real *tile, LOCAL uint *votes) {
     int x = f->left + GROUP_X * ROLLED_WIDTH - filter->anchor_x;
     int y = f->top + GROUP_Y * ROLLED_HEIGHT - filter->anchor_y;
     int across = DIVIDE_UP(filter->width, ROLLED_BLOCK_WIDTH),
-        down = DIVIDE_UP(filter->height, ROLLED_BLOCK_HEIGHT);
+        down = DIVIDE_UP(filter->height, BLOCK_HEIGHT);
     int blocks = is_wanted ? across * down * filter->depth : 0;
-    float page_sums[SEGMENT] = {0}, totals[SEGMENT] = {0};
+    real page_sums[SEGMENT] = {0}, totals[SEGMENT] = {0};
     NO_UNROLL
     for (int block = 0; block < blocks; block++) {
-        int left = block % across * ROLLED_BLOCK_WIDTH,
-            top = block / across % down * ROLLED_BLOCK_HEIGHT;
+        int left = block % across * ROLLED_BLOCK_WIDTH, top = block / across % down * BLOCK_HEIGHT;
         int k = block / (across * down), z = fold(f, f->front + k - filter->anchor_z, f->in_depth);
-        int height = min(filter->height - top, (int)ROLLED_BLOCK_HEIGHT);
+        int height = min(filter->height - top, (int)BLOCK_HEIGHT);
         bool has_any =
             z != OUTSIDE &&
             stage_block(f, in + (z - f->front) * f->in_page_stride, channel, x + left, y + top,
@@ -147,15 +146,15 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
             move_sums(page_sums, totals);
     }
     UNROLL
-    for (int k = 0; k < SEGMENT; k += 4)
+    for (int k = 0; k < SEGMENT; k += LANES)
         store_local(thread_segment(tile) + k, totals + k);
     BARRIER();
 }
 
-KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters,
-              frame whole, GLOBAL const tap_range *restrict table, stencil_frame filter,
-              GLOBAL const uint *marks, mark_frame marked) {
-    LOCAL_ARRAY float tile[STAGED_ROWS * PITCH];
+KERNEL TYPED(rolled)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
+                     GLOBAL uint *counters, frame whole, GLOBAL const tap_range *restrict table,
+                     stencil_frame filter, GLOBAL const uint *marks, mark_frame marked) {
+    LOCAL_ARRAY real tile[STAGED_ROWS * PITCH];
     LOCAL_ARRAY uint votes[1];
     if (marked.words && !marks[0])
         return;
@@ -180,8 +179,8 @@ KERNEL rolled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBA
         NO_UNROLL
         for (int r = THREAD / ROLLED_WIDTH; r < rows && wanted; r += row_spacing)
             if (wanted >> r & 1)
-                store_sum(&f, in, out, &filter, x, top + r, channel,
-                          tile[r * PITCH + THREAD % ROLLED_WIDTH], 0, &clamped);
+                store_sum(&f, in, out, x, top + r, channel, tile[r * PITCH + THREAD % ROLLED_WIDTH],
+                          0, &clamped);
     }
     count_clamped(counters, clamped);
 }

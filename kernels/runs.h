@@ -2,14 +2,14 @@
  *
  * The host defines the format (IN_TYPE, OUT_TYPE, CHANNELS, BORDER, ALPHA, ABSOLUTE, MAY_CLAMP),
  * the filter (FILTER_WIDTH, FILTER_HEIGHT, ANCHOR_X, ANCHOR_Y) and the shape (RUN, THREADS and
- * others). A run starts on a multiple of RUN, itself a multiple of 4, so it holds whole pixels
+ * others). A run starts on a multiple of RUN, itself a multiple of LANES, so it holds whole pixels
  * wherever there is alpha.
  *
  * Each kernel has two forms of its loads and stores. Groups that lie well inside aligned images use
  * one with no checks; the others use a `careful` one. */
 
-/* SAMPLE_U8, SAMPLE_U16 or floats, as numbers for the preprocessor. */
-#define SIZE_OF(type) ((type) == 0 ? 1 : (type) == 1 ? 2 : 4)
+/* The preprocessor knows SAMPLE_U8 and SAMPLE_F32 only by their numbers. */
+#define SIZE_OF(type) (PRECISE ? 8 : (type) == 0 ? 1 : (type) == 2 ? 4 : 2)
 #define IN_SIZE SIZE_OF(IN_TYPE)
 #define OUT_SIZE SIZE_OF(OUT_TYPE)
 #define IN_WORDS (RUN * IN_SIZE / 4)
@@ -26,7 +26,7 @@
 #ifdef SIGNED_WEIGHTS /* for packed_taps.h */
 typedef uint loaded;
 #else
-typedef float loaded;
+typedef real loaded;
 #endif
 
 /* The zone in which a group lies. INSIDE, its loads check nothing. NEAR_EDGE of an aligned image,
@@ -72,7 +72,7 @@ DEVICE loaded unpack(uint word, int byte) {
     if (IN_SIZE == 4)
         return as_float(word);
     if (IN_SIZE == 2)
-        return (ushort)(word >> 8 * byte);
+        return short_value(IN_TYPE, (ushort)(word >> 8 * byte));
 #if NVIDIA_ARCHITECTURE
     /* One instruction, where NVIDIA's compilers would shift and then mask. */
     asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(0x4440 + byte));
@@ -85,6 +85,15 @@ DEVICE loaded unpack(uint word, int byte) {
 /* Zeros, unless `wanted`. */
 DEVICE void load_run(GLOBAL const uchar *row, int first, bool wanted, loaded *values) {
     GLOBAL const uchar *address = row + first * IN_SIZE;
+#if PRECISE
+    UNROLL
+    for (int k = 0; k < RUN; k += LANES) {
+        real_vector vector = {0, 0};
+        if (wanted)
+            vector = ((GLOBAL const real_vector *)address)[k / LANES];
+        split_vector(vector, values + k);
+    }
+#else
 #if IN_WORDS == 1
     uint words[] = {wanted ? *(GLOBAL const uint *)address : 0};
 #elif IN_WORDS == 2
@@ -106,6 +115,7 @@ DEVICE void load_run(GLOBAL const uchar *row, int first, bool wanted, loaded *va
     for (int k = 0; k < RUN; k++)
         values[k] = unpack(words[k * IN_SIZE / 4], k * IN_SIZE % 4);
     premultiply(values);
+#endif
 }
 
 /* `y` comes from fold(), and `samples` from fold_sample(). */
@@ -153,9 +163,25 @@ DEVICE void store_words(GLOBAL uchar *address, const uint *words) {
 #endif
 }
 
-#if NVIDIA_ARCHITECTURE >= 75
+DEVICE void store_whole_run(GLOBAL uchar *address, const encoded *bits) {
+#if PRECISE
+    UNROLL
+    for (int k = 0; k < RUN; k += LANES)
+        ((GLOBAL real_vector *)address)[k / LANES] = join_vector(bits + k);
+#else
+    uint words[OUT_WORDS];
+    UNROLL
+    for (int k = 0; k < RUN; k++) {
+        int w = k * OUT_SIZE / 4, shift = k * OUT_SIZE % 4 * 8;
+        words[w] = shift ? words[w] + (bits[k] << shift) : bits[k];
+    }
+    store_words(address, words);
+#endif
+}
+
+#if NVIDIA_ARCHITECTURE >= 75 && !PRECISE
 /* These GPUs clamp and pack two bytes in one instruction. Counting is left for when it is due. */
-#define PACKS_BYTES (OUT_TYPE == SAMPLE_U8 && IN_TYPE != SAMPLE_F32 && ALPHA == RULE_ABSENT)
+#define PACKS_BYTES (OUT_TYPE == SAMPLE_U8 && !is_float_type(IN_TYPE) && ALPHA == RULE_ABSENT)
 
 DEVICE void pack_bytes(const frame *f, const float *sums, uint *words, uint *clamped) {
     uint levels[RUN], seen = 0;
@@ -179,41 +205,35 @@ DEVICE void pack_bytes(const frame *f, const float *sums, uint *words, uint *cla
 
 /* Finishes a run of sums and stores what lies inside the output. */
 DEVICE void store_run(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, int y, int first,
-                      const float *sums, bool careful, uint *clamped) {
+                      const real *sums, bool careful, uint *clamped) {
     int count = careful ? out_samples(f) - first : RUN;
     if (careful && (y >= f->out_height || count <= 0))
         return;
     GLOBAL uchar *row = output_row(f, out, y);
-#if NVIDIA_ARCHITECTURE >= 75
+#if NVIDIA_ARCHITECTURE >= 75 && !PRECISE
     if (!careful && PACKS_BYTES) {
         uint packed[RUN] = {0};
         pack_bytes(f, sums, packed, clamped);
         return store_words(row + first, packed);
     }
 #endif
-    uint bits[RUN];
+    encoded bits[RUN];
     UNROLL
     for (int k = 0; k < RUN; k++) {
-        float sum = sums[k];
+        real sum = sums[k];
         if (is_alpha(f, k % CHANNELS)) {
             if (ALPHA == RULE_KEPT && k < count)
                 sum = sample_under(f, in, y, first + k);
             bits[k] = encode_alpha(f, finish_alpha(f, sum));
         } else {
             uint missed = 0;
-            float value = finish_colour(f, sum, sums[(k | (CHANNELS - 1)) % RUN], true);
+            real value = finish_colour(f, sum, sums[(k | (CHANNELS - 1)) % RUN], true);
             bits[k] = encode(f, value, MAY_CLAMP, &missed);
             *clamped += k < count ? missed : 0;
         }
     }
     if (!careful || (f->aligned && count >= RUN)) {
-        uint words[OUT_WORDS];
-        UNROLL
-        for (int k = 0; k < RUN; k++) {
-            int w = k * OUT_SIZE / 4, shift = k * OUT_SIZE % 4 * 8;
-            words[w] = shift ? words[w] + (bits[k] << shift) : bits[k];
-        }
-        store_words(row + first * OUT_SIZE, words);
+        store_whole_run(row + first * OUT_SIZE, bits);
         return;
     }
     UNROLL

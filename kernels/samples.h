@@ -1,4 +1,32 @@
-/* Reading, finishing and writing one sample, as src/serial/reference.c defines them. */
+/* Reading, finishing and writing one sample, as src/serial/reference.c defines them.
+ *
+ * Every kernel computes in `real`. With PRECISE that is double, and so are the samples. A vector
+ * is VECTOR_BYTES of them, so a kernel has the same shape in bytes and registers either way. */
+
+#ifndef PRECISE
+#define PRECISE 0
+#endif
+#if PRECISE
+#ifdef __OPENCL_VERSION__
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+typedef double real;
+typedef double2 real2, real_vector;
+typedef double encoded; /* a sample that is ready to store */
+#else
+typedef float real;
+typedef float2 real2;
+typedef float4 real_vector;
+typedef uint encoded;
+#endif
+#undef TYPED
+#if PRECISE
+#define TYPED(name)                                                                                \
+    precise_##name /* a built-in kernel's name, which one binary has for each type */
+#else
+#define TYPED(name) name
+#endif
+#define LANES (PRECISE ? 2 : 4) /* the reals in a vector */
 
 #define OUTSIDE (-1)
 
@@ -66,62 +94,99 @@ DEVICE GLOBAL uchar *output_row(const frame *f, GLOBAL uchar *out, int y) {
     return out + f->out_offset + y * f->out_stride;
 }
 
-DEVICE float load_sample(int type, GLOBAL const uchar *row, int index) {
+DEVICE bool is_float_type(int type) {
+    return PRECISE || type == SAMPLE_F32 || type == SAMPLE_F16 || type == SAMPLE_BF16;
+}
+
+/* For the types of 16 bits. */
+DEVICE float short_value(int type, ushort bits) {
+    return type == SAMPLE_U16   ? (float)bits
+           : type == SAMPLE_I16 ? (float)(short)bits
+           : type == SAMPLE_F16 ? f16_value(bits)
+                                : bf16_value(bits);
+}
+
+DEVICE real load_sample(int type, GLOBAL const uchar *row, int index) {
+    if (PRECISE || type == SAMPLE_F32)
+        return ((GLOBAL const real *)row)[index];
     if (type == SAMPLE_U8)
         return row[index];
-    if (type == SAMPLE_U16)
-        return ((GLOBAL const ushort *)row)[index];
-    return ((GLOBAL const float *)row)[index];
+    return short_value(type, ((GLOBAL const ushort *)row)[index]);
 }
 
 /* The input under a sample of output row y. */
-DEVICE float sample_under(const frame *f, GLOBAL const uchar *in, int y, int sample) {
+DEVICE real sample_under(const frame *f, GLOBAL const uchar *in, int y, int sample) {
     return load_sample(f->in_type, input_row(f, in, f->top + y), f->left * f->channels + sample);
 }
 
-DEVICE void store_sample(int type, GLOBAL uchar *row, int index, uint bits) {
-    if (type == SAMPLE_U8)
+DEVICE void store_sample(int type, GLOBAL uchar *row, int index, encoded bits) {
+    if (PRECISE || type == SAMPLE_F32)
+        ((GLOBAL encoded *)row)[index] = bits;
+    else if (type == SAMPLE_U8)
         row[index] = (uchar)bits;
-    else if (type == SAMPLE_U16)
-        ((GLOBAL ushort *)row)[index] = (ushort)bits;
     else
-        ((GLOBAL uint *)row)[index] = bits;
+        ((GLOBAL ushort *)row)[index] = (ushort)bits;
 }
 
-/* Four floats, aligned as a vector. */
-DEVICE void load_local(LOCAL const float *address, float *values) {
-    float4 four = *(LOCAL const float4 *)address;
-    values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
+#if PRECISE
+DEVICE void split_vector(real_vector vector, real *values) {
+    values[0] = vector.x, values[1] = vector.y;
 }
 
-DEVICE void load_global(GLOBAL const float4 *address, float *values) {
-#ifdef __OPENCL_VERSION__
-    float4 four = *address;
+DEVICE real_vector join_vector(const real *values) {
+    real_vector vector = {values[0], values[1]};
+    return vector;
+}
 #else
-    float4 four = __ldg(address); /* a plain load would be split into four */
-#endif
-    values[0] = four.x, values[1] = four.y, values[2] = four.z, values[3] = four.w;
+DEVICE void split_vector(real_vector vector, real *values) {
+    values[0] = vector.x, values[1] = vector.y, values[2] = vector.z, values[3] = vector.w;
 }
 
-DEVICE void store_local(LOCAL float *address, const float *values) {
-    float4 four = {values[0], values[1], values[2], values[3]};
-    *(LOCAL float4 *)address = four;
+DEVICE real_vector join_vector(const real *values) {
+    real_vector vector = {values[0], values[1], values[2], values[3]};
+    return vector;
+}
+#endif
+
+/* These move LANES reals, aligned as a vector. */
+DEVICE void load_local(LOCAL const real *address, real *values) {
+    split_vector(*(LOCAL const real_vector *)address, values);
+}
+
+DEVICE void load_global(GLOBAL const real_vector *address, real *values) {
+#ifdef __OPENCL_VERSION__
+    split_vector(*address, values);
+#else
+    split_vector(__ldg(address), values); /* a plain load would be split into one for each */
+#endif
+}
+
+DEVICE void store_local(LOCAL real *address, const real *values) {
+    *(LOCAL real_vector *)address = join_vector(values);
 }
 
 DEVICE bool is_alpha(const frame *f, int channel) {
-    return f->alpha != RULE_ABSENT && channel == f->channels - 1;
+    return !PRECISE && f->alpha != RULE_ABSENT && channel == f->channels - 1;
 }
 
 DEVICE float full_scale(int type) {
-    return type == SAMPLE_U8 ? 255.0f : type == SAMPLE_U16 ? 65535.0f : 1.0f;
+    return type == SAMPLE_U8    ? 255.0f
+           : type == SAMPLE_U16 ? 65535.0f
+           : type == SAMPLE_I16 ? 32767.0f
+                                : 1.0f;
 }
 
-DEVICE float finish_colour(const frame *f, float sum, float alpha_sum, bool fused) {
+DEVICE real finish_colour(const frame *f, real sum, real alpha_sum, bool fused) {
+#if PRECISE
+    real scale = as_double(f->precise_scale), bias = as_double(f->precise_bias);
+#else
+    real scale = f->scale, bias = f->bias;
     if (f->alpha == RULE_WEIGHTED)
         sum = alpha_sum != 0 ? sum / alpha_sum : 0;
-    float scale = f->absolute ? fabs(f->scale) : f->scale;
+#endif
+    scale = f->absolute ? fabs(scale) : scale;
     sum = f->absolute ? fabs(sum) : sum;
-    return fused ? fma(scale, sum, f->bias) : scale * sum + f->bias;
+    return fused ? fma(scale, sum, bias) : scale * sum + bias;
 }
 
 DEVICE float finish_alpha(const frame *f, float alpha_sum) {
@@ -131,20 +196,28 @@ DEVICE float finish_alpha(const frame *f, float alpha_sum) {
 }
 
 /* The bits to store for a value. Adds 1 to *clamped if it is out of range. */
-DEVICE uint encode(const frame *f, float value, bool may_clamp, uint *clamped) {
+DEVICE encoded encode(const frame *f, real value, bool may_clamp, uint *clamped) {
+#if PRECISE
+    return value;
+#else
     if (f->out_type == SAMPLE_F32)
         return as_uint(value);
+    if (is_float_type(f->out_type))
+        return f->out_type == SAMPLE_F16 ? f16_bits(value) : bf16_bits(value);
+    const bool is_signed = f->out_type == SAMPLE_I16;
     float rounded = value + ROUNDER;
     uint bits = as_uint(rounded);
     if (may_clamp) {
+        float lowest = is_signed && !isnan(value) ? ROUNDER - 32768 : ROUNDER; /* NaN becomes 0 */
         /* The upper limit is taken on the bits: nvcc 13.0 never finishes compiling an fmin here. */
-        bits = min(as_uint(fmax(rounded, ROUNDER)), as_uint(ROUNDER + full_scale(f->out_type)));
+        bits = min(as_uint(fmax(rounded, lowest)), as_uint(ROUNDER + full_scale(f->out_type)));
         *clamped += bits != as_uint(rounded);
     }
-    return bits - as_uint(ROUNDER);
+    return is_signed ? bits & 0xffff : bits - as_uint(ROUNDER);
+#endif
 }
 
-DEVICE uint encode_alpha(const frame *f, float alpha) {
+DEVICE encoded encode_alpha(const frame *f, float alpha) {
     uint uncounted = 0;
     return encode(f, alpha, true, &uncounted);
 }

@@ -11,13 +11,13 @@
 /* Threads that run in lockstep take one path, or they would each wait through both. */
 #define LOCKSTEP_THREADS 32
 
-DEVICE bool find_weight(tap_list weights, int term, int i, float *weight) {
+DEVICE bool find_weight(tap_list weights, int term, int i, real *weight) {
     *weight = tap_weight(weights, term * TERM_POSITIONS + FILTER_HEIGHT + i);
     return is_tap(term * TERM_POSITIONS + FILTER_HEIGHT + i);
 }
 
-DEVICE void add_input_row(tap_list weights, int term, int r, const float *values,
-                          float sums[ROWS][RUN]) {
+DEVICE void add_input_row(tap_list weights, int term, int r, const real *values,
+                          real sums[ROWS][RUN]) {
     UNROLL
     for (int o = 0; o < ROWS; o++)
         if (r >= o && r - o < FILTER_HEIGHT)
@@ -25,11 +25,11 @@ DEVICE void add_input_row(tap_list weights, int term, int r, const float *values
 }
 
 DEVICE void filter_down(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,
-                        int first, int top, float sums[ROWS][RUN]) {
+                        int first, int top, real sums[ROWS][RUN]) {
     GLOBAL const uchar *address = input_row(f, in, top) + first * IN_SIZE;
     UNROLL
     for (int r = 0; r < INPUT_ROWS; r++) {
-        float values[RUN];
+        real values[RUN];
         load_run(address + r * f->in_stride, 0, true, values);
         add_input_row(weights, term, r, values, sums);
     }
@@ -37,7 +37,7 @@ DEVICE void filter_down(const frame *f, GLOBAL const uchar *in, tap_list weights
 
 /* Folding branches, so it comes before each batch of loads. */
 DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_list weights,
-                                  int term, int first, int top, float sums[ROWS][RUN]) {
+                                  int term, int first, int top, real sums[ROWS][RUN]) {
     int samples[RUN];
     UNROLL
     for (int k = 0; k < RUN; k++)
@@ -50,7 +50,7 @@ DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_li
             rows[n] = fold(f, top + start + n, f->in_height);
         UNROLL
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
-            float values[RUN];
+            real values[RUN];
             gather_run(f, in, rows[n], samples, values);
             add_input_row(weights, term, start + n, values, sums);
         }
@@ -58,13 +58,13 @@ DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_li
 }
 
 DEVICE void stage_term(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,
-                       LOCAL float *tile) {
+                       LOCAL real *tile) {
     int run = THREAD % ACROSS, block = THREAD / ACROSS * ROWS, y = GROUP_ROW * TILE_HEIGHT + block;
     int left = under(f, GROUP_X * TILE_WIDTH) - LEFT,
         leader = run / LOCKSTEP_THREADS * LOCKSTEP_THREADS;
     if (run >= TILE_RUNS)
         return;
-    float sums[ROWS][RUN] = {{0}};
+    real sums[ROWS][RUN] = {{0}};
     if (loads_need_care(f, left + leader * RUN,
                         left + min(leader + LOCKSTEP_THREADS, TILE_RUNS) * RUN, y, ROWS))
         filter_down_carefully(f, in, weights, term, left + run * RUN, f->top + y - ANCHOR_Y, sums);
@@ -77,17 +77,17 @@ DEVICE void stage_term(const frame *f, GLOBAL const uchar *in, tap_list weights,
 
 SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                         GLOBAL uint *counters, frame whole, tap_argument taps) {
-    LOCAL_ARRAY float tile[TILE_HEIGHT * PITCH];
+    LOCAL_ARRAY real tile[TILE_HEIGHT * PITCH];
     frame f = whole;
     specialise(&f, GROUP_Z);
-    float results[SEGMENT] = {0};
+    real results[SEGMENT] = {0};
     UNROLL
     for (int term = 0; term < TERMS; term++) {
         if (term > 0)
             BARRIER();
         stage_term(&f, in, TAP_LIST(taps), term, tile);
         BARRIER();
-        float sums[SEGMENT];
+        real sums[SEGMENT];
         UNROLL
         for (int k = 0; k < SEGMENT; k++)
             sums[k] = MAGNITUDE ? 0 : results[k];

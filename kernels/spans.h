@@ -1,15 +1,6 @@
 /* Summing any filter with the reference's operations in the reference's order, so that the results
- * are reproducible: in floats, or in doubles if PRECISE. A thread makes GENERAL_ROWS rows of one
+ * are reproducible. A thread makes GENERAL_ROWS rows of one
  * sample. */
-
-#if PRECISE
-#ifdef __OPENCL_VERSION__
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-typedef double real;
-#else
-typedef float real;
-#endif
 
 /* One filter of a table, which has the span of every row of every filter and then their weights. */
 typedef struct spans {
@@ -21,10 +12,6 @@ DEVICE spans spans_of(GLOBAL const tap_range *table, const stencil_frame *filter
     int row = member * filter->depth * filter->height;
     spans found = {table + row, (GLOBAL const real *)(table + filter->rows) + row * filter->width};
     return found;
-}
-
-DEVICE real load_real(int type, GLOBAL const uchar *row, int index) {
-    return PRECISE ? ((GLOBAL const real *)row)[index] : load_sample(type, row, index);
 }
 
 /* For output (x, y). */
@@ -47,7 +34,7 @@ DEVICE void sum_row_inside(const frame *f, GLOBAL const uchar *page, GLOBAL cons
         UNROLL
         for (int r = 0; r < GENERAL_ROWS; r++)
             sums[r] +=
-                weight * load_real(type, row + r * f->in_stride, (x + i) * f->channels + channel);
+                weight * load_sample(type, row + r * f->in_stride, (x + i) * f->channels + channel);
     }
 }
 
@@ -69,9 +56,9 @@ DEVICE void sum_row_anywhere(const frame *f, GLOBAL const uchar *page, GLOBAL co
             if (rows[r] == OUTSIDE)
                 continue;
             GLOBAL const uchar *row = input_row(f, page, rows[r]);
-            real value = load_real(f->in_type, row, column * f->channels + channel);
+            real value = load_sample(f->in_type, row, column * f->channels + channel);
             if (!PRECISE && f->alpha == RULE_WEIGHTED && channel != last) {
-                real alpha = load_real(f->in_type, row, column * f->channels + last);
+                real alpha = load_sample(f->in_type, row, column * f->channels + last);
                 value *= alpha;
                 sums[GENERAL_ROWS + r] += weight * alpha;
             }
@@ -119,7 +106,8 @@ DEVICE void sum_taps(const frame *f, GLOBAL const uchar *in, const stencil_frame
     UNROLL
     for (int r = 0; r < 2 * GENERAL_ROWS; r++)
         sums[r] = 0;
-    if (!taps_lie_inside(f, filter, x, y) || f->alpha == RULE_WEIGHTED)
+    bool is_rare_type = !PRECISE && f->in_type > SAMPLE_F32;
+    if (!taps_lie_inside(f, filter, x, y) || f->alpha == RULE_WEIGHTED || is_rare_type)
         sum_pages(f, in, filter, taps, x, y, channel, ANYWHERE_TYPE, sums);
     else if (!PRECISE && f->in_type == SAMPLE_U8)
         sum_pages(f, in, filter, taps, x, y, channel, SAMPLE_U8, sums);
@@ -130,39 +118,33 @@ DEVICE void sum_taps(const frame *f, GLOBAL const uchar *in, const stencil_frame
 }
 
 /* Devices disagree on a NaN's bits, so one stands for all. */
+#undef THE_NAN
 #if PRECISE
-DEVICE void store_sum(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
-                      const stencil_frame *filter, int x, int y, int channel, real sum,
-                      real alpha_sum, uint *clamped) {
-    real value = as_double(filter->precise_scale) * sum;
-    value = (f->absolute ? fabs(value) : value) + as_double(filter->precise_bias);
-    ((GLOBAL real *)output_row(f, out, y))[x * f->channels + channel] =
-        isnan(value) ? as_double(0x7ff8000000000000L) : value;
-}
+#define THE_NAN as_double((int64_t)0x7ff8 << 48)
 #else
-DEVICE void store_sum(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
-                      const stencil_frame *filter, int x, int y, int channel, real sum,
-                      real alpha_sum, uint *clamped) {
+#define THE_NAN 0x7fc00000u
+#endif
+
+DEVICE void store_sum(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, int x, int y,
+                      int channel, real sum, real alpha_sum, uint *clamped) {
     int index = x * f->channels + channel;
     bool alpha = is_alpha(f, channel);
     if (alpha && f->alpha == RULE_KEPT)
         sum = sample_under(f, in, y, index);
-    float value = alpha ? finish_alpha(f, sum) : finish_colour(f, sum, alpha_sum, false);
-    uint bits = alpha ? encode_alpha(f, value) : encode(f, value, true, clamped);
+    real value = alpha ? finish_alpha(f, sum) : finish_colour(f, sum, alpha_sum, false);
+    encoded bits = alpha ? encode_alpha(f, value) : encode(f, value, true, clamped);
     store_sample(f->out_type, output_row(f, out, y), index,
-                 f->out_type == SAMPLE_F32 && isnan(value) ? 0x7fc00000 : bits);
+                 (PRECISE || f->out_type == SAMPLE_F32) && isnan(value) ? THE_NAN : bits);
 }
-#endif
 
 /* Stores the first `rows` of sum_taps()'s sums. The loop stays rolled, which keeps the first build
  * short. */
-DEVICE uint store_sums(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out,
-                       const stencil_frame *filter, int x, int y, int channel, int rows,
-                       real *sums) {
+DEVICE uint store_sums(const frame *f, GLOBAL const uchar *in, GLOBAL uchar *out, int x, int y,
+                       int channel, int rows, real *sums) {
     uint clamped = 0;
     NO_UNROLL
     for (int r = 0; r < rows; r++) {
-        store_sum(f, in, out, filter, x, y + r, channel, sums[0], sums[GENERAL_ROWS], &clamped);
+        store_sum(f, in, out, x, y + r, channel, sums[0], sums[GENERAL_ROWS], &clamped);
         UNROLL
         for (int later = 1; later < 2 * GENERAL_ROWS; later++)
             sums[later - 1] = sums[later];

@@ -4,27 +4,29 @@
 
 #if TAPS_BY_VALUE
 typedef struct tap_values {
-    float values[TAPS_BY_VALUE];
+    real values[TAPS_BY_VALUE];
 } tap_values;
 #define tap_argument UNCOPIED tap_values
-typedef const float *tap_list;
+typedef const real *tap_list;
 #define TAP_LIST(argument) (argument).values
 #else
 #if IN_CONSTANT_MEMORY
-typedef CONSTANT float *tap_list;
+typedef CONSTANT real *tap_list;
 #else
-typedef GLOBAL const float *tap_list;
+typedef GLOBAL const real *tap_list;
 #endif
 #define tap_argument tap_list restrict
 #define TAP_LIST(argument) (argument)
 #endif
 
-DEVICE float table_weight(tap_list weights, int row, int i) {
+DEVICE real table_weight(tap_list weights, int row, int i) {
 #if TAPS_BY_VALUE || IN_CONSTANT_MEMORY
     return (weights + row * FILTER_WIDTH)[i];
 #else
-    float four[4];
-    load_global((GLOBAL const float4 *)weights + row * DIVIDE_UP(FILTER_WIDTH, 4) + i / 4, four);
-    return four[i % 4];
+    real vector[LANES];
+    load_global((GLOBAL const real_vector *)weights + row * DIVIDE_UP(FILTER_WIDTH, LANES) +
+                    i / LANES,
+                vector);
+    return vector[i % LANES];
 #endif
 }

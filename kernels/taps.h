@@ -6,13 +6,13 @@ CONSTANT_ARRAY int tap_numbers[] = {TAPS};
 
 #if TAPS_BY_VALUE
 typedef struct tap_argument {
-    float values[TAPS_BY_VALUE];
+    real values[TAPS_BY_VALUE];
 } tap_argument;
-typedef const float *tap_list;
+typedef const real *tap_list;
 #define TAP_LIST(argument) (argument).values
 #else
-typedef CONSTANT float *tap_argument;
-typedef CONSTANT float *tap_list;
+typedef CONSTANT real *tap_argument;
+typedef CONSTANT real *tap_list;
 #define TAP_LIST(argument) (argument)
 #endif
 
@@ -20,20 +20,23 @@ DEVICE bool is_tap(int position) {
     return tap_numbers[position] >= 0;
 }
 
-DEVICE float tap_weight(tap_list weights, int position) {
+DEVICE real tap_weight(tap_list weights, int position) {
     return weights[is_tap(position) ? tap_numbers[position] : 0];
 }
 
 /* Adds a position's share of RUN values to their sums. */
-DEVICE void add_tap(tap_list weights, int position, const float *values, float *sums) {
+DEVICE void add_tap(tap_list weights, int position, const real *values, real *sums) {
     UNROLL
     for (int k = 0; k < RUN; k++)
         if (is_tap(position))
             sums[k] = fma(tap_weight(weights, position), values[k], sums[k]);
 }
 
-/* Squares at a scale where they neither overflow nor vanish. */
-DEVICE float magnitude(float a, float b) {
+DEVICE real magnitude(real a, real b) {
+#if PRECISE
+    return hypot(a, b);
+#else
+    /* Squares at a scale where they neither overflow nor vanish. */
     float larger = fmax(fabs(a), fabs(b));
     float unit = larger > 0x1p50f ? 0x1p80f : larger < 0x1p-50f ? 0x1p-90f : 1;
     float inverse = as_float(2 * as_uint(1.0f) - as_uint(unit));
@@ -43,5 +46,6 @@ DEVICE float magnitude(float a, float b) {
     return squares * unit;
 #else
     return sqrt(squares) * unit;
+#endif
 #endif
 }

@@ -6,16 +6,16 @@
 #define THREAD_RUNS DIVIDE_UP(STAGED_RUNS, THREADS)
 #define LOADS_AT_ONCE DIVIDE_UP(THREAD_RUNS, DIVIDE_UP(THREAD_RUNS, 8))
 
-DEVICE bool find_weight(tap_list weights, int row, int i, float *weight) {
+DEVICE bool find_weight(tap_list weights, int row, int i, real *weight) {
     *weight = table_weight(weights, row, i);
     return !HAS_ZEROS || *weight != 0;
 }
 
-DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int first, int top,
+DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL real *tile, int first, int top,
                   int zone) {
     NO_UNROLL
     for (int start = THREAD; start < STAGED_RUNS; start += LOADS_AT_ONCE * THREADS) {
-        float values[LOADS_AT_ONCE][RUN];
+        real values[LOADS_AT_ONCE][RUN];
         UNROLL
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
             uint run = min(start + n * THREADS, STAGED_RUNS - 1);
@@ -34,7 +34,7 @@ DEVICE void stage(const frame *f, GLOBAL const uchar *in, LOCAL float *tile, int
 
 SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                     GLOBAL uint *counters, frame whole, tap_argument taps) {
-    LOCAL_ARRAY float tile[(TILE_HEIGHT + STAGED_ROWS - 1) * PITCH];
+    LOCAL_ARRAY real tile[(TILE_HEIGHT + STAGED_ROWS - 1) * PITCH];
     frame f = whole;
     int member = specialise(&f, GROUP_Z);
     int first_row = TAPS_BY_VALUE || IN_CONSTANT_MEMORY ? 0 : member * FILTER_HEIGHT;
@@ -42,7 +42,7 @@ SHAPED_KERNEL tiled(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
     bool careful = loads_need_care(&f, first, first + TILE_RUNS * RUN, y,
                                    TILE_HEIGHT + STAGES * STAGED_ROWS - FILTER_HEIGHT);
     /* One running float may add only so many taps: after SUMMED_ROWS rows it moves to `totals`. */
-    float sums[SEGMENT] = {0}, totals[SEGMENT] = {0};
+    real sums[SEGMENT] = {0}, totals[SEGMENT] = {0};
     NO_UNROLL
     for (int start = 0; start < FILTER_HEIGHT; start += STAGED_ROWS) {
         if (STAGES > 1)

@@ -18,7 +18,7 @@ DEVICE int staged_run(int n) {
 }
 
 DEVICE void load_page(const frame *f, GLOBAL const uchar *in, int page, const int *rows,
-                      float values[THREAD_RUNS][RUN]) {
+                      real values[THREAD_RUNS][RUN]) {
     int z = fold(f, f->front + page - ANCHOR_Z, f->in_depth);
     int left = under(f, GROUP_X * TILE_WIDTH) - LEFT;
     in += (z - f->front) * f->in_page_stride;
@@ -29,15 +29,14 @@ DEVICE void load_page(const frame *f, GLOBAL const uchar *in, int page, const in
 }
 
 /* Adds a row of positions to a run's sums. */
-DEVICE void add_row(tap_list weights, int first_position, const float *window, float *sums) {
+DEVICE void add_row(tap_list weights, int first_position, const real *window, real *sums) {
     UNROLL
     for (int i = 0; i < FILTER_WIDTH; i++)
         add_tap(weights, first_position + i, window + LEFT + (i - ANCHOR_X) * CHANNELS, sums);
 }
 
-DEVICE void load_window(LOCAL const float *tile, int row, float *window) {
-    LOCAL const float *first =
-        tile + (THREAD / ACROSS * ROWS + row) * PITCH + THREAD % ACROSS * RUN;
+DEVICE void load_window(LOCAL const real *tile, int row, real *window) {
+    LOCAL const real *first = tile + (THREAD / ACROSS * ROWS + row) * PITCH + THREAD % ACROSS * RUN;
     UNROLL
     for (int k = 0; k < WINDOW; k += RUN)
         load_local(first + k, window + k);
@@ -45,13 +44,13 @@ DEVICE void load_window(LOCAL const float *tile, int row, float *window) {
 
 #if COLUMN_ROWS
 
-DEVICE void filter_down(tap_list weights, LOCAL const float *tile, LOCAL float *filtered) {
+DEVICE void filter_down(tap_list weights, LOCAL const real *tile, LOCAL real *filtered) {
     for (int task = THREAD; task < TILE_HEIGHT / COLUMN_ROWS * TILE_RUNS; task += THREADS) {
         int at = task / TILE_RUNS * COLUMN_ROWS * PITCH + task % TILE_RUNS * RUN;
-        float sums[COLUMN_ROWS + 1][RUN] = {{0}};
+        real sums[COLUMN_ROWS + 1][RUN] = {{0}};
         UNROLL
         for (int r = 0; r < COLUMN_ROWS + FILTER_HEIGHT - 1; r++) {
-            float values[RUN];
+            real values[RUN];
             load_local(tile + at + r * PITCH, values);
             UNROLL
             for (int o = 0; o < COLUMN_ROWS; o++)
@@ -64,11 +63,11 @@ DEVICE void filter_down(tap_list weights, LOCAL const float *tile, LOCAL float *
     }
 }
 
-DEVICE void add_page(tap_list weights, LOCAL const float *filtered,
-                     float sums[FILTER_DEPTH][ROWS][RUN]) {
+DEVICE void add_page(tap_list weights, LOCAL const real *filtered,
+                     real sums[FILTER_DEPTH][ROWS][RUN]) {
     UNROLL
     for (int o = 0; o < ROWS; o++) {
-        float window[WINDOW], values[RUN] = {0};
+        real window[WINDOW], values[RUN] = {0};
         load_window(filtered, o, window);
         add_row(weights, 0, window, values);
         UNROLL
@@ -80,12 +79,11 @@ DEVICE void add_page(tap_list weights, LOCAL const float *filtered,
 #else
 
 /* Under a large filter each page has its own sum, since one running sum would drift. */
-DEVICE void add_page(tap_list weights, LOCAL const float *tile,
-                     float sums[FILTER_DEPTH][ROWS][RUN]) {
-    float page_sums[FILTER_DEPTH][ROWS][RUN] = {{{0}}};
+DEVICE void add_page(tap_list weights, LOCAL const real *tile, real sums[FILTER_DEPTH][ROWS][RUN]) {
+    real page_sums[FILTER_DEPTH][ROWS][RUN] = {{{0}}};
     UNROLL
     for (int r = 0; r < ROWS + FILTER_HEIGHT - 1; r++) {
-        float window[WINDOW];
+        real window[WINDOW];
         load_window(tile, r, window);
         UNROLL
         for (int n = FILTER_DEPTH * ROWS - 1; n >= 0; n--) {
@@ -104,7 +102,7 @@ DEVICE void add_page(tap_list weights, LOCAL const float *tile,
 #endif
 
 /* The sums that have had k pages come to be those that get page k. */
-DEVICE void turn_sums(float sums[FILTER_DEPTH][ROWS][RUN]) {
+DEVICE void turn_sums(real sums[FILTER_DEPTH][ROWS][RUN]) {
     UNROLL
     for (int n = FILTER_DEPTH * ROWS * RUN - 1; n >= 0; n--) {
         int k = n / (ROWS * RUN), o = n / RUN % ROWS;
@@ -114,9 +112,9 @@ DEVICE void turn_sums(float sums[FILTER_DEPTH][ROWS][RUN]) {
 
 SHAPED_KERNEL volume(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                      GLOBAL uint *counters, frame whole, tap_argument taps) {
-    LOCAL_ARRAY float tile[STAGED_RUNS * RUN];
+    LOCAL_ARRAY real tile[STAGED_RUNS * RUN];
 #if COLUMN_ROWS
-    LOCAL_ARRAY float filtered[TILE_HEIGHT * PITCH];
+    LOCAL_ARRAY real filtered[TILE_HEIGHT * PITCH];
 #endif
     frame f = whole;
     int tiles_deep = DIVIDE_UP(f.out_depth, f.tile_depth),
@@ -130,7 +128,7 @@ SHAPED_KERNEL volume(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out
     for (int n = 0; n < THREAD_RUNS; n++)
         rows[n] = fold(&f, f.top + top - ANCHOR_Y + staged_run(n) / TILE_RUNS, f.in_height);
 
-    float next[THREAD_RUNS][RUN], sums[FILTER_DEPTH][ROWS][RUN] = {{{0}}};
+    real next[THREAD_RUNS][RUN], sums[FILTER_DEPTH][ROWS][RUN] = {{{0}}};
     uint clamped = 0;
     load_page(&f, in, 0, rows, next);
     NO_UNROLL

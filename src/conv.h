@@ -65,7 +65,9 @@ typedef enum conv_type {
     CONV_F64,
     CONV_I8,
     CONV_U64,
-    CONV_I64
+    CONV_I64,
+    CONV_F16, /* these two are computed in float32, and rounded when stored */
+    CONV_BF16
 } conv_type;
 
 /* What the last channel is. Opaque is an integer type's largest value, or 1.0. */

@@ -16,7 +16,8 @@ _Static_assert(sizeof(pointwise_frame) + (MOST_VIEWS + 1) * sizeof(void *) <= 10
                "a kernel's arguments are too large for OpenCL");
 
 int pointwise_type(conv_type type) {
-    int kind = type_is_float(type)          ? FLOAT_TYPE
+    int kind = type == CONV_BF16            ? BFLOAT_TYPE
+               : type_is_float(type)        ? FLOAT_TYPE
                : facts_of(type)->lowest < 0 ? SIGNED_TYPE
                                             : UNSIGNED_TYPE;
     return kind + type_size(type);

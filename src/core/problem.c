@@ -2,11 +2,10 @@
 
 unsigned problem_needs(const problem *problem) {
     const analysis *filter = problem->filter;
-    return (filter->trimmed.depth > 1 ? WITH_DEPTH : 0) |
-           (problem->in_type == CONV_F64 ? WITH_DOUBLES : 0) |
-           (filter->members > 1 ? WITH_BANK : 0) | (filter->magnitude ? WITH_MAGNITUDE : 0) |
-           (filter->trimmed.weights ? 0 : WITH_TERMS_ONLY) |
-           (problem->in_type == CONV_I16 || problem->out_type == CONV_I16 ? WITH_SIGNED : 0);
+    return (filter->trimmed.depth > 1 ? WITH_DEPTH : 0) | (filter->members > 1 ? WITH_BANK : 0) |
+           (filter->magnitude ? WITH_MAGNITUDE : 0) |
+           (filter->trimmed.weights ? 0 : WITH_TERMS_ONLY) | type_needs(problem->in_type) |
+           type_needs(problem->out_type);
 }
 
 const char *problem_separable_refusal(const problem *problem, int most_terms) {

@@ -2,6 +2,7 @@
 #ifndef CONV_CORE_PROBLEM_H
 #define CONV_CORE_PROBLEM_H
 
+#include "core/types.h"
 #include "filter/analysis.h"
 
 typedef enum alpha_rule {
@@ -16,9 +17,9 @@ typedef enum alpha_rule {
 
 /* serial/reference.c says what the fields mean.
  *
- * The types are u8, u16, i16 or f32, with float32 arithmetic; or both f64, with float64 arithmetic
- * and no alpha. The engine's steps bring anything else to one of these. Alpha comes only with 2 or
- * 4 channels, a filter of depth 1 and outputs that lie inside the input. */
+ * The types are f32 or of 16 bits or u8, with float32 arithmetic; or both f64, with float64
+ * arithmetic and no alpha. The engine's steps bring anything else to one of these. Alpha comes only
+ * with 2 or 4 channels, a filter of depth 1 and outputs that lie inside the input. */
 typedef struct problem {
     const analysis *filter;
     conv_border border; /* a constant border is 0 */
@@ -41,8 +42,18 @@ enum {
     WITH_BANK = 1 << 2,
     WITH_MAGNITUDE = 1 << 3,
     WITH_TERMS_ONLY = 1 << 4, /* the weights are not drawn */
-    WITH_SIGNED = 1 << 5      /* i16 in or out, without alpha; for all variants or none */
+    /* These types, in or out, without alpha. A back end's first variant says whether they come. */
+    WITH_SIGNED = 1 << 5, /* i16 */
+    WITH_HALVES = 1 << 6  /* f16 and bf16 */
 };
+
+/* The bit that a kernel needs to read or write the type, or 0. */
+static inline unsigned type_needs(conv_type type) {
+    return type == CONV_F64     ? WITH_DOUBLES
+           : type == CONV_I16   ? WITH_SIGNED
+           : type_is_half(type) ? WITH_HALVES
+                                : 0;
+}
 
 unsigned problem_needs(const problem *problem);
 

@@ -93,8 +93,4 @@ static inline int64_t taps_bytes(int64_t lists, int64_t taps) {
            taps * (int64_t)(sizeof(tap_block) + sizeof(double));
 }
 
-static inline double stencil_weight(const stencil *filter, int64_t index) {
-    return filter->precise_weights ? filter->precise_weights[index] : filter->weights[index];
-}
-
 #endif

@@ -135,7 +135,7 @@ static conv_status check_shapes(const conv_plan *plan, job *job, conv_error *err
 
 static bool can_hold(conv_type type, double value) {
     if (type_is_float(type))
-        return type == CONV_F64 || !isfinite(value) || isfinite((float)value);
+        return !isfinite(value) || isfinite(type_round_float(type, value));
     return value == rint(value) && value >= facts_of(type)->lowest &&
            value <= facts_of(type)->highest;
 }

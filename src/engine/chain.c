@@ -79,8 +79,7 @@ static node_id missing_as_it_was(const conv_plan *plan, const job *job, node_id 
     }
     node_id was_number =
         graph_arithmetic(graph, OP_IS_NUMBER, graph_add(graph, &under), NO_NODE, NO_NODE);
-    node_id nodata =
-        graph_constant(graph, out->type == CONV_F32 ? (float)out->nodata : out->nodata);
+    node_id nodata = graph_constant(graph, type_round_float(out->type, out->nodata));
     return graph_arithmetic(graph, OP_SELECT, was_number, nodata, graph_constant(graph, NAN));
 }
 

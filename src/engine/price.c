@@ -25,11 +25,12 @@ static const char *refusal_of(const variant *candidate, const device *device,
     unsigned lacks = problem_needs(problem) & ~candidate->serves;
     if (!lacks)
         return candidate->refusal ? candidate->refusal(device, problem, operands) : NULL;
-    return lacks & WITH_DOUBLES     ? "it has no float64 arithmetic"
-           : lacks & WITH_DEPTH     ? "it takes no 3-D filter"
-           : lacks & WITH_BANK      ? "it takes no bank of filters"
-           : lacks & WITH_MAGNITUDE ? "it takes no magnitude"
-                                    : "the filter is too large for it";
+    return lacks & WITH_DOUBLES                  ? "it has no float64 arithmetic"
+           : lacks & (WITH_SIGNED | WITH_HALVES) ? "it does not take samples of this type"
+           : lacks & WITH_DEPTH                  ? "it takes no 3-D filter"
+           : lacks & WITH_BANK                   ? "it takes no bank of filters"
+           : lacks & WITH_MAGNITUDE              ? "it takes no magnitude"
+                                                 : "the filter is too large for it";
 }
 
 /* The variants that finish first over all the runs, and in one run. */

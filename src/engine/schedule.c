@@ -307,7 +307,7 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
                                  .weights = &plan->weights,
                                  .algorithm = plan->options.algorithm,
                                  .reproducible = plan->options.reproducible,
-                                 .takes_signed = backend->variants[0]->serves & WITH_SIGNED,
+                                 .kernels_serve = backend->variants[0]->serves,
                                  .skipped = plan->skipped_passes},
                       .space = {NULL, backend->memory != NULL, travels, travels || job->is_mean,
                                 plan->options.verify != CONV_VERIFY_NONE},

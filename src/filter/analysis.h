@@ -32,6 +32,11 @@ static inline int64_t stencil_volume(const stencil *filter) {
     return (int64_t)filter->width * filter->height * filter->depth;
 }
 
+/* As the arithmetic holds it. */
+static inline double stencil_weight(const stencil *filter, int64_t index) {
+    return filter->precise_weights ? filter->precise_weights[index] : filter->weights[index];
+}
+
 /* A term: one stencil along each axis, without its own rim of zeros. The column carries the gain.
  */
 typedef struct product {

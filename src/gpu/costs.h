@@ -24,7 +24,6 @@
 #define GENERAL_SAMPLE_COST 100 /* its position, and finishing by rules read at run time */
 #define GENERAL_ROW_COST 8.0    /* for each row of the filter */
 #define GENERAL_TAP_COST 12     /* a load, worth 8, a multiply, an add and a share of the loop */
-#define GENERAL_DOUBLE_TAP_COST 24
 #define GENERAL_WEIGHTED_TAP_COST 40 /* two loads, and folding each position */
 #define GENERAL_PASSES 1.2
 

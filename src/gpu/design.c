@@ -14,6 +14,7 @@ static int resident_groups(int registers, int threads) {
 }
 
 void design_define_format(program_spec *spec, const problem *problem) {
+    spec_define(spec, "PRECISE", gpu_is_precise(problem));
     spec_define(spec, "IN_TYPE", (int)problem->in_type);
     spec_define(spec, "OUT_TYPE", (int)problem->out_type);
     spec_define(spec, "CHANNELS", problem->channels);
@@ -23,11 +24,10 @@ void design_define_format(program_spec *spec, const problem *problem) {
     spec_define(spec, "MAY_CLAMP", problem->may_clamp);
 }
 
-void design_outline(design *design, const problem *problem, int run, gpu_tiling tiles,
-                    int registers) {
+void design_outline(design *design, int run, gpu_tiling tiles, int registers) {
+    const problem *problem = design->problem;
     const stencil *filter = &problem->filter->trimmed;
     program_spec *spec = &design->spec;
-    design->problem = problem;
     design->tiles = tiles;
     design->tiles.resident_groups = resident_groups(registers, tiles.threads);
     design_define_format(spec, problem);
@@ -41,21 +41,30 @@ void design_outline(design *design, const problem *problem, int run, gpu_tiling 
 }
 
 /* Past the limits it only counts, and design_refusal() sees that. */
-void design_add_word(design *design, uint32_t word) {
-    unsigned position = (unsigned)design->spec.position_count++;
-    if (word != 0 && design->tap_count++ < MOST_UNROLLED_TAPS && position < MOST_POSITIONS) {
-        design->taps[design->tap_count - 1] = word;
+static void add_position(design *design, const void *tap, bool has_tap) {
+    const unsigned position = (unsigned)design->spec.position_count++;
+    const size_t size = (size_t)gpu_real_bytes(design->problem),
+                 at = size * (size_t)design->tap_count;
+    design->tap_count += has_tap;
+    if (has_tap && at < MOST_TAP_BYTES && position < MOST_POSITIONS) {
+        memcpy(design->taps + at, tap, size);
         design->spec.tap_bits[position / 64] |= UINT64_C(1) << position % 64;
     }
 }
 
-void design_add_weight(design *design, float weight) {
-    uint32_t word;
-    memcpy(&word, &weight, sizeof word);
-    design_add_word(design, weight != 0 ? word : 0);
+void design_add_word(design *design, uint32_t word) {
+    add_position(design, &word, word != 0);
 }
 
-float design_line_weight(const analysis *filter, int term_index, int axis, int position) {
+void design_add_weight(design *design, double weight) {
+    const float narrow = (float)weight;
+    if (gpu_is_precise(design->problem))
+        add_position(design, &weight, weight != 0);
+    else
+        add_position(design, &narrow, narrow != 0);
+}
+
+double design_line_weight(const analysis *filter, int term_index, int axis, int position) {
     const product *part = &filter->terms[term_index];
     const stencil *line = axis == AXIS_X   ? &part->row
                           : axis == AXIS_Y ? &part->column
@@ -63,10 +72,10 @@ float design_line_weight(const analysis *filter, int term_index, int axis, int p
     const stencil *whole = &filter->trimmed;
     int anchor = (int[]){whole->anchor_x, whole->anchor_y, whole->anchor_z}[axis];
     position += line->anchor_x + line->anchor_y + line->anchor_z - anchor;
-    return position >= 0 && position < stencil_volume(line) ? line->weights[position] : 0;
+    return position >= 0 && position < stencil_volume(line) ? stencil_weight(line, position) : 0;
 }
 
-int design_add_line(design *design, const analysis *filter, int term_index, int axis, float gain) {
+int design_add_line(design *design, const analysis *filter, int term_index, int axis, double gain) {
     const stencil *whole = &filter->trimmed;
     int side = (int[]){whole->width, whole->height, whole->depth}[axis], before = design->tap_count;
     for (int position = 0; position < side; position++)
@@ -82,13 +91,15 @@ int design_halo(const problem *problem, int run) {
 }
 
 double design_finishing(const problem *problem) {
-    return STORE_COST + (problem->in_type == CONV_F32 ? 0 : UNPACK_COST) +
-           (problem->out_type == CONV_F32 ? 0 : PACK_COST) + (problem->may_clamp ? CLAMP_COST : 0) +
+    return STORE_COST + (type_size(problem->in_type) < 4 ? UNPACK_COST : 0) +
+           (type_size(problem->out_type) < 4 ? PACK_COST : 0) +
+           (problem->may_clamp ? CLAMP_COST : 0) +
            (problem->alpha == ALPHA_WEIGHTED ? DIVIDE_COST : 0);
 }
 
 int design_pitch(const problem *problem, int tile_width) {
-    return ((tile_width + design_halo(problem, TILE_RUN)) / TILE_RUN | 1) * TILE_RUN;
+    const int run = gpu_lanes(problem);
+    return ((tile_width + design_halo(problem, run)) / run | 1) * run;
 }
 
 static bool is_normal_float(double value) {
@@ -99,9 +110,9 @@ bool design_can_use_unit(const problem *problem, double unit) {
     return is_normal_float(unit * problem->scale) && is_normal_float(unit * problem->alpha_gain);
 }
 
-int64_t design_local_floats(const gpu *gpu) {
+int64_t design_local_reals(const gpu *gpu, const problem *problem) {
     /* More would leave room for too few groups. A driver may keep a few bytes for itself. */
-    return (min64(gpu->local_bytes, 48 * KIB) - 256) / (int64_t)sizeof(float);
+    return (min64(gpu->local_bytes, 48 * KIB) - 256) / gpu_real_bytes(problem);
 }
 
 bool design_can_pass_by_value(const gpu *gpu, size_t size) {
@@ -116,16 +127,20 @@ static void write_taps(const design *design, void *data) {
 static const program_spec *complete(const gpu *gpu, design *design) {
     if (!design->write_data) {
         design->write_data = write_taps;
-        design->data_size = (size_t)max64(design->tap_count, 1) * sizeof *design->taps;
+        design->data_size =
+            (size_t)max64(design->tap_count, 1) * (size_t)gpu_real_bytes(design->problem);
         design->by_value = design_can_pass_by_value(gpu, design->data_size);
     }
     spec_define(&design->spec, "TAPS_BY_VALUE",
-                design->by_value ? (int)(design->data_size / sizeof(float)) : 0);
+                design->by_value ? (int)design->data_size / gpu_real_bytes(design->problem) : 0);
     return &design->spec;
 }
 
-const char *design_refusal(const device *device, design design) {
-    if (design.tap_count > MOST_UNROLLED_TAPS || design.spec.position_count > MOST_POSITIONS)
+const char *design_refusal(const device *device, const problem *problem, design design) {
+    if (gpu_type_refusal((const gpu *)device, problem))
+        return NO_DOUBLES;
+    if (design.tap_count * gpu_real_bytes(problem) > MOST_TAP_BYTES ||
+        design.spec.position_count > MOST_POSITIONS)
         return "the filter is too large to unroll";
     return design.refusal ? design.refusal : ((const gpu *)device)->why_no_compiler;
 }

@@ -9,12 +9,11 @@
 #include "gpu/tuning.h"
 #include "gpu/variant.h"
 
-/* The run of the kernels that use kernels/tiles.h. */
-enum { TILE_RUN = 4, MOST_UNROLLED_TAPS = 768 };
+enum { MOST_TAP_BYTES = 3072 };
 
 typedef struct design {
-    const char *refusal; /* when set, nothing else is */
-    const problem *problem;
+    const char *refusal;    /* when set, nothing else is */
+    const problem *problem; /* set before all that follows */
     program_spec spec;
     gpu_tiling tiles;          /* without its function */
     double passes;             /* over the arrays in memory; a little over 1 */
@@ -22,7 +21,7 @@ typedef struct design {
     double code_size;          /* instructions to compile */
 
     /* The kernel's fifth argument: either these, as kernels/taps.h takes them, */
-    uint32_t taps[MOST_UNROLLED_TAPS];
+    char taps[MOST_TAP_BYTES];
     int tap_count;
     /* or so many bytes, themselves or by a pointer. */
     size_t data_size;
@@ -37,18 +36,17 @@ typedef struct design {
 void design_define_format(program_spec *spec, const problem *problem);
 
 /* Sets the tiles and the defines that kernels/runs.h needs. */
-void design_outline(design *design, const problem *problem, int run, gpu_tiling tiles,
-                    int registers);
+void design_outline(design *design, int run, gpu_tiling tiles, int registers);
 
 /* Each gives the filter more positions, of which those with a 0 cost the kernel nothing. */
 void design_add_word(design *design, uint32_t word);
-void design_add_weight(design *design, float weight);
+void design_add_weight(design *design, double weight);
 
 /* A term's line along an axis, times `gain`, as long as the whole filter. Returns its taps. */
-int design_add_line(design *design, const analysis *filter, int term_index, int axis, float gain);
+int design_add_line(design *design, const analysis *filter, int term_index, int axis, double gain);
 
 /* The weight of such a line at a position of the whole filter. */
-float design_line_weight(const analysis *filter, int term_index, int axis, int position);
+double design_line_weight(const analysis *filter, int term_index, int axis, int position);
 
 /* The samples that a kernel reads on both sides of its tile, as LEFT + RIGHT in kernels/runs.h. */
 int design_halo(const problem *problem, int run);
@@ -56,14 +54,14 @@ int design_halo(const problem *problem, int run);
 /* What loading and finishing add to a sample's instructions. */
 double design_finishing(const problem *problem);
 
-/* The floats in a row of local memory, as PITCH in kernels/tiles.h. */
+/* The reals in a row of local memory, as PITCH in kernels/tiles.h. */
 int design_pitch(const problem *problem, int tile_width);
 
 /* Whether the scale and the gain still fit a float when multiplied by a unit. */
 bool design_can_use_unit(const problem *problem, double unit);
 
-/* The floats of local memory that a group may take. */
-int64_t design_local_floats(const gpu *gpu);
+/* The reals of local memory that a group may take. */
+int64_t design_local_reals(const gpu *gpu, const problem *problem);
 
 /* Data in the argument itself needs no upload, and on NVIDIA's GPUs is nearly as quick as literals.
  * Others get a table: Mesa 22.3 misreads an array in an argument. */
@@ -82,7 +80,7 @@ typedef struct designed_state {
     bytes value;
 } designed_state;
 
-const char *design_refusal(const device *device, design design);
+const char *design_refusal(const device *device, const problem *problem, design design);
 void design_passed_over(device *device, design design, double lost_ms);
 cost design_estimate(const device *device, design design, const operands *operands);
 conv_status design_prepare(gpu_kernel *kernel, conv_error *error);
@@ -94,7 +92,7 @@ void design_clear(void *state);
     static const char *designer##_refusal(const device *device, const problem *problem,            \
                                           const operands *operands) {                              \
         (void)operands;                                                                            \
-        return design_refusal(device, designer((const gpu *)device, problem));                     \
+        return design_refusal(device, problem, designer((const gpu *)device, problem));            \
     }                                                                                              \
     static cost designer##_estimate(const device *device, const problem *problem,                  \
                                     const operands *operands) {                                    \

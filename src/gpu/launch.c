@@ -16,7 +16,8 @@ enum { USUAL_THREADS = 128, FEWEST_GROUPS_PER_UNIT = 8 };
 enum { DEEPEST_TILE = 1024, MOST_ROUNDS_TRIED = 8 };
 
 _Static_assert((int)SAMPLE_U16 == CONV_U16 && (int)SAMPLE_F32 == CONV_F32 &&
-                   (int)SAMPLE_F64 == CONV_F64,
+                   (int)SAMPLE_I16 == CONV_I16 && (int)SAMPLE_F64 == CONV_F64 &&
+                   (int)SAMPLE_F16 == CONV_F16 && (int)SAMPLE_BF16 == CONV_BF16,
                "types differ");
 _Static_assert((int)FOLD_ZERO == CONV_BORDER_ZERO && (int)FOLD_SYMMETRIC == CONV_BORDER_SYMMETRIC &&
                    (int)FOLD_WRAP == CONV_BORDER_WRAP,
@@ -37,6 +38,12 @@ bool gpu_is_aligned(const gpu *gpu, const operands *operands) {
             address_bits(gpu, &operands->out, 0)) %
                VECTOR_BYTES ==
            0;
+}
+
+static int64_t bits_of(double value) {
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
 }
 
 frame gpu_frame(const gpu *gpu, const problem *problem, const operands *operands) {
@@ -70,7 +77,9 @@ frame gpu_frame(const gpu *gpu, const problem *problem, const operands *operands
                    .scale = (float)problem->scale,
                    .bias = (float)problem->bias,
                    .alpha_gain = problem->alpha_gain,
-                   .opaque_margin = OPAQUE_MARGIN};
+                   .opaque_margin = OPAQUE_MARGIN,
+                   .precise_scale = bits_of(problem->scale),
+                   .precise_bias = bits_of(problem->bias)};
 }
 
 typedef struct tiled_launch {
@@ -181,7 +190,8 @@ conv_status gpu_launch_tiles(const gpu_dispatch *dispatch, const gpu_tiling *til
         extras,
         extra_count,
         depth,
-        fmax(LONGEST_LAUNCH_MS * gpu_instructions_per_ms(dispatch->gpu) / per_group,
+        fmax(LONGEST_LAUNCH_MS *
+                 gpu_instructions_per_ms(dispatch->gpu, dispatch->problem->in_type) / per_group,
              FEWEST_GROUPS_PER_UNIT * dispatch->gpu->compute_units)};
     return cover(&launch, dispatch->operands, 0, error);
 }

@@ -50,7 +50,7 @@ static void write_source(const gpu *gpu, const program_spec *spec, text *text) {
     for (int i = 0; i < spec->pointwise.instruction_count; i++)
         append(text, "%s X(%uu, %d)", i ? "" : "\n#define INSTRUCTIONS(X)",
                spec->pointwise.instructions[i], format_of(&spec->pointwise, i));
-    append(text, "\n%s%s%s", dialect_source, frame_source, samples_source);
+    append(text, "\n%s%s%s%s", dialect_source, frame_source, halves_source, samples_source);
     for (int i = 0; i < MOST_FILES && spec->files[i]; i++)
         append(text, "%s", spec->files[i]);
 }
@@ -92,7 +92,7 @@ static uint64_t hash_of_literal(const char *text) {
 uint64_t spec_hash(const gpu *gpu, const program_spec *spec) {
     uint64_t hash = add_string(add_string(0, gpu->base.name), gpu->compiler);
     hash = hash_add(hash, hash_of_literal(dialect_source) + hash_of_literal(frame_source) +
-                              hash_of_literal(samples_source));
+                              hash_of_literal(halves_source) + hash_of_literal(samples_source));
     for (int i = 0; i < MOST_FILES && spec->files[i]; i++)
         hash = hash_add(hash, hash_of_literal(spec->files[i]));
     for (int i = 0; i < MOST_FUNCTIONS && spec->functions[i]; i++)

@@ -10,7 +10,7 @@ enum { MOST_DEFINES = 40, MOST_FILES = 6, MOST_POSITIONS = 2560 };
 /* Its strings live for ever, so it can be copied. */
 typedef struct program_spec {
     const char *functions[MOST_FUNCTIONS];
-    const char *files[MOST_FILES]; /* after dialect.h, frame.h and samples.h */
+    const char *files[MOST_FILES]; /* after dialect.h, frame.h, halves.h and samples.h */
     bool is_built_in;              /* cuda/built_in.cu has these functions too */
     struct {
         const char *name;

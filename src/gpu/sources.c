@@ -4,6 +4,7 @@
 
 EMBED_FILE(dialect_source, "kernels/dialect.h");
 EMBED_FILE(frame_source, "kernels/frame.h");
+EMBED_FILE(halves_source, "kernels/halves.h");
 EMBED_FILE(samples_source, "kernels/samples.h");
 EMBED_FILE(runs_source, "kernels/runs.h");
 EMBED_FILE(tiles_source, "kernels/tiles.h");

@@ -2,7 +2,8 @@
 #ifndef CONV_GPU_SOURCES_H
 #define CONV_GPU_SOURCES_H
 
-extern const char dialect_source[], frame_source[], samples_source[], runs_source[], tiles_source[];
+extern const char dialect_source[], frame_source[], halves_source[], samples_source[],
+    runs_source[], tiles_source[];
 extern const char pointwise_header_source[], pointwise_runs_source[], srgb_source[],
     pointwise_source[];
 extern const char spans_source[], general_source[], fft_source[], peak_source[];

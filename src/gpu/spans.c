@@ -5,16 +5,12 @@
 #include "base/error.h"
 #include "gpu/costs.h"
 
-static bool is_tap(const stencil *filter, bool precise, size_t index) {
-    return precise ? filter->precise_weights[index] != 0 : filter->weights[index] != 0;
-}
-
-static tap_range span_of(const stencil *filter, bool precise, size_t row) {
+static tap_range span_of(const stencil *filter, size_t row) {
     tap_range found = {0, filter->width};
-    size_t start = row * (size_t)filter->width;
-    while (found.end > 0 && !is_tap(filter, precise, start + (size_t)found.end - 1))
+    int64_t start = (int64_t)row * filter->width;
+    while (found.end > 0 && stencil_weight(filter, start + found.end - 1) == 0)
         found.end--;
-    while (found.first < found.end && !is_tap(filter, precise, start + (size_t)found.first))
+    while (found.first < found.end && stencil_weight(filter, start + found.first) == 0)
         found.first++;
     return found;
 }
@@ -22,15 +18,14 @@ static tap_range span_of(const stencil *filter, bool precise, size_t row) {
 conv_status gpu_spans_for(gpu_kernel *kernel, gpu_spans *spans, conv_error *error) {
     const problem *problem = kernel->problem;
     const stencil *filter = &problem->filter->trimmed;
-    bool precise = problem->in_type == CONV_F64;
     size_t rows = (size_t)(problem->filter->members * filter->depth * filter->height);
-    size_t weight_bytes = rows * (size_t)filter->width * (precise ? sizeof(double) : sizeof(float));
+    size_t weight_bytes = rows * (size_t)filter->width * (size_t)gpu_real_bytes(problem);
     tap_range *table = malloc(rows * sizeof *table + weight_bytes);
     if (!table)
         return OUT_OF_MEMORY(error);
     for (size_t row = 0; row < rows; row++)
-        table[row] = span_of(filter, precise, row);
-    memcpy(table + rows, precise ? (void *)filter->precise_weights : filter->weights, weight_bytes);
+        table[row] = span_of(filter, row);
+    memcpy(table + rows, gpu_weights(filter), weight_bytes);
 
     spans->layout = (stencil_frame){.width = filter->width,
                                     .height = filter->height,
@@ -39,8 +34,6 @@ conv_status gpu_spans_for(gpu_kernel *kernel, gpu_spans *spans, conv_error *erro
                                     .anchor_y = filter->anchor_y,
                                     .anchor_z = filter->anchor_z,
                                     .rows = (int64_t)rows};
-    memcpy(&spans->layout.precise_scale, &problem->scale, sizeof problem->scale);
-    memcpy(&spans->layout.precise_bias, &problem->bias, sizeof problem->bias);
     conv_status status =
         gpu_table_for(kernel, table, rows * sizeof *table + weight_bytes, &spans->table, error);
     free(table);
@@ -49,9 +42,8 @@ conv_status gpu_spans_for(gpu_kernel *kernel, gpu_spans *spans, conv_error *erro
 
 double gpu_spans_cost(const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
-    double per_tap = problem->alpha == ALPHA_WEIGHTED ? GENERAL_WEIGHTED_TAP_COST
-                     : problem->in_type == CONV_F64   ? GENERAL_DOUBLE_TAP_COST
-                                                      : GENERAL_TAP_COST;
+    double per_tap =
+        problem->alpha == ALPHA_WEIGHTED ? GENERAL_WEIGHTED_TAP_COST : GENERAL_TAP_COST;
     return per_tap * (double)problem->filter->tap_count +
            GENERAL_ROW_COST * filter->height * filter->depth;
 }

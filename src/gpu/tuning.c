@@ -153,13 +153,17 @@ gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *proble
                      .depth = filter->depth,
                      .products = products};
     gpu_shape shape = find_shape(gpu->tuning, family, &key);
+    /* Doubles keep the shape's bytes. A volume's `run` counts rows. */
+    if (problem->in_type == CONV_F64 && family != SEPARABLE_VOLUME)
+        shape.run /= 2;
     while (shape.across * shape.down > gpu->most_threads)
         *(shape.down > 1 ? &shape.down : &shape.across) /= 2;
     return shape;
 }
 
-double gpu_instructions_per_ms(const gpu *gpu) {
-    return 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit;
+double gpu_instructions_per_ms(const gpu *gpu, conv_type type) {
+    return 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit /
+           (type == CONV_F64 ? 2 : 1);
 }
 
 double gpu_launch_ms(const gpu *gpu, double instructions, double traffic) {
@@ -167,12 +171,12 @@ double gpu_launch_ms(const gpu *gpu, double instructions, double traffic) {
      * floats, where they are, takes 1.27 copies, or nearly the cube root of 2. */
     double moving = traffic * gpu->tuning->multiplies_per_byte;
     double total = cbrt(instructions * instructions * instructions + moving * moving * moving);
-    return LAUNCH_MS + total / gpu_instructions_per_ms(gpu);
+    return LAUNCH_MS + total / gpu_instructions_per_ms(gpu, CONV_F32);
 }
 
 double gpu_kernel_ms(const gpu *gpu, const operands *operands, double instructions, double passes) {
     double samples = (double)array_samples(&operands->out);
-    return gpu_launch_ms(gpu, samples * instructions,
+    return gpu_launch_ms(gpu, samples * instructions * (operands->in.type == CONV_F64 ? 2 : 1),
                          samples * passes *
                              (type_size(operands->in.type) + type_size(operands->out.type)));
 }

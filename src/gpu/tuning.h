@@ -52,7 +52,7 @@ const gpu_tuning *gpu_tuning_for(const gpu *gpu);
 gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *problem, int products);
 
 /* Counting each lane's. */
-double gpu_instructions_per_ms(const gpu *gpu);
+double gpu_instructions_per_ms(const gpu *gpu, conv_type type);
 
 /* The time of a launch that runs so many instructions and moves so many bytes. */
 double gpu_launch_ms(const gpu *gpu, double instructions, double traffic);

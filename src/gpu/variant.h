@@ -97,6 +97,32 @@ bool gpu_is_aligned(const gpu *gpu, const operands *operands);
  * that lie outside it, for their halos of pages, and for compute units that get no group. */
 double gpu_tiling_waste(const gpu *gpu, const gpu_tiling *tiles, const operands *operands);
 
+static inline bool gpu_is_precise(const problem *problem) {
+    return problem->in_type == CONV_F64;
+}
+
+/* The bytes of `real` in kernels/samples.h, and its LANES. */
+static inline int gpu_real_bytes(const problem *problem) {
+    return gpu_is_precise(problem) ? sizeof(double) : sizeof(float);
+}
+
+static inline int gpu_lanes(const problem *problem) {
+    return VECTOR_BYTES / gpu_real_bytes(problem);
+}
+
+/* A stencil's weights as such reals. */
+static inline const void *gpu_weights(const stencil *filter) {
+    return filter->precise_weights ? (const void *)filter->precise_weights : filter->weights;
+}
+
+/* Why the device cannot do the problem's arithmetic, or NULL. */
+static inline const char *gpu_type_refusal(const gpu *gpu, const problem *problem) {
+    return gpu_is_precise(problem) && !gpu->has_doubles ? NO_DOUBLES : NULL;
+}
+
+/* What a kernel serves by using kernels/samples.h. */
+enum { WITH_ALL_TYPES = WITH_DOUBLES | WITH_SIGNED | WITH_HALVES };
+
 /* The threads in a group of a built-in kernel. */
 int gpu_usual_threads(const gpu *gpu);
 

@@ -100,9 +100,8 @@ static void emit_load(compiler *self, node_id id) {
             outside = add_constant(self, value->convert.outside, 0);
         if (!isnan(value->convert.nodata)) {
             format = HAS_NODATA;
-            bool is_float = self->graph->nodes[view.array].type == CONV_F32;
-            nodata = add_constant(
-                self, is_float ? (float)value->convert.nodata : value->convert.nodata, 0);
+            conv_type type = self->graph->nodes[view.array].type;
+            nodata = add_constant(self, type_round_float(type, value->convert.nodata), 0);
         }
     }
     self->registers[id] = add_variable(self);
@@ -138,13 +137,10 @@ static void emit_value(compiler *self, node_id id) {
 /* ---- Stores ---- */
 
 /* The next value of the type on that side, or on the other where the type ends. */
-static double beside(conv_type type, double value, double side) {
+static double beside(conv_type type, double value, int side) {
     const type_facts *facts = facts_of(type);
-    if (value == (side < 0 ? facts->lowest : facts->highest))
-        side = -side;
-    double next = type == CONV_F32 ? nextafterf((float)value, (float)side * INFINITY)
-                                   : nextafter(value, side * INFINITY);
-    return type_is_float(type) || fabs(next - value) > 1 ? next : value + side;
+    return type_next(type, value,
+                     value == (side < 0 ? facts->lowest : facts->highest) ? -side : side);
 }
 
 static void emit_encoding(compiler *self, node_id id) {
@@ -154,7 +150,7 @@ static void emit_encoding(compiler *self, node_id id) {
     const int *registers = self->registers;
     double for_nan = type_is_float(as->type) && as->alpha != CONV_ALPHA_MASK ? NAN : 0;
     if (as->has_nodata)
-        for_nan = as->type == CONV_F32 ? (float)as->nodata : as->nodata;
+        for_nan = type_round_float(as->type, as->nodata);
     int nodata = add_constant(self, for_nan, 0), format = REPLACES_NAN;
     if (as->has_nodata && !isnan(for_nan)) {
         add_constant(self, beside(as->type, for_nan, -1), 0);

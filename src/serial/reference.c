@@ -16,10 +16,6 @@ static double rounded(const problem *problem, double value) {
     return problem->in_type == CONV_F64 ? value : (float)value;
 }
 
-static double weight_at(const stencil *filter, int64_t index) {
-    return filter->precise_weights ? filter->precise_weights[index] : filter->weights[index];
-}
-
 static bool is_alpha(const problem *problem, int channel) {
     return problem->alpha != ALPHA_ABSENT && channel == problem->channels - 1;
 }
@@ -58,7 +54,7 @@ static double weighted_sum(const problem *problem, const array *in, site at, int
                                         at.z + k - filter->anchor_z, at.item);
             double row_sum = 0;
             for (int i = 0; i < filter->width; i++) {
-                double weight = weight_at(filter, next++);
+                double weight = stencil_weight(filter, next++);
                 if (weight == 0)
                     continue;
                 double sample = input_at(problem, in, row, at.x + i - filter->anchor_x, channel);

@@ -55,7 +55,7 @@ static inline double held(const stage *given, double value) {
 
 /* An encoding's nodata as its type holds it. Without one, NaN, which equals nothing. */
 static inline double nodata_of(const encoding *kind) {
-    return !kind->has_nodata ? NAN : kind->type == CONV_F32 ? (float)kind->nodata : kind->nodata;
+    return kind->has_nodata ? type_round_float(kind->type, kind->nodata) : NAN;
 }
 
 /* The weights of each part. */

@@ -29,18 +29,13 @@ static double as_stored(const encoding *out, double value) {
     if (isnan(value))
         return out->has_nodata || type_is_float(out->type) ? nodata_of(out) : 0;
     if (type_is_float(out->type))
-        return out->type == CONV_F32 ? (float)value : value;
+        return type_round_float(out->type, value);
     return fmin(fmax(rint(value), facts_of(out->type)->lowest), facts_of(out->type)->highest);
 }
 
 /* A valid result that would be nodata moves to the next value of the type. */
 static double off_nodata(const encoding *out, double stored, int direction) {
-    if (stored != nodata_of(out))
-        return stored;
-    if (out->type == CONV_F32)
-        return nextafterf((float)stored, (float)direction * INFINITY);
-    bool has_unit_steps = out->type != CONV_F64 && fabs(stored) < 0x1p53;
-    return has_unit_steps ? stored + direction : nextafter(stored, direction * (double)INFINITY);
+    return stored == nodata_of(out) ? type_next(out->type, stored, direction) : stored;
 }
 
 static bool is_same(double a, double b) {

@@ -139,9 +139,11 @@ static outcome run_case(const campaign *campaign, const variant *variant, conv_t
     trial_kind kind = {type, type == CONV_F64 ? type : narrow[turn % COUNT_OF(narrow)],
                        (int)(turn % MOST_CHANNELS) + 1, (conv_border)(turn % BORDERS),
                        (number + 1) % campaign->rough_period == 0};
-    if (variant->serves & WITH_SIGNED && kind.out_type == CONV_U16 && turn / COUNT_OF(narrow) % 2)
-        kind.out_type = CONV_I16;
-    uint64_t seeds = (uint64_t)number * TYPE_COUNT + type;
+    static const conv_type of_16_bits[] = {CONV_U16, CONV_I16, CONV_F16, CONV_BF16};
+    conv_type other = of_16_bits[turn / COUNT_OF(narrow) % (variant->serves & WITH_HALVES ? 4 : 2)];
+    if (kind.out_type == CONV_U16 && variant->serves & type_needs(other))
+        kind.out_type = other;
+    uint64_t seeds = (uint64_t)number * C_TYPE_COUNT + type;
     choose_tuning(&campaign->target, seeds);
     outcome result = REFUSED;
     for (int draw = 0; draw < DRAWS_PER_CASE && result == REFUSED; draw++) {
@@ -184,7 +186,8 @@ static void run_type(campaign *campaign, const variant *variant, conv_type type)
 }
 
 static void run_variant(campaign *campaign, const variant *variant) {
-    static const conv_type types[] = {CONV_U8, CONV_U16, CONV_I16, CONV_F32, CONV_F64};
+    static const conv_type types[] = {CONV_U8,  CONV_U16, CONV_I16, CONV_F32,
+                                      CONV_F64, CONV_F16, CONV_BF16};
     if (!required_types(campaign->target.backend, variant)) {
         printf("FAILED: trial/required.c does not name the variant '%s'\n", variant->name);
         campaign->failed++;

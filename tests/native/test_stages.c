@@ -2,7 +2,7 @@
  *
  * Runs seeded random plans through the public functions, with verification, so that stages
  * meet every type, layout and meaning of a sample, whole, streamed and in tiles of
- * every size. The first 100 cases turn every type into every other. */
+ * every size. The first 144 cases turn every type into every other. */
 #include <inttypes.h>
 
 #include "base/error.h"

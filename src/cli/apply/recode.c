@@ -1,5 +1,7 @@
 #include "cli/apply/recode.h"
 
+#include <assert.h>
+
 #include "core/types.h"
 
 bool recoding_is_idle(const recoding *recode) {
@@ -33,6 +35,8 @@ void recoding_load(const recoding *recode, const void *row, int64_t width, doubl
         break;
             SAMPLE_TYPES(LOAD_CASE)
 #undef LOAD_CASE
+        default:
+            assert(!"no file holds floats of 16 bits as they are");
         }
     }
     for (int64_t x = 0; to->alpha == CONV_ALPHA_MASK && x < width; x++) {
@@ -88,5 +92,7 @@ void recoding_store(const recoding *recode, double *values, int64_t width, void 
         break;
         SAMPLE_TYPES(STORE_CASE)
 #undef STORE_CASE
+    default:
+        assert(!"no file holds floats of 16 bits as they are");
     }
 }

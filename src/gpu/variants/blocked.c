@@ -4,7 +4,7 @@
 #include "gpu/sources.h"
 
 /* Past these, the unrolled code outgrows the registers and the instruction cache. */
-enum { MOST_PRODUCTS = 169, MOST_HALO = 64, MOST_HEIGHT = 33 };
+enum { MOST_PRODUCTS = 169, MOST_HALO_BYTES = 256, MOST_HEIGHT = 33 };
 
 #define TOO_LARGE REFUSED("the filter is too large to unroll")
 
@@ -13,7 +13,7 @@ enum { FIRST_DOT_PRODUCT_ARCHITECTURE = 61, TAPS_PER_DOT_PRODUCT = 4 };
 static bool is_small(const problem *problem, int taps_per_product) {
     return problem->filter->tap_count <= (int64_t)MOST_PRODUCTS * taps_per_product &&
            problem->filter->trimmed.height <= MOST_HEIGHT &&
-           design_halo(problem, TILE_RUN) <= MOST_HALO;
+           design_halo(problem, gpu_lanes(problem)) * gpu_real_bytes(problem) <= MOST_HALO_BYTES;
 }
 
 /* Each tap is a multiply or a dot product, as long as `product_cost` instructions. A thread makes
@@ -25,7 +25,7 @@ static void set_costs(design *design, gpu_shape shape, int terms, double product
     const int loads =
         (shape.run + (filter->width - 1) * problem->channels) * (shape.rows + filter->height - 1);
     double load_cost =
-        problem->in_type == CONV_F32 ? BLOCKED_FLOAT_LOAD_COST : BLOCKED_INTEGER_LOAD_COST;
+        type_size(problem->in_type) >= 4 ? BLOCKED_FLOAT_LOAD_COST : BLOCKED_INTEGER_LOAD_COST;
     double multiplying = (1 + BLOCKED_CODE_SLOWDOWN * products) * products * product_cost;
     double loading = load_cost * loads / outputs;
     /* The loads above already include the one that finishing counts. */
@@ -49,7 +49,7 @@ static design complete(design design, const gpu *gpu, gpu_family family, const p
     gpu_shape shape = gpu_shape_for(gpu, family, problem, products);
     shape.rows = (int)divide_up(shape.rows, terms);
     design.spec.functions[0] = "blocked";
-    design_outline(&design, problem, shape.run,
+    design_outline(&design, shape.run,
                    (gpu_tiling){.width = shape.across * shape.run,
                                 .height = shape.down * shape.rows,
                                 .threads = shape.across * shape.down,
@@ -71,9 +71,10 @@ static design design_blocked(const gpu *gpu, const problem *problem) {
         return TOO_LARGE;
     if (filter->magnitude ? filter->term_count < 2 : !filter->trimmed.weights)
         return REFUSED("it takes drawn weights, or a magnitude of several terms");
-    design design = {.spec.files = {runs_source, taps_source, float_taps_source, blocked_source}};
+    design design = {.problem = problem,
+                     .spec.files = {runs_source, taps_source, float_taps_source, blocked_source}};
     for (int k = 0; k < area && !filter->magnitude; k++)
-        design_add_weight(&design, filter->trimmed.weights[k]);
+        design_add_weight(&design, stencil_weight(&filter->trimmed, k));
     for (int k = 0; k < area * filter->term_count && filter->magnitude; k++)
         design_add_weight(&design,
                           design_line_weight(filter, k / area, AXIS_X, k % width) *
@@ -83,7 +84,7 @@ static design design_blocked(const gpu *gpu, const problem *problem) {
 }
 
 DESIGNED_VARIANT(gpu_blocked, design_blocked, .name = "blocked", .algorithm = CONV_ALGORITHM_DIRECT,
-                 .serves = WITH_MAGNITUDE | WITH_TERMS_ONLY);
+                 .serves = WITH_ALL_TYPES | WITH_MAGNITUDE | WITH_TERMS_ONLY);
 
 static bool fit_bytes(const analysis *filter) {
     bool is_signed = filter->negative_sum < 0;
@@ -102,7 +103,8 @@ static design design_packed(const gpu *gpu, const problem *problem) {
     if (problem->in_type != CONV_U8 || problem->alpha == ALPHA_WEIGHTED || !fit_bytes(filter) ||
         !design_can_use_unit(problem, filter->unit))
         return REFUSED("the samples or the weights do not fit 8 bits");
-    design design = {.spec.files = {runs_source, taps_source, packed_taps_source, blocked_source}};
+    design design = {.problem = problem,
+                     .spec.files = {runs_source, taps_source, packed_taps_source, blocked_source}};
     for (int j = 0; j < taps->height; j++)
         for (int first = 0; first < taps->width; first += TAPS_PER_DOT_PRODUCT) {
             uint32_t word = 0;
@@ -117,4 +119,5 @@ static design design_packed(const gpu *gpu, const problem *problem) {
     return complete(design, gpu, PACKED, problem, product_cost);
 }
 
-DESIGNED_VARIANT(gpu_packed, design_packed, .name = "packed", .algorithm = CONV_ALGORITHM_DIRECT);
+DESIGNED_VARIANT(gpu_packed, design_packed, .name = "packed", .algorithm = CONV_ALGORITHM_DIRECT,
+                 .serves = WITH_SIGNED | WITH_HALVES);

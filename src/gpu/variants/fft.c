@@ -267,7 +267,7 @@ static const gpu_method method = {
 
 const variant gpu_fft = {.name = "transform",
                          .algorithm = CONV_ALGORITHM_FFT,
-                         .serves = WITH_DEPTH,
+                         .serves = WITH_SIGNED | WITH_HALVES | WITH_DEPTH,
                          .refusal = refusal,
                          .estimate = estimate,
                          .prepare = gpu_prepare,

@@ -13,8 +13,8 @@ typedef struct general {
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     (void)operands;
     const gpu *gpu = (const struct gpu *)device;
-    if (problem->in_type == CONV_F64)
-        return gpu->has_doubles ? NULL : NO_DOUBLES;
+    if (gpu_is_precise(problem))
+        return gpu_type_refusal(gpu, problem);
     return problem->reproducible && !gpu->exact_arithmetic
                ? "the device's arithmetic is not IEEE 754's, so its results are not reproducible"
                : NULL;
@@ -29,7 +29,7 @@ static cost estimate(const device *device, const problem *problem, const operand
 
 static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
     general *general = (struct general *)kernel->state;
-    bool precise = kernel->problem->in_type == CONV_F64;
+    bool precise = gpu_is_precise(kernel->problem);
     program_spec spec = {.functions = {precise ? "precise_general" : "general"},
                          .files = {spans_source, general_source},
                          .is_built_in = true};
@@ -57,7 +57,7 @@ static const gpu_method method = {
 
 const variant gpu_general = {.name = "general",
                              .algorithm = CONV_ALGORITHM_DIRECT,
-                             .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK,
+                             .serves = WITH_DEPTH | WITH_ALL_TYPES | WITH_BANK,
                              .refusal = refusal,
                              .estimate = estimate,
                              .prepare = gpu_prepare,

@@ -333,7 +333,7 @@ static const gpu_method method = {
 
 const variant gpu_multipole = {.name = "multipole",
                                .algorithm = CONV_ALGORITHM_SEPARABLE,
-                               .serves = WITH_TERMS_ONLY,
+                               .serves = WITH_SIGNED | WITH_HALVES | WITH_TERMS_ONLY,
                                .refusal = refusal,
                                .estimate = estimate,
                                .prepare = gpu_prepare,

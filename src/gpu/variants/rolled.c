@@ -12,15 +12,21 @@ const char *rolled_refusal(const device *device, const problem *problem, const o
         return "only the direct algorithm is reproducible, since the others reorder the sum";
     if (problem->alpha == ALPHA_WEIGHTED)
         return "it takes colours that are already weighted by their alpha";
-    return ((const gpu *)device)->most_threads < ROLLED_THREADS
-               ? "the device has no groups of 128 threads"
-               : NULL;
+    const gpu *gpu = (const struct gpu *)device;
+    const bool precise = gpu_is_precise(problem);
+    int64_t staged =
+        (int64_t)(ROLLED_HEIGHT + ROLLED_BLOCK_HEIGHT(precise)) * ROLLED_PITCH(precise);
+    if (staged * gpu_real_bytes(problem) > gpu->local_bytes)
+        return "the device has no local memory of the size that it takes";
+    return gpu->most_threads < ROLLED_THREADS ? "the device has no groups of 128 threads"
+                                              : gpu_type_refusal(gpu, problem);
 }
 
 static gpu_tiling tiles_for(const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
-    double blocks = (double)(divide_up(filter->width, ROLLED_BLOCK_WIDTH) *
-                             divide_up(filter->height, ROLLED_BLOCK_HEIGHT));
+    double blocks =
+        (double)(divide_up(filter->width, ROLLED_BLOCK_WIDTH) *
+                 divide_up(filter->height, ROLLED_BLOCK_HEIGHT(gpu_is_precise(problem))));
     double per_page = ROLLED_ROW_COST * filter->height + ROLLED_BLOCK_COST * blocks;
     return (gpu_tiling){.width = ROLLED_WIDTH * problem->channels,
                         .height = ROLLED_HEIGHT,
@@ -38,11 +44,11 @@ static cost estimate(const device *device, const problem *problem, const operand
 }
 
 conv_status rolled_prepare(gpu_kernel *kernel, rolled *rolled, conv_error *error) {
-    static const program_spec spec = {.functions = {"rolled"},
-                                      .files = {spans_source, marks_source, rolled_source},
-                                      .is_built_in = true,
-                                      .defines = {{"PRECISE", 0}},
-                                      .define_count = 1};
+    const bool precise = gpu_is_precise(kernel->problem);
+    program_spec spec = {.functions = {precise ? "precise_rolled" : "rolled"},
+                         .files = {spans_source, marks_source, rolled_source},
+                         .is_built_in = true};
+    spec_define(&spec, "PRECISE", precise);
     void *const *functions;
     TRY(gpu_program_for(kernel, &spec, &functions, error));
     rolled->tiles = tiles_for(kernel->problem);
@@ -72,7 +78,7 @@ static const gpu_method method = {
 
 const variant gpu_rolled = {.name = "rolled",
                             .algorithm = CONV_ALGORITHM_DIRECT,
-                            .serves = WITH_DEPTH | WITH_BANK,
+                            .serves = WITH_ALL_TYPES | WITH_DEPTH | WITH_BANK,
                             .refusal = rolled_refusal,
                             .estimate = estimate,
                             .prepare = gpu_prepare,

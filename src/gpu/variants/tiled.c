@@ -13,9 +13,10 @@ static void write_rows(const design *design, void *zeros) {
     const stencil *filter = &design->problem->filter->trimmed;
     int64_t rows = row_count(design->problem->filter),
             row_bytes = (int64_t)design->data_size / rows;
+    int64_t size = (int64_t)filter->width * gpu_real_bytes(design->problem);
     for (int64_t row = 0; row < rows; row++)
-        memcpy((char *)zeros + row * row_bytes, filter->weights + row * filter->width,
-               (size_t)filter->width * sizeof(float));
+        memcpy((char *)zeros + row * row_bytes, (const char *)gpu_weights(filter) + row * size,
+               (size_t)size);
 }
 
 static design design_tiled(const gpu *gpu, const problem *problem) {
@@ -28,7 +29,7 @@ static design design_tiled(const gpu *gpu, const problem *problem) {
 
     gpu_shape shape = gpu_shape_for(gpu, TILED, problem, 0);
     int width = shape.across * shape.run, pitch = design_pitch(problem, width);
-    int room = (int)(design_local_floats(gpu) / pitch);
+    int room = (int)(design_local_reals(gpu, problem) / pitch);
     while (shape.down > FEWEST_TILE_ROWS && shape.down + min64(filter->height, 8) > room)
         shape.down /= 2;
     if (shape.down > room)
@@ -37,19 +38,20 @@ static design design_tiled(const gpu *gpu, const problem *problem) {
     int staged_rows = (int)divide_up(filter->height, stages);
 
     design design = {
+        .problem = problem,
         .spec = {.functions = {"tiled"},
                  .files = {runs_source, table_taps_source, tiles_source, tiled_source}},
-        .data_size = (size_t)weights * sizeof(float),
+        .data_size = (size_t)weights * (size_t)gpu_real_bytes(problem),
         .write_data = write_rows};
     bool is_bank = problem->filter->members > 1;
     bool is_constant = !is_bank && 2 * (int64_t)design.data_size <= gpu->constant_bytes;
     design.by_value = !is_bank && !is_constant && design_can_pass_by_value(gpu, design.data_size);
     if (!is_constant && !design.by_value)
         design.data_size =
-            (size_t)(row_count(problem->filter) * round_up(filter->width, TILE_RUN)) *
-            sizeof(float);
+            (size_t)(row_count(problem->filter) * round_up(filter->width, gpu_lanes(problem))) *
+            (size_t)gpu_real_bytes(problem);
     design_outline(
-        &design, problem, TILE_RUN,
+        &design, gpu_lanes(problem),
         (gpu_tiling){.width = width, .height = shape.down, .threads = shape.across * shape.down},
         shape.registers);
     spec_define(&design.spec, "SEGMENT", shape.run);
@@ -65,11 +67,11 @@ static design design_tiled(const gpu *gpu, const problem *problem) {
                                 TILED_WEIGHT_COST * weights + TILED_ROW_COST * filter->height +
                                 TILED_STAGING_COST * staged + design_finishing(problem);
     design.unaligned_slowdown =
-        problem->in_type == CONV_F32 ? TILED_FLOAT_UNALIGNED : TILED_INTEGER_UNALIGNED;
+        type_size(problem->in_type) >= 4 ? TILED_FLOAT_UNALIGNED : TILED_INTEGER_UNALIGNED;
     design.passes = TILED_PASSES;
     design.code_size = shape.run * filter->width + TILE_KERNEL_CODE;
     return design;
 }
 
 DESIGNED_VARIANT(gpu_tiled, design_tiled, .name = "tiled", .algorithm = CONV_ALGORITHM_DIRECT,
-                 .serves = WITH_BANK);
+                 .serves = WITH_ALL_TYPES | WITH_BANK);

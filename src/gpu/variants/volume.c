@@ -6,9 +6,9 @@
 /* Past these, the sums outgrow the registers and the code its cache. */
 enum { MOST_DEPTH = 41, MOST_SIDE = 65, MOST_DENSE_DEPTH = 13, MOST_DENSE_TAPS = 512 };
 
-static int staged_floats(const problem *problem, gpu_shape shape) {
+static int staged_reals(const problem *problem, gpu_shape shape) {
     int height = shape.down * shape.rows;
-    return (shape.across * TILE_RUN + design_halo(problem, TILE_RUN)) *
+    return (shape.across * gpu_lanes(problem) + design_halo(problem, gpu_lanes(problem))) *
            (height + problem->filter->trimmed.height - 1 + (shape.run ? height : 0));
 }
 
@@ -17,15 +17,17 @@ static design complete(design design, const gpu *gpu, const problem *problem, gp
     const stencil *filter = &problem->filter->trimmed;
     if (filter->depth == 1)
         return REFUSED("it takes only 3-D filters");
-    while (staged_floats(problem, shape) > design_local_floats(gpu) && shape.down * shape.rows > 8)
+    while (staged_reals(problem, shape) > design_local_reals(gpu, problem) &&
+           shape.down * shape.rows > 8)
         shape.down /= 2;
-    if (filter->depth > MOST_DEPTH || staged_floats(problem, shape) > design_local_floats(gpu))
+    if (filter->depth > MOST_DEPTH ||
+        staged_reals(problem, shape) > design_local_reals(gpu, problem))
         return REFUSED("the filter is too large for local memory");
     design.spec.functions[0] = "volume";
     memcpy(design.spec.files, (const char *[]){runs_source, taps_source, volume_source},
            3 * sizeof(char *));
-    design_outline(&design, problem, TILE_RUN,
-                   (gpu_tiling){.width = shape.across * TILE_RUN,
+    design_outline(&design, gpu_lanes(problem),
+                   (gpu_tiling){.width = shape.across * gpu_lanes(problem),
                                 .height = shape.down * shape.rows,
                                 .halo_pages = filter->depth - 1,
                                 .threads = shape.across * shape.down},
@@ -39,14 +41,14 @@ static design complete(design design, const gpu *gpu, const problem *problem, gp
     spec_define(&design.spec, "SUMS_PAGES", design.tap_count > LONGEST_RUN);
 
     double staged =
-        (double)staged_floats(problem, shape) / (design.tiles.width * design.tiles.height);
+        (double)staged_reals(problem, shape) / (design.tiles.width * design.tiles.height);
     design.tiles.instructions =
         (shape.run ? VOLUME_LINE_TAP_COST : VOLUME_DENSE_TAP_COST) * design.tap_count +
         VOLUME_STAGING_COST * staged + VOLUME_SAMPLE_COST + design_finishing(problem);
     design.unaligned_slowdown = VOLUME_UNALIGNED;
     design.passes = VOLUME_PASSES;
     design.code_size =
-        VOLUME_TAP_CODE * TILE_RUN * shape.rows * design.tap_count + TILE_KERNEL_CODE;
+        VOLUME_TAP_CODE * gpu_lanes(problem) * shape.rows * design.tap_count + TILE_KERNEL_CODE;
     return design;
 }
 
@@ -57,15 +59,15 @@ static design design_dense(const gpu *gpu, const problem *problem) {
     if (problem->filter->tap_count > MOST_DENSE_TAPS || filter->depth > MOST_DENSE_DEPTH ||
         filter->width * filter->height > LONGEST_RUN)
         return REFUSED("the filter is too large to unroll");
-    design design = {0};
+    design design = {.problem = problem};
     for (int k = 0; k < stencil_volume(filter); k++)
-        design_add_weight(&design, filter->weights[k]);
+        design_add_weight(&design, stencil_weight(filter, k));
     return complete(design, gpu, problem,
                     gpu_shape_for(gpu, DENSE_VOLUME, problem, design.tap_count));
 }
 
 DESIGNED_VARIANT(gpu_volume, design_dense, .name = "volume", .algorithm = CONV_ALGORITHM_DIRECT,
-                 .serves = WITH_DEPTH);
+                 .serves = WITH_ALL_TYPES | WITH_DEPTH);
 
 static design design_lines(const gpu *gpu, const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
@@ -73,7 +75,7 @@ static design design_lines(const gpu *gpu, const problem *problem) {
         return REFUSED(problem_separable_refusal(problem, 1));
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
-    design design = {0};
+    design design = {.problem = problem};
     for (int axis = 0; axis < FILTER_AXES; axis++)
         design_add_line(&design, problem->filter, 0, axis, 1);
     return complete(design, gpu, problem,
@@ -81,4 +83,5 @@ static design design_lines(const gpu *gpu, const problem *problem) {
 }
 
 DESIGNED_VARIANT(gpu_separable_volume, design_lines, .name = "separable volume",
-                 .algorithm = CONV_ALGORITHM_SEPARABLE, .serves = WITH_DEPTH | WITH_TERMS_ONLY);
+                 .algorithm = CONV_ALGORITHM_SEPARABLE,
+                 .serves = WITH_ALL_TYPES | WITH_DEPTH | WITH_TERMS_ONLY);

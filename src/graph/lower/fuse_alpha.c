@@ -102,7 +102,7 @@ static bool kernels_can(const graph *graph, const node *encode, const match *fou
     bool stays_inside = encode->result || sums->footprint.border != CONV_BORDER_WRAP;
     for (int axis = 0; axis < FILTER_AXES; axis++)
         stays_inside &= !node_grows(graph, sums, axis) && sums->extent[axis] <= CONV_MAX_IMAGE_SIDE;
-    struct target unsigned_only = {.takes_signed = false};
+    struct target unsigned_only = {.kernels_serve = 0};
     return stays_inside && graph->real == CONV_F32 && encode->extent[AXIS_CHANNEL] % 2 == 0 &&
            sums->correlate.weights->analysis.trimmed.depth == 1 &&
            kernels_take(graph, source->type, &unsigned_only) &&

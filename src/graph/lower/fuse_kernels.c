@@ -3,6 +3,7 @@
  *     convert -> correlate -> scale and bias -> encode
  *
  * Most plans are then one launch, from the caller's input to the caller's output. */
+#include "core/problem.h"
 #include "graph/lower/lower.h"
 
 enum { MOST_INTERLEAVED = 4 };
@@ -25,7 +26,7 @@ bool kernels_take(const graph *graph, conv_type type, const target *target) {
     if (graph->real == CONV_F64)
         return type == CONV_F64;
     return type == CONV_U8 || type == CONV_U16 || type == CONV_F32 ||
-           (type == CONV_I16 && target->takes_signed);
+           type_needs(type) & target->kernels_serve & (WITH_SIGNED | WITH_HALVES);
 }
 
 /* A kernel knows of no missing sample but the NaN that spreads. */

@@ -13,9 +13,9 @@ typedef struct target {
     weights_cache *weights;
     conv_algorithm algorithm;
     bool reproducible;
-    bool takes_signed; /* its kernels read and write i16 */
-    unsigned skipped;  /* optional passes, as bits */
-    conv_log_fn *log;  /* or NULL */
+    unsigned kernels_serve; /* WITH_ bits, which say what types they read and write */
+    unsigned skipped;       /* optional passes, as bits */
+    conv_log_fn *log;       /* or NULL */
     void *user;
 } target;
 

@@ -146,7 +146,7 @@ static conv_status find_images(fits_reader *fits, conv_error *error) {
 /* BZERO either changes the integers' sign, or is part of a calibration. */
 static conv_type choose_type(int bitpix, calibration declared) {
     conv_type plain = CONV_F64;
-    for (conv_type type = 0; (int)type < TYPE_COUNT; type++) {
+    for (conv_type type = 0; (int)type < C_TYPE_COUNT; type++) {
         if (fits_bitpix(type) != bitpix)
             continue;
         if (bitpix < 0 || (declared.scale == 1 && declared.offset == fits_zero(type)))

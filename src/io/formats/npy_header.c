@@ -30,7 +30,7 @@ static conv_status parse_type(const char *text, npy_header *header, conv_error *
     header->kind = *code;
     char *end = NULL;
     long bytes = *code ? strtol(code + 1, &end, 10) : 0;
-    for (conv_type type = 0; end && *end == *text && (int)type < TYPE_COUNT; type++) {
+    for (conv_type type = 0; end && *end == *text && (int)type < C_TYPE_COUNT; type++) {
         bool is_same = *code == *type_name(type) && bytes == type_size(type);
         bool is_small = (*code == 'b' && bytes == 1) || (*code == 'f' && bytes == 2);
         bool is_long = *code == 'f' && bytes == sizeof(long double);

@@ -170,7 +170,7 @@ int gdal_type(conv_type type) {
 bool gdal_sample_type(int type, conv_type *found) {
     const char *name = gdal.GDALGetDataTypeName(type);
     *found = CONV_F32;
-    for (int i = 0; name && i < TYPE_COUNT; i++)
+    for (int i = 0; name && i < C_TYPE_COUNT; i++)
         if (strcmp(name, type_names[i]) == 0) {
             *found = (conv_type)i;
             return true;

@@ -106,13 +106,13 @@ static conv_status verify_quotients(const trial *trial, const operands *operands
 /* ---- Against the reference ---- */
 
 static int64_t count_at_limits(const array *view) {
+    const double lowest = facts_of(view->type)->lowest, highest = type_full_scale(view->type);
     int64_t count = 0;
     for (int64_t row = 0; !type_is_float(view->type) && row < row_count(view); row++) {
         const char *samples = nth_row(view, row);
         for (int64_t s = 0; s < array_row_samples(view); s++) {
             double value = sample_load(samples, view->type, s);
-            count += value == 0 || value == facts_of(view->type)->lowest ||
-                     value == type_full_scale(view->type);
+            count += value == 0 || value == lowest || value == highest;
         }
     }
     return count;

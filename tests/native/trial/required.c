@@ -7,7 +7,8 @@ enum {
     INTEGERS = BYTES | 1 << CONV_U16,
     SIGNED = 1 << CONV_I16,
     NARROW = INTEGERS | 1 << CONV_F32,
-    ALL = NARROW | 1 << CONV_F64
+    ALL = NARROW | 1 << CONV_F64,
+    SHORT = SIGNED | 1 << CONV_F16 | 1 << CONV_BF16
 };
 
 static const struct requirement {
@@ -24,17 +25,17 @@ static const struct requirement {
     {"cpu", "box by blocks", NARROW | SIGNED},
     {"cpu", "sliding box", INTEGERS | SIGNED},
     {"cpu", "transform tiles", ALL | SIGNED},
-    {"opencl cuda", "general", ALL},
-    {"opencl cuda", "rolled", NARROW},
-    {"opencl cuda", "volume", NARROW},
-    {"opencl cuda", "separable volume", NARROW},
-    {"opencl cuda", "multipole", NARROW},
-    {"opencl cuda", "blocked", NARROW},
+    {"opencl cuda", "general", ALL | SHORT},
+    {"opencl cuda", "rolled", ALL | SHORT},
+    {"opencl cuda", "volume", ALL | SHORT},
+    {"opencl cuda", "separable volume", ALL | SHORT},
+    {"opencl cuda", "multipole", NARROW | SHORT},
+    {"opencl cuda", "blocked", ALL | SHORT},
     {"opencl cuda", "packed", BYTES},
-    {"opencl cuda", "tiled", NARROW},
-    {"opencl cuda", "separable", NARROW},
-    {"opencl cuda", "transform", NARROW},
-    {"cuda", "halves", NARROW},
+    {"opencl cuda", "tiled", ALL | SHORT},
+    {"opencl cuda", "separable", ALL | SHORT},
+    {"opencl cuda", "transform", NARROW | SHORT},
+    {"cuda", "halves", NARROW | SHORT},
     {"cuda", "bytes", BYTES},
 };
 

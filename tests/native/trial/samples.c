@@ -30,6 +30,8 @@ static paint draw_paint(uint64_t *random, conv_type type, bool is_alpha, texture
         paint.top = one_in(random, 6) ? 2 : paint.top;
     else if (is_alpha)
         paint.top = one_in(random, 4) ? pow(10, -random_int(random, 1, 6)) : 1;
+    else if (type == CONV_F16)
+        paint.top = pow(10, random_int(random, -6, 4));
     else if (one_in(random, 3))
         paint.top = pow(10, random_int(random, -30, 30));
     else

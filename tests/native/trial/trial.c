@@ -67,7 +67,7 @@ static void choose_alpha(trial *trial) {
 
 static bool could_be_pairs(const problem *problem) {
     return problem->channels == 2 && type_is_float(problem->in_type) &&
-           problem->out_type == problem->in_type;
+           !type_is_half(problem->in_type) && problem->out_type == problem->in_type;
 }
 
 static bool can_divide_later(const trial *trial) {
@@ -119,7 +119,8 @@ bool trial_create(trial *trial, trial_kind kind, const variant *variant, uint64_
         divide_later(trial);
     } else {
         choose_finish(trial);
-        if (kind.channels % 2 == 0 && !precise && !(problem_needs(problem) & WITH_SIGNED) &&
+        if (kind.channels % 2 == 0 && !precise &&
+            !(problem_needs(problem) & (WITH_SIGNED | WITH_HALVES)) &&
             trial->weights.trimmed.depth == 1 && !one_in(random, 3))
             choose_alpha(trial);
     }

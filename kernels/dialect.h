@@ -61,6 +61,18 @@ typedef decltype(sizeof 0) uint64_t;
 
 #endif
 
+/* A large struct is an argument of its own where the device has room for it, which OpenCL does not
+ * promise. Otherwise it lies in constant memory. */
+#if defined(__OPENCL_VERSION__) && !NVIDIA_ARCHITECTURE
+#define FRAME_SPACE __constant
+#define FRAME_PARAMETER(type, name) __constant type *name
+#define FRAME_OF(name) (name)
+#else
+#define FRAME_SPACE const
+#define FRAME_PARAMETER(type, name) UNCOPIED type name
+#define FRAME_OF(name) (&(name))
+#endif
+
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define DIVIDE_UP(value, unit) (((value) + (unit)-1) / (unit))

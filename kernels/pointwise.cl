@@ -18,8 +18,9 @@ DEVICE real hypot_of_three(real a, real b, real c) {
            select_real(is_large, 0x1p80f, select_real(is_small, 0x1p-80f, 1));
 }
 
-DEVICE void load(GLOBAL uchar *base, const pointwise_view *view, int format, const pixel_run *run,
-                 const real *nodata, const real *outside, real *restrict values) {
+DEVICE void load(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int format,
+                 const pixel_run *run, const real *nodata, const real *outside,
+                 real *restrict values) {
     const int border = format >> BORDER_SHIFT & 7, count = run->count;
     const int x = run->x + view->origin[0], width = view->extent[0];
     const int y = border_fold(border, run->y + view->origin[1], view->extent[1]);
@@ -46,8 +47,8 @@ DEVICE void load(GLOBAL uchar *base, const pointwise_view *view, int format, con
 /* ---- The adjoints of a step and of a border. Their views hold reals, start at place 0, and have
  * the extents of what the load gives. `numbers` are registers. ---- */
 
-DEVICE void load_upsampled(GLOBAL uchar *base, const pointwise_view *view, const pixel_run *run,
-                           const real *numbers, real *restrict values) {
+DEVICE void load_upsampled(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view,
+                           const pixel_run *run, const real *numbers, real *restrict values) {
     const int count = run->count;
     const int across = (int)numbers[0], down = (int)numbers[RUN], deep = (int)numbers[2L * RUN];
     const int y = run->y + view->origin[1], z = run->z + view->origin[2];
@@ -83,7 +84,7 @@ DEVICE int next_copy(int border, int index, int size, int reach, int from) {
          (place) = next_copy(border, index, view->extent[axis], reach[axis], (place) + 1))
 
 /* Adds up all the places that hold each sample. */
-DEVICE void load_folded(GLOBAL uchar *base, const pointwise_view *view, int format,
+DEVICE void load_folded(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int format,
                         const pixel_run *run, const real *numbers, real *restrict values) {
     const int border = format >> BORDER_SHIFT & 7, count = run->count;
     const int left = run->x + view->origin[0];
@@ -139,8 +140,9 @@ DEVICE uint round_to_integers(int format, int count, const real *values, real *r
 }
 
 /* Returns the count of clamped samples. */
-DEVICE uint store(GLOBAL uchar *base, const pointwise_view *view, int format, const pixel_run *run,
-                  const real *values, const real *for_nan, const real *nodata) {
+DEVICE uint store(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int format,
+                  const pixel_run *run, const real *values, const real *for_nan,
+                  const real *nodata) {
     const int count = run->count, type = format & TYPE_BITS;
     const int64_t stride = view->strides[0];
     GLOBAL uchar *first = row_of(base, view, run, run->y, run->z) + run->x * stride;
@@ -195,8 +197,9 @@ RUN_FUNCTION void calculate(int operation, int count, const real *as, const real
 }
 
 /* `format` is that of a load's or a store's view. Returns the count of clamped samples. */
-DEVICE uint execute(const pointwise_frame *f, GLOBAL uchar *const *bases, const pixel_run *run,
-                    pointwise_registers registers, uint instruction, int format) {
+DEVICE uint execute(FRAME_SPACE pointwise_frame *f, GLOBAL uchar *const *bases,
+                    const pixel_run *run, pointwise_registers registers, uint instruction,
+                    int format) {
     const int operation = FIELD(instruction, FIELD_OPERATION), a = FIELD(instruction, FIELD_A);
     const real *b = registers[FIELD(instruction, FIELD_B)];
     const real *c = registers[FIELD(instruction, FIELD_C)];
@@ -216,7 +219,7 @@ DEVICE uint execute(const pointwise_frame *f, GLOBAL uchar *const *bases, const 
     return 0;
 }
 
-DEVICE uint run_program(const pointwise_frame *f, GLOBAL uchar *const *bases, pixel_run *run,
+DEVICE uint run_program(FRAME_SPACE pointwise_frame *f, GLOBAL uchar *const *bases, pixel_run *run,
                         pointwise_registers registers) {
     uint clamped = 0;
     for (run->channel = 0; run->channel < f->size[3]; run->channel++) {
@@ -236,7 +239,8 @@ DEVICE uint run_program(const pointwise_frame *f, GLOBAL uchar *const *bases, pi
     return clamped;
 }
 
-DEVICE void load_constants(const pointwise_frame *f, int count, pointwise_registers registers) {
+DEVICE void load_constants(FRAME_SPACE pointwise_frame *f, int count,
+                           pointwise_registers registers) {
 #ifdef INSTRUCTIONS
     UNROLL
     for (int i = 0; i < MOST_CONSTANTS; i++) {
@@ -256,19 +260,29 @@ DEVICE void load_constants(const pointwise_frame *f, int count, pointwise_regist
 #define POINTWISE_KERNEL pointwise
 #endif
 
-KERNEL POINTWISE_KERNEL(GLOBAL uchar *b0, GLOBAL uchar *b1, GLOBAL uchar *b2, GLOBAL uchar *b3,
-                        GLOBAL uchar *b4, GLOBAL uchar *b5, GLOBAL uchar *b6, GLOBAL uint *counters,
-                        UNCOPIED pointwise_frame f) {
-    GLOBAL uchar *const bases[MOST_VIEWS] = {b0, b1, b2, b3, b4, b5, b6};
+/* OpenCL has no lists of buffers. */
+#define FOUR_VIEWS(X, n)                                                                           \
+    X(n##0)                                                                                        \
+    , X(n##1)                                                                                      \
+    , X(n##2)                                                                                      \
+    , X(n##3)
+#define ALL_VIEWS(X) FOUR_VIEWS(X, a), FOUR_VIEWS(X, b), FOUR_VIEWS(X, c), FOUR_VIEWS(X, d)
+#define VIEW_PARAMETER(name) GLOBAL uchar *name
+#define VIEW_ARGUMENT(name) name
+
+KERNEL POINTWISE_KERNEL(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
+                        FRAME_PARAMETER(pointwise_frame, given)) {
+    FRAME_SPACE pointwise_frame *f = FRAME_OF(given);
+    GLOBAL uchar *const bases[MOST_VIEWS] = {ALL_VIEWS(VIEW_ARGUMENT)};
     pointwise_registers registers;
     pixel_run run;
     run.x = GROUP_X * GROUP_SIZE * RUN + THREAD;
-    run.count = min(DIVIDE_UP(f.size[0] - run.x, GROUP_SIZE), (int)RUN);
-    load_constants(&f, RUN, registers);
+    run.count = min(DIVIDE_UP(f->size[0] - run.x, GROUP_SIZE), (int)RUN);
+    load_constants(f, RUN, registers);
     uint clamped = 0;
-    for (int64_t row = GROUP_Y; run.count > 0 && row < f.rows; row += GROUPS_DOWN) {
-        place_run(&f, row, &run);
-        clamped += run_program(&f, bases, &run, registers);
+    for (int64_t row = GROUP_Y; run.count > 0 && row < f->rows; row += GROUPS_DOWN) {
+        place_run(f, row, &run);
+        clamped += run_program(f, bases, &run, registers);
     }
     count_clamped(counters, clamped);
 }

@@ -29,8 +29,8 @@
 #define OPERATION_CODE(name, ...) OP_##name,
 enum { OP_LOAD, OP_STORE, ARITHMETIC_OPERATIONS(OPERATION_CODE) OP_COUNT };
 
-/* These keep a frame within the 1,024 bytes that OpenCL promises for a kernel's arguments. */
-enum { MOST_VIEWS = 7, MOST_INSTRUCTIONS = 48, MOST_CONSTANTS = 22, MOST_VARIABLES = 16 };
+/* These keep a frame within the 4 KiB that CUDA allows a kernel's arguments. */
+enum { MOST_VIEWS = 16, MOST_INSTRUCTIONS = 192, MOST_CONSTANTS = 32, MOST_VARIABLES = 32 };
 
 /* The constants follow the variables. */
 enum { POINTWISE_REGISTERS = MOST_VARIABLES + MOST_CONSTANTS };

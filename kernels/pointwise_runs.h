@@ -42,8 +42,8 @@ DEVICE real select_real(bool condition, real if_true, real if_false) {
     return condition ? if_true : if_false;
 }
 
-DEVICE GLOBAL uchar *row_of(GLOBAL uchar *base, const pointwise_view *view, const pixel_run *run,
-                            int y, int z) {
+DEVICE GLOBAL uchar *row_of(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view,
+                            const pixel_run *run, int y, int z) {
     return base + (view->offset + y * view->strides[1] + z * view->strides[2] +
                    run->channel * view->strides[3] + run->item * view->strides[4]);
 }
@@ -128,7 +128,7 @@ RUN_FUNCTION void write_run(GLOBAL uchar *first, int64_t stride, int format, int
 }
 
 /* Rows are counted through all pages of all items. */
-DEVICE void place_run(const pointwise_frame *f, int64_t row, pixel_run *run) {
+DEVICE void place_run(FRAME_SPACE pointwise_frame *f, int64_t row, pixel_run *run) {
     uint page = (uint)(f->rows < 1 << 30 ? (uint)row / (uint)f->size[1] : row / f->size[1]);
     run->y = (int)(row - (int64_t)page * f->size[1]);
     run->z = (int)(page % (uint)f->size[2]);

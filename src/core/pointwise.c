@@ -12,8 +12,8 @@ enum { SAMPLES_PER_THREAD = 1 << 14 };
 /* The pixels of a transposed row whose cache lines can wait for the next row. */
 enum { STRIP_WIDTH = 256 };
 
-_Static_assert(sizeof(pointwise_frame) + (MOST_VIEWS + 1) * sizeof(void *) <= 1024,
-               "a kernel's arguments are too large for OpenCL");
+_Static_assert(sizeof(pointwise_frame) + (MOST_VIEWS + 1) * sizeof(void *) <= 4096,
+               "a kernel's arguments are too large for CUDA");
 
 int pointwise_type(conv_type type) {
     int kind = type == CONV_BF16            ? BFLOAT_TYPE

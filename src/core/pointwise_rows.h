@@ -18,6 +18,7 @@ enum {
 
 #define ON_HOST 1
 #define GLOBAL
+#define FRAME_SPACE const
 #define DEVICE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 8")
 

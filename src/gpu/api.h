@@ -8,7 +8,7 @@ typedef struct gpu gpu;
 typedef void *gpu_buffer; /* device memory: a cl_mem or a CUDA pointer */
 typedef void *gpu_fence;  /* a point in a queue's work */
 
-enum { MOST_FUNCTIONS = 8, MOST_ARGUMENTS = 16, LONGEST_GRID_SIDE = 65535 };
+enum { MOST_FUNCTIONS = 8, MOST_ARGUMENTS = 20, LONGEST_GRID_SIDE = 65535 };
 
 typedef struct gpu_queue {
     void *handle; /* a cl_command_queue or a CUDA stream */
@@ -31,10 +31,11 @@ typedef struct gpu_program {
 typedef struct gpu_argument {
     const void *value;
     size_t size;
+    bool in_buffer; /* the kernel takes a pointer to a copy in constant memory */
 } gpu_argument;
 
-#define GPU_ARGUMENT(variable) ((gpu_argument){&(variable), sizeof(variable)})
-#define GPU_BUFFER_ARGUMENT(variable) ((gpu_argument){&(variable), sizeof(gpu_buffer)})
+#define GPU_ARGUMENT(variable) ((gpu_argument){&(variable), sizeof(variable), false})
+#define GPU_BUFFER_ARGUMENT(variable) ((gpu_argument){&(variable), sizeof(gpu_buffer), false})
 
 /* A grid of one-dimensional groups. */
 typedef struct gpu_grid {

@@ -184,7 +184,7 @@ conv_status design_launch(const void *state, gpu_dispatch *dispatch, conv_error 
     const designed_state *designed = state;
     gpu_argument data = designed->table
                             ? GPU_BUFFER_ARGUMENT(designed->table)
-                            : (gpu_argument){designed->value.data, designed->value.size};
+                            : (gpu_argument){designed->value.data, .size = designed->value.size};
     return gpu_launch_tiles(dispatch, &designed->tiles, &data, 1, error);
 }
 

@@ -42,6 +42,11 @@ conv_status gpu_start(gpu *gpu, int64_t free_memory, conv_error *error);
 /* Frees what src/gpu has put on the device. The queues are the API's to release. */
 void gpu_stop(gpu *gpu);
 
+/* For a FRAME_PARAMETER of kernels/dialect.h. */
+static inline gpu_argument gpu_frame_argument(const gpu *gpu, const void *frame, size_t size) {
+    return (gpu_argument){frame, size, .in_buffer = !gpu->architecture};
+}
+
 /* These nest, and lock nothing. */
 static inline void gpu_enter(gpu *gpu) {
     if (gpu->api->enter)

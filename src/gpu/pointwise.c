@@ -65,8 +65,9 @@ conv_status gpu_pointwise(session *session, void *prepared, const pointwise *wor
                           conv_error *error) {
     gpu *gpu = session_gpu(session);
     gpu_buffer counters = session_launching(session);
-    gpu_argument arguments[MOST_VIEWS + 2] = {[MOST_VIEWS] = GPU_BUFFER_ARGUMENT(counters),
-                                              GPU_ARGUMENT(work->frame)};
+    gpu_argument arguments[MOST_VIEWS + 2] = {
+        [MOST_VIEWS] = GPU_BUFFER_ARGUMENT(counters),
+        gpu_frame_argument(gpu, &work->frame, sizeof work->frame)};
     for (int i = 0; i < MOST_VIEWS; i++)
         arguments[i] = GPU_BUFFER_ARGUMENT(work->bases[i]);
     /* A row is shared evenly among its groups, which take only the warps that they fill. */

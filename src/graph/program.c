@@ -8,7 +8,7 @@ typedef struct compiler {
     const node_id *roots;
     int root_count;
     int *uses_left, *registers; /* of each node */
-    unsigned busy;              /* variables, as bits */
+    uint64_t busy;              /* variables, as bits */
     bool is_full;
 } compiler;
 
@@ -54,9 +54,9 @@ static int add_view(compiler *self, struct view_source view, int format) {
 }
 
 static int add_variable(compiler *self) {
-    int index = __builtin_ctz(~self->busy);
+    int index = __builtin_ctzll(~self->busy);
     self->is_full |= index >= MOST_VARIABLES;
-    self->busy |= 1u << index % MOST_VARIABLES;
+    self->busy |= UINT64_C(1) << index % MOST_VARIABLES;
     return index % MOST_VARIABLES;
 }
 
@@ -121,7 +121,7 @@ static void emit_arithmetic(compiler *self, node_id id) {
     for (int k = 0; k < MOST_ARGS && args[k]; k++)
         if (serves_all_channels(self, args[k]) == once && --self->uses_left[args[k]] == 0 &&
             registers[args[k]] < MOST_VARIABLES)
-            self->busy &= ~(1u << registers[args[k]]);
+            self->busy &= ~(UINT64_C(1) << registers[args[k]]);
 }
 
 static void emit_value(compiler *self, node_id id) {

@@ -147,12 +147,28 @@ static conv_status clear(gpu_queue *queue, gpu_buffer buffer, size_t size, conv_
         "clEnqueueFillBuffer", error);
 }
 
+/* `copy` receives any buffer that is made for the argument. */
+static conv_status set_argument(gpu_queue *queue, cl_kernel function, int index, gpu_argument given,
+                                cl_mem *copy, conv_error *error) {
+    if (given.in_buffer) {
+        cl_context context;
+        cl_int code = clGetCommandQueueInfo(queue->handle, CL_QUEUE_CONTEXT, sizeof(cl_context),
+                                            &context, NULL);
+        TRY(opencl_check(code, "clGetCommandQueueInfo", error));
+        *copy = clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, given.size,
+                               (void *)given.value, &code);
+        TRY(opencl_check(code, "clCreateBuffer", error));
+        given = GPU_BUFFER_ARGUMENT(*copy);
+    }
+    return opencl_check(clSetKernelArg(function, (cl_uint)index, given.size, given.value),
+                        "clSetKernelArg", error);
+}
+
 static conv_status enqueue(gpu_queue *queue, cl_kernel function, gpu_grid grid,
-                           const gpu_argument *arguments, int count, conv_error *error) {
+                           const gpu_argument *arguments, int count, cl_mem *copies,
+                           conv_error *error) {
     for (int i = 0; i < count; i++)
-        TRY(opencl_check(
-            clSetKernelArg(function, (cl_uint)i, arguments[i].size, arguments[i].value),
-            "clSetKernelArg", error));
+        TRY(set_argument(queue, function, i, arguments[i], &copies[i], error));
     size_t group[] = {(size_t)grid.threads, 1, 1};
     size_t items[] = {(size_t)grid.across * group[0], (size_t)grid.down, (size_t)grid.deep};
     return opencl_check(
@@ -164,9 +180,14 @@ static conv_status enqueue(gpu_queue *queue, cl_kernel function, gpu_grid grid,
 static conv_status launch(gpu_queue *queue, void *function, gpu_grid grid,
                           const gpu_argument *arguments, int count, conv_error *error) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    cl_mem copies[MOST_ARGUMENTS] = {0};
     pthread_mutex_lock(&lock);
-    conv_status status = enqueue(queue, function, grid, arguments, count, error);
+    conv_status status = enqueue(queue, function, grid, arguments, count, copies, error);
     pthread_mutex_unlock(&lock);
+    /* The driver keeps a buffer until the work that uses it has ended. */
+    for (int i = 0; i < count; i++)
+        if (copies[i])
+            clReleaseMemObject(copies[i]);
     return status;
 }
 

@@ -18,6 +18,8 @@ OPENCL_FUNCTION(cl_context, clCreateContext, 6, const cl_context_properties *, c
 OPENCL_FUNCTION(cl_int, clReleaseContext, 1, cl_context)
 OPENCL_FUNCTION(cl_command_queue, clCreateCommandQueue, 4, cl_context, cl_device_id,
                 cl_command_queue_properties, cl_int *)
+OPENCL_FUNCTION(cl_int, clGetCommandQueueInfo, 5, cl_command_queue, cl_command_queue_info, size_t,
+                void *, size_t *)
 OPENCL_FUNCTION(cl_int, clReleaseCommandQueue, 1, cl_command_queue)
 OPENCL_FUNCTION(cl_mem, clCreateBuffer, 5, cl_context, cl_mem_flags, size_t, void *, cl_int *)
 OPENCL_FUNCTION(cl_int, clReleaseMemObject, 1, cl_mem)

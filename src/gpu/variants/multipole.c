@@ -268,8 +268,8 @@ static conv_status launch_pass(const multipole *multipole, int k, const gpu_disp
     gpu_argument in = GPU_BUFFER_ARGUMENT(operands->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
     gpu_argument table = GPU_BUFFER_ARGUMENT(multipole->tables[k]);
     gpu_argument start = {multipole->table_starts[k],
-                          sizeof(float) *
-                              (dispatch->gpu->architecture ? table_start_count(pass) : 1)};
+                          .size = sizeof(float) *
+                                  (dispatch->gpu->architecture ? table_start_count(pass) : 1)};
     gpu_argument to_find[] = {in, found, GPU_ARGUMENT(frame), GPU_ARGUMENT(line), table, start};
     gpu_argument to_couple[] = {found, GPU_ARGUMENT(line), table};
     gpu_argument to_filter[] = {in,

@@ -10,7 +10,7 @@
 
 typedef int32_t cl_int;
 typedef uint32_t cl_uint, cl_bool, cl_platform_info, cl_device_info, cl_program_info,
-    cl_program_build_info, cl_kernel_work_group_info, cl_event_info;
+    cl_program_build_info, cl_kernel_work_group_info, cl_event_info, cl_command_queue_info;
 typedef uint64_t cl_ulong, cl_device_type, cl_command_queue_properties, cl_mem_flags, cl_map_flags;
 typedef intptr_t cl_context_properties;
 typedef float cl_float;
@@ -63,6 +63,7 @@ typedef struct _cl_event *cl_event;
 #define CL_PROGRAM_BINARY_SIZES 0x1165
 #define CL_PROGRAM_BUILD_LOG 0x1183
 #define CL_QUEUED 0x3
+#define CL_QUEUE_CONTEXT 0x1090
 #define CL_SUCCESS 0
 #define CL_TRUE 1
 

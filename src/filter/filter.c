@@ -65,10 +65,13 @@ void filter_set_size(conv_filter *filter, const int size[FILTER_AXES]) {
     }
 }
 
-void filter_set_note(conv_filter *filter, const char *format, ...) {
+void filter_add_note(conv_filter *filter, const char *format, ...) {
+    size_t used = strlen(filter->note);
+    if (used > 0 && used + 2 < sizeof filter->note)
+        used += (size_t)snprintf(filter->note + used, sizeof filter->note - used, "; ");
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(filter->note, sizeof filter->note, format, arguments);
+    vsnprintf(filter->note + used, sizeof filter->note - used, format, arguments);
     va_end(arguments);
 }
 
@@ -142,6 +145,12 @@ double filter_sum(const conv_filter *filter, int64_t member) {
 double filter_magnitude(const conv_filter *filter, int64_t member) {
     signed_sums sums = add_up(filter, member);
     return sums.positive - sums.negative;
+}
+
+void filter_normalize(conv_filter *filter) {
+    double sum = filter_sum(filter, 0);
+    for (int64_t k = 0, volume = filter_volume(filter); k < volume; k++)
+        filter->weights[k] /= sum;
 }
 
 bool filter_is_positive(const conv_filter *filter) {

@@ -47,7 +47,7 @@ conv_status filter_check_memory(int64_t bytes, int64_t memory, conv_error *error
 /* Also puts the anchor at the centre. */
 void filter_set_size(conv_filter *filter, const int size[FILTER_AXES]);
 
-void filter_set_note(conv_filter *filter, const char *format, ...)
+void filter_add_note(conv_filter *filter, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Returns the status. Unless that is CONV_OK, first destroys the filter and sets it to NULL. */
@@ -62,6 +62,9 @@ int64_t filter_count_taps(const double *weights, int64_t count);
 /* A member's weights added up, and their magnitudes; for terms, an upper bound on the latter. */
 double filter_sum(const conv_filter *filter, int64_t member);
 double filter_magnitude(const conv_filter *filter, int64_t member);
+
+/* Makes the weights of a filter without terms sum to 1. */
+void filter_normalize(conv_filter *filter);
 
 /* Whether it is no magnitude, and none of its weights or terms is negative. */
 bool filter_is_positive(const conv_filter *filter);

@@ -5,6 +5,16 @@
 #include "filter/makers.h"
 #include "filter/text/text.h"
 
+#define STAR_WIDTH                                                                                 \
+    { "fwhm", PARAMETER_LENGTH, .least = 0.2 }
+#define OBJECTIVE_USAGE "na=NA,wavelength=W,immersion=N"
+#define OBJECTIVE                                                                                  \
+    {"na", .kind = PARAMETER_NUMBER}, {"wavelength", .kind = PARAMETER_METRES},                    \
+        {"immersion", PARAMETER_INDEX, .is_optional = true},                                       \
+        {"sample", PARAMETER_INDEX, .is_optional = true}, {                                        \
+        "depth", PARAMETER_METRES, .is_optional = true                                             \
+    }
+
 const named_filter named_filters[] = {
     {{.usage = {"identity", "changes nothing", "", NULL}}, .rows = "1"},
     {{{"box", "blur: the mean of N x N pixels", "N", "W,H[,D]"}, {SIDES("size")}},
@@ -58,6 +68,19 @@ const named_filter named_filters[] = {
      .rows = "-3 0 3; -10 0 10; -3 0 3"},
     {{.usage = {"scharr-y", "edges: as sobel-y, truer on diagonals", "", NULL}},
      .rows = "-3 -10 -3; 0 0 0; 3 10 3"},
+    {{{"airy", "PSF: a star through a round aperture", "FWHM", NULL}, {STAR_WIDTH}},
+     .make = make_airy},
+    {{{"moffat", "PSF: a star through the atmosphere", "FWHM,BETA", NULL},
+      {STAR_WIDTH, {"beta", .kind = PARAMETER_NUMBER}}},
+     .make = make_moffat},
+    {{{"widefield", "PSF: a microscope; also takes sample=, depth=", OBJECTIVE_USAGE, NULL},
+      {OBJECTIVE}},
+     .make = make_widefield},
+    {{{"confocal", "PSF: the same, with excitation=, pinhole=", OBJECTIVE_USAGE, NULL},
+      {OBJECTIVE,
+       {"excitation", PARAMETER_METRES, .is_optional = true},
+       {"pinhole", PARAMETER_AIRY_UNITS, .is_optional = true}}},
+     .make = make_confocal},
     {.signature.usage.name = NULL},
 };
 
@@ -84,7 +107,7 @@ conv_status named_filter_make(const named_filter *named, const filter_arguments 
     TRY(named->make(&given, filter, error));
     (*filter)->names_z = given.axis_count == FILTER_AXES;
     if (*given.note)
-        filter_set_note(*filter, "%s", given.note);
+        filter_add_note(*filter, "%s", given.note);
     return CONV_OK;
 }
 
@@ -97,6 +120,8 @@ const foreign_word foreign_names[] = {
      "for edges, try sobel, or gradient:2 on a noisy picture"},
     {"usm enhance deblur",
      "to sharpen, try unsharp:1.5,0.8; `conv deconvolve` undoes a known blur"},
+    {"psf born-wolf gibson-lanni epifluorescence wide-field",
+     "for a microscope, try widefield:na=1.4,wavelength=520nm,immersion=1.515"},
     {"bandpass band-pass", "to keep a band of sizes, try dog:1,4"},
     {"mexican-hat ricker", "that shape is the Laplacian of a Gaussian, as in log:2"},
     {"median despeckle bilateral rank percentile",

@@ -107,13 +107,16 @@ static conv_status bind_number(const parameter *wanted, quantity given, paramete
                    ? CONV_OK
                    : FAIL(error, CONV_ERROR_ARGUMENT, "%s needs a unit of length, such as nm or um",
                           wanted->name);
-    if (given.unit == UNIT_NONE || (wanted->kind == PARAMETER_ANGLE && given.unit == UNIT_DEGREE) ||
-        (wanted->kind == PARAMETER_AIRY_UNITS && given.unit == UNIT_AIRY))
+    static const struct {
+        base_unit unit;
+        const char *meaning;
+    } kinds[] = {[PARAMETER_NUMBER] = {UNIT_NONE, "a number without a unit"},
+                 [PARAMETER_ANGLE] = {UNIT_DEGREE, "an angle in degrees"},
+                 [PARAMETER_AIRY_UNITS] = {UNIT_AIRY, "a number of Airy units"},
+                 [PARAMETER_INDEX] = {UNIT_INDEX, "a refractive index"}};
+    if (given.unit == UNIT_NONE || given.unit == kinds[wanted->kind].unit)
         return CONV_OK;
-    return FAIL(error, CONV_ERROR_ARGUMENT, "%s is %s", wanted->name,
-                wanted->kind == PARAMETER_ANGLE        ? "an angle in degrees"
-                : wanted->kind == PARAMETER_AIRY_UNITS ? "a number of Airy units"
-                                                       : "a number without a unit");
+    return FAIL(error, CONV_ERROR_ARGUMENT, "%s is %s", wanted->name, kinds[wanted->kind].meaning);
 }
 
 /* "0.3,0.3,1um" may have been meant as three lengths in um, and "0,3um" as 0.3um. */
@@ -136,8 +139,9 @@ static conv_status bind_lengths(const parameter *wanted, const filter_argument *
         quantity length = axis < count ? lengths[axis].given : lengths[0].given;
         if (axis == AXIS_Z && count < FILTER_AXES)
             length = (quantity){0};
-        if (length.unit == UNIT_AIRY)
-            return FAIL(error, CONV_ERROR_ARGUMENT, "only a pinhole is in Airy units");
+        if (length.unit > UNIT_PIXEL)
+            return FAIL(error, CONV_ERROR_ARGUMENT, "%s is a length, such as 3 or 0.3um",
+                        wanted->name);
         double pixels;
         TRY(length_in_pixels(length, given->spacing, axis, &pixels, error));
         pixels /= is_fwhm ? FWHM_PER_SIGMA : 1;

@@ -12,6 +12,7 @@ typedef enum parameter_kind {
     PARAMETER_ANGLE,      /* in degrees */
     PARAMETER_METRES,     /* a length that needs its unit and is not turned into pixels */
     PARAMETER_AIRY_UNITS, /* a number that may say so */
+    PARAMETER_INDEX,      /* a refractive index, or the name of a medium */
     PARAMETER_LENGTH,     /* for x and y, each by its own spacing */
     PARAMETER_SIGMA,      /* such a length, which may also be named sigma= or given as fwhm= */
     PARAMETER_SIDE        /* such a length, which is rounded to whole pixels if it has a unit */

@@ -8,23 +8,16 @@
 /* Lengths below this are rounding errors of sine and cosine. */
 #define NEGLIGIBLE 1e-9
 
-/* The weight at an offset from the centre, with y downwards. */
-typedef double weight_fn(const void *shape, int x, int y);
-
-/* Makes the weights sum to 1. */
-static conv_status draw(double width, double height, weight_fn *weight, const void *shape,
-                        int64_t memory, conv_filter **filter, conv_error *error) {
+conv_status draw_shape(double width, double height, weight_fn *weight, const void *shape,
+                       int64_t memory, conv_filter **filter, conv_error *error) {
     TRY(check_side(fmax(width, height), error));
     int w = (int)width, h = (int)height;
     TRY(filter_check_memory((int64_t)w * h * FILTER_BYTES_PER_WEIGHT, memory, error));
     TRY(filter_allocate(w, h, 1, 1, filter, error));
-    double *weights = (*filter)->weights, sum = 0;
-    for (int k = 0; k < w * h; k++) {
-        weights[k] = weight(shape, k % w - w / 2, k / w - h / 2);
-        sum += weights[k];
-    }
-    for (int k = 0; k < w * h; k++)
-        weights[k] /= sum;
+    for (int k = 0; k <= w * h / 2; k++)
+        (*filter)->weights[k] = (*filter)->weights[w * h - 1 - k] =
+            weight(shape, k % w - w / 2, k / w - h / 2);
+    filter_normalize(*filter);
     return CONV_OK;
 }
 
@@ -56,8 +49,8 @@ conv_status make_disk(const filter_parameters *given, conv_filter **filter, conv
     const double *radius = given->values[0].pixels;
     if (radius[AXIS_X] < 0)
         return FAIL(error, CONV_ERROR_ARGUMENT, "RADIUS must not be negative");
-    return draw(2 * floor(radius[AXIS_X]) + 1, 2 * floor(radius[AXIS_Y]) + 1, disk_weight, radius,
-                given->memory, filter, error);
+    return draw_shape(2 * floor(radius[AXIS_X]) + 1, 2 * floor(radius[AXIS_Y]) + 1, disk_weight,
+                      radius, given->memory, filter, error);
 }
 
 typedef struct line {
@@ -93,8 +86,9 @@ conv_status make_motion(const filter_parameters *given, conv_filter **filter, co
     double angle = fmod(given->values[1].number, 180) * M_PI / 180;
     line path = {fmax(longest, 1) / 2, cos(angle) * (length[AXIS_X] / longest),
                  -sin(angle) * (length[AXIS_Y] / longest)};
-    return draw(side_to_hold(path.half_length * path.dx), side_to_hold(path.half_length * path.dy),
-                line_weight, &path, given->memory, filter, error);
+    return draw_shape(side_to_hold(path.half_length * path.dx),
+                      side_to_hold(path.half_length * path.dy), line_weight, &path, given->memory,
+                      filter, error);
 }
 
 /* The magnitude of the differences along x and y, each smoothed across by three weights. */

@@ -14,10 +14,12 @@ enum { LONGEST_NUMBER = 255, LONGEST_SPACING = 255 };
 /* Files keep a spacing as a float or in six or seven digits. */
 #define SPACING_PRECISION 2e-6
 
-static const struct {
+typedef struct spelt_quantity {
     const char *spellings; /* parted by spaces; those of three letters or more may take an s */
     quantity size;
-} units[] = {
+} spelt_quantity;
+
+static const spelt_quantity units[] = {
     {"px pix pixel voxel", {1, UNIT_PIXEL}},
     {"pm", {1e-12, UNIT_METRE}},
     {"angstrom \u00c5 \u212b", {1e-10, UNIT_METRE}},
@@ -35,6 +37,13 @@ static const struct {
     {"deg degree \u00b0 \u00ba", {1, UNIT_DEGREE}},
     {"rad radian", {180 / M_PI, UNIT_DEGREE}},
     {"au airy", {1, UNIT_AIRY}},
+    {0},
+};
+
+static const spelt_quantity media[] = {
+    {"air dry", {1, UNIT_INDEX}},      {"water", {1.333, UNIT_INDEX}},
+    {"silicone", {1.406, UNIT_INDEX}}, {"glycerol glycerin", {1.47, UNIT_INDEX}},
+    {"oil", {1.515, UNIT_INDEX}},      {0},
 };
 
 /* The length of the spelling that `text` starts with, as a whole word in any case; or 0. */
@@ -51,16 +60,20 @@ static size_t match_spelling(const char *text, const char *spellings) {
     return 0;
 }
 
-size_t unit_scan(const char *text, quantity *number) {
+static size_t scan_word(const spelt_quantity *table, const char *text, quantity *number) {
     size_t spaces = strspn(text, " ");
-    for (int i = 0; i < COUNT_OF(units); i++) {
-        size_t length = match_spelling(text + spaces, units[i].spellings);
+    for (; table->spellings; table++) {
+        size_t length = match_spelling(text + spaces, table->spellings);
         if (length) {
-            *number = (quantity){number->value * units[i].size.value, units[i].size.unit};
+            *number = (quantity){number->value * table->size.value, table->size.unit};
             return spaces + length;
         }
     }
     return 0;
+}
+
+size_t unit_scan(const char *text, quantity *number) {
+    return scan_word(units, text, number);
 }
 
 bool quantity_scan(const char **text, quantity *number) {
@@ -69,8 +82,13 @@ bool quantity_scan(const char **text, quantity *number) {
     size_t length = (size_t)min64((int64_t)strcspn(next, ", "), LONGEST_NUMBER);
     while (length > 0 && !number_parse(next, length, '.', &number->value))
         length--;
+    if (length > 0) {
+        length += unit_scan(next + length, number);
+    } else {
+        number->value = 1;
+        length = scan_word(media, next, number);
+    }
     next += length;
-    next += unit_scan(next, number);
     *text = next + strspn(next, " ");
     return length > 0 && isfinite(number->value);
 }

@@ -4,13 +4,14 @@
 
 #include "conv.h"
 
-/* Those of a spacing, and two that only a filter's arguments have. */
+/* Those of a spacing, and those that only a filter's arguments have. */
 typedef enum base_unit {
     UNIT_NONE = CONV_UNIT_NONE,
     UNIT_METRE = CONV_UNIT_METRE,
     UNIT_DEGREE = CONV_UNIT_DEGREE,
     UNIT_PIXEL,
-    UNIT_AIRY
+    UNIT_AIRY,
+    UNIT_INDEX /* of refraction, for the name of a medium */
 } base_unit;
 
 typedef struct quantity {
@@ -22,8 +23,8 @@ typedef struct quantity {
  * returns the bytes that it took. Otherwise returns 0. */
 size_t unit_scan(const char *text, quantity *number);
 
-/* Reads a finite number and any unit, with the spaces around them, and moves `*text` past them.
- * Returns false where there is no such number. */
+/* Reads a finite number and any unit, or a medium such as "oil", and moves `*text` past that and
+ * the spaces around it. Returns false where there is neither. */
 bool quantity_scan(const char **text, quantity *number);
 
 /* The error for `text`, which follows a number and is no unit. */

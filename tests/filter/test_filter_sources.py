@@ -85,6 +85,8 @@ def test_every_name_is_listed():
         *["box:N", "disk:RADIUS", "gaussian:SIGMA", "log:SIGMA"],
         *["motion:LENGTH,ANGLE", "unsharp:SIGMA,AMOUNT", "highpass:SIGMA", "dog:A,B"],
         *["gabor:SIGMA,WAVELENGTH,ANGLE", "gradient:SIGMA", "sobel", "scharr"],
+        *["airy:FWHM", "moffat:FWHM,BETA"],
+        *[f"{name}:na=NA,wavelength=W,immersion=N" for name in ("widefield", "confocal")],
     }
 
 

@@ -46,7 +46,8 @@ void spelling_offer(spelling *search, const char *word) {
 
     /* One word starts the other, as "gauss" and "gaussian-blur" for "gaussian". */
     int stem = (int)min64(length, word_length);
-    if (!near && stem >= SHORTEST_STEM && edit_distance(search->typed, stem, word, stem) == 0) {
+    if ((!near || distance > STEM_DISTANCE) && stem >= SHORTEST_STEM &&
+        edit_distance(search->typed, stem, word, stem) == 0) {
         near = true;
         distance = STEM_DISTANCE;
     }

@@ -13,17 +13,18 @@
 typedef struct gaussian_term {
     double gain;
     double sigma[FILTER_AXES];
+    double truncate;        /* the radius in sigmas */
     int order[FILTER_AXES]; /* of the derivative, up to 2 */
 } gaussian_term;
 
 static gaussian_term term_of(double gain, const parameter_value *sigma) {
-    gaussian_term gaussian = {.gain = gain};
+    gaussian_term gaussian = {.gain = gain, .truncate = 4};
     memcpy(gaussian.sigma, sigma->pixels, sizeof gaussian.sigma);
     return gaussian;
 }
 
-static double radius_of(double sigma) {
-    return floor(4 * sigma + 0.5);
+static double radius_of(const gaussian_term *gaussian, int axis) {
+    return floor(gaussian->truncate * gaussian->sigma[axis] + 0.5);
 }
 
 /* A Gaussian g that sums to 1, or its derivative as a correlation applies it. That is p(n, x) g(x),
@@ -64,7 +65,7 @@ static conv_status draw_terms(const gaussian_term *terms, int count, conv_filter
         for (int axis = 0; axis < FILTER_AXES; axis++) {
             if (terms[t].sigma[axis] < 0)
                 return FAIL(error, CONV_ERROR_ARGUMENT, "SIGMA must not be negative");
-            double side = 2 * radius_of(terms[t].sigma[axis]) + 1;
+            double side = 2 * radius_of(&terms[t], axis) + 1;
             TRY(check_side(side, error));
             size[axis] = (int)max64(size[axis], (int64_t)side);
         }
@@ -74,7 +75,7 @@ static conv_status draw_terms(const gaussian_term *terms, int count, conv_filter
         part->gain = terms[t].gain;
         for (int axis = 0; axis < FILTER_AXES; axis++)
             draw_line(terms[t].sigma[axis], terms[t].order[axis],
-                      (int64_t)radius_of(terms[t].sigma[axis]), part->lines[axis] + size[axis] / 2);
+                      (int64_t)radius_of(&terms[t], axis), part->lines[axis] + size[axis] / 2);
     }
     return CONV_OK;
 }
@@ -95,7 +96,11 @@ static conv_status make_blurs(const gaussian_term *terms, int count, conv_filter
 }
 
 conv_status make_gaussian(const filter_parameters *given, conv_filter **filter, conv_error *error) {
-    return make_blurs((gaussian_term[]){term_of(1, given->values)}, 1, filter, error);
+    gaussian_term gaussian = term_of(1, given->values);
+    if (given->values[1].is_given)
+        gaussian.truncate = given->values[1].number;
+    TRY(check_positive(gaussian.truncate, "truncate", error));
+    return make_blurs(&gaussian, 1, filter, error);
 }
 
 conv_status make_unsharp(const filter_parameters *given, conv_filter **filter, conv_error *error) {
@@ -143,6 +148,22 @@ conv_status make_log(const filter_parameters *given, conv_filter **filter, conv_
 
 conv_status make_gradient(const filter_parameters *given, conv_filter **filter, conv_error *error) {
     return make_derivatives(term_of(1, given->values), 1, filter, error);
+}
+
+/* The letters that end the name are the axes, as in gaussian-xy. */
+conv_status make_gaussian_derivative(const filter_parameters *given, conv_filter **filter,
+                                     conv_error *error) {
+    gaussian_term gaussian = term_of(1, given->values);
+    for (const char *axis = strchr(given->name, '-') + 1; *axis; axis++) {
+        if (gaussian.sigma[*axis - 'x'] == 0)
+            return FAIL(error, CONV_ERROR_ARGUMENT,
+                        "a derivative along %c needs a SIGMA above 0 for that axis, as in %s:2,2%s",
+                        *axis, given->name, strchr(given->name, 'z') ? ",1" : "");
+        gaussian.order[*axis - 'x']++;
+    }
+    TRY(draw_terms(&gaussian, 1, filter, error));
+    (*filter)->is_derivative = true;
+    return finish(filter, error);
 }
 
 /* A sine or cosine that should be 0 comes out as a rounding error of its angle. */

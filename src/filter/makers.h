@@ -11,7 +11,7 @@ filter_maker make_box, make_disk, make_motion, make_sobel, make_scharr;
 
 /* gaussians.c */
 filter_maker make_gaussian, make_unsharp, make_highpass, make_dog, make_log, make_gradient,
-    make_gabor;
+    make_gaussian_derivative, make_gabor;
 
 /* optics/ */
 filter_maker make_widefield, make_confocal, make_airy, make_moffat;

@@ -5,6 +5,12 @@
 #include "filter/makers.h"
 #include "filter/text/text.h"
 
+#define DERIVATIVE(axes, meaning)                                                                  \
+    {                                                                                              \
+        {{"gaussian-" axes, "derivative: the " meaning, "SIGMA", "SX,SY[,SZ]"},                    \
+         {SIGMAS("sigma")}},                                                                       \
+            .make = make_gaussian_derivative                                                       \
+    }
 #define STAR_WIDTH                                                                                 \
     { "fwhm", PARAMETER_LENGTH, .least = 0.2 }
 #define OBJECTIVE_USAGE "na=NA,wavelength=W,immersion=N"
@@ -23,7 +29,7 @@ const named_filter named_filters[] = {
       {{"radius", PARAMETER_LENGTH, .least = 1}}},
      .make = make_disk},
     {{{"gaussian", "blur: a Gaussian, cut off at 4 SIGMA", "SIGMA", "SX,SY[,SZ]"},
-      {SIGMAS("sigma")}},
+      {SIGMAS("sigma"), {"truncate", PARAMETER_NUMBER, .is_optional = true}}},
      .make = make_gaussian},
     {{{"motion", "blur: a line, ANGLE degrees anticlockwise from horizontal", "LENGTH,ANGLE", NULL},
       {{"length", PARAMETER_LENGTH, .least = 1}, {"angle", .kind = PARAMETER_ANGLE}}},
@@ -56,6 +62,15 @@ const named_filter named_filters[] = {
     {{{"gradient", "edges: the steepness after gaussian:SIGMA", "SIGMA", "SX,SY[,SZ]"},
       {SIGMAS("sigma")}},
      .make = make_gradient},
+    DERIVATIVE("x", "slope along x"),
+    DERIVATIVE("y", "slope along y"),
+    DERIVATIVE("z", "slope along z"),
+    DERIVATIVE("xx", "curvature along x"),
+    DERIVATIVE("xy", "twist in x and y"),
+    DERIVATIVE("xz", "twist in x and z"),
+    DERIVATIVE("yy", "curvature along y"),
+    DERIVATIVE("yz", "twist in y and z"),
+    DERIVATIVE("zz", "curvature along z"),
     {{.usage = {"sobel", "edges: the magnitude of sobel-x and sobel-y", "", NULL}},
      .make = make_sobel},
     {{.usage = {"sobel-x", "edges: the slope from left to right", "", NULL}},
@@ -100,7 +115,8 @@ const named_filter *named_filter_find(const char *name, size_t length) {
 conv_status named_filter_make(const named_filter *named, const filter_arguments *arguments,
                               const conv_spacing *spacing, int64_t memory, conv_filter **filter,
                               conv_error *error) {
-    filter_parameters given = {.spacing = spacing, .memory = memory};
+    filter_parameters given = {
+        .name = named->signature.usage.name, .spacing = spacing, .memory = memory};
     TRY(parameters_bind(&named->signature, arguments, &given, error));
     if (named->rows)
         return filter_from_rows(named->rows, strlen(named->rows), false, 0, filter, error);

@@ -56,6 +56,7 @@ typedef struct parameter_value {
 typedef struct filter_parameters {
     parameter_value values[MOST_PARAMETERS]; /* in the signature's order */
     int axis_count;                          /* lengths that each per-axis parameter was given */
+    const char *name;                        /* the filter's */
     const conv_spacing *spacing;             /* or NULL */
     int64_t memory;                          /* for filter_check_memory() */
     char note[LONGEST_NOTE + 1];             /* on what was probably meant otherwise; or empty */
@@ -66,8 +67,12 @@ typedef struct filter_parameters {
 conv_status arguments_parse(const filter_signature *signature, const char *text,
                             filter_arguments *arguments, conv_error *error);
 
-/* An argument without a name goes to the first parameter that has none yet. Start with `spacing`
- * and `memory` set and the rest zero. */
+/* The lengths that each per-axis parameter gets, which is 3 for a 3-D filter; 0 if they are wrong.
+ */
+int arguments_count_axes(const filter_signature *signature, const filter_arguments *arguments);
+
+/* An argument without a name goes to the first parameter that has none yet. Start with `name`,
+ * `spacing` and `memory` set and the rest zero. */
 conv_status parameters_bind(const filter_signature *signature, const filter_arguments *arguments,
                             filter_parameters *given, conv_error *error);
 

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 SOBEL = np.outer([1, 2, 1], [-1, 0, 1])
 SCHARR = np.outer([3, 10, 3], [-1, 0, 1])
+DERIVATIVES = ["x", "y", "z", "xx", "xy", "xz", "yy", "yz", "zz"]
 FIXED = {
     "identity": [[1]],
     "sharpen": [[0, -1, 0], [-1, 5, -1], [0, -1, 0]],
@@ -47,6 +48,19 @@ def test_bells_are_scipys(sigma):
     assert_weights(f"gaussian:{sigma}", blurred)
     assert_weights(f"unsharp:{sigma},0.75", 1.75 * impulse - 0.75 * blurred)
     assert_weights(f"log:{sigma}", ndimage.gaussian_laplace(impulse, sigma, mode="constant"))
+
+
+@pytest.mark.parametrize("axes", DERIVATIVES)
+def test_derivatives_are_scipys(axes):
+    impulse = np.pad([[[1.0]]], [(3, 3), (4, 4), (6, 6)])
+    order = [axes.count(axis) for axis in "zyx"]
+    response = ndimage.gaussian_filter(impulse, (0.7, 1, 1.5), order, mode="constant")
+    assert_weights(f"gaussian-{axes}:1.5,1,0.7", np.flip(response).reshape(-1, 13))
+
+
+def test_a_gaussian_is_cut_off_where_asked():
+    expected = ndimage.gaussian_filter(np.pad([[1.0]], 5), 1.5, truncate=3.5, mode="constant")
+    assert_weights("gaussian:1.5,truncate=3.5", expected)
 
 
 @pytest.mark.parametrize("side", [1, 4, 7])
@@ -85,6 +99,7 @@ def test_every_name_is_listed():
         *["box:N", "disk:RADIUS", "gaussian:SIGMA", "log:SIGMA"],
         *["motion:LENGTH,ANGLE", "unsharp:SIGMA,AMOUNT", "highpass:SIGMA", "dog:A,B"],
         *["gabor:SIGMA,WAVELENGTH,ANGLE", "gradient:SIGMA", "sobel", "scharr"],
+        *[f"gaussian-{axes}:SIGMA" for axes in DERIVATIVES],
         *["airy:FWHM", "moffat:FWHM,BETA"],
         *[f"{name}:na=NA,wavelength=W,immersion=N" for name in ("widefield", "confocal")],
     }
@@ -110,6 +125,8 @@ def test_every_name_is_listed():
         ("motion:9", "write motion:LENGTH,ANGLE"),
         ("sharpen:2", "takes no parameter"),
         ("gaussian:-1", "negative"),
+        ("gaussian-xz:2", "along z needs a SIGMA"),
+        ("gaussian:2,truncate=0", "above 0"),
         ("box:2.5", "whole number"),
         ("disk:-1", "negative"),
         ("box:4098", "limit of 4097"),

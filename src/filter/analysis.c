@@ -13,6 +13,8 @@
 /* Past this count no dense sum comes near the terms, and drawing would show in a plan's time. */
 enum { FEW_WEIGHTS = 1 << 15 };
 
+enum { DRAWN_AT_ONCE = 512 };
+
 static conv_status refuse_large_weight(conv_error *error) {
     return FAIL(error, CONV_ERROR_ARGUMENT, "a weight is too large for a 32-bit float");
 }
@@ -102,18 +104,21 @@ static weight_stats draw_member(const conv_filter *filter, int64_t member,
                                 const place_range taps[FILTER_AXES], const stencil *trimmed) {
     weight_stats stats = {.whole = true};
     int64_t at = member * stencil_volume(trimmed);
-    double drawn[CONV_MAX_FILTER_SIDE];
     for (int z = taps[AXIS_Z].first; z < taps[AXIS_Z].first + trimmed->depth; z++)
-        for (int y = taps[AXIS_Y].first; y < taps[AXIS_Y].first + trimmed->height; y++) {
-            int64_t index = (member * filter->size[AXIS_Z] + z) * filter->size[AXIS_Y] + y;
-            const double *row = drawn;
-            if (filter->weights)
-                row = filter->weights + index * filter->size[AXIS_X] + taps[AXIS_X].first;
-            else
-                terms_draw_row(filter->terms, filter->term_count, taps[AXIS_X], y, z, drawn);
-            store_weights(trimmed, at, row, trimmed->width, 1, &stats);
-            at += trimmed->width;
-        }
+        for (int y = taps[AXIS_Y].first; y < taps[AXIS_Y].first + trimmed->height; y++)
+            for (int x = 0; x < trimmed->width; x += DRAWN_AT_ONCE) {
+                place_range columns = {taps[AXIS_X].first + x,
+                                       (int)min64(trimmed->width - x, DRAWN_AT_ONCE)};
+                int64_t index = (member * filter->size[AXIS_Z] + z) * filter->size[AXIS_Y] + y;
+                double drawn[DRAWN_AT_ONCE];
+                const double *row = drawn;
+                if (filter->weights)
+                    row = filter->weights + index * filter->size[AXIS_X] + columns.first;
+                else
+                    terms_draw_row(filter->terms, filter->term_count, columns, y, z, drawn);
+                store_weights(trimmed, at, row, columns.count, 1, &stats);
+                at += columns.count;
+            }
     return stats;
 }
 
@@ -202,7 +207,8 @@ static conv_status analyse(const conv_filter *filter, bool precise, bool draw, a
     bool has_terms = filter->term_count > 0 && !filter_terms_cancel(filter);
     if (has_terms)
         TRY(take_terms(filter, precise, result, error));
-    bool are_few = stencil_volume(&result->trimmed) <= FEW_WEIGHTS;
+    bool are_few = stencil_volume(&result->trimmed) <= FEW_WEIGHTS ||
+                   filter_longest_side(filter) > CONV_MAX_FILTER_SIDE; /* and so is a line */
     if (!filter->magnitude && (filter->weights || draw || are_few || !has_terms))
         return draw_weights(filter, precise, taps, result, error);
     return CONV_OK;

@@ -6,13 +6,12 @@
 #include "filter/terms.h"
 
 /* `channel` is a magnitude's term. The rows of all pages and members are counted through. */
-static void draw_row(const conv_filter *filter, int channel, int64_t index, double *row) {
-    int width = filter->size[AXIS_X], height = filter->size[AXIS_Y];
+static double weight_at(const conv_filter *filter, int channel, int x, int64_t row) {
+    const int height = filter->size[AXIS_Y];
     if (filter->weights)
-        memcpy(row, filter->weights + index * width, (size_t)width * sizeof *row);
-    else
-        terms_draw_row(filter->terms + channel, filter->magnitude ? 1 : filter->term_count,
-                       (place_range){0, width}, (int)(index % height), (int)(index / height), row);
+        return filter->weights[row * filter->size[AXIS_X] + x];
+    return terms_weight(filter->terms + channel, filter->magnitude ? 1 : filter->term_count, x,
+                        (int)(row % height), (int)(row / height));
 }
 
 conv_status conv_filter_draw(const conv_filter *filter, conv_array *weights, conv_error *error) {
@@ -28,25 +27,20 @@ conv_status conv_filter_draw(const conv_filter *filter, conv_array *weights, con
                             .height = filter->size[AXIS_Y],
                             .width = filter->size[AXIS_X],
                             .channels = filter->magnitude ? filter->term_count : 1};
-    double *out = weights->data, row[CONV_MAX_FILTER_SIDE];
+    double *out = weights->data;
     for (int64_t y = 0; out && y < weights->items * weights->depth * weights->height; y++)
-        for (int channel = 0; channel < weights->channels; channel++) {
-            draw_row(filter, channel, y, row);
-            for (int64_t x = 0; x < weights->width; x++)
-                out[(y * weights->width + x) * weights->channels + channel] = row[x];
-        }
+        for (int x = 0; x < weights->width; x++)
+            for (int channel = 0; channel < weights->channels; channel++)
+                *out++ = weight_at(filter, channel, x, y);
     return CONV_OK;
 }
 
 static float *draw_first_page(const conv_filter *filter) {
     int width = filter->size[AXIS_X], height = filter->size[AXIS_Y];
     float *page = malloc((size_t)width * (size_t)height * sizeof *page);
-    double row[CONV_MAX_FILTER_SIDE];
-    for (int y = 0; page && y < height; y++) {
-        draw_row(filter, 0, y, row);
+    for (int y = 0; page && y < height; y++)
         for (int x = 0; x < width; x++)
-            page[y * width + x] = (float)row[x];
-    }
+            page[y * width + x] = (float)weight_at(filter, 0, x, y);
     return page;
 }
 

@@ -85,9 +85,9 @@ static double weight_at(const factoring *state, const int place[FILTER_AXES]) {
 
 /* What the terms so far leave of a weight; 0 if that is only the weight's own rounding. */
 static double remainder_at(const factoring *state, const int place[FILTER_AXES]) {
-    double weight = weight_at(state, place), sum;
-    terms_draw_row(state->filter->terms, state->filter->term_count, (place_range){place[AXIS_X], 1},
-                   place[AXIS_Y], place[AXIS_Z], &sum);
+    double weight = weight_at(state, place);
+    double sum = terms_weight(state->filter->terms, state->filter->term_count, place[AXIS_X],
+                              place[AXIS_Y], place[AXIS_Z]);
     double rounding = 2 * (state->precise ? DBL_EPSILON : FLT_EPSILON) * fabs(weight);
     return fabs(weight - sum) <= rounding ? 0 : weight - sum;
 }

@@ -11,18 +11,19 @@
 #include "filter/terms.h"
 
 conv_status filter_check_size(int64_t width, int64_t height, int64_t depth, conv_error *error) {
-    bool is_flat = width >= 1 && width <= CONV_MAX_FILTER_SIDE && height >= 1 &&
-                   height <= CONV_MAX_FILTER_SIDE;
-    if (is_flat && depth >= 1 && depth <= CONV_MAX_FILTER_SIDE)
+    const int64_t longest = max64(max64(width, height), depth);
+    const bool is_line = (width > 1) + (height > 1) + (depth > 1) == 1;
+    const int limit = is_line ? CONV_MAX_LINE_LENGTH : CONV_MAX_FILTER_SIDE;
+    if (min64(min64(width, height), depth) >= 1 && longest <= limit)
         return CONV_OK;
     if (depth == 1)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "the filter is %" PRId64 "x%" PRId64 ", but a side must be from 1 to %d", width,
-                    height, CONV_MAX_FILTER_SIDE);
+                    height, limit);
     return FAIL(error, CONV_ERROR_ARGUMENT,
                 "the filter is %" PRId64 "x%" PRId64 "x%" PRId64
                 ", but a side must be from 1 to %d",
-                width, height, depth, CONV_MAX_FILTER_SIDE);
+                width, height, depth, limit);
 }
 
 conv_status filter_check_count(int64_t volume, int64_t members, conv_error *error) {
@@ -121,6 +122,10 @@ void conv_filter_destroy(conv_filter *filter) {
 
 int64_t filter_volume(const conv_filter *filter) {
     return (int64_t)filter->size[AXIS_X] * filter->size[AXIS_Y] * filter->size[AXIS_Z];
+}
+
+int filter_longest_side(const conv_filter *filter) {
+    return (int)max64(max64(filter->size[AXIS_X], filter->size[AXIS_Y]), filter->size[AXIS_Z]);
 }
 
 int64_t filter_count_taps(const double *weights, int64_t count) {

@@ -56,6 +56,8 @@ conv_status filter_discard(conv_filter **filter, conv_status status);
 /* The weights of one member. */
 int64_t filter_volume(const conv_filter *filter);
 
+int filter_longest_side(const conv_filter *filter);
+
 /* How many are not 0. */
 int64_t filter_count_taps(const double *weights, int64_t count);
 

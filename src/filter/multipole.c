@@ -112,6 +112,8 @@ static double fmas_of(multipole_size size, int length) {
 
 multipole_fit multipole_find_fit(const float *weights, int length) {
     multipole_fit fit = {{.block = SHORT_BLOCK}, {.block = SHORT_BLOCK}};
+    if (length < FEWEST_BLOCKS * SHORT_BLOCK || length > CONV_MAX_FILTER_SIDE)
+        return fit;
     line_sums sums = sum_line(weights, length);
     if (sums.has_zeros || sums.is_whole) /* sums of whole numbers have to be exact */
         return fit;

@@ -123,18 +123,21 @@ place_range line_span(const double *line, int side, int anchor) {
     return (place_range){first, last - first + 1};
 }
 
+inline double terms_weight(const term *terms, int term_count, int x, int y, int z) {
+    double sum = 0, size = 0;
+    for (const term *part = terms; part < terms + term_count; part++) {
+        double weight =
+            part->gain * (part->lines[AXIS_X][x] * part->lines[AXIS_Y][y] * part->lines[AXIS_Z][z]);
+        sum += weight;
+        size += fabs(weight);
+    }
+    return fabs(sum) <= ROUNDING_OF_A_TERM * size ? 0 : sum;
+}
+
 void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z,
                     double *row) {
-    for (int i = 0; i < columns.count; i++) {
-        double sum = 0, size = 0;
-        for (const term *part = terms; part < terms + term_count; part++) {
-            double weight = part->gain * (part->lines[AXIS_X][columns.first + i] *
-                                          part->lines[AXIS_Y][y] * part->lines[AXIS_Z][z]);
-            sum += weight;
-            size += fabs(weight);
-        }
-        row[i] = fabs(sum) <= ROUNDING_OF_A_TERM * size ? 0 : sum;
-    }
+    for (int i = 0; i < columns.count; i++)
+        row[i] = terms_weight(terms, term_count, columns.first + i, y, z);
 }
 
 conv_status conv_filter_from_terms(int width, int height, int depth, int count, const double *lines,

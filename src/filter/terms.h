@@ -36,8 +36,10 @@ double terms_largest(const conv_filter *filter);
 /* A line without its rim of zeros, but with its anchor. */
 place_range line_span(const double *line, int side, int anchor);
 
-/* Sets some columns of row `y` on page `z` to the sum of the terms.
- * A weight in which they cancel to a rounding error is 0. */
+/* The sum of the terms at a place, or 0 where they cancel to a rounding error. */
+double terms_weight(const term *terms, int term_count, int x, int y, int z);
+
+/* The same for some columns of a row. */
 void terms_draw_row(const term *terms, int term_count, place_range columns, int y, int z,
                     double *row);
 

@@ -32,17 +32,15 @@ static bool has_several_taps(const conv_filter *filter) {
 
 /* Of the weights as floats. Terms are drawn for it only where they will be drawn to be summed. */
 static double rounded_sum(const conv_filter *filter, bool is_drawn) {
-    double sum = 0, row[CONV_MAX_FILTER_SIDE];
+    double sum = 0;
     if (!filter->weights && (!is_drawn || filter->magnitude || filter->size[AXIS_Z] > 1))
         return filter_sum(filter, 0);
     int width = filter->size[AXIS_X];
-    for (int64_t y = 0; y < filter_volume(filter) / width; y++) {
-        if (!filter->weights)
-            terms_draw_row(filter->terms, filter->term_count, (place_range){0, width}, (int)y, 0,
-                           row);
+    for (int y = 0; y < filter_volume(filter) / width; y++)
         for (int x = 0; x < width; x++)
-            sum += (float)(filter->weights ? filter->weights[y * width + x] : row[x]);
-    }
+            sum +=
+                (float)(filter->weights ? filter->weights[y * width + x]
+                                        : terms_weight(filter->terms, filter->term_count, x, y, 0));
     return sum;
 }
 
@@ -51,10 +49,8 @@ static double anchor_weight(const conv_filter *filter) {
     int64_t row = (int64_t)anchor[AXIS_Z] * size[AXIS_Y] + anchor[AXIS_Y];
     if (filter->weights)
         return filter->weights[row * size[AXIS_X] + anchor[AXIS_X]];
-    double weight;
-    terms_draw_row(filter->terms, filter->term_count, (place_range){anchor[AXIS_X], 1},
-                   anchor[AXIS_Y], anchor[AXIS_Z], &weight);
-    return weight;
+    return terms_weight(filter->terms, filter->term_count, anchor[AXIS_X], anchor[AXIS_Y],
+                        anchor[AXIS_Z]);
 }
 
 filter_traits traits_of(const conv_filter *filter, double scale, bool normalize, bool is_drawn) {

@@ -4,21 +4,28 @@
 
 #include "base/numbers.h"
 
-enum { LENGTH_BITS = 20 };
+/* A length is packed as its powers of these. */
+static const int64_t radices[] = {2, 3, 5};
+enum { POWER_BITS = 5 };
 
 int64_t lengths_pack(const lengths *size) {
-    int64_t layout = 0;
+    int64_t layout = 0, unit = 1;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        assert(size->along[axis] < 1 << LENGTH_BITS);
-        layout |= size->along[axis] << axis * LENGTH_BITS;
+        int64_t rest = size->along[axis];
+        for (int k = 0; k < COUNT_OF(radices); k++, unit <<= POWER_BITS)
+            for (; rest % radices[k] == 0; rest /= radices[k])
+                layout += unit;
+        assert(rest == 1);
     }
     return layout;
 }
 
 lengths lengths_unpack(int64_t layout) {
-    lengths size;
+    lengths size = {{1, 1, 1}};
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        size.along[axis] = layout >> axis * LENGTH_BITS & ((1 << LENGTH_BITS) - 1);
+        for (int k = 0; k < COUNT_OF(radices); k++, layout >>= POWER_BITS)
+            for (int64_t power = layout % (1 << POWER_BITS); power > 0; power--)
+                size.along[axis] *= radices[k];
     return size;
 }
 

@@ -79,6 +79,13 @@ static void filter(strip *strip, const void *prepared) {
 static const strip_method row_by_row = {
     .footprint = footprint_of_passing_rows, .reserve = reserve, .filter = filter};
 
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    (void)device, (void)operands;
+    const stencil *taps = &problem->filter->trimmed;
+    bool drifts = max64(max64(taps->width, taps->height), taps->depth) > CONV_MAX_FILTER_SIDE;
+    return drifts ? "one running sum of so many taps would drift" : NULL;
+}
+
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     const stencil *taps = &problem->filter->trimmed;
     row_costs costs = {.per_output_row = (ORDERED_TAP_FMAS * taps->width + ORDERED_ROW_FMAS) *
@@ -89,5 +96,6 @@ static cost estimate(const device *device, const problem *problem, const operand
 const variant ordered_variant = {.name = "reference order",
                                  .algorithm = CONV_ALGORITHM_DIRECT,
                                  .serves = WITH_DEPTH | WITH_DOUBLES | WITH_BANK | WITH_SIGNED,
+                                 .refusal = refusal,
                                  .estimate = estimate,
                                  .method = &row_by_row};

@@ -1,5 +1,6 @@
 /* Gives each correlation its weights: in the order of the axes, no larger than the image needs, and
  * as terms or drawn out. */
+#include "base/error.h"
 #include "filter/factor.h"
 #include "graph/lower/lower.h"
 
@@ -23,6 +24,13 @@ node_id fit_filters(graph *to, const node *old, const void *user) {
         return graph_add(to, old);
     node fitted = *old;
     correlation *own = &fitted.correlate;
+    /* The reference adds up a row in one running sum, which over so long a line would drift. */
+    if (target->reproducible && filter_longest_side(own->filter) > CONV_MAX_FILTER_SIDE) {
+        graph_check(to, FAIL(to->error, CONV_ERROR_UNSUPPORTED,
+                             "a reproducible run takes a filter's side of up to %d",
+                             CONV_MAX_FILTER_SIDE));
+        return NO_NODE;
+    }
     fitting fit = {.source = own->filter,
                    .term = own->term,
                    .axes = own->term ? (1 << FILTER_AXES) - 1 : 0,

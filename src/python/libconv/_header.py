@@ -10,6 +10,7 @@ from typing import Any
 from ._signals import raise_pending
 
 MAX_FILTER_SIDE = 4097
+MAX_LINE_LENGTH = 1 << 24
 MAX_TERMS = 4
 
 # Each is in the order of its enumeration.

@@ -120,7 +120,7 @@ def test_random_calls_beside_scipy(name):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_filters_longer_than_the_library_takes(mode):
+def test_lines_longer_than_a_side_may_be(mode):
     signals = np.random.default_rng(1).normal(size=(2, 3000))
     for name, size in ("uniform_filter1d", 9000), ("gaussian_filter", (0.5, 600)):
         ours, theirs = (

@@ -3,6 +3,8 @@
 import libconv
 import numpy as np
 import pytest
+import scipy.ndimage
+import scipy.signal
 from definition import BORDERS, MODES, correlate
 
 
@@ -27,3 +29,53 @@ def test_long_lines(shape, axis, border):
     for algorithm in "direct", "fft", "auto":
         result = libconv.apply(array, weights, algorithm=algorithm, **options)
         assert_close(result, exact, array, weights)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("length", "taps"), [(300_000, 5001), (30_000, 70_001), (9000, 4098)])
+def test_a_line_may_be_longer_than_a_side(length, taps, dtype):
+    random = np.random.default_rng(taps)
+    array, weights = random.random(length).astype(dtype), random.normal(size=taps)
+    exact = scipy.signal.fftconvolve(array.astype(float), weights)
+    result = libconv.apply(array, weights, flip=True, border="zero", mode="full")
+    assert_close(result, exact, array, weights)
+    with pytest.raises(ValueError, match="4097"):
+        libconv.apply(array[None], np.stack([weights, weights]))
+    with pytest.raises(ValueError, match="4097"):
+        libconv.apply(array, weights, reproducible=True)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_many_axes_of_any_length(seed):
+    random = np.random.default_rng(seed)
+    shape = random.choice([2, 3, 5, 9, 40], random.integers(3, 6), p=[0.2, 0.3, 0.2, 0.2, 0.1])
+    array = random.random(shape)
+    sigmas = random.choice([0, 0.7, 1.2], len(shape), p=[0.2, 0.4, 0.4])
+    options = {"mode": random.choice(["reflect", "constant", "wrap"]), "cval": seed % 2}
+    for name, arguments in [
+        ("gaussian_filter", (sigmas, random.integers(2, size=len(shape)))),
+        ("gaussian_laplace", (sigmas,)),
+        ("gaussian_gradient_magnitude", (sigmas,)),
+        ("uniform_filter", (random.integers(1, 12, len(shape)),)),
+        ("sobel", (seed % len(shape),)),
+        ("laplace", ()),
+    ]:
+        exact = getattr(scipy.ndimage, name)(array, *arguments, **options)
+        result = getattr(libconv.ndimage, name)(array, *arguments, **options)
+        np.testing.assert_allclose(result, exact, rtol=0, atol=1e-11, err_msg=name)
+
+
+def test_a_repeated_call_sees_what_has_changed():
+    array, weights, out = np.arange(24.0).reshape(4, 6), np.ones(3), np.empty((4, 6))
+    for change in range(3):
+        weights[0], array[1, 1] = change, 100 * change
+        for given in array, np.asfortranarray(array), array.astype("f4"):
+            exact = scipy.ndimage.correlate1d(given, weights)
+            result = libconv.ndimage.correlate1d(given, weights)
+            assert result.flags.c_contiguous and result.dtype == exact.dtype
+            np.testing.assert_array_equal(result, exact)
+            assert libconv.ndimage.correlate1d(given, weights, -1, out) is out
+            np.testing.assert_array_equal(out, exact)
+    libconv.ndimage.gaussian_filter(array, 1, radius=2)
+    with pytest.raises(ValueError, match="Radius"):
+        libconv.ndimage.gaussian_filter(array, 1, radius=2.0)

@@ -14,7 +14,8 @@ from .._wrappers import Wrapper
 from . import _arguments as arguments
 from . import _scipy
 from ._dense import Dense
-from ._run import run
+from ._remembered import remembered
+from ._run import Task
 from ._scipy import in_place_of_scipy as in_place_of_scipy
 from ._separable import Line, Separable, gaussian
 
@@ -61,7 +62,7 @@ def _along_axes(
     if flip:
         anchors = [side - 1 - at for side, at in zip(weights.shape, anchors, strict=True)]
     weights = np.flip(weights) if flip else weights.conj() if weights.dtype.kind == "c" else weights
-    return run(source, Dense(weights, sorted(axes), anchors, arguments.border(mode), cval), output)
+    return Task(source, Dense(weights, sorted(axes), anchors, arguments.border(mode), cval), output)
 
 
 def _along_axis(
@@ -75,6 +76,7 @@ def _along_axis(
     return _along_axes(source, weights, output, mode, cval, [origin], axis, flip)
 
 
+@remembered
 def correlate(
     input: Any,
     weights: Any,
@@ -90,6 +92,7 @@ def correlate(
     return _along_axes(source, weights, output, mode, cval, origin, axes, flip=False)
 
 
+@remembered
 def convolve(
     input: Any,
     weights: Any,
@@ -105,6 +108,7 @@ def convolve(
     return _along_axes(source, weights, output, mode, cval, origin, axes, flip=True)
 
 
+@remembered
 def correlate1d(
     input: Any,
     weights: Any,
@@ -118,6 +122,7 @@ def correlate1d(
     return _along_axis(input, weights, axis, output, mode, cval, origin, flip=False)
 
 
+@remembered
 def convolve1d(
     input: Any,
     weights: Any,
@@ -154,6 +159,7 @@ def _gaussian_lines(
     ]
 
 
+@remembered
 def gaussian_filter1d(
     input: Any,
     sigma: float,
@@ -169,9 +175,10 @@ def gaussian_filter1d(
     """Blurs along one axis with a Gaussian, or its derivative of that order."""
     source = arguments.source(input)
     line = _gaussian_line(arguments.axis(axis, source), sigma, order, mode, radius, truncate)
-    return run(source, Separable([[line]], cval), output)
+    return Task(source, Separable([[line]], cval), output)
 
 
+@remembered
 def gaussian_filter(
     input: Any,
     sigma: Sigmas,
@@ -187,7 +194,7 @@ def gaussian_filter(
     """Blurs with a Gaussian, or its derivatives of those orders."""
     source = arguments.source(input)
     term = _gaussian_lines(arguments.axes(axes, source), sigma, order, mode, truncate, radius)
-    return run(source, Separable([term], cval), output, promotes=False)
+    return Task(source, Separable([term], cval), output, promotes=False)
 
 
 def _box_line(axis: int, size: int, origin: int, mode: str) -> Line:
@@ -195,6 +202,7 @@ def _box_line(axis: int, size: int, origin: int, mode: str) -> Line:
     return Line(axis, np.full(size, 1 / size), anchor, arguments.border(mode))
 
 
+@remembered
 def uniform_filter1d(
     input: Any,
     size: int,
@@ -210,9 +218,10 @@ def uniform_filter1d(
     if size < 1:
         raise RuntimeError("incorrect filter size")
     line = _box_line(axis, size, origin, mode)
-    return run(source, Separable([[line]], cval), output)
+    return Task(source, Separable([[line]], cval), output)
 
 
+@remembered
 def uniform_filter(
     input: Any,
     size: Integers = 3,
@@ -232,7 +241,7 @@ def uniform_filter(
         for axis, size, origin, mode in zip(axes, *columns, strict=True)
         if size > 1
     ]
-    return run(source, Separable([term], cval), output)
+    return Task(source, Separable([term], cval), output)
 
 
 def _three_taps(axis: int, weights: Sequence[float], mode: str) -> Line:
@@ -247,9 +256,10 @@ def _edges(
     axis, modes = arguments.axis(axis, source), arguments.one_each(mode, ndim)
     term = [_three_taps(axis, [-1, 0, 1], modes[axis])]
     term += [_three_taps(k, across, modes[k]) for k in range(ndim) if k != axis]
-    return run(source, Separable([term], cval), output, promotes=False)
+    return Task(source, Separable([term], cval), output, promotes=False)
 
 
+@remembered
 def sobel(
     input: Any, axis: Axis = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0
 ) -> Any:
@@ -257,6 +267,7 @@ def sobel(
     return _edges(input, axis, output, mode, cval, [1, 2, 1])
 
 
+@remembered
 def prewitt(
     input: Any, axis: Axis = -1, output: Any = None, mode: Modes = "reflect", cval: complex = 0.0
 ) -> Any:
@@ -264,6 +275,7 @@ def prewitt(
     return _edges(input, axis, output, mode, cval, [1, 1, 1])
 
 
+@remembered
 def laplace(
     input: Any,
     output: Any = None,
@@ -277,7 +289,7 @@ def laplace(
     axes = arguments.axes(axes, source)
     modes = arguments.one_each(mode, len(axes))
     terms = [[_three_taps(axis, [1, -2, 1], modes[k])] for k, axis in enumerate(axes)]
-    return run(source, Separable(terms or [[]], cval), output, promotes=False)
+    return Task(source, Separable(terms or [[]], cval), output, promotes=False)
 
 
 def _derivatives(
@@ -294,6 +306,7 @@ def _derivatives(
     return terms if terms else [[]]
 
 
+@remembered
 def gaussian_laplace(
     input: Any,
     sigma: Sigmas,
@@ -311,9 +324,10 @@ def gaussian_laplace(
     if len(axes) < ndim:
         sigmas = [sigmas[axes.index(k)] if k in axes else 0 for k in range(ndim)]
     terms = _derivatives(ndim, axes, sigmas, 2, mode, kwargs)
-    return run(source, Separable(terms, cval), output, promotes=False)
+    return Task(source, Separable(terms, cval), output, promotes=False)
 
 
+@remembered
 def gaussian_gradient_magnitude(
     input: Any,
     sigma: Sigmas,
@@ -331,4 +345,4 @@ def gaussian_gradient_magnitude(
     source = arguments.source(input)
     axes = arguments.axes(axes, source)
     terms = _derivatives(source.samples.ndim, axes, sigma, 1, mode, kwargs)
-    return run(source, Separable(terms, cval, is_magnitude=bool(axes)), output, promotes=False)
+    return Task(source, Separable(terms, cval, is_magnitude=bool(axes)), output, promotes=False)

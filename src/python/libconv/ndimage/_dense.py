@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._header import MAX_FILTER_SIDE
-from ._arguments import empty, library_of
-from ._calls import call, fits, halo, keywords_for, store, sum_type
+from ._arguments import library_of
+from ._calls import Step, fits, halo, keywords_for, step_of, step_that_fills, store, sum_type
 
 PAD_MODES = {"edge": "edge", "symmetric": "symmetric", "reflect101": "reflect", "wrap": "wrap"}
 
@@ -32,7 +32,7 @@ def _sum_blocks_of_weights(padded: Any, weights: Any, out: Any) -> None:
         block = weights[_box(corner, steps)]
         under = padded[_box(corner, np.add(out.shape, block.shape) - 1)]
         block = block.reshape([block.shape[axis] for axis in axes])
-        total += call(under, block, None, {"axes": axes, "mode": "valid"})
+        total += step_of(block, {"axes": axes, "mode": "valid"})(under, None)
     store(total, out)
 
 
@@ -55,15 +55,21 @@ class Dense(NamedTuple):
         sides = zip(self.axes, self.weights.shape, strict=True)
         return {axis: halo(side, self.border, shape[axis]) for axis, side in sides}
 
+    def weight_count(self) -> int:
+        return int(self.weights.size)
+
     def fill(self, array: Any, out: Any) -> None:
         weights, cval = self.weights, self.cval
+        if array.ndim == 0:
+            self.fill(array[None], out[None])
+            return
         if out.dtype.kind != "c":
-            self.fill_real(array, out)
+            self.step(array, out.dtype)(array, out)
             return
 
         def part(samples: Any, taps: Any, outside: Any) -> Any:
             real = self._replace(weights=taps, cval=outside)
-            return real.fill_real(samples, empty(array, sum_type(array, out)))
+            return real.step(samples, sum_type(array, out.dtype))(samples, None)
 
         # Every part is read before any is written, since `out` may be the array.
         re, im = part(array.real, weights.real, cval.real), 0
@@ -75,22 +81,24 @@ class Dense(NamedTuple):
             re -= part(array.imag, weights.imag, cval.imag)
         out.real[...], out.imag[...] = re, im
 
-    def fill_real(self, array: Any, out: Any) -> Any:
-        if array.ndim == 0:
-            return self.fill_real(array[None], out[None])[0, ...]
+    def step(self, like: Any, dtype: Any) -> Step:
+        """For real arrays of that shape, which has an axis."""
         weights, cval = self.weights, float(self.cval)
         long = [k for k, side in enumerate(weights.shape) if side > 1]
         sides = [weights.shape[k] for k in long] or [1]
-        axes = [self.axes[k] for k in long] or [array.ndim - 1]
+        axes = [self.axes[k] for k in long] or [like.ndim - 1]
         anchors = [self.anchors[k] for k in long] or [0]
         if fits(sides):
             keywords = keywords_for(axes, anchors, self.border, cval, self.nodata)
-            return call(array, weights.reshape(sides), out, keywords)
-        margins = [(0, 0)] * array.ndim
+            return step_of(weights.reshape(sides), {**keywords, "dtype": dtype})
+        margins = [(0, 0)] * like.ndim
         for axis, side, anchor in zip(axes, sides, anchors, strict=True):
             margins[axis] = anchor, side - 1 - anchor
-        padded = _pad(array.astype(sum_type(array, out), copy=False), margins, self.border, cval)
-        _sum_blocks_of_weights(
-            padded, weights.reshape([sum(margin) + 1 for margin in margins]), out
-        )
-        return out
+        weights = weights.reshape([sum(margin) + 1 for margin in margins]).copy()
+        border = self.border
+
+        def fill(array: Any, out: Any) -> None:
+            floats = array.astype(sum_type(array, dtype), copy=False)
+            _sum_blocks_of_weights(_pad(floats, margins, border, cval), weights, out)
+
+        return step_that_fills(fill, dtype)

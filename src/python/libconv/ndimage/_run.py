@@ -1,7 +1,7 @@
 """Runs a filter on an array of any kind, into what SciPy's `output` asks for."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from .._libraries import is_lazy
 from .._options import Options
 from .._wrappers import Wrapper, process
 from . import _arguments as arguments
+from ._calls import Step
 from ._dense import Dense
 from ._separable import Separable
 
@@ -18,8 +19,30 @@ NO_OPTIONS = Options({})
 LEAST_TRUE = 1 - 1e-12
 
 
-def run(source: Wrapper, filter: Dense | Separable, output: Any, promotes: bool = True) -> Any:
-    """With `promotes`, a real type gives way to a complex result."""
+class Task(NamedTuple):
+    source: Wrapper
+    filter: Dense | Separable
+    output: Any
+    promotes: bool = True  # a real type gives way to a complex result
+
+    def as_step(self) -> tuple[Step, Any] | None:
+        """The whole work and its result's type, for bare arrays of real numbers."""
+        array = self.source.samples
+        if (
+            array.size == 0
+            or array.ndim == 0
+            or array.dtype.kind == "c"
+            or self.filter.is_complex()
+        ):
+            return None
+        dtype, out = arguments.output(self.output, array, False, self.promotes)
+        if dtype.kind in "bc" or not (out is None or type(self.output) is type(array)):
+            return None
+        return self.filter.step(array, dtype), dtype
+
+
+def run(task: Task) -> Any:
+    source, filter, output, promotes = task
     array = source.samples
     dtype, out = arguments.output(output, array, filter.is_complex(), promotes)
     is_bare = type(source) is Wrapper and not is_lazy(array)
@@ -41,7 +64,7 @@ def run(source: Wrapper, filter: Dense | Separable, output: Any, promotes: bool 
 
 
 def _run_block(filter: Dense | Separable, dtype: Any, block: Any) -> Any:
-    return run(arguments.source(block), filter, dtype)
+    return run(Task(arguments.source(block), filter, dtype))
 
 
 def _fill(filter: Dense | Separable, array: Any, out: Any) -> Any:

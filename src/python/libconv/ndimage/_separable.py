@@ -1,7 +1,9 @@
-"""Filters made of one line of weights per axis, in as few calls of the library as will do."""
+"""Filters made of one line of weights per axis, in the calls of the library that do it soonest."""
 
 import functools
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,8 +13,21 @@ from .. import _header
 from .._filters import Doubles, Terms
 from .._options import whole_number
 from ._arguments import empty, library_of
-from ._calls import call, fits, halo, keywords_for, store, sum_type
+from ._calls import (
+    Chains,
+    Step,
+    fits,
+    halo,
+    keywords_for,
+    step_of,
+    step_that_fills,
+    store,
+    sum_type,
+)
 from ._dense import Dense
+
+MOST_CHANNELS = 4  # that a kernel takes interleaved
+LONG_ROW = 32
 
 
 class Line(NamedTuple):
@@ -34,9 +49,27 @@ def gaussian(sigma: float, order: int, radius: int) -> Doubles:
     return weights
 
 
-def _keeps_a_constant(term: Term) -> bool:
-    """SciPy puts `cval` beside each line's input, and the library only beside the first one's."""
-    return all(math.isclose(line.weights.sum(), 1, rel_tol=1e-13) for line in term[:-1])
+def _keeps_a_constant(line: Line) -> bool:
+    return math.isclose(line.weights.sum(), 1, rel_tol=1e-13)
+
+
+def _group_axes(axes: Sequence[int], shape: Sequence[int]) -> list[Sequence[int]]:
+    """The axes of each call.
+
+    A kernel needs long rows. The library finds them along a third axis, which it makes of all that
+    a call leaves alone. So three go together only where the last of them has long rows itself.
+    """
+    if len(axes) <= 2 or len(axes) == len(shape) == 3:
+        return [axes]
+    channels = math.prod(shape[axes[-1] + 1 :])
+    has_rows = channels <= MOST_CHANNELS and shape[axes[-1]] * channels >= LONG_ROW
+    end = len(axes) - (3 if has_rows and len(axes) % 2 else 2)
+    pairs = [axes[max(last - 2, 0) : last] for last in range(end, 0, -2)]
+    return [*reversed(pairs), axes[end:]]
+
+
+def _within(term: Term, axes: Sequence[int]) -> Term:
+    return [line for line in term if line.axis in axes]
 
 
 class Separable(NamedTuple):
@@ -52,36 +85,111 @@ class Separable(NamedTuple):
 
     def halos(self, shape: Sequence[int]) -> dict[int, int]:
         halos: dict[int, int] = {}
-        for axis, weights, _, border in (line for term in self.terms for line in term):
+        for axis, weights, _, border in self._lines():
             halos[axis] = max(halos.get(axis, 0), halo(len(weights), border, shape[axis]))
         return halos
 
-    def fill(self, array: Any, out: Any) -> None:
-        if "c" not in (array.dtype.kind, out.dtype.kind):
-            if whole := self._as_one_call():
-                call(array, whole[0], out, whole[1])
-                return
-            if len(self.terms) == 1 and not self.is_magnitude:
-                self._fill_with_term(array, self.terms[0], self.cval, out)
-                return
-        results = (self._run_term(array, term, sum_type(array, out)) for term in self.terms)
-        if self.is_magnitude:
-            store(library_of(array).sqrt(sum(result * result for result in results)), out)
-        else:
-            store(sum(results), out)
+    def weight_count(self) -> int:
+        sides = sorted({line.axis: len(line.weights) for line in self._lines()}.values())
+        return math.prod(sides[-2:])
 
-    def _as_one_call(self) -> tuple[Terms, dict[str, Any]] | None:
-        """The filter and its keywords. Lines that share an axis have one length and anchor."""
-        terms, cval = self.terms, float(self.cval)
-        along = {line.axis: line for term in terms for line in term}
-        borders = {line.border for term in terms for line in term}
-        if len(borders) != 1 or len(terms) > _header.MAX_TERMS:
-            return None
-        border, axes = borders.pop(), sorted(along)
+    def _lines(self) -> list[Line]:
+        return [line for term in self.terms for line in term]
+
+    def fill(self, array: Any, out: Any) -> None:
+        if array.ndim == 0:
+            store(array, out)
+        elif "c" not in (array.dtype.kind, out.dtype.kind):
+            self.step(array, out.dtype)(array, out)
+        else:
+            floats = sum_type(array, out.dtype)
+            results = (self._run_term(array, term, floats) for term in self.terms)
+            if self.is_magnitude:
+                store(library_of(array).sqrt(sum(result * result for result in results)), out)
+            else:
+                store(sum(results), out)
+
+    def _run_term(self, array: Any, term: Term, floats: Any) -> Any:
+        def fill(part: Any, cval: float, out: Any) -> Any:
+            return Separable([term], cval, nodata=self.nodata).step(part, floats)(part, out)
+
+        if array.dtype.kind != "c":
+            return fill(array, self.cval, None)
+        result = empty(array, np.promote_types(floats, np.complex64))
+        fill(array.real, self.cval.real, result.real)
+        fill(array.imag, self.cval.imag, result.imag)
+        return result
+
+    def step(self, like: Any, dtype: Any) -> Step:
+        """For real arrays of that shape and type."""
+        groups = _group_axes(sorted({line.axis for line in self._lines()}), like.shape)
+        # Each call would divide by the weight of its own valid samples.
+        if (len(groups) == 1 or self.nodata is not None) and self._is_one_call():
+            return self._one_step(dtype)
+        chains = self._chains_by(groups) if self._lines_commute() else []
+        if not chains or not all(link._is_one_call() for chain in chains for link in chain):
+            chains = [
+                [self._part([[line]]) for line in term] or [self._part([[]])] for term in self.terms
+            ]
+        floats = sum_type(like, dtype)
+        last_type = dtype if len(chains) == 1 and not self.is_magnitude else floats
+        steps = [
+            [link._one_step(last_type if link is chain[-1] else floats) for link in chain]
+            for chain in chains
+        ]
+        return Chains(steps, self.is_magnitude, dtype).run
+
+    def _part(self, terms: Sequence[Term]) -> "Separable":
+        return self._replace(terms=terms, is_magnitude=self.is_magnitude and len(terms) > 1)
+
+    def _pads_with_a_level(self) -> bool:
+        """SciPy puts `cval` beside each line's input, and the library only beside a call's."""
+        return self.cval != 0 and any(line.border == "zero" for line in self._lines())
+
+    def _lines_commute(self) -> bool:
+        return not self._pads_with_a_level() or self._is_blur()
+
+    def _chains_by(self, groups: Sequence[Sequence[int]]) -> list[list["Separable"]]:
+        """Terms that differ only within one group of axes share their passes along the others."""
+        alike = defaultdict(list)
+        for (home, axes), (index, term) in itertools.product(
+            enumerate(groups), enumerate(self.terms)
+        ):
+            rest = [(line.axis, id(line.weights), line.border) for line in term]
+            alike[home, tuple(line for line in rest if line[0] not in axes)].append(index)
+        chains, left = [], set(range(len(self.terms)))
+        for (home, _), indices in sorted(alike.items(), key=lambda item: -len(item[1])):
+            if terms := [self.terms[index] for index in indices if index in left]:
+                left.difference_update(indices)
+                shared = [_within(terms[0], axes) for axes in groups if axes is not groups[home]]
+                own = [_within(term, groups[home]) for term in terms]
+                chain = [self._part(part) for part in (*([term] for term in shared), own)]
+                # Derivatives go first, before a rounding at the samples' level could hide them.
+                chain.sort(key=lambda link: (link.is_magnitude, link._is_blur()))
+                chains.append([link for link in chain if link._lines()] or chain[-1:])
+        return chains
+
+    def _is_blur(self) -> bool:
+        return all(map(_keeps_a_constant, self._lines()))
+
+    def _is_one_call(self) -> bool:
+        sides = {line.axis: len(line.weights) for line in self._lines()}
+        borders = {line.border for line in self._lines()}
+        if len(borders) != 1 or len(self.terms) > _header.MAX_TERMS or not fits([*sides.values()]):
+            return False
+        early_lines = (line for term in self.terms for line in term[:-1])
+        return not self._pads_with_a_level() or all(map(_keeps_a_constant, early_lines))
+
+    def _one_step(self, dtype: Any) -> Step:
+        """For one call, one line or none. Lines that share an axis have one length and anchor."""
+        along = {line.axis: line for line in self._lines()}
+        if not along:
+            return step_that_fills(store, dtype)
+        axes, cval = sorted(along), float(self.cval)
+        anchors, border = [along[axis].anchor for axis in axes], along[axes[0]].border
         if not fits([len(line.weights) for line in along.values()]):
-            return None
-        if border == "zero" and cval != 0 and not all(map(_keeps_a_constant, terms)):
-            return None
+            dense = Dense(along[axes[0]].weights, axes, anchors, border, cval, self.nodata)
+            return step_that_fills(dense.fill, dtype)
 
         def weights(term: Term, axis: int) -> Doubles:
             for line in term:
@@ -89,36 +197,7 @@ class Separable(NamedTuple):
                     return line.weights
             return np.eye(1, len(along[axis].weights), along[axis].anchor)[0]
 
-        anchors = [along[axis].anchor for axis in axes]
         keywords = keywords_for(axes, anchors, border, cval, self.nodata)
-        keywords["abs"] = self.is_magnitude and len(terms) == 1
-        lines = [[weights(term, axis) for axis in axes] for term in terms]
-        return Terms(lines, self.is_magnitude and len(terms) > 1), keywords
-
-    def _run_term(self, array: Any, term: Term, floats: Any) -> Any:
-        if array.dtype.kind != "c":
-            return self._fill_with_term(array, term, self.cval, empty(array, floats))
-        result = empty(array, np.promote_types(floats, np.complex64))
-        self._fill_with_term(array.real, term, self.cval.real, result.real)
-        self._fill_with_term(array.imag, term, self.cval.imag, result.imag)
-        return result
-
-    def _fill_with_term(self, array: Any, term: Term, cval: float, out: Any) -> Any:
-        """Takes as many lines at a time as it can, through floats."""
-        if not term:
-            store(array, out)
-        while term:
-            count, whole = min(len(term), 3), None
-            while count > 1:
-                if whole := Separable([term[:count]], cval, nodata=self.nodata)._as_one_call():
-                    break
-                count -= 1
-            target = out if count == len(term) else empty(array, sum_type(array, out))
-            if whole:
-                array = call(array, whole[0], target, whole[1])
-            else:
-                axis, weights, anchor, border = term[0]
-                line = Dense(weights, [axis], [anchor], border, cval, self.nodata)
-                array = line.fill_real(array, target)
-            term = term[count:]
-        return out
+        keywords.update(abs=self.is_magnitude and len(self.terms) == 1, dtype=dtype)
+        lines = [[weights(term, axis) for axis in axes] for term in self.terms]
+        return step_of(Terms(lines, self.is_magnitude and len(self.terms) > 1), keywords)

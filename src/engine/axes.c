@@ -197,10 +197,22 @@ static void place_innermost(placement *placed) {
         fill_slot(placed, slot, 0, false);
 }
 
+/* Whether the axis that lies along the memory is short. */
+static bool has_narrow_rows(const placement *placed) {
+    const axis *row = NULL;
+    for (const axis *slot = placed->slots; slot < placed->slots + FILTER_AXES; slot++)
+        if (slot->length > 1 && (!row || llabs(slot->stride) < llabs(row->stride)))
+            row = slot;
+    return row && row->length < NARROW_WIDTH;
+}
+
+/* Narrow items become pages, since a schedule can make pages its x, and items not. */
 static void place_others(placement *placed) {
     fill_slot(placed, AXIS_ITEM, 1, true);
     place_innermost(placed);
     fill_slot(placed, AXIS_Y, 0, false);
+    if (has_narrow_rows(placed) && !placed->plan->is_mean)
+        fill_slot(placed, AXIS_Z, 0, true);
     fill_slot(placed, AXIS_ITEM, 0, true);
     fill_slot(placed, AXIS_Z, 0, true);
 }

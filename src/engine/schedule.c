@@ -27,8 +27,7 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 #define HANGING_TILE_MS 400.0
 #define MOST_SLOWDOWN_IF_HANGING 1.5
 
-/* Rows shorter than this leave most of a kernel's lanes idle. */
-enum { NARROW_WIDTH = 64, MOST_INTERLEAVED = 4 };
+enum { MOST_INTERLEAVED = 4 };
 
 /* A schedule in the making. */
 typedef struct scheduler {
@@ -249,7 +248,7 @@ static void order_by_memory(const conv_plan *plan, const array *out, int order[F
 static bool widen_x(const array *out, int order[FILTER_AXES]) {
     const int longer = out->size[order[AXIS_Y]] >= out->size[order[AXIS_Z]] ? AXIS_Y : AXIS_Z;
     const int64_t width = out->size[order[AXIS_X]];
-    if (width >= NARROW_WIDTH || out->size[order[longer]] <= 4 * width)
+    if (width >= NARROW_WIDTH || out->size[order[longer]] <= 2 * width)
         return false;
     move_to_front(order, longer);
     return true;

@@ -5,6 +5,9 @@
 #include "engine/choose.h"
 #include "engine/tiler.h"
 
+/* Rows shorter than this leave most of a kernel's lanes idle, so another axis may serve better. */
+enum { NARROW_WIDTH = 64 };
+
 typedef struct schedule {
     struct schedule *next;
     atomic_int users;

@@ -9,6 +9,7 @@ import pytest
 import scipy.ndimage
 from definition import assert_close, run_python
 from libconv import ndimage
+from libconv._job import Job
 
 IMAGE = np.random.default_rng(1).uniform(0, 1, (30, 40))
 
@@ -95,13 +96,13 @@ def test_what_scipy_would_serve_or_raise_stays_so():
 )
 def test_scikit_image_calls_ours(monkeypatch, module, name, arguments):
     function, reached = getattr(pytest.importorskip(f"skimage.{module}"), name), []
-    expected, run = function(IMAGE, *arguments), ndimage.run
+    expected, run = function(IMAGE, *arguments), Job.run
 
     def counted(*arguments, **keywords):
         reached.append(run(*arguments, **keywords))
         return reached[-1]
 
-    monkeypatch.setattr(ndimage, "run", counted)
+    monkeypatch.setattr(Job, "run", counted)
     with ndimage.in_place_of_scipy():
         assert_close(function(IMAGE, *arguments), expected)
     assert reached

@@ -10,7 +10,7 @@ manuals: $(patsubst packaging/%.in,$(MANUALS)/%,$(wildcard packaging/*/*.in))
 $(MANUALS)/fill_manual: scripts/manuals/fill_manual.c src/base/error.c src/base/number_text.c \
                         src/os/unix/c_locale.c $(wildcard src/cli/usage/* src/base/*.h) src/conv.h
 	@mkdir -p $(@D)
-	$(CC_FOR_BUILD) -std=c11 -Isrc -D_GNU_SOURCE -o $@ $(filter %.c,$^) -lm -pthread
+	$(CC_FOR_BUILD) -std=c11 -I. -Isrc -D_GNU_SOURCE -o $@ $(filter %.c,$^) -lm -pthread
 
 $(MANUALS)/%: packaging/%.in $(MANUALS)/fill_manual
 	@mkdir -p $(@D)

@@ -1,6 +1,7 @@
 #include "cpu/costs.h"
 
 #include "cpu/level.h"
+#include "cpu/processor.h"
 
 #ifdef __SSE2__
 #define BASELINE_WORD_FMAS 1.0
@@ -18,11 +19,9 @@ const level_costs *costs_of(const simd_level *simd) {
         {0.19, 1.6, 1.55, 18, 0.6, 0.25},
         /* AVX-512: two a cycle at 2.4 GHz. Every shifted load straddles. */
         {0.21, 2.2, 1.1, 14, 2.0, 0.25}};
-#ifdef __x86_64__
     /* An EPYC shuffles whole cache lines faster than a Xeon, and its L3 cache is nearer. */
     static const level_costs amd_avx512 = {0.21, 2.2, 1.1, 20, 1.2, 0.05};
-    if (simd->rank == 2 && __builtin_cpu_is("amd"))
+    if (simd->rank == 2 && this_processor()->is_amd)
         return &amd_avx512;
-#endif
     return &by_rank[simd->rank];
 }

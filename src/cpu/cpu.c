@@ -8,37 +8,19 @@
 #include "base/timing.h"
 #include "cpu/costs.h"
 #include "cpu/pointwise/levels.h"
+#include "cpu/processor.h"
 #include "cpu/variants/variants.h"
 #include "os/clock.h"
 #include "os/machine.h"
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
-enum { EXERCISE_ROUNDS = 1 << 18, MODEL_LENGTH = 48, COPY_ROW_BYTES = 1 << 16 };
+enum { EXERCISE_ROUNDS = 1 << 18, COPY_ROW_BYTES = 1 << 16 };
 
 /* A thread's share of the last-level cache. */
 #define WORKSPACE_BYTES_PER_THREAD (2 * MIB)
 
-static void read_model(char model[MODEL_LENGTH + 1]) {
-    snprintf(model, MODEL_LENGTH + 1, "CPU");
-#ifdef __x86_64__
-    const unsigned first_leaf = 0x80000002;
-    unsigned words[3][4];
-    for (unsigned k = 0; k < 3; k++)
-        if (!__get_cpuid(first_leaf + k, &words[k][0], &words[k][1], &words[k][2], &words[k][3]))
-            return;
-    snprintf(model, MODEL_LENGTH + 1, "%.*s", MODEL_LENGTH, (const char *)words);
-    for (size_t end = strlen(model); end > 0 && model[end - 1] == ' '; end--)
-        model[end - 1] = '\0';
-#endif
-}
-
 static void describe(const simd_level *simd, int threads, char *name, size_t size) {
-    char model[MODEL_LENGTH + 1];
-    read_model(model);
-    snprintf(name, size, "%s (%s, %d thread%s)", model + strspn(model, " "), simd->name, threads,
+    const char *model = this_processor()->model;
+    snprintf(name, size, "%s (%s, %d thread%s)", *model ? model : "CPU", simd->name, threads,
              threads == 1 ? "" : "s");
 }
 

@@ -4,18 +4,16 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "cpu/processor.h"
 
 static const char *const names[] = {"baseline", "avx2", "avx512"};
 
 /* The level of that rank in `names`, or NULL where the processor lacks it. */
 static const simd_level *level_if_present(int rank) {
 #ifdef __x86_64__
-    bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    if (rank == 2 && has_avx2 && has_avx512)
+    if (rank == 2 && this_processor()->has_avx512)
         return &avx512_level;
-    if (rank == 1 && has_avx2)
+    if (rank == 1 && this_processor()->has_avx2)
         return &avx2_level;
 #endif
     return rank == 0 ? &baseline_level : NULL;
@@ -36,7 +34,7 @@ conv_status level_choose(const simd_level **level, conv_error *error) {
 bool level_takes(const simd_level *level, tap_form form) {
 #ifdef __x86_64__
     if (level == &avx512_level && form == TAP_WORDS)
-        return __builtin_cpu_supports("avx512vnni");
+        return this_processor()->has_vnni;
 #endif
     return form != TAP_BYTES || level->multiplies_bytes;
 }

@@ -60,3 +60,13 @@ def test_long_blocks_keep_a_nan_local(name):
     assert b"multipole" in run(plan, image, out).kernel
     exact = ndimage.gaussian_filter(image.astype(float), (37.3, 99), mode="nearest")
     np.testing.assert_allclose(out, exact, atol=2e-5)
+
+
+def test_the_widest_vectors_are_used():
+    """A wheel is built by another compiler, which must find what NumPy finds."""
+    core = getattr(np, "_core" if int(np.__version__[0]) > 1 else "core")
+    found = {name for name, has in core._multiarray_umath.__cpu_features__.items() if has}
+    levels = {"AVX-512": {"AVX512BW", "AVX512DQ", "AVX512VL"}, "AVX2": {"AVX2"}, "NEON": {"ASIMD"}}
+    widest = next((name for name, needed in levels.items() if needed <= found), "baseline")
+    plan, image = libconv.Plan("box:3", backend="cpu"), np.ones((9, 9))
+    assert f"({widest}, " in run(plan, image, np.empty_like(image)).device.decode()

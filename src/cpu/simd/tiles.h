@@ -276,7 +276,7 @@ static double exercise(int rounds) {
     }
     for (int k = 0; k < rounds; k++)
         FOR_EACH_IN_TILE {
-            sums[row][v] = multiply_add(sums[row][v], factor, factor);
+            sums[row][v] = multiply_add(sums[row][v], factor, sums[row][v]);
         }
     FOR_EACH_IN_TILE {
         opaque = (float)lane_total((ints)sums[row][v]);

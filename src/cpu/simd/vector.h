@@ -130,11 +130,8 @@ INLINE reals nearest_whole(reals value) {
 /* Lane k is lane sources[k] of `a` and `b` end to end. The sources are constants. */
 INLINE reals shuffled(reals a, reals b, words sources) {
 #ifdef __clang__
-    reals result = a;
-    UNROLL
-    for (int lane = 0; lane < LANES; lane++)
-        result[lane] = sources[lane] < LANES ? a[sources[lane] % LANES] : b[sources[lane] % LANES];
-    return result;
+    return choose(sources < LANES, __builtin_shufflevector(a, sources),
+                  __builtin_shufflevector(b, sources));
 #else
     return __builtin_shuffle(a, b, sources);
 #endif

@@ -2,6 +2,9 @@
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifneq ($(filter 3.%,$(MAKE_VERSION)),)
+$(error this is GNU make $(MAKE_VERSION), and 4.2 is needed: scripts/setup installs it, as gmake on macOS)
+endif
 
 # `make submission` takes these as plain text: make must not expand a $ in them, even to export them.
 $(foreach name,ID URL NAMES,$(eval override export $(name) := $$(value $(name))))
@@ -25,8 +28,9 @@ COMMAND_OBJECTS := $(call objects,$(COMMAND_SOURCES))
 .PHONY: all clean FORCE
 all: conv
 
+# A new file, since macOS kills a signed program that was overwritten.
 conv: $(BUILD)/conv FORCE
-	@cmp -s $< $@ || cp -f $< $@
+	@cmp -s $< $@ || { rm -f $@ && cp $< $@; }
 
 $(BUILD)/conv: $(COMMAND_OBJECTS) $(LIBRARY_OBJECTS)
 	$(LINK) -o $@ $^ $(COMMAND_LIBS) $(LIBRARY_LIBS)

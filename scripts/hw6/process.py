@@ -57,7 +57,8 @@ def run(
             with contextlib.suppress(subprocess.TimeoutExpired):
                 status = process.wait(seconds)
         finally:
-            with contextlib.suppress(ProcessLookupError):
+            # macOS refuses to signal a group that holds only zombies.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         log.seek(0)

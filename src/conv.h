@@ -21,7 +21,9 @@ extern "C" {
 #endif
 
 #define CONV_VERSION "1.1.0"
+#ifndef CONV_API
 #define CONV_API __attribute__((visibility("default")))
+#endif
 
 #define CONV_MAX_FILTER_SIDE 4097
 #define CONV_MAX_LINE_LENGTH (1 << 24)      /* of a filter given in numbers, along one axis only */

@@ -12,7 +12,7 @@ SHARED_LIBRARY := libconv.dll
 SONAME := $(SHARED_LIBRARY)
 LIBRARY_NAME := $(SHARED_LIBRARY)
 SHARED_FLAGS := -shared
-PREPROCESSOR_FLAGS += -D_USE_MATH_DEFINES
+PREPROCESSOR_FLAGS += -D_USE_MATH_DEFINES -D'CONV_API=__declspec(dllexport)'
 LIBRARY_LIBS :=
 
 else ifneq ($(call is_target,darwin)$(call is_target,macos),)

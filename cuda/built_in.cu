@@ -6,6 +6,7 @@
 #include "kernels/frame.h"
 #include "kernels/halves.h"
 #include "kernels/pointwise.h"
+#include "kernels/arrays.h"
 #include "kernels/peak.cl"
 
 #define PRECISE 0
@@ -13,6 +14,7 @@ namespace floats {
 #include "kernels/samples.h"
 #include "kernels/spans.h"
 #include "kernels/general.cl"
+#include "kernels/arrays.cl"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
 #include "kernels/fft.cl"
@@ -33,6 +35,7 @@ namespace doubles {
 #include "kernels/samples.h"
 #include "kernels/spans.h"
 #include "kernels/general.cl"
+#include "kernels/arrays.cl"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
 }

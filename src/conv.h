@@ -343,6 +343,9 @@ typedef struct conv_plan_options {
     conv_log_fn *log; /* or NULL; is shown the graph after each pass, for each new shape */
     void *user;       /* for those two */
     int64_t step[3];  /* along x, y and z: keep every Nth result, from the first; 0 is as 1 */
+    /* As bits, the filters of a chain that give only their size. Each run takes their weights as
+     * further inputs, which conv_run_nd() reads where they lie. */
+    uint64_t learned_filters;
 } conv_plan_options;
 
 static inline conv_plan_options conv_plan_defaults(void) {
@@ -425,6 +428,15 @@ CONV_API conv_status conv_plan_create_formula(conv_context *context, const char 
                                               const conv_spacing *spacing,
                                               const conv_plan_options *options, conv_plan **plan,
                                               conv_error *error);
+
+/* ---- Gradients ---- */
+
+/* A plan for conv_run_nd(). It takes the inputs of `forward` and then a loss's gradient for each of
+ * its results, and gives the gradients of the `wanted` inputs, as bits. These must have one shape:
+ * their inputs' along the filtered axes, and the results' along the others, so the caller sums
+ * where an input was repeated. Destroy it before `forward`. */
+CONV_API conv_status conv_plan_create_gradient(const conv_plan *forward, uint64_t wanted,
+                                               conv_plan **plan, conv_error *error);
 
 /* ---- Running ---- */
 

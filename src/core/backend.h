@@ -2,6 +2,7 @@
 #ifndef CONV_CORE_BACKEND_H
 #define CONV_CORE_BACKEND_H
 
+#include "core/array_pair.h"
 #include "core/operands.h"
 #include "core/pointwise.h"
 #include "core/problem.h"
@@ -120,6 +121,9 @@ typedef struct backend {
      * prepare(). What it gives lasts as long as the device. */
     conv_status (*prepare_pointwise)(device *device, const pointwise_program *program,
                                      double samples_ahead, void **prepared, conv_error *error);
+    /* Optional. The same for correlate_arrays(). */
+    conv_status (*prepare_arrays)(device *device, bool is_precise, void **prepared,
+                                  conv_error *error);
     /* For so many instructions on single samples, which move so many bytes. */
     double (*pointwise_ms)(const device *device, int64_t operations, int64_t bytes);
     /* The workspace in which a tile runs best: small enough for a cache, or large enough
@@ -132,6 +136,8 @@ typedef struct backend {
     conv_status (*launch)(session *session, const kernel *kernel, const operands *operands,
                           conv_error *error);
     conv_status (*launch_pointwise)(session *session, void *prepared, const pointwise *work,
+                                    conv_error *error);
+    conv_status (*correlate_arrays)(session *session, void *prepared, const array_pair *work,
                                     conv_error *error);
     conv_status (*end)(session *session, conv_error *error);
 

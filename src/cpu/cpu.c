@@ -116,6 +116,20 @@ static conv_status launch_pointwise(session *session, void *prepared, const poin
     return CONV_OK;
 }
 
+static conv_status correlate_arrays(session *session, void *prepared, const array_pair *work,
+                                    conv_error *error) {
+    (void)prepared;
+    static row_products_fn *const builds[][2] = {
+        {row_products_in_floats, row_products_in_doubles},
+#ifdef __x86_64__
+        {avx2_row_products, avx2_row_products_in_doubles},
+        {avx512_row_products, avx512_row_products_in_doubles},
+#endif
+    };
+    return array_pair_run(builds[level_of(session->device)->rank][work->frame.is_precise],
+                          session->device->pool, work, error);
+}
+
 static conv_status end(session *session, conv_error *error) {
     (void)error;
     if (session->workspace[0])
@@ -190,5 +204,6 @@ const backend cpu_backend = {.name = "cpu",
                              .begin = begin,
                              .launch = launch,
                              .launch_pointwise = launch_pointwise,
+                             .correlate_arrays = correlate_arrays,
                              .end = end,
                              .measure = measure};

@@ -220,13 +220,14 @@ static void place_others(placement *placed) {
 /* ---- Running ---- */
 
 /* An input that is repeated stays one long, so that it is filtered once. The first does not, so
- * that the inputs together have the results' shape. */
+ * that the inputs together have the results' shape, nor does a gradient. */
 static int64_t length_in(const placement *placed, int k, int slot) {
     const conv_samples *given = samples_at(placed->layout, k);
     const axis *own = &placed->slots[slot];
     if (placed->named_slots >> slot & 1)
         return given->shape[own->index];
-    return own->length > 0 && (k == 0 || stride_of(given, own->index) != 0) ? own->length : 1;
+    const bool is_whole = k == 0 || (k < MOST_INPUTS && placed->plan->gradient_inputs >> k & 1);
+    return own->length > 0 && (is_whole || stride_of(given, own->index) != 0) ? own->length : 1;
 }
 
 static conv_status describe(const placement *placed, int k, const void *data, job_array *described,

@@ -1,5 +1,6 @@
 #include "engine/chain.h"
 
+#include "base/error.h"
 #include "base/numbers.h"
 #include "engine/job.h"
 #include "graph/stages.h"
@@ -93,16 +94,55 @@ static node_id keep_steps(const conv_plan *plan, graph *graph, node_id value) {
     return value;
 }
 
+/* As a plan holds those of any other filter: normalised and flipped. */
+static node_id learned_weights(const conv_plan *plan, const job *job, const conv_filter *filter,
+                               node_id input, graph *graph) {
+    const node given = convert_node(graph, input, 0, graph->nodes[input].extent[AXIS_CHANNEL]);
+    unsigned axes = 0;
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        axes |= (unsigned)(filter->size[axis] > 1) << axis;
+        if (plan->along[axis].is_filtered && given.extent[axis] != filter->size[axis] &&
+            job->out->extent[axis] > 0)
+            graph_check(graph, FAIL(graph->error, CONV_ERROR_ARGUMENT,
+                                    "the weights differ in size from their filter"));
+    }
+    if (job_has_missing(job) || job->in->encoding.alpha != CONV_ALPHA_NONE)
+        graph_check(graph, FAIL(graph->error, CONV_ERROR_ARGUMENT,
+                                "weights that learn cannot go with missing data or alpha"));
+    node_id weights = graph_add(graph, &given);
+    if (plan->options.normalize)
+        weights =
+            graph_arithmetic(graph, OP_DIVIDE, weights, graph_sum(graph, weights, axes), NO_NODE);
+    return plan->options.flip ? graph_reverse(graph, weights, axes) : weights;
+}
+
+/* They take the place of the filter in the nodes that came after them. */
+static void use_weights(graph *graph, const conv_filter *filter, node_id weights) {
+    for (node *user = graph->nodes + weights; user < graph->nodes + graph->end; user++)
+        if (user->kind == NODE_CORRELATE && user->correlate.filter == filter) {
+            user->kind = NODE_CORRELATE_ARRAYS;
+            user->args[1] = weights;
+        }
+}
+
 void chain_build(const conv_plan *plan, const job *job, const node_id *inputs, graph *graph,
                  stage *stages) {
     node_id value = inputs[0];
+    const node_id *next_weights = inputs + 1;
     for (int index = 0; index < plan->link_count; index++) {
         stages[index] = define(plan, job, graph->real, index, index ? &stages[index - 1] : NULL);
         node_id for_nan = index == plan->link_count - 1
                               ? missing_as_it_was(plan, job, inputs[0], graph)
                               : NO_NODE;
+        const conv_filter *filter = plan->links[index].filter;
+        const node_id weights = plan->options.learned_filters >> index & 1
+                                    ? learned_weights(plan, job, filter, *next_weights++, graph)
+                                    : NO_NODE;
+        stages[index].normalize &= !weights;
         value = graph_stage(graph, value, &stages[index], &plan->links[index].traits,
                             plan->options.mode, for_nan);
+        if (weights)
+            use_weights(graph, filter, weights);
         if (index == plan->link_count - 1)
             value = keep_steps(plan, graph, value);
         graph->nodes[value].stage = index + 1;

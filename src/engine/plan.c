@@ -67,6 +67,12 @@ static conv_status add_link(conv_plan *plan, const conv_filter *filter, bool is_
         plan->along[axis].growth += mode_growth(options->mode, link->filter, axis);
         plan->along[axis].is_filtered |= filter->size[axis] > 1;
     }
+    if (options->learned_filters >> (plan->link_count - 1) & 1) {
+        if (options->verify != CONV_VERIFY_NONE || options->region_count > 0)
+            return FAIL(error, CONV_ERROR_ARGUMENT,
+                        "weights that learn cannot go with verification or regions");
+        plan->weight_inputs |= UINT32_C(1) << plan->input_count++;
+    }
     if (filter->weights)
         plan->bytes +=
             max64(BYTES_PER_WEIGHT * filter_volume(filter) * filter->members - UNCOUNTED_BYTES, 0);

@@ -29,6 +29,9 @@ struct conv_plan {
     const void *subject; /* for a builder other than a chain's */
     int input_count, result_count;
     uint32_t weight_inputs; /* as bits: those that serve as weights, and so have any extents */
+    /* Of a gradient's plan, as bits: the forward inputs that it gives results for, and the inputs
+     * that are gradients. */
+    uint32_t wanted_inputs, gradient_inputs;
     bool is_mean, needs_doubles;
     struct plan_axis {
         int64_t start, growth; /* before any step: as mode_start() and mode_growth() */

@@ -31,12 +31,19 @@ static void add_name(char names[NAMES_LENGTH], const char *name) {
         snprintf(names + used, NAMES_LENGTH - used, "%s%s", used ? ", " : "", name);
 }
 
-static conv_status prepare_node(const schedule *schedule, const node *node,
-                                char names[NAMES_LENGTH], conv_error *error) {
+static conv_status prepare_node(const schedule *schedule, node *node, char names[NAMES_LENGTH],
+                                conv_error *error) {
     const device_handle *handle = schedule->handle;
     if (node->kind == NODE_CORRELATE) {
         add_name(names, node->correlate.kernel->variant->name);
         return kernel_prepare(schedule->plan, (cached_kernel *)node->correlate.kernel, error);
+    }
+    if (node->kind == NODE_CORRELATE_ARRAYS) {
+        add_name(names, "arrays");
+        return handle->backend->prepare_arrays
+                   ? handle->backend->prepare_arrays(handle->device, node->type == CONV_F64,
+                                                     &node->prepared, error)
+                   : CONV_OK;
     }
     if (!node->program)
         return CONV_OK;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "engine/correlate_arrays.h"
 #include "engine/launches.h"
 #include "engine/long_rows.h"
 #include "graph/program.h"
@@ -130,6 +131,8 @@ static conv_status price_nodes(const price_terms *terms, graph *lowered, window 
         const node *value = &lowered->nodes[id];
         if (value->kind == NODE_CORRELATE)
             TRY(price_correlation(terms, lowered, id, values, result, error));
+        else if (value->kind == NODE_CORRELATE_ARRAYS)
+            ms += arrays_ms(backend, terms->device, lowered, id, values);
         else if (value->program)
             ms += program_ms(terms, lowered, value->program, &values[id].samples);
     }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "engine/correlate_arrays.h"
 #include "engine/launches.h"
 #include "engine/long_rows.h"
 #include "engine/means.h"
@@ -129,6 +130,8 @@ static conv_status run_node(worker *worker, node_id id, conv_error *error) {
                              error);
     if (node->kind == NODE_CORRELATE)
         return launch_kernel(worker, id, error);
+    if (node->kind == NODE_CORRELATE_ARRAYS)
+        return arrays_run(shared->schedule, worker->session, id, worker->values, error);
     if (!node->program)
         return CONV_OK;
     pointwise work;

@@ -51,6 +51,8 @@ static bool reads(const node *user, node_id id) {
     for (int k = 0; user->program && k < user->program->view_count; k++)
         if (user->program->views[k].array == id)
             return true;
+    if (user->kind == NODE_CORRELATE_ARRAYS)
+        return user->args[0] == id || user->args[1] == id;
     return user->kind == NODE_CORRELATE && user->args[0] == id;
 }
 

@@ -67,7 +67,8 @@ static inline void gpu_leave(gpu *gpu) {
 #define GPU_BACKEND                                                                                \
     .prepare_pointwise = gpu_prepare_pointwise, .pointwise_ms = gpu_pointwise_ms,                  \
     .workspace_bytes = gpu_workspace_bytes, .begin = gpu_begin, .launch = gpu_launch,              \
-    .launch_pointwise = gpu_pointwise, .end = gpu_end, .measure = gpu_measure
+    .launch_pointwise = gpu_pointwise, .prepare_arrays = gpu_prepare_arrays,                       \
+    .correlate_arrays = gpu_correlate_arrays, .end = gpu_end, .measure = gpu_measure
 
 /* gpu.c */
 conv_status gpu_allocate(device *device, int64_t size, void **base, conv_error *error);
@@ -98,6 +99,11 @@ conv_status gpu_prepare_pointwise(device *device, const pointwise_program *progr
 double gpu_pointwise_ms(const device *device, int64_t operations, int64_t size);
 conv_status gpu_pointwise(session *session, void *prepared, const pointwise *work,
                           conv_error *error);
+
+/* correlate_arrays.c */
+conv_status gpu_prepare_arrays(device *device, bool is_precise, void **prepared, conv_error *error);
+conv_status gpu_correlate_arrays(session *session, void *prepared, const array_pair *work,
+                                 conv_error *error);
 
 /* measure.c */
 conv_status gpu_measure(device *device, int64_t size, conv_timings *timings, conv_error *error);

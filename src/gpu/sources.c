@@ -21,6 +21,8 @@ EMBED_FILE(pointwise_header_source, "kernels/pointwise.h");
 EMBED_FILE(pointwise_runs_source, "kernels/pointwise_runs.h");
 EMBED_FILE(srgb_source, "kernels/srgb.h");
 EMBED_FILE(pointwise_source, "kernels/pointwise.cl");
+EMBED_FILE(arrays_header_source, "kernels/arrays.h");
+EMBED_FILE(arrays_source, "kernels/arrays.cl");
 EMBED_FILE(taps_source, "kernels/taps.h");
 EMBED_FILE(table_taps_source, "kernels/table_taps.h");
 EMBED_FILE(marks_source, "kernels/marks.h");

@@ -5,7 +5,7 @@
 extern const char dialect_source[], frame_source[], halves_source[], samples_source[],
     runs_source[], tiles_source[];
 extern const char pointwise_header_source[], pointwise_runs_source[], srgb_source[],
-    pointwise_source[];
+    pointwise_source[], arrays_header_source[], arrays_source[];
 extern const char spans_source[], general_source[], fft_source[], peak_source[];
 extern const char float_taps_source[], packed_taps_source[];
 extern const char taps_source[], table_taps_source[], marks_source[];

@@ -46,7 +46,7 @@ bool node_keeps_places(const graph *graph, const node *tested) {
 /* Asked for a place outside, a node gives the value at the other end only if it is made alike at
  * every place, from values that wrap round with the same period. */
 static unsigned periodic_axes(const graph *graph, const node *added) {
-    unsigned axes = (1 << FILTER_AXES) - 1;
+    unsigned axes = added->kind == NODE_CORRELATE_ARRAYS ? 0 : (1 << FILTER_AXES) - 1;
     for (int k = 0; k < MOST_ARGS; k++)
         if (added->args[k])
             axes &= graph_arg(graph, added, k)->periodic_axes;

@@ -22,9 +22,10 @@ typedef enum node_kind {
     NODE_ARITHMETIC, /* an operation of kernels/pointwise.h */
     NODE_PAIR,       /* products and their weights, to be correlated together and then divided */
     NODE_CORRELATE,  /* of a pair: both sums, up to a common factor */
-    NODE_UPSAMPLE,   /* the adjoint of a step: sample i at step * i, and 0 between */
-    NODE_FOLD,       /* of a border: its margins are added to the samples that they copy */
-    NODE_ENCODE,     /* an array in any type, from colours, a last channel, and what NaN becomes */
+    NODE_CORRELATE_ARRAYS, /* of samples by a second value, as kernels/arrays.h says */
+    NODE_UPSAMPLE,         /* the adjoint of a step: sample i at step * i, and 0 between */
+    NODE_FOLD,             /* of a border: its margins are added to the samples that they copy */
+    NODE_ENCODE, /* an array in any type, from colours, a last channel, and what NaN becomes */
     NODE_KINDS
 } node_kind;
 
@@ -101,6 +102,7 @@ typedef struct node {
     bool is_stored;
     layout layout;
     struct fused_program *program; /* that is launched here, or NULL */
+    void *prepared;                /* by the back end, for a NODE_CORRELATE_ARRAYS */
     int64_t offset, capacity;      /* of a stored value in a workspace */
 } node;
 
@@ -164,6 +166,24 @@ node_id graph_encode(graph *graph, node_id colours, node_id last, node_id for_na
 
 void graph_set_result(graph *graph, node_id encoded, int index);
 
+/* ---- Weights that are a value ---- */
+
+/* The footprint has no step, and its reach along each axis is that of the weights. */
+node_id graph_correlate_arrays(graph *graph, node_id samples, node_id weights,
+                               const footprint *footprint, const int64_t extent[FILTER_AXES]);
+
+/* The same as a filter would be applied. The weights have taps along `axes`, as bits, and are a
+ * bank along the others. `anchor` may be NULL, and -1 in it is the centre. */
+node_id graph_correlate_by(graph *graph, node_id samples, node_id weights, unsigned axes, bool flip,
+                           const int *anchor, conv_mode mode, conv_border border);
+
+/* Along some axes, as bits. */
+node_id graph_reverse(graph *graph, node_id value, unsigned axes);
+node_id graph_sum(graph *graph, node_id value, unsigned axes);
+
+/* Along each axis where the value is shorter. */
+node_id graph_repeat(graph *graph, node_id value, const int64_t extent[AXES]);
+
 /* ---- Reading nodes ---- */
 
 /* The place in the input of a filter's first output, and how much longer the output is. */
@@ -185,6 +205,12 @@ static inline bool node_is_adjoint(const node *tested) {
 /* Whether a program loads it from its argument, which is then stored. */
 static inline bool node_is_load(const node *tested) {
     return tested->kind == NODE_CONVERT || node_is_adjoint(tested);
+}
+
+/* Whether each place along the axis has weights of its own, under a NODE_CORRELATE_ARRAYS. */
+static inline bool node_has_bank_along(const graph *graph, const node *tested, int axis) {
+    return tested->footprint.along[axis].before + tested->footprint.along[axis].after == 0 &&
+           graph_arg(graph, tested, 1)->extent[axis] > 1;
 }
 
 static inline bool node_is_number(const node *tested) {

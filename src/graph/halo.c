@@ -52,7 +52,9 @@ static span span_to_fold(const node *fold, int axis, span outputs, placing how) 
 }
 
 /* The places of an argument that some outputs of a node depend on. */
-static span span_needed(const node *user, const node *arg, int axis, span outputs, placing how) {
+static span span_needed(const graph *graph, const node *user, int index, int axis, span outputs,
+                        placing how) {
+    const node *arg = graph_arg(graph, user, index);
     if (axis == AXIS_CHANNEL)
         return (span){0, arg->extent[axis]};
     if (user->kind == NODE_UPSAMPLE && axis != AXIS_ITEM)
@@ -60,13 +62,19 @@ static span span_needed(const node *user, const node *arg, int axis, span output
     if (user->kind == NODE_FOLD && axis != AXIS_ITEM)
         return span_to_fold(user, axis, outputs, how);
     bool has_footprint = user->kind == NODE_CONVERT || user->kind == NODE_CORRELATE;
+    if (user->kind == NODE_CORRELATE_ARRAYS && axis != AXIS_ITEM)
+        has_footprint = !node_has_bank_along(graph, user, axis);
+    if (has_footprint && index == 1) /* weights */
+        return (span){0, arg->extent[axis]};
     if (!has_footprint || axis == AXIS_ITEM)
         return arg->extent[axis] == user->extent[axis] ? outputs : (span){0, 1};
     const struct axis_footprint *reach = &user->footprint.along[axis];
-    span wanted = {reach->start + reach->step * outputs.first - reach->before,
-                   reach->step * (outputs.count - 1) + 1 + reach->before + reach->after};
+    const int64_t lowest = reach->step > 0 ? outputs.first : span_end(outputs) - 1;
+    span wanted = {reach->start + reach->step * lowest - reach->before,
+                   llabs(reach->step) * (outputs.count - 1) + 1 + reach->before + reach->after};
     /* A NODE_CONVERT with a border may itself be asked for places outside. */
-    bool can_leave = user->kind == NODE_CONVERT || reach->before + reach->after > 0;
+    bool can_leave = user->kind != NODE_CORRELATE || reach->before + reach->after > 0 ||
+                     node_grows(graph, user, axis);
     if (!user->footprint.has_border || !can_leave || how == UNBOUNDED)
         return wanted;
     return through_border(wanted, user->footprint.border, arg, axis, how);
@@ -93,8 +101,8 @@ void graph_boxes(const graph *graph, const box *results, placing how, box *boxes
         for (int k = 0; k < MOST_ARGS && boxes[id].along[AXIS_X].count > 0; k++)
             for (int axis = 0; axis < AXES && user->args[k]; axis++) {
                 const node *arg = graph_arg(graph, user, k);
-                add_need(arg, axis, span_needed(user, arg, axis, boxes[id].along[axis], how), how,
-                         &boxes[user->args[k]].along[axis]);
+                add_need(arg, axis, span_needed(graph, user, k, axis, boxes[id].along[axis], how),
+                         how, &boxes[user->args[k]].along[axis]);
             }
     }
 }

@@ -81,6 +81,13 @@ static conv_status launch_pointwise(session *session, void *prepared, const poin
     return CONV_OK;
 }
 
+static conv_status correlate_arrays(session *session, void *prepared, const array_pair *work,
+                                    conv_error *error) {
+    (void)session, (void)prepared;
+    return array_pair_run(work->frame.is_precise ? row_products_in_doubles : row_products_in_floats,
+                          NULL, work, error);
+}
+
 static conv_status end(session *session, conv_error *error) {
     (void)error;
     free(session->workspace[0]);
@@ -139,5 +146,6 @@ const backend serial_backend = {.name = "serial",
                                 .begin = begin,
                                 .launch = launch,
                                 .launch_pointwise = launch_pointwise,
+                                .correlate_arrays = correlate_arrays,
                                 .end = end,
                                 .measure = measure};

@@ -212,8 +212,8 @@ def test_torch_opcheck(torch):
 
     image = torch.tensor(IMAGE, device="cuda", dtype=torch.float64, requires_grad=True)
     weights = torch.tensor(LOPSIDED, device="cuda", requires_grad=True)
-    arguments = image, [weights], _operator.describe(["gaussian:1", None], {})
-    assert set(torch.library.opcheck(_operator.apply_weights, arguments).values()) == {"SUCCESS"}
+    arguments = [image, weights], [], _operator.describe(["gaussian:1", True], None, {})
+    assert set(torch.library.opcheck(_operator.compute, arguments).values()) == {"SUCCESS"}
 
 
 def test_torch_graph_outlives_the_caches(torch):
@@ -241,16 +241,62 @@ def test_torch_graph_of_forward_and_backward(torch):
     assert_close(slopes[0].cpu(), slopes[1].cpu().numpy(), 1e-5)
 
 
-def test_torch_graph_refuses_weights_on_the_device(torch):
-    image, weights = torch.from_numpy(IMAGE).cuda(), torch.from_numpy(LOPSIDED).cuda()
+@pytest.mark.parametrize("sides", [(3, 4), (51, 51)])
+def test_torch_graph_replays_new_weights(torch, sides):
+    image, weights = torch.from_numpy(IMAGE).cuda(), torch.ones(sides, device="cuda")
     plan, graph = libconv.Plan(weights), torch.cuda.CUDAGraph()
-    plan(image)
+    libconv.apply(image, weights), plan(image)
     with torch.cuda.graph(graph):
         with pytest.raises(RuntimeError, match="make a Plan"):
-            libconv.apply(image, weights)
-        result = plan(image)
+            libconv.apply(image, weights, missing="fill")
+        result, of_plan = libconv.apply(image, weights), plan(image)
+    for new in RANDOM.normal(size=(2, *sides)):
+        weights.copy_(torch.from_numpy(new))
+        graph.replay()
+        assert_close(result.cpu(), correlate(IMAGE, new), 1e-4)
+    assert_close(of_plan.cpu(), correlate(IMAGE, np.ones(sides)), 2e-5)
+
+
+def test_torch_graph_of_a_step_of_learning(torch):
+    def slopes(image, weights):
+        loss = libconv.apply(image, weights, border="reflect101").square().sum()
+        return torch.autograd.grad(loss, (image, weights))
+
+    inputs = [torch.tensor(a, device="cuda").float().requires_grad_() for a in (IMAGE, LOPSIDED)]
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        slopes(*inputs)
+    with torch.cuda.graph(graph):
+        found = slopes(*inputs)
+    inputs[1].data.mul_(-3).add_(1)
     graph.replay()
-    assert_close(result.cpu(), correlate(IMAGE, LOPSIDED), 2e-5)
+    expected = slopes(*[each.detach().cpu().double().requires_grad_() for each in inputs])
+    for actual, wanted in zip(found, expected, strict=True):
+        assert_close(actual.cpu(), wanted.numpy(), 1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize(
+    ("shape", "sides"),
+    [
+        ((5, 3, 56, 56), (7, 7)),
+        ((1, 2, 300, 210), (31, 29)),
+        ((1, 1, 230, 240), (75, 81)),
+        ((2, 3, 5000), (9,)),
+        ((1, 2, 9, 20, 21), (3, 5, 3)),
+    ],
+)
+def test_torch_learns_as_on_the_cpu(torch, shape, sides, dtype):
+    arrays = [RANDOM.normal(size=size) for size in (shape, (shape[1], *sides), shape)]
+    tensors = [torch.tensor(array).to(getattr(torch, dtype)) for array in arrays]
+    found = []
+    for *inputs, grad in [each.cuda() for each in tensors], [each.double() for each in tensors]:
+        inputs = [each.requires_grad_() for each in inputs]
+        result = libconv.apply(*inputs, axes=tuple(range(2, len(shape))), **BUILDS_NOTHING)
+        found.append([result.detach(), *torch.autograd.grad(result, inputs, grad)])
+    for actual, wanted in zip(*found, strict=True):
+        assert_close(actual.cpu().double(), wanted.numpy(), 1e-4 if dtype == "float32" else 1e-2)
 
 
 @pytest.mark.parametrize("mode", ["default", "reduce-overhead"])

@@ -3,7 +3,7 @@
 import libconv
 import numpy as np
 import pytest
-from definition import BORDERS, assert_close, correlate, random_call
+from definition import assert_close, correlate, random_call
 
 torch = pytest.importorskip("torch")
 
@@ -55,60 +55,6 @@ def test_autograd_hears_of_a_write_to_out():
     assert libconv.apply(factor, "box:3", out=out, **PLANE).grad_fn is not None
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_random_gradients(seed):
-    random = np.random.default_rng(seed)
-    for _ in range(25):
-        array, weights, options = random_call(random, most_ndim=4, longest=5)
-        assert torch.autograd.gradcheck(
-            lambda a, w, options=options: libconv.apply(a, w, **options),
-            (leaf(array), leaf(weights)),
-            fast_mode=True,
-        ), options
-
-
-@pytest.mark.parametrize("border", BORDERS)
-def test_first_and_second_gradients_when_the_filter_is_the_larger(border):
-    def function(array, weights):
-        return libconv.apply(array, weights, border=border)
-
-    inputs = leaf(BATCH[0, 0, :2, :3]), leaf(BATCH[1, 0])
-    assert torch.autograd.gradcheck(function, inputs)
-    assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
-
-
-@pytest.mark.parametrize(
-    ("chain", "options"),
-    [
-        ([None], {"normalize": True, "flip": True, "scale": -2, "bias": 3}),
-        ([None], {"abs": True, "scale": -2, "bias": -1}),
-        ([None], {"region": (1, 2, 4, 3), "scale": 3}),
-        ([None], {"region": [(-1, -2, 4, 4), (2, 1, 9, 3)]}),
-        (["gaussian:1", None, "sobel"], {"border": "symmetric"}),
-        ([None, "unsharp:1,2", None], {"mode": "full", "border": 1.5}),
-        (["gradient:1", None], {"flip": True, "border": "wrap"}),
-    ],
-)
-def test_gradients_of_chains_and_options(chain, options):
-    def function(array, weights):
-        links = [link or weights for link in chain]
-        return libconv.apply(array, links, **PLANE, **options)
-
-    assert torch.autograd.gradcheck(function, (leaf(BATCH), leaf(LOPSIDED)), fast_mode=True)
-
-
-def test_a_flat_image_gives_a_magnitude_a_finite_gradient():
-    flat = leaf(np.zeros((5, 5)))
-    libconv.apply(flat, "sobel").sum().backward()
-    assert not flat.grad.any()
-
-
-def test_missing_data_has_no_gradient():
-    result = libconv.apply(leaf(BATCH), "box:3", missing="fill", **PLANE)
-    with pytest.raises(NotImplementedError, match="nodata"):
-        result.sum().backward()
-
-
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_forward_mode_is_refused():
     image = torch.ones(5, 5)
@@ -138,11 +84,11 @@ def test_a_plan_follows_weights_that_learn():
 def test_opcheck():
     from libconv import _operator
 
-    call = _operator.describe(["sobel"], PLANE)
-    results = torch.library.opcheck(_operator.apply_named, (leaf(BATCH).mT, [], call))
-    call = _operator.describe([None], {"mode": "full", **PLANE})
-    arguments = leaf(BATCH), [leaf(BATCH[0, :, :2, :3])], call
-    results |= torch.library.opcheck(_operator.apply_weights, arguments)
+    call = _operator.describe(["sobel"], None, {"step": 2, **PLANE})
+    results = torch.library.opcheck(_operator.compute, ([leaf(BATCH).mT], [], call))
+    call = _operator.describe([True, False], None, {"mode": "full", **PLANE})
+    arguments = [leaf(BATCH), leaf(BATCH[0, :, :2, :3])], [torch.tensor(LOPSIDED)], call
+    results |= torch.library.opcheck(_operator.compute_with_host_weights, arguments)
     assert set(results.values()) == {"SUCCESS"}
 
 

@@ -13,6 +13,9 @@ static void mark_stored(graph *graph) {
                            value->kind == NODE_ENCODE;
         if (value->kind == NODE_CORRELATE || node_is_load(value))
             graph->nodes[value->args[0]].is_stored = true;
+        if (value->kind == NODE_CORRELATE_ARRAYS)
+            value->is_stored = graph->nodes[value->args[0]].is_stored =
+                graph->nodes[value->args[1]].is_stored = true;
     }
 }
 
@@ -56,6 +59,7 @@ conv_status fuse_pointwise(graph *graph, const target *target) {
         node *value = &graph->nodes[id];
         value->layout = layout_of(graph, value, target);
         if (!value->is_stored || value->kind == NODE_INPUT || value->kind == NODE_CORRELATE ||
+            value->kind == NODE_CORRELATE_ARRAYS ||
             (value->result && is_written[value->result - 1]))
             continue;
         value->program = malloc(sizeof *value->program);

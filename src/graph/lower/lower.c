@@ -22,6 +22,7 @@ static const pass after_choosing[] = {
     {"after fusing alpha", fuse_alpha, FUSE_ALPHA},
     {"after padding borders", pad_borders, 0},
     {"after fusing into kernels", fuse_kernels, FUSE_KERNELS},
+    {"after fusing into correlations of arrays", fuse_arrays, FUSE_KERNELS},
 };
 
 static conv_status show(graph *graph, const char *title, const target *target) {

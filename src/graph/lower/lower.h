@@ -34,7 +34,7 @@ conv_status lower_to_launches(graph *fitted, const target *target, graph *lowere
 /* ---- The passes. Their `user` is the target. ---- */
 
 rewrite_fn order_axes, fit_filters, split_terms, merge_nodes, take_out_steps, fuse_alpha,
-    pad_borders, fuse_kernels;
+    pad_borders, fuse_kernels, fuse_arrays;
 conv_status fuse_pointwise(graph *graph, const target *target);
 
 /* ---- What several of them need ---- */

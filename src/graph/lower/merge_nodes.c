@@ -27,6 +27,10 @@ static bool is_same(const node *a, const node *b) {
                is_same_number(a->convert.outside, b->convert.outside);
     case NODE_ARITHMETIC:
         return a->operation == b->operation && memcmp(a->extent, b->extent, sizeof a->extent) == 0;
+    case NODE_CORRELATE_ARRAYS:
+    case NODE_UPSAMPLE:
+    case NODE_FOLD:
+        return is_same_footprint(a, b);
     case NODE_CORRELATE:
         return is_same_footprint(a, b) && a->correlate.weights == b->correlate.weights &&
                a->correlate.split == b->correlate.split;

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._filters import on_host, split_chain, take_chain
-from ._job import Operation, Setup
+from ._geometry import Placement
 from ._libraries import filter_bare
+from ._operation import Operation, Setup
+from ._options import spacing_text
 from ._recent import as_tuples, operation_for
 from ._strided import NUMPY
-from ._wrappers import process, unwrap
+from ._wrappers import process, unwrap_together
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from ._options import Keywords
 
 
-def _is_tensor(array: Any) -> bool:
+def is_tensor(array: Any) -> bool:
     """torch.compile traces the way from here to the operator, so that way touches no cache."""
     return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
 
@@ -32,27 +35,34 @@ def _filter_tensor(*arguments: Any) -> Any:
     return libconv._torch.apply(*arguments)
 
 
-def filter_any(operation: Operation, array: Any, out: Any) -> Any:
-    """For any array but a tensor."""
-    kind = type(array)
-    if out is None or type(out) is kind:
+def filter_any(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
+    """For any arrays but tensors."""
+    kind = type(arrays[0])
+    if len(arrays) == 1 and (out is None or type(out) is kind) and not operation.gives_mean:
         if kind is np.ndarray:
-            return NUMPY.filter(operation, array, out)
+            return NUMPY.filter(operation, arrays, out)
         if kind.__module__ == "cupy":
-            return filter_bare(operation, array, out)
-    source, options = unwrap(array), operation.options
+            return filter_bare(operation, arrays, out)
+    source, sources = unwrap_together(arrays, keeps_unit=not operation.expression)
+    options = operation.options
     if source.axis_names and options.axes:
         operation = operation.with_options({"axes": tuple(map(source.find_axis, options.axes))})
-    if source.mask is not None and (options.alpha or options.plan_options.linear):
+    if any(each.mask is not None for each in sources) and (
+        options.alpha or options.plan_options.linear
+    ):
         raise ValueError("a masked array cannot go with `alpha` or `linear`")
-    return process(
-        source,
-        out,
-        lambda samples, bare, changes: filter_bare(operation.with_options(changes), samples, bare),
-        operation.result_type,
-        options,
-        lambda: operation.geometry(source.samples.shape).origin(),
-    )
+
+    def place() -> Placement:
+        geometry = operation.geometry(*[each.samples.shape for each in sources])
+        return geometry.placement(operation.targets[0], len(source.samples.shape))
+
+    def compute(*arguments: Any) -> Any:
+        *samples, bare_out, changes = arguments
+        return filter_bare(operation.with_options(changes), samples, bare_out)
+
+    result = process(source, out, compute, operation.result_type, options, place, sources)
+    is_number = operation.gives_mean and out is None and isinstance(result, np.ndarray)
+    return result[()] if is_number else result
 
 
 def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keywords]) -> Any:
@@ -66,6 +76,8 @@ def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keyword
     axes          the filtered axes or their names, x last; needed when the array has more
     border        "edge" (default), "zero", "symmetric", "reflect101", "wrap", or a number
     mode          "same" (default), "valid" or "full", as in scipy.signal
+    step          keep every Nth result: (x, y[, z]), or one number for x and y
+    spacing       "0.1um", or (x, y[, z]) of such: for a filter whose lengths have units
     flip          true convolution instead of correlation
     anchor        (x, y[, z]) within the filter; by default side // 2
     normalize     divide by the sum of the weights
@@ -82,9 +94,9 @@ def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keyword
     verify        check each sample, or a "sample" of them, against a float64 sum
     """
     keywords: Any = options
-    if _is_tensor(array):
+    if is_tensor(array):
         return _filter_tensor(array, filter, out, keywords)
-    return filter_any(operation_for(filter, keywords), array, out)
+    return filter_any(operation_for(filter, keywords), (array,), out)
 
 
 class Plan:
@@ -94,26 +106,26 @@ class Plan:
     """
 
     def __init__(self, filter: Any, **options: Unpack[Keywords]) -> None:
-        self._links = [_copy_link(link) for link in split_chain(filter)]
+        self._links = [copy_link(link) for link in split_chain(filter)]
         self._keywords = {name: as_tuples(value) for name, value in options.items()}
-        self._learns = any(map(_is_tensor, self._links))
-        chain = take_chain(self._links)
-        self._operation = Operation(chain, Setup(self._keywords))
+        self._learns = any(map(is_tensor, self._links))
+        chain = take_chain(self._links, spacing_text(options.get("spacing")))
+        self._operation = Operation(chain, Setup(chain, None, self._keywords))
         self._operation.gives_floats()  # torch.compile can trace it only once it is known.
 
     def __call__(self, array: Any, *, out: Any = None) -> Any:
         if self._learns:
             return apply(array, self._links, out=out, **self._keywords)
-        if _is_tensor(array):
+        if is_tensor(array):
             return _filter_tensor(array, self._links, out, self._keywords, self._operation)
-        return filter_any(self._operation, array, out)
+        return filter_any(self._operation, (array,), out)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore_plan, (self._links, self._keywords)
 
 
-def _copy_link(link: Any) -> Any:
-    if isinstance(link, str) or (_is_tensor(link) and link.requires_grad):
+def copy_link(link: Any) -> Any:
+    if isinstance(link, str) or (is_tensor(link) and link.requires_grad):
         return link
     return np.array(on_host(link))
 

@@ -1,13 +1,13 @@
 """CuPy's arrays, filtered on its current stream."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import cupy
 
 from ._filters import Shape
-from ._job import Operation
-from ._layout import View
+from ._job import View
+from ._operation import Operation
 from ._strided import Strided, captured
 
 
@@ -54,4 +54,10 @@ def to_device_of(array: Any, samples: Any) -> Any:
 
 
 CUPY = CuPy()
-filter_array = CUPY.filter
+
+
+def filter_arrays(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
+    if len(arrays) > 1:
+        first = next(array for array in arrays if isinstance(array, cupy.ndarray))
+        arrays = [a if isinstance(a, cupy.ndarray) else to_device_of(first, a) for a in arrays]
+    return CUPY.filter(operation, arrays, out)

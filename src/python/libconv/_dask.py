@@ -1,20 +1,23 @@
 """Dask's arrays: each block is filtered with a halo of its neighbours."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.array.overlap import ensure_minimum_chunksize
+from dask.array.overlap import ensure_minimum_chunksize, overlap
 from dask.system import CPU_COUNT
 
 from ._api import filter_any
+from ._expression import Expression
 from ._filters import Filter
 from ._geometry import Geometry, Reach
-from ._job import Operation
+from ._libraries import is_lazy
+from ._operation import Operation
 from ._options import dtype_name, region_meets
-from ._recent import operation_for
+from ._recent import operation_of
 from ._strided import library_type
 
 Chunks = tuple[int, ...]
@@ -35,61 +38,65 @@ class _Chunking:
     """How one filtered axis is cut into blocks, and which outputs each block keeps.
 
     At the array's ends the library supplies the border, except that a wrapping one comes from the
-    far block. The mode "valid" is the middle of "same", which no block is too small for.
+    far block. Blocks and their halos start on whole steps.
     """
 
-    def __init__(self, chunks: Chunks, reach: Reach, mode: str, border: str, links: int) -> None:
-        length, growth = sum(chunks), max(reach.growth, 0)
-        self.depth = max(reach.before, reach.after, growth)
+    def __init__(self, chunks: Chunks, reach: Reach, step: int, operation: Operation) -> None:
+        mode, wraps = operation.options.mode, operation.options.border == "wrap"
+        length, depth = sum(chunks), max(reach.before, reach.after, abs(reach.growth))
+        depth += -depth % step
+        # A block needs more than its halo to mirror, or to leave a valid result.
+        least = depth // step + 1
         # In a full chain, each filter wraps at a length of its own.
-        if self.depth >= length or (mode == "full" and border == "wrap" and links > 1):
-            chunks = (length,)
-        self.chunks: Chunks = ensure_minimum_chunksize(min(self.depth, length) or 1, chunks)
-        if len(self.chunks) == 1:
-            self.depth = 0
-        self.wraps = border == "wrap" and self.depth > 0
-        self.out_chunks = (*self.chunks[:-1], self.chunks[-1] + growth)
-        self.valid = slice(max(reach.origin, 0), max(reach.origin, 0) + length + reach.growth)
+        if length < least * step or (mode == "full" and wraps and len(operation.chain) > 1):
+            ends = [length]
+        else:
+            steps = np.diff(np.unique([0, *np.cumsum(chunks) // step])).tolist()
+            ends = [*np.cumsum(ensure_minimum_chunksize(least, steps))[:-1] * step, length]
+        depth *= len(ends) > 1
+        self.chunks: Chunks = tuple(np.diff([0, *ends]).tolist())
+        self.wraps = wraps and depth > 0 and mode != "valid"
+        self.depth = (0, depth) if mode == "valid" else depth
+        self._before, self._step = 0 if mode == "valid" else depth, step
+        lengths = *self.chunks[:-1], self.chunks[-1] + reach.growth
+        self.out_chunks = tuple(-(-each // step) for each in lengths)
+
+    def _halo(self, index: int) -> int:
+        return self._before if index > 0 or self.wraps else 0
 
     def kept(self, index: int) -> slice:
-        halo = self.depth if index > 0 or self.wraps else 0
-        return slice(halo, halo + self.out_chunks[index])
+        first = self._halo(index) // self._step
+        return slice(first, first + self.out_chunks[index])
 
     def start(self, index: int) -> int:
         """Where the block starts in the array, with its halo."""
-        return sum(self.chunks[:index]) - int(self.kept(index).start)
+        return sum(self.chunks[:index]) - self._halo(index)
 
 
-def _filter_block(
-    block: Any,
-    chain: tuple[Filter, ...],
+def _filter_blocks(
+    *blocks: Any,
+    chain: Sequence[Filter],
+    expression: Expression | None,
     keywords: dict[str, Any],
     chunkings: dict[int, _Chunking],
-    blocks: int,
+    count: int,
     block_id: tuple[int, ...],
 ) -> Any:
-    keywords = {**keywords, "threads": keywords.get("threads") or threads_per_block(blocks)}
+    keywords = {**keywords, "threads": keywords.get("threads") or threads_per_block(count)}
     filters: Any = chain
     if regions := keywords["region"]:
         y, x = list(chunkings)[-2:]
         left, top = chunkings[x].start(block_id[x]), chunkings[y].start(block_id[y])
         moved = [(region[0] - left, region[1] - top, *region[2:]) for region in regions]
-        keywords["region"] = [r for r in moved if region_meets(r, block.shape[x], block.shape[y])]
+        width, height = blocks[0].shape[x], blocks[0].shape[y]
+        keywords["region"] = [region for region in moved if region_meets(region, width, height)]
         if not keywords["region"]:
-            filters = "identity"
+            filters, expression, blocks = ["identity"], None, blocks[:1]
             shared = keywords.keys() & {"dtype", "nodata", "alpha", "threads"}
             keywords = {"axes": (y, x), **{name: keywords[name] for name in shared}}
-    result = filter_any(operation_for(filters, keywords), block, None)
+    result = filter_any(operation_of(filters, keywords, expression), blocks, None)
     kept = {axis: chunking.kept(block_id[axis]) for axis, chunking in chunkings.items()}
     return result[tuple(kept.get(axis, slice(None)) for axis in range(result.ndim))]
-
-
-def _chunk_axes(operation: Operation, geometry: Geometry, array: Any) -> dict[int, _Chunking]:
-    options, links = operation.options, len(operation.chain)
-    return {
-        axis: _Chunking(array.chunks[axis], reach, options.mode, options.border, links)
-        for axis, reach in zip(geometry.axes, geometry.reaches, strict=True)
-    }
 
 
 def _join_blocks(
@@ -120,40 +127,49 @@ def map_halos(
     return da.map_overlap(function, array, depth=depths, boundary="none", meta=meta)
 
 
-def filter_array(operation: Operation, array: Any, out: Any) -> Any:
+def _with_halos(array: Any, chunks: Sequence[Chunks], chunkings: dict[int, _Chunking]) -> Any:
+    """An array that is broadcast along an axis stays one long there."""
+    array = array[(None,) * (len(chunks) - array.ndim)]
+    is_whole = [sum(each) == extent for each, extent in zip(chunks, array.shape, strict=True)]
+    array = array.rechunk({axis: chunks[axis] for axis in range(array.ndim) if is_whole[axis]})
+    cut = {axis: chunking for axis, chunking in chunkings.items() if is_whole[axis]}
+    depths = {axis: chunking.depth for axis, chunking in cut.items()}
+    borders = {axis: "periodic" if chunking.wraps else "none" for axis, chunking in cut.items()}
+    return overlap(array, depths, borders, allow_rechunk=False)
+
+
+def filter_arrays(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
     options = operation.options
     assert out is None
-    dtype = np.dtype(operation.result_type(array.dtype))
-    library_type(dtype_name(array.dtype))
-    geometry = operation.geometry(array.shape)
+    dtype = np.dtype(operation.result_type(*[array.dtype for array in arrays]))
+    if operation.gives_mean:
+        return operation.average(
+            da, lambda terms: filter_arrays(terms, arrays, None), arrays, dtype=np.float64
+        ).astype(dtype)
+    for array in arrays:
+        library_type(dtype_name(array.dtype))
+    geometry, (role,) = operation.geometry(*[array.shape for array in arrays]), operation.targets
     if 0 in geometry.shape:
-        return da.empty(geometry.shape, dtype=dtype)
+        return da.empty(geometry.shape_of(role), dtype=dtype)
 
-    array, chunks = _join_blocks(array, geometry, geometry.others[-1:] if options.alpha else ())
-    chunkings = _chunk_axes(operation, geometry, array)
-    array = array.rechunk({axis: chunking.chunks for axis, chunking in chunkings.items()})
-    chunks.update({axis: chunking.out_chunks for axis, chunking in chunkings.items()})
-
-    mode = "same" if options.mode == "valid" else options.mode
-    changes = {
-        "axes": geometry.axes,
-        "mode": mode,
-        "dtype": dtype,
-        "region": options.regions or None,
-    }
-    result = da.map_overlap(
-        _filter_block,
-        array,
-        depth={axis: chunking.depth for axis, chunking in chunkings.items()},
-        boundary={
-            axis: "periodic" if chunking.wraps else "none" for axis, chunking in chunkings.items()
-        },
-        trim=False,
-        chunks=tuple(chunks.values()),
-        meta=da.utils.meta_from_array(array, dtype=dtype),
+    largest = max(filter(is_lazy, arrays), key=lambda array: array.size)
+    whole = da.broadcast_to(largest, geometry.in_shape)
+    whole, out_chunks = _join_blocks(whole, geometry, geometry.others[-1:] if options.alpha else ())
+    chunks, chunkings = list(whole.chunks), {}
+    for axis, reach, step in zip(geometry.axes, geometry.reaches, geometry.steps, strict=True):
+        chunkings[axis] = chunking = _Chunking(chunks[axis], reach, step, operation)
+        chunks[axis], out_chunks[axis] = chunking.chunks, chunking.out_chunks
+    stack = [(role.stack,)] * bool(role.stack)
+    changes = {"axes": geometry.axes, "dtype": dtype, "region": options.regions or None}
+    return da.map_blocks(
+        _filter_blocks,
+        *[_with_halos(da.asarray(array), chunks, chunkings) for array in arrays],
+        chunks=(*out_chunks.values(), *stack),
+        new_axis=[len(chunks)] if stack else None,
+        meta=da.utils.meta_from_array(largest, len(chunks) + len(stack), dtype),
         chain=operation.chain,
+        expression=operation.expression,
         keywords={**operation.keywords, **changes},
         chunkings=chunkings,
-        blocks=array.npartitions,
+        count=math.prod(map(len, chunks)),
     )
-    return result[tuple(chunkings[k].valid if k in chunkings else slice(None) for k in chunks)]

@@ -15,7 +15,7 @@ from . import _header
 from ._filters import Filter, as_volume, take_chain
 from ._geometry import Geometry
 from ._header import call, library
-from ._layout import describe_packed
+from ._job import describe_packed
 from ._libraries import comes_from, is_lazy
 from ._options import Options, RunKeywords, check_names, choose, dtype_name, whole_number
 from ._progress import Progress, run_cancellable
@@ -50,7 +50,7 @@ def deconvolve(
     """
     keywords: dict[str, Any] = dict(options)
     check_names(keywords, RunKeywords)
-    chain = take_chain(psf)
+    chain = take_chain(psf, Options(keywords).spacing)
     if len(chain) != 1:
         raise ValueError("a PSF is one filter, not a chain")
     settings = {

@@ -5,7 +5,7 @@ import functools
 import math
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,14 +35,25 @@ def _describe(filter: Handle) -> _header.FilterInfo:
     return info
 
 
+@functools.lru_cache(64)
+def parse_spacing(text: str | None) -> _header.Spacing | None:
+    if text is None:
+        return None
+    spacing = _header.Spacing()
+    call(library.conv_spacing_parse, text.encode(), spacing)
+    return spacing
+
+
 class Named:
     """A name or rows of weights, which the library reads."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, spacing: str | None) -> None:
         if "\0" in text:
             raise ValueError("the filter's text has a null character")
-        self.key = self.filter_shape = self.text = text
-        self._handle = _new_filter(library.conv_filter_parse, text.encode())
+        self.text, self._spacing, data = text, spacing, text.encode()
+        self.key = self.filter_shape = text
+        arguments = data, len(data), False, parse_spacing(spacing), 0
+        self._handle = _new_filter(library.conv_filter_from_text, *arguments)
         self._info = info = _describe(self._handle)
         if info.note:
             warnings.warn(f"{text}: {info.note.decode()}", stacklevel=2)
@@ -50,21 +61,10 @@ class Named:
         self.rank = 3 if info.depth > 1 else 2
         self.written_rank: int = info.rank  # 3 for gaussian:2,2,0
         self.weight_count = max(info.bytes // 8, info.width * info.height)
-        self.term_count = self._draw(None).extents[-1]  # over 1 for a magnitude
+        self.results: int = info.results
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Named, (self.text,)
-
-    def _draw(self, address: int | None) -> _header.Array:
-        view = _header.Array(ctypes.sizeof(_header.Array), address)
-        call(library.conv_filter_draw, self._handle, view)
-        return view
-
-    def draw_terms(self, rank: int) -> Doubles:
-        """The weights of each term of a magnitude."""
-        weights = np.empty((*self.sides(rank), self.term_count))
-        self._draw(weights.ctypes.data)
-        return np.moveaxis(weights, -1, 0)
+        return Named, (self.text, self._spacing)
 
     def sides(self, rank: int) -> Shape:
         sides = self._sides[-rank:]
@@ -88,12 +88,13 @@ class Named:
 class WeightsShape:
     """The shape of an array of weights. The axes before the filtered ones make it a bank."""
 
-    term_count = 1
+    results, weight_count = 1, 0
+    key: Hashable
 
     def __init__(self, shape: Shape) -> None:
         if not shape or 0 in shape:
             raise ValueError(f"weights of shape {shape} make no filter")
-        self.filter_shape, self.rank = shape, len(shape)
+        self.filter_shape, self.rank, self.key = shape, len(shape), (type(self), shape)
 
     def sides(self, rank: int) -> Shape:
         if self.rank < rank:
@@ -102,6 +103,18 @@ class WeightsShape:
 
     def bank_shape(self, rank: int) -> Shape:
         return self.filter_shape[:-rank]
+
+    def create(self, rank: int, _bank_shape: Shape) -> Handle:
+        """A box of that size."""
+        return Terms([[np.ones(side) for side in self.sides(rank)]]).create(rank, ())
+
+    def describe(self, rank: int) -> _header.FilterInfo:
+        rank = min(rank, self.rank)
+        return _describe(self.create(rank, self.bank_shape(rank)))
+
+
+class Learned(WeightsShape):
+    """Weights that each run takes as an input."""
 
 
 @functools.lru_cache(64)
@@ -120,10 +133,6 @@ class Weights(WeightsShape):
         self._data = weights.astype(np.float64, copy=False).tobytes()
         self.key, self.weight_count = (self.filter_shape, self._data), weights.size
 
-    def describe(self, rank: int) -> _header.FilterInfo:
-        rank = min(rank, self.rank)
-        return _describe(self.create(rank, self.bank_shape(rank)))
-
     def create(self, rank: int, bank_shape: Shape) -> Handle:
         """A bank is broadcast to that shape, and flattened."""
         data, sides, members = self._data, self.filter_shape[-rank:], 1
@@ -141,6 +150,8 @@ _ONE = np.ones(1)
 
 class Terms:
     """A sum of terms, or their hypot. Each term has a line for every filtered axis."""
+
+    results = 1
 
     def __init__(self, terms: Sequence[Sequence[Doubles]], magnitude: bool = False) -> None:
         self.filter_shape = tuple(map(len, terms[0]))
@@ -162,7 +173,7 @@ class Terms:
         return _new_filter(library.conv_filter_from_terms, *self.key)
 
 
-Filter = Named | Weights | Terms
+Filter = Named | WeightsShape | Terms
 
 # What a plan may keep for each of a filter's `weight_count` weights: copies, and a padded spectrum.
 BYTES_PER_WEIGHT = 64
@@ -170,11 +181,11 @@ BYTES_PER_WEIGHT = 64
 _named: Cache[Named] = Cache()
 
 
-def named(text: str) -> Named:
-    if found := _named.find(text):
+def named(text: str, spacing: str | None = None) -> Named:
+    if found := _named.find((text, spacing)):
         return found
-    parsed = Named(text)
-    return _named.add(text, parsed, parsed.describe(2).bytes)
+    parsed = Named(text, spacing)
+    return _named.add((text, spacing), parsed, parsed.describe(2).bytes)
 
 
 def create_plan(context: Handle, filters: Sequence[Handle], options: _header.PlanOptions) -> Handle:
@@ -188,7 +199,7 @@ def split_chain(given: Any) -> list[Any]:
     """A list of texts or arrays is a chain, and a list of numbers or of lists is weights."""
     if isinstance(given, (list, tuple)):
         for link in given:
-            if isinstance(link, (str, Named, Weights, Terms)) or getattr(link, "ndim", 0) > 0:
+            if isinstance(link, (str, Named, WeightsShape, Terms)) or getattr(link, "ndim", 0) > 0:
                 return list(given)
     return [given]
 
@@ -197,8 +208,8 @@ def on_host(weights: Any) -> NDArray[Any]:
     if hasattr(weights, "detach"):
         if weights.is_cuda and sys.modules["torch"].cuda.is_current_stream_capturing():
             raise RuntimeError(
-                "a CUDA graph cannot read weights that lie on the GPU; make a Plan of them before "
-                "the capture, and the graph keeps those values"
+                "with these options the host must read the weights, which it cannot do in a CUDA "
+                "graph; make a Plan of them before the capture, and the graph keeps those values"
             )
         weights = weights.detach().cpu()
         weights = weights if weights.is_complex() else weights.double()
@@ -209,13 +220,13 @@ def on_host(weights: Any) -> NDArray[Any]:
     return np.asarray(weights)
 
 
-def _take(link: Any) -> Filter:
+def take_link(link: Any, spacing: str | None) -> Filter:
     if isinstance(link, str):
-        return named(link)
+        return named(link, spacing)
+    if type(link) is np.ndarray:
+        return Weights(link)
     return link if isinstance(link, Filter) else Weights(on_host(link))
 
 
-def take_chain(given: Any) -> tuple[Filter, ...]:
-    if type(given) is np.ndarray:
-        return (Weights(given),)
-    return tuple(map(_take, split_chain(given)))
+def take_chain(given: Any, spacing: str | None = None) -> tuple[Filter, ...]:
+    return tuple([take_link(link, spacing) for link in split_chain(given)])

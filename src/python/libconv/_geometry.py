@@ -1,47 +1,69 @@
-"""What a chain of filters does to the shape of an array, whatever holds the array."""
+"""What a chain or a formula does to the shapes of arrays, whatever holds them."""
 
 import ctypes
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from . import _header
-from ._filters import Filter, Named, Shape, Terms, WeightsShape, as_volume, create_plan
+from ._expression import Expression, read
+from ._filters import Filter, Named, Shape, WeightsShape, create_plan
 from ._header import call, library
 from ._options import Options, Region, region_meets
 
 
 class Reach(NamedTuple):
-    """What a chain does along one axis."""
+    """What the filters do along one axis."""
 
-    before: int  # samples that it reads before the one that an output lies over
+    before: int  # samples that they read before the one that an output lies over
     after: int
     origin: int  # the input that the first output lies over
-    growth: int  # of the axis
+    growth: int  # of the axis, before any step
+
+
+class Role(NamedTuple):
+    """What an input or a result is. Weights end in the filtered axes, and a mean lacks them."""
+
+    kind: Literal["image", "weights", "mean"] = "image"
+    stack: int = 0  # unless 0, so many results lie along a further, last axis
+
+
+class Placement(NamedTuple):
+    """Where a result lies over an input. Its axes are new ones, the input's, and any stack."""
+
+    origin: Shape  # these two for each axis of the input
+    steps: Shape
+    averaged: Shape = ()  # the input's axes that it lacks
+    is_stacked: bool = False
 
 
 @functools.lru_cache(256)
 def _ask_reaches(
-    chain: tuple[Shape, ...], mode: str, flip: bool, anchor: Shape | None
+    chain: tuple[Shape, ...],
+    expression: Expression | None,
+    mode: str,
+    flip: bool,
+    anchor: Shape | None,
+    spacing: str | None,
 ) -> list[Reach]:
-    """Only the sides count, so the library is asked of boxes, on an array that they fit in."""
+    """Along z, y and x. Only the weights' sides count, on an array that they fit in."""
     options = Options({"backend": "serial", "mode": mode, "flip": flip, "anchor": anchor})
-    rank = len(chain[0])
-    boxes = [Terms([[np.ones(side) for side in sides]]).create(rank, ()) for sides in chain]
-    plan = create_plan(options.context(), boxes, options.plan_options)
-    lengths = as_volume(tuple(map(sum, zip(*chain, strict=True))))
-    shape = _header.Array(ctypes.sizeof(_header.Array), extents=(1, *lengths, 1))
+    links, context = list(map(WeightsShape, chain)), options.context()
+    rank, length = max(map(len, chain), default=3), 1 << 20
+    if expression:
+        plan = expression.create_plan(context, links, rank, (), spacing, options.plan_options)
+    else:
+        plan = create_plan(context, [link.create(rank, ()) for link in links], options.plan_options)
+    shape = _header.Array(ctypes.sizeof(_header.Array), extents=(1, length, length, length, 1))
     before, after, origin = ((ctypes.c_int64 * 3)() for _ in range(3))
     call(library.conv_plan_output, plan, shape, origin)
     call(library.conv_plan_reach, plan, before, after)
-    growths = [shape.extents[3 - k] - lengths[2 - k] for k in range(3)]
-    return [Reach(before[k], after[k], origin[k], growths[k]) for k in reversed(range(rank))]
+    return [Reach(before[k], after[k], origin[k], shape.extents[3 - k] - length) for k in (2, 1, 0)]
 
 
-def _implied_axes(chain: Sequence[Filter | WeightsShape], ndim: int) -> Shape:
-    rank = max(link.rank for link in chain)
+def _implied_axes(chain: Sequence[Filter], rank: int, ndim: int) -> Shape:
     first, last = tuple(range(rank)), tuple(range(-rank, 0))
     if ndim > rank:
         raise ValueError(
@@ -57,7 +79,7 @@ def _implied_axes(chain: Sequence[Filter | WeightsShape], ndim: int) -> Shape:
     return tuple(range(ndim))
 
 
-def _check_axes(axes: Shape, chain: Sequence[Filter | WeightsShape], ndim: int) -> Shape:
+def _check_axes(axes: Shape, is_flat: bool, ndim: int) -> Shape:
     if not 1 <= len(axes) <= 3:
         raise ValueError(
             f"a filter runs along 1 to 3 axes, not {len(axes)}; libconv.ndimage takes any number"
@@ -66,7 +88,7 @@ def _check_axes(axes: Shape, chain: Sequence[Filter | WeightsShape], ndim: int) 
         raise ValueError(f"axes={axes} has names, but this array's axes have numbers only")
     if not all(-ndim <= axis < ndim for axis in axes) or len({a % ndim for a in axes}) < len(axes):
         raise ValueError(f"axes={axes} must name different axes of an array that has {ndim}")
-    if len(axes) == 3 and all(isinstance(link, Named) and link.written_rank < 3 for link in chain):
+    if len(axes) == 3 and is_flat:
         raise ValueError(
             "`axes` names 3 axes, but the filter has 2; three numbers make a 3-D one, as in "
             "'gaussian:2,2,2'"
@@ -74,43 +96,112 @@ def _check_axes(axes: Shape, chain: Sequence[Filter | WeightsShape], ndim: int) 
     return tuple(axis % ndim for axis in axes)
 
 
+def _is_pointwise(expression: Expression, options: Options) -> bool:
+    return not any(map(any, _ask_reaches((), expression, "same", False, None, options.spacing)))
+
+
+def _find_axes(
+    chain: Sequence[Filter], expression: Expression | None, options: Options, ndim: int
+) -> Shape:
+    rank = max((link.rank for link in chain), default=0)
+    is_flat = all(isinstance(link, Named) and link.written_rank < 3 for link in chain)
+    if expression:
+        syntax = read(expression.text)
+        rank, is_flat = max(rank, syntax.rank), is_flat and syntax.rank < 3
+        if not chain and _is_pointwise(expression, options):
+            rank, is_flat = 3, False
+            if options.axes is None and not syntax.is_mean and not options.step:
+                return tuple(range(ndim))[-rank:]
+            rank = 2 if options.step and len(options.step) < 3 else rank
+    given = _implied_axes(chain, rank, ndim) if options.axes is None else options.axes
+    return _check_axes(given, is_flat, ndim)
+
+
+def _broadcast(shapes: Sequence[Sequence[int]]) -> Shape:
+    """Unlike NumPy's, this leaves the symbolic sizes of torch.compile as they are."""
+    whole = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for axis, extent in enumerate(shape, len(whole) - len(shape)):
+            if extent != 1 and whole[axis] != 1 and extent != whole[axis]:
+                listed = " and ".join(str(tuple(each)) for each in shapes)
+                raise ValueError(f"arrays of the shapes {listed} do not broadcast together")
+            whole[axis] = whole[axis] if extent == 1 else extent
+    return tuple(whole)
+
+
 class Geometry:
-    """Axes count in the result, which a bank may give new leading ones.
+    """Axes count in the filtered image, which a bank may give new leading ones.
 
     axes        the filtered ones, x last
     others      the rest
-    in_shape    the array's shape, with 1 for each new axis
+    in_shape    that of the arrays together, with 1 for each new axis
+    shape       the filtered image's
     bank_shape  the weights' leading shape, one extent for each of `others`
-    reaches     one for each of `axes`
+    reaches     one for each of `axes`, as are the `steps`
     """
 
     def __init__(
-        self, chain: Sequence[Filter | WeightsShape], options: Options, shape: Sequence[int]
+        self,
+        chain: Sequence[Filter],
+        options: Options,
+        *shapes: Sequence[int],
+        expression: Expression | None = None,
     ) -> None:
-        given = _implied_axes(chain, len(shape)) if options.axes is None else options.axes
-        axes = _check_axes(given, chain, len(shape))
+        shape = tuple(shapes[0]) if len(shapes) == 1 else _broadcast(shapes)
+        axes = _find_axes(chain, expression, options, len(shape))
         rank = len(axes)
         banks = [bank for link in chain if (bank := link.bank_shape(rank))]
         bank = np.broadcast_shapes(*banks) if banks else ()
-        self._added = added = max(len(bank) + rank - len(shape), 0)
-        self.in_shape = (1,) * added + tuple(shape)
+        added = max(len(bank) + rank - len(shape), 0)
+        self.in_shape = (1,) * added + shape
         self.axes = tuple(axis + added for axis in axes)
         self.others = tuple(axis for axis in range(len(self.in_shape)) if axis not in self.axes)
         self.bank_shape = (1,) * (len(self.others) - len(bank)) + bank
         sides = tuple(_check_anchor(link.sides(rank), options.anchor) for link in chain)
-        self.reaches = _ask_reaches(sides, options.mode, options.plan_options.flip, options.anchor)
+        flip, anchor = options.plan_options.flip, options.anchor
+        reaches = _ask_reaches(sides, expression, options.mode, flip, anchor, options.spacing)
+        if any(map(any, reaches[: 3 - rank])) or (len(options.step) > rank):
+            raise ValueError(
+                f"the filters or the step have more axes than the {rank} that there are to run "
+                "along; a sigma of 0 leaves an axis out, as in gaussian(x, 2, 0)"
+            )
+        self.reaches, self.steps = reaches[3 - rank :], tuple(options.steps(rank)[:rank][::-1])
         self.shape = self._result_shape()
         if options.regions:
             _check_regions(options.regions, options.mode, [self.in_shape[k] for k in self.axes])
 
     def check_out(self, shape: Shape) -> None:
-        if shape != self.shape:
-            raise ValueError(f"`out` must have the shape {self.shape}, not {shape}")
+        check_shape(self.shape, shape)
 
-    def origin(self) -> Shape:
-        """The index in the array that the result's first sample lies over."""
+    def arrangement(self, role: Role) -> Shape:
+        """The axes of such an array, before any stack. It may lack the first ones."""
+        if role.kind == "image":
+            return tuple(range(len(self.shape)))
+        return self.others + self.axes if role.kind == "weights" else self.others
+
+    def shape_of(self, role: Role, like: Sequence[int] | None = None) -> Shape:
+        """Of a result. A gradient is `like` its input, but for the axes that are not filtered."""
+        axes, stack = self.arrangement(role), (role.stack,) * bool(role.stack)
+        own = [1] * len(axes) + list(like or ())[: -1 if stack else None]
+        return (
+            *(
+                self.shape[axis] if like is None or axis in self.others else own[index - len(axes)]
+                for index, axis in enumerate(axes)
+            ),
+            *stack,
+        )
+
+    def placement(self, role: Role, ndim: int) -> Placement:
+        """Of a result, over an input that has so many axes."""
         origins = {axis: reach.origin for axis, reach in zip(self.axes, self.reaches, strict=True)}
-        return tuple(origins.get(axis, 0) for axis in range(self._added, len(self.shape)))
+        steps = dict(zip(self.axes, self.steps, strict=True))
+        own = range(len(self.shape) - ndim, len(self.shape))
+        return Placement(
+            tuple(origins.get(axis, 0) for axis in own),
+            tuple(steps.get(axis, 1) for axis in own),
+            tuple(k for k, axis in enumerate(own) if axis in self.axes and role.kind == "mean"),
+            role.stack > 0,
+        )
 
     def _result_shape(self) -> Shape:
         shape = list(self.in_shape)
@@ -121,16 +212,21 @@ class Geometry:
                     f"axes that are not filtered, {tuple(self.in_shape[k] for k in self.others)}"
                 )
             shape[axis] = members if members > 1 else shape[axis]
-        for axis, reach in zip(self.axes, self.reaches, strict=True):
-            if reach.growth == 0 or shape[axis] == 0:
+        for axis, reach, step in zip(self.axes, self.reaches, self.steps, strict=True):
+            if (reach.growth == 0 and step == 1) or shape[axis] == 0:
                 continue
             if shape[axis] + reach.growth < 1:
                 raise ValueError(
                     f"the mode 'valid' leaves nothing: the filter spans {1 - reach.growth} "
                     f"samples of an axis that has {shape[axis]}"
                 )
-            shape[axis] += reach.growth
+            shape[axis] = (shape[axis] + reach.growth + step - 1) // step
         return tuple(shape)
+
+
+def check_shape(wanted: Shape, shape: Sequence[int]) -> None:
+    if tuple(shape) != wanted:
+        raise ValueError(f"`out` must have the shape {wanted}, not {tuple(shape)}")
 
 
 def _check_regions(regions: Sequence[Region], mode: str, lengths: list[int]) -> None:

@@ -3,7 +3,18 @@
 import ctypes
 import sys
 from collections.abc import Callable
-from ctypes import POINTER, c_bool, c_char, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from ctypes import (
+    POINTER,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+)
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +28,14 @@ MAX_TERMS = 4
 TYPES = (
     *("uint8", "uint16", "float32", "int16", "uint32"),
     *("int32", "float64", "int8", "uint64", "int64"),
+    *("float16", "bfloat16"),
 )
 ALPHAS = ("ignore", "straight", "premultiplied")
 BORDERS = ("edge", "zero", "symmetric", "reflect101", "wrap")
 MODES = ("same", "valid", "full")
 MISSING_RULES = ("auto", "keep", "fill", "spread")
 ALGORITHMS = ("auto", "direct", "separable", "fft", "tensor")
+ROLES = ("value", "number", "weights")
 METHODS = ("accelerated", "plain")
 VERIFICATIONS = (False, "sample", True)
 
@@ -89,6 +102,34 @@ class FilterInfo(ctypes.Structure):
     )
 
 
+class Spacing(ctypes.Structure):
+    _fields_ = (("step", c_double * 3), ("unit", c_int * 3))
+
+
+class FormulaName(ctypes.Structure):
+    _fields_ = (("name", c_char * 64), ("role", c_int))
+
+
+class FormulaInfo(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_int, "results rank"),
+        *_fields(c_bool, "is_mean"),
+        *_fields(c_int, "name_count"),
+        *_fields(FormulaName * 64, "names"),
+        *_fields(c_int64 * 8, "reserved"),
+    )
+
+
+class Binding(ctypes.Structure):
+    _fields_ = (
+        *_fields(c_char_p, "name"),
+        *_fields(c_void_p, "weights"),
+        *_fields(c_bool, "is_number"),
+        *_fields(c_double, "number"),
+        *_fields(c_int * 3, "sides"),
+    )
+
+
 class ContextOptions(ctypes.Structure):
     _fields_ = (
         *_fields(c_size_t, "size"),
@@ -116,6 +157,7 @@ class PlanOptions(ctypes.Structure):
         *_fields(c_int64, "region_count"),
         *_fields(c_void_p, "progress log user"),
         *_fields(c_int64 * 3, "step"),
+        *_fields(c_uint64, "learned_filters"),
     )
 
 
@@ -171,25 +213,26 @@ def _load() -> ctypes.CDLL:
 library = _load()
 
 _array, _error, _handles = POINTER(Array), POINTER(Error), POINTER(c_void_p)
-_deconvolve = POINTER(DeconvolveOptions)
+_deconvolve, _spacing = POINTER(DeconvolveOptions), POINTER(Spacing)
 _PARAMETERS: dict[str, list[Any]] = {
     "conv_context_create": [POINTER(ContextOptions), _handles, _error],
     "conv_context_destroy": [c_void_p],
     "conv_alloc": [c_void_p, c_size_t, _handles, _error],
     "conv_free": [c_void_p, c_void_p],
-    "conv_filter_parse": [c_char_p, _handles, _error],
+    "conv_spacing_parse": [c_char_p, _spacing, _error],
+    "conv_filter_from_text": [c_char_p, c_size_t, c_bool, _spacing, c_int64, _handles, _error],
     "conv_filter_from_array": [_array, _handles, _error],
     "conv_filter_from_terms": [c_int, c_int, c_int, c_int, c_char_p, c_bool, _handles, _error],
     "conv_gaussian_line": [c_double, c_int, c_int64, c_void_p, _error],
     "conv_filter_describe": [c_void_p, POINTER(FilterInfo)],
-    "conv_filter_draw": [c_void_p, _array, _error],
     "conv_filter_destroy": [c_void_p],
     "conv_plan_create_chain": [c_void_p, _handles, c_int, POINTER(PlanOptions), _handles, _error],
+    "conv_plan_create_gradient": [c_void_p, c_uint64, _handles, _error],
     "conv_plan_destroy": [c_void_p],
     "conv_plan_output": [c_void_p, _array, c_int64 * 3, _error],
     "conv_plan_reach": [c_void_p, c_int64 * 3, c_int64 * 3, _error],
-    "conv_run_nd": [c_void_p, POINTER(Layout), _handles, _handles, c_void_p, _error],
-    "conv_run_nd_on_stream": [c_void_p, POINTER(Layout), _handles, _handles, c_void_p, _error],
+    "conv_run_nd": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
+    "conv_run_nd_on_stream": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
     "conv_deconvolve": [c_void_p, c_void_p, _deconvolve, _array, _array, POINTER(Report), _error],
     "conv_measure_array": [c_void_p, _array, _array, POINTER(Timings), POINTER(Report), _error],
 }

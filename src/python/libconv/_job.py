@@ -1,131 +1,157 @@
-"""A chain with its options, and the library's call that runs it on arrays of one layout."""
+"""A job: how the arrays of a run lie in memory, as the library is told."""
 
+import ctypes
 import functools
-from collections.abc import Hashable, Sequence
-from ctypes import c_void_p
-from typing import Any
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from . import _header
-from ._filters import Filter, Shape, create_plan
-from ._geometry import Geometry
-from ._header import Handle, call, library
-from ._layout import View, describe_layout
-from ._options import Options, dtype_name
+from ._filters import Learned, Shape
+from ._geometry import Geometry, Role
+from ._header import call, library
+from ._operation import Operation
+from ._options import Options
 
-MOST_JOBS = 64
-
-# Arrays on a GPU come from loops, so a faster kernel is worth building on the first call.
-EXPECTED_GPU_RUNS = 1_000_000
+POINTER_BYTES = ctypes.sizeof(ctypes.c_void_p)
 
 
-@functools.lru_cache(64)
-def _is_integer(dtype: Any) -> bool:
-    return dtype_name(dtype).startswith(("int", "uint", "bool"))
+class View(NamedTuple):
+    """An array without its address."""
+
+    shape: Shape
+    strides: Shape  # in bytes
+    dtype: str
+    itemsize: int
+    on_gpu: bool
+
+    def span(self) -> tuple[int, int]:
+        """Where its bytes start and end, counted from its first sample."""
+        steps = [(extent - 1) * step for extent, step in zip(self.shape, self.strides, strict=True)]
+        return sum(s for s in steps if s < 0), sum(s for s in steps if s > 0) + self.itemsize
 
 
-class Planner:
-    """All that makes one of the library's plans, but the weights."""
-
-    def __init__(
-        self, options: Options, rank: int, bank_shape: Shape, threads: int, on_gpu: bool
-    ) -> None:
-        self._rank, self._bank_shape, self._context = rank, bank_shape, options.context(threads)
-        self._owner = options  # of the regions, which the copy points to
-        self._options = _header.PlanOptions.from_buffer_copy(options.plan_options)
-        self._options.expected_runs = options.expected_runs or (EXPECTED_GPU_RUNS if on_gpu else 1)
-
-    def create_plan(self, chain: Sequence[Filter]) -> Handle:
-        filters = [link.create(self._rank, self._bank_shape) for link in chain]
-        return create_plan(self._context, filters, self._options)
+def _int64s(numbers: Sequence[int]) -> Any:
+    return (ctypes.c_int64 * len(numbers))(*numbers)
 
 
-class Setup:
-    """What operations share when only the values of their weights differ."""
+def _describe(view: View, role: Role, geometry: Geometry, options: Options) -> _header.Samples:
+    """In the geometry's order of axes, and repeated along those that are not filtered."""
+    shape = list(geometry.shape)
+    for axis in geometry.axes:
+        shape[axis] = 1
+    # NumPy gives an axis of one sample any stride, even one that is no whole sample.
+    strides = [view.itemsize if extent == 1 else 0 for extent in shape]
+    own = reversed(range(len(view.shape) - bool(role.stack)))
+    for index, axis in zip(own, reversed(geometry.arrangement(role)), strict=False):
+        if view.shape[index] > 1:
+            shape[axis], strides[axis] = view.shape[index], view.strides[index]
+    return _header.Samples(
+        type=_header.TYPES.index(view.dtype),
+        has_nodata=options.nodata is not None and role.kind != "mean",
+        nodata=options.nodata or 0,
+        shape=_int64s(shape),
+        strides=_int64s(strides),
+    )
 
-    def __init__(self, keywords: dict[str, Any]) -> None:
-        self.keywords, self.options = keywords, Options(keywords)
-        self.jobs: dict[Hashable, Job] = {}
-        self.planner = functools.cache(functools.partial(Planner, self.options))
 
-
-class Operation:
-    """Keeps the library's plans, and in `jobs` the layouts that it met lately."""
-
-    def __init__(self, chain: Sequence[Filter], setup: Setup) -> None:
-        self.chain, self.setup = chain, setup
-        self.keywords, self.options, self.jobs = setup.keywords, setup.options, setup.jobs
-        self.plans: dict[Planner, Handle] = {}
-        self._variants: dict[Hashable, Operation] = {}
-        self._gives_floats: bool | None = None
-
-    def with_options(self, changes: dict[str, Any]) -> "Operation":
-        """The same chain with some options changed, kept for as long as this operation."""
-        if not changes:
-            return self
-        key = tuple(changes.items())
-        if (variant := self._variants.get(key)) is None:
-            setup = Setup({**self.keywords, **changes})
-            variant = self._variants.setdefault(key, Operation(self.chain, setup))
-        return variant
-
-    def gives_floats(self) -> bool:
-        """Whether integers would lose the result: its negative half, or a magnitude's peaks."""
-        if self._gives_floats is None:
-            rank = min(len(self.options.axes or ()) or 3, 3)
-            described = [link.describe(rank) for link in self.chain]
-            finds_edges = any(info.sums_to_zero or info.is_magnitude for info in described)
-            self._gives_floats = finds_edges and self.options.plan_options.bias == 0
-        return self._gives_floats
-
-    def result_type(self, dtype: Any) -> Any:
-        """For samples of a NumPy or PyTorch type, or its name, when there is no `out`."""
-        if self.options.dtype is not None:
-            return self.options.dtype
-        return "float32" if _is_integer(dtype) and self.gives_floats() else dtype
-
-    def geometry(self, shape: Sequence[int]) -> Geometry:
-        return Geometry(self.chain, self.options, shape)
-
-    def add_job(self, key: Hashable, job: "Job") -> None:
-        if len(self.jobs) >= MOST_JOBS:
-            self.jobs.clear()
-        self.jobs[key] = job
-
-    def plan(self, planner: Planner) -> Handle:
-        plans = self.plans
-        return plans.get(planner) or plans.setdefault(planner, planner.create_plan(self.chain))
+def _bank_strides(operation: Operation, geometry: Geometry) -> list[int]:
+    """Of the weights that the plan holds."""
+    strides, bank_shape = [0] * len(geometry.shape), geometry.bank_shape
+    rank = len(geometry.axes)
+    if any(link.bank_shape(rank) for link in operation.chain if type(link) is not Learned):
+        for index, axis in enumerate(geometry.others):
+            strides[axis] = math.prod(bank_shape[index + 1 :]) if bank_shape[index] > 1 else 0
+    return strides
 
 
 class Job:
-    """All that a run needs but the weights and addresses. Any number of threads may share it."""
+    """All that a run needs but the weights and addresses. Any number of threads may share it.
+
+    `views` are the inputs and then the results. The library takes each of a stack as an array.
+    """
+
+    results: list[tuple[int, Shape, Any]]  # as an operation gives them, for making new arrays
 
     def __init__(
-        self, setup: Setup, geometry: Geometry, source: View, target: View, threads: int
+        self, operation: Operation, geometry: Geometry, views: Sequence[View], threads: int
     ) -> None:
-        if source.on_gpu != target.on_gpu:
-            raise ValueError("the array and `out` are on different devices")
-        self.shape, self._is_empty = target.shape, 0 in target.shape
-        self.dtype: Any = target.dtype  # a library of arrays may put its own object here
-        self._views = source, target
-        self._function = library.conv_run_nd_on_stream if target.on_gpu else library.conv_run_nd
-        if not self._is_empty:
-            self.layout = describe_layout(geometry, setup.options, source, target)
-            bank_shape = geometry.bank_shape if self.layout.bank_strides else ()
-            self.planner = setup.planner(len(geometry.axes), bank_shape, threads, target.on_gpu)
+        options, on_gpu, others = operation.options, views[0].on_gpu, geometry.others
+        self._views, self._source_count = views, len(operation.sources)
+        if any(view.on_gpu != on_gpu for view in views):
+            raise ValueError("the arrays and `out` are on different devices")
+        for view in views[self._source_count :]:
+            if 0 not in view.shape and any(
+                n > 1 and s == 0 for n, s in zip(*view[:2], strict=True)
+            ):
+                raise ValueError("`out` has a stride of 0, so its samples lie on each other")
+        self.is_empty = 0 in geometry.shape
+        if self.is_empty:
+            return
+        if options.alpha and (not others or geometry.bank_shape[-1] > 1):
+            raise ValueError(
+                "alpha needs channels: the last axis that is not filtered, with one filter for all "
+                "of them"
+            )
+        samples, places = [], []
+        for index, role in enumerate(operation.sources + operation.targets):
+            view = views[index]
+            samples += [_describe(view, role, geometry, options)] * (role.stack or 1)
+            places += [(index, k and k * view.strides[-1]) for k in range(role.stack or 1)]
+        count = sum(role.stack or 1 for role in operation.sources)
+        self._places = places if len(places) > len(views) else None
+        self._pointers, self._results_offset = ctypes.c_void_p * len(places), count * POINTER_BYTES
+        bank_strides = _bank_strides(operation, geometry)
+        self.layout = _header.Layout(
+            size=ctypes.sizeof(_header.Layout),
+            sources=(_header.Samples * count)(*samples[:count]),
+            targets=(_header.Samples * (len(samples) - count))(*samples[count:]),
+            source_count=count,
+            target_count=len(samples) - count,
+            bank_strides=_int64s(bank_strides) if any(bank_strides) else None,
+            rank=len(geometry.shape),
+            axes=(*geometry.axes[::-1], -1, -1)[:3],
+            channel_axis=others[-1] if options.alpha else -1,
+            alpha=options.alpha,
+            memory=on_gpu,
+        )
+        bank_shape = geometry.bank_shape if any(bank_strides) else ()
+        self.planner = operation.setup.planner(len(geometry.axes), bank_shape, threads, on_gpu)
+        self._function = library.conv_run_nd_on_stream if on_gpu else library.conv_run_nd
 
     @functools.cached_property
-    def _colliding_distances(self) -> range:
-        (in_start, in_end), (out_start, out_end) = (view.span() for view in self._views)
-        return range(in_start - out_end + 1, in_end - out_start)
+    def _colliding_distances(self) -> list[range]:
+        *inputs, (out_start, out_end) = (view.span() for view in self._views)
+        return [range(start - out_end + 1, end - out_start) for start, end in inputs]
 
-    def overlaps(self, in_address: int, out_address: int) -> bool:
-        return not self._is_empty and out_address - in_address in self._colliding_distances
+    def overlaps(self, addresses: Sequence[int]) -> list[bool]:
+        """Which of the inputs share memory with the one result."""
+        distances = zip(addresses, self._colliding_distances, strict=False)
+        return [not self.is_empty and addresses[-1] - at in collide for at, collide in distances]
 
-    def run(
-        self, operation: Operation, in_address: int, out_address: int, stream: int | None
-    ) -> None:
+    def pointers(self, addresses: Sequence[int]) -> tuple[Any, Any]:
+        """The library's lists of inputs and results."""
+        if self._places:
+            addresses = [addresses[index] + offset for index, offset in self._places]
+        listed = self._pointers(*addresses)
+        return listed, ctypes.byref(listed, self._results_offset)
+
+    def run(self, operation: Operation, addresses: Sequence[int], stream: int | None) -> None:
         """The stream is None for host arrays, whose function takes a report in its place."""
-        if not self._is_empty:
+        if not self.is_empty:
             plan = operation.plan(self.planner)
-            addresses = c_void_p(in_address), c_void_p(out_address)
-            call(self._function, plan, self.layout, *addresses, stream)
+            call(self._function, plan, self.layout, *self.pointers(addresses), stream)
+
+
+def describe_packed(array: Any, extents: Shape, options: Options) -> _header.Array:
+    """A NumPy array in C order, whose extents are items, depth, height, width and channels."""
+    assert array.flags.c_contiguous and array.size == math.prod(extents)
+    return _header.Array(
+        size=ctypes.sizeof(_header.Array),
+        data=array.ctypes.data,
+        type=_header.TYPES.index(array.dtype.name),
+        alpha=options.alpha,
+        has_nodata=options.nodata is not None,
+        nodata=options.nodata or 0,
+        extents=extents,
+    )

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from ._job import Operation
+    from ._operation import Operation
 
-    Runner = Callable[[Operation, Any, Any], Any]
+    Runner = Callable[[Operation, Sequence[Any], Any], Any]
 
 
 @functools.lru_cache(256)
@@ -49,19 +49,19 @@ def refuse_mask(array: Any) -> None:
 
 
 @functools.lru_cache(64)
-def _find_runner(kind: type) -> Runner:
-    if issubclass(kind, np.ndarray):
-        module = "._strided"
-    elif comes_from(kind, "cupy"):
-        module = "._cupy"
-    elif comes_from(kind, "dask"):
+def _find_runner(*kinds: type) -> Runner:
+    """Arrays of several libraries go to the first of these that has one."""
+    if any(comes_from(kind, "dask") for kind in kinds):
         module = "._dask"
+    elif any(comes_from(kind, "cupy") for kind in kinds):
+        module = "._cupy"
+    elif all(issubclass(kind, np.ndarray) for kind in kinds):
+        module = "._strided"
     else:
         module = "._dlpack"
-    runner: Runner = importlib.import_module(module, __package__).filter_array
+    runner: Runner = importlib.import_module(module, __package__).filter_arrays
     return runner
 
 
-def filter_bare(operation: Operation, array: Any, out: Any) -> Any:
-    kind: type = type(array)
-    return _find_runner(kind)(operation, array, out)
+def filter_bare(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
+    return _find_runner(*map(type, arrays))(operation, arrays, out)

@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from ._filters import Shape
+from ._geometry import Placement
 from ._wrappers import Wrapper
 
 
 class MaskedArrayWrapper(Wrapper):
     def __init__(self, array: Any) -> None:
-        self._array, self._inner = array, self.inherit(array.data)
+        self._array = array
+        self.inherit(array.data)
         self.holds_mask, self.mask = True, np.ma.getmaskarray(array)
 
-    def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
+    def wrap(self, result: Any, mask: Any, place: Placement) -> Any:
         array = self._array
         wrapped = np.ma.MaskedArray(
-            self._inner.wrap(result, None, origin), mask, hard_mask=array.hardmask
+            self._inner.wrap(result, None, place), mask, hard_mask=array.hardmask
         )
         with np.errstate(all="ignore"):
             fill = array.fill_value

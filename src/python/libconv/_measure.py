@@ -10,8 +10,7 @@ import numpy as np
 from ._api import Plan
 from ._filters import as_volume
 from ._header import Handle, Report, Timings, call, library
-from ._job import Job
-from ._layout import describe_packed
+from ._job import Job, describe_packed
 from ._options import Options
 from ._strided import NUMPY, Strided
 
@@ -26,14 +25,14 @@ def _prepare(plan: Plan, array: Any, out: Any) -> tuple[Strided, Handle, Job]:
     operation = plan._operation
     geometry = operation.geometry(array.shape)
     geometry.check_out(out.shape)
-    job = Job(operation.setup, geometry, kind.view(array), kind.view(out), 0)
+    job = Job(operation, geometry, [kind.view(array), kind.view(out)], 0)
     return kind, operation.plan(job.planner), job
 
 
 def run(plan: Plan, array: Any, out: Any) -> Report:
     """Filters a NumPy or CuPy array, outside any stream's order, and waits."""
     (kind, handle, job), report = _prepare(plan, array, out), Report()
-    addresses = ctypes.c_void_p(kind.address(array)), ctypes.c_void_p(kind.address(out))
+    addresses = job.pointers([kind.address(array), kind.address(out)])
     call(library.conv_run_nd, handle, job.layout, *addresses, ctypes.byref(report))
     return report
 

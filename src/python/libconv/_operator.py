@@ -1,7 +1,7 @@
-"""The PyTorch operators, which take the weights as tensors and the rest of a call as JSON.
+"""The PyTorch operators, which take an operation's inputs, its fixed weights, and the rest as JSON.
 
-In the JSON, a link of the chain is a filter's text, null for the next of the tensors, or a text and
-the number of one term of its magnitude.
+The JSON lists the links, the formula, the options, and the wanted inputs of each gradient that is
+taken in turn. A link is a filter's text, true for weights that learn, or false for fixed ones.
 """
 
 import functools
@@ -10,12 +10,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from ._filters import WeightsShape, named
-from ._geometry import Geometry
-from ._gradients import Stage, gradients
+from ._autograd import backward, needs_weights_on_host, results_of, run_forward
+from ._expression import Expression
+from ._filters import Learned, WeightsShape
+from ._operation import Operation
 from ._options import Options, dtype_name
-from ._recent import as_tuples, operation_for
+from ._recent import as_tuples, operation_of
 from ._strided import library_type
 from ._tensors import TENSORS
 
@@ -23,94 +25,104 @@ if torch.__version__ < (2, 6):
     raise ImportError(f"libconv needs PyTorch 2.6 or later for tensors, not {torch.__version__}")
 
 
-def _describe(links: Sequence[Any], keywords: dict[str, Any]) -> str:
+@torch.compiler.assume_constant_result
+def describe(links: Sequence[Any], expression: Any, keywords: dict[str, Any]) -> str:
     if keywords.get("dtype") is not None:
         keywords = {**keywords, "dtype": dtype_name(keywords["dtype"])}
     Options(keywords)
-    return json.dumps([links, keywords], default=lambda value: value.tolist())
-
-
-describe = torch.compiler.assume_constant_result(_describe)
+    return json.dumps([links, expression, keywords], default=lambda value: value.tolist())
 
 
 @functools.lru_cache(256)
-def _parse(call: str) -> tuple[list[Any], dict[str, Any]]:
-    links, keywords = json.loads(call)
-    return links, {name: as_tuples(value) for name, value in keywords.items()}
+def _parse(call: str) -> tuple[Any, ...]:
+    links, expression, keywords, *gradients = json.loads(call)
+    keywords = {name: as_tuples(value) for name, value in keywords.items()}
+    return links, expression and Expression(*as_tuples(expression)), keywords, as_tuples(gradients)
 
 
-def _with_weights(links: Sequence[Any], weights: Sequence[Any]) -> list[Any]:
-    remaining = iter(weights)
-    return [next(remaining) if link is None else link for link in links]
+def _operation(inputs: Sequence[Tensor], fixed: Sequence[Any], call: str) -> Operation:
+    links, expression, keywords, gradients = _parse(call)
+    learned, others = iter(inputs[len(expression.arrays) if expression else 1 :]), iter(fixed)
+    chain = [
+        Learned(_shape(next(learned))) if link is True else next(others) if link is False else link
+        for link in links
+    ]
+    operation = operation_of(chain, keywords, expression)
+    return functools.reduce(Operation.gradient, gradients, operation)
 
 
-def _drawn(link: Any, keywords: dict[str, Any]) -> Any:
-    if not isinstance(link, list):
-        return link
-    return named(link[0]).draw_terms(len(keywords["axes"]))[link[1]]
+def _shape(tensor: Tensor) -> tuple[int, ...]:
+    return tuple(map(int, tensor.shape))
 
 
-def _filter_shape(link: Any) -> Any:
-    if isinstance(link, torch.Tensor):
-        return WeightsShape(tuple(map(int, link.shape)))
-    return named(link if isinstance(link, str) else link[0])
+def _compute(inputs: list[Tensor], fixed: list[Tensor], call: str) -> list[Tensor]:
+    return run_forward(_operation(inputs, fixed, call), inputs)
 
 
-def _filter(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torch.Tensor:
-    links, keywords = _parse(call)
-    chain = [_drawn(link, keywords) for link in _with_weights(links, weights)]
-    return TENSORS.filter(operation_for(chain, keywords), array, None)
+def _shapes_only(inputs: Sequence[Tensor], fixed: Sequence[Tensor], call: str) -> Operation:
+    return _operation(inputs, [WeightsShape(_shape(each)) for each in fixed], call)
 
 
-def _fake(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torch.Tensor:
-    links, keywords = _parse(call)
-    library_type(dtype_name(array.dtype))
-    chain = list(map(_filter_shape, _with_weights(links, weights)))
-    shape = Geometry(chain, Options(keywords), array.shape).shape
-    return TENSORS.empty(array, shape, keywords.get("dtype") or array.dtype)
+def _fake(inputs: list[Tensor], fixed: list[Tensor], call: str) -> list[Tensor]:
+    for tensor in inputs:
+        library_type(dtype_name(tensor.dtype))
+    results = results_of(_shapes_only(inputs, fixed, call), inputs)
+    return [TENSORS.empty(inputs[like], shape, dtype) for like, shape, dtype in results]
 
 
-def _save_inputs(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-    array, weights, ctx.call = inputs
-    ctx.save_for_backward(array, *weights)
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    tensors, fixed, ctx.call = inputs
+    ctx.count = len(tensors)
+    ctx.save_for_backward(*tensors, *fixed)
 
 
-def _run_chain(array: torch.Tensor, chain: Sequence[Any], keywords: dict[str, Any]) -> torch.Tensor:
-    weights = [link for link in chain if isinstance(link, torch.Tensor)]
-    links = [None if isinstance(link, torch.Tensor) else link for link in chain]
-    return run(array, weights, json.dumps([links, keywords]))
+def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
+    saved = ctx.saved_tensors
+    inputs, fixed = saved[: ctx.count], list(saved[ctx.count :])
+
+    def run_gradient(wanted: tuple[int, ...], tensors: list[Tensor]) -> list[Tensor]:
+        return run(tensors, fixed, json.dumps([*json.loads(ctx.call), wanted]))
+
+    operation = _shapes_only(inputs, fixed, ctx.call)
+    found = backward(run_gradient, operation, inputs, ctx.needs_input_grad[0], grads)
+    return found, [None] * len(fixed), None
 
 
-def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
-    array, *weights = ctx.saved_tensors
-    links, keywords = _parse(ctx.call)
-    stages = [Stage(link, _filter_shape(link)) for link in _with_weights(links, weights)]
-    return *gradients(_run_chain, array, stages, keywords, grad), None
+def _map(info: Any, dims: Any, inputs: list[Tensor], fixed: list[Tensor], call: str) -> Any:
+    def select(tensors: list[Tensor], axes: Any, index: int) -> list[Tensor]:
+        pairs = zip(tensors, axes or [], strict=True)
+        return [each if axis is None else each.select(axis, index) for each, axis in pairs]
 
-
-def _map(info: Any, dims: Any, array: Any, weights: list[Any], call: str) -> tuple[Any, int]:
-    def one(index: int) -> torch.Tensor:
-        tensors = zip([array, *weights], [dims[0], *(dims[1] or [])], strict=True)
-        first, *others = (t if dim is None else t.select(dim, index) for t, dim in tensors)
-        return run(first, others, call)
-
-    return torch.stack([one(index) for index in range(info.batch_size)]), 0
+    results = [
+        run(select(inputs, dims[0], index), select(fixed, dims[1], index), call)
+        for index in range(info.batch_size)
+    ]
+    return [torch.stack(each) for each in zip(*results, strict=True)], [0] * len(results[0])
 
 
 def _define(name: str, **options: Any) -> Any:
-    options.update(mutates_args=(), schema="(Tensor array, Tensor[] weights, str call) -> Tensor")
-    operator = torch.library.custom_op(f"libconv::{name}", _filter, **options)
+    options.update(
+        mutates_args=(), schema="(Tensor[] inputs, Tensor[] fixed, str call) -> Tensor[]"
+    )
+    operator = torch.library.custom_op(f"libconv::{name}", _compute, **options)
     operator.register_fake(_fake)
     operator.register_vmap(_map)
-    operator.register_autograd(_backward, setup_context=_save_inputs)
+    operator.register_autograd(_backward, setup_context=_save)
     return getattr(torch.ops.libconv, name).default
 
 
-# The host reads the weights, so a graph that the compiler captured would keep their first values.
+# Where the host reads weights, a graph that the compiler captured would keep their first values.
 _UNSAFE = {"tags": [torch.Tag.cudagraph_unsafe]} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
-apply_named = _define("apply_named")
-apply_weights = _define("apply_weights", **_UNSAFE)
+compute = _define("compute")
+compute_with_host_weights = _define("compute_with_host_weights", **_UNSAFE)
 
 
-def run(array: torch.Tensor, weights: list[torch.Tensor], call: str) -> torch.Tensor:
-    return (apply_weights if weights else apply_named)(array, weights, call)
+@torch.compiler.assume_constant_result
+def _host_reads_learned_weights(call: str) -> bool:
+    links, _, keywords, gradients = _parse(call)
+    return True in links and not gradients and needs_weights_on_host(Options(keywords))
+
+
+def run(inputs: list[Tensor], fixed: list[Tensor], call: str) -> list[Tensor]:
+    is_unsafe = len(fixed) > 0 or _host_reads_learned_weights(call)
+    return (compute_with_host_weights if is_unsafe else compute)(inputs, fixed, call)  # type: ignore[no-any-return]

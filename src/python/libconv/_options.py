@@ -21,6 +21,7 @@ Region = tuple[int, ...]
 class RunKeywords(TypedDict, total=False):
     axes: int | str | Sequence[int | str] | None
     anchor: int | Sequence[int] | None
+    spacing: str | Sequence[str] | None
     dtype: Any
     nodata: float | None
     missing: Literal["keep", "fill", "spread"] | None
@@ -36,6 +37,7 @@ class RunKeywords(TypedDict, total=False):
 class Keywords(RunKeywords, total=False):
     border: str | float
     mode: Literal["same", "valid", "full"]
+    step: int | Sequence[int] | None
     flip: bool
     normalize: bool
     scale: float
@@ -67,10 +69,15 @@ def whole_number(name: str, value: Any, least: int = 0, bits: int = 31) -> int:
     return number
 
 
-def _parse_anchor(given: Any) -> tuple[int, ...] | None:
-    if given is None:
-        return None
-    return tuple(whole_number("anchor", at) for at in (given if np.iterable(given) else [given]))
+def _parse_numbers(name: str, given: Any, least: int) -> tuple[int, ...]:
+    listed = () if given is None else given if np.iterable(given) else [given]
+    return tuple(whole_number(name, number, least) for number in listed)
+
+
+def spacing_text(given: Any) -> str | None:
+    if given is None or isinstance(given, str):
+        return given
+    return ",".join(map(str, given)) if np.iterable(given) else str(given)
 
 
 def _parse_axes(given: Any) -> tuple[Any, ...] | None:
@@ -151,7 +158,9 @@ class Options:
         check_names(keywords, Keywords)
         get = keywords.get
         self.axes = _parse_axes(get("axes"))
-        self.anchor = _parse_anchor(get("anchor"))
+        self.anchor = _parse_numbers("anchor", get("anchor"), 0) or None
+        self.step = _parse_numbers("step", get("step"), 1)
+        self.spacing = spacing_text(get("spacing"))
         self.regions = _parse_regions(get("region"))
         self.dtype = get("dtype")
         self.border, self.border_value = _parse_border(get("border", "edge"))
@@ -193,6 +202,11 @@ class Options:
             region_count=len(self.regions),
             progress=ctypes.cast(check_signals, ctypes.c_void_p),
         )
+
+    def steps(self, rank: int) -> tuple[int, ...]:
+        """Along x, y and z. One number means x and y."""
+        given = self.step * min(rank, 2) if len(self.step) == 1 else self.step
+        return (*given, 1, 1, 1)[:3]
 
     def context(self, default_threads: int = 0) -> Handle:
         threads = self.threads or default_threads or _threads_of_this_worker()

@@ -1,27 +1,40 @@
-"""The operations that `apply` has run lately, so that a loop plans only once."""
+"""The operations that have run lately, so that a loop plans only once."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ._cache import Cache
-from ._filters import BYTES_PER_WEIGHT, take_chain
-from ._job import Operation, Setup
+from ._expression import Expression
+from ._filters import BYTES_PER_WEIGHT, split_chain, take_link
+from ._operation import Operation, Setup
+from ._options import spacing_text
 
 _operations: Cache[Operation] = Cache()
 _setups: Cache[Setup] = Cache()
 
 
 def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
-    chain = None if type(filter) is str else take_chain(filter)
-    key = tuple([link.key for link in chain]) if chain else filter, *keywords.items()
+    return operation_of([filter] if type(filter) is str else split_chain(filter), keywords, None)
+
+
+def operation_of(
+    links: Sequence[Any], keywords: dict[str, Any], expression: Expression | None
+) -> Operation:
+    """The links are a chain, or the expression's weights."""
+    spacing = spacing_text(keywords.get("spacing"))
+    links = [link if type(link) is str else take_link(link, spacing) for link in links]
+    shared = expression, *keywords.items()
+    key = *[link if type(link) is str else link.key for link in links], shared
     try:
         operation = _operations.find(key)
     except TypeError:
-        return operation_for(filter, {name: _frozen(name, keywords[name]) for name in keywords})
+        frozen = {name: _frozen(name, value) for name, value in keywords.items()}
+        return operation_of(links, frozen, expression)
     if operation:
         return operation
-    chain = chain or take_chain(filter)
-    setup_key = *[link.filter_shape for link in chain], key[1:]
-    setup = _setups.find(setup_key) or _setups.add(setup_key, Setup(keywords))
+    chain = [take_link(link, spacing) for link in links]
+    setup_key = *[(type(link), link.filter_shape) for link in chain], shared
+    setup = _setups.find(setup_key) or _setups.add(setup_key, Setup(chain, expression, keywords))
     size = BYTES_PER_WEIGHT * sum([link.weight_count for link in chain])
     return _operations.add(key, Operation(chain, setup), size, setup.options.memory)
 

@@ -1,23 +1,22 @@
 """Runs an operation on arrays that show their address and strides: NumPy's, CuPy's, PyTorch's."""
 
 import ctypes
-from collections.abc import Hashable
+import math
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _header
 from ._filters import Shape
-from ._geometry import Geometry
-from ._job import Job, Operation
-from ._layout import View
+from ._geometry import Geometry, check_shape
+from ._job import Job, View
+from ._operation import Operation
 from ._options import dtype_name
 
 LIBRARY_TYPES = {
     **{name: name for name in _header.TYPES},
     "bool": "uint8",
-    "float16": "float32",
-    "bfloat16": "float32",
     "float128": "float64",
 }
 
@@ -49,7 +48,8 @@ class Strided:
         return View(array.shape, array.strides, dtype_name(array.dtype), array.itemsize, False)
 
     def address(self, array: Any) -> int:
-        if array.flags.carray and array.size:  # This way takes a third of the time.
+        # This way takes a third of the time, but knows only NumPy's own types.
+        if array.flags.carray and array.size and array.dtype.kind != "V":
             return ctypes.addressof(ctypes.c_char.from_buffer(array))
         return array.ctypes.data  # type: ignore[no-any-return]
 
@@ -77,52 +77,79 @@ class Strided:
         """The caller's stream, for an array on a GPU. Notes what a graph captures."""
         return None
 
-    def filter(self, operation: Operation, array: Any, out: Any) -> Any:
-        if out is not None:
-            self.check_out(array, out)
-            check_dtype(operation.options.dtype, out)
-            return self.filter_into(operation, array, out)
-        dtype = operation.result_type(array.dtype)
-        key = self.signature(array), dtype
+    def filter(self, operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
+        """For an operation with one result."""
+        if out is None:
+            return self.compute(operation, arrays)[0]
+        self.check_out(arrays[0], out)
+        check_dtype(operation.options.dtype, out)
+        return self._fill(operation, arrays, out)
+
+    def compute(self, operation: Operation, arrays: Sequence[Any]) -> list[Any]:
+        """Into new arrays."""
+        key = operation.result_type(arrays[0].dtype), *map(self.signature, arrays)
         if job := operation.jobs.get(key):
-            out = self.empty(array, job.shape, job.dtype)
-            stream = self.stream(array, operation)
-            job.run(operation, self.address(array), self.address(out), stream)
-            return out
-        geometry = operation.geometry(array.shape)
-        out = self.empty(array, geometry.shape, dtype)
-        return self._filter_with_new_job(operation, geometry, array, out, key)
+            outs = [self.empty(arrays[like], shape, dtype) for like, shape, dtype in job.results]
+            addresses = [*map(self.address, arrays), *map(self.address, outs)]
+            job.run(operation, addresses, self.stream(arrays[0], operation))
+            return outs
+        geometry = operation.geometry(*[array.shape for array in arrays])
+        results = operation.results(geometry, arrays)
+        outs = [self.empty(arrays[like], shape, dtype) for like, shape, dtype in results]
+        if job := self._run_new_job(operation, geometry, arrays, outs):
+            job.results = [(*each[:2], out.dtype) for each, out in zip(results, outs, strict=True)]
+            operation.add_job(key, job)
+        return outs
 
-    def filter_into(self, operation: Operation, array: Any, out: Any) -> Any:
-        key = self.signature(array), self.signature(out)
+    def _fill(self, operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
+        key = *map(self.signature, arrays), self.signature(out)
         if job := operation.jobs.get(key):
-            return self._run(operation, job, array, out)
-        geometry = operation.geometry(array.shape)
-        geometry.check_out(tuple(out.shape))
-        return self._filter_with_new_job(operation, geometry, array, out, key)
-
-    def _filter_with_new_job(
-        self, operation: Operation, geometry: Geometry, array: Any, out: Any, key: Hashable
-    ) -> Any:
-        source, target = self.view(array), self.view(out)
-        in_type, out_type = library_type(source.dtype), library_type(target.dtype)
-        if in_type != source.dtype or not self.is_plain(array):
-            return self.filter_into(operation, self._copy(array, in_type), out)
-        if out_type != target.dtype or not self.is_plain(out):
-            temporary = self.empty(array, geometry.shape, out_type)
-            self.assign(out, self.filter_into(operation, array, temporary))
+            self._run(operation, job, arrays, [out])
             return out
-        job = Job(operation.setup, geometry, source, target, self.threads(array))
-        job.dtype = out.dtype
-        operation.add_job(key, job)
-        return self._run(operation, job, array, out)
-
-    def _run(self, operation: Operation, job: Job, array: Any, out: Any) -> Any:
-        addresses = self.address(array), self.address(out)
-        if job.overlaps(*addresses):
-            return self.filter_into(operation, self._copy(array, array.dtype), out)
-        job.run(operation, *addresses, self.stream(array, operation))
+        geometry = operation.geometry(*[array.shape for array in arrays])
+        check_shape(geometry.shape_of(operation.targets[0]), out.shape)
+        if job := self._run_new_job(operation, geometry, arrays, [out]):
+            operation.add_job(key, job)
         return out
+
+    def _run_new_job(
+        self, operation: Operation, geometry: Geometry, arrays: Sequence[Any], outs: Sequence[Any]
+    ) -> Job | None:
+        """Returns the job if it serves these arrays as they are, with no copies."""
+        sources = [self._as_library_takes(array, library_type, True) for array in arrays]
+        sum_type = (lambda _: "float64") if operation.gives_mean else library_type
+        targets = [self._as_library_takes(out, sum_type, False) for out in outs]
+        views = list(map(self.view, sources + targets))
+        if 0 in geometry.shape:
+            for target in targets:
+                target[...] = math.nan if operation.gives_mean else 0
+        job = Job(operation, geometry, views, self.threads(arrays[0]))
+        self._run(operation, job, sources, targets)
+        for out, target in zip(outs, targets, strict=True):
+            if target is not out:
+                self.assign(out, target)
+        pairs = zip([*arrays, *outs], sources + targets, strict=True)
+        return job if all(a is b for a, b in pairs) and not job.is_empty else None
+
+    def _as_library_takes(self, array: Any, type_for: Callable[[str], str], is_read: bool) -> Any:
+        own = self.view(array).dtype
+        if type_for(own) == own and self.is_plain(array):
+            return array
+        return (
+            self._copy(array, type_for(own))
+            if is_read
+            else self.empty(array, array.shape, type_for(own))
+        )
+
+    def _run(
+        self, operation: Operation, job: Job, arrays: Sequence[Any], outs: Sequence[Any]
+    ) -> None:
+        addresses = [*map(self.address, arrays), *map(self.address, outs)]
+        if len(outs) == 1 and any(overlaps := job.overlaps(addresses)):
+            pairs = zip(arrays, overlaps, strict=True)
+            self._fill(operation, [self._copy(a, a.dtype) if k else a for a, k in pairs], outs[0])
+        else:
+            job.run(operation, addresses, self.stream(arrays[0], operation))
 
     def _copy(self, array: Any, dtype: Any) -> Any:
         copy = self.empty(array, array.shape, dtype)
@@ -131,4 +158,4 @@ class Strided:
 
 
 NUMPY = Strided()
-filter_array = NUMPY.filter
+filter_arrays = NUMPY.filter

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from ._filters import Shape
-from ._job import Operation
-from ._layout import View
+from ._job import View
+from ._operation import Operation
 from ._options import dtype_name
 from ._strided import Strided, captured
 
@@ -25,7 +25,8 @@ def torch_dtype(dtype: Any) -> torch.dtype:
 
 class Tensors(Strided):
     def signature(self, array: Any) -> Hashable:
-        return array.shape, array.stride(), array.dtype, array.is_neg(), self.threads(array)
+        place = torch.get_num_threads() if array.is_cpu else array.device
+        return array.shape, array.stride(), array.dtype, array.is_neg(), place
 
     def view(self, array: Any) -> View:
         if not (array.is_cpu or array.is_cuda):

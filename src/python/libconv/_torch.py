@@ -1,16 +1,20 @@
-"""Sends a tensor through the operator when PyTorch is watching, and past it when not."""
+"""Sends tensors through the operator when PyTorch traces them, and past it when not."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-from ._filters import split_chain
-from ._job import Operation
+from ._autograd import Differentiable, run_forward
+from ._expression import Expression, bind, read
+from ._filters import Learned, split_chain
+from ._geometry import check_shape
 from ._libraries import refuse_mask
+from ._operation import WIDE_TYPES, Operation
 from ._operator import describe, run
-from ._recent import operation_for
+from ._recent import operation_of
 from ._strided import check_dtype
 from ._tensors import TENSORS
 
@@ -25,20 +29,20 @@ _count_modes, _is_transformed, _get_trace = (
     )
 )
 
+_WIDE_TYPES = [getattr(torch, name) for name in WIDE_TYPES if hasattr(torch, name)]
+
 
 def _may_have_tangents() -> bool:
     return getattr(forward_ad, "_current_level", 0) >= 0
 
 
-def _needs_operator(array: Any, filter: Any) -> bool:
-    if torch.compiler.is_compiling() or type(array) is not torch.Tensor or array.is_meta:
+def _is_traced(tensors: Sequence[Any]) -> bool:
+    if torch.compiler.is_compiling():
         return True
-    if _count_modes() or _is_transformed() or _get_trace() or _may_have_tangents():
-        return True
-    if type(filter) is str:
-        return bool(array.requires_grad and torch.is_grad_enabled())
-    tensors = array, *split_chain(filter)
-    return torch.is_grad_enabled() and any([getattr(t, "requires_grad", False) for t in tensors])
+    for tensor in tensors:
+        if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.is_meta:
+            return True
+    return bool(_count_modes() or _is_transformed() or _get_trace() or _may_have_tangents())
 
 
 def _as_tensor(link: Any) -> Any:
@@ -56,15 +60,9 @@ def _specialize(value: Any) -> Any:
     return guard_scalar(value) if type(value) in (int, float) else value
 
 
-def _refuse_tangents(tensors: list[Any]) -> None:
-    """PyTorch would take the operator's tangent to be zero."""
-    if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
-        raise NotImplementedError("libconv has no gradients in forward mode")
-
-
-def _gives_floats(filter: Any, keywords: dict[str, Any]) -> bool:
+def _gives_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
     try:
-        return operation_for(filter, keywords).gives_floats()
+        return operation_of(links, keywords, None).gives_floats()
     except RuntimeError as error:
         raise TypeError(
             "the type of the result for integers depends on weights that cannot be read here; "
@@ -72,55 +70,157 @@ def _gives_floats(filter: Any, keywords: dict[str, Any]) -> bool:
         ) from error
 
 
-def _constants_give_floats(filter: Any, keywords: dict[str, Any]) -> bool:
-    """A function of its own, since the compiler's mark stays on it."""
-    return _gives_floats(filter, keywords)
+# Each is a function of its own, since the compiler's mark stays on it.
+@torch.compiler.assume_constant_result
+def _constants_give_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
+    return _gives_floats(links, keywords)
 
 
-_constants_give_floats = torch.compiler.assume_constant_result(_constants_give_floats)
+@torch.compiler.assume_constant_result
+def _roles(text: str) -> Any:
+    return read(text).roles
 
 
 def _integers_result_type(
-    dtype: torch.dtype, filter: Any, keywords: dict[str, Any], known: Operation | None
+    dtype: torch.dtype, links: list[Any], keywords: dict[str, Any], known: Operation | None
 ) -> torch.dtype:
     """It depends on the weights' values, so torch.compile must leave its graph to read an array."""
     if known is not None:
         gives_floats = known.gives_floats()
-    elif all(isinstance(link, (str, list, tuple)) for link in split_chain(filter)):
-        gives_floats = _constants_give_floats(filter, keywords)
+    elif all(isinstance(link, (str, list, tuple)) for link in links):
+        gives_floats = _constants_give_floats(links, keywords)
     else:
-        gives_floats = torch.compiler.disable(_gives_floats)(filter, keywords)
+        gives_floats = torch.compiler.disable(_gives_floats)(links, keywords)
     return torch.float32 if gives_floats else dtype
+
+
+def _learns(link: Any, image: Any, is_traced: bool) -> bool:
+    """Whether weights are an input of each run. In a CUDA graph they may change at any time."""
+    if not isinstance(link, torch.Tensor):
+        return False
+    if link.requires_grad:
+        return True
+    return (
+        link.is_cuda and image.is_cuda and (is_traced or torch.cuda.is_current_stream_capturing())
+    )
+
+
+def _run(
+    images: list[Any],
+    links: list[Any],
+    expression: Expression | None,
+    keywords: dict[str, Any],
+    known: Operation | None,
+) -> Any:
+    image, tensors = images[0], [link for link in links if isinstance(link, torch.Tensor)]
+    is_traced = _is_traced([*images, *tensors])
+    learning = [_learns(link, image, is_traced) for link in links] if tensors else []
+    inputs = images
+    if any(learning) or is_traced:
+        if keywords.get("dtype") is None and not expression and not image.is_floating_point():
+            dtype = _integers_result_type(image.dtype, links, keywords, known)
+            keywords = {**keywords, "dtype": dtype}
+        is_wide = any([each.dtype in _WIDE_TYPES for each in images])
+        floats = torch.float64 if is_wide else torch.float32
+        learned = [link for link, learns in zip(links, learning, strict=False) if learns]
+        inputs = images + [link.to(image.device, floats) for link in learned]
+    if is_traced:
+        return _run_operator(inputs, links, learning or [False] * len(links), expression, keywords)
+    if any(learning):
+        pairs = zip(links, learning, strict=True)
+        links = [Learned(tuple(link.shape)) if learns else link for link, learns in pairs]
+        known = None
+    operation = known or operation_of(links, keywords, expression)
+    if torch.is_grad_enabled() and any([each.requires_grad for each in inputs]):
+        return Differentiable.apply(operation, *inputs)[0]
+    return run_forward(operation, inputs)[0]
+
+
+def _run_operator(
+    inputs: list[Any],
+    links: list[Any],
+    learning: list[bool],
+    expression: Expression | None,
+    keywords: dict[str, Any],
+) -> Any:
+    for tensor in inputs:
+        if type(tensor) is not torch.Tensor:
+            refuse_mask(tensor)
+    pairs = list(zip(links, learning, strict=True))
+    fixed = [_as_tensor(link) for link, learns in pairs if not learns and not isinstance(link, str)]
+    # PyTorch would take the operator's tangent to be zero.
+    if _may_have_tangents() and any(
+        forward_ad.unpack_dual(tensor).tangent is not None for tensor in inputs + fixed
+    ):
+        raise NotImplementedError("libconv has no gradients in forward mode")
+    kinds = [link if isinstance(link, str) else learns for link, learns in pairs]
+    keywords = {name: _specialize(value) for name, value in keywords.items()}
+    return run(inputs, fixed, describe(kinds, _specialize(expression), keywords))[0]
+
+
+def _run_in_regions(
+    images: list[Any], links: list[Any], expression: Expression | None, keywords: dict[str, Any]
+) -> Any:
+    """Autograd sees a choice between the image and the whole result."""
+    whole = _run(images, links, expression, {**keywords, "region": None}, None)
+    marking = {name: keywords[name] for name in ("region", "mode", "step") if name in keywords}
+    marking.update(axes=tuple(keywords.get("axes") or range(-min(whole.ndim, 2), 0))[-2:], bias=1)
+    inside = _run([torch.zeros_like(whole)], ["identity"], None, marking, None)
+    return torch.where(inside > 0, whole, images[0].to(whole.dtype))
+
+
+def _fill(
+    images: list[Any],
+    links: list[Any],
+    expression: Expression | None,
+    out: Any,
+    keywords: dict[str, Any],
+    known: Operation | None = None,
+) -> Any:
+    is_watched = False
+    if out is not None or keywords.get("region") is not None:
+        tensors = [each for each in (*images, *links, out) if isinstance(each, torch.Tensor)]
+        is_watched = torch.is_grad_enabled() and any([each.requires_grad for each in tensors])
+        is_traced = _is_traced(tensors)
+    if out is not None:
+        if not (is_watched or is_traced or any([_learns(k, images[0], False) for k in links])):
+            TENSORS.filter(known or operation_of(links, keywords, expression), images, out)
+            if not out.is_inference():
+                torch.autograd.graph.increment_version(out)
+            return out
+        TENSORS.check_out(images[0], out)
+        check_dtype(keywords.get("dtype"), out)
+        keywords, known = {**keywords, "dtype": out.dtype}, None
+    if is_watched and keywords.get("region") is not None:
+        result = _run_in_regions(images, links, expression, keywords)
+    else:
+        result = _run(images, links, expression, keywords, known)
+    if out is None:
+        return result
+    check_shape(tuple(result.shape), out.shape)
+    return out.copy_(result)
 
 
 def apply(
     array: Any, filter: Any, out: Any, keywords: dict[str, Any], known: Operation | None = None
 ) -> Any:
-    if not _needs_operator(array, filter) and not getattr(out, "requires_grad", False):
-        result = TENSORS.filter(known or operation_for(filter, keywords), array, out)
-        if out is not None and not out.is_inference():
-            torch.autograd.graph.increment_version(out)
-        return result
-    if type(array) is not torch.Tensor:
-        refuse_mask(array)
-    if out is not None:
-        TENSORS.check_out(array, out)
-        check_dtype(keywords.get("dtype"), out)
-        keywords = {**keywords, "dtype": out.dtype}
-    links = split_chain(filter)
-    weights = [_as_tensor(link) for link in links if not isinstance(link, str)]
-    if _may_have_tangents():
-        _refuse_tangents([array, *weights])
-    names = [link if isinstance(link, str) else None for link in links]
-    keywords = {name: _specialize(value) for name, value in keywords.items()}
-    if keywords.get("dtype") is None and not array.is_floating_point():
-        keywords["dtype"] = _integers_result_type(array.dtype, filter, keywords, known)
-    result = run(array, weights, describe(names, keywords))
-    if out is not None and out.shape != result.shape:
-        raise ValueError(f"`out` must have the shape {tuple(result.shape)}, not {tuple(out.shape)}")
-    return result if out is None else out.copy_(result)
+    return _fill([array], split_chain(filter), None, out, keywords, known)
+
+
+def evaluate(text: str, values: Mapping[str, Any], out: Any, keywords: dict[str, Any]) -> Any:
+    """Other arrays, and tensors of one number, go to the device of the largest tensor."""
+    expression, arrays, links = bind(text, _roles(text), values)
+    tensors = [each for each in (*arrays, *links) if isinstance(each, torch.Tensor)]
+    device = ([each for each in tensors if each.ndim] + tensors)[0].device
+    images = []
+    for array in arrays:
+        if not isinstance(array, torch.Tensor):
+            refuse_mask(array)
+            array = torch.as_tensor(array, device=device)
+        images.append(array if array.ndim else array.to(device))
+    return _fill(images, links, expression, out, keywords)
 
 
 # Its compiler cannot trace guard_scalar, so the call goes between two graphs.
 if torch.__version__ < (2, 8):
-    apply = torch.compiler.disable(apply)
+    apply, evaluate = torch.compiler.disable(apply), torch.compiler.disable(evaluate)

@@ -6,21 +6,23 @@ missing, and the wrapper puts what it knew round the result. All public function
 
 import functools
 import importlib
+import itertools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._filters import Shape
+from ._geometry import Placement
 from ._libraries import comes_from, filter_bare, is_lazy, refuse_mask
-from ._options import Options, dtype_name
+from ._operation import float_type
+from ._options import Options
 from ._recent import operation_for
 from ._stores import is_store, store
-from ._strided import check_dtype, library_type
+from ._strided import check_dtype
 
-# Filters bare samples into a bare `out`, or a new array for None, with some options changed.
-Compute = Callable[[Any, Any, dict[str, Any]], Any]
+# Takes the bare samples of each source, a bare `out` or None, and the options that change.
+Compute = Callable[..., Any]
 
 
 class Wrapper:
@@ -31,20 +33,25 @@ class Wrapper:
     nodata: float | None = None  # the value that marks such a sample instead
     unit: Any = None
     axis_names: tuple[Hashable, ...] = ()
+    _inner: Any = None  # the wrapper of an array within this one
 
     def __init__(self, samples: Any) -> None:
         self.samples = samples
 
-    def inherit(self, inner: Any) -> "Wrapper":
+    def inherit(self, inner: Any) -> None:
         """Takes on what an array within this one knows."""
-        wrapper = unwrap(inner)
+        self._inner = wrapper = unwrap(inner)
         self.samples, self.mask, self.unit = wrapper.samples, wrapper.mask, wrapper.unit
         self.holds_mask = wrapper.holds_mask
-        return wrapper
 
-    def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
-        """`origin` is the input's index under the result's first sample, for each input axis."""
+    def wrap(self, result: Any, mask: Any, place: Placement) -> Any:
         return result
+
+    def drop_unit(self) -> None:
+        """A formula's result has a unit of its own, which only its author knows."""
+        self.unit = None
+        if self._inner:
+            self._inner.drop_unit()
 
     def check_as_out(self) -> None:
         """Raises if what is written to the samples would not reach the array."""
@@ -93,43 +100,71 @@ def unwrap(array: Any) -> Wrapper:
     return Wrapper(array if has_library or is_store(array) else np.asarray(array))
 
 
+def _knowledge(source: Wrapper) -> tuple[int, ...]:
+    is_bare = type(source) is Wrapper
+    return bool(source.axis_names), source.holds_mask, not is_bare, np.ndim(source.samples)
+
+
+def unwrap_together(arrays: Sequence[Any], keeps_unit: bool) -> tuple[Wrapper, list[Wrapper]]:
+    """The wrapper whose kind the result takes, and those of all the arrays."""
+    if sum(comes_from(type(array), "xarray") for array in arrays) > 1:
+        arrays = importlib.import_module("._xarray", __package__).line_up(arrays)
+    sources = list(map(unwrap, arrays))
+    units = [source.unit for source in sources if source.unit is not None]
+    for one, other in itertools.combinations(units, 2):
+        if one != other and one.is_equivalent(other):
+            raise ValueError(f"the arrays are in '{one}' and '{other}'; convert one of them")
+    chosen = max(sources, key=_knowledge) if len(sources) > 1 else sources[0]
+    if not keeps_unit:
+        chosen.drop_unit()
+    return chosen, sources
+
+
 def process(
     source: Wrapper,
     out: Any,
     compute: Compute,
-    result_type: Callable[[Any], Any],
+    result_type: Callable[..., Any],
     options: Options,
-    origin: Callable[[], Shape] | None = None,
+    place: Callable[[], Placement] | None = None,
+    sources: Sequence[Wrapper] = (),
 ) -> Any:
     """Returns `out`, or a result of the source's kind.
 
-    result_type   gives the result's type for that of the samples
+    result_type   gives the result's type for those of the sources
     options       of which `dtype` and `nodata` count
-    origin        as for Wrapper.wrap, if the result can lie elsewhere than the source
+    place         if the result can lie elsewhere than the source
+    sources       if there are more than the one
     """
+    sources = sources or [source]
     target = source if out is None else _unwrap_out(out, source)
-    samples = np.asarray(source.samples) if is_store(source.samples) else source.samples
+    arrays = [np.asarray(s.samples) if is_store(s.samples) else s.samples for s in sources]
     bare_out: Any = None if out is None else target.samples
     if out is not None and hasattr(bare_out, "dtype"):
         check_dtype(options.dtype, bare_out)
     mask, nodata = None, options.nodata
-    if source.mask is not None or source.nodata is not None:
-        dtype = result_type(samples.dtype) if out is None else bare_out.dtype
-        floats = _with_nans(samples, source.mask, (source.nodata, nodata), dtype)
-        result = compute(floats, None, {"nodata": math.nan, "dtype": floats.dtype})
+    if any(each.mask is not None or each.nodata is not None for each in sources):
+        dtype = result_type(*[a.dtype for a in arrays]) if out is None else bare_out.dtype
+        floats = [
+            _with_nans(array, each.mask, (each.nodata, nodata), dtype)
+            for array, each in zip(arrays, sources, strict=True)
+        ]
+        sum_type = np.result_type(*[array.dtype for array in floats])
+        result = compute(*floats, None, {"nodata": math.nan, "dtype": sum_type})
         mask = np.isnan(result)
         marker = None if target.holds_mask else nodata if target.nodata is None else target.nodata
         if np.dtype(dtype).kind not in "fc" and not target.holds_mask and marker is None:
             raise ValueError("the result has missing samples, so `out` needs a mask or floats")
         result = _convert(result, dtype, marker)
-    elif out is not None and (is_store(bare_out) or is_lazy(samples)):
-        result = compute(samples, None, {"dtype": bare_out.dtype})
+    elif out is not None and (is_store(bare_out) or any(map(is_lazy, arrays))):
+        result = compute(*arrays, None, {"dtype": bare_out.dtype})
     else:
-        result = compute(samples, bare_out, {})
+        result = compute(*arrays, bare_out, {})
     if out is None:
         if type(source) is Wrapper:
             return result
-        return source.wrap(result, mask, origin() if origin else (0,) * samples.ndim)
+        ndim = len(source.samples.shape)
+        return source.wrap(result, mask, place() if place else Placement((0,) * ndim, (1,) * ndim))
     if result is not bare_out:
         store(result, bare_out)
     if target.holds_mask:
@@ -156,11 +191,10 @@ def _with_nans(samples: Any, mask: Any, markers: tuple[float | None, ...], dtype
         if marker is not None:
             mask = samples == marker if mask is None else mask | (samples == marker)
     types = [np.dtype(each) for each in (samples.dtype, dtype)]
-    floats = np.result_type(
-        "f4", *(t if t.kind == "c" else library_type(dtype_name(t)) for t in types)
-    )
+    floats = np.result_type(*[t if t.kind == "c" else float_type(t) for t in types])
     missing = complex(math.nan, math.nan) if floats.kind == "c" else math.nan
-    return np.where(mask, floats.type(missing), samples.astype(floats, copy=False))
+    samples = samples.astype(floats, copy=False)
+    return samples if mask is None else np.where(mask, floats.type(missing), samples)
 
 
 def _convert(floats: Any, dtype: Any, nodata: float | None) -> Any:
@@ -168,4 +202,4 @@ def _convert(floats: Any, dtype: Any, nodata: float | None) -> Any:
     if floats.dtype.kind == "c" or (nodata is None and floats.dtype == dtype):
         return floats.astype(dtype, copy=False)
     keywords = {"axes": -1, "dtype": dtype, "nodata": nodata, "abs": np.dtype(dtype).kind == "b"}
-    return filter_bare(operation_for([1], keywords), floats, None)
+    return filter_bare(operation_for([1], keywords), (floats,), None)

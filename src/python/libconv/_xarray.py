@@ -1,12 +1,13 @@
 """xarray's DataArray and Variable."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray
 
-from ._filters import Shape
+from ._geometry import Placement
 from ._wrappers import Wrapper
 
 # The attributes of samples that xarray was asked not to decode.
@@ -21,25 +22,39 @@ class DataArrayWrapper(Wrapper):
         self._is_decoded = len(markers) > 1 or bool(np.any(array.attrs.get("add_offset", 0)))
         if self._is_decoded:
             array = _decode(array)
-        self._array, self._inner = array, self.inherit(array.data)
-        self.axis_names = array.dims
+        self._array = array
+        self.inherit(array.data)
+        self.axis_names, self._attributes = array.dims, array.attrs
         if len(markers):
             self.nodata = math.nan if self._is_decoded else float(markers[0])
+
+    def drop_unit(self) -> None:
+        super().drop_unit()
+        self._attributes = {k: v for k, v in self._attributes.items() if k != "units"}
 
     def check_as_out(self) -> None:
         if self._is_decoded or self.holds_mask:
             raise ValueError("a DataArray that needs decoding, or holds a mask, cannot be `out`")
 
-    def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
+    def wrap(self, result: Any, mask: Any, place: Placement) -> Any:
         array = self._array
-        added = result.ndim - array.ndim
-        windows = dict(zip(array.dims, zip(origin, result.shape[added:], strict=True), strict=True))
+        kept = [k for k in range(array.ndim) if k not in place.averaged]
+        added = result.ndim - len(kept) - place.is_stacked
+        coordinates = array.coords.to_dataset()
+        averaged = [array.dims[k] for k in place.averaged]
+        coordinates = coordinates.drop_dims(averaged, errors="ignore")
+        for k, length in zip(kept, result.shape[added:], strict=False):
+            coordinates = _move(coordinates, array.dims[k], place.origin[k], place.steps[k], length)
         wrapped = xarray.DataArray(
-            self._inner.wrap(result, mask, origin),
-            _move_coordinates(array, windows),
-            _bank_names(added, array) + array.dims,
+            self._inner.wrap(result, mask, place),
+            coordinates.coords,
+            (
+                *_new_names("filter", added, array),
+                *[array.dims[k] for k in kept],
+                *_new_names("result", place.is_stacked, array),
+            ),
             array.name,
-            array.attrs,
+            self._attributes,
         )
         # The rest of an encoding says how to pack the input's values, and may clip the result's.
         if "grid_mapping" in array.encoding:
@@ -51,8 +66,8 @@ class VariableWrapper(DataArrayWrapper):
     def __init__(self, array: Any) -> None:
         super().__init__(xarray.DataArray(array))
 
-    def wrap(self, result: Any, mask: Any, origin: Shape) -> Any:
-        return super().wrap(result, mask, origin).variable
+    def wrap(self, result: Any, mask: Any, place: Placement) -> Any:
+        return super().wrap(result, mask, place).variable
 
 
 def _decode(array: Any) -> Any:
@@ -63,22 +78,34 @@ def _decode(array: Any) -> Any:
     return decoded
 
 
-def _bank_names(count: int, array: Any) -> tuple[str, ...]:
+def line_up(arrays: Sequence[Any]) -> list[Any]:
+    """Gives those of xarray the same dimensions, in the order of the one that has most."""
+    named = {
+        index: xarray.DataArray(array)
+        for index, array in enumerate(arrays)
+        if isinstance(array, xarray.DataArray | xarray.Variable)
+    }
+    order = sorted(named, key=lambda index: -named[index].ndim)
+    aligned = xarray.align(*[named[index] for index in order], join="exact", copy=False)
+    lined_up = dict(zip(order, xarray.broadcast(*aligned), strict=True))
+    return [lined_up.get(index, array) for index, array in enumerate(arrays)]
+
+
+def _new_names(stem: str, count: int, array: Any) -> tuple[str, ...]:
     taken = {*array.dims, *array.coords}
-    names = ["filter"] + [f"filter_{k}" for k in range(1, count + len(taken))]
+    names = [stem] + [f"{stem}_{k}" for k in range(1, count + len(taken))]
     return tuple(name for name in names if name not in taken)[:count]
 
 
-def _move_coordinates(array: Any, windows: dict[Any, tuple[int, int]]) -> Any:
-    """Each window is where the result starts along a dimension, and its length."""
-    moved = array.coords.to_dataset()
-    for dim, (start, length) in windows.items():
-        size = moved.sizes.get(dim, length)
-        if length < size:
-            moved = moved.isel({dim: slice(start, start + length)})
-        elif length > size:
-            moved = _extend(moved, dim, -start, start + length - size)
-    return moved.coords
+def _move(coordinates: Any, dim: Any, start: int, step: int, length: int) -> Any:
+    """Keeps those of a result that has `length` samples along the dimension."""
+    size, end = coordinates.sizes.get(dim), start + step * (length - 1) + 1
+    if size is None or (start, end, step) == (0, size, 1):
+        return coordinates
+    if start < 0 or end > size:
+        coordinates = _extend(coordinates, dim, max(-start, 0), max(end - size, 0))
+        start, end = max(start, 0), end - min(start, 0)
+    return coordinates.isel({dim: slice(start, end, step)}, missing_dims="ignore")
 
 
 def _extend(coordinates: Any, dim: Any, before: int, after: int) -> Any:

@@ -1,6 +1,5 @@
 """The library's calls that do a filter's work on real arrays, and the types between two calls."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +17,8 @@ Step = Callable[[Any, Any], Any]
 
 
 def step_of(filter: Any, keywords: dict[str, Any]) -> Step:
-    return functools.partial(filter_bare, operation_for(filter, keywords))
+    operation = operation_for(filter, keywords)
+    return lambda array, out: filter_bare(operation, (array,), out)
 
 
 def step_that_fills(fill: Callable[[Any, Any], object], dtype: Any) -> Step:

@@ -49,6 +49,10 @@ void *buffer_cache_acquire(buffer_cache *cache, int64_t bytes, int64_t most_byte
     return (char *)size + CACHE_LINE;
 }
 
+bool buffer_cache_gives_zeros(int64_t bytes) {
+    return bytes > MOST_KEPT_BYTES;
+}
+
 void buffer_cache_release(buffer_cache *cache, void *memory) {
     release(memory && *size_of(memory) > MOST_KEPT_BYTES ? memory : atomic_exchange(cache, memory));
 }

@@ -31,10 +31,8 @@
 #define PHASE_JOINING_FMAS 9.0  /* clearing, shifting and adding up one run's phases */
 
 /* ---- Boxes ---- */
-#define SLIDING_COLUMN_FMAS 8.0
-#define SLIDING_ROW_SAMPLE_NS 0.8 /* for each sample, since that loop is scalar */
-#define BOX_COLUMN_FMAS 38.0
-#define BOX_DIGIT_FMAS 16.0 /* for each digit of the width */
+#define BOX_COLUMN_FMAS 14.0 /* a tail and a head */
+#define BOX_PASS_FMAS 3.0    /* along a row, besides its loads */
 
 /* ---- Multipole, for a vector as long as a cache line ---- */
 #define MATRIX_TAP_FMAS 1.3    /* its samples come from the L2 cache */

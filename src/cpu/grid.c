@@ -219,7 +219,7 @@ static void filter_strips(void *argument, int thread) {
     const int64_t share = divide_up(count, max64(shared->grid.threads, 1) * TURNS_PER_THREAD);
     int64_t index = atomic_fetch_add(&shared->next_strip, share);
     /* Tiles overhang the loaded samples, and leftover bits there could be slow subnormals. */
-    if (index < count)
+    if (index < count && !buffer_cache_gives_zeros(shared->grid.scratch_bytes))
         memset(scratch, 0, (size_t)shared->grid.scratch_bytes);
     while (index < count) {
         strip strip = strip_at(shared, index);

@@ -7,7 +7,7 @@
 #include "cpu/prefetch.h"
 #include "cpu/row_taps.h"
 
-enum { MOST_LANES = 16 };
+enum { MOST_LANES = 16, MOST_CHANNELS = 4 };
 
 /* Up to TILE_ROWS rows of output, and how sums become their samples. */
 typedef struct target {
@@ -34,10 +34,36 @@ static inline bool stores_plain_reals(const problem *problem) {
     return type_is_float(problem->out_type) && only_scales(problem);
 }
 
+static inline float widen_sample(conv_type type, const void *row, int64_t x) {
+    return type == CONV_U8    ? (float)((const uint8_t *)row)[x]
+           : type == CONV_U16 ? (float)((const uint16_t *)row)[x]
+                              : (float)((const int16_t *)row)[x];
+}
+
 /* What 16-bit sums are multiplied by to divide them, in units of 2^-15. */
 static inline int short_reciprocal(int divisor) {
     return ((1 << 15) + divisor / 2) / divisor;
 }
+
+/* For each of some rows in turn: totals += gain * from; to = totals, or with `adds` to += totals.
+ */
+typedef struct running_sums {
+    const char *from;
+    char *to;
+    int64_t stride; /* bytes from row to row in both, of either sign */
+    int64_t rows, samples;
+    double gain;
+    double *totals;
+    bool adds;
+} running_sums;
+
+/* result[x] = factor * (rest[x] + gain * (row[x] + row[x + spacing] + ...)), with so many terms. */
+typedef struct shifted_sums {
+    int terms;
+    int64_t spacing;
+    double gain, factor;
+    const void *rest; /* or NULL */
+} shifted_sums;
 
 /* Counts are in samples. Image rows are touched only within the count; rows of reals are scratch
  * memory and must have room for whole tiles. */
@@ -55,10 +81,9 @@ typedef struct simd_level {
     const struct simd_level *doubles;
 
     void (*copy)(const void *from, int64_t bytes, void *to);
-    /* Turns sums into output samples as the reference does, and counts the clamped ones. `in` is
-     * the input under `out`. */
-    int64_t (*store)(const problem *problem, const void *sums, const void *in, int64_t count,
-                     void *out);
+    /* Turns rows of sums, `stride` bytes apart, into output samples as the reference does, and
+     * counts the clamped ones. */
+    int64_t (*store)(const void *sums, int64_t stride, const target *to);
     /* Sums the taps over `rows`, from sample `first` of each, and counts the clamped samples. */
     int64_t (*filter)(const tap_list *taps, void *const *rows, int64_t first, const target *to,
                       prefetcher *ahead);
@@ -71,6 +96,10 @@ typedef struct simd_level {
     void (*filter_row)(const row_taps *line, const void *from, int64_t count, void *to,
                        prefetcher *ahead);
 
+    void (*add_running)(const running_sums *job);
+    /* `result` may lie at or before `row`. */
+    void (*add_shifted)(const shifted_sums *job, const void *row, int64_t count, void *result);
+
     /* The level in doubles lacks the rest. */
 
     /* Sample x of `lanes` rows becomes vector x / period of row x % period of `transposed`, whose
@@ -80,23 +109,11 @@ typedef struct simd_level {
     void (*transpose_out)(void *const *rows, int64_t count, int64_t period, void *transposed,
                           int64_t stride);
 
-    /* Integer samples as floats. */
+    /* Integer samples as floats. It touches neither row past the count. */
     void (*widen)(const void *from, conv_type type, int64_t count, float *to);
     /* Each byte with the one `spacing` after it, as two 16-bit integers in the room of a float. */
     void (*widen_to_pairs)(const uint8_t *from, int spacing, int64_t count, float *to);
     void (*weight_by_alpha)(float *row, int channels, int64_t count);
-
-    /* totals += row; result = weight * totals + rest. `rest` may be NULL. */
-    void (*accumulate)(double *totals, const float *row, float weight, const float *rest,
-                       int64_t count, float *result);
-    /* result[x] = rest[x] + row[x] + row[x + spacing] + ..., `terms` of them. `rest` may be NULL.
-     */
-    void (*add_shifted)(const float *row, int64_t spacing, int terms, const float *rest,
-                        int64_t count, float *result);
-
-    /* totals += entering - leaving, which are whole numbers. */
-    void (*slide)(int32_t *totals, const float *entering, const float *leaving, int64_t count);
-    void (*weigh_integers)(const int32_t *sums, float weight, int64_t count, float *result);
 
     /* Does nothing but arithmetic, and returns the number of operations. */
     double (*exercise)(int rounds);

@@ -13,6 +13,21 @@ void *arena_take(arena *scratch, int64_t count, size_t size) {
     return taken;
 }
 
+/* The columns behind so many places of a border. They come in runs that go up or down by one. */
+static void list_columns(const strip *strip, int64_t first, int64_t count, int32_t *columns) {
+    const conv_border border = strip->problem->border;
+    const int64_t width = strip->operands.in.width;
+    for (int64_t k = 0; k < count;) {
+        int64_t column = border_fold(border, first + k, width), run = count - k, step = 0;
+        if (border != CONV_BORDER_ZERO && border != CONV_BORDER_EDGE) {
+            step = border_fold(border, first + k + 1, width) - column;
+            run = min64(run, step == 1 ? width - column : step == -1 ? column + 1 : 1);
+        }
+        for (const int64_t end = k + run; k < end; k++, column += step)
+            columns[k] = (int32_t)column;
+    }
+}
+
 void strip_begin(strip *strip) {
     const stencil *filter = &strip->problem->filter->trimmed;
     int64_t first = strip->operands.left - filter->anchor_x;
@@ -22,15 +37,12 @@ void strip_begin(strip *strip) {
     strip->inside = count - strip->before - strip->after;
     strip->first_inside = strip->inside ? first + strip->before : 0;
 
-    if (!type_is_float(strip->problem->in_type))
-        strip->gathered = arena_take(&strip->scratch, strip_padded_samples(strip) + CACHE_LINE,
-                                     (size_t)type_size(strip->problem->in_type));
     strip->border_columns = arena_take(&strip->scratch, count, sizeof(int32_t));
-    for (int64_t k = 0; strip->border_columns && k < strip->before + strip->after; k++) {
-        int64_t column = first + (k < strip->before ? k : k + strip->inside);
-        strip->border_columns[k] =
-            (int32_t)border_fold(strip->problem->border, column, strip->operands.in.width);
-    }
+    if (!strip->border_columns)
+        return;
+    list_columns(strip, first, strip->before, strip->border_columns);
+    list_columns(strip, first + count - strip->after, strip->after,
+                 strip->border_columns + strip->before);
 }
 
 strip strip_columns_of(const strip *strip, int64_t first, int64_t count) {
@@ -60,6 +72,14 @@ void *strip_take_row(strip *strip, int64_t samples) {
                       strip->simd->real_size);
 }
 
+char *strip_take_spaced_rows(strip *strip, int64_t count, int64_t samples, int64_t *stride) {
+    const int64_t start = strip->scratch.used;
+    char *first = strip_take_row(strip, samples);
+    *stride = strip->scratch.used - start;
+    strip->scratch.used += (count - 1) * *stride;
+    return first;
+}
+
 void **strip_take_rows(strip *strip, int count, int64_t samples) {
     void **table = arena_take(&strip->scratch, count, sizeof(void *));
     for (int k = 0; k < count; k++) {
@@ -87,14 +107,14 @@ static char *pixel_at(const array *view, int64_t x, int64_t y, int64_t z) {
 }
 
 /* These two give NULL in a zero border. */
-static const char *input_page(const strip *strip, int64_t z) {
+static inline const char *input_page(const strip *strip, int64_t z) {
     const operands *operands = &strip->operands;
     z += operands->front - strip->problem->filter->trimmed.anchor_z;
     z = border_fold(strip->problem->border, z, operands->in.depth);
     return z == OUTSIDE ? NULL : pixel_at(&operands->in, 0, 0, z);
 }
 
-static const char *input_row(const strip *strip, int64_t y, int64_t z) {
+static inline const char *input_row(const strip *strip, int64_t y, int64_t z) {
     const operands *operands = &strip->operands;
     const char *page = input_page(strip, z);
     y += operands->top - strip->problem->filter->trimmed.anchor_y;
@@ -102,41 +122,81 @@ static const char *input_row(const strip *strip, int64_t y, int64_t z) {
     return page && y != OUTSIDE ? page + y * operands->in.stride : NULL;
 }
 
-static inline void copy_pixels(const char *from, const int32_t *columns, int64_t count, size_t size,
-                               char *to) {
-    for (int64_t k = 0; k < count; k++, to += size)
-        if (columns[k] == OUTSIDE)
-            memset(to, 0, size);
-        else
-            memcpy(to, from + columns[k] * size, size);
+/* A size that the compiler knows spares a call for each pixel. */
+static inline __attribute__((always_inline)) void
+copy_pixels(size_t size, const char *from, const int32_t *columns, int64_t count, char *to) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < count; k++)
+        memcpy(to + k * size, from + columns[k] * size, size);
 }
 
-/* Writes whole pairs of words, for which a scratch row has room. */
-static inline void repeat_pixel(const char *pixel, int64_t count, size_t size, char *to) {
-    char pattern[2 * sizeof(uint64_t)];
-    for (size_t at = 0; at < sizeof pattern; at += size)
-        memcpy(pattern + at, pixel, size);
-    for (size_t at = 0; at < count * size; at += sizeof pattern)
-        memcpy(to + at, pattern, sizeof pattern);
+static inline __attribute__((always_inline)) void copy_borders(size_t size, const strip *strip,
+                                                               const char *from, char *to) {
+    const int64_t before = strip->before, after = strip->after;
+    const int32_t *columns = strip->border_columns;
+    char *right = to + (before + strip->inside) * size;
+    copy_pixels(size, from, columns, before, to);
+    copy_pixels(size, from, columns + before, after, right);
 }
 
-static inline void gather_gray(const strip *strip, const char *from, const int32_t *columns,
-                               int64_t count, size_t size, char *to) {
-    if (strip->problem->border == CONV_BORDER_EDGE)
-        repeat_pixel(from + columns[0] * size, count, size, to);
+#define COPY_BORDERS_OF(size)                                                                      \
+    case size:                                                                                     \
+        copy_borders(size, strip, from, to);                                                       \
+        break;
+
+static void load_raw_borders(const strip *strip, int64_t size, const char *from, char *to) {
+    switch (size) {
+        COPY_BORDERS_OF(1)
+        COPY_BORDERS_OF(2)
+        COPY_BORDERS_OF(3)
+        COPY_BORDERS_OF(4)
+        COPY_BORDERS_OF(8)
+        COPY_BORDERS_OF(12)
+        COPY_BORDERS_OF(16)
+        COPY_BORDERS_OF(24)
+        COPY_BORDERS_OF(32)
+    default:
+        copy_borders((size_t)size, strip, from, to);
+    }
+}
+
+static inline __attribute__((always_inline)) void widen_pixels(conv_type type, int64_t channels,
+                                                               const char *from,
+                                                               const int32_t *columns,
+                                                               int64_t count, float *to) {
+    for (int64_t channel = 0; channel < channels; channel++)
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < count; k++)
+            to[k * channels + channel] = widen_sample(type, from, columns[k] * channels + channel);
+}
+
+static inline __attribute__((always_inline)) void
+widen_borders(conv_type type, int64_t channels, const strip *strip, const char *from, float *to) {
+    widen_pixels(type, channels, from, strip->border_columns, strip->before, to);
+    widen_pixels(type, channels, from, strip->border_columns + strip->before, strip->after,
+                 to + (strip->before + strip->inside) * channels);
+}
+
+static void load_widened_borders(const strip *strip, const char *from, float *to) {
+    const conv_type type = strip->problem->in_type;
+    if (type == CONV_U8)
+        widen_borders(CONV_U8, strip->problem->channels, strip, from, to);
+    else if (type == CONV_U16)
+        widen_borders(CONV_U16, strip->problem->channels, strip, from, to);
     else
-        copy_pixels(from, columns, count, size, to);
+        widen_borders(CONV_I16, strip->problem->channels, strip, from, to);
 }
 
-/* May write past its pixels. Gray ones get loops of their own, which copy them without a call. */
-static inline void gather_border(const strip *strip, const char *from, const int32_t *columns,
-                                 int64_t count, int64_t size, char *to) {
-    if (count > 0 && size == sizeof(uint8_t))
-        gather_gray(strip, from, columns, count, sizeof(uint8_t), to);
-    else if (count > 0 && size == sizeof(float))
-        gather_gray(strip, from, columns, count, sizeof(float), to);
-    else
-        copy_pixels(from, columns, count, (size_t)size, to);
+/* Does what needs only zeros, in a row of pixels of that size. Returns whether that was all. */
+static inline bool clear_outside(const strip *strip, const char *from, int64_t size, char *to) {
+    const int64_t end = strip->before + strip->inside;
+    if (!from) {
+        memset(to, 0, (size_t)((end + strip->after) * size));
+    } else if (strip->problem->border == CONV_BORDER_ZERO) {
+        memset(to, 0, (size_t)(strip->before * size));
+        memset(to + end * size, 0, (size_t)(strip->after * size));
+    }
+    return !from;
 }
 
 bool strip_holds_border(const strip *strip) {
@@ -160,32 +220,41 @@ void strip_fill_border(const strip *strip, float *row) {
 }
 
 void strip_load_raw(const strip *strip, int64_t y, int64_t z, void *row) {
-    char *to = row;
-    int64_t size = pixel_size(&strip->operands.in);
+    const int64_t size = pixel_size(&strip->operands.in);
     const char *from = input_row(strip, y, z);
-    if (!from) {
-        memset(to, 0, (size_t)((strip->before + strip->inside + strip->after) * size));
+    if (clear_outside(strip, from, size, row))
         return;
-    }
-    gather_border(strip, from, strip->border_columns, strip->before, size, to);
     strip->simd->copy(from + strip->first_inside * size, strip->inside * size,
-                      to + strip->before * size);
-    gather_border(strip, from, strip->border_columns + strip->before, strip->after, size,
-                  to + (strip->before + strip->inside) * size);
+                      (char *)row + strip->before * size);
+    if (strip->problem->border != CONV_BORDER_ZERO)
+        load_raw_borders(strip, size, from, row);
+}
+
+static void load_widened(const strip *strip, int64_t y, int64_t z, float *row) {
+    const int64_t channels = strip->problem->channels;
+    const char *from = input_row(strip, y, z);
+    if (clear_outside(strip, from, channels * (int64_t)sizeof *row, (char *)row))
+        return;
+    strip->simd->widen(from + strip->first_inside * pixel_size(&strip->operands.in),
+                       strip->problem->in_type, strip->inside * channels,
+                       row + strip->before * channels);
+    if (strip->problem->border != CONV_BORDER_ZERO)
+        load_widened_borders(strip, from, row);
 }
 
 void strip_load(const strip *strip, int64_t y, int64_t z, void *row) {
     const problem *problem = strip->problem;
-    strip_load_raw(strip, y, z, strip->gathered ? strip->gathered : row);
-    if (strip->gathered)
-        strip->simd->widen(strip->gathered, problem->in_type, strip_padded_samples(strip), row);
+    if (type_is_float(problem->in_type))
+        strip_load_raw(strip, y, z, row);
+    else
+        load_widened(strip, y, z, row);
     if (problem->alpha == ALPHA_WEIGHTED)
         strip->simd->weight_by_alpha(row, problem->channels, strip_padded_samples(strip));
 }
 
 const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z) {
     const char *row = input_row(strip, y, z);
-    if (!row || strip->gathered || strip->problem->alpha == ALPHA_WEIGHTED)
+    if (!row || !type_is_float(strip->problem->in_type) || strip->problem->alpha == ALPHA_WEIGHTED)
         return NULL;
     return row + strip->first_inside * pixel_size(&strip->operands.in);
 }
@@ -206,10 +275,12 @@ const void *strip_tiles_in_place(const strip *strip, int64_t x, int64_t y, int64
     return in_page + reach <= in->height * in->stride ? inside + first * size : NULL;
 }
 
+/* The bytes wait in the last quarter of the row, which the pairs reach only at their end. */
 void strip_load_pairs(const strip *strip, int64_t y, int64_t z, void *row) {
-    strip_load_raw(strip, y, z, strip->gathered);
-    strip->simd->widen_to_pairs((const uint8_t *)strip->gathered, strip->problem->channels,
-                                strip_padded_samples(strip), row);
+    const int64_t samples = strip_padded_samples(strip);
+    uint8_t *bytes = (uint8_t *)row + 3 * round_up(samples, strip->simd->lanes);
+    strip_load_raw(strip, y, z, bytes);
+    strip->simd->widen_to_pairs(bytes, strip->problem->channels, samples, row);
 }
 
 /* Only alpha is ever read there, and without it the output may lie outside the input. */
@@ -221,9 +292,9 @@ static const char *input_under(const strip *strip, int64_t y) {
 }
 
 void strip_store(strip *strip, int64_t y, int64_t z, const void *sums) {
-    strip->clamped +=
-        strip->simd->store(strip->problem, sums, input_under(strip, y), strip_samples(strip),
-                           pixel_at(&strip->operands.out, 0, y, z));
+    target to = strip_target(strip, y, z, AXIS_Y);
+    to.rows = 1;
+    strip->clamped += strip->simd->store(sums, 0, &to);
 }
 
 static void fetch(const char *from, int64_t bytes) {

@@ -31,7 +31,6 @@ typedef struct strip {
     /* A loaded row's pixels: left of the image, in it from `first_inside`, and right of it. */
     int64_t before, inside, after, first_inside;
     int32_t *border_columns; /* the column behind each one that is outside */
-    char *gathered;          /* a row of integer samples on its way to floats */
     int64_t clamped;
 } strip;
 
@@ -65,7 +64,10 @@ void strip_align(strip *strip);
 /* A scratch row for `samples` reals, with room for a tile and a vector that overhang its end. */
 void *strip_take_row(strip *strip, int64_t samples);
 
-/* A table of `count` such rows, equally spaced. */
+/* The first of `count` such rows, which lie `*stride` bytes apart. */
+char *strip_take_spaced_rows(strip *strip, int64_t count, int64_t samples, int64_t *stride);
+
+/* A table of them. */
 void **strip_take_rows(strip *strip, int count, int64_t samples);
 
 /* The same, with a vector starting `lead` samples into each. */

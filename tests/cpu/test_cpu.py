@@ -218,8 +218,8 @@ def test_fft_keeps_flat_images_flat(fft, shape):
         ("gaussian:4", "u8", "rows then columns"),
         ("unsharp:2,1", "f32", "rows then columns"),
         ("gradient:2", "f64", "rows then columns"),
-        ("box:101", "u8", "sliding box"),
-        ("box:101", "f32", "box by blocks"),
+        ("box:101", "u8", "box"),
+        ("box:101", "f32", "box"),
     ],
 )
 def test_planner_takes_the_clear_winner(weights, sample_type, kernel):

@@ -79,3 +79,24 @@ def test_a_repeated_call_sees_what_has_changed():
     libconv.ndimage.gaussian_filter(array, 1, radius=2)
     with pytest.raises(ValueError, match="Radius"):
         libconv.ndimage.gaussian_filter(array, 1, radius=2.0)
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4", "f8"])
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [((40_000,), 20_001), ((9000, 3), (1030, 1)), ((3, 9000), (2, 4000)), ((6000, 70), (5000, 33))],
+)
+def test_boxes_of_any_size(shape, size, dtype):
+    array = np.random.default_rng(1).integers(65536, size=shape).astype(dtype)
+    exact = scipy.ndimage.uniform_filter(array.astype(float), size)
+    error = {"u2": 0.55, "f4": 0.05, "f8": 1e-8}[dtype]
+    assert np.abs(libconv.ndimage.uniform_filter(array, size) - exact).max() <= error
+    assert (libconv.ndimage.uniform_filter(np.full(shape, 65535, "u2"), size) == 65535).all()
+
+
+def test_a_long_box_keeps_a_huge_sample_and_a_nan_to_itself():
+    line = np.ones(50_000, np.float32)
+    line[10_000], line[30_000] = 1e30, np.nan
+    result = libconv.ndimage.uniform_filter1d(line, 5001)
+    assert np.array_equal(np.flatnonzero(np.isnan(result)), np.arange(27_500, 32_501))
+    assert np.array_equal(np.flatnonzero(abs(result - 1) > 1e-6), np.arange(7500, 12_501))

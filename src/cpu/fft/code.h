@@ -5,8 +5,6 @@
 #include "cpu/fft/tiling.h"
 #include "cpu/level.h"
 
-enum { MOST_CHANNELS = 4 };
-
 /* One thread's part in a launch. */
 typedef struct fft_worker {
     const problem *problem;

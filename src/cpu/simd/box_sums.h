@@ -2,52 +2,52 @@
 #ifndef CONV_CPU_SIMD_BOX_SUMS_H
 #define CONV_CPU_SIMD_BOX_SUMS_H
 
+#include "base/numbers.h"
 #include "cpu/simd/primitives.h"
 
-static void accumulate(double *totals, const float *row, float weight, const float *rest,
-                       int64_t count, float *result) {
-    for (int64_t x = 0; x < count; x += LANES) {
-        doubles *total = (doubles *)(totals + x);
-        *total += __builtin_convertvector(weight * load(row + x), doubles);
-        reals sum = __builtin_convertvector(*total, reals);
-        store(result + x, rest ? sum + load(rest + x) : sum);
+/* So many rows are summed in a register, and only their sum joins the totals. */
+enum { RUNNING_ROWS = 8 };
+
+INLINE void add_running_rows(bool adds, running_sums job) {
+    const reals gain = splat((real)job.gain);
+    for (int64_t x = 0; x < job.samples; x += LANES) {
+        doubles *total = (doubles *)(job.totals + x);
+        const reals earlier = __builtin_convertvector(*total, reals);
+        reals recent = splat(0);
+        for (int64_t k = 0, at = x * (int64_t)sizeof(real); k < job.rows; k++, at += job.stride) {
+            recent = multiply_add(load(job.from + at), gain, recent);
+            store(job.to + at, adds ? earlier + recent + load(job.to + at) : earlier + recent);
+        }
+        *total += __builtin_convertvector(recent, doubles);
     }
 }
 
-INLINE void add_terms(const float *row, int64_t spacing, int terms, const float *rest,
-                      int64_t count, float *result) {
-    for (int64_t x = 0; x < count; x += LANES) {
-        reals sum = load(row + x);
-        UNROLL
-        for (int k = 1; k < terms; k++)
-            sum += load(row + x + k * spacing);
-        store(result + x, rest ? sum + load(rest + x) : sum);
+static void add_running(const running_sums *whole) {
+    running_sums job = *whole;
+    for (int64_t left = whole->rows; (job.rows = min64(left, RUNNING_ROWS)) > 0; left -= job.rows) {
+        job.from = whole->from + (whole->rows - left) * job.stride;
+        job.to = whole->to + (whole->rows - left) * job.stride;
+        if (job.adds)
+            add_running_rows(true, job);
+        else
+            add_running_rows(false, job);
     }
 }
 
-static void add_shifted(const float *row, int64_t spacing, int terms, const float *rest,
-                        int64_t count, float *result) {
-    if (terms == 1)
-        add_terms(row, spacing, 1, rest, count, result);
-    else if (terms == 2)
-        add_terms(row, spacing, 2, rest, count, result);
-    else if (terms == 3)
-        add_terms(row, spacing, 3, rest, count, result);
-    else
-        add_terms(row, spacing, 4, rest, count, result);
-}
-
-static void slide(int32_t *totals, const float *entering, const float *leaving, int64_t count) {
-    UNROLL_BY_FOUR
-    for (int64_t x = 0; x < count; x += LANES)
-        *(ints *)(totals + x) +=
-            __builtin_convertvector(load(entering + x) - load(leaving + x), ints);
-}
-
-static void weigh_integers(const int32_t *sums, float weight, int64_t count, float *result) {
-    UNROLL_BY_FOUR
-    for (int64_t x = 0; x < count; x += LANES)
-        store(result + x, weight * __builtin_convertvector(*(const ints *)(sums + x), reals));
+static void add_shifted(const shifted_sums *shared, const void *row, int64_t count, void *result) {
+    const shifted_sums job = *shared;
+    const reals gain = splat((real)job.gain), factor = splat((real)job.factor);
+    for (int64_t x = 0; x < count; x += TILE_SAMPLES) {
+        reals sums[TILE_VECTORS] = {0};
+        if (job.rest)
+            FOR_EACH_BELOW(v, TILE_VECTORS) sums[v] = load((const real *)job.rest + x + v * LANES);
+        const real *term = (const real *)row + x;
+        for (int k = 0; k < job.terms; k++, term += job.spacing)
+            FOR_EACH_BELOW(v, TILE_VECTORS) {
+                sums[v] = multiply_add(load(term + v * LANES), gain, sums[v]);
+            }
+        FOR_EACH_BELOW(v, TILE_VECTORS) store((real *)result + x + v * LANES, sums[v] * factor);
+    }
 }
 
 #endif

@@ -6,12 +6,22 @@
 
 #include "cpu/simd/primitives.h"
 
+/* Less than a vector. */
+INLINE void copy_few_bytes(const void *from, int64_t bytes, void *to) {
+#if VECTOR_BYTES == 64
+    const uint64_t mask = (UINT64_C(1) << bytes) - 1;
+    _mm512_mask_storeu_epi8(to, mask, _mm512_maskz_loadu_epi8(mask, from));
+#else
+    memcpy(to, from, (size_t)bytes);
+#endif
+}
+
 /* At the length of a strip's row memcpy() turns to a string instruction, which some processors
  * run at a fraction of this speed. */
-static void copy_bytes(const void *from, int64_t bytes, void *to) {
+static inline void copy_bytes(const void *from, int64_t bytes, void *to) {
     const int64_t size = sizeof(reals);
     if (bytes < size) {
-        memcpy(to, from, (size_t)bytes);
+        copy_few_bytes(from, bytes, to);
         return;
     }
     /* The first and last vectors overlap the others, whose stores are aligned. */
@@ -22,16 +32,20 @@ static void copy_bytes(const void *from, int64_t bytes, void *to) {
 }
 
 #ifdef DOUBLES
-static int64_t store_row(const problem *problem, const void *sums, const void *in, int64_t count,
-                         void *out) {
-    (void)in;
-    for (int64_t x = 0; x < count; x += LANES) {
-        reals values = finish_colour(problem, load((const real *)sums + x));
-        values = choose(magnitude(values) <= INFINITY, values, splat(NAN));
-        if (x + LANES <= count)
-            store((real *)out + x, values);
-        else
-            memcpy((real *)out + x, &values, (size_t)(count - x) * sizeof(real));
+static int64_t store_rows(const void *sums, int64_t stride, const target *shared) {
+    const target to = *shared; /* these are copies, which the stores cannot alias */
+    const problem problem = *to.problem;
+    for (int64_t row = 0; row < to.rows; row++) {
+        const real *from = (const real *)((const char *)sums + row * stride);
+        real *out = (real *)(to.out + row * to.out_stride);
+        for (int64_t x = 0; x < to.samples; x += LANES) {
+            reals values = finish_colour(&problem, load(from + x));
+            values = choose(magnitude(values) <= INFINITY, values, splat(NAN));
+            if (x + LANES <= to.samples)
+                store(out + x, values);
+            else
+                copy_few_bytes(&values, (to.samples - x) * (int64_t)sizeof(real), out + x);
+        }
     }
     return 0;
 }

@@ -18,9 +18,15 @@ INLINE reals load_as(conv_type type, const void *row, int64_t x) {
 }
 
 INLINE void widen_as(conv_type type, const void *from, int64_t count, float *to) {
+    if (count < LANES) {
+        for (int64_t x = 0; x < count; x++)
+            to[x] = widen_sample(type, from, x);
+        return;
+    }
     UNROLL_BY_FOUR
-    for (int64_t x = 0; x < count; x += LANES)
+    for (int64_t x = 0; x < count - LANES; x += LANES)
         store(to + x, load_as(type, from, x));
+    store(to + count - LANES, load_as(type, from, count - LANES));
 }
 
 static void widen(const void *from, conv_type type, int64_t count, float *to) {
@@ -114,76 +120,62 @@ INLINE void store_group(conv_type type, char *to, const reals values[4], bool ma
     store(to + VECTOR_BYTES, (reals)(pack_u16(rounded + 2) ^ lowest));
 }
 
-/* Writes whole groups, but counts clamped samples only within `count`. */
-INLINE int64_t store_groups_as(conv_type type, const problem *shared, const float *sums,
-                               const void *in, int64_t count, char *out) {
-    const problem problem = *shared; /* a copy, which the stores cannot alias */
-    const bool may_clamp = problem.may_clamp || problem.alpha != ALPHA_ABSENT;
-    const bool changes_colour =
-        problem.scale != 1 || problem.absolute || problem.bias != 0 || type == CONV_F32;
+/* Writes a whole group, but counts clamped samples only within `count`. */
+INLINE void finish_group(conv_type type, const problem *problem, const float *sums, const void *in,
+                         int64_t count, char *out, ints *clamped) {
+    reals values[4];
+    FOR_EACH_IN_GROUP values[k] = load(sums + k * LANES);
+    if (problem->alpha != ALPHA_ABSENT)
+        FOR_EACH_IN_GROUP values[k] = finish_pixels(problem, type, values[k], in, k * LANES);
+    else if (type == CONV_F32 || problem->scale != 1 || problem->absolute || problem->bias != 0)
+        FOR_EACH_IN_GROUP values[k] = finish_colour(problem, values[k]);
+    if (type == CONV_F32) {
+        if (problem->reproducible)
+            FOR_EACH_IN_GROUP values[k] =
+                choose(magnitude(values[k]) <= INFINITY, values[k], splat(NAN));
+        FOR_EACH_IN_GROUP store((float *)out + k * LANES, values[k]);
+        return;
+    }
+    if (count < GROUP)
+        FOR_EACH_IN_GROUP values[k] =
+            choose(lane_numbers() < (int32_t)(count - k * LANES), values[k], splat(0));
+    store_group(type, out, values, problem->may_clamp || problem->alpha != ALPHA_ABSENT, clamped);
+}
+
+INLINE int64_t store_rows_as(conv_type type, const char *sums, int64_t stride,
+                             const target *shared) {
+    const target to = *shared; /* these are copies, which the stores cannot alias */
+    const problem problem = *to.problem;
+    const int64_t size = type_size(type), rest = to.samples % GROUP, whole = to.samples - rest;
+    const int64_t in_size = problem.alpha == ALPHA_KEPT ? type_size(problem.in_type) : 0;
     ints clamped = {0};
-    for (int64_t x = 0; x < count; x += GROUP) {
-        reals values[4];
-        FOR_EACH_IN_GROUP values[k] = load(sums + x + k * LANES);
-        if (problem.alpha != ALPHA_ABSENT)
-            FOR_EACH_IN_GROUP values[k] =
-                finish_pixels(&problem, type, values[k], in, x + k * LANES);
-        else if (changes_colour)
-            FOR_EACH_IN_GROUP values[k] = finish_colour(&problem, values[k]);
-        if (type == CONV_F32) {
-            if (problem.reproducible)
-                FOR_EACH_IN_GROUP values[k] =
-                    choose(magnitude(values[k]) <= INFINITY, values[k], splat(NAN));
-            FOR_EACH_IN_GROUP store((float *)out + x + k * LANES, values[k]);
+    for (int64_t row = 0; row < to.rows; row++) {
+        const float *from = (const float *)(sums + row * stride);
+        const char *in = in_size ? to.in + row * to.in_stride : sums;
+        char *out = to.out + row * to.out_stride;
+        for (int64_t x = 0; x < whole; x += GROUP)
+            finish_group(type, &problem, from + x, in + x * in_size, GROUP, out + x * size,
+                         &clamped);
+        if (rest == 0)
             continue;
-        }
-        if (x + GROUP > count)
-            FOR_EACH_IN_GROUP values[k] =
-                choose(lane_numbers() < (int32_t)(count - x - k * LANES), values[k], splat(0));
-        store_group(type, out + x * type_size(type), values, may_clamp, &clamped);
+        reals padded_in[4], padded_out[4];
+        if (in_size)
+            memcpy(memset(padded_in, 0, sizeof padded_in), in + whole * in_size,
+                   (size_t)(rest * in_size));
+        finish_group(type, &problem, from + whole, padded_in, rest, (char *)padded_out, &clamped);
+        copy_bytes(padded_out, rest * size, out + whole * size);
     }
-    return may_clamp && type != CONV_F32 ? count_clamped(&problem, clamped) : 0;
+    return any_bit((words)clamped) ? count_clamped(&problem, clamped) : 0;
 }
 
-static int64_t store_groups(const problem *problem, const float *sums, const void *in,
-                            int64_t count, void *out) {
-    if (problem->out_type == CONV_U8)
-        return store_groups_as(CONV_U8, problem, sums, in, count, out);
-    if (problem->out_type == CONV_U16)
-        return store_groups_as(CONV_U16, problem, sums, in, count, out);
-    if (problem->out_type == CONV_I16)
-        return store_groups_as(CONV_I16, problem, sums, in, count, out);
-    return store_groups_as(CONV_F32, problem, sums, in, count, out);
-}
-
-static int64_t store_part_of_group(const problem *problem, const float *sums, const void *in,
-                                   int64_t count, void *out) {
-    union {
-        uint16_t u16[GROUP];
-        float f32[GROUP];
-    } padded_in, padded_out;
-    if (problem->alpha == ALPHA_KEPT) {
-        memset(&padded_in, 0, sizeof padded_in);
-        memcpy(&padded_in, in, (size_t)(count * type_size(problem->in_type)));
-    }
-    int64_t clamped = store_groups(problem, sums, &padded_in, count, &padded_out);
-    memcpy(out, &padded_out, (size_t)(count * type_size(problem->out_type)));
-    return clamped;
-}
-
-static int64_t store_row(const problem *problem, const void *row, const void *in, int64_t count,
-                         void *out) {
-    const float *sums = row;
-    int64_t whole = count - count % GROUP, clamped = store_groups(problem, sums, in, whole, out);
-    if (whole == count)
-        return clamped;
-    /* With nothing to count, the last group can overlap the others, and needs no padding. */
-    bool overlaps = whole > 0 && problem->alpha == ALPHA_ABSENT &&
-                    (problem->out_type == CONV_F32 || !problem->may_clamp);
-    int64_t x = overlaps ? count - GROUP : whole;
-    return clamped + (overlaps ? store_groups : store_part_of_group)(
-                         problem, sums + x, (const char *)in + x * type_size(problem->in_type),
-                         count - x, (char *)out + x * type_size(problem->out_type));
+static int64_t store_rows(const void *sums, int64_t stride, const target *to) {
+    if (to->problem->out_type == CONV_U8)
+        return store_rows_as(CONV_U8, sums, stride, to);
+    if (to->problem->out_type == CONV_U16)
+        return store_rows_as(CONV_U16, sums, stride, to);
+    if (to->problem->out_type == CONV_I16)
+        return store_rows_as(CONV_I16, sums, stride, to);
+    return store_rows_as(CONV_F32, sums, stride, to);
 }
 
 #endif

@@ -1,10 +1,10 @@
 /* Builds a level from the vector operations of the file that includes this one. */
+#include "cpu/simd/box_sums.h"
 #include "cpu/simd/ordered_sums.h"
 #include "cpu/simd/row_sums.h"
 #include "cpu/simd/rows.h"
 #include "cpu/simd/tile_filters.h"
 #ifndef DOUBLES
-#include "cpu/simd/box_sums.h"
 #include "cpu/simd/transpose.h"
 #endif
 
@@ -24,20 +24,18 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
 #endif
     .doubles = &LEVEL_IN_DOUBLES,
     .copy = copy_bytes,
-    .store = store_row,
+    .store = store_rows,
     .filter = filter_rows,
     .filter_row = filter_row,
     .add_filter_row = add_filter_row,
+    .add_running = add_running,
+    .add_shifted = add_shifted,
 #ifndef DOUBLES
     .transpose_in = transpose_in,
     .transpose_out = transpose_out,
     .widen = widen,
     .widen_to_pairs = widen_to_pairs,
     .weight_by_alpha = weight_by_alpha,
-    .accumulate = accumulate,
-    .add_shifted = add_shifted,
-    .slide = slide,
-    .weigh_integers = weigh_integers,
     .exercise = exercise,
 #endif
 };

@@ -110,8 +110,11 @@ static bool filter_plainly(const tap_list *list, void *const *rows, int64_t firs
     if (to->lead > 0)
         sum_in_place(list, rows, first, to, 0, TILE_SAMPLES, ahead);
     sum_in_place(list, rows, first, to, to->lead, end, ahead);
-    if (end < to->samples)
-        sum_in_place(list, rows, first, to, to->samples - TILE_SAMPLES, to->samples, ahead);
+    const int64_t rest = round_up(to->samples - end, LANES);
+    if (rest > 0)
+        sum_in_place(list, rows, first, to,
+                     to->samples - (goes_by_vectors(list->form, rest) ? rest : TILE_SAMPLES),
+                     to->samples, ahead);
     return true;
 }
 
@@ -161,18 +164,22 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
         const tap_block *block = list->blocks;
         for (int t = 0; t == 0 || t < list->term_count; t++)
             block = sum_term(list, block, rows, first + x, count, terms[t], ahead);
-        for (int row = 0; row < to->rows; row++) {
-            if (list->term_count > 0)
-                take_hypot(terms[0][row], list->term_count, sizeof(chunk) / VECTOR_BYTES, count);
-            const char *in = in_size ? to->in + row * to->in_stride + x * in_size : NULL;
-            char *out = to->out + row * to->out_stride + x * out_size;
-            if (CAN_STREAM && to->streams)
-                stream_row((real *)terms[0][row], (real)problem->scale, count, (real *)out);
-            else if (keeps_sums)
-                copy_bytes(terms[0][row], count * out_size, out);
-            else
-                clamped += store_row(problem, terms[0][row], in, count, out);
-        }
+        target part = *to;
+        part.problem = problem;
+        part.samples = count;
+        part.in = in_size ? to->in + x * in_size : NULL;
+        part.out += x * out_size;
+        for (int row = 0; row < to->rows && list->term_count > 0; row++)
+            take_hypot(terms[0][row], list->term_count, sizeof(chunk) / VECTOR_BYTES, count);
+        if (CAN_STREAM && to->streams)
+            for (int row = 0; row < to->rows; row++)
+                stream_row((real *)terms[0][row], (real)problem->scale, count,
+                           (real *)(part.out + row * to->out_stride));
+        else if (keeps_sums)
+            for (int row = 0; row < to->rows; row++)
+                copy_bytes(terms[0][row], count * out_size, part.out + row * to->out_stride);
+        else
+            clamped += store_rows(terms[0], sizeof terms[0][0], &part);
     }
     return clamped;
 }

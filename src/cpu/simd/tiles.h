@@ -36,12 +36,12 @@ typedef reals tile[TILE_ROWS][TILE_VECTORS];
 /* A small tile is soon done, and has too little arithmetic to hide a fetch for each column. */
 enum { PREFETCHES_BY_COLUMN = TILE_VECTORS >= 4 };
 
-/* Runs the next statement for each `row` and vector `v`. */
+/* Runs the next statement for each `row`, and each vector `v` of `vectors`. */
 #define FOR_EACH_IN_TILE                                                                           \
     UNROLL                                                                                         \
     for (int row = 0; row < TILE_ROWS; row++)                                                      \
         UNROLL                                                                                     \
-    for (int64_t v = 0; v < TILE_VECTORS; v++)
+    for (int64_t v = 0; v < vectors; v++)
 
 /* The registers that the sums and a vector of samples leave, less one for a product. */
 enum { WEIGHT_REGISTERS = REGISTERS - TILE_ROWS * TILE_VECTORS - 2 };
@@ -78,10 +78,10 @@ INLINE bool reaches_tile(int64_t row) {
 }
 
 /* The weights stay in registers, where no more than TILE_ROWS are in use at once. */
-INLINE void add_keeping_weights(tap_form form, int height, tile sums, void *const *rows, int64_t x,
-                                const real *taps) {
+INLINE void add_keeping_weights(tap_form form, int vectors, int height, tile sums,
+                                void *const *rows, int64_t x, const real *taps) {
     reals weights[TALLEST_COLUMN];
-    FOR_EACH_BELOW(y, height + TILE_ROWS - 1) FOR_EACH_BELOW(v, TILE_VECTORS) {
+    FOR_EACH_BELOW(y, height + TILE_ROWS - 1) FOR_EACH_BELOW(v, vectors) {
         if (y < height && v == 0)
             weights[y] = splat(taps[y]);
         reals samples = in_register(load_samples(form, rows[y], x, v));
@@ -93,26 +93,26 @@ INLINE void add_keeping_weights(tap_form form, int height, tile sums, void *cons
 }
 
 /* A row's samples stay in registers, and the weights are loaded again for each row. */
-INLINE void add_keeping_samples(tap_form form, int height, tile sums, void *const *rows, int64_t x,
-                                const real *taps) {
+INLINE void add_keeping_samples(tap_form form, int vectors, int height, tile sums,
+                                void *const *rows, int64_t x, const real *taps) {
     FOR_EACH_BELOW(y, height + TILE_ROWS - 1) {
         reals samples[TILE_VECTORS];
-        FOR_EACH_BELOW(v, TILE_VECTORS) samples[v] = in_register(load_samples(form, rows[y], x, v));
+        FOR_EACH_BELOW(v, vectors) samples[v] = in_register(load_samples(form, rows[y], x, v));
         __asm__ volatile("" : "+r"(taps)); /* or the compiler would try to keep them */
-        FOR_EACH_BELOW(k, height) FOR_EACH_BELOW(v, TILE_VECTORS) {
+        FOR_EACH_BELOW(k, height) FOR_EACH_BELOW(v, vectors) {
             if (reaches_tile(y - k))
                 sums[y - k][v] = add_product(form, samples[v], splat(taps[k]), sums[y - k][v]);
         }
     }
 }
 
-INLINE void add_column(tap_form form, int height, tile sums, void *const *rows, int64_t x,
-                       const real *taps) {
+INLINE void add_column(tap_form form, int vectors, int height, tile sums, void *const *rows,
+                       int64_t x, const real *taps) {
     int room = WEIGHT_REGISTERS + (form == TAP_REAL); /* which is fused, or never so tall */
-    if (room >= TILE_ROWS || height <= room)
-        add_keeping_weights(form, height, sums, rows, x, taps);
+    if (vectors < TILE_VECTORS || room >= TILE_ROWS || height <= room)
+        add_keeping_weights(form, vectors, height, sums, rows, x, taps);
     else
-        add_keeping_samples(form, height, sums, rows, x, taps);
+        add_keeping_samples(form, vectors, height, sums, rows, x, taps);
 }
 
 INLINE void add_matrix_row(bool has_zeros, tile sums, const real *input, const real *taps) {
@@ -145,13 +145,13 @@ INLINE void add_matrix(bool has_zeros, tile sums, void *const *rows, int count, 
         for (int k = block->columns; (height) <= TALLEST_COLUMN && k > 0; k--) {                   \
             if (PREFETCHES_BY_COLUMN)                                                              \
                 prefetch_next(ahead);                                                              \
-            add_column(form, height, sums, rows, x, taps);                                         \
+            add_column(form, vectors, height, sums, rows, x, taps);                                \
             taps += (height), x += list->spacing;                                                  \
         }                                                                                          \
         return;
 
-INLINE void add_block(tap_form form, tile sums, const tap_list *list, const tap_block *block,
-                      void *const *rows, int64_t x, prefetcher *ahead) {
+INLINE void add_block(tap_form form, int vectors, tile sums, const tap_list *list,
+                      const tap_block *block, void *const *rows, int64_t x, prefetcher *ahead) {
     const real *taps = (const real *)list->taps + block->first_tap;
     rows += block->top;
     x += block->left;
@@ -211,8 +211,9 @@ INLINE void store_bytes(tile sums, bool may_clamp, char *out, const tile_store *
 #endif
 
 /* One running sum, which starts at `first`, for the tile at sample `x`. */
-INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first, void *const *rows,
-                     int64_t x, const tile_store *to, char *out, prefetcher *ahead) {
+INLINE void sum_tile(tap_form form, int vectors, const tap_list *list, const tap_block *first,
+                     void *const *rows, int64_t x, const tile_store *to, char *out,
+                     prefetcher *ahead) {
     tile sums;
     FOR_EACH_IN_TILE {
         sums[row][v] = splat(0);
@@ -221,7 +222,7 @@ INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first
     if (!PREFETCHES_BY_COLUMN)
         prefetch_next(ahead);
     do
-        add_block(form, sums, list, block, rows, x, ahead);
+        add_block(form, vectors, sums, list, block, rows, x, ahead);
     while (block++->ending == SUM_GOES_ON);
     if (form == TAP_WORDS)
         FOR_EACH_IN_TILE {
@@ -232,7 +233,7 @@ INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first
             sums[row][v] = multiply_add(sums[row][v], splat(to->gain), splat(0));
         }
 #ifndef DOUBLES
-    if ((form == TAP_REAL || form == TAP_WORDS) && to->to_bytes) {
+    if ((form == TAP_REAL || form == TAP_WORDS) && vectors == TILE_VECTORS && to->to_bytes) {
         if (to->to_bytes->may_clamp)
             store_bytes(sums, true, out, to);
         else
@@ -251,23 +252,40 @@ INLINE void sum_tile(tap_form form, const tap_list *list, const tap_block *first
         }
 }
 
+/* Whether the last so many samples of a row take less time in tiles that are one vector wide. */
+INLINE bool goes_by_vectors(tap_form form, int64_t samples) {
+    return form == TAP_REAL && samples <= TILE_SAMPLES / 2;
+}
+
+static __attribute__((noinline)) void sum_narrow_tile(const tap_list *list, const tap_block *first,
+                                                      void *const *rows, int64_t x,
+                                                      const tile_store *to, char *out,
+                                                      prefetcher *ahead) {
+    sum_tile(TAP_REAL, 1, list, first, rows, x, to, out, ahead);
+}
+
 /* Defines a function for the tiles from sample `x` to `end`. Each tile is a call: in a loop, the
  * compiler would keep the stores' constants in registers and some of the sums in memory. */
 #define TILE_SUMMER(name, form)                                                                    \
     static __attribute__((noinline)) void name##_once(                                             \
         const tap_list *list, const tap_block *first, void *const *rows, int64_t x,                \
         const tile_store *to, char *out, prefetcher *ahead) {                                      \
-        sum_tile(form, list, first, rows, x, to, out, ahead);                                      \
+        sum_tile(form, TILE_VECTORS, list, first, rows, x, to, out, ahead);                        \
     }                                                                                              \
     static void name(const tap_list *list, const tap_block *first, void *const *rows, int64_t x,   \
                      int64_t end, const tile_store *to, prefetcher *ahead) {                       \
         const int64_t tile_bytes = to->to_bytes ? TILE_SAMPLES : TILE_VECTORS * VECTOR_BYTES;      \
-        for (char *out = to->rows; x < end; x += tile_samples(form), out += tile_bytes)            \
+        char *out = to->rows;                                                                      \
+        for (; x < end && !goes_by_vectors(form, end - x);                                         \
+             x += tile_samples(form), out += tile_bytes)                                           \
             name##_once(list, first, rows, x, to, out, ahead);                                     \
+        for (; x < end; x += LANES, out += VECTOR_BYTES)                                           \
+            sum_narrow_tile(list, first, rows, x, to, out, ahead);                                 \
     }
 
 #ifndef DOUBLES
 static double exercise(int rounds) {
+    const int vectors = TILE_VECTORS;
     volatile float opaque = 0.5f; /* keeps the compiler from working the sums out itself */
     reals factor = splat(opaque);
     tile sums;

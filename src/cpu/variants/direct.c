@@ -58,7 +58,7 @@ static void filter(strip *strip, const void *prepared) {
     const tap_list *taps = (const tap_list *)prepared + strip->member;
     const int height = ring_height(strip->problem), depth = strip->problem->filter->trimmed.depth;
     const int64_t calls = strip_calls(strip, taps, strip_samples(strip));
-    if (!strip->gathered)
+    if (type_is_float(strip->problem->in_type))
         strip_align(strip);
     const kept_rows kept = take_rows(strip);
     const bool prefetches_output =

@@ -46,10 +46,8 @@ typedef struct scratch_rows {
 } scratch_rows;
 
 static scratch_rows take_rows(strip *strip, int64_t rows, int64_t samples) {
-    int64_t start = strip->scratch.used;
-    scratch_rows taken = {.first = strip_take_row(strip, samples)};
-    taken.stride = strip->scratch.used - start;
-    arena_take(&strip->scratch, rows - 1, (size_t)taken.stride);
+    scratch_rows taken;
+    taken.first = strip_take_spaced_rows(strip, rows, samples, &taken.stride);
     return taken;
 }
 

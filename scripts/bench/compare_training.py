@@ -76,7 +76,7 @@ def measure(name: str, tensors: list[Tensor], *functions: Callable[..., Tensor])
     both = [median_ms(lambda f=f: backward(f, tensors)) for f in functions]  # type: ignore[misc]
     pairs = zip(*[backward(function, tensors) for function in functions], strict=True)
     error = max(((ours - theirs).abs().max() / theirs.abs().max()).item() for ours, theirs in pairs)
-    print_row(name, *[f"{ms:.3f}" for ms in (*forward, *both)], f"{error:.0e}")
+    print_row([name, *[f"{ms:.3f}" for ms in (*forward, *both)], f"{error:.0e}"])
 
 
 GROUPS = {"blurs": blurs, "learned": learned}

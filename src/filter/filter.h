@@ -23,8 +23,8 @@ struct conv_filter {
     bool magnitude;       /* the result is the hypot of the terms' results, not their sum */
     bool terms_are_blurs; /* each term without its gain is a blur, and skips missing data alone */
 
-    /* What its name said, for conv_filter_describe(). Filters made from it do not inherit these. */
-    bool names_z, is_derivative;
+    /* What its name said. Filters made from it do not inherit these. */
+    bool is_named, names_z, is_derivative;
     char note[LONGEST_NOTE + 1];
 
     _Atomic(float *) first_page; /* for conv_filter_weights() */

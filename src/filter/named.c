@@ -121,6 +121,7 @@ conv_status named_filter_make(const named_filter *named, const filter_arguments 
     if (named->rows)
         return filter_from_rows(named->rows, strlen(named->rows), false, 0, filter, error);
     TRY(named->make(&given, filter, error));
+    (*filter)->is_named = true;
     (*filter)->names_z = given.axis_count == FILTER_AXES;
     if (*given.note)
         filter_add_note(*filter, "%s", given.note);

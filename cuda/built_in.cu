@@ -17,6 +17,8 @@ namespace floats {
 #include "kernels/arrays.cl"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
+#include "kernels/fft_tiles.h"
+#include "kernels/fft_bounds.cl"
 #include "kernels/fft.cl"
 }
 namespace floats::pointwise_programs {
@@ -38,6 +40,9 @@ namespace doubles {
 #include "kernels/arrays.cl"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
+#include "kernels/fft_tiles.h"
+#include "kernels/fft_bounds.cl"
+#include "kernels/fft.cl"
 }
 namespace doubles::pointwise_programs {
 #include "kernels/pointwise_runs.h"

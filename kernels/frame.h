@@ -18,14 +18,20 @@ enum { ROLLED_BLOCK_WIDTH = 64 };
 /* Its rows in local memory are an odd number of vectors long, and so start in different banks. */
 #define ROLLED_PITCH(precise) (ROLLED_THREADS + ((precise) ? 6 : 4))
 
-/* A group of kernels/multipole.cl has so many columns, by so many blocks. */
+/* A group of kernels/lines.cl has so many columns, by so many blocks. */
 enum { GROUP_COLUMNS = 32, GROUP_BLOCKS = 4 };
 
 /* The blocks whose locals one thread finds. */
 enum { BLOCKS_PER_THREAD = 2 * GROUP_BLOCKS };
 
-/* A group of kernels/fft.cl; and the pages that one thread multiplies. */
-enum { FFT_THREADS = 128, FFT_PAGES = 16 };
+/* A group of kernels/fft.cl; the pages that one thread multiplies; the rows whose doubts one thread
+ * settles; and the sizes of what kernels/fft_bounds.cl keeps. */
+enum { FFT_THREADS = 128, FFT_PAGES = 16, WINDOW_ROWS = 32 };
+enum { SURVEY_REALS = 4, PAGE_STATE_BYTES = 64 };
+
+/* Marks start with a word that says whether there is any. Then comes a count for each round of
+ * transforms: of the columns of WINDOW_ROWS outputs that wait for another. */
+enum { MOST_ROUNDS = 4, MARK_COUNTS = 1, MARK_HEAD = MARK_COUNTS + MOST_ROUNDS };
 
 /* Twins of conv_type, conv_border and alpha_rule. */
 enum {
@@ -68,14 +74,14 @@ typedef struct stencil_frame {
     int64_t rows; /* of all pages of all of a bank's filters */
 } stencil_frame;
 
-/* One pass of kernels/multipole.cl. */
-typedef struct multipole_frame {
+/* One pass of kernels/lines.cl. */
+typedef struct line_frame {
     int length, anchor;
     int far_blocks;       /* as multipole_far_blocks(), or 0 */
     int columns, outputs; /* the samples of a row, and the outputs down each column */
     int pages;
     int local_blocks, moment_blocks; /* those down a page that have locals, and moments */
-} multipole_frame;
+} line_frame;
 
 /* The output that kernels/marks.h covers. */
 typedef struct mark_frame {
@@ -84,7 +90,8 @@ typedef struct mark_frame {
 } mark_frame;
 
 /* How an output is cut up for transforms. Each transform takes two tiles of one channel of one
- * item, as its real and imaginary parts. A tile's pages are transformed one by one. */
+ * item, as its real and imaginary parts. A tile's pages are transformed one by one; and under a
+ * filter of one row, so are its rows. */
 typedef struct tiling {
     int width, height, depth;                      /* of a tile */
     int useful_width, useful_height, useful_depth; /* the outputs that it yields */
@@ -94,15 +101,7 @@ typedef struct tiling {
     int first_pair;              /* of this launch */
     int whole, positive;         /* the weights are */
     int divided_later, is_rough; /* as in the problem */
-    float gain;                  /* taken out of the filter's spectrum */
-    float magnitude, norm;       /* the weights' SUM|w| and sqrt(SUM w^2), over the gain */
+    int round, rounds;           /* see kernels/fft_bounds.cl */
 } tiling;
-
-/* What is known of a page of a tile's results. */
-typedef struct page_bound {
-    float error;     /* over the gain */
-    int is_whole;    /* the exact sums are */
-    int has_outlier; /* a sample was left out */
-} page_bound;
 
 #endif

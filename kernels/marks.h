@@ -1,5 +1,5 @@
-/* A bit for each output that a transform could not serve. A first word says whether there
- * is any. `f` is turned to the output's page. */
+/* A bit for each output that a transform could not serve. They follow MARK_HEAD words.
+ * `f` is turned to the output's page. */
 
 DEVICE int64_t mark_bit(const frame *f, const mark_frame *marked, int item, int channel, int x,
                         int y) {
@@ -12,12 +12,12 @@ DEVICE int64_t mark_bit(const frame *f, const mark_frame *marked, int item, int 
 DEVICE void mark(const frame *f, GLOBAL uint *marks, const mark_frame *marked, int item,
                  int channel, int x, int y) {
     int64_t bit = mark_bit(f, marked, item, channel, x, y);
-    if (!atomic_or(marks + 1 + (bit >> 5), 1u << (bit & 31)) && !marks[0])
+    if (!atomic_or(marks + MARK_HEAD + (bit >> 5), 1u << (bit & 31)) && !marks[0])
         atomic_or(marks, 1);
 }
 
 DEVICE bool is_marked(const frame *f, GLOBAL const uint *marks, const mark_frame *marked, int item,
                       int channel, int x, int y) {
     int64_t bit = mark_bit(f, marked, item, channel, x, y);
-    return marks[1 + (bit >> 5)] >> (bit & 31) & 1;
+    return marks[MARK_HEAD + (bit >> 5)] >> (bit & 31) & 1;
 }

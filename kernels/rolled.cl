@@ -24,41 +24,30 @@ DEVICE bool any_thread(bool says_so, LOCAL uint *votes) {
     return found;
 }
 
-/* Each thread stages one column, and returns whether that has more than zeros. The commonest types
- * are constants at their calls. */
-DEVICE bool stage_column(const frame *f, GLOBAL const uchar *page, int type, int sample, int top,
-                         int rows, LOCAL real *tile) {
-    bool has_any = false;
-    NO_UNROLL
-    for (int start = 0; start < rows; start += LOADS_AT_ONCE) {
-        int folded[LOADS_AT_ONCE];
-        UNROLL
-        for (int n = 0; n < LOADS_AT_ONCE; n++)
-            folded[n] = fold(f, top + min(start + n, rows - 1), f->in_height);
-        UNROLL
-        for (int n = 0; n < LOADS_AT_ONCE; n++) {
-            real value = (folded[n] | sample) < 0
-                             ? 0
-                             : load_sample(type, input_row(f, page, folded[n]), sample);
-            tile[(start + n) * PITCH + THREAD] = value;
-            has_any |= value != 0;
-        }
-    }
-    return has_any;
-}
-
-/* For the block whose first weight lies over (x, y) of the input at the tile's first output. */
+/* For the block whose first weight lies over (x, y) of the input at the tile's first output. Each
+ * thread stages one column, and returns whether that has more than zeros. */
 DEVICE bool stage_block(const frame *f, GLOBAL const uchar *page, int channel, int x, int y,
                         int width, int height, LOCAL real *tile) {
     if (THREAD >= ROLLED_WIDTH + width - 1)
         return false;
     int sample = fold(f, x + THREAD, f->in_width) * f->channels + channel;
     int rows = ROLLED_HEIGHT + height - 1;
-    if (PRECISE || f->in_type == SAMPLE_F32)
-        return stage_column(f, page, SAMPLE_F32, sample, y, rows, tile);
-    if (f->in_type == SAMPLE_U8)
-        return stage_column(f, page, SAMPLE_U8, sample, y, rows, tile);
-    return stage_column(f, page, f->in_type, sample, y, rows, tile);
+    bool has_any = false;
+    NO_UNROLL
+    for (int start = 0; start < rows; start += LOADS_AT_ONCE) {
+        int folded[LOADS_AT_ONCE];
+        real values[LOADS_AT_ONCE];
+        UNROLL
+        for (int n = 0; n < LOADS_AT_ONCE; n++)
+            folded[n] = fold(f, y + min(start + n, rows - 1), f->in_height);
+        load_rows(f, page, folded, LOADS_AT_ONCE, sample, values);
+        UNROLL
+        for (int n = 0; n < LOADS_AT_ONCE; n++) {
+            tile[(start + n) * PITCH + THREAD] = values[n];
+            has_any |= values[n] != 0;
+        }
+    }
+    return has_any;
 }
 
 DEVICE void add_row(LOCAL const real *samples, GLOBAL const real *weights, int first, int end,

@@ -114,6 +114,28 @@ DEVICE real load_sample(int type, GLOBAL const uchar *row, int index) {
     return short_value(type, ((GLOBAL const ushort *)row)[index]);
 }
 
+/* One sample of each of `count` rows, which come from fold(); 0 where either is negative. */
+#define LOAD_ROWS_AS(type)                                                                         \
+    UNROLL                                                                                         \
+    for (int r = 0; r < count; r++)                                                                \
+    values[r] = (rows[r] | sample) < 0 ? 0 : load_sample(type, input_row(f, in, rows[r]), sample)
+
+/* The type is tested before the loads, so that they can all be under way at once. */
+DEVICE void load_rows(const frame *f, GLOBAL const uchar *in, const int *rows, int count,
+                      int sample, real *values) {
+    if (PRECISE || f->in_type == SAMPLE_F32) {
+        LOAD_ROWS_AS(SAMPLE_F32);
+    } else if (f->in_type == SAMPLE_U8) {
+        LOAD_ROWS_AS(SAMPLE_U8);
+    } else {
+        LOAD_ROWS_AS(SAMPLE_U16);
+        UNROLL
+        for (int r = 0; r < count; r++)
+            values[r] =
+                f->in_type == SAMPLE_U16 ? values[r] : short_value(f->in_type, (ushort)values[r]);
+    }
+}
+
 /* The input under a sample of output row y. */
 DEVICE real sample_under(const frame *f, GLOBAL const uchar *in, int y, int sample) {
     return load_sample(f->in_type, input_row(f, in, f->top + y), f->left * f->channels + sample);

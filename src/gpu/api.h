@@ -8,7 +8,7 @@ typedef struct gpu gpu;
 typedef void *gpu_buffer; /* device memory: a cl_mem or a CUDA pointer */
 typedef void *gpu_fence;  /* a point in a queue's work */
 
-enum { MOST_FUNCTIONS = 8, MOST_ARGUMENTS = 20, LONGEST_GRID_SIDE = 65535 };
+enum { MOST_FUNCTIONS = 10, MOST_ARGUMENTS = 20, LONGEST_GRID_SIDE = 65535 };
 
 typedef struct gpu_queue {
     void *handle; /* a cl_command_queue or a CUDA stream */
@@ -55,10 +55,20 @@ static inline gpu_rows gpu_one_row(const void *host, gpu_buffer buffer, int64_t 
     return (gpu_rows){(void *)host, buffer, 0, size, 1, size, size};
 }
 
-/* A library's two-dimensional complex transforms, unscaled and in place. */
+typedef struct transform_size {
+    int width, height, batch; /* with a height of 1, the transforms have one dimension */
+    bool is_precise;
+} transform_size;
+
+static inline size_t transform_bytes(transform_size size) {
+    return (size_t)size.width * size.height * size.batch * 2 *
+           (size.is_precise ? sizeof(double) : sizeof(float));
+}
+
+/* A library's complex transforms, unscaled and in place. */
 typedef struct gpu_transforms {
     /* CONV_ERROR_UNSUPPORTED when the library is missing. */
-    conv_status (*plan)(gpu *gpu, int width, int height, int batch, void **plan, conv_error *error);
+    conv_status (*plan)(gpu *gpu, transform_size size, void **plan, conv_error *error);
     /* `work` is as large as the tiles. Any number of threads and queues may share a plan. */
     conv_status (*run)(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
                        bool inverse, conv_error *error);

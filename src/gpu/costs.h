@@ -73,7 +73,8 @@
 #define VOLUME_UNALIGNED 1.5
 #define VOLUME_TAP_CODE 2.0
 
-/* ---- multipole ---- */
+/* ---- lines and multipole ---- */
+#define LINE_TAP_COST 1.4           /* in a line that is summed directly */
 #define MULTIPOLE_SAMPLE_COST 44    /* its locals, and its store */
 #define MULTIPOLE_NEAR_TAP_COST 3.5 /* an input that fills no block */
 #define MULTIPOLE_MOMENTS_COST 20
@@ -81,7 +82,10 @@
 #define MULTIPOLE_PASSES 1.1
 
 /* ---- transform ---- */
-#define FFT_PASSES 7.0 /* over a page: three on its way in, three out, and one between */
+#define FFT_PASSES 7.0     /* over a page: three on its way in, three out, and one between */
+#define FFT_ROW_PASSES 5.0 /* where only rows are transformed */
+#define FFT_SAMPLE_COST                                                                            \
+    60.0 /* a transform's arithmetic, which matters only where doubles are slow */
 #define FFT_UNEVEN_SIDE_FACTOR 1.1 /* a side that is no power of two */
 #define FFT_UNDER_128_FACTOR 1.3   /* sides from there to 1024 fit local memory best */
 #define FFT_OVER_1024_FACTOR 1.2

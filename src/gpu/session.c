@@ -1,5 +1,6 @@
 #include "gpu/session.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -28,12 +29,27 @@ void sessions_stop(gpu *gpu) {
     if (resources->counters)
         gpu->api->free(gpu, resources->counters);
     unpin(gpu, resources->counts);
+    unpin(gpu, resources->reports);
     for (int i = 0; i < MOST_QUEUES; i++) {
         unpin(gpu, resources->transfers[i].in.data);
         unpin(gpu, resources->transfers[i].out.data);
     }
     pthread_mutex_destroy(&resources->lock);
     free(resources);
+}
+
+conv_status session_report(gpu *gpu, uint64_t key, uint32_t **report, conv_error *error) {
+    const size_t size = sizeof(uint32_t[REPORTS][REPORT_WORDS]);
+    if (!gpu->sessions->reports) {
+        void *made;
+        uint32_t *none = NULL;
+        TRY(gpu->api->pin(gpu, size, &made, error));
+        if (!atomic_compare_exchange_strong(&gpu->sessions->reports, &none,
+                                            memset(made, 0xff, size)))
+            unpin(gpu, made);
+    }
+    *report = gpu->sessions->reports + key % REPORTS * REPORT_WORDS;
+    return CONV_OK;
 }
 
 static bool is_counting(const session *session) {

@@ -6,7 +6,7 @@
 #include "gpu/gpu.h"
 #include "kernels/frame.h"
 
-enum { MOST_STAGED_ARRAYS = 32 };
+enum { MOST_STAGED_ARRAYS = 32, REPORTS = 64, REPORT_WORDS = 8 };
 
 /* Pinned memory through which ordinary memory travels one way. */
 typedef struct staging {
@@ -30,6 +30,7 @@ typedef struct session_resources {
     queue_transfers transfers[MOST_QUEUES];
     gpu_buffer counters, unread_counters;
     uint32_t *counts; /* pinned: the counters as last read. They only ever rise. */
+    _Atomic(uint32_t *) reports;
 } session_resources;
 
 /* A session's `state`. */
@@ -49,6 +50,11 @@ static inline gpu_queue *session_queue(const session *session) {
     return session->on_stream ? &((gpu_session *)session->state)->stream
                               : &session_gpu(session)->queues[session->queue];
 }
+
+/* REPORT_WORDS of pinned memory that last as long as the device. A launch may download to them what
+ * it has learnt of its samples, for later launches to read without waiting. They start as
+ * UINT32_MAX, and different keys may share them, so they are only ever a hint. */
+conv_status session_report(gpu *gpu, uint64_t key, uint32_t **report, conv_error *error);
 
 /* Call this for each launch. It gives the buffer in which kernels count clamped samples. */
 gpu_buffer session_launching(const session *session);

@@ -161,9 +161,14 @@ gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *proble
     return shape;
 }
 
+double gpu_instruction_cost(const gpu *gpu, conv_type type) {
+    (void)gpu;
+    return type == CONV_F64 ? 2 : 1;
+}
+
 double gpu_instructions_per_ms(const gpu *gpu, conv_type type) {
     return 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit /
-           (type == CONV_F64 ? 2 : 1);
+           gpu_instruction_cost(gpu, type);
 }
 
 double gpu_launch_ms(const gpu *gpu, double instructions, double traffic) {
@@ -176,7 +181,7 @@ double gpu_launch_ms(const gpu *gpu, double instructions, double traffic) {
 
 double gpu_kernel_ms(const gpu *gpu, const operands *operands, double instructions, double passes) {
     double samples = (double)array_samples(&operands->out);
-    return gpu_launch_ms(gpu, samples * instructions * (operands->in.type == CONV_F64 ? 2 : 1),
+    return gpu_launch_ms(gpu, samples * instructions * gpu_instruction_cost(gpu, operands->in.type),
                          samples * passes *
                              (type_size(operands->in.type) + type_size(operands->out.type)));
 }

@@ -51,6 +51,9 @@ const gpu_tuning *gpu_tuning_for(const gpu *gpu);
 /* Within the device's limit on a group's threads. */
 gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *problem, int products);
 
+/* What an instruction on such samples costs, beside one on floats. */
+double gpu_instruction_cost(const gpu *gpu, conv_type type);
+
 /* Counting each lane's. */
 double gpu_instructions_per_ms(const gpu *gpu, conv_type type);
 

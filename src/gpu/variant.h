@@ -14,7 +14,7 @@
 #include "kernels/frame.h"
 
 enum {
-    MOST_HELD = 5
+    MOST_HELD = 6
 }; /* of a kernel's cached objects, of its tables, and of a dispatch's scratch */
 
 /* A variant's `prepared`. */
@@ -101,9 +101,13 @@ static inline bool gpu_is_precise(const problem *problem) {
     return problem->in_type == CONV_F64;
 }
 
-/* The bytes of `real` in kernels/samples.h, and its LANES. */
+/* `real` in kernels/samples.h, its bytes, and LANES. */
+static inline conv_type gpu_real_type(const problem *problem) {
+    return gpu_is_precise(problem) ? CONV_F64 : CONV_F32;
+}
+
 static inline int gpu_real_bytes(const problem *problem) {
-    return gpu_is_precise(problem) ? sizeof(double) : sizeof(float);
+    return type_size(gpu_real_type(problem));
 }
 
 static inline int gpu_lanes(const problem *problem) {
@@ -128,9 +132,9 @@ int gpu_usual_threads(const gpu *gpu);
 
 /* The variants that both APIs have, for their back ends' tables. */
 extern const variant gpu_general, gpu_rolled, gpu_blocked, gpu_packed, gpu_tiled, gpu_separable,
-    gpu_volume, gpu_separable_volume, gpu_multipole, gpu_fft;
+    gpu_volume, gpu_separable_volume, gpu_lines, gpu_multipole, gpu_fft;
 #define GPU_VARIANTS                                                                               \
     &gpu_general, &gpu_rolled, &gpu_blocked, &gpu_packed, &gpu_tiled, &gpu_separable, &gpu_volume, \
-        &gpu_separable_volume, &gpu_multipole, &gpu_fft
+        &gpu_separable_volume, &gpu_lines, &gpu_multipole, &gpu_fft
 
 #endif

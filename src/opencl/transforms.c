@@ -55,18 +55,18 @@ static conv_status initialize(VkFFTApplication *application, VkFFTConfiguration 
     return in_c_locale(call_initialize, &call) ? check(call.result, error) : OUT_OF_MEMORY(error);
 }
 
-static conv_status make_plan(gpu *gpu, int width, int height, int batch, void **plan,
-                             conv_error *error) {
+static conv_status make_plan(gpu *gpu, transform_size size, void **plan, conv_error *error) {
     opencl_gpu *opencl = (opencl_gpu *)gpu;
     vkfft_plan *vkfft = calloc(1, sizeof *vkfft);
     if (!vkfft)
         return OUT_OF_MEMORY(error);
     pthread_mutex_init(&vkfft->lock, NULL);
-    vkfft->size = (uint64_t)width * height * batch * sizeof(cl_float2);
+    vkfft->size = transform_bytes(size);
     /* Without its tables VkFFT calls native_sin(), whose accuracy OpenCL leaves open. */
-    VkFFTConfiguration settings = {.FFTdim = 2,
-                                   .size = {width, height, 1},
-                                   .numberBatches = batch,
+    VkFFTConfiguration settings = {.FFTdim = size.height > 1 ? 2 : 1,
+                                   .size = {size.width, size.height, 1},
+                                   .numberBatches = size.batch,
+                                   .doublePrecision = size.is_precise,
                                    .device = &opencl->id,
                                    .context = &opencl->context,
                                    .bufferSize = &vkfft->size,

@@ -76,11 +76,10 @@ static conv_status launch(gpu_queue *queue, void *function, gpu_grid grid,
 }
 
 /* One call, as a driver's is: the allocations inside the FFT library are left to succeed. */
-static conv_status plan_transforms(gpu *gpu, int width, int height, int batch, void **plan,
-                                   conv_error *error) {
+static conv_status plan_transforms(gpu *gpu, transform_size size, void **plan, conv_error *error) {
     TRY(OR_FAILURE(CONV_OK));
     int remaining = atomic_exchange(&calls_until_failure, 0);
-    conv_status status = real->transforms->plan(gpu, width, height, batch, plan, error);
+    conv_status status = real->transforms->plan(gpu, size, plan, error);
     calls_until_failure = remaining;
     live_blocks += status == CONV_OK;
     return status;

@@ -15,13 +15,14 @@ enum {
     LONGEST_SIDE = 8192,
     DEEPEST = 4096,
     LARGEST_BATCH = 1023,
-    LAUNCHES_PER_BATCH = 8
+    LAUNCHES_PER_BATCH = 9,
+    MOST_LONE_ROWS = 32
 };
 
 /* Transforms are quickest for powers of two that fit a group's local memory. */
-static double cost_per_sample(int side) {
-    return (side & (side - 1) ? FFT_UNEVEN_SIDE_FACTOR : 1) * (side < 128     ? FFT_UNDER_128_FACTOR
-                                                               : side <= 1024 ? 1
+static double cost_per_sample(int side, bool takes_rows) {
+    return (side & (side - 1) ? FFT_UNEVEN_SIDE_FACTOR : 1) * (side < 128 ? FFT_UNDER_128_FACTOR
+                                                               : side <= 1024 || takes_rows ? 1
                                                                : side <= 2048
                                                                    ? FFT_OVER_1024_FACTOR
                                                                    : FFT_OVER_2048_FACTOR);
@@ -29,7 +30,8 @@ static double cost_per_sample(int side) {
 
 /* The side that covers the outputs at least cost, in `fewest` tiles or more; or else the shortest
  * that holds the filter. The sides are 8, 9, 10 and 12 times a power of two. */
-static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fewest) {
+static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fewest,
+                       bool takes_rows) {
     static const int eighths[] = {8, 9, 10, 12};
     int best = 0;
     double least = INFINITY;
@@ -41,21 +43,26 @@ static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fe
             int64_t tiles = divide_up(outputs, side - filter_side + 1);
             if (best && (side > longest || tiles < fewest))
                 return best;
-            double cost = (double)tiles * side * cost_per_sample(side);
+            double cost = (double)tiles * side * cost_per_sample(side, takes_rows);
             best = cost < least ? side : best;
             least = fmin(least, cost);
         }
     return best;
 }
 
-tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
+tiling fft_tiling(fft_layout layout, const problem *problem, const array *out) {
+    const stencil *filter = &problem->filter->trimmed;
     assert(layout.width >= filter->width && layout.height >= filter->height);
     tiling tiling = {layout.width,
                      layout.height,
-                     layout.useful_depth + filter->depth - 1,
+                     fft_tile_depth(layout, problem),
                      layout.width - filter->width + 1,
                      layout.height - filter->height + 1,
-                     .useful_depth = layout.useful_depth};
+                     .useful_depth = layout.useful_depth,
+                     .whole = problem->filter->whole,
+                     .positive = problem->filter->negative_sum == 0,
+                     .divided_later = problem->divided_later,
+                     .is_rough = problem->is_rough};
     tiling.pages = tiling.depth;
     tiling.across = (int)divide_up(out->width, tiling.useful_width);
     tiling.down = (int)divide_up(out->height, tiling.useful_height);
@@ -66,7 +73,7 @@ tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out) {
 
 tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
-    tiling tiling = fft_tiling(layout, filter, &operands->out);
+    tiling tiling = fft_tiling(layout, problem, &operands->out);
     if (tiling.deep == 1 && operands->in.depth <= layout.lean_depth) {
         tiling.pages = layout.lean_depth;
         tiling.first_page =
@@ -75,19 +82,27 @@ tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const o
     return tiling;
 }
 
-/* A launch moves as many bytes as it does work. */
 double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                   const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &operands->out;
     tiling tiling = fft_tiling_of_operands(layout, problem, operands);
     int64_t batches = divide_up(tiling.pairs * out->channels * out->items, layout.batch);
-    double page_bytes = (double)(layout.batch * fft_page_bytes(&tiling));
-    double passes = FFT_PASSES * (tiling.pages + tiling.useful_depth) *
-                    cost_per_sample(tiling.width) * cost_per_sample(tiling.height);
-    double multiplies = page_bytes / 2 * tiling.useful_depth * filter->depth;
-    return gpu_launch_ms(gpu, 0, 0) * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
-           gpu_launch_ms(gpu, multiplies, passes * page_bytes) * (double)batches;
+    double page_bytes = (double)(layout.batch * fft_page_bytes(layout, problem));
+    double pages = tiling.pages + tiling.useful_depth;
+    double passes = fft_takes_rows(problem)
+                        ? FFT_ROW_PASSES * pages * cost_per_sample(tiling.width, true)
+                        : FFT_PASSES * pages * cost_per_sample(tiling.width, false) *
+                              cost_per_sample(tiling.height, false);
+    passes +=
+        problem->filter->members > 1 ? filter->depth : 0; /* no cache holds a bank's spectra */
+    double frequencies = (double)layout.batch * tiling.width * tiling.height;
+    double instructions =
+        frequencies * (FFT_SAMPLE_COST * pages + 4.0 * tiling.useful_depth * filter->depth);
+    return LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
+           gpu_launch_ms(gpu, instructions * gpu_instruction_cost(gpu, problem->in_type),
+                         passes * page_bytes) *
+               (double)batches;
 }
 
 /* Sets the depth and the batch. There are two buffers for the tiles, the filter's spectrum, and a
@@ -95,21 +110,28 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
 static fft_layout fit(fft_layout layout, const problem *problem, const array *out, int64_t memory,
                       int64_t largest_buffer) {
     const stencil *filter = &problem->filter->trimmed;
-    int64_t page_bytes = fft_page_bytes(&(tiling){layout.width, .height = layout.height});
-    int64_t pages = (memory / (page_bytes + page_bytes / 64) - filter->depth) / 2;
+    int64_t page_bytes = fft_page_bytes(layout, problem);
+    int64_t pages = (memory / (page_bytes + page_bytes / 32) - fft_filter_pages(problem)) / 2;
     pages = min64(pages, largest_buffer / page_bytes);
-    if (pages < filter->depth)
+    if (pages < filter->depth || fft_filter_pages(problem) > largest_buffer / page_bytes)
         return (fft_layout){0};
     int64_t wanted =
         filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
     int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
     layout.useful_depth = (uint16_t)divide_up(out->depth, divide_up(out->depth, useful));
-    tiling tiling = fft_tiling(layout, filter, out);
+    tiling tiling = fft_tiling(layout, problem, out);
     int64_t most = min64(max64(BATCH_BYTES / page_bytes / tiling.depth, 1),
                          min64(pages / tiling.depth, LARGEST_BATCH));
     int64_t pairs = tiling.pairs * out->channels * out->items;
     layout.batch = (uint16_t)divide_up(pairs, divide_up(pairs, most));
     return layout;
+}
+
+static int choose_height(const problem *problem, int64_t outputs, int longest) {
+    if (!fft_takes_rows(problem))
+        return choose_side(problem->filter->trimmed.height, outputs, longest, 1, false);
+    return (int)round_up(divide_up(outputs, 2 * divide_up(outputs, 2 * (int64_t)MOST_LONE_ROWS)),
+                         FFT_ROWS);
 }
 
 /* One more tile across may cost nothing, where the last would have had no partner. */
@@ -121,9 +143,9 @@ fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const opera
     double least = INFINITY;
     for (int longest = LONGEST_SIDE; longest >= SHORTEST_SIDE; longest /= 2)
         for (int fewest = 1; fewest <= 2; fewest++) {
-            fft_layout sides = {
-                .width = (uint16_t)choose_side(filter->width, out->width, longest, fewest),
-                .height = (uint16_t)choose_side(filter->height, out->height, longest, 1)};
+            fft_layout sides = {.width = (uint16_t)choose_side(filter->width, out->width, longest,
+                                                               fewest, fft_takes_rows(problem)),
+                                .height = (uint16_t)choose_height(problem, out->height, longest)};
             fft_layout layout =
                 fit(sides, problem, out, operands->memory - marks, gpu->base.largest_buffer);
             longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);

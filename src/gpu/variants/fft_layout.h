@@ -18,12 +18,26 @@ typedef union fft_layout {
 
 fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands);
 
-/* Only its sizes and counts, with all of a tile's pages. */
-tiling fft_tiling(fft_layout layout, const stencil *filter, const array *out);
-
-static inline int64_t fft_page_bytes(const tiling *tiling) {
-    return (int64_t)tiling->width * tiling->height * 2 * (int64_t)sizeof(float);
+/* Under a filter of one row, each row of a tile is transformed alone. */
+static inline bool fft_takes_rows(const problem *problem) {
+    return problem->filter->trimmed.height == 1;
 }
+
+static inline int fft_tile_depth(fft_layout layout, const problem *problem) {
+    return layout.useful_depth + problem->filter->trimmed.depth - 1;
+}
+
+/* Of all the filters of a bank. */
+static inline int64_t fft_filter_pages(const problem *problem) {
+    return problem->filter->members * problem->filter->trimmed.depth;
+}
+
+static inline int64_t fft_page_bytes(fft_layout layout, const problem *problem) {
+    return (int64_t)layout.width * layout.height * 2 * gpu_real_bytes(problem);
+}
+
+/* With all of a tile's pages. */
+tiling fft_tiling(fft_layout layout, const problem *problem, const array *out);
 
 /* The same for operands, which may leave pages out. */
 tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const operands *operands);

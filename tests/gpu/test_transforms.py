@@ -1,0 +1,56 @@
+"""A GPU's transforms on the samples and the filters that are hard for them."""
+
+import libconv
+import numpy as np
+import pytest
+from scipy import signal
+from support import require_backend
+
+SHAPE, SIDE = (150, 170), 41
+
+
+@pytest.fixture(params=["opencl", "cuda"])
+def options(request):
+    require_backend(request.param)
+    return {"backend": request.param, "algorithm": "fft", "border": "zero", "verify": True}
+
+
+def stars(random, sky, levels):
+    image = random.random(SHAPE) * sky
+    for level in levels:
+        image[tuple(random.integers(SHAPE, size=(3, 2)).T)] = level
+    return image
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_bright_points_do_no_harm_beyond_their_reach(options, dtype):
+    """Each image follows one that needed another number of rounds."""
+    random = np.random.default_rng(1)
+    weights = random.random((SIDE, SIDE)) - 0.2
+    plan = libconv.Plan(weights, **options)
+    many_levels = [1e22, 1e14, 1e6, 1e-2, 1e-10, np.nan]
+    for sky, levels in (1e-20, many_levels), (0, [1000]), (1, [1e18]), (1, [1e18]):
+        image = stars(random, sky, levels).astype(dtype)
+        result = plan(image)
+        is_dark = signal.correlate(image != 0, np.ones_like(weights), "same") < 0.5
+        assert is_dark.any() == (sky == 0)
+        assert not result[is_dark].any()
+
+
+@pytest.mark.parametrize(("length", "taps"), [(70_000, 301), (40_000, 20_001)])
+def test_a_long_line(options, length, taps):
+    random = np.random.default_rng(2)
+    line, weights = random.standard_normal(length), random.standard_normal(taps)
+    line[length // 4 :] = 0
+    result = libconv.apply(line.astype("f4"), weights, **options | {"verify": False})
+    np.testing.assert_allclose(result, signal.correlate(line, weights, "same"), atol=1e-3)
+    assert not result[length // 4 + taps // 2 :].any()
+
+
+def test_each_filter_of_a_bank_keeps_its_own_bound(options):
+    random = np.random.default_rng(3)
+    gains = np.array([1e20, 1, 1e-20])[:, None, None]
+    bank, images = random.random((3, SIDE, SIDE)) * gains, random.random((3, *SHAPE), "f4")
+    result = libconv.apply(images, bank, axes=(-2, -1), **options)
+    expected = [signal.correlate(*pair, "same") for pair in zip(images, bank, strict=True)]
+    np.testing.assert_allclose(result, expected, rtol=1e-4)

@@ -47,7 +47,8 @@ static conv_status compile(gpu *gpu, const char *source, void **module, bytes *b
                            conv_error *error) {
     if (gpu->why_no_compiler)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s", gpu->why_no_compiler);
-    TRY(nvrtc_compile(&((cuda_gpu *)gpu)->compiler, source, gpu->architecture, binary, error));
+    const cuda_gpu *cuda = (cuda_gpu *)gpu;
+    TRY(nvrtc_compile(&cuda->compiler, source, gpu->architecture, gpu->architecture < cuda->own_architecture, binary, error));
     return load(gpu, *binary, module, error);
 }
 

@@ -10,6 +10,7 @@ typedef struct cuda_gpu {
     CUdevice device;
     CUcontext context; /* the primary one, which the CUDA runtime uses too */
     nvrtc compiler;
+    int own_architecture; /* a test may lower the gpu's, to run an older card's code */
 } cuda_gpu;
 
 extern const gpu_api cuda_api;

@@ -26,6 +26,7 @@ static void read_limits(cuda_gpu *cuda) {
     snprintf(gpu->vendor, sizeof gpu->vendor, "NVIDIA");
     gpu->architecture = 10 * attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                         attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    cuda->own_architecture = gpu->architecture;
     gpu->is_gpu = gpu->has_doubles = gpu->exact_arithmetic = true;
     gpu->compute_units = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu->megahertz = attribute(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;

@@ -7,11 +7,11 @@
 #include "kernels/halves.h"
 #include "kernels/pointwise.h"
 #include "kernels/arrays.h"
-#include "kernels/peak.cl"
 
 #define PRECISE 0
 namespace floats {
 #include "kernels/samples.h"
+#include "kernels/peak.cl"
 #include "kernels/spans.h"
 #include "kernels/general.cl"
 #include "kernels/arrays.cl"
@@ -35,6 +35,7 @@ namespace floats::pointwise_programs {
 #define POINTWISE_KERNEL precise_pointwise
 namespace doubles {
 #include "kernels/samples.h"
+#include "kernels/peak.cl"
 #include "kernels/spans.h"
 #include "kernels/general.cl"
 #include "kernels/arrays.cl"

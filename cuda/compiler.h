@@ -16,7 +16,9 @@
     X(nvrtcGetProgramLogSize)                                                                      \
     X(nvrtcGetProgramLog)                                                                          \
     X(nvrtcGetCUBINSize)                                                                           \
-    X(nvrtcGetCUBIN)                                                                               \
+    X(nvrtcGetCUBIN) \
+ X(nvrtcGetPTXSize) \
+ X(nvrtcGetPTX)                                                                               \
     X(nvrtcDestroyProgram)
 
 typedef struct nvrtc {
@@ -31,8 +33,8 @@ bool nvrtc_load(const char *file, nvrtc *library);
  * sm_90. Returns why there is none, or NULL. */
 const char *nvrtc_find(int architecture, nvrtc *library);
 
-/* The machine code is from malloc(). */
-conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bytes *cubin,
+/* The code is from malloc(). It is the machine's own; or `as_ptx`, which later GPUs run too. */
+conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bool as_ptx, bytes *code,
                           conv_error *error);
 
 #endif

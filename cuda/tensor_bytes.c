@@ -55,7 +55,7 @@ static design design_bytes(const gpu *gpu, const problem *problem) {
     spec_define(&design.spec, "PITCH", (int)pitch);
 
     design.tiles.instructions =
-        TENSOR_PRODUCT_COST * slices * filter->height * split.parts + design_finishing(problem);
+        gpu_product_cost(gpu) * slices * filter->height * split.parts + design_finishing(problem);
     design.unaligned_slowdown = BYTES_UNALIGNED;
     design.passes = problem->channels == 1 ? BYTES_GRAY_PASSES : BYTES_COLOUR_PASSES;
     design.code_size = BYTES_PRODUCT_CODE * shape.rows * filter->height * split.parts + BYTES_CODE;

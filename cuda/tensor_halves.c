@@ -70,7 +70,7 @@ static design design_halves(const gpu *gpu, const problem *problem) {
         (problem->channels == 1 ? HALVES_GRAY_SAMPLE_COST : HALVES_COLOUR_SAMPLE_COST) +
         HALVES_STAGING_COST * plane / (TILE_PIXELS * height);
     design.tiles.instructions =
-        TENSOR_PRODUCT_COST * products + staging + design_finishing(problem);
+        gpu_product_cost(gpu) * products + staging + design_finishing(problem);
     design.unaligned_slowdown = HALVES_UNALIGNED;
     design.passes = HALVES_PASSES;
     design.code_size = HALVES_ROW_CODE * shape.rows * filter->height + HALVES_CODE;

@@ -58,7 +58,7 @@ KERNEL TYPED(cut_tiles)(GLOBAL const uchar *restrict in, GLOBAL real2 *restrict 
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++) {
         real2 both = {values[0][r], values[1][r]};
-        if (is_inside)
+        if (is_inside && j + r < tiling.height)
             tiles[place_in_tiles(&tiling, GROUP_Z, i, j + r)] = both;
     }
     found = join_group(found, shared);
@@ -143,7 +143,7 @@ KERNEL TYPED(correlate_pages)(GLOBAL const real2 *restrict tiles,
 
 /* The outputs that are not stored yet have a bit each, in a byte for FFT_ROWS rows of a column. */
 DEVICE int64_t pending_index(const tiling *tiling, int page, int half_index, int i, int j) {
-    int64_t bytes = tiling->height / FFT_ROWS;
+    int64_t bytes = DIVIDE_UP(tiling->height, FFT_ROWS);
     return ((2 * page + half_index) * bytes + j / FFT_ROWS) * tiling->width + i;
 }
 
@@ -195,7 +195,7 @@ KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restric
     real2 both[FFT_ROWS];
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
-        both[r] = results[place_in_tiles(&tiling, GROUP_Z, i, j + r)];
+        both[r] = results[place_in_tiles(&tiling, GROUP_Z, i, min(j + r, tiling.height - 1))];
     const page_bound bound = states[GROUP_Z].bound;
     uint clamped = 0;
     NO_UNROLL
@@ -210,13 +210,10 @@ KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restric
             sums[r] = sum_of_half(&tiling, &bound, both[r], half_index);
             doubtful |= fabs(sums[r]) >= bound.least_sum ? 0 : 1u << r;
         }
-        if (bound.has_outlier)
-            doubtful = due;
-        else if (doubtful & due && finds_sample_above(&outputs, in, &filter, bound.least_sample))
-            doubtful = 0;
+        doubtful = bound.has_outlier ? due : probe_windows(&outputs, in, &filter, doubtful & due, bound.least_sample);
         store_outputs(&outputs, in, out, &bound, due & ~doubtful, sums, &clamped);
-        *left = (uchar)(due & doubtful);
-        if (due & doubtful)
+        *left = (uchar)doubtful;
+        if (doubtful)
             states[GROUP_Z].is_in_doubt = 1;
     }
     count_clamped(counters, clamped);
@@ -243,7 +240,7 @@ KERNEL TYPED(settle_doubts)(GLOBAL const uchar *restrict in, GLOBAL uchar *restr
             due |= (uint)pending[pending_index(&tiling, GROUP_Z, half_index, i, j + r)] << r;
         if (!due)
             continue;
-        window_bits windows = join_columns(columns, &tiling, GROUP_Z, half_index, i, j);
+        window_bits windows = join_columns(columns, &tiling, GROUP_Z, half_index, i, j, bound.has_outlier ? 0 : due);
         output_column outputs = locate_outputs(&whole, &tiling, GROUP_Z, half_index, i, j, rows);
         NO_UNROLL
         for (int r = 0; r < rows; r++) {

@@ -74,7 +74,7 @@ DEVICE survey join_group(survey own, LOCAL survey *shared) {
 /* Each page of a tile is surveyed in cells of FFT_THREADS by FFT_ROWS. */
 DEVICE int64_t survey_index(const tiling *tiling, int page, int across, int down) {
     int64_t column = (int64_t)page * DIVIDE_UP(tiling->width, FFT_THREADS) + across;
-    return column * (tiling->height / FFT_ROWS) + down;
+    return column * DIVIDE_UP(tiling->height, FFT_ROWS) + down;
 }
 
 /* ---- The bound of a page of results. Its sums and errors are over the gain. ---- */
@@ -134,28 +134,38 @@ KERNEL TYPED(bound_errors)(GLOBAL const survey *restrict surveys,
 
 /* ---- What windows hold ---- */
 
-enum { PROBES = 4 };
+enum { PROBES = 4, COLUMNS_AT_ONCE = 8 };
 
-/* Whether a sample that lies under all FFT_ROWS outputs of a column is as large as `least`. It
- * looks at only a few, which on most images settles every sum that merely cancels. */
+/* Whether a sample that lies under `count` outputs of a column, from `first`, is as large as
+ * `least`. It looks at only a few, which on most images settles every sum that merely cancels. */
 DEVICE bool finds_sample_above(const output_column *outputs, GLOBAL const uchar *in,
-                               const stencil_frame *filter, real least) {
+                               const stencil_frame *filter, int first, int count, real least) {
     const frame *f = &outputs->f;
-    const int shared_rows = filter->height - (FFT_ROWS - 1), z = fold(f, f->front, f->in_depth);
-    if (shared_rows <= 0 || z == OUTSIDE)
-        return false;
+    const int z = fold(f, f->front, f->in_depth), rows = filter->height - (count - 1);
+    const int left = f->left + outputs->x - filter->anchor_x;
+    const int top = f->top + outputs->y + first + count - 1 - filter->anchor_y;
     in += (z - f->front) * f->in_page_stride;
     bool found = false;
     NO_UNROLL
-    for (int n = 0; n < PROBES && !found; n++) {
-        int i = outputs->x - filter->anchor_x + (2 * n + 1) * filter->width / (2 * PROBES);
-        int j =
-            outputs->y - filter->anchor_y + FFT_ROWS - 1 + (2 * n + 1) * shared_rows / (2 * PROBES);
-        i = fold(f, f->left + i, f->in_width), j = fold(f, f->top + j, f->in_height);
-        found = (i | j) >= 0 && fabs(load_sample(f->in_type, input_row(f, in, j),
-                                                 i * f->channels + outputs->channel)) >= least;
+    for (int n = 1; n < 2 * PROBES && z != OUTSIDE && !found; n += 2) {
+        int x = fold(f, left + n * filter->width / (2 * PROBES), f->in_width);
+        int y = fold(f, top + n * rows / (2 * PROBES), f->in_height);
+        found = (x | y) >= 0 && fabs(load_sample(f->in_type, input_row(f, in, y), x * f->channels + outputs->channel)) >= least;
     }
     return found;
+}
+
+/* Those of FFT_ROWS doubtful outputs, as bits, for which no large sample is quickly found. */
+DEVICE uint probe_windows(const output_column *outputs, GLOBAL const uchar *in,
+                          const stencil_frame *filter, uint doubtful, real least) {
+    const int count = filter->height >= FFT_ROWS ? FFT_ROWS : 1;
+    NO_UNROLL
+    for (int first = 0; doubtful >> first; first += count) {
+        uint rows = ((1u << count) - 1) << first;
+        if (doubtful & rows && finds_sample_above(outputs, in, filter, first, count, least))
+            doubtful &= ~rows;
+    }
+    return doubtful;
 }
 
 /* Whether the windows of WINDOW_ROWS outputs down a column hold each kind of sample, as bits. */
@@ -213,18 +223,23 @@ KERNEL TYPED(scan_columns)(GLOBAL const uchar *restrict in, GLOBAL page_state *s
     }
 }
 
-/* The bits for the whole windows of the outputs from (i, j) down, in a page of results. */
+/* The bits for the whole windows of the outputs from (i, j) down, in a page of results. It stops
+ * once all of the windows in `enough` have a large sample, unless that is 0. */
 DEVICE window_bits join_columns(GLOBAL const window_bits *columns, const tiling *tiling, int page,
-                                int half_index, int i, int j) {
+                                int half_index, int i, int j, uint enough) {
     const tap_range pages = pages_under(tiling, page);
     window_bits found = {0, 0, 0, 0};
     for (int under = pages.first; under < pages.end; under++) {
         GLOBAL const window_bits *row = columns + bits_index(tiling, under, half_index, i, j);
-        for (int k = 0; k <= tiling->width - tiling->useful_width; k++) {
-            window_bits more = row[k];
-            found.HAVE_NON_ZERO |= more.HAVE_NON_ZERO;
-            found.HAVE_LARGE |= more.HAVE_LARGE;
-            found.HAVE_OUTLIER |= more.HAVE_OUTLIER;
+        const int last = tiling->width - tiling->useful_width;
+        for (int start = 0; start <= last && (!enough || enough & ~found.HAVE_LARGE); start += COLUMNS_AT_ONCE) {
+            UNROLL
+            for (int k = 0; k < COLUMNS_AT_ONCE; k++) {
+                window_bits more = row[min(start + k, last)];
+                found.HAVE_NON_ZERO |= more.HAVE_NON_ZERO;
+                found.HAVE_LARGE |= more.HAVE_LARGE;
+                found.HAVE_OUTLIER |= more.HAVE_OUTLIER;
+            }
         }
     }
     return found;

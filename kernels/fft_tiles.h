@@ -64,9 +64,10 @@ DEVICE void load_column(const frame *whole, GLOBAL const uchar *in, const tiling
     int column = fold(&f, f.left + x - filter->anchor_x, f.in_width), rows[FFT_ROWS];
     int page = is_needed ? fold(&f, f.front + z - filter->anchor_z, f.in_depth) : OUTSIDE;
     in += (page - f.front) * f.in_page_stride;
+    const int count = min(f.out_height + filter->height - 1 - y, tiling->height - j);
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
-        rows[r] = y + r < f.out_height + filter->height - 1
+        rows[r] = r < count
                       ? fold(&f, f.top + y + r - filter->anchor_y, f.in_height)
                       : OUTSIDE;
     load_rows(&f, in, rows, FFT_ROWS, page < 0 ? OUTSIDE : column * f.channels + from.channel,

@@ -8,7 +8,7 @@ enum { CLAMP_COUNTERS = 1024 };
 enum { VECTOR_BYTES = 16 };
 
 /* The rows that each thread of the built-in kernels makes, and the peak kernel's multiply-adds. */
-enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384 };
+enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384, PEAK_PRODUCTS = 1024 };
 
 /* A group of kernels/rolled.cl and its tile in pixels; and the block of the filter that it takes at
  * once. */

@@ -1,5 +1,6 @@
 #include "base/background_task.h"
 
+#include "os/clock.h"
 #include "os/fork.h"
 #include "os/thread.h"
 
@@ -63,4 +64,14 @@ void background_task_wait(background_task *work) {
     while (work->running_in == fork_generation())
         global_wait();
     global_unlock();
+}
+
+bool background_task_wait_for(background_task *work, double most_ms) {
+    const double end = clock_ms() + most_ms;
+    global_lock();
+    for (double left; work->running_in == fork_generation() && (left = end - clock_ms()) > 0;)
+        global_wait_for(left);
+    bool has_ended = work->running_in != fork_generation();
+    global_unlock();
+    return has_ended;
 }

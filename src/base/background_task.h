@@ -16,4 +16,7 @@ bool background_task_start(background_task *work, void (*task)(void *argument), 
 
 void background_task_wait(background_task *work);
 
+/* Returns whether the task has ended. */
+bool background_task_wait_for(background_task *work, double most_ms);
+
 #endif

@@ -72,6 +72,14 @@ typedef struct session {
     void *state;                  /* the back end's own */
 } session;
 
+enum { MOST_RIVALS = 4 };
+
+/* A prepared kernel that is to be timed beside others. */
+typedef struct rival {
+    const kernel *kernel;
+    double estimate_ms;
+} rival;
+
 /* What only a back end with memory of its own has. */
 typedef struct own_memory {
     double start_ms; /* of open() */
@@ -99,6 +107,14 @@ typedef struct own_memory {
     /* Host memory that travels fastest. */
     conv_status (*pin)(device *device, size_t bytes, void **data, conv_error *error);
     void (*unpin)(device *device, void *data);
+
+    /* Times kernels for one problem on arrays of its own, which are shaped like the operands, and
+     * remembers the outcome for later processes too. It holds up no run. */
+    conv_status (*race)(device *device, const rival *rivals, int count, const operands *operands,
+                        conv_error *error);
+    /* The factor by which a race showed a kernel's estimate to be out, or 0 if it ran in none. The
+     * kernel need not be prepared. */
+    double (*correction)(const device *device, const kernel *kernel, const operands *operands);
 } own_memory;
 
 typedef struct backend {

@@ -105,6 +105,7 @@ conv_status conv_measure_array(conv_plan *plan, const conv_array *in, const conv
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "conv_measure takes two separate host images and a place for the timings");
     *timings = (conv_timings){0};
+    plan->is_timed = true;
     conv_status status = execution_choose(&call, &job, error);
     if (status == CONV_OK)
         status = time_all(&call, &job, timings, error);

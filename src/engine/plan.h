@@ -43,6 +43,7 @@ struct conv_plan {
     int64_t bytes;               /* that its weights count against the memory cap */
     conv_plan *outside;          /* for the pixels outside the regions, or NULL */
     bool is_rough;               /* as in a problem; set before the first run */
+    atomic_bool is_timed; /* so its first run waits for the fastest kernels */
     const variant *only_variant; /* these two are set by tests, to take choices away */
     unsigned skipped_passes;
 

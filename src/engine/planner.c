@@ -2,10 +2,16 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "engine/race.h"
 #include "os/fork.h"
 
 /* Less work than this ahead repays no setup at all. */
 #define LEAST_REVIEWED_MS 2.0
+
+/* A first run waits so long for its fastest kernels, which is enough for most. A setup under the
+ * second time builds nothing. */
+#define PATIENCE_MS 500.0
+#define LEAST_BUILD_MS 50.0
 
 enum { MOST_SCHEDULES = 64 };
 
@@ -40,12 +46,13 @@ static conv_status create_cheapest(conv_plan *plan, const job *job, int64_t runs
     return *made ? CONV_OK : schedule_create(plan, job, handle, runs, made, error);
 }
 
-/* Each round does without one more kernel or GPU. */
-static conv_status make_schedule(conv_plan *plan, const job *job, int64_t runs, schedule **made,
-                                 conv_error *error) {
+/* Prepares a schedule, or else replaces it. Each round does without one more kernel or GPU. */
+static conv_status prepare_or_replace(schedule **made, conv_error *error) {
+    conv_plan *plan = (*made)->plan;
+    const job job = (*made)->shape;
+    const int64_t runs = (*made)->horizon;
     for (;;) {
         int failures = kernel_count_failures(plan);
-        TRY(create_cheapest(plan, job, runs, made, error));
         conv_status status = schedule_prepare(*made, error);
         if (status == CONV_OK)
             return CONV_OK;
@@ -53,9 +60,16 @@ static conv_status make_schedule(conv_plan *plan, const job *job, int64_t runs, 
         schedule_destroy(*made);
         bool lacks_host_memory = status == CONV_ERROR_MEMORY && !handle->backend->memory;
         bool has_other_kernels = kernel_count_failures(plan) > failures && !lacks_host_memory;
-        if (!has_other_kernels && (job->holder || !device_fall_back(plan->context, handle, status)))
+        if (!has_other_kernels && (job.holder || !device_fall_back(plan->context, handle, status)))
             return status;
+        TRY(create_cheapest(plan, &job, runs, made, error));
     }
+}
+
+static conv_status make_schedule(conv_plan *plan, const job *job, int64_t runs, schedule **made,
+                                 conv_error *error) {
+    TRY(create_cheapest(plan, job, runs, made, error));
+    return prepare_or_replace(made, error);
 }
 
 void planner_return(schedule *acquired) {
@@ -88,16 +102,88 @@ static void remember(schedule *made, int users) {
     planner_return(replaced);
 }
 
+/* Under the global lock. The job's schedule, with one more user; or NULL. */
+static schedule *take_schedule(conv_plan *plan, const job *job) {
+    schedule *found = unlink_schedule(plan, job, false);
+    if (found) {
+        found->users++;
+        found->next = plan->schedules;
+        plan->schedules = found;
+    }
+    return found;
+}
+
+/* ---- Reviews ---- */
+
 /* A plan that has run n times is taken to run n times more, so a loop reaches a GPU and its
  * fastest kernel in the end even with no hint. */
 static void review(void *argument) {
     schedule *old = argument, *made;
+    conv_plan *plan = old->plan;
     global_lock();
-    int64_t runs = old->reviewed_at = old->plan->runs;
+    int64_t runs = old->reviewed_at = plan->runs;
     global_unlock();
-    if (make_schedule(old->plan, &old->shape, runs, &made, NULL) == CONV_OK)
+    race_rivals(old, runs);
+    if (make_schedule(plan, &old->shape, max64(runs, plan->options.expected_runs - runs), &made, NULL) == CONV_OK) {
+        made->reviewed_at = runs;
         remember(made, 1);
+    }
     planner_return(old);
+}
+
+/* Under the global lock. */
+static bool is_due_for_review(const schedule *found, int64_t runs, bool is_auto) {
+    bool can_change = !found->handle->backend->repeats_bits || is_auto;
+    bool has_outrun = runs >= 2 * found->horizon && (double)runs * found->run_ms > LEAST_REVIEWED_MS;
+    return can_change && runs >= 2 * found->reviewed_at && (has_outrun || race_is_worth_a_look(found, runs));
+}
+
+/* ---- The first run of a shape ---- */
+
+/* A back end decides for itself whether to build a pointwise program. */
+static bool may_build(const schedule *priced) {
+    bool has_program = false;
+    EACH_NODE (id, &priced->lowered)
+        has_program |= priced->lowered.nodes[id].program != NULL;
+    return priced->price.setup_ms > LEAST_BUILD_MS ||
+           (has_program && (double)priced->horizon * priced->run_ms > LEAST_BUILD_MS);
+}
+
+/* Whether the run should rather use general kernels than wait long for a build. */
+static bool is_in_a_hurry(const schedule *priced) {
+    const conv_plan *plan = priced->plan;
+    return priced->handle->backend->memory && priced->horizon > 1 && !plan->is_timed && !plan->only_variant &&
+           plan->options.expected_runs < INT32_MAX && may_build(priced);
+}
+
+static void prepare_in_background(void *argument) {
+    schedule *made = argument;
+    if (prepare_or_replace(&made, NULL) == CONV_OK)
+        remember(made, 1);
+}
+
+/* Where a build takes long, the schedule is for one run, and serves until the build replaces it. If
+ * another build has the plan's thread, a review does that later. */
+static conv_status make_first(conv_plan *plan, const job *job, int64_t runs, schedule **made,
+                              conv_error *error) {
+    TRY(create_cheapest(plan, job, runs, made, error));
+    if (!is_in_a_hurry(*made)) {
+        TRY(prepare_or_replace(made, error));
+        remember(*made, 2);
+        return CONV_OK;
+    }
+    if (background_task_start(&plan->review, prepare_in_background, *made))
+        background_task_wait_for(&plan->review, PATIENCE_MS);
+    else
+        schedule_destroy(*made);
+    global_lock();
+    *made = take_schedule(plan, job);
+    global_unlock();
+    if (*made)
+        return CONV_OK;
+    TRY(make_schedule(plan, job, 1, made, error));
+    remember(*made, 2);
+    return CONV_OK;
 }
 
 conv_status planner_acquire(conv_plan *plan, const job *job, schedule **acquired,
@@ -105,16 +191,8 @@ conv_status planner_acquire(conv_plan *plan, const job *job, schedule **acquired
     bool is_auto = !plan->context->named && !job->holder;
     global_lock();
     int64_t runs = plan->runs++;
-    schedule *found = unlink_schedule(plan, job, false);
-    bool is_due = false;
-    if (found) {
-        found->users++;
-        found->next = plan->schedules;
-        plan->schedules = found;
-        bool can_change = !found->handle->backend->repeats_bits || is_auto;
-        is_due = can_change && runs >= 2 * max64(found->horizon, found->reviewed_at) &&
-                 (double)runs * found->run_ms > LEAST_REVIEWED_MS;
-    }
+    schedule *found = take_schedule(plan, job);
+    bool is_due = found && is_due_for_review(found, runs, is_auto);
     global_unlock();
     if (found && (device_is_lost(found->handle) || (is_auto && found->handle->has_failed))) {
         planner_return(found);
@@ -125,12 +203,10 @@ conv_status planner_acquire(conv_plan *plan, const job *job, schedule **acquired
         if (!background_task_start(&plan->review, review, found))
             found->users--;
     }
-    if (found) {
-        *acquired = found;
+    *acquired = found;
+    if (found)
         return CONV_OK;
-    }
-    TRY(make_schedule(plan, job, max64(plan->options.expected_runs - runs, 1), &found, error));
-    remember(found, 2);
+    TRY(make_first(plan, job, max64(plan->options.expected_runs - runs, 1), &found, error));
     *acquired = found;
     return plan->options.log ? schedule_log(found, error) : CONV_OK;
 }

@@ -21,7 +21,7 @@ static bool is_wanted(const conv_plan *plan, const node *correlate, const varian
             weights_are_line(correlate->correlate.weights));
 }
 
-static const char *refusal_of(const variant *candidate, const device *device,
+const char *price_refusal(const variant *candidate, const device *device,
                               const problem *problem, const operands *operands) {
     unsigned lacks = problem_needs(problem) & ~candidate->serves;
     if (!lacks)
@@ -48,13 +48,15 @@ static winners compare_variants(const price_terms *terms, const node *correlate,
     for (const variant *const *each = backend->variants; *each; each++) {
         if (!is_wanted(terms->plan, correlate, *each))
             continue;
-        const char *refusal = refusal_of(*each, terms->device, problem, operands);
+        const char *refusal = price_refusal(*each, terms->device, problem, operands);
         if (refusal) {
             result->refusal = result->refusal ? result->refusal : refusal;
             continue;
         }
         cost cost = (*each)->estimate(terms->device, problem, operands);
         estimate made = {{*each, problem, cost.layout, NULL}, cost.setup_ms, cost.run_ms, 0};
+        double correction = backend->memory ? backend->memory->correction(terms->device, &made.kernel, operands) : 0;
+        made.run_ms *= correction ? correction : 1;
         const cached_kernel *known = kernel_find(terms->plan, terms->handle, &made.kernel);
         if (kernel_is_ready(known) && !backend->repeats_bits)
             made.setup_ms = 0;
@@ -102,6 +104,8 @@ static conv_status price_correlation(const price_terms *terms, graph *graph, nod
     result->setup_ms += found.best.setup_ms;
     result->run_ms += found.best.run_ms;
     result->ideal_ms += found.fastest.run_ms;
+    if (found.best.run_ms > result->heaviest.run_ms)
+        result->heaviest = (struct heaviest){best, parts[0], found.best.run_ms};
     for (int k = 0; k < MOST_PASSED_OVER && !kernel_is_ready(fastest); k++)
         if (!result->fastest[k]) {
             result->fastest[k] = fastest;

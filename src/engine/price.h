@@ -27,7 +27,16 @@ typedef struct price {
     double ideal_ms; /* of a run with the fastest variants, whatever their setup */
     const cached_kernel *fastest[MOST_PASSED_OVER]; /* those of them that are not prepared */
     const cached_kernel *failure; /* a kernel that could not be prepared, and would have won */
+    struct heaviest {
+        const cached_kernel *kernel; /* of the correlation that takes longest, or NULL */
+        operands operands;
+        double run_ms;
+    } heaviest;
 } price;
+
+/* Why the variant cannot serve, or NULL. */
+const char *price_refusal(const variant *candidate, const device *device, const problem *problem,
+                          const operands *operands);
 
 conv_status price_graph(const price_terms *terms, graph *lowered, price *result, conv_error *error);
 

@@ -87,7 +87,7 @@ static void append_idle(buffer_pool *pool, pooled_buffer *idle) {
     pool->end = &idle->next;
 }
 
-static void free_idle_large_buffers(gpu *gpu) {
+void buffer_pool_trim(gpu *gpu) {
     buffer_pool *pool = gpu->buffer_pool;
     pooled_buffer *unwanted = NULL;
     pthread_mutex_lock(&pool->lock);
@@ -108,7 +108,7 @@ conv_status buffer_allocate_unpooled(gpu *gpu, int64_t size, gpu_buffer *handle,
     conv_status status = gpu->api->allocate(gpu, (size_t)size, handle, error);
     if (status != CONV_ERROR_MEMORY)
         return status;
-    free_idle_large_buffers(gpu);
+    buffer_pool_trim(gpu);
     return gpu->api->allocate(gpu, (size_t)size, handle, error);
 }
 
@@ -153,7 +153,7 @@ static conv_status acquire(gpu *gpu, uint64_t order, int64_t size, int64_t most,
     if (*buffer)
         return CONV_OK;
     if (size >= LARGE_BYTES && most == INT64_MAX)
-        free_idle_large_buffers(gpu);
+        buffer_pool_trim(gpu);
     pooled_buffer *created = calloc(1, sizeof *created);
     if (!created)
         return OUT_OF_MEMORY(error);

@@ -11,6 +11,9 @@ typedef struct pooled_buffer pooled_buffer;
 conv_status buffer_pool_start(gpu *gpu, conv_error *error);
 void buffer_pool_stop(gpu *gpu);
 
+/* Frees the large buffers that are idle. It may wait for the whole device. */
+void buffer_pool_trim(gpu *gpu);
+
 /* Memory outside the pool. Where the device is full, idle buffers make way. */
 conv_status buffer_allocate_unpooled(gpu *gpu, int64_t size, gpu_buffer *handle, conv_error *error);
 

@@ -1,11 +1,16 @@
 /* The fitted costs by which a GPU's variants are priced, all from an H100. A wrong one can only
- * cost time. tuning.c has each device's rates, which turn them into milliseconds.
+ * cost time. Each device's own rates (profile.h) turn them into milliseconds.
  *
  * A plain cost counts instructions for one output sample. PASSES counts trips over both arrays in
  * memory, UNALIGNED is the slowdown unless gpu_is_aligned(), and CODE counts instructions to build.
  */
 #ifndef CONV_GPU_COSTS_H
 #define CONV_GPU_COSTS_H
+
+/* ---- A device that has not been measured, in multiply-adds of floats ---- */
+#define NOMINAL_BYTE_COST 16
+#define NOMINAL_DOUBLE_COST 2
+#define NOMINAL_PRODUCT_COST 210
 
 /* ---- Launches, transfers and builds ---- */
 #define LAUNCH_MS 0.005 /* an empty kernel, among others in a queue */
@@ -86,6 +91,7 @@
 #define FFT_ROW_PASSES 5.0 /* where only rows are transformed */
 #define FFT_SAMPLE_COST                                                                            \
     60.0 /* a transform's arithmetic, which matters only where doubles are slow */
+#define FFT_CUTTING_COST 40.0 /* and the same of cutting or pasting */
 #define FFT_UNEVEN_SIDE_FACTOR 1.1 /* a side that is no power of two */
 #define FFT_UNDER_128_FACTOR 1.3   /* sides from there to 1024 fit local memory best */
 #define FFT_OVER_1024_FACTOR 1.2
@@ -93,7 +99,8 @@
 #define FFT_SPECTRUM_MS 0.2 /* preparing a filter, once the library's plan is made */
 
 /* ---- Tensor cores ---- */
-#define TENSOR_PRODUCT_COST 1.8 /* one product, which serves 128 outputs */
+#define TENSOR_PRODUCT_OUTPUTS 128
+#define TENSOR_PRODUCT_SLOWDOWN 1.1 /* in a kernel, beside the peak */
 #define BYTES_GRAY_PASSES 1.3
 #define BYTES_COLOUR_PASSES 1.5
 #define BYTES_UNALIGNED 1.65

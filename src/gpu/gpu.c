@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "gpu/buffer_pool.h"
 #include "gpu/object_cache.h"
+#include "gpu/profile.h"
 #include "gpu/programs.h"
 #include "gpu/session.h"
 #include "gpu/tuning.h"
@@ -12,12 +13,14 @@ static conv_status start_parts(gpu *gpu, conv_error *error) {
     TRY(buffer_pool_start(gpu, error));
     TRY(object_cache_start(gpu, error));
     TRY(programs_start(gpu, error));
-    return sessions_start(gpu, error);
+    TRY(sessions_start(gpu, error));
+    return profile_start(gpu, error);
 }
 
 conv_status gpu_start(gpu *gpu, int64_t free_memory, conv_error *error) {
     gpu->base.memory = free_memory / 2;
     gpu->tuning = gpu_tuning_for(gpu);
+    gpu->rates = gpu_nominal_rates(gpu);
     /* The top bit keeps these apart from the orders of callers' streams. */
     for (int i = 0; i < GPU_QUEUES; i++)
         gpu->queues[i].order = UINT64_MAX - (uint64_t)i;
@@ -31,6 +34,7 @@ void gpu_stop(gpu *gpu) {
     if (!gpu->buffer_pool)
         return;
     gpu_enter(gpu);
+    profile_stop(gpu);
     programs_stop(gpu);
     sessions_stop(gpu);
     buffer_pool_stop(gpu);

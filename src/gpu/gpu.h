@@ -6,6 +6,13 @@
 
 #include "gpu/api.h"
 
+/* What a device does in a millisecond. */
+typedef struct gpu_rates {
+    double bytes;           /* read or written by a copy */
+    double floats, doubles; /* multiply-adds */
+    double products;        /* of a warp's half-precision matrices, 16x16 by 16x8 */
+} gpu_rates;
+
 /* The first member of each API's own state. The API fills in everything down to the queues'
  * handles. */
 struct gpu {
@@ -26,6 +33,8 @@ struct gpu {
     gpu_queue queues[MOST_QUEUES + 1];
 
     const struct gpu_tuning *tuning;
+    gpu_rates rates;
+    struct gpu_profile *profile; /* profile.c */
     struct buffer_pool *buffer_pool;    /* buffer_pool.c */
     struct object_cache *object_cache;  /* object_cache.c */
     struct program_builder *builder;    /* programs.c */
@@ -63,7 +72,7 @@ static inline void gpu_leave(gpu *gpu) {
     .start_ms = 280 /* either driver, on an H100 */, .transfer_ms = gpu_transfer_ms,               \
     .tile_bytes = gpu_tile_bytes, .upload = gpu_upload, .download = gpu_download,                  \
     .wait = gpu_wait, .allocate = gpu_allocate, .free = gpu_free, .pin = gpu_pin,                  \
-    .unpin = gpu_unpin
+    .unpin = gpu_unpin, .race = gpu_race, .correction = gpu_correction
 #define GPU_BACKEND                                                                                \
     .prepare_pointwise = gpu_prepare_pointwise, .pointwise_ms = gpu_pointwise_ms,                  \
     .workspace_bytes = gpu_workspace_bytes, .begin = gpu_begin, .launch = gpu_launch,              \
@@ -104,6 +113,11 @@ conv_status gpu_pointwise(session *session, void *prepared, const pointwise *wor
 conv_status gpu_prepare_arrays(device *device, bool is_precise, void **prepared, conv_error *error);
 conv_status gpu_correlate_arrays(session *session, void *prepared, const array_pair *work,
                                  conv_error *error);
+
+/* race.c */
+conv_status gpu_race(device *device, const rival *rivals, int count, const operands *operands,
+                     conv_error *error);
+double gpu_correction(const device *device, const kernel *kernel, const operands *operands);
 
 /* measure.c */
 conv_status gpu_measure(device *device, int64_t size, conv_timings *timings, conv_error *error);

@@ -1,5 +1,5 @@
-/* Timing the device's own limits. Work is queued several times over and timed by the
- * host's clock, which treats both APIs alike and hides the wait for the last launch. */
+#include "gpu/measure.h"
+
 #include <math.h>
 
 #include "base/error.h"
@@ -10,75 +10,143 @@
 #include "gpu/variant.h"
 #include "os/clock.h"
 
-#define BURST_MS 3.0
+#define BURST_MS 2.0
+#define STEADY_SPREAD 1.04
 
-enum { MOST_REPEATS = 200, PEAK_GROUPS_PER_UNIT = 64 };
+/* Each end of a copy. It must be larger than the device's cache. */
+#define COPY_BYTES (192 * MIB)
 
-typedef struct bench bench;
-typedef conv_status queue_fn(const bench *bench, conv_error *error);
+enum { MOST_REPEATS = 200, MOST_BURSTS = 6, PEAK_GROUPS_PER_UNIT = 64, WARP = 32 };
 
-struct bench {
+conv_status burst_time(void *argument, double *ms, conv_error *error) {
+    burst *timed = argument;
+    gpu_queue *queue = &timed->gpu->queues[SETUP_QUEUE];
+    const int repeats = (int)max64(timed->repeats, 1);
+    const double start = clock_ms();
+    conv_status status = CONV_OK;
+    for (int i = 0; i < repeats && status == CONV_OK; i++)
+        status = timed->queue_once(timed->work, queue, error);
+    conv_status finished = timed->gpu->api->finish(queue, status == CONV_OK ? error : NULL);
+    *ms = (clock_ms() - start) / repeats;
+    timed->repeats = (int)fmin(ceil(BURST_MS / *ms), MOST_REPEATS);
+    return status == CONV_OK ? finished : status;
+}
+
+/* ---- The kernels of kernels/peak.cl ---- */
+
+static conv_status find_function(gpu *gpu, const char *name, bool precise, void **function, conv_error *error) {
+    program_spec spec = {.functions = {name}, .files = {peak_source}, .is_built_in = true};
+    spec_define(&spec, "PRECISE", precise);
+    return program_keep(gpu, &spec, function, error);
+}
+
+conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count, conv_error *error) {
+    const bool precise = type == CONV_F64;
+    void *function;
+    TRY(find_function(gpu, precise ? "precise_fill_noise" : "fill_noise", precise, &function, error));
+    const int threads = gpu_usual_threads(gpu), code = (int)type;
+    gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(buffer), GPU_ARGUMENT(code), GPU_ARGUMENT(count)};
+    return gpu->api->launch(&gpu->queues[SETUP_QUEUE], function, (gpu_grid){divide_up(count, threads), 1, 1, threads, 0}, arguments, COUNT_OF(arguments), error);
+}
+
+typedef struct bench {
     gpu *gpu;
-    gpu_queue *queue;
     gpu_buffer from, to;
     int64_t size;
     void *peak;
-    queue_fn *queue_once;
-    int repeats;
-};
+    gpu_grid grid;
+} bench;
 
-static conv_status queue_copy(const bench *bench, conv_error *error) {
-    return bench->gpu->api->copy(bench->queue, bench->from, bench->to, (size_t)bench->size, error);
+static conv_status queue_copy(const void *work, gpu_queue *queue, conv_error *error) {
+    const bench *copy = work;
+    return copy->gpu->api->copy(queue, copy->from, copy->to, (size_t)copy->size, error);
 }
 
-static gpu_grid peak_grid(const gpu *gpu) {
-    int64_t groups = (int64_t)gpu->compute_units * (gpu->is_gpu ? PEAK_GROUPS_PER_UNIT : 1);
-    return (gpu_grid){groups, 1, 1, gpu_usual_threads(gpu), 0};
-}
-
-static conv_status queue_peak(const bench *bench, conv_error *error) {
+static conv_status queue_peak(const void *work, gpu_queue *queue, conv_error *error) {
+    const bench *sums = work;
     float factor = 0.5f;
-    gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(bench->to), GPU_ARGUMENT(factor)};
-    return bench->gpu->api->launch(bench->queue, bench->peak, peak_grid(bench->gpu), arguments,
-                                   COUNT_OF(arguments), error);
+    gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(sums->to), GPU_ARGUMENT(factor)};
+    return sums->gpu->api->launch(queue, sums->peak, sums->grid, arguments, COUNT_OF(arguments), error);
 }
 
-static conv_status time_burst(void *argument, double *ms, conv_error *error) {
-    bench *bench = argument;
-    double start = clock_ms();
-    for (int i = 0; i < bench->repeats; i++)
-        TRY(bench->queue_once(bench, error));
-    TRY(bench->gpu->api->finish(bench->queue, error));
-    *ms = (clock_ms() - start) / bench->repeats;
-    bench->repeats = (int)fmin(ceil(BURST_MS / *ms), MOST_REPEATS);
+/* ---- Rates ---- */
+
+/* The least time of several bursts, which end once it has been seen twice. */
+static conv_status time_least(burst timed, double *least_ms, bool *is_steady, conv_error *error) {
+    TRY(burst_time(&timed, least_ms, error));
+    bool agree = false;
+    for (int k = 0; k < MOST_BURSTS && !agree; k++) {
+        double ms;
+        TRY(burst_time(&timed, &ms, error));
+        agree = k > 0 && fmax(ms, *least_ms) < STEADY_SPREAD * fmin(ms, *least_ms);
+        *least_ms = fmin(*least_ms, ms);
+    }
+    *is_steady &= agree;
     return CONV_OK;
 }
 
-static conv_status time_queued(bench *bench, queue_fn *queue_once, double *ms, conv_error *error) {
-    bench->queue_once = queue_once;
-    bench->repeats = 1;
-    return timing_median(time_burst, bench, ms, error);
-}
+typedef struct peak_kernel {
+    const char *name;
+    bool precise;
+    double per_thread;
+} peak_kernel;
 
-static conv_status time_all(bench *bench, conv_timings *timings, conv_error *error) {
-    static const program_spec spec = {
-        .functions = {"peak"}, .files = {peak_source}, .is_built_in = true};
-    TRY(time_queued(bench, queue_copy, &timings->copy_ms, error));
-    double peak_ms;
-    TRY(program_keep(bench->gpu, &spec, &bench->peak, error));
-    TRY(time_queued(bench, queue_peak, &peak_ms, error));
-    gpu_grid grid = peak_grid(bench->gpu);
-    timings->peak_gflops = 2e-6 * PEAK_MULTIPLIES * (double)grid.across * grid.threads / peak_ms;
+static const peak_kernel float_peak = {"peak", false, PEAK_MULTIPLIES},
+                         double_peak = {"precise_peak", true, PEAK_MULTIPLIES},
+                         tensor_peak = {"tensor_peak", false, (double)PEAK_PRODUCTS / WARP};
+
+/* Doubles may be 64 times slower than floats, so they get fewer groups. */
+static conv_status measure_peak(gpu *gpu, peak_kernel kernel, double *rate, bool *is_steady, conv_error *error) {
+    int64_t groups = gpu->is_gpu ? PEAK_GROUPS_PER_UNIT / (kernel.precise ? 4 : 1) : 1;
+    bench sums = {gpu, .to = gpu->sessions->unread_counters,
+                  .grid = {groups * gpu->compute_units, 1, 1, gpu_usual_threads(gpu), 0}};
+    TRY(find_function(gpu, kernel.name, kernel.precise, &sums.peak, error));
+    double ms;
+    TRY(time_least((burst){gpu, queue_peak, &sums, 0}, &ms, is_steady, error));
+    *rate = kernel.per_thread * (double)sums.grid.across * sums.grid.threads / ms;
     return CONV_OK;
 }
 
-/* The workspaces of two queues are the copy's ends. */
+static conv_status measure_copy(gpu *gpu, int64_t size, double *ms, bool *is_steady, conv_error *error) {
+    pooled_buffer *ends[2] = {0};
+    conv_status status = CONV_OK;
+    for (int k = 0; k < 2 && status == CONV_OK; k++)
+        status = buffer_acquire(gpu, &gpu->queues[SETUP_QUEUE], size, &ends[k], error);
+    if (status == CONV_OK) {
+        bench copy = {gpu, buffer_handle(ends[0]), buffer_handle(ends[1]), .size = size};
+        burst timed = {gpu, queue_copy, &copy, 0};
+        status = is_steady ? time_least(timed, ms, is_steady, error) : timing_median(burst_time, &timed, ms, error);
+    }
+    buffer_release(gpu, ends[0]);
+    buffer_release(gpu, ends[1]);
+    return status;
+}
+
+conv_status measure_rates(gpu *gpu, gpu_rates *rates, bool *is_steady, conv_error *error) {
+    *is_steady = true;
+    TRY(measure_peak(gpu, float_peak, &rates->floats, is_steady, error));
+    rates->doubles = rates->products = rates->floats;
+    if (gpu->has_doubles)
+        TRY(measure_peak(gpu, double_peak, &rates->doubles, is_steady, error));
+    if (gpu->tensor_shared_bytes)
+        TRY(measure_peak(gpu, tensor_peak, &rates->products, is_steady, error));
+    const int64_t size = min64(min64(COPY_BYTES, gpu->base.memory / 4), gpu->base.largest_buffer);
+    double ms;
+    TRY(measure_copy(gpu, size, &ms, is_steady, error));
+    rates->bytes = 2 * (double)size / ms;
+    buffer_pool_trim(gpu);
+    return CONV_OK;
+}
+
 conv_status gpu_measure(device *device, int64_t size, conv_timings *timings, conv_error *error) {
-    session session = {.device = device, .queue_count = 2, .workspace_bytes = size};
-    TRY(gpu_begin(&session, error));
-    bench bench = {session_gpu(&session), session_queue(&session), session.workspace[0],
-                   session.workspace[1], .size = size};
-    conv_status status = time_all(&bench, timings, error);
-    conv_status ended = gpu_end(&session, status == CONV_OK ? error : NULL);
-    return status == CONV_OK ? ended : status;
+    gpu *gpu = (struct gpu *)device;
+    double floats = 0;
+    bool is_steady = true;
+    gpu_enter(gpu);
+    conv_status status = measure_copy(gpu, size, &timings->copy_ms, NULL, error);
+    if (status == CONV_OK)
+        status = measure_peak(gpu, float_peak, &floats, &is_steady, error);
+    gpu_leave(gpu);
+    timings->peak_gflops = 2e-6 * floats;
+    return status;
 }

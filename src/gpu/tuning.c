@@ -96,31 +96,11 @@ static const shape_rule nvidia_rules[] = {
     {0},
 };
 
-static const shape_rule no_rules[] = {{0}};
-
-/* An H100 does 33 multiply-adds in the time that a copy moves 3 bytes. Cards with GDDR memory have
- * about half as many bytes for each. */
-static const gpu_tuning any_device = {
-    .lanes_per_unit = 32, .multiplies_per_byte = 16, .rules = default_rules};
-static const gpu_tuning nvidia = {.vendor = "NVIDIA",
-                                  .lanes_per_unit = 128,
-                                  .multiplies_per_byte = 20,
-                                  .rules = nvidia_rules,
-                                  .fallback = &any_device};
-static const gpu_tuning h100 = {.vendor = "NVIDIA",
-                                .device = "H100",
-                                .lanes_per_unit = 128,
-                                .multiplies_per_byte = 11,
-                                .rules = no_rules,
-                                .fallback = &nvidia};
+static const gpu_tuning any_device = {.lanes_per_unit = 32, .rules = default_rules};
+static const gpu_tuning nvidia = {.lanes_per_unit = 128, .rules = nvidia_rules, .fallback = &any_device};
 
 const gpu_tuning *gpu_tuning_for(const gpu *gpu) {
-    static const gpu_tuning *const table[] = {&h100, &nvidia};
-    for (int i = 0; i < COUNT_OF(table); i++)
-        if (strstr(gpu->vendor, table[i]->vendor) &&
-            (!table[i]->device || strstr(gpu->base.name, table[i]->device)))
-            return table[i];
-    return &any_device;
+    return strstr(gpu->vendor, "NVIDIA") ? &nvidia : &any_device;
 }
 
 static bool is_within(int value, int most) {
@@ -161,22 +141,28 @@ gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *proble
     return shape;
 }
 
-double gpu_instruction_cost(const gpu *gpu, conv_type type) {
-    (void)gpu;
-    return type == CONV_F64 ? 2 : 1;
+gpu_rates gpu_nominal_rates(const gpu *gpu) {
+    double floats = 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit;
+    return (gpu_rates){floats / NOMINAL_BYTE_COST, floats, floats / NOMINAL_DOUBLE_COST, floats / NOMINAL_PRODUCT_COST};
 }
 
 double gpu_instructions_per_ms(const gpu *gpu, conv_type type) {
-    return 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit /
-           gpu_instruction_cost(gpu, type);
+    return type == CONV_F64 ? gpu->rates.doubles : gpu->rates.floats;
+}
+
+double gpu_instruction_cost(const gpu *gpu, conv_type type) {
+    return gpu->rates.floats / gpu_instructions_per_ms(gpu, type);
+}
+
+double gpu_product_cost(const gpu *gpu) {
+    return TENSOR_PRODUCT_SLOWDOWN * gpu->rates.floats / gpu->rates.products / TENSOR_PRODUCT_OUTPUTS;
 }
 
 double gpu_launch_ms(const gpu *gpu, double instructions, double traffic) {
     /* Arithmetic and memory overlap, though not perfectly where the two are level: a 9x9 filter on
      * floats, where they are, takes 1.27 copies, or nearly the cube root of 2. */
-    double moving = traffic * gpu->tuning->multiplies_per_byte;
-    double total = cbrt(instructions * instructions * instructions + moving * moving * moving);
-    return LAUNCH_MS + total / gpu_instructions_per_ms(gpu, CONV_F32);
+    double summing = instructions / gpu->rates.floats, moving = traffic / gpu->rates.bytes;
+    return LAUNCH_MS + cbrt(summing * summing * summing + moving * moving * moving);
 }
 
 double gpu_kernel_ms(const gpu *gpu, const operands *operands, double instructions, double passes) {

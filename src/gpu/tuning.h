@@ -1,5 +1,4 @@
-/* Measured launch shapes and rates. A device's own entry comes first, then its vendor's, then the
- * default. */
+/* Launch shapes, for a vendor or by default; and times, from the device's rates. */
 #ifndef CONV_GPU_TUNING_H
 #define CONV_GPU_TUNING_H
 
@@ -39,9 +38,7 @@ typedef struct shape_rule {
 } shape_rule;
 
 typedef struct gpu_tuning {
-    const char *vendor, *device; /* parts of their names; NULL matches any */
-    int lanes_per_unit;          /* multiply-adds per clock in a compute unit */
-    double multiplies_per_byte;  /* the arithmetic peak over the memory's rate */
+    int lanes_per_unit; /* multiply-adds per clock in a compute unit */
     const shape_rule *rules;     /* the first that fits wins; ends with an empty one */
     const struct gpu_tuning *fallback;
 } gpu_tuning;
@@ -50,6 +47,12 @@ const gpu_tuning *gpu_tuning_for(const gpu *gpu);
 
 /* Within the device's limit on a group's threads. */
 gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *problem, int products);
+
+/* A guess from its units and its clock, for a device that has not been measured. */
+gpu_rates gpu_nominal_rates(const gpu *gpu);
+
+/* What a matrix product costs for each of its outputs, in instructions. */
+double gpu_product_cost(const gpu *gpu);
 
 /* What an instruction on such samples costs, beside one on floats. */
 double gpu_instruction_cost(const gpu *gpu, conv_type type);

@@ -95,22 +95,27 @@ static conv_status record_uses(const gpu_dispatch *dispatch,
     return status;
 }
 
-conv_status gpu_launch(session *session, const kernel *kernel, const operands *operands,
-                       conv_error *error) {
+conv_status gpu_queue_kernel(const kernel *kernel, const operands *operands, gpu_queue *queue,
+                             gpu_buffer counters, bool on_stream, conv_error *error) {
     const gpu_kernel *prepared = kernel->prepared;
-    gpu_dispatch dispatch = {prepared->gpu, session_queue(session), prepared->problem, operands,
-                             .counters = session_launching(session)};
+    gpu_dispatch dispatch = {prepared->gpu, queue, prepared->problem, operands,
+                             .counters = counters};
     for (int i = 0; i < MOST_HELD && prepared->tables[i]; i++)
         TRY(buffer_await_filling(dispatch.gpu, prepared->tables[i], dispatch.queue, error));
-    for (int i = 0; i < MOST_HELD && prepared->objects[i] && session->on_stream; i++)
+    for (int i = 0; i < MOST_HELD && prepared->objects[i] && on_stream; i++)
         if (!prepared->objects[i]->is_permanent)
             prepared->objects[i]->is_permanent = true;
 
     conv_status status = prepared->method->launch(prepared->state, &dispatch, error);
-    if (session->on_stream)
+    if (on_stream)
         status = record_uses(&dispatch, prepared->tables, status, error);
     status = record_uses(&dispatch, dispatch.scratch, status, error);
     for (int i = 0; i < MOST_HELD; i++)
         buffer_release(dispatch.gpu, dispatch.scratch[i]);
     return status;
+}
+
+conv_status gpu_launch(session *session, const kernel *kernel, const operands *operands,
+                       conv_error *error) {
+    return gpu_queue_kernel(kernel, operands, session_queue(session), session_launching(session), session->on_stream, error);
 }

@@ -48,6 +48,10 @@ typedef struct gpu_method {
 conv_status gpu_prepare(device *device, kernel *kernel, conv_error *error);
 void gpu_release(device *device, void *prepared);
 
+/* gpu_launch() outside a session. `on_stream` says that nobody will wait for the work. */
+conv_status gpu_queue_kernel(const kernel *kernel, const operands *operands, gpu_queue *queue,
+                             gpu_buffer counters, bool on_stream, conv_error *error);
+
 /* ---- For prepare(). What these give lasts as long as the kernel, and any work queued with it.
  * ----
  */

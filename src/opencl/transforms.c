@@ -24,9 +24,9 @@ static char *ignore(int unused, ...) {
 /* VkFFT keeps pointers to the other members. */
 typedef struct vkfft_plan {
     VkFFTApplication application;
-    pthread_mutex_t lock; /* a run sets its buffer and its queue */
+    pthread_mutex_t lock; /* a run sets its buffers and its queue */
     uint64_t size;
-    cl_mem tiles;
+    cl_mem tiles, work;
     cl_command_queue queue;
 } vkfft_plan;
 
@@ -70,6 +70,8 @@ static conv_status make_plan(gpu *gpu, transform_size size, void **plan, conv_er
                                    .device = &opencl->id,
                                    .context = &opencl->context,
                                    .bufferSize = &vkfft->size,
+.userTempBuffer = 1,
+.tempBufferSize = &vkfft->size,
                                    .useLUT = 1};
     conv_status status = initialize(&vkfft->application, settings, error);
     if (status == CONV_OK)
@@ -81,12 +83,12 @@ static conv_status make_plan(gpu *gpu, transform_size size, void **plan, conv_er
 
 static conv_status run(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffer work,
                        bool inverse, conv_error *error) {
-    (void)work;
     vkfft_plan *vkfft = plan;
     pthread_mutex_lock(&vkfft->lock);
     vkfft->tiles = tiles;
+    vkfft->work = work;
     vkfft->queue = queue->handle;
-    VkFFTLaunchParams launch = {.commandQueue = &vkfft->queue, .buffer = &vkfft->tiles};
+    VkFFTLaunchParams launch = {.commandQueue = &vkfft->queue, .buffer = &vkfft->tiles, .tempBuffer = &vkfft->work};
     VkFFTResult result = VkFFTAppend(&vkfft->application, inverse ? 1 : -1, &launch);
     pthread_mutex_unlock(&vkfft->lock);
     return check(result, error);

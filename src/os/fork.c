@@ -22,6 +22,15 @@ void global_wait(void) {
     pthread_cond_wait(&changed, &mutex);
 }
 
+void global_wait_for(double most_ms) {
+    struct timespec end;
+    clock_gettime(CLOCK_REALTIME, &end);
+    long long nanoseconds = end.tv_nsec + (long long)(most_ms * 1e6);
+    end.tv_sec += (time_t)(nanoseconds / 1000000000);
+    end.tv_nsec = (long)(nanoseconds % 1000000000);
+    pthread_cond_timedwait(&changed, &mutex, &end);
+}
+
 void global_notify(void) {
     pthread_cond_broadcast(&changed);
 }

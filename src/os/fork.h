@@ -13,6 +13,7 @@ void global_unlock(void);
 
 /* Gives up the lock until some thread calls global_notify(). */
 void global_wait(void);
+void global_wait_for(double most_ms);
 void global_notify(void);
 
 #endif

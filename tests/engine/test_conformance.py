@@ -42,6 +42,25 @@ def test_the_cpu_takes_signed_samples_as_they_are():
     conform("cpu", 60, "--type", "i16")
 
 
+@pytest.mark.parametrize("sample_type", ["i16", "f16", "bf16"])
+def test_cuda_takes_every_type_of_16_bits_as_it_is(sample_type):
+    require_backend("cuda")
+    conform("cuda", cases_for("cuda"), "--type", sample_type)
+
+
+@pytest.mark.parametrize("sample_type", ["i16", "f16", "bf16"])
+def test_opencl_takes_them_too(sample_type):
+    require_backend("opencl")
+    conform("opencl", 20, "--variant", "rolled", "--type", sample_type, "--work", 50000)
+    conform("opencl", cases_for("opencl"), "--variant", "blocked", "--type", sample_type)
+
+
+@pytest.mark.parametrize("card", [75, 86])
+def test_the_code_and_the_limits_of_an_older_card(card):
+    require_backend("cuda")
+    conform("cuda", 1, "--card", card)
+
+
 @pytest.mark.parametrize("name", ["cpu", "opencl", "cuda"])
 def test_a_rough_transform_keeps_the_bound_by_the_largest_sample(name):
     require_backend(name)

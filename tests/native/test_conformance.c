@@ -9,6 +9,7 @@
  *       --work TAPS    spent on judging one launch, which also limits its size
  *       --rough N      every Nth case asks only for the bound by the largest sample
  *       --shard I/N    every Nth case, from the Ith
+ *       --card N       with the code and the limits of an NVIDIA card of compute capability N / 10
  *       --sabotage FAULT   see trial/sabotage.c
  */
 #include <getopt.h>
@@ -36,7 +37,7 @@ enum { KERNEL_SPEED = 30, TAPS_PER_DRAWN_SAMPLE = 8 };
 typedef struct campaign {
     test_device target;
     const char *variant_name, *type_name, *fault;
-    long cases, first, most_taps, rough_period, shard, shards;
+    long cases, first, most_taps, rough_period, shard, shards, card;
     long visited, passed, failed;
 } campaign;
 
@@ -125,6 +126,15 @@ static void choose_tuning(const test_device *target, uint64_t seed) {
         gpu->tuning = gpu_tuning_for(one_in(&seed, 2) ? &(struct gpu){.vendor = "NVIDIA"} : gpu);
 }
 
+/* Any other vendor's device takes only the limits. */
+static void act_as_older_card(gpu *gpu, int architecture) {
+    gpu->architecture = (int)min64(gpu->architecture, architecture);
+    gpu->local_bytes = min64(gpu->local_bytes, 48 * KIB);
+    gpu->tensor_shared_bytes = architecture < 80 ? 0 : min64(gpu->tensor_shared_bytes, 99 * KIB);
+    gpu->built_in_binary = NULL;
+    snprintf(gpu->compiler, sizeof gpu->compiler, "as for compute capability %d", architecture);
+}
+
 /* A direct kernel may sum a whole tile, however small the output. */
 static bool is_affordable(const campaign *campaign, const trial *trial) {
     return trial->algorithm != CONV_ALGORITHM_DIRECT ||
@@ -201,7 +211,7 @@ static void read_options(int argc, char **argv, campaign *campaign) {
     static const struct option options[] = {
         {"variant", 1, NULL, 'v'},  {"type", 1, NULL, 't'},  {"cases", 1, NULL, 'c'},
         {"first", 1, NULL, 'f'},    {"work", 1, NULL, 'w'},  {"shard", 1, NULL, 's'},
-        {"sabotage", 1, NULL, 'b'}, {"rough", 1, NULL, 'r'}, {0}};
+        {"sabotage", 1, NULL, 'b'}, {"rough", 1, NULL, 'r'}, {"card", 1, NULL, 'a'}, {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         CHECK(letter != '?');
         char *rest;
@@ -213,6 +223,7 @@ static void read_options(int argc, char **argv, campaign *campaign) {
         campaign->first = letter == 'f' ? number : campaign->first;
         campaign->most_taps = letter == 'w' ? number : campaign->most_taps;
         campaign->rough_period = letter == 'r' ? number : campaign->rough_period;
+        campaign->card = letter == 'a' ? number : campaign->card;
         if (letter == 's') {
             campaign->shard = number;
             campaign->shards = *rest == '/' ? strtol(rest + 1, NULL, 10) : 0;
@@ -235,6 +246,8 @@ int main(int argc, char **argv) {
     thread_pool *pool = pool_create(THREADS);
     campaign.target.backend = backend;
     CHECK_OK(backend->open(DEFAULT_DEVICE, pool, &campaign.target.device, &error));
+    if (campaign.card && backend->memory)
+        act_as_older_card((gpu *)campaign.target.device, (int)campaign.card);
     if (missing_variant(backend)) {
         printf("FAILED: the variant '%s' is left out\n", missing_variant(backend));
         campaign.failed++;

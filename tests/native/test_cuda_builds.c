@@ -22,7 +22,7 @@ static nvrtc compiler;
 static conv_status compile_only(gpu *gpu, const char *source, void **module, bytes *binary,
                                 conv_error *failure) {
     (void)module;
-    CHECK_OK(nvrtc_compile(&compiler, source, gpu->architecture, binary, &error));
+    CHECK_OK(nvrtc_compile(&compiler, source, gpu->architecture, false, binary, &error));
     return FAIL(failure, CONV_ERROR_DEVICE, "compiled");
 }
 
@@ -81,6 +81,7 @@ int main(int argc, char **argv) {
                .tensor_shared_bytes = 99 * KIB,
                .sessions = &(session_resources){.counters = NULL}};
     gpu.tuning = gpu_tuning_for(&gpu);
+    gpu.rates = gpu_nominal_rates(&gpu);
     CHECK_OK(object_cache_start(&gpu, &error));
     CHECK_OK(programs_start(&gpu, &error));
     uint64_t seed = 0;

@@ -20,7 +20,7 @@ static cost estimate(const device *device, const problem *problem, const operand
     fft_layout layout = fft_choose_layout(gpu, problem, operands);
     return (cost){.setup_ms = fft_setup_ms(gpu, layout, problem),
                   .run_ms = fft_run_ms(gpu, layout, problem, operands),
-                  .layout = layout.bits};
+                  .layout = fft_pack_layout(layout)};
 }
 
 /* ---- One round of transforms, for a batch of pairs of tiles ---- */
@@ -32,6 +32,7 @@ typedef struct batch {
     tiling tiling;
     mark_frame marked;
     int64_t pairs;
+    bool is_short;
     gpu_buffer in, out, tiles, spare, surveys, states, pending, marks;
 } batch;
 
@@ -42,14 +43,14 @@ typedef struct batch {
 static conv_status transform_forward(const batch *batch, conv_error *error) {
     const tiling *tiling = &batch->tiling;
     const gpu_dispatch *dispatch = batch->dispatch;
-    TRY(LAUNCH(batch, CUT, tiling->width, tiling->height / FFT_ROWS, batch->pairs * tiling->pages,
+    TRY(LAUNCH(batch, CUT, tiling->width, divide_up(tiling->height, FFT_ROWS), batch->pairs * tiling->pages,
                BUFFER(batch->in), BUFFER(batch->tiles), BUFFER(batch->surveys),
                BUFFER(batch->states), GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling),
                GPU_ARGUMENT(batch->fft->direct.spans.layout)));
     TRY(LAUNCH(batch, BOUND, batch->pairs * tiling->useful_depth * FFT_THREADS, 1, 1,
                BUFFER(batch->surveys), BUFFER(batch->fft->norms), BUFFER(batch->states),
                GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling)));
-    void *plan = batch->fft->plans[tiling->pages < tiling->depth ? LEAN_FORWARD : FORWARD];
+    void *plan = batch->fft->plans[batch->is_short ? SHORT_BATCH : tiling->pages < tiling->depth ? LEAN_FORWARD : FORWARD];
     return dispatch->gpu->api->transforms->run(plan, dispatch->queue, batch->tiles, batch->spare,
                                                false, error);
 }
@@ -74,7 +75,7 @@ static conv_status multiply(batch *batch, conv_error *error) {
 static conv_status transform_back(const batch *batch, conv_error *error) {
     const tiling *tiling = &batch->tiling;
     const gpu_dispatch *dispatch = batch->dispatch;
-    TRY(dispatch->gpu->api->transforms->run(batch->fft->plans[INVERSE], dispatch->queue,
+    TRY(dispatch->gpu->api->transforms->run(batch->fft->plans[batch->is_short ? SHORT_BATCH : INVERSE], dispatch->queue,
                                             batch->tiles, batch->spare, true, error));
     return LAUNCH(batch, PASTE, tiling->useful_width, divide_up(tiling->useful_height, FFT_ROWS),
                   batch->pairs * tiling->useful_depth, BUFFER(batch->in), BUFFER(batch->out),
@@ -149,9 +150,10 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
     int64_t rows = batch->marked.channels * part->out.height * array_pages(&part->out);
     int64_t marks = (MARK_HEAD + rows * batch->marked.words) * (int64_t)sizeof(uint32_t);
     int64_t pages = (int64_t)batch->fft->layout.batch * tiling->depth;
-    int64_t cell_rows = pages * (tiling->height / FFT_ROWS);
+    int64_t cell_rows = pages * divide_up(tiling->height, FFT_ROWS);
     int64_t surveys = cell_rows * divide_up(tiling->width, FFT_THREADS);
-    int64_t tiles = fft_batch_bytes(batch->fft->layout, problem);
+    int64_t windows = 2 * pages * divide_up(tiling->height, WINDOW_ROWS) * tiling->width * VECTOR_BYTES;
+    int64_t tiles = max64(fft_batch_bytes(batch->fft->layout, problem), windows);
     TRY(gpu_scratch_for(dispatch, tiles, &batch->tiles, error));
     TRY(gpu_scratch_for(dispatch, tiles, &batch->spare, error));
     TRY(gpu_scratch_for(dispatch, surveys * SURVEY_REALS * gpu_real_bytes(problem), &batch->surveys,
@@ -177,6 +179,8 @@ static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error 
     tiling->rounds = reports ? choose_rounds(fft, dispatch) : 1;
     TRY(acquire_scratch(&batch, dispatch, error));
     const int64_t pairs = tiling->pairs * operands->out.channels * operands->out.items;
+    const int few = fft_short_batch(fft->layout, dispatch->problem);
+    batch.is_short = few < fft->layout.batch && pairs <= few;
     for (; tiling->first_pair < pairs; tiling->first_pair += (int)batch.pairs) {
         batch.pairs = min64(pairs - tiling->first_pair, fft->layout.batch);
         for (tiling->round = 0; tiling->round < tiling->rounds; tiling->round++) {

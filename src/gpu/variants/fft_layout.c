@@ -12,20 +12,59 @@
 
 enum {
     SHORTEST_SIDE = 32,
-    LONGEST_SIDE = 8192,
+    LONGEST_SIDE = 8192, /* unless the filter is a longer line */
+    TALLEST = 3 << 14, /* within a grid's side */
+    LONGEST_ROW = 1 << 26,
     DEEPEST = 4096,
     LARGEST_BATCH = 1023,
     LAUNCHES_PER_BATCH = 9,
     MOST_LONE_ROWS = 32
 };
 
-/* Transforms are quickest for powers of two that fit a group's local memory. */
+/* A side is packed as a number under 32 and the power of two that multiplies it. */
+enum { DIGIT_BITS = 5, SIDE_BITS = 2 * DIGIT_BITS, COUNT_BITS = 13 };
+
+static int64_t pack_side(int side) {
+    int shift = 0;
+    while (side >> shift >= 1 << DIGIT_BITS)
+        shift++;
+    assert(side >> shift << shift == side);
+    return shift << DIGIT_BITS | side >> shift;
+}
+
+int64_t fft_pack_layout(fft_layout layout) {
+    int64_t counts = ((int64_t)layout.lean_depth << COUNT_BITS | layout.batch) << COUNT_BITS | layout.useful_depth;
+    return (counts << SIDE_BITS | pack_side(layout.height)) << SIDE_BITS | pack_side(layout.width);
+}
+
+static int take_bits(int64_t *packed, int count) {
+    int bits = (int)(*packed & ((1 << count) - 1));
+    *packed >>= count;
+    return bits;
+}
+
+static int take_side(int64_t *packed) {
+    int digit = take_bits(packed, DIGIT_BITS);
+    return digit << take_bits(packed, DIGIT_BITS);
+}
+
+fft_layout fft_unpack_layout(int64_t packed) {
+    fft_layout layout;
+    layout.width = take_side(&packed);
+    layout.height = take_side(&packed);
+    layout.useful_depth = take_bits(&packed, COUNT_BITS);
+    layout.batch = take_bits(&packed, COUNT_BITS);
+    layout.lean_depth = take_bits(&packed, COUNT_BITS);
+    return layout;
+}
+
+/* Transforms are quickest for powers of two that fit a group's local memory. That holds a longer
+ * side where only rows are transformed. */
 static double cost_per_sample(int side, bool takes_rows) {
-    return (side & (side - 1) ? FFT_UNEVEN_SIDE_FACTOR : 1) * (side < 128 ? FFT_UNDER_128_FACTOR
-                                                               : side <= 1024 || takes_rows ? 1
-                                                               : side <= 2048
-                                                                   ? FFT_OVER_1024_FACTOR
-                                                                   : FFT_OVER_2048_FACTOR);
+    double factor = side < 128 ? FFT_UNDER_128_FACTOR
+                    : side <= (takes_rows ? LONGEST_SIDE : 1024) ? 1
+                    : side <= 2048 ? FFT_OVER_1024_FACTOR : FFT_OVER_2048_FACTOR;
+    return factor * (side & (side - 1) ? FFT_UNEVEN_SIDE_FACTOR : 1);
 }
 
 /* The side that covers the outputs at least cost, in `fewest` tiles or more; or else the shortest
@@ -35,10 +74,10 @@ static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fe
     static const int eighths[] = {8, 9, 10, 12};
     int best = 0;
     double least = INFINITY;
-    for (int power = SHORTEST_SIDE; power <= LONGEST_SIDE; power *= 2)
+    for (int power = SHORTEST_SIDE; power <= LONGEST_ROW; power *= 2)
         for (int k = 0; k < COUNT_OF(eighths); k++) {
             int side = power / 8 * eighths[k];
-            if (side < filter_side || side % FFT_ROWS != 0)
+            if (side < filter_side)
                 continue;
             int64_t tiles = divide_up(outputs, side - filter_side + 1);
             if (best && (side > longest || tiles < fewest))
@@ -97,8 +136,10 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
     passes +=
         problem->filter->members > 1 ? filter->depth : 0; /* no cache holds a bank's spectra */
     double frequencies = (double)layout.batch * tiling.width * tiling.height;
+    /* A thread takes as long over fewer rows than FFT_ROWS. */
+    double rows = (double)round_up(tiling.height, FFT_ROWS) / tiling.height;
     double instructions =
-        frequencies * (FFT_SAMPLE_COST * pages + 4.0 * tiling.useful_depth * filter->depth);
+        frequencies * ((FFT_SAMPLE_COST + FFT_CUTTING_COST * rows) * pages + 4.0 * tiling.useful_depth * filter->depth);
     return LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
            gpu_launch_ms(gpu, instructions * gpu_instruction_cost(gpu, problem->in_type),
                          passes * page_bytes) *
@@ -118,20 +159,21 @@ static fft_layout fit(fft_layout layout, const problem *problem, const array *ou
     int64_t wanted =
         filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
     int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
-    layout.useful_depth = (uint16_t)divide_up(out->depth, divide_up(out->depth, useful));
+    layout.useful_depth = (int)divide_up(out->depth, divide_up(out->depth, useful));
     tiling tiling = fft_tiling(layout, problem, out);
     int64_t most = min64(max64(BATCH_BYTES / page_bytes / tiling.depth, 1),
                          min64(pages / tiling.depth, LARGEST_BATCH));
     int64_t pairs = tiling.pairs * out->channels * out->items;
-    layout.batch = (uint16_t)divide_up(pairs, divide_up(pairs, most));
+    layout.batch = (int)divide_up(pairs, divide_up(pairs, most));
     return layout;
 }
 
-static int choose_height(const problem *problem, int64_t outputs, int longest) {
+/* Lone rows are shared evenly among an even number of tiles, which then make whole pairs. */
+static int choose_height(const problem *problem, int width, int64_t outputs, int longest) {
     if (!fft_takes_rows(problem))
         return choose_side(problem->filter->trimmed.height, outputs, longest, 1, false);
-    return (int)round_up(divide_up(outputs, 2 * divide_up(outputs, 2 * (int64_t)MOST_LONE_ROWS)),
-                         FFT_ROWS);
+    int64_t most = max64(min64(min64(longest, LONGEST_SIDE) * MOST_LONE_ROWS / width, MOST_LONE_ROWS), 1);
+    return (int)divide_up(outputs, 2 * divide_up(outputs, 2 * most));
 }
 
 /* One more tile across may cost nothing, where the last would have had no partner. */
@@ -140,18 +182,21 @@ fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const opera
     const array *out = &operands->out;
     int64_t marks = divide_up(out->width, 32) * 4 * out->height * out->channels * array_pages(out);
     fft_layout best = {0};
+    if (filter->height > TALLEST / 2 || filter->depth > CONV_MAX_FILTER_SIDE)
+        return best;
+    const int64_t line = max64(filter->width, filter->height);
+    const int64_t most = line <= CONV_MAX_FILTER_SIDE / 2 ? LONGEST_SIDE : fft_takes_rows(problem) ? min64(8 * line, LONGEST_ROW) : filter->width == 1 ? min64(4 * line, TALLEST) : LONGEST_SIDE;
     double least = INFINITY;
-    for (int longest = LONGEST_SIDE; longest >= SHORTEST_SIDE; longest /= 2)
+    for (int longest = (int)most; longest >= SHORTEST_SIDE; longest /= 2)
         for (int fewest = 1; fewest <= 2; fewest++) {
-            fft_layout sides = {.width = (uint16_t)choose_side(filter->width, out->width, longest,
-                                                               fewest, fft_takes_rows(problem)),
-                                .height = (uint16_t)choose_height(problem, out->height, longest)};
+            fft_layout sides = {.width = choose_side(filter->width, out->width, longest, fewest, fft_takes_rows(problem))};
+            sides.height = choose_height(problem, sides.width, out->height, longest);
             fft_layout layout =
                 fit(sides, problem, out, operands->memory - marks, gpu->base.largest_buffer);
             longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);
             if (problem->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
                 operands->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))
-                layout.lean_depth = (uint16_t)operands->in.depth;
+                layout.lean_depth = (int)operands->in.depth;
             double ms = layout.batch ? fft_run_ms(gpu, layout, problem, operands) : INFINITY;
             if (fewest == 2 && ms > 1.5 * least)
                 return best;

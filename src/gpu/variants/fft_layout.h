@@ -4,17 +4,16 @@
 
 #include "gpu/variant.h"
 
-/* It is a cost's `layout`. */
-typedef union fft_layout {
-    int64_t bits;
-    struct {
-        uint64_t width : 14, height : 14, useful_depth : 13;
-        uint64_t batch : 10; /* the pairs of tiles that go at once; 0 when not even one fits */
-        /* Unless 0, a tile whose other pages lie in a zero border has only this many to transform.
-         */
-        uint64_t lean_depth : 13;
-    };
+typedef struct fft_layout {
+    int width, height, useful_depth;
+    int batch; /* the pairs of tiles that go at once; 0 when not even one fits */
+    /* Unless 0, a tile whose other pages lie in a zero border has only this many to transform. */
+    int lean_depth;
 } fft_layout;
+
+/* As a cost's `layout`, and back. */
+int64_t fft_pack_layout(fft_layout layout);
+fft_layout fft_unpack_layout(int64_t packed);
 
 fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands);
 

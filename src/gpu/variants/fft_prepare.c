@@ -14,8 +14,9 @@ static transform_size size_of_plan(fft_layout layout, const problem *problem, pl
     int depth = kind == INVERSE ? layout.useful_depth : fft_tile_depth(layout, problem);
     if (kind == LEAN_FORWARD && layout.lean_depth)
         depth = layout.lean_depth;
+    int batch = kind == SHORT_BATCH ? fft_short_batch(layout, problem) : layout.batch;
     int height = fft_takes_rows(problem) ? 1 : layout.height;
-    return (transform_size){layout.width, height, layout.batch * depth * (layout.height / height),
+    return (transform_size){layout.width, height, batch * depth * (layout.height / height),
                             gpu_is_precise(problem)};
 }
 
@@ -140,7 +141,7 @@ conv_status fft_prepare(gpu_kernel *kernel, conv_error *error) {
     memcpy(spec.functions, names[precise], sizeof spec.functions);
     spec_define(&spec, "PRECISE", precise);
     transform *fft = (transform *)kernel->state;
-    fft->layout.bits = kernel->layout;
+    fft->layout = fft_unpack_layout(kernel->layout);
     TRY(gpu_program_for(kernel, &spec, &fft->functions, error));
     TRY(rolled_prepare(kernel, &fft->direct, error));
     for (plan_kind kind = 0; kind < PLAN_KINDS; kind++) {

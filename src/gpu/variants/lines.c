@@ -98,6 +98,9 @@ static const char *refusal(const device *device, const problem *problem, const o
     int count = line_passes_for(problem, by_blocks, passes);
     if (by_blocks && !passes[0].size.nodes && !passes[count - 1].size.nodes)
         return "no line of the filter is long and smooth";
+    for (int k = 0; k < count; k++)
+        if (passes[k].length > CONV_MAX_FILTER_SIDE * (passes[k].size.nodes ? SHORT_BLOCK : 1))
+            return "one running sum along so long a line would drift";
     struct operands page = first_page(*operands);
     if (scratch_bytes(passes, count, &page) > min64(operands->memory, device->largest_buffer) ||
         max64(operands->out.width, count > 1 ? operands->out.height : 0) * problem->channels >

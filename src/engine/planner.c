@@ -162,26 +162,43 @@ static void prepare_in_background(void *argument) {
         remember(made, 1);
 }
 
-/* Where a build takes long, the schedule is for one run, and serves until the build replaces it. If
- * another build has the plan's thread, a review does that later. */
+static schedule *take_prepared(conv_plan *plan, const job *job) {
+    global_lock();
+    schedule *found = take_schedule(plan, job);
+    global_unlock();
+    return found;
+}
+
+/* Hands the schedule to the plan's thread, and waits a while for it. Failing that it gives a schedule
+ * for one run, which serves until the build replaces it; or if the thread was busy, until a review
+ * does. */
+static conv_status hurry(schedule *wanted, const job *job, schedule **made, conv_error *error) {
+    conv_plan *plan = wanted->plan;
+    if (background_task_start(&plan->review, prepare_in_background, wanted))
+        background_task_wait_for(&plan->review, PATIENCE_MS);
+    else
+        schedule_destroy(wanted);
+    if ((*made = take_prepared(plan, job)))
+        return CONV_OK;
+    schedule *stand_in;
+    TRY(create_cheapest(plan, job, 1, &stand_in, error));
+    if (stand_in->price.setup_ms > PATIENCE_MS / 2) /* so it would gain nothing */
+        background_task_wait(&plan->review);
+    if ((*made = take_prepared(plan, job))) {
+        schedule_destroy(stand_in);
+        return CONV_OK;
+    }
+    TRY(prepare_or_replace(&stand_in, error));
+    remember(*made = stand_in, 2);
+    return CONV_OK;
+}
+
 static conv_status make_first(conv_plan *plan, const job *job, int64_t runs, schedule **made,
                               conv_error *error) {
     TRY(create_cheapest(plan, job, runs, made, error));
-    if (!is_in_a_hurry(*made)) {
-        TRY(prepare_or_replace(made, error));
-        remember(*made, 2);
-        return CONV_OK;
-    }
-    if (background_task_start(&plan->review, prepare_in_background, *made))
-        background_task_wait_for(&plan->review, PATIENCE_MS);
-    else
-        schedule_destroy(*made);
-    global_lock();
-    *made = take_schedule(plan, job);
-    global_unlock();
-    if (*made)
-        return CONV_OK;
-    TRY(make_schedule(plan, job, 1, made, error));
+    if (is_in_a_hurry(*made))
+        return hurry(*made, job, made, error);
+    TRY(prepare_or_replace(made, error));
     remember(*made, 2);
     return CONV_OK;
 }

@@ -51,6 +51,11 @@ void profile_save(gpu *gpu) {
     free(saved);
 }
 
+/* A simulator calls itself a GPU of one unit, and would take minutes. */
+static bool can_be_measured(const gpu *gpu) {
+    return gpu->is_gpu && gpu->compute_units > 1;
+}
+
 conv_status profile_start(gpu *gpu, conv_error *error) {
     gpu_profile *profile = gpu->profile = calloc(1, sizeof *profile);
     if (!profile)
@@ -62,7 +67,7 @@ conv_status profile_start(gpu *gpu, conv_error *error) {
     bool is_steady;
     if (profile->steady_rates.floats > 0) {
         gpu->rates = profile->steady_rates;
-    } else if (gpu->is_gpu && measure_rates(gpu, &measured, &is_steady, NULL) == CONV_OK) {
+    } else if (can_be_measured(gpu) && measure_rates(gpu, &measured, &is_steady, NULL) == CONV_OK) {
         gpu->rates = measured;
         if (is_steady) {
             profile->steady_rates = measured;

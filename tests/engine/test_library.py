@@ -19,6 +19,13 @@ def test_forks_loops_and_broken_kernels(backend):
     run_native("test_hosts", backend)
 
 
+@pytest.mark.parametrize("name", ["opencl", "cuda"])
+def test_a_gpu_runs_during_a_build_and_corrects_wrong_prices(name, tmp_path):
+    require_backend(name)
+    pocl = os.path.join(os.environ["XDG_CACHE_HOME"], "pocl/kcache")
+    run_native("test_gpu_choices", name, XDG_CACHE_HOME=str(tmp_path), POCL_CACHE_DIR=pocl)
+
+
 def test_plans_run_at_once_under_tsan():
     run_native("test_library", "cpu", build="tsan")
 

@@ -11,7 +11,7 @@ from libconv._measure import run
 from scipy import ndimage
 
 RANDOM = np.random.default_rng(1)
-MANY_RUNS = 10**7
+MANY_RUNS = 2**31  # so that the first waits for its build
 
 
 def sobel(image):

@@ -10,7 +10,7 @@ endif
 $(foreach name,ID URL NAMES,$(eval override export $(name) := $$(value $(name))))
 
 sources_in = $(wildcard $(patsubst %,src/%/*.c,$(1)))
-LIBRARY_SOURCES := $(call sources_in,os base filter filter/* core graph graph/* engine deconvolve deconvolve/psf serial cpu cpu/variants \
+LIBRARY_SOURCES := $(call sources_in,os base filter filter/* formula core graph graph/* engine deconvolve deconvolve/psf serial cpu cpu/variants \
                                      gpu gpu/* opencl) cuda/half_weights.c cuda/tensor_weights.c
 COMMAND_SOURCES := $(call sources_in,io io/file io/metadata course cli cli/*)
 

@@ -23,6 +23,7 @@ namespace floats {
 }
 namespace floats::pointwise_programs {
 #include "kernels/pointwise_runs.h"
+#include "kernels/elementary.h"
 #include "kernels/srgb.h"
 #include "kernels/pointwise.cl"
 }
@@ -47,6 +48,7 @@ namespace doubles {
 }
 namespace doubles::pointwise_programs {
 #include "kernels/pointwise_runs.h"
+#include "kernels/elementary.h"
 #include "kernels/srgb.h"
 #include "kernels/pointwise.cl"
 }

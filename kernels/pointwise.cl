@@ -4,19 +4,7 @@
  * GPU's build defines INSTRUCTIONS(X) as a list of X(instruction, format), the compiler does the
  * decoding instead, and the registers become its own. The results are the same. */
 
-#define NOT_A_NUMBER ((real)as_float(0x7fc00000))
-
 typedef real pointwise_registers[POINTWISE_REGISTERS][RUN];
-
-/* Squares at one of three scales, where they neither overflow nor vanish. */
-DEVICE real hypot_of_three(real a, real b, real c) {
-    real squares = a * a + b * b + c * c;
-    bool is_large = squares > 0x1p100f, is_small = squares < 0x1p-100f;
-    real scale = select_real(is_large, 0x1p-80f, select_real(is_small, 0x1p80f, 1));
-    real x = a * scale, y = b * scale, z = c * scale;
-    return sqrt(x * x + y * y + z * z) *
-           select_real(is_large, 0x1p80f, select_real(is_small, 0x1p-80f, 1));
-}
 
 DEVICE void load(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int format,
                  const pixel_run *run, const real *nodata, const real *outside,

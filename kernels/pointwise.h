@@ -4,7 +4,7 @@
 #define CONV_KERNELS_POINTWISE_H
 
 /* X(name, arguments, value). Each step of a value is rounded, so the bits are the same everywhere.
- * MINIMUM and MAXIMUM give b for a NaN. */
+ * MINIMUM and MAXIMUM give b for a NaN, and LEAST and GREATEST give NaN. */
 #define ARITHMETIC_OPERATIONS(X)                                                                   \
     X(ADD, 2, a + b)                                                                               \
     X(SUBTRACT, 2, a - b)                                                                          \
@@ -19,6 +19,18 @@
     X(MAXIMUM, 2, select_real(a > b, a, b))                                                        \
     X(HYPOT, 3, hypot_of_three(a, b, c))                                                           \
     X(GREATER, 2, select_real(a > b, 1, 0))                                                        \
+    X(AT_LEAST, 2, select_real(a >= b, 1, 0))                                                      \
+    X(EQUAL, 2, select_real(a == b, 1, 0))                                                         \
+    X(LEAST, 2, select_real((a < b) | (a != a), a, b))                                             \
+    X(GREATEST, 2, select_real((a > b) | (a != a), a, b))                                          \
+    X(SQRT, 1, sqrt(a))                                                                            \
+    X(EXP, 1, exponential(a))                                                                      \
+    X(LOG, 1, logarithm(a))                                                                        \
+    X(POWER, 2, raised(a, b))                                                                      \
+    X(SIN, 1, sine(a, 0))                                                                          \
+    X(COS, 1, sine(a, 1))                                                                          \
+    X(ATAN2, 2, arctangent(a, b))                                                                  \
+    X(KEEP_HOLES, 3, select_real((b == b) & (c == c), a, NOT_A_NUMBER))                            \
     X(IS_NUMBER, 1, select_real(a == a, 1, 0))                                                     \
     X(COALESCE, 2, select_real(a == a, a, b))                                                      \
     X(SELECT, 3, select_real(a != 0, b, c))                                                        \

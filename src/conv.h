@@ -237,7 +237,7 @@ typedef struct conv_filter_info {
     bool is_positive;  /* no weight is negative, and it is no magnitude */
     bool sums_to_zero; /* as a derivative does, to within 0.1% of its weights; of a bank, any one */
     int results;       /* for each channel: over 1 for eigenvalues */
-    bool is_formula;   /* so it has no weights, and only its size and rank above apply */
+    bool is_formula;   /* with no weights; its sum is what it makes of a flat 1 */
     int64_t reserved[7];
 } conv_filter_info;
 
@@ -418,7 +418,7 @@ typedef struct conv_binding {
 } conv_binding;
 
 /* The options apply as to a chain. Bindings that the formula does not use do no harm, and `spacing`
- * may be NULL.
+ * may be NULL. On success the error's message is a filter's note, or empty.
  *
  * Inputs are repeated along any axis where they are one long. In a conv_array, several results lie
  * side by side for each channel, and alpha comes last. A mean is CONV_F64 and has no alpha; it is

@@ -5,7 +5,7 @@ FUZZ_ARGS ?= -seed=1 -runs=20000
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS := $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/fuzz_%)
 FUZZED_SOURCES := tests/fuzz/decoder.c \
-    $(filter src/os/% src/base/% src/filter/% src/core/% src/io/%,$(LIBRARY_SOURCES) $(COMMAND_SOURCES))
+    $(filter src/os/% src/base/% src/filter/% src/formula/% src/core/% src/io/%,$(LIBRARY_SOURCES) $(COMMAND_SOURCES))
 
 .PHONY: fuzz fuzz-programs fuzzers $(FUZZ_NAMES:%=fuzz-%)
 fuzz: $(FUZZ_NAMES:%=fuzz-%)

@@ -20,7 +20,7 @@ enum {
 #define GLOBAL
 #define FRAME_SPACE const
 #define DEVICE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 8")
+#define UNROLL _Pragma("GCC unroll 32")
 
 DEVICE float as_float(uint bits) {
     float value;
@@ -36,6 +36,7 @@ DEVICE uint as_uint(float value) {
 
 #include "kernels/pointwise_runs.h"
 
+#include "kernels/elementary.h"
 #include "kernels/srgb.h"
 
 #include "kernels/pointwise.cl"

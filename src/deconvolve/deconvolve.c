@@ -29,6 +29,8 @@ static conv_status take_options(const conv_filter *psf, const conv_deconvolve_op
                                 conv_deconvolve_options *options, conv_error *error) {
     if (!psf)
         return FAIL(error, CONV_ERROR_ARGUMENT, "conv_deconvolve: an argument is NULL");
+    if (psf->formula)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "a PSF must have weights, and this is a formula");
     conv_deconvolve_options_init(options, sizeof *options);
     TRY(options_take(options, sizeof *options, given, error));
     if (options->memory_held < 0)

@@ -5,10 +5,7 @@
 #include "engine/job.h"
 #include "graph/stages.h"
 #include "graph/subsample.h"
-
-static double srgb_to_linear(double level) {
-    return level <= 0.04045 ? level / 12.92 : pow((level + 0.055) / 1.055, 2.4);
-}
+#include "serial/rules.h"
 
 /* Into a type with another range, the chain's gain is a change of units, and moves white too. */
 static double output_white(const conv_plan *plan, conv_type in, conv_type out) {
@@ -40,7 +37,7 @@ static stage define(const conv_plan *plan, const job *job, conv_type real, int i
     stage defined = {.filter = filter,
                      .border = options->border,
                      .border_colour =
-                         before && options->linear ? white * srgb_to_linear(value / white) : value,
+                         before && options->linear ? light_from_srgb(value, white) : value,
                      .border_alpha = before ? value / white : value,
                      .missing = options->missing,
                      .scale = is_last ? options->scale : 1,

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "engine/chain.h"
+#include "engine/formula_graph.h"
 #include "engine/kernel_cache.h"
 #include "engine/plan_options.h"
 #include "engine/planner.h"
@@ -51,21 +52,32 @@ static conv_status normalize(conv_filter *filter, double scale, conv_error *erro
     return CONV_OK;
 }
 
+/* `scale` follows the filter. */
+static conv_status take_filter(conv_plan *plan, conv_filter *filter, double scale,
+                               filter_traits *traits, conv_error *error) {
+    const conv_plan_options *options = &plan->options;
+    if (options->normalize)
+        TRY(normalize(filter, scale, error));
+    *traits = traits_of(filter, scale, options->normalize, options->reproducible);
+    plan->can_skip_missing |= traits->keeps_level || filter->terms_are_blurs;
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        plan->along[axis].is_filtered |= filter->size[axis] > 1;
+    if (filter->weights)
+        plan->bytes +=
+            max64(BYTES_PER_WEIGHT * filter_volume(filter) * filter->members - UNCOUNTED_BYTES, 0);
+    return CONV_OK;
+}
+
 static conv_status add_link(conv_plan *plan, const conv_filter *filter, bool is_last,
                             conv_error *error) {
     const conv_plan_options *options = &plan->options;
     const int anchor[] = {options->anchor_x, options->anchor_y, options->anchor_z};
     chain_link *link = &plan->links[plan->link_count];
-    double scale = is_last ? options->scale : 1;
     TRY(filter_orient(filter, anchor, options->flip, &link->filter, error));
     plan->link_count++;
-    if (options->normalize)
-        TRY(normalize(link->filter, scale, error));
-    link->traits = traits_of(link->filter, scale, options->normalize, options->reproducible);
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         plan->along[axis].start += mode_start(options->mode, link->filter, axis);
         plan->along[axis].growth += mode_growth(options->mode, link->filter, axis);
-        plan->along[axis].is_filtered |= filter->size[axis] > 1;
     }
     if (options->learned_filters >> (plan->link_count - 1) & 1) {
         if (options->verify != CONV_VERIFY_NONE || options->region_count > 0)
@@ -73,19 +85,12 @@ static conv_status add_link(conv_plan *plan, const conv_filter *filter, bool is_
                         "weights that learn cannot go with verification or regions");
         plan->weight_inputs |= UINT32_C(1) << plan->input_count++;
     }
-    if (filter->weights)
-        plan->bytes +=
-            max64(BYTES_PER_WEIGHT * filter_volume(filter) * filter->members - UNCOUNTED_BYTES, 0);
-    return CONV_OK;
+    return take_filter(plan, link->filter, is_last ? options->scale : 1, &link->traits, error);
 }
 
 static conv_status check_missing(const conv_plan *plan, conv_error *error) {
     conv_missing rule = plan->options.missing;
-    bool suits = rule == CONV_MISSING_AUTO || rule == CONV_MISSING_SPREAD;
-    for (int index = 0; index < plan->link_count; index++)
-        suits |=
-            plan->links[index].traits.keeps_level || plan->links[index].filter->terms_are_blurs;
-    if (suits)
+    if (rule == CONV_MISSING_AUTO || rule == CONV_MISSING_SPREAD || plan->can_skip_missing)
         return CONV_OK;
     return FAIL(error, CONV_ERROR_ARGUMENT,
                 "only a blur can %s missing data, or another filter whose weights sum to 1; %s"
@@ -143,6 +148,87 @@ static conv_status add_outside(conv_plan *plan, conv_error *error) {
     return plan_create_identity(plan->context, options, &plan->outside, error);
 }
 
+/* Ends the making of a caller's plan. */
+static conv_status hand_over(conv_plan **plan, conv_status status, conv_error *error) {
+    if (status == CONV_OK && (*plan)->options.region_count > 0)
+        status = add_outside(*plan, error);
+    if (status != CONV_OK) {
+        conv_plan_destroy(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+/* ---- Formulas ---- */
+
+static conv_status check_formula_options(const conv_plan *plan, conv_error *error) {
+    const conv_plan_options *options = &plan->options;
+    if (options->mode == CONV_MODE_FULL)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "a formula takes the mode same or valid, not full");
+    if (options->region_count > 0 && (plan->result_count > 1 || plan->is_mean))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a region keeps the pixels around it, so its formula gives one image");
+    if (options->learned_filters)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a named formula cannot go with weights that learn");
+    if (options->normalize && plan->weight_inputs)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a formula cannot normalize weights that are an input");
+    return plan->formula->filter_count > 0 ? check_missing(plan, error) : CONV_OK;
+}
+
+/* Under the mode valid, a formula loses all that any part of it reaches. */
+static conv_status take_formula(conv_plan *plan, conv_error *error) {
+    const formula *formula = plan->formula;
+    const bool flips = plan->options.flip;
+    plan->input_count = formula->input_count;
+    plan->result_count = formula->result_count;
+    plan->is_mean = formula->is_mean;
+    plan->needs_doubles = formula->needs_doubles;
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        for (int k = 0; k < formula->input_count; k++) {
+            plan->weight_inputs |= (uint32_t)(formula->sides[k][axis] != 0) << k;
+            plan->along[axis].is_filtered |= formula->sides[k][axis] != 0;
+        }
+        if (plan->options.mode == CONV_MODE_VALID) {
+            plan->along[axis].start = (flips ? formula->after : formula->before)[axis];
+            plan->along[axis].growth = -(formula->before[axis] + formula->after[axis]);
+        }
+    }
+    if (!(plan->formula_traits = calloc((size_t)formula->filter_count + 1, sizeof(filter_traits))))
+        return OUT_OF_MEMORY(error);
+    for (int index = 0; index < formula->filter_count; index++) {
+        conv_filter **filter = &formula->filters[index], *flipped;
+        if (flips) {
+            TRY(filter_orient(*filter, (*filter)->anchor, true, &flipped, error));
+            conv_filter_destroy(*filter);
+            *filter = flipped;
+        }
+        TRY(take_filter(plan, *filter, 1, &plan->formula_traits[index], error));
+    }
+    return check_formula_options(plan, error);
+}
+
+conv_status conv_plan_create_formula(conv_context *context, const char *text,
+                                     const conv_binding *bindings, int count,
+                                     const conv_spacing *spacing, const conv_plan_options *given,
+                                     conv_plan **plan, conv_error *error) {
+    if (plan)
+        *plan = NULL;
+    if (!context || !text || !bindings || !plan)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_plan_create_formula: an argument is NULL");
+    conv_plan_options options;
+    TRY(plan_options_take(given, NULL, 0, &options, error));
+    conv_status status = plan_create_graph(context, formula_build, NULL, &options, plan, error);
+    if (status == CONV_OK)
+        status = formula_parse(text, bindings, count, spacing, context->memory + UNCOUNTED_BYTES,
+                               &(*plan)->formula, error);
+    return hand_over(plan, status == CONV_OK ? take_formula(*plan, error) : status, error);
+}
+
+/* ---- Chains ---- */
+
+/* A chain that has a named formula in it is one formula. */
 conv_status conv_plan_create_chain(conv_context *context, const conv_filter *const *filters,
                                    int count, const conv_plan_options *given, conv_plan **plan,
                                    conv_error *error) {
@@ -151,19 +237,20 @@ conv_status conv_plan_create_chain(conv_context *context, const conv_filter *con
     if (count < 1 || count > CONV_MAX_CHAIN)
         return FAIL(error, CONV_ERROR_ARGUMENT, "a chain has from 1 to %d filters, not %d",
                     CONV_MAX_CHAIN, count);
-    for (int index = 0; index < count; index++)
+    bool has_formula = false;
+    for (int index = 0; index < count; index++) {
         if (!context || !filters || !filters[index] || !plan)
             return FAIL(error, CONV_ERROR_ARGUMENT, "conv_plan_create: an argument is NULL");
-    conv_plan_options options;
-    TRY(plan_options_take(given, filters, count, &options, error));
-    conv_status status = create_chain(context, filters, count, &options, plan, error);
-    if (status == CONV_OK && (*plan)->options.region_count > 0)
-        status = add_outside(*plan, error);
-    if (status != CONV_OK) {
-        conv_plan_destroy(*plan);
-        *plan = NULL;
+        has_formula |= filters[index]->formula != NULL;
     }
-    return status;
+    conv_plan_options options;
+    TRY(plan_options_take(given, has_formula ? NULL : filters, count, &options, error));
+    if (!has_formula)
+        return hand_over(plan, create_chain(context, filters, count, &options, plan, error), error);
+    conv_status status = plan_create_graph(context, formula_build, NULL, &options, plan, error);
+    if (status == CONV_OK)
+        status = formula_from_chain(filters, count, &(*plan)->formula, error);
+    return hand_over(plan, status == CONV_OK ? take_formula(*plan, error) : status, error);
 }
 
 conv_status conv_plan_create(conv_context *context, const conv_filter *filter,
@@ -179,6 +266,8 @@ void conv_plan_destroy(conv_plan *plan) {
         planner_release(plan);
         kernel_cache_release(plan);
         weights_release(&plan->weights);
+        formula_destroy(plan->formula);
+        free(plan->formula_traits);
         free((void *)plan->options.regions);
         for (int index = 0; index < plan->link_count; index++)
             conv_filter_destroy(plan->links[index].filter);

@@ -33,11 +33,13 @@ struct conv_plan {
      * that are gradients. */
     uint32_t wanted_inputs, gradient_inputs;
     bool is_mean, needs_doubles;
+    bool can_skip_missing; /* one of its filters can */
     struct plan_axis {
         int64_t start, growth; /* before any step: as mode_start() and mode_growth() */
         bool is_filtered;
     } along[FILTER_AXES];
-    struct formula *formula; /* or NULL */
+    struct formula *formula;       /* or NULL; its filters are oriented as a link's is */
+    filter_traits *formula_traits; /* of each of those */
     int link_count;
     chain_link links[CONV_MAX_CHAIN];
     int64_t bytes;               /* that its weights count against the memory cap */

@@ -115,5 +115,10 @@ conv_status plan_options_take(const conv_plan_options *given, const conv_filter 
     TRY(options_take(options, sizeof *options, given, error));
     TRY(check_choices(options, error));
     TRY(check_regions(options, error));
+    if (!filters && (options->anchor_x != -1 || options->anchor_y != -1 || options->anchor_z != -1))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "an anchor belongs to one filter, so it cannot go with a formula");
+    if (!filters)
+        return CONV_OK;
     return check_anchor(options, filters[0], count, error);
 }

@@ -4,7 +4,7 @@
 
 #include "filter/filter.h"
 
-/* `given` may be NULL. */
+/* `given` may be NULL, and `filters` is for a formula. */
 conv_status plan_options_take(const conv_plan_options *given, const conv_filter *const *filters,
                               int count, conv_plan_options *options, conv_error *error);
 

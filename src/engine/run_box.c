@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "engine/correlate_arrays.h"
+#include "engine/formula_verify.h"
 #include "engine/launches.h"
 #include "engine/long_rows.h"
 #include "engine/means.h"
@@ -49,7 +50,28 @@ static conv_verify extent_to_verify(const shared_box *shared) {
  * fetched only in a session. */
 static bool verifies_each_tile(const shared_box *shared) {
     return extent_to_verify(shared) != CONV_VERIFY_NONE &&
-           (shared->schedule->plan->link_count > 1 || shared->job.in->part.samples.resident);
+           (shared->schedule->plan->link_count > 1 || shared->job.in->part.samples.resident ||
+            shared->job.is_mean);
+}
+
+static void order_back(const schedule *schedule, int back[FILTER_AXES]) {
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        back[schedule->target.order[axis]] = axis;
+}
+
+/* Takes `count` of a formula's results from `first` on, in the schedule's order of axes. */
+static conv_status verify_results(const shared_box *shared, const window *results, int first,
+                                  int count, conv_error *error) {
+    const schedule *schedule = shared->schedule;
+    int back[FILTER_AXES];
+    order_back(schedule, back);
+    job judged = shared->job;
+    for (int k = 0; k < count; k++)
+        judged.out[first + k].part = results[k];
+    job_permute(&judged, back);
+    return formula_verify(schedule->plan, &judged, first, count,
+                          schedule_algorithm(schedule, 1, schedule->lowered.end - 1),
+                          &shared->call->verified, error);
 }
 
 /* The stage's nodes come after `source`, up to `id`. Its definition has the plan's order of axes.
@@ -60,8 +82,7 @@ static conv_status verify(const shared_box *shared, node_id source, node_id id, 
     const conv_plan *plan = schedule->plan;
     const stage *definition = &schedule->stages[schedule->lowered.nodes[id].stage - 1];
     int back[FILTER_AXES];
-    for (int axis = 0; axis < FILTER_AXES; axis++)
-        back[schedule->target.order[axis]] = axis;
+    order_back(schedule, back);
     window inputs = window_permute(in, back), outputs = window_permute(out, back);
     for (int axis = 0; axis < FILTER_AXES; axis++)
         outputs.first[axis] = outputs.first[axis] * (definition->skipped[axis] + 1) +
@@ -152,6 +173,8 @@ static conv_status deliver(const worker *worker, node_id id, conv_error *error) 
     }
     void *copy = NULL;
     conv_status status = fetch(worker, &values.samples, &copy, error);
+    if (status == CONV_OK && verifies_each_tile(shared))
+        status = verify_results(shared, &values, result, 1, error);
     if (status == CONV_OK)
         means_add(&shared->means, result, &values, worker->session->device->pool);
     free(copy);
@@ -268,5 +291,13 @@ conv_status run_box(execution *call, const schedule *schedule, const job *job, c
     call->report->clamped += shared.clamped;
     if (verifies_each_tile(&shared) || extent_to_verify(&shared) == CONV_VERIFY_NONE)
         return CONV_OK;
-    return verify(&shared, 1, schedule->lowered.end - 1, &shared.job.in->part, &out, error);
+    if (!schedule->plan->formula)
+        return verify(&shared, 1, schedule->lowered.end - 1, &shared.job.in->part, &out, error);
+    window results[MOST_RESULTS];
+    for (int k = 0; k < job->result_count; k++) {
+        box own = shared.tiles.whole;
+        own.along[AXIS_CHANNEL] = (span){0, job->out[k].part.samples.channels};
+        results[k] = window_crop(&shared.job.out[k].part, &own);
+    }
+    return verify_results(&shared, results, 0, job->result_count, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "formula/formula.h"
 #include "graph/halo.h"
 
 conv_status plan_broadcast(const conv_plan *plan, const job *job, int64_t extent[AXES],
@@ -81,8 +82,13 @@ conv_status conv_plan_reach(const conv_plan *plan, int64_t before[3], int64_t af
         return FAIL(error, CONV_ERROR_ARGUMENT, "conv_plan_reach: an argument is NULL");
     const int64_t side = CONV_MAX_IMAGE_SIDE;
     job any = {plan->input_count, plan->result_count, .memory = 0};
-    for (int k = 0; k < any.input_count; k++)
-        any.in[k] = job_array_of(&(array){.type = CONV_U8, .size = {side, side, side, 1, 1}});
+    for (int k = 0; k < any.input_count; k++) {
+        array samples = {.type = CONV_U8, .size = {side, side, side, 1, 1}};
+        for (int axis = 0; axis < FILTER_AXES && plan->formula && plan->weight_inputs >> k & 1;
+             axis++)
+            samples.size[axis] = max64(plan->formula->sides[k][axis], 1);
+        any.in[k] = job_array_of(&samples);
+    }
     stage stages[CONV_MAX_CHAIN];
     graph graph;
     conv_status status = job_graph(plan, &any, &graph, stages, error);

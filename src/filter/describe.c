@@ -56,7 +56,12 @@ void conv_filter_describe(const conv_filter *filter, conv_filter_info *info) {
                                .is_positive = filter_is_positive(filter),
                                .sums_to_zero = sums_to_zero(filter),
                                .results = 1};
-    if (filter->weights) {
+    if (filter->formula) {
+        info->is_formula = true;
+        info->results = filter->result_count;
+        info->is_positive = false;
+        info->sum = !info->sums_to_zero;
+    } else if (filter->weights) {
         info->bytes = FILTER_BYTES_PER_WEIGHT * filter_volume(filter) * filter->members;
         count_taps_of_weights(filter, info);
     } else {

@@ -17,6 +17,8 @@ static double weight_at(const conv_filter *filter, int channel, int x, int64_t r
 conv_status conv_filter_draw(const conv_filter *filter, conv_array *weights, conv_error *error) {
     if (!filter || !weights)
         return FAIL(error, CONV_ERROR_ARGUMENT, "conv_filter_draw: an argument is NULL");
+    if (filter->formula)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "that filter is a formula, and has no weights");
     if (weights->size < sizeof *weights)
         return FAIL(error, CONV_ERROR_ARGUMENT, "set the array's size to sizeof(conv_array)");
     *weights = (conv_array){.size = weights->size,

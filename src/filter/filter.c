@@ -116,6 +116,7 @@ void conv_filter_destroy(conv_filter *filter) {
     if (!filter)
         return;
     terms_release(filter);
+    free(filter->formula);
     free(filter->first_page);
     free(filter);
 }
@@ -163,4 +164,24 @@ bool filter_is_positive(const conv_filter *filter) {
         if (add_up(filter, member).negative < 0)
             return false;
     return !filter->magnitude;
+}
+
+static bool have_same_bytes(const void *a, const void *b, int64_t count, size_t size) {
+    return memcmp(a, b, (size_t)count * size) == 0;
+}
+
+bool filters_are_equal(const conv_filter *a, const conv_filter *b) {
+    bool are_equal = have_same_bytes(a->size, b->size, FILTER_AXES, sizeof(int)) &&
+                     have_same_bytes(a->anchor, b->anchor, FILTER_AXES, sizeof(int)) &&
+                     a->members == b->members && a->term_count == b->term_count &&
+                     a->magnitude == b->magnitude && a->terms_are_blurs == b->terms_are_blurs &&
+                     !a->weights == !b->weights;
+    for (int t = 0; t < a->term_count && are_equal; t++)
+        for (int axis = 0; axis < FILTER_AXES; axis++)
+            are_equal &= a->terms[t].gain == b->terms[t].gain &&
+                         have_same_bytes(a->terms[t].lines[axis], b->terms[t].lines[axis],
+                                         a->size[axis], sizeof(double));
+    return are_equal &&
+           (!a->weights ||
+            have_same_bytes(a->weights, b->weights, filter_volume(a) * a->members, sizeof(double)));
 }

@@ -27,6 +27,10 @@ struct conv_filter {
     bool is_named, names_z, is_derivative;
     char note[LONGEST_NOTE + 1];
 
+    /* A named formula has its reach as its size, and no weight but 0. */
+    struct formula_call *formula;
+    int result_count;
+
     _Atomic(float *) first_page; /* for conv_filter_weights() */
 };
 
@@ -70,6 +74,9 @@ void filter_normalize(conv_filter *filter);
 
 /* Whether it is no magnitude, and none of its weights or terms is negative. */
 bool filter_is_positive(const conv_filter *filter);
+
+/* Whether they have the same weights or terms, about the same anchor. */
+bool filters_are_equal(const conv_filter *a, const conv_filter *b);
 
 /* The functions below each make a new filter. */
 

@@ -108,11 +108,11 @@ conv_status make_unsharp(const filter_parameters *given, conv_filter **filter, c
     TRY(make_blurs((gaussian_term[]){{.gain = 1 + amount}, term_of(-amount, given->values)}, 2,
                    filter, error));
     if (given->axis_count > 1 && amount >= 0 && amount <= FAINT_AMOUNT)
-        filter_add_note(
-            *filter,
-            "the last number is the AMOUNT, and the others are sigmas along the axes. "
-            "If it is ImageMagick's threshold, leave it out, as in unsharp:SIGMA,AMOUNT: this "
-            "version has no threshold=");
+        filter_add_note(*filter,
+                        "the last number is the AMOUNT, and the others are sigmas along the axes. "
+                        "If it is ImageMagick's threshold, write unsharp:SIGMA,AMOUNT,threshold=T, "
+                        "with T in the "
+                        "samples' own units");
     return CONV_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "filter/filter.h"
 #include "filter/makers.h"
 #include "filter/text/text.h"
+#include "formula/definitions.h"
 
 #define DERIVATIVE(axes, meaning)                                                                  \
     {                                                                                              \
@@ -35,8 +36,10 @@ const named_filter named_filters[] = {
       {{"length", PARAMETER_LENGTH, .least = 1}, {"angle", .kind = PARAMETER_ANGLE}}},
      .make = make_motion},
     {{{"unsharp", "sharpen: adds AMOUNT times what gaussian:SIGMA removes", "SIGMA,AMOUNT",
-       "SX,SY[,SZ],AMOUNT"},
-      {SIGMAS("sigma"), {"amount", .kind = PARAMETER_NUMBER}}},
+       "SX,SY[,SZ],AMOUNT[,threshold=T]"},
+      {SIGMAS("sigma"),
+       {"amount", .kind = PARAMETER_NUMBER},
+       {"threshold", PARAMETER_NUMBER, .is_optional = true}}},
      .make = make_unsharp},
     {{.usage = {"sharpen", "sharpen: 3 x 3", "", NULL}}, .rows = "0 -1 0; -1 5 -1; 0 -1 0"},
     {{{"highpass", "detail: what gaussian:SIGMA removes", "SIGMA", "SX,SY[,SZ]"},
@@ -71,6 +74,14 @@ const named_filter named_filters[] = {
     DERIVATIVE("yy", "curvature along y"),
     DERIVATIVE("yz", "twist in y and z"),
     DERIVATIVE("zz", "curvature along z"),
+    {.signature = {{"deviation", "texture: the standard deviation of N x N pixels", "N", "W,H[,D]"},
+                   {SIDES("size")}}},
+    {.signature = {{"hessian", "ridges and blobs: the second derivatives' eigenvalues", "SIGMA",
+                    "SX,SY[,SZ]"},
+                   {SIGMAS("sigma")}}},
+    {.signature = {{"structure", "direction: the eigenvalues of slopes at A, blurred by B", "A,B",
+                    "AX,AY[,AZ],BX,BY[,BZ]"},
+                   {SIGMAS("a"), SIGMAS("b")}}},
     {{.usage = {"sobel", "edges: the magnitude of sobel-x and sobel-y", "", NULL}},
      .make = make_sobel},
     {{.usage = {"sobel-x", "edges: the slope from left to right", "", NULL}},
@@ -120,7 +131,10 @@ conv_status named_filter_make(const named_filter *named, const filter_arguments 
     TRY(parameters_bind(&named->signature, arguments, &given, error));
     if (named->rows)
         return filter_from_rows(named->rows, strlen(named->rows), false, 0, filter, error);
-    TRY(named->make(&given, filter, error));
+    const definition *formula = definition_of(&named->signature, &given);
+    TRY(formula
+            ? formula_call_make(&(formula_call){formula, &named->signature, given}, filter, error)
+            : named->make(&given, filter, error));
     (*filter)->is_named = true;
     (*filter)->names_z = given.axis_count == FILTER_AXES;
     if (*given.note)

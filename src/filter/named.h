@@ -11,7 +11,7 @@ typedef conv_status filter_maker(const filter_parameters *given, conv_filter **f
 typedef struct named_filter {
     filter_signature signature;
     const char *rows;   /* the weights of a fixed filter */
-    filter_maker *make; /* otherwise */
+    filter_maker *make; /* or this; with neither, formula/definitions.c defines it */
 } named_filter;
 
 /* Ends at a row without a name. */

@@ -21,6 +21,7 @@ EMBED_FILE(tiled_source, "kernels/tiled.cl");
 EMBED_FILE(separable_source, "kernels/separable.cl");
 EMBED_FILE(pointwise_header_source, "kernels/pointwise.h");
 EMBED_FILE(pointwise_runs_source, "kernels/pointwise_runs.h");
+EMBED_FILE(elementary_source, "kernels/elementary.h");
 EMBED_FILE(srgb_source, "kernels/srgb.h");
 EMBED_FILE(pointwise_source, "kernels/pointwise.cl");
 EMBED_FILE(arrays_header_source, "kernels/arrays.h");

@@ -8,7 +8,7 @@ extern const char pointwise_header_source[], pointwise_runs_source[], srgb_sourc
     pointwise_source[];
 extern const char spans_source[], general_source[], peak_source[];
 extern const char arrays_header_source[];
-extern const char arrays_source[];
+extern const char arrays_source[], elementary_source[];
 extern const char float_taps_source[], packed_taps_source[];
 extern const char taps_source[], table_taps_source[], marks_source[];
 extern const char rolled_source[], volume_source[], lines_source[];

@@ -145,6 +145,9 @@ node_id graph_pair(graph *graph, node_id products, node_id weights);
 /* A NODE_CONVERT of those channels with no nodata, for the caller to change and add. */
 node convert_node(const graph *graph, node_id array, int64_t first_channel, int64_t channels);
 
+/* One that reads a value with a border, and so can be asked for places outside. */
+node border_node(const graph *graph, node_id value, conv_border border, double outside);
+
 /* Part 0 or 1 of a pair. */
 node_id graph_part(graph *graph, node_id pair, int part);
 

@@ -63,6 +63,16 @@ node convert_node(const graph *graph, node_id array, int64_t first_channel, int6
     return made;
 }
 
+node border_node(const graph *graph, node_id value, conv_border border, double outside) {
+    node made = graph->nodes[value];
+    if (made.kind != NODE_CONVERT || made.footprint.has_border || !node_keeps_places(graph, &made))
+        made = convert_node(graph, value, 0, made.extent[AXIS_CHANNEL]);
+    made.footprint.border = border;
+    made.footprint.has_border = true;
+    made.convert.outside = outside;
+    return made;
+}
+
 node_id graph_part(graph *graph, node_id pair, int part) {
     node made = convert_node(graph, pair, 0, graph->nodes[pair].extent[AXIS_CHANNEL]);
     made.convert.part = part;

@@ -220,28 +220,53 @@ static node_id filter_alpha(const builder *self, channels alpha) {
     return apply(self, OP_SNAP_TO_OPAQUE, value, number(self, opaque));
 }
 
-static bool skips_missing(const stage *stage, const filter_traits *traits) {
+bool stage_skips_missing(const stage *stage, const filter_traits *traits) {
     if (!encoding_has_missing(&stage->in) || stage->missing == CONV_MISSING_SPREAD)
         return false;
     return traits->is_blur || traits->is_nearly_blur || stage->filter->terms_are_blurs ||
            (traits->keeps_level && stage->missing != CONV_MISSING_AUTO);
 }
 
-node_id graph_stage(graph *graph, node_id source, const stage *stage, const filter_traits *traits,
-                    conv_mode mode, node_id for_nan) {
-    const conv_alpha last = stage->in.alpha;
-    const bool has_alpha = last == CONV_ALPHA_STRAIGHT || last == CONV_ALPHA_PREMULTIPLIED;
+static builder builder_of(graph *graph, node_id source, const stage *stage,
+                          const filter_traits *traits, conv_mode mode) {
     builder self = {graph,
                     source,
                     stage,
                     traits,
                     mode,
-                    .colours =
-                        graph->nodes[source].extent[AXIS_CHANNEL] - (last != CONV_ALPHA_NONE),
+                    .colours = graph->nodes[source].extent[AXIS_CHANNEL] -
+                               (stage->in.alpha != CONV_ALPHA_NONE),
                     .sum = stage->precise ? traits->sum : traits->rounded_sum,
-                    .skips_missing = skips_missing(stage, traits)};
+                    .skips_missing = stage_skips_missing(stage, traits)};
     self.pads =
         stage->border == CONV_BORDER_CONSTANT && (stage->border_colour != 0 || self.skips_missing);
+    return self;
+}
+
+node_id graph_decode(graph *graph, node_id input, const encoding *as) {
+    const builder self =
+        builder_of(graph, input, &(stage){.in = *as, .missing = CONV_MISSING_SPREAD},
+                   &(filter_traits){0}, CONV_MODE_SAME);
+    return decode(&self, false, true);
+}
+
+node_id graph_filter(graph *graph, node_id value, const stage *stage, const filter_traits *traits) {
+    const builder self = builder_of(graph, value, stage, traits, CONV_MODE_SAME);
+    channels from = {value, value};
+    if (self.pads) {
+        const node padded = border_node(graph, value, stage->border, stage->border_colour);
+        from.samples = graph_add(graph, &padded);
+    }
+    const scaled result = filter_channels(&self, from, NO_NODE);
+    const double gain = stage->normalize ? result.gain / self.sum : result.gain;
+    return gain == 1 ? result.value : apply(&self, OP_MULTIPLY, result.value, number(&self, gain));
+}
+
+node_id graph_stage(graph *graph, node_id source, const stage *stage, const filter_traits *traits,
+                    conv_mode mode, node_id for_nan) {
+    const conv_alpha last = stage->in.alpha;
+    const bool has_alpha = last == CONV_ALPHA_STRAIGHT || last == CONV_ALPHA_PREMULTIPLIED;
+    const builder self = builder_of(graph, source, stage, traits, mode);
     if (!traits->sums_agree && (self.skips_missing || (has_alpha && traits->is_blur)))
         graph_check(graph, FAIL(graph->error, CONV_ERROR_ARGUMENT,
                                 "to blur alpha or missing data, a bank's filters must have one "

@@ -10,4 +10,13 @@
 node_id graph_stage(graph *graph, node_id source, const stage *stage, const filter_traits *traits,
                     conv_mode mode, node_id for_nan);
 
+/* Its first step: an input's colours, as reals. */
+node_id graph_decode(graph *graph, node_id input, const encoding *as);
+
+/* Its filter alone, normalised if it says so, on a value that has no alpha. */
+node_id graph_filter(graph *graph, node_id value, const stage *stage, const filter_traits *traits);
+
+/* Whether it divides by the weight of its valid taps. */
+bool stage_skips_missing(const stage *stage, const filter_traits *traits);
+
 #endif

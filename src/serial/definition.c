@@ -7,11 +7,6 @@
 #include "filter/analysis.h"
 #include "serial/neighbourhood.h"
 
-enum {
-    LARGEST_BOUNDED_SIDE = 127, /* past this, the bound grows with the filter's side */
-    CURVE_STEPS = 32            /* roundings in encoding one sample as sRGB */
-};
-
 /* ---- The filter's result ---- */
 
 typedef struct outcome {
@@ -106,6 +101,14 @@ static double rounding_step(const stage *given) {
     return given->precise ? DBL_EPSILON : FLT_EPSILON;
 }
 
+double error_share(const stage *given) {
+    enum { LARGEST_BOUNDED_SIDE = 127 }; /* past this, the bound grows with the filter's side */
+    const int *size = given->filter->size;
+    const double side = (double)max64(max64(size[AXIS_X], size[AXIS_Y]), size[AXIS_Z]);
+    return (given->precise ? PRECISE_ERROR_BOUND : ERROR_BOUND) *
+           fmax(1, side / LARGEST_BOUNDED_SIDE);
+}
+
 static bool must_be_exact(const rules *how, const member_facts *facts) {
     int exponent;
     return how->is_whole && how->colours.whole && how->algorithm != CONV_ALGORITHM_FFT &&
@@ -118,10 +121,7 @@ static bool must_be_exact(const rules *how, const member_facts *facts) {
 static double error_bound(const rules *how, const sample_facts *everywhere,
                           const neighbourhood *found, const outcome *result, double scale) {
     const stage *given = how->given;
-    const int *size = given->filter->size;
-    double side = (double)max64(max64(size[AXIS_X], size[AXIS_Y]), size[AXIS_Z]);
-    double share = given->precise ? PRECISE_ERROR_BOUND : ERROR_BOUND;
-    double bound = share * fmax(1, side / LARGEST_BOUNDED_SIDE) * everywhere->largest;
+    double bound = error_share(given) * everywhere->largest;
     if (!given->is_rough && (type_is_float(given->in.type) || type_is_wide(given->in.type)))
         bound = fmin(bound, LOCAL_ERROR_BOUND * found->largest);
     /* Any product may lose what is under the smallest normal number. */

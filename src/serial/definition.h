@@ -16,6 +16,11 @@ typedef struct expectation {
     double value, low, high;
 } expectation;
 
+enum { CURVE_STEPS = 32 }; /* roundings in encoding one sample as sRGB */
+
+/* A sum's bound, as a share of SUM|w| * max|in|. */
+double error_share(const stage *given);
+
 /* `place` is in the whole input, but its item is the window's. */
 expectation definition_at(const rules *how, const int64_t place[AXES], int64_t member);
 

@@ -11,7 +11,7 @@
  * digits. */
 #define DEEP_CANCELLATION 1e-6
 
-static double light_from_srgb(double value, double white) {
+double light_from_srgb(double value, double white) {
     double level = value / white;
     return white * (level <= 0.04045 ? level / 12.92 : pow((level + 0.055) / 1.055, 2.4));
 }

@@ -64,6 +64,7 @@ void rules_weights(const rules *how, stretch some, double weights[CONV_MAX_TERMS
 /* One sample, decoded, or NaN if it is missing. A `pixel` of NULL lies in a constant border. */
 double rules_sample(const rules *how, const char *pixel, int64_t channel);
 
+double light_from_srgb(double value, double white);
 double srgb_from_light(double light, double white);
 
 #endif

@@ -66,8 +66,8 @@ static bool is_right(const encoding *out, double found, const expectation *sampl
     return lies_between(out, found, sample->low, sample->high);
 }
 
-static void judge(const encoding *out, double found, const expectation *sample,
-                  const int64_t place[AXES], verdict *result) {
+void verdict_judge(const encoding *out, double found, const expectation *sample,
+                   const int64_t place[AXES], verdict *result) {
     bool right = is_right(out, found, sample);
     double distance = fabs(found - as_stored(out, sample->value));
     if (!right || (sample->kind == WITHIN_BOUNDS && isfinite(sample->value) && isfinite(distance)))
@@ -100,11 +100,11 @@ static void check_pixel(const check *job, const int64_t at[AXES], verdict *resul
         double found =
             sample_load((char *)out->base + (offset + channel * out->channel_stride), out->type, 0);
         if (channel == job->how.channels) {
-            judge(&(encoding){.type = out->type}, found, &mask, whole_place, result);
+            verdict_judge(&(encoding){.type = out->type}, found, &mask, whole_place, result);
             break;
         }
         expectation sample = definition_at(&job->how, place, member);
-        judge(&given->out, found, &sample, whole_place, result);
+        verdict_judge(&given->out, found, &sample, whole_place, result);
         if (sample.kind != WITHIN_BOUNDS)
             mask.kind = UNDEFINED;
         else if (isnan(sample.value))
@@ -167,6 +167,16 @@ static void check_part(void *argument, int part) {
     }
 }
 
+void verdict_add(verdict *result, const verdict *more) {
+    if (result->wrong == 0) {
+        memcpy(result->place, more->place, sizeof result->place);
+        result->found = more->found;
+        result->expected = more->expected;
+    }
+    result->wrong += more->wrong;
+    result->largest_error = fmax(result->largest_error, more->largest_error);
+}
+
 conv_status verify_stage(const stage *definition, const window *in, const window *out,
                          conv_verify extent, conv_algorithm algorithm, thread_pool *pool,
                          verdict *result, conv_error *error) {
@@ -181,15 +191,8 @@ conv_status verify_stage(const stage *definition, const window *in, const window
     TRY(rules_create(definition, in, algorithm, &job.how, error));
     pool_run(pool, PARTS, check_part, &job);
     rules_release(&job.how);
-    for (const verdict *found = job.parts; found < job.parts + PARTS; found++) {
-        if (result->wrong == 0) {
-            memcpy(result->place, found->place, sizeof result->place);
-            result->found = found->found;
-            result->expected = found->expected;
-        }
-        result->wrong += found->wrong;
-        result->largest_error = fmax(result->largest_error, found->largest_error);
-    }
+    for (int part = 0; part < PARTS; part++)
+        verdict_add(result, &job.parts[part]);
     return result->may_go_on ? result->may_go_on(result->user, error) : CONV_OK;
 }
 

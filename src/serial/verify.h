@@ -3,7 +3,7 @@
 #ifndef CONV_SERIAL_VERIFY_H
 #define CONV_SERIAL_VERIFY_H
 
-#include "core/stage.h"
+#include "serial/definition.h"
 
 typedef struct verdict {
     double largest_error; /* from the reference rounded to the output's type */
@@ -21,6 +21,11 @@ typedef struct verdict {
 conv_status verify_stage(const stage *definition, const window *in, const window *out,
                          conv_verify extent, conv_algorithm algorithm, thread_pool *pool,
                          verdict *result, conv_error *error);
+
+/* Adds one sample that an output holds, or all of another verdict. */
+void verdict_judge(const encoding *out, double found, const expectation *sample,
+                   const int64_t place[AXES], verdict *result);
+void verdict_add(verdict *result, const verdict *more);
 
 /* CONV_OK, or CONV_ERROR_MISMATCH with the first wrong sample in the message. */
 conv_status verdict_status(const verdict *result, conv_error *error);

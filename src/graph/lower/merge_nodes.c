@@ -13,6 +13,12 @@ static bool is_same_footprint(const node *a, const node *b) {
            memcmp(a->extent, b->extent, sizeof a->extent) == 0;
 }
 
+/* Filters that differ may still have a pass in common. */
+static bool are_same_weights(const weights *a, const weights *b) {
+    return a == b || (a->fit.axes == b->fit.axes && a->fit.drawn == b->fit.drawn &&
+                      filters_are_equal(a->filter, b->filter));
+}
+
 static bool is_same(const node *a, const node *b) {
     if (a->kind != b->kind || memcmp(a->args, b->args, sizeof a->args) != 0)
         return false;
@@ -32,7 +38,8 @@ static bool is_same(const node *a, const node *b) {
     case NODE_FOLD:
         return is_same_footprint(a, b);
     case NODE_CORRELATE:
-        return is_same_footprint(a, b) && a->correlate.weights == b->correlate.weights &&
+        return is_same_footprint(a, b) &&
+               are_same_weights(a->correlate.weights, b->correlate.weights) &&
                a->correlate.split == b->correlate.split;
     default:
         return a->kind == NODE_PAIR;

@@ -31,10 +31,10 @@ namespace floats::pointwise_programs {
 #undef ON_HOST
 #undef VIEW_TYPES
 #undef PRECISE
-#undef POINTWISE_KERNEL
 #define PRECISE 1
-#define POINTWISE_KERNEL precise_pointwise
 namespace doubles {
+#include "kernels/means.h"
+#include "kernels/means.cl"
 #include "kernels/samples.h"
 #include "kernels/peak.cl"
 #include "kernels/spans.h"

@@ -227,6 +227,14 @@ DEVICE uint run_program(FRAME_SPACE pointwise_frame *f, GLOBAL uchar *const *bas
     return clamped;
 }
 
+DEVICE real real_from_bits(real_bits bits) {
+    union {
+        real_bits bits;
+        real value;
+    } number = {bits};
+    return number.value;
+}
+
 DEVICE void load_constants(FRAME_SPACE pointwise_frame *f, int count,
                            pointwise_registers registers) {
 #ifdef INSTRUCTIONS
@@ -235,19 +243,11 @@ DEVICE void load_constants(FRAME_SPACE pointwise_frame *f, int count,
 #else
     for (int i = 0; i < f->program.constant_count; i++) {
 #endif
-        union {
-            real_bits bits;
-            real value;
-        } number = {f->constants[i]};
-        EACH registers[MOST_VARIABLES + i][k] = number.value;
+        EACH registers[MOST_VARIABLES + i][k] = real_from_bits(f->constants[i]);
     }
 }
 
 #if !ON_HOST
-#ifndef POINTWISE_KERNEL
-#define POINTWISE_KERNEL pointwise
-#endif
-
 /* OpenCL has no lists of buffers. */
 #define FOUR_VIEWS(X, n)                                                                           \
     X(n##0)                                                                                        \
@@ -258,7 +258,8 @@ DEVICE void load_constants(FRAME_SPACE pointwise_frame *f, int count,
 #define VIEW_PARAMETER(name) GLOBAL uchar *name
 #define VIEW_ARGUMENT(name) name
 
-KERNEL POINTWISE_KERNEL(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
+#ifndef LOAD_SECTION
+KERNEL TYPED(pointwise)(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
                         FRAME_PARAMETER(pointwise_frame, given)) {
     FRAME_SPACE pointwise_frame *f = FRAME_OF(given);
     GLOBAL uchar *const bases[MOST_VIEWS] = {ALL_VIEWS(VIEW_ARGUMENT)};
@@ -274,4 +275,5 @@ KERNEL POINTWISE_KERNEL(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
     }
     count_clamped(counters, clamped);
 }
+#endif
 #endif

@@ -39,7 +39,7 @@
     X(SRGB_ENCODE, 2, (b * srgb_encode(a / b)))
 
 #define OPERATION_CODE(name, ...) OP_##name,
-enum { OP_LOAD, OP_STORE, ARITHMETIC_OPERATIONS(OPERATION_CODE) OP_COUNT };
+enum { OP_LOAD, OP_STORE, OP_IMPORT, OP_EXPORT, ARITHMETIC_OPERATIONS(OPERATION_CODE) OP_COUNT };
 
 /* These keep a frame within the 4 KiB that CUDA allows a kernel's arguments. */
 enum { MOST_VIEWS = 16, MOST_INSTRUCTIONS = 192, MOST_CONSTANTS = 32, MOST_VARIABLES = 32 };
@@ -53,8 +53,11 @@ enum { POINTWISE_REGISTERS = MOST_VARIABLES + MOST_CONSTANTS };
  *     arithmetic  written   argument   argument        argument
  *     OP_LOAD     written   view       nodata          what lies in a constant border
  *     OP_STORE    read      view       stored for NaN  nodata, the value below, the value above
+ *     OP_IMPORT   written   number
+ *     OP_EXPORT   read      number     view            1 to give 0 where that view lies outside
  *
- * All but a view are registers. FIELD_ONCE is 1 if it serves every channel of a pixel. */
+ * The last two are only for fused.cl. All but views and numbers are registers. FIELD_ONCE is 1 if
+ * it serves every channel of a pixel. */
 enum { FIELD_OPERATION, FIELD_VALUE, FIELD_A, FIELD_B, FIELD_C, FIELD_ONCE, FIELD_BITS = 6 };
 #define FIELD(instruction, field) ((int)((instruction) >> (field)*FIELD_BITS & 63))
 

@@ -3,6 +3,8 @@
 #define CONV_CORE_BACKEND_H
 
 #include "core/array_pair.h"
+#include "core/fused.h"
+#include "core/means.h"
 #include "core/operands.h"
 #include "core/pointwise.h"
 #include "core/problem.h"
@@ -101,6 +103,10 @@ typedef struct own_memory {
     /* Optional, for CONV_MEMORY_CUDA. The device that holds all of an array; fails if none does. */
     conv_status (*locate)(const array *view, int *number, conv_error *error);
 
+    /* For resident means. The frame has all but its parts and lanes. */
+    conv_status (*add_to_means)(session *session, void *means, means_frame frame,
+                                conv_error *error);
+
     /* Resident buffers that outlast a session. Not called inside one. */
     conv_status (*allocate)(device *device, int64_t bytes, void **base, conv_error *error);
     void (*free)(device *device, void *base);
@@ -117,12 +123,27 @@ typedef struct own_memory {
     double (*correction)(const device *device, const kernel *kernel, const operands *operands);
 } own_memory;
 
+/* What only a back end that can fuse sums has. The terms are those of a variant. */
+typedef struct fuser {
+    /* For work without samples, which moves so many bytes. Its time is infinite if it cannot run.
+     */
+    cost (*estimate)(const device *device, const fused_work *work, int64_t bytes);
+    /* What it gives lasts as long as the device. */
+    conv_status (*prepare)(device *device, const pointwise_program *program, const fused_sums *sums,
+                           int64_t layout, void **prepared, conv_error *error);
+    void (*passed_over)(device *device, const pointwise_program *program, const fused_sums *sums,
+                        int64_t layout, double lost_ms);
+    conv_status (*launch)(session *session, void *prepared, int64_t layout, const fused_work *work,
+                          conv_error *error);
+} fuser;
+
 typedef struct backend {
     const char *name;
     /* NULL-terminated. Some direct variant serves WITH_DEPTH, WITH_DOUBLES and WITH_BANK together,
      * reproducibly, in whatever memory it is left. */
     const variant *const *variants;
     const own_memory *memory; /* NULL for a back end that works in host memory */
+    const fuser *fuser;       /* or NULL */
     /* Its choice of kernels ignores what a plan has run and prepared. */
     bool repeats_bits;
 

@@ -25,6 +25,12 @@ static inline int64_t span_end(span places) {
     return places.first + places.count;
 }
 
+/* The shortest that holds both. */
+static inline span span_hull(span a, span b) {
+    const int64_t first = a.first < b.first ? a.first : b.first;
+    return (span){first, (span_end(a) > span_end(b) ? span_end(a) : span_end(b)) - first};
+}
+
 /* One that starts at 0. */
 box box_of_size(const int64_t size[AXES]);
 int64_t box_samples(const box *part);

@@ -3,6 +3,7 @@
 #include "engine/choose.h"
 
 #include "base/error.h"
+#include "graph/program.h"
 
 typedef struct search {
     const price_terms *terms;
@@ -26,6 +27,18 @@ static bool is_better(const price *offer, const price *best, double runs) {
     return offer->setup_ms + runs * offer->run_ms < best->setup_ms + runs * best->run_ms;
 }
 
+/* A back end may then build for itself what many short-lived plans keep doing without. */
+static void tell_unfused(const search *search, const graph *lowered, const price *offer) {
+    const device_handle *handle = search->terms->handle;
+    const double lost_ms = search->terms->runs * (search->best_price.run_ms - offer->run_ms);
+    EACH_NODE (id, lowered) {
+        const fused_program *program = lowered->nodes[id].program;
+        if (program_has_sums(program) && !offer->unserved && lost_ms > 0)
+            handle->backend->fuser->passed_over(handle->device, &program->code, &program->sums,
+                                                program->layout, lost_ms);
+    }
+}
+
 /* Prices the choices as they stand, and keeps their graph if it is the best so far. */
 static conv_status try_choices(search *search, bool *wins, conv_error *error) {
     graph lowered;
@@ -34,6 +47,8 @@ static conv_status try_choices(search *search, bool *wins, conv_error *error) {
     if (status == CONV_OK)
         status = price_graph(search->terms, &lowered, &offer, error);
     *wins = status == CONV_OK && is_better(&offer, &search->best_price, search->terms->runs);
+    if (status == CONV_OK && !*wins)
+        tell_unfused(search, &lowered, &offer);
     graph_release(*wins ? search->best : &lowered);
     TRY(status);
     if (*wins) {
@@ -76,7 +91,25 @@ static conv_status choose_alpha(search *search, conv_error *error) {
     return CONV_OK;
 }
 
-/* A back end may then build for itself what many short-lived plans keep doing without. */
+/* A graph that is one launch already has a kernel made for it. */
+static conv_status choose_fusing(search *search, conv_error *error) {
+    const conv_plan *plan = search->terms->plan;
+    target *target = search->target;
+    int launches = plan->must_fuse;
+    EACH_NODE (id, search->best)
+        launches += search->best->nodes[id].program || node_has_kernel(&search->best->nodes[id]);
+    if (launches < 2 || !search->terms->handle->backend->fuser || plan->cannot_fuse ||
+        plan->skipped_passes & FUSE_SUMS || target->reproducible ||
+        target->algorithm != CONV_ALGORITHM_AUTO)
+        return CONV_OK;
+    bool wins;
+    target->skipped &= ~FUSE_SUMS;
+    TRY(try_choices(search, &wins, error));
+    target->skipped |= wins ? 0 : FUSE_SUMS;
+    return CONV_OK;
+}
+
+/* The same as tell_unfused(), for kernels. */
 static void tell_passed_over(const search *search) {
     double lost_ms = search->terms->runs * (search->best_price.run_ms - search->ideal.ideal_ms);
     for (int k = 0; k < MOST_PASSED_OVER && search->ideal.fastest[k] && lost_ms > 0; k++) {
@@ -115,11 +148,13 @@ conv_status choose_lowering(const price_terms *terms, graph *fitted, target *tar
                      .best_price.unserved = INT32_MAX,
                      .ideal.ideal_ms = INFINITY};
     bool wins;
+    target->skipped |= FUSE_SUMS;
     TRY(try_choices(&search, &wins, error));
     TRY(choose_alpha(&search, error));
     EACH_NODE (id, fitted)
         if (fitted->nodes[id].kind == NODE_CORRELATE)
             TRY(choose_split(&search, id, error));
+    TRY(choose_fusing(&search, error));
     if (search.best_price.unserved)
         return refuse(&search, error);
     tell_passed_over(&search);

@@ -59,7 +59,7 @@ conv_status kernel_prepare(conv_plan *plan, cached_kernel *entry, conv_error *er
 }
 
 int kernel_count_failures(conv_plan *plan) {
-    int count = 0;
+    int count = plan->cannot_fuse;
     global_lock();
     for (const cached_kernel *entry = plan->kernels; entry; entry = entry->next)
         count += kernel_has_failed(entry);

@@ -94,9 +94,9 @@ problem launch_problem(const graph *graph, node_id id, const operands *operands)
 /* ---- Programs ---- */
 
 /* Steps and repeats go into the strides, so that a load only ever adds an origin. */
-static void set_view(const graph *graph, const node *root, const window *over, const window *values,
-                     int index, pointwise *work) {
-    const struct view_source *source = &root->program->views[index];
+static void set_view(const graph *graph, const struct view_source *source,
+                     const int64_t extent[AXES], const box *over, const window *values, int index,
+                     pointwise *work) {
     const node *value = &graph->nodes[source->convert ? source->convert : source->array];
     const window *whole = &values[source->array];
     array view = whole->samples;
@@ -112,15 +112,15 @@ static void set_view(const graph *graph, const node *root, const window *over, c
             const int64_t first = value->footprint.along[axis].before - whole->first[axis];
             view.offset += first * view.strides[axis];
             view.size[axis] = value->extent[axis];
-            origin[axis] = over->first[axis];
+            origin[axis] = over->along[axis].first;
             continue;
         }
-        const bool repeats = value->extent[axis] != root->extent[axis];
+        const bool repeats = value->extent[axis] != extent[axis];
         const int64_t step = repeats ? 0 : moves ? value->footprint.along[axis].step : 1;
         const int64_t start = moves ? value->footprint.along[axis].start : 0;
-        origin[axis] = start + step * over->first[axis] - whole->first[axis];
+        origin[axis] = start + step * over->along[axis].first - whole->first[axis];
         if (step != 1 || axis == AXIS_ITEM) {
-            array_narrow(&view, axis, origin[axis], over->samples.size[axis]);
+            array_narrow(&view, axis, origin[axis], over->along[axis].count);
             view.strides[axis] *= step;
             origin[axis] = 0;
         }
@@ -128,19 +128,71 @@ static void set_view(const graph *graph, const node *root, const window *over, c
     pointwise_set_view(work, index, &view, origin);
 }
 
-void launch_pointwise(const graph *graph, node_id id, const window *values,
-                      const double *parameters, pointwise *work) {
-    const node *root = &graph->nodes[id];
-    const fused_program *program = root->program;
-    array shape = values[id].samples;
-    shape.channels = program->channels;
-    pointwise_begin(work, &program->code, shape.size);
-    for (int index = 0; index < program->view_count; index++)
-        set_view(graph, root, &values[id], values, index, work);
+static void begin_work(const fused_program *program, const box *outputs, const double *parameters,
+                       pointwise *work) {
+    int64_t size[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        size[axis] = axis == AXIS_CHANNEL ? program->channels : outputs->along[axis].count;
+    pointwise_begin(work, &program->code, size);
     for (int index = 0; index < program->code.constant_count; index++) {
         const struct constant_source *source = &program->constants[index];
         pointwise_set_constant(
             work, index, source->parameter ? parameters[source->parameter - 1] : source->value);
     }
+}
+
+void launch_pointwise(const graph *graph, node_id id, const window *values,
+                      const double *parameters, pointwise *work) {
+    const node *root = &graph->nodes[id];
+    const fused_program *program = root->program;
+    const box outputs = box_of(&values[id]);
+    begin_work(program, &outputs, parameters, work);
+    for (int index = 0; index < program->view_count; index++)
+        set_view(graph, &program->views[index], root->extent, &outputs, values, index, work);
     pointwise_merge_channels(work, program->view_count);
+}
+
+/* ---- Programs with sums ---- */
+
+/* Each view lies over the box of its own value. A thread that asks for any other place, at the edge
+ * of a tile, gets some sample of that box. */
+static void set_fused_view(const graph *graph, const node *root, const box *outputs,
+                           const box *boxes, const window *values, int index, pointwise *work) {
+    const fused_program *program = root->program;
+    const struct view_source *source = &program->views[index];
+    const node_id value = source->convert ? source->convert : source->array;
+    const int placed = program->sums.view_placements[index];
+    int64_t extent[AXES];
+    memcpy(extent, root->extent, sizeof extent);
+    box over = boxes[value];
+    over.along[AXIS_ITEM] = outputs->along[AXIS_ITEM];
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        extent[axis] = program->sums.placements[placed].along[axis].extent;
+        if (graph->nodes[value].extent[axis] != extent[axis]) /* it repeats at every place */
+            over.along[axis] = (span){-LONGEST_FUSED_AXIS, INT64_C(4) * LONGEST_FUSED_AXIS};
+    }
+    set_view(graph, source, extent, &over, values, index, work);
+    pointwise_view *view = &work->frame.views[index];
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        view->origin[axis] +=
+            (int)((placed ? 0 : outputs->along[axis].first) - over.along[axis].first);
+        view->offset += index >= program->load_count ? view->origin[axis] * view->strides[axis] : 0;
+    }
+}
+
+void launch_fused(const graph *graph, node_id id, const box *boxes, const window *values,
+                  const double *parameters, fused_work *work) {
+    const node *root = &graph->nodes[id];
+    const fused_program *program = root->program;
+    box outputs = boxes[id];
+    for (int index = program->load_count; index < program->view_count; index++)
+        for (int axis = 0; axis < FILTER_AXES; axis++)
+            outputs.along[axis] =
+                span_hull(outputs.along[axis], boxes[program->views[index].array].along[axis]);
+    begin_work(program, &outputs, parameters, &work->pointwise);
+    for (int index = 0; index < program->view_count; index++)
+        set_fused_view(graph, root, &outputs, boxes, values, index, &work->pointwise);
+    work->sums = &program->sums;
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        work->first[axis] = (int)outputs.along[axis].first;
 }

@@ -19,4 +19,8 @@ problem launch_problem(const graph *graph, node_id id, const operands *operands)
 void launch_pointwise(const graph *graph, node_id id, const window *values,
                       const double *parameters, pointwise *work);
 
+/* For one whose program has sums. `boxes` are those of all nodes. */
+void launch_fused(const graph *graph, node_id id, const box *boxes, const window *values,
+                  const double *parameters, fused_work *work);
+
 #endif

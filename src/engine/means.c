@@ -8,27 +8,21 @@
 
 enum { LANES = 16, SAMPLES_PER_THREAD = 1 << 16 };
 
-/* A sum, with what rounding has taken from it. */
-typedef struct tally {
-    double sum, lost, count;
-} tally;
-
-static void tally_add(tally *to, tally more) {
-    const double sum = to->sum + more.sum, added = sum - to->sum;
-    const double lost = (to->sum - (sum - added)) + (more.sum - added);
-    *to = (tally){sum, to->lost + more.lost + (isfinite(sum) ? lost : 0), to->count + more.count};
-}
-
 static int64_t kept_size(const array *mean, int axis) {
     return mean->strides[axis] != 0 ? mean->size[axis] : 1;
 }
 
-conv_status means_begin(means *sums, const job *job, bool is_exact, conv_error *error) {
-    if (job->out->part.samples.resident)
-        return FAIL(error, CONV_ERROR_UNSUPPORTED, "a mean needs arrays in host memory");
-    *sums = (means){job, is_exact, job_has_missing(job), .count = 1};
+static int64_t means_count(const job *job) {
+    int64_t count = 1;
     for (int axis = 0; axis < AXES; axis++)
-        sums->count *= kept_size(&job->out->part.samples, axis);
+        count *= kept_size(&job->out->part.samples, axis);
+    return count;
+}
+
+conv_status means_begin(means *sums, const job *job, bool is_exact, conv_error *error) {
+    *sums = (means){job, is_exact, job_has_missing(job), .count = means_count(job)};
+    if (job->holder)
+        return CONV_OK;
     sums->tallies = calloc((size_t)(sums->count * job->result_count), sizeof(tally));
     return sums->tallies ? CONV_OK : OUT_OF_MEMORY(error);
 }
@@ -63,7 +57,7 @@ static tally sum_of(const means *sums, const array *values, const char *first, i
         if (isnan(sample) && sums->skips_missing)
             continue;
         if (sums->is_exact)
-            tally_add(&total, (tally){sample, 0, 1});
+            total = tally_add(total, (tally){sample, 0, 1});
         else
             total = (tally){total.sum + sample, 0, total.count + 1};
     }
@@ -81,7 +75,7 @@ static void settle(tally *shared, tally *own) {
     if (!shared)
         return;
     global_lock();
-    tally_add(shared, *own);
+    *shared = tally_add(*shared, *own);
     global_unlock();
     *own = (tally){0};
 }
@@ -107,7 +101,8 @@ static void add_runs(void *argument, int part) {
         if (wanted != current)
             settle(current, &own);
         current = wanted;
-        tally_add(&own, sum_of(task->sums, values, (const char *)values->base + offset, length));
+        own =
+            tally_add(own, sum_of(task->sums, values, (const char *)values->base + offset, length));
     }
     settle(current, &own);
 }
@@ -119,16 +114,53 @@ void means_add(means *sums, int result, const window *values, thread_pool *pool)
 }
 
 void means_end(means *sums) {
-    for (int64_t k = 0; k < sums->count * sums->job->result_count; k++) {
+    for (int64_t k = 0; sums->tallies && k < sums->count * sums->job->result_count; k++) {
         const array *mean = &sums->job->out[k / sums->count].part.samples;
         int64_t rest = k % sums->count, offset = mean->offset;
         for (int axis = 0; axis < AXES; axis++) {
             offset += rest % kept_size(mean, axis) * mean->strides[axis];
             rest /= kept_size(mean, axis);
         }
-        const tally *found = &sums->tallies[k];
-        sample_store((char *)mean->base + offset, CONV_F64, 0,
-                     (found->sum + found->lost) / found->count);
+        sample_store((char *)mean->base + offset, CONV_F64, 0, tally_mean(sums->tallies[k]));
     }
     free(sums->tallies);
+}
+
+/* ---- On a device. The tallies lie at the end of the workspace, after the parts. ---- */
+
+static int64_t tally_bytes(const job *job) {
+    return means_count(job) * job->result_count * (int64_t)sizeof(tally);
+}
+
+int64_t means_workspace(const job *job) {
+    if (!job->is_mean || !job->holder)
+        return 0;
+    return (means_count(job) + MEANS_GROUPS) * (int64_t)sizeof(tally) + tally_bytes(job);
+}
+
+conv_status means_add_resident(const means *sums, int result, const window *values,
+                               session *session, conv_error *error) {
+    const array *mean = &sums->job->out[result].part.samples, *samples = &values->samples;
+    int64_t unit = sizeof(tally);
+    means_frame frame = {.values.offset = samples->offset,
+                         .tallies.offset = session->workspace_bytes - tally_bytes(sums->job) +
+                                           result * sums->count * unit,
+                         .means.offset = mean->offset,
+                         .parts_offset = session->workspace_bytes - means_workspace(sums->job),
+                         .is_first = true,
+                         .is_precise = samples->type == CONV_F64,
+                         .is_exact = sums->is_exact,
+                         .skips_missing = sums->skips_missing};
+    for (int axis = 0; axis < AXES; axis++) {
+        const bool is_kept = kept_size(mean, axis) > 1;
+        const int64_t first = is_kept ? values->first[axis] : 0;
+        frame.kept[axis] = is_kept ? (int)samples->size[axis] : 1;
+        frame.summed[axis] = is_kept ? 1 : (int)samples->size[axis];
+        frame.is_first &= is_kept || values->first[axis] == 0;
+        frame.values.strides[axis] = samples->strides[axis];
+        frame.means.offset += first * (frame.means.strides[axis] = mean->strides[axis]);
+        frame.tallies.offset += first * (frame.tallies.strides[axis] = unit);
+        unit *= kept_size(mean, axis);
+    }
+    return sums->job->holder->backend->memory->add_to_means(session, mean->base, frame, error);
 }

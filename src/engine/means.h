@@ -1,4 +1,4 @@
-/* Adding up a job's results into their means, in host memory. */
+/* Adding up a job's results into their means. */
 #ifndef CONV_ENGINE_MEANS_H
 #define CONV_ENGINE_MEANS_H
 
@@ -21,5 +21,11 @@ void means_add(means *sums, int result, const window *values, thread_pool *pool)
 
 /* Writes the means into the job's results. */
 void means_end(means *sums);
+
+/* Resident means are added up where they lie, in so much room at the end of a session's workspace.
+ * The tiles come in order, and the means are right after the last. */
+int64_t means_workspace(const job *job);
+conv_status means_add_resident(const means *sums, int result, const window *values,
+                               session *session, conv_error *error);
 
 #endif

@@ -46,8 +46,10 @@ struct conv_plan {
     conv_plan *outside;          /* for the pixels outside the regions, or NULL */
     bool is_rough;               /* as in a problem; set before the first run */
     atomic_bool is_timed; /* so its first run waits for the fastest kernels */
-    const variant *only_variant; /* these two are set by tests, to take choices away */
+    const variant *only_variant; /* these three are set by tests, to take choices away */
     unsigned skipped_passes;
+    bool must_fuse;
+    atomic_bool cannot_fuse; /* since a fused kernel could not be prepared */
 
     /* Under the global lock. Only schedules ever leave their list before the plan ends. */
     weights_cache weights;

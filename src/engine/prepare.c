@@ -12,10 +12,11 @@ conv_algorithm schedule_algorithm(const schedule *schedule, node_id first, node_
     conv_algorithm found = CONV_ALGORITHM_DIRECT;
     for (const node *each = schedule->lowered.nodes + first; each <= schedule->lowered.nodes + last;
          each++) {
-        if (each->kind != NODE_CORRELATE)
+        if (!node_is_filter(each))
             continue;
         const fitting *fit = &each->correlate.weights->fit;
-        conv_algorithm own = each->correlate.kernel->variant->algorithm;
+        const kernel *kernel = each->correlate.kernel;
+        conv_algorithm own = kernel ? kernel->variant->algorithm : CONV_ALGORITHM_DIRECT;
         if (own == CONV_ALGORITHM_FFT)
             return own;
         if (own == CONV_ALGORITHM_DIRECT && fit->term && !fit->drawn)
@@ -47,6 +48,16 @@ static conv_status prepare_node(const schedule *schedule, node *node, char names
     }
     if (!node->program)
         return CONV_OK;
+    if (program_has_sums(node->program)) {
+        fused_program *program = node->program;
+        add_name(names, "fused");
+        conv_status status =
+            handle->backend->fuser->prepare(handle->device, &program->code, &program->sums,
+                                            program->layout, &program->prepared, error);
+        if (status != CONV_OK && !schedule->plan->must_fuse)
+            schedule->plan->cannot_fuse = true;
+        return status;
+    }
     add_name(names, "pointwise");
     if (!handle->backend->prepare_pointwise)
         return CONV_OK;

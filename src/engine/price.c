@@ -122,6 +122,32 @@ static double program_ms(const price_terms *terms, const graph *graph, const fus
         samples * program->view_count * type_size(graph->real));
 }
 
+/* Several views of one array move its bytes once. */
+static int64_t bytes_moved(const fused_program *program, const window *values) {
+    int64_t bytes = 0;
+    for (int k = 0; k < program->view_count; k++) {
+        int first = 0;
+        while (program->views[first].array != program->views[k].array)
+            first++;
+        bytes += first == k ? array_bytes(&values[program->views[k].array].samples) : 0;
+    }
+    return bytes;
+}
+
+static double fused_ms(const price_terms *terms, const graph *graph, node_id id,
+                       const window *values, price *result) {
+    fused_program *program = graph->nodes[id].program;
+    fused_work work;
+    launch_fused(graph, id, graph->boxes, values, terms->job->parameters, &work);
+    const cost cost =
+        terms->handle->backend->fuser->estimate(terms->device, &work, bytes_moved(program, values));
+    program->layout = cost.layout;
+    result->setup_ms += cost.setup_ms;
+    result->unserved += isinf(cost.run_ms) != 0;
+    result->has_only_variant |= terms->plan->must_fuse;
+    return cost.run_ms;
+}
+
 static conv_status price_nodes(const price_terms *terms, graph *lowered, window *values,
                                price *result, conv_error *error) {
     const backend *backend = terms->handle->backend;
@@ -137,6 +163,8 @@ static conv_status price_nodes(const price_terms *terms, graph *lowered, window 
             TRY(price_correlation(terms, lowered, id, values, result, error));
         else if (value->kind == NODE_CORRELATE_ARRAYS)
             ms += arrays_ms(backend, terms->device, lowered, id, values);
+        else if (program_has_sums(value->program))
+            ms += fused_ms(terms, lowered, id, values, result);
         else if (value->program)
             ms += program_ms(terms, lowered, value->program, &values[id].samples);
     }

@@ -155,6 +155,13 @@ static conv_status run_node(worker *worker, node_id id, conv_error *error) {
         return arrays_run(shared->schedule, worker->session, id, worker->values, error);
     if (!node->program)
         return CONV_OK;
+    if (program_has_sums(node->program)) {
+        fused_work fused;
+        launch_fused(worker->graph, id, worker->boxes, worker->values, shared->job.parameters,
+                     &fused);
+        return worker->backend->fuser->launch(worker->session, node->program->prepared,
+                                              node->program->layout, &fused, error);
+    }
     pointwise work;
     launch_pointwise(worker->graph, id, worker->values, shared->job.parameters, &work);
     return worker->backend->launch_pointwise(worker->session, node->program->prepared, &work,
@@ -171,6 +178,8 @@ static conv_status deliver(const worker *worker, node_id id, conv_error *error) 
         return session_download(worker->session, worker->backend, &values.samples, &target.samples,
                                 error);
     }
+    if (shared->job.holder)
+        return means_add_resident(&shared->means, result, &values, worker->session, error);
     void *copy = NULL;
     conv_status status = fetch(worker, &values.samples, &copy, error);
     if (status == CONV_OK && verifies_each_tile(shared))
@@ -241,7 +250,8 @@ static void hold_session(void *argument, int number) {
                        .stream = call->stream,
                        .may_clamp = !call->on_stream && !call->bursts && may_clamp(graph),
                        .queue_count = schedule->queues,
-                       .workspace_bytes = schedule->workspace_bytes};
+                       .workspace_bytes =
+                           schedule->workspace_bytes + means_workspace(&shared->job)};
     window *values = malloc((size_t)graph->end * (sizeof(window) + sizeof(box)));
     conv_error why;
     conv_status status = values ? CONV_OK : OUT_OF_MEMORY(&why), none = CONV_OK;

@@ -47,22 +47,13 @@ static int64_t shape_value(const node *value, const box *part, window *shaped) {
     return bytes;
 }
 
-static bool reads(const node *user, node_id id) {
-    for (int k = 0; user->program && k < user->program->view_count; k++)
-        if (user->program->views[k].array == id)
-            return true;
-    if (user->kind == NODE_CORRELATE_ARRAYS)
-        return user->args[0] == id || user->args[1] == id;
-    return user->kind == NODE_CORRELATE && user->args[0] == id;
-}
-
 /* Whether a value is still needed when a later one is made. */
 static bool lasts_until(const graph *graph, const workspace *space, node_id id, node_id later) {
     const node *value = &graph->nodes[id];
     if (value->result || (space->keeps_stages && (value->stage || value->kind == NODE_INPUT)))
         return true;
     for (node_id user = later; user < graph->end; user++)
-        if (reads(&graph->nodes[user], id))
+        if (launch_uses(&graph->nodes[user], id))
             return true;
     return false;
 }

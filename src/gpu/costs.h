@@ -78,6 +78,16 @@
 #define VOLUME_UNALIGNED 1.5
 #define VOLUME_TAP_CODE 2.0
 
+/* ---- fused ---- */
+#define FUSED_THREAD_COST 60     /* finding its tile, and the barriers */
+#define FUSED_VIEW_COST 40       /* folding a view's borders, once in each thread */
+#define FUSED_LOAD_COST 4.0      /* with its address */
+#define FUSED_PLANE_COST 0.4     /* for each byte that goes through local memory */
+#define FUSED_BOX_COST 5.0       /* a line of equal weights, of any length */
+#define FUSED_OPERATION_COST 3.0 /* of a store section */
+#define FUSED_BUSY_THREADS 512   /* that fill a compute unit */
+#define FUSED_PASSES 1.1
+
 /* ---- lines and multipole ---- */
 #define LINE_TAP_COST 1.4           /* in a line that is summed directly */
 #define MULTIPOLE_SAMPLE_COST 44    /* its locals, and its store */
@@ -91,7 +101,7 @@
 #define FFT_ROW_PASSES 5.0 /* where only rows are transformed */
 #define FFT_SAMPLE_COST                                                                            \
     60.0 /* a transform's arithmetic, which matters only where doubles are slow */
-#define FFT_CUTTING_COST 40.0 /* and the same of cutting or pasting */
+#define FFT_CUTTING_COST 40.0      /* and the same of cutting or pasting */
 #define FFT_UNEVEN_SIDE_FACTOR 1.1 /* a side that is no power of two */
 #define FFT_UNDER_128_FACTOR 1.3   /* sides from there to 1024 fit local memory best */
 #define FFT_OVER_1024_FACTOR 1.2

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-/* CUDA takes a cap on registers in this form. Each quarter of a compute unit has 512 for a lane. */
-static int resident_groups(int registers, int threads) {
+/* Each quarter of a compute unit has 512 for a lane. */
+int design_resident_groups(int registers, int threads) {
     int64_t warps = registers ? 4 * (512 / registers) : 0;
     return (int)max64(warps / divide_up(threads, 32), 1);
 }
@@ -29,7 +29,7 @@ void design_outline(design *design, int run, gpu_tiling tiles, int registers) {
     const stencil *filter = &problem->filter->trimmed;
     program_spec *spec = &design->spec;
     design->tiles = tiles;
-    design->tiles.resident_groups = resident_groups(registers, tiles.threads);
+    design->tiles.resident_groups = design_resident_groups(registers, tiles.threads);
     design_define_format(spec, problem);
     spec_define(spec, "FILTER_WIDTH", filter->width);
     spec_define(spec, "FILTER_HEIGHT", filter->height);
@@ -110,9 +110,13 @@ bool design_can_use_unit(const problem *problem, double unit) {
     return is_normal_float(unit * problem->scale) && is_normal_float(unit * problem->alpha_gain);
 }
 
-int64_t design_local_reals(const gpu *gpu, const problem *problem) {
+int64_t design_local_bytes(const gpu *gpu) {
     /* More would leave room for too few groups. A driver may keep a few bytes for itself. */
-    return (min64(gpu->local_bytes, 48 * KIB) - 256) / gpu_real_bytes(problem);
+    return min64(gpu->local_bytes, 48 * KIB) - 256;
+}
+
+int64_t design_local_reals(const gpu *gpu, const problem *problem) {
+    return design_local_bytes(gpu) / gpu_real_bytes(problem);
 }
 
 bool design_can_pass_by_value(const gpu *gpu, size_t size) {

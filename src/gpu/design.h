@@ -60,7 +60,11 @@ int design_pitch(const problem *problem, int tile_width);
 /* Whether the scale and the gain still fit a float when multiplied by a unit. */
 bool design_can_use_unit(const problem *problem, double unit);
 
-/* The reals of local memory that a group may take. */
+/* CUDA takes a cap on a thread's registers in this form. */
+int design_resident_groups(int registers, int threads);
+
+/* The local memory that a group may take. */
+int64_t design_local_bytes(const gpu *gpu);
 int64_t design_local_reals(const gpu *gpu, const problem *problem);
 
 /* Data in the argument itself needs no upload, and on NVIDIA's GPUs is nearly as quick as literals.

@@ -34,7 +34,7 @@ struct gpu {
 
     const struct gpu_tuning *tuning;
     gpu_rates rates;
-    struct gpu_profile *profile; /* profile.c */
+    struct gpu_profile *profile;        /* profile.c */
     struct buffer_pool *buffer_pool;    /* buffer_pool.c */
     struct object_cache *object_cache;  /* object_cache.c */
     struct program_builder *builder;    /* programs.c */
@@ -71,13 +71,15 @@ static inline void gpu_leave(gpu *gpu) {
 #define GPU_OWN_MEMORY                                                                             \
     .start_ms = 280 /* either driver, on an H100 */, .transfer_ms = gpu_transfer_ms,               \
     .tile_bytes = gpu_tile_bytes, .upload = gpu_upload, .download = gpu_download,                  \
-    .wait = gpu_wait, .allocate = gpu_allocate, .free = gpu_free, .pin = gpu_pin,                  \
-    .unpin = gpu_unpin, .race = gpu_race, .correction = gpu_correction
+    .wait = gpu_wait, .add_to_means = gpu_add_to_means, .allocate = gpu_allocate,                  \
+    .free = gpu_free, .pin = gpu_pin, .unpin = gpu_unpin, .race = gpu_race,                        \
+    .correction = gpu_correction
 #define GPU_BACKEND                                                                                \
     .prepare_pointwise = gpu_prepare_pointwise, .pointwise_ms = gpu_pointwise_ms,                  \
     .workspace_bytes = gpu_workspace_bytes, .begin = gpu_begin, .launch = gpu_launch,              \
     .launch_pointwise = gpu_pointwise, .prepare_arrays = gpu_prepare_arrays,                       \
-    .correlate_arrays = gpu_correlate_arrays, .end = gpu_end, .measure = gpu_measure
+    .correlate_arrays = gpu_correlate_arrays, .end = gpu_end, .measure = gpu_measure,              \
+    .fuser = &gpu_fuser
 
 /* gpu.c */
 conv_status gpu_allocate(device *device, int64_t size, void **base, conv_error *error);
@@ -109,6 +111,11 @@ double gpu_pointwise_ms(const device *device, int64_t operations, int64_t size);
 conv_status gpu_pointwise(session *session, void *prepared, const pointwise *work,
                           conv_error *error);
 
+/* Launches a kernel that takes the views of some pointwise work, the counters and a frame. */
+conv_status gpu_launch_program(session *session, void *function, gpu_grid grid,
+                               const pointwise *work, const void *frame, size_t frame_size,
+                               conv_error *error);
+
 /* correlate_arrays.c */
 conv_status gpu_prepare_arrays(device *device, bool is_precise, void **prepared, conv_error *error);
 conv_status gpu_correlate_arrays(session *session, void *prepared, const array_pair *work,
@@ -118,6 +125,12 @@ conv_status gpu_correlate_arrays(session *session, void *prepared, const array_p
 conv_status gpu_race(device *device, const rival *rivals, int count, const operands *operands,
                      conv_error *error);
 double gpu_correction(const device *device, const kernel *kernel, const operands *operands);
+
+/* fused.c */
+extern const fuser gpu_fuser;
+
+/* means.c */
+conv_status gpu_add_to_means(session *session, void *means, means_frame frame, conv_error *error);
 
 /* measure.c */
 conv_status gpu_measure(device *device, int64_t size, conv_timings *timings, conv_error *error);

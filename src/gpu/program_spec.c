@@ -16,11 +16,32 @@ void spec_define(program_spec *spec, const char *name, int value) {
     spec->defines[spec->define_count++].value = value;
 }
 
-/* The format of a load's or a store's view, or else 0. */
-static int format_of(const pointwise_program *program, int index) {
-    unsigned instruction = program->instructions[index];
-    bool has_view = FIELD(instruction, FIELD_OPERATION) <= OP_STORE;
-    return has_view ? program->formats[FIELD(instruction, FIELD_A)] : 0;
+static int count_listed(const program_spec *spec) {
+    return spec->list_count ? spec->lists[spec->list_count - 1].end : 0;
+}
+
+void spec_begin_list(program_spec *spec, const char *name, int fields) {
+    assert(spec->list_count < MOST_LISTS);
+    spec->lists[spec->list_count] = (struct spec_list){name, fields, count_listed(spec)};
+    spec->list_count++;
+}
+
+void spec_add_row(program_spec *spec, const int *fields) {
+    struct spec_list *list = &spec->lists[spec->list_count - 1];
+    assert(list->end + list->fields <= MOST_LISTED);
+    memcpy(spec->listed + list->end, fields, (size_t)list->fields * sizeof *fields);
+    list->end += list->fields;
+}
+
+void spec_list_instructions(program_spec *spec, const char *name, const pointwise_program *program,
+                            int first, int end) {
+    spec_begin_list(spec, name, 2);
+    for (int i = first; i < end; i++) {
+        const int instruction = (int)program->instructions[i];
+        const bool has_view = FIELD(instruction, FIELD_OPERATION) <= OP_STORE;
+        spec_add_row(spec, (int[]){instruction,
+                                   has_view ? program->formats[FIELD(instruction, FIELD_A)] : 0});
+    }
 }
 
 /* Like snprintf(), it counts what has no room. */
@@ -38,6 +59,19 @@ __attribute__((format(printf, 2, 3))) static void append(text *text, const char 
     va_end(arguments);
 }
 
+static void write_lists(const program_spec *spec, text *text) {
+    int next = 0;
+    for (const struct spec_list *list = spec->lists; list < spec->lists + spec->list_count;
+         list++) {
+        append(text, "\n#define %s(X)", list->name);
+        while (next < list->end) {
+            for (int field = 0; field < list->fields; field++)
+                append(text, "%s%d", field ? ", " : " X(", spec->listed[next++]);
+            append(text, ")");
+        }
+    }
+}
+
 /* The text is also the cache's key, so it starts with all else that shapes the binary. */
 static void write_source(const gpu *gpu, const program_spec *spec, text *text) {
     append(text, "// %s, %s\n", gpu->base.name, gpu->compiler);
@@ -47,9 +81,7 @@ static void write_source(const gpu *gpu, const program_spec *spec, text *text) {
     append(text, "#define TAPS ");
     for (int k = 0, taps = 0; k < spec->position_count; k++)
         append(text, "%d,", spec->tap_bits[k / 64] >> k % 64 & 1 ? taps++ : -1);
-    for (int i = 0; i < spec->pointwise.instruction_count; i++)
-        append(text, "%s X(%uu, %d)", i ? "" : "\n#define INSTRUCTIONS(X)",
-               spec->pointwise.instructions[i], format_of(&spec->pointwise, i));
+    write_lists(spec, text);
     append(text, "\n%s%s%s%s", dialect_source, frame_source, halves_source, samples_source);
     for (int i = 0; i < MOST_FILES && spec->files[i]; i++)
         append(text, "%s", spec->files[i]);
@@ -102,8 +134,9 @@ uint64_t spec_hash(const gpu *gpu, const program_spec *spec) {
                         hash_of_literal(spec->defines[i].name) + (uint64_t)spec->defines[i].value);
     for (int k = 0; k < spec->position_count; k += 64)
         hash = hash_add(hash, spec->tap_bits[k / 64]);
-    for (int i = 0; i < spec->pointwise.instruction_count; i++)
-        hash = hash_add(hash, (uint64_t)format_of(&spec->pointwise, i) << 32 |
-                                  spec->pointwise.instructions[i]);
+    for (int i = 0; i < spec->list_count; i++)
+        hash = hash_add(hash, (uint64_t)spec->lists[i].end);
+    for (int i = 0; i < count_listed(spec); i++)
+        hash = hash_add(hash, (uint64_t)spec->listed[i]);
     return hash;
 }

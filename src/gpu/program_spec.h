@@ -5,7 +5,8 @@
 
 #include "gpu/gpu.h"
 
-enum { MOST_DEFINES = 40, MOST_FILES = 6, MOST_POSITIONS = 2560 };
+enum { MOST_DEFINES = 40, MOST_FILES = 8, MOST_POSITIONS = 2560 };
+enum { MOST_LISTS = 6, MOST_LISTED = 2 * MOST_INSTRUCTIONS + 256 };
 
 /* Its strings live for ever, so it can be copied. */
 typedef struct program_spec {
@@ -21,10 +22,23 @@ typedef struct program_spec {
      */
     uint64_t tap_bits[MOST_POSITIONS / 64];
     int position_count;
-    pointwise_program pointwise; /* that INSTRUCTIONS lists, if it has any */
+    /* Each becomes a macro NAME(X), which has X(field, ...) for each of its rows. */
+    struct spec_list {
+        const char *name;
+        int fields, end;
+    } lists[MOST_LISTS];
+    int list_count, listed[MOST_LISTED];
 } program_spec;
 
 void spec_define(program_spec *spec, const char *name, int value);
+
+/* Starts a list, and adds a row to the last one. */
+void spec_begin_list(program_spec *spec, const char *name, int fields);
+void spec_add_row(program_spec *spec, const int *fields);
+
+/* A list of some instructions, each with the format of its view. */
+void spec_list_instructions(program_spec *spec, const char *name, const pointwise_program *program,
+                            int first, int end);
 
 /* From malloc(); NULL when out of memory. */
 char *spec_source(const gpu *gpu, const program_spec *spec);

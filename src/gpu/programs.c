@@ -118,7 +118,10 @@ conv_status program_acquire(gpu *gpu, const program_spec *spec, cached_object **
 
 conv_status program_keep(gpu *gpu, const program_spec *spec, void **function, conv_error *error) {
     cached_object *cached;
-    TRY(program_acquire(gpu, spec, &cached, error));
+    gpu_enter(gpu);
+    conv_status status = program_acquire(gpu, spec, &cached, error);
+    gpu_leave(gpu);
+    TRY(status);
     cached->is_permanent = true;
     *function = ((gpu_program *)cached->object)->functions[0];
     object_cache_release(gpu, cached);

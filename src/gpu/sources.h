@@ -7,6 +7,8 @@ extern const char dialect_source[], frame_source[], halves_source[], samples_sou
 extern const char pointwise_header_source[], pointwise_runs_source[], srgb_source[],
     pointwise_source[];
 extern const char spans_source[], general_source[], peak_source[];
+extern const char fused_header_source[], fused_source[];
+extern const char means_header_source[], means_source[];
 extern const char arrays_header_source[];
 extern const char arrays_source[], elementary_source[];
 extern const char float_taps_source[], packed_taps_source[];

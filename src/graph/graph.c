@@ -50,7 +50,7 @@ static unsigned periodic_axes(const graph *graph, const node *added) {
     for (int k = 0; k < MOST_ARGS; k++)
         if (added->args[k])
             axes &= graph_arg(graph, added, k)->periodic_axes;
-    if (!node_is_load(added) && added->kind != NODE_CORRELATE)
+    if (!node_is_load(added) && !node_is_filter(added))
         return axes;
     if (added->footprint.border != CONV_BORDER_WRAP || node_is_adjoint(added))
         return 0;

@@ -22,6 +22,7 @@ typedef enum node_kind {
     NODE_ARITHMETIC, /* an operation of kernels/pointwise.h */
     NODE_PAIR,       /* products and their weights, to be correlated together and then divided */
     NODE_CORRELATE,  /* of a pair: both sums, up to a common factor */
+    NODE_FUSED_SUM,  /* a correlation that needs no kernel, since a program works it out */
     NODE_CORRELATE_ARRAYS, /* of samples by a second value, as kernels/arrays.h says */
     NODE_UPSAMPLE,         /* the adjoint of a step: sample i at step * i, and 0 between */
     NODE_FOLD,             /* of a border: its margins are added to the samples that they copy */
@@ -199,6 +200,15 @@ static inline const node *graph_arg(const graph *graph, const node *user, int in
 
 static inline bool node_is(const node *tested, int operation) {
     return tested->kind == NODE_ARITHMETIC && tested->operation == operation;
+}
+
+static inline bool node_is_filter(const node *tested) {
+    return tested->kind == NODE_CORRELATE || tested->kind == NODE_FUSED_SUM;
+}
+
+/* Whether it is launched by itself, on stored arguments. */
+static inline bool node_has_kernel(const node *tested) {
+    return tested->kind == NODE_CORRELATE || tested->kind == NODE_CORRELATE_ARRAYS;
 }
 
 static inline bool node_is_adjoint(const node *tested) {

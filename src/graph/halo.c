@@ -5,11 +5,6 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
-static span hull(span a, span b) {
-    int64_t first = min64(a.first, b.first);
-    return (span){first, max64(span_end(a), span_end(b)) - first};
-}
-
 /* The samples of a value that a border puts at the wanted places. */
 static span through_border(span wanted, conv_border border, const node *value, int axis,
                            placing how) {
@@ -61,7 +56,7 @@ static span span_needed(const graph *graph, const node *user, int index, int axi
         return span_to_upsample(user->footprint.along[axis].step, arg->extent[axis], outputs, how);
     if (user->kind == NODE_FOLD && axis != AXIS_ITEM)
         return span_to_fold(user, axis, outputs, how);
-    bool has_footprint = user->kind == NODE_CONVERT || user->kind == NODE_CORRELATE;
+    bool has_footprint = user->kind == NODE_CONVERT || node_is_filter(user);
     if (user->kind == NODE_CORRELATE_ARRAYS && axis != AXIS_ITEM)
         has_footprint = !node_has_bank_along(graph, user, axis);
     if (has_footprint && index == 1) /* weights */
@@ -82,7 +77,7 @@ static span span_needed(const graph *graph, const node *user, int index, int axi
 
 static void add_need(const node *value, int axis, span wanted, placing how, span *needed) {
     if (needed->count > 0) {
-        wanted = hull(*needed, wanted);
+        wanted = span_hull(*needed, wanted);
         bool is_periodic = axis < FILTER_AXES && value->periodic_axes >> axis & 1;
         if (is_periodic && how != UNBOUNDED && wanted.count >= value->extent[axis])
             wanted = (span){0, value->extent[axis]};

@@ -22,15 +22,12 @@ __attribute__((format(printf, 2, 3))) static void append(line *to, const char *f
 static void append_call(line *to, const node *shown) {
 #define OPERATION_NAME(name, ...) [OP_##name] = #name,
     static const char *const operations[OP_COUNT] = {ARITHMETIC_OPERATIONS(OPERATION_NAME)};
-    static const char *const kinds[NODE_KINDS] = {[NODE_INPUT] = "input",
-                                                  [NODE_CONSTANT] = "parameter",
-                                                  [NODE_CONVERT] = "convert",
-                                                  [NODE_PAIR] = "pair",
-                                                  [NODE_CORRELATE] = "correlate",
-                                                  [NODE_ENCODE] = "encode",
-                                                  [NODE_UPSAMPLE] = "upsample",
-                                                  [NODE_FOLD] = "fold",
-                                                  [NODE_CORRELATE_ARRAYS] = "correlate_arrays"};
+    static const char *const kinds[NODE_KINDS] = {
+        [NODE_INPUT] = "input",         [NODE_CONSTANT] = "parameter",
+        [NODE_CONVERT] = "convert",     [NODE_PAIR] = "pair",
+        [NODE_CORRELATE] = "correlate", [NODE_ENCODE] = "encode",
+        [NODE_UPSAMPLE] = "upsample",   [NODE_FOLD] = "fold",
+        [NODE_FUSED_SUM] = "sum",       [NODE_CORRELATE_ARRAYS] = "correlate_arrays"};
     const char *name =
         shown->kind == NODE_ARITHMETIC ? operations[shown->operation] : kinds[shown->kind];
     for (; *name; name++)
@@ -83,7 +80,7 @@ void graph_print(const graph *graph, conv_log_fn *log, void *user) {
         append(&text, "  %%%d = ", id);
         append_call(&text, shown);
         append_args(&text, graph, shown);
-        if (shown->kind == NODE_CORRELATE)
+        if (node_is_filter(shown))
             append_correlation(&text, &shown->correlate);
         if (shown->kind == NODE_CONVERT)
             append_conversion(&text, graph, shown);

@@ -5,27 +5,33 @@
 typedef struct compiler {
     const graph *graph;
     fused_program *program;
-    const node_id *roots;
-    int root_count;
+    const section *section;
     int *uses_left, *registers; /* of each node */
     uint64_t busy;              /* variables, as bits */
     bool is_full;
 } compiler;
 
-static bool is_root(const compiler *self, node_id id) {
-    for (int k = 0; k < self->root_count; k++)
-        if (self->roots[k] == id)
-            return true;
-    return false;
+static int index_among(const node_id *list, int count, node_id id) {
+    for (int k = 0; k < count; k++)
+        if (list[k] == id)
+            return k;
+    return -1;
+}
+
+static int import_number(const compiler *self, node_id id) {
+    return index_among(self->section->imports, self->section->import_count, id);
 }
 
 static bool is_loaded(const compiler *self, node_id id) {
-    return self->graph->nodes[id].is_stored && !is_root(self, id);
+    const section *own = self->section;
+    return self->graph->nodes[id].is_stored &&
+           (own->exports || index_among(own->roots, own->root_count, id) < 0);
 }
 
 /* Whether the program works it out from its arguments. */
 static bool is_calculated(const compiler *self, node_id id) {
-    return !is_loaded(self, id) && !node_is_load(&self->graph->nodes[id]);
+    return !is_loaded(self, id) && !node_is_load(&self->graph->nodes[id]) &&
+           import_number(self, id) < 0;
 }
 
 static bool serves_all_channels(const compiler *self, node_id id) {
@@ -126,7 +132,10 @@ static void emit_arithmetic(compiler *self, node_id id) {
 
 static void emit_value(compiler *self, node_id id) {
     const node *value = &self->graph->nodes[id];
-    if (!is_calculated(self, id))
+    if (import_number(self, id) >= 0)
+        emit(self, OP_IMPORT, self->registers[id] = add_variable(self), import_number(self, id), 0,
+             0, false);
+    else if (!is_calculated(self, id))
         emit_load(self, id);
     else if (value->kind == NODE_CONSTANT)
         self->registers[id] = add_constant(self, value->constant.value, value->constant.parameter);
@@ -184,48 +193,76 @@ static void emit_store(compiler *self, node_id id) {
 
 /* ---- The whole ---- */
 
-/* Storing it leaves about half of the work on each side. */
-static node_id middle_node(const compiler *self, node_id last) {
-    int count = 0;
-    for (node_id id = 1; id < last; id++) {
-        const node *value = &self->graph->nodes[id];
-        self->registers[count] = id;
-        count += self->uses_left[id] && !value->is_stored && value->kind != NODE_CONSTANT;
-    }
-    return count ? self->registers[count / 2] : last;
-}
-
-static void count_uses(const compiler *self, node_id last) {
+/* Returns the last root. */
+static node_id count_uses(const compiler *self) {
+    const section *own = self->section;
+    node_id last = NO_NODE;
+    for (int k = 0; k < own->root_count; k++)
+        last = own->roots[k] > last ? own->roots[k] : last;
     memset(self->uses_left, 0, ((size_t)last + 1) * sizeof(int));
-    for (int k = 0; k < self->root_count; k++)
-        self->uses_left[self->roots[k]] = 1;
+    for (int k = 0; k < own->root_count; k++)
+        self->uses_left[own->roots[k]] = 1;
     for (node_id id = last; id > NO_NODE; id--)
         for (int k = 0; k < MOST_ARGS && self->uses_left[id] && is_calculated(self, id); k++)
             self->uses_left[self->graph->nodes[id].args[k]]++;
+    return last;
+}
+
+void program_begin(const graph *graph, node_id shape, fused_program *program) {
+    const node *value = &graph->nodes[shape];
+    *program = (fused_program){.code.is_precise = graph->real == CONV_F64,
+                               .channels = value->extent[AXIS_CHANNEL] -
+                                           (value->kind == NODE_ENCODE && value->args[1])};
 }
 
 /* Every load comes before every store, so a result may lie on an input that it alone reads. */
-node_id program_compile(const graph *graph, const node_id *roots, int root_count, int *scratch,
-                        fused_program *program) {
-    const node_id last = roots[root_count - 1];
-    const node *shape = &graph->nodes[last];
-    *program = (fused_program){.code.is_precise = graph->real == CONV_F64,
-                               .channels = shape->extent[AXIS_CHANNEL] -
-                                           (shape->kind == NODE_ENCODE && shape->args[1])};
-    compiler self = {graph, program, roots, root_count, scratch, scratch + graph->end, 0, false};
-    count_uses(&self, last);
+bool program_append(const graph *graph, const section *added, int *scratch,
+                    fused_program *program) {
+    compiler self = {graph, program, added, scratch, scratch + graph->end, 0, false};
+    const node_id last = count_uses(&self);
     self.registers[NO_NODE] = 0;
     /* What serves all channels comes first, so that no later channel overwrites it. */
     for (int once = 1; once >= 0; once--)
         for (node_id id = 1; id <= last; id++)
             if (self.uses_left[id] && serves_all_channels(&self, id) == once)
                 emit_value(&self, id);
-    for (int k = 0; k < root_count; k++)
-        emit_store(&self, roots[k]);
-    if (!self.is_full)
+    program->load_count = program->view_count;
+    for (int k = 0; k < added->root_count; k++) {
+        if (!added->exports)
+            emit_store(&self, added->roots[k]);
+        else if (added->roots[k])
+            emit(&self, OP_EXPORT, self.registers[added->roots[k]], k, added->telling_view,
+                 added->zeroes_outside, false);
+    }
+    return !self.is_full;
+}
+
+/* Storing it leaves about half of the work on each side. */
+static node_id middle_node(const compiler *self) {
+    const node_id last = count_uses(self);
+    int count = 0;
+    for (node_id id = 1; id < last; id++) {
+        const node *value = &self->graph->nodes[id];
+        self->registers[count] = id;
+        count += self->uses_left[id] && !value->is_stored && value->kind != NODE_CONSTANT;
+    }
+    assert(count > 0 || self->section->root_count > 1);
+    return count ? self->registers[count / 2] : last;
+}
+
+node_id program_compile(const graph *graph, const node_id *roots, int root_count, int *scratch,
+                        fused_program *program) {
+    const section whole = {.roots = roots, .root_count = root_count};
+    program_begin(graph, roots[root_count - 1], program);
+    if (program_append(graph, &whole, scratch, program))
         return NO_NODE;
-    count_uses(&self, last);
-    node_id middle = middle_node(&self, last);
-    assert(middle != last || root_count > 1);
-    return middle;
+    return middle_node(
+        &(compiler){graph, program, &whole, scratch, scratch + graph->end, 0, false});
+}
+
+bool launch_uses(const node *launch, node_id stored) {
+    for (int k = 0; launch->program && k < launch->program->view_count; k++)
+        if (launch->program->views[k].array == stored)
+            return true;
+    return node_has_kernel(launch) && (launch->args[0] == stored || launch->args[1] == stored);
 }

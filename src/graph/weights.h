@@ -5,6 +5,7 @@
 
 #include "base/once.h"
 #include "filter/analysis.h"
+#include "graph/graph.h"
 
 /* How to make weights from a filter, in this order. */
 typedef struct fitting {
@@ -43,6 +44,16 @@ static inline bool weights_are_line(const weights *part) {
 /* A line along z stands as a column, for which every back end has good kernels. */
 static inline bool weights_stand_for_z(const weights *part) {
     return part->fit.axes == 1 << AXIS_Z;
+}
+
+/* Whether a correlation that has its weights has more than one position along an axis. */
+static inline bool correlation_reaches(const node *correlate, int axis) {
+    const weights *own = correlate->correlate.weights;
+    const stencil *filter = &own->analysis.trimmed;
+    const bool is_turned = weights_stand_for_z(own) && axis != AXIS_X;
+    return (axis == AXIS_X                  ? filter->width
+            : (axis == AXIS_Y) != is_turned ? filter->height
+                                            : filter->depth) > 1;
 }
 
 #endif

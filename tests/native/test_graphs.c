@@ -1,7 +1,8 @@
-/* test_graphs BACKEND [CASES [FIRST]]
+/* test_graphs BACKEND [CASES [FIRST [FUSED]]]
  *
  * Draws seeded graphs with several inputs, several results and steps. The graph after each pass
- * must agree with the unlowered one, and so must a run: whole or in tiles, fused or not. */
+ * must agree with the unlowered one, and so must a run: whole or in tiles, fused or not. Each fused
+ * launch is a build, so only the first FUSED cases force those. */
 #include <inttypes.h>
 
 #include "base/numbers.h"
@@ -11,7 +12,7 @@
 #include "random.h"
 #include "whole/evaluate.h"
 
-enum { FILTERS = 3, LIVE_VALUES = 4, INPUTS = 3, RESULTS = 3, LONGEST_LINE = 4 };
+enum { FILTERS = 3, LIVE_VALUES = 4, INPUTS = 3, RESULTS = 3, SHORT_LINE = 4, LONGEST_LINE = 19 };
 
 typedef struct example {
     uint64_t seed; /* of its graph, which is built more than once */
@@ -25,15 +26,17 @@ typedef struct example {
 
 /* The magnitudes of its weights add up to about 1, which keeps every value near that. */
 static conv_filter *draw_filter(uint64_t *random, bool is_blur) {
-    const int size[] = {random_int(random, 1, LONGEST_LINE), random_int(random, 1, LONGEST_LINE),
+    const int longest = one_in(random, 4) ? LONGEST_LINE : SHORT_LINE;
+    const bool is_box = one_in(random, 4);
+    const int size[] = {random_int(random, 1, longest), random_int(random, 1, longest),
                         one_in(random, 2) ? 1 : random_int(random, 2, 3)};
-    const int terms = is_blur ? 1 : random_int(random, 1, 3);
+    const int terms = is_blur || longest > SHORT_LINE ? 1 : random_int(random, 1, 3);
     double lines[3 * FILTER_AXES * LONGEST_LINE], *next = lines;
     for (int t = 0; t < terms; t++)
         for (int axis = 0; axis < FILTER_AXES; axis++)
             for (int k = 0; k < size[axis]; k++) {
                 double weight = random_double(random, is_blur ? 0.5 : -1, 1) / size[axis];
-                *next++ = !is_blur && one_in(random, 6) ? 0 : weight;
+                *next++ = is_box ? 1.0 / size[axis] : !is_blur && one_in(random, 6) ? 0 : weight;
             }
     conv_filter *filter;
     CHECK_OK(conv_filter_from_terms(size[0], size[1], size[2], terms, lines,
@@ -193,6 +196,8 @@ static void check_passes(const example *drawn, conv_plan *plan, graph *graph, ui
     }
     check_pass(drawn, graph, split_terms, &target, "split_terms");
     check_pass(drawn, graph, merge_nodes, &target, "merge_nodes");
+    if (one_in(random, 2))
+        check_pass(drawn, graph, fuse_sums, &target, "fuse_sums");
     check_pass(drawn, graph, pad_borders, &target, "pad_borders");
     check_pass(drawn, graph, fuse_kernels, &target, "fuse_kernels");
 }
@@ -218,7 +223,7 @@ static int64_t check_run(example *drawn, conv_plan *plan, int64_t memory, const 
 }
 
 /* Returns whether a run was tiled. */
-static bool run_case(conv_context *context, uint64_t number) {
+static bool run_case(conv_context *context, uint64_t number, bool fuses) {
     uint64_t random = number;
     example drawn = {.seed = random_bits(&random)};
     for (int k = 0; k < FILTERS; k++)
@@ -249,7 +254,12 @@ static bool run_case(conv_context *context, uint64_t number) {
     }
     check_run(&drawn, plan, KIB * MIB, "a whole run");
     bool is_tiled = check_run(&drawn, plan, 16 * KIB, "a tiled run") > 1;
-    plan->skipped_passes = MERGE_NODES | FUSE_ALPHA | FUSE_KERNELS;
+    if (fuses && plan->schedules->handle->backend->fuser) {
+        plan->must_fuse = true;
+        check_run(&drawn, plan, 768 * MIB, "a run with fused sums");
+        check_run(&drawn, plan, 24 * KIB, "a tiled run with fused sums");
+    }
+    plan->skipped_passes = MERGE_NODES | FUSE_ALPHA | FUSE_KERNELS | FUSE_SUMS;
     check_run(&drawn, plan, 512 * MIB, "an unfused run");
 
     conv_plan_destroy(plan);
@@ -264,13 +274,14 @@ static bool run_case(conv_context *context, uint64_t number) {
 }
 
 int main(int argc, char **argv) {
-    CHECK_THAT(argc >= 2, "usage: test_graphs BACKEND [CASES [FIRST]]");
+    CHECK_THAT(argc >= 2, "usage: test_graphs BACKEND [CASES [FIRST [FUSED]]]");
     long cases = argc > 2 ? strtol(argv[2], NULL, 10) : 200;
     long first = argc > 3 ? strtol(argv[3], NULL, 10) : 0, tiled = 0;
+    long fused = argc > 4 ? strtol(argv[4], NULL, 10) : cases;
     conv_context *context = open_context(argv[1]);
     for (long number = first; number < first + cases; number++) {
         fprintf(stderr, "\rcase %ld: ", number);
-        tiled += run_case(context, (uint64_t)number);
+        tiled += run_case(context, (uint64_t)number, number - first < fused);
     }
     conv_context_destroy(context);
     CHECK_THAT(4 * tiled >= cases - 3, "only %ld runs were tiled", tiled);

@@ -1,70 +1,98 @@
 /* The last pass. It decides which values are stored, and compiles all that lies between them into
- * programs. A value is stored only where a kernel needs it, or a program would be too large. */
+ * programs. A value is stored only where a kernel needs it, or it does not fit in its user's
+ * program. Programs that can run together then become one, so that what they share is worked out
+ * once. */
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "graph/fused_sums.h"
 #include "graph/lower/lower.h"
-#include "graph/program.h"
+
+/* A program that has turned so many others away is taken to be full. */
+enum { MOST_REFUSALS = 4 };
 
 static void mark_stored(graph *graph) {
     EACH_NODE (id, graph) {
         node *value = &graph->nodes[id];
-        value->is_stored = value->kind == NODE_INPUT || value->kind == NODE_CORRELATE ||
-                           value->kind == NODE_ENCODE;
-        if (value->kind == NODE_CORRELATE || node_is_load(value))
-            graph->nodes[value->args[0]].is_stored = true;
-        if (value->kind == NODE_CORRELATE_ARRAYS)
-            value->is_stored = graph->nodes[value->args[0]].is_stored =
-                graph->nodes[value->args[1]].is_stored = true;
+        value->is_stored =
+            value->kind == NODE_INPUT || value->kind == NODE_ENCODE || node_has_kernel(value);
+        for (int k = 0; k < MOST_ARGS && value->args[k]; k++)
+            graph->nodes[value->args[k]].is_stored |= node_has_kernel(value) || node_is_load(value);
     }
+}
+
+/* Gives each stored value a program of its own. Returns whether more values came to be stored,
+ * which the programs that were made before then do not know. */
+static bool compile_each(graph *graph, int *scratch) {
+    bool stores_more = false;
+    for (node_id id = graph->end - 1; id > NO_NODE; id--) {
+        node *value = &graph->nodes[id];
+        if (!value->is_stored || value->kind == NODE_INPUT || node_has_kernel(value))
+            continue;
+        value->program = value->program ? value->program : malloc(sizeof *value->program);
+        if (!graph_check(graph, value->program ? CONV_OK : OUT_OF_MEMORY(graph->error)))
+            return false;
+        for (node_id spilled; (spilled = fused_compile(graph, &id, 1, scratch, value->program));)
+            graph->nodes[spilled].is_stored = stores_more = true;
+    }
+    return stores_more;
 }
 
 static bool is_last_use(const node *value) {
     return value->kind == NODE_ENCODE && value->result && value->uses == 1;
 }
 
-/* Whether a program can store both. */
-static bool go_together(const node *value, const node *last) {
-    return is_last_use(value) && is_last_use(last) && !value->args[1] == !last->args[1] &&
-           memcmp(value->extent, last->extent, sizeof value->extent) == 0;
+static bool has_last_channel(const node *value) {
+    return value->kind == NODE_ENCODE && value->args[1];
 }
 
-/* Compiles the node, with as many of the results before it as fit in. `is_written` marks those. */
-static void compile(graph *graph, node_id id, int *scratch, bool is_written[MOST_RESULTS]) {
-    node_id roots[MOST_RESULTS], *end = roots + MOST_RESULTS, *first = end - 1, spilled;
-    fused_program *program = graph->nodes[id].program;
-    *first = id;
-    while ((spilled = program_compile(graph, first, 1, scratch, program)))
-        graph->nodes[spilled].is_stored = true;
-    for (node_id other = id - 1; other > NO_NODE && is_last_use(&graph->nodes[id]); other--) {
-        if (!go_together(&graph->nodes[other], &graph->nodes[id]) ||
-            is_written[graph->nodes[other].result - 1])
+/* Whether the launch at `last` could store an earlier value too. Only results have the same box,
+ * and only a launch with sums can store values that do not. */
+static bool can_wait_for(const graph *graph, node_id id, node_id last) {
+    const node *value = &graph->nodes[id], *launch = &graph->nodes[last];
+    if (!value->program || has_last_channel(value) != has_last_channel(launch) ||
+        memcmp(value->extent, launch->extent, sizeof value->extent) != 0)
+        return false;
+    if (is_last_use(value) && is_last_use(launch))
+        return true;
+    bool can_wait =
+        program_has_sums(value->program) && program_has_sums(launch->program) && !value->stage;
+    for (node_id user = id + 1; user <= last && can_wait; user++)
+        can_wait = !launch_uses(&graph->nodes[user], id);
+    return can_wait;
+}
+
+static void take_earlier_programs(graph *graph, node_id last, int *scratch) {
+    node_id roots[MOST_VIEWS], *end = roots + MOST_VIEWS, *first = end - 1;
+    *first = last;
+    int refusals = 0;
+    for (node_id id = last - 1; id > NO_NODE && first > roots && refusals < MOST_REFUSALS; id--) {
+        if (!can_wait_for(graph, id, last))
             continue;
         fused_program larger;
-        first[-1] = other;
-        if (program_compile(graph, first - 1, (int)(end - first) + 1, scratch, &larger) != NO_NODE)
-            break;
-        *program = larger;
-        is_written[graph->nodes[*--first].result - 1] = true;
+        first[-1] = id;
+        if (fused_compile(graph, first - 1, (int)(end - first) + 1, scratch, &larger) != NO_NODE) {
+            refusals++;
+            continue;
+        }
+        first--;
+        *graph->nodes[last].program = larger;
+        free(graph->nodes[id].program);
+        graph->nodes[id].program = NULL;
     }
 }
 
 conv_status fuse_pointwise(graph *graph, const target *target) {
-    int *scratch = malloc(2 * (size_t)graph->end * sizeof *scratch);
+    int *scratch = malloc(3 * (size_t)graph->end * sizeof *scratch);
     if (!scratch)
         return OUT_OF_MEMORY(graph->error);
     mark_stored(graph);
-    bool is_written[MOST_RESULTS] = {0};
+    while (compile_each(graph, scratch))
+        ;
     for (node_id id = graph->end - 1; id > NO_NODE && graph->status == CONV_OK; id--) {
-        node *value = &graph->nodes[id];
-        value->layout = layout_of(graph, value, target);
-        if (!value->is_stored || value->kind == NODE_INPUT || value->kind == NODE_CORRELATE ||
-            value->kind == NODE_CORRELATE_ARRAYS ||
-            (value->result && is_written[value->result - 1]))
-            continue;
-        value->program = malloc(sizeof *value->program);
-        if (graph_check(graph, value->program ? CONV_OK : OUT_OF_MEMORY(graph->error)))
-            compile(graph, id, scratch, is_written);
+        graph->nodes[id].layout = layout_of(graph, &graph->nodes[id], target);
+        if (graph->nodes[id].program)
+            take_earlier_programs(graph, id, scratch);
     }
     free(scratch);
     return graph->status;

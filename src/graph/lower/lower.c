@@ -16,8 +16,10 @@ static const pass before_choosing[] = {
 };
 
 static const pass after_choosing[] = {
+    {"after choosing lines to fuse", split_for_fusing, FUSE_SUMS},
     {"after splitting into terms", split_terms, 0},
     {"after merging equal passes", merge_nodes, MERGE_NODES},
+    {"after fusing sums", fuse_sums, FUSE_SUMS},
     {"after taking steps out of kernels", take_out_steps, 0},
     {"after fusing alpha", fuse_alpha, FUSE_ALPHA},
     {"after padding borders", pad_borders, 0},

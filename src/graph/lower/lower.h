@@ -20,7 +20,7 @@ typedef struct target {
 } target;
 
 /* The passes that a graph can run without. */
-enum { MERGE_NODES = 1 << 0, FUSE_ALPHA = 1 << 1, FUSE_KERNELS = 1 << 2 };
+enum { MERGE_NODES = 1 << 0, FUSE_ALPHA = 1 << 1, FUSE_KERNELS = 1 << 2, FUSE_SUMS = 1 << 3 };
 
 /* The passes up to the first choice. Each NODE_CORRELATE then has a split that is allowed, which
  * the caller may change. */
@@ -33,8 +33,8 @@ conv_status lower_to_launches(graph *fitted, const target *target, graph *lowere
 
 /* ---- The passes. Their `user` is the target. ---- */
 
-rewrite_fn order_axes, fit_filters, split_terms, merge_nodes, take_out_steps, fuse_alpha,
-    pad_borders, fuse_kernels, fuse_arrays;
+rewrite_fn order_axes, fit_filters, split_for_fusing, split_terms, merge_nodes, fuse_sums,
+    take_out_steps, fuse_alpha, pad_borders, fuse_kernels, fuse_arrays;
 conv_status fuse_pointwise(graph *graph, const target *target);
 
 /* ---- What several of them need ---- */

@@ -100,7 +100,7 @@ static double node_at(const node *user, const value *values, const array *inputs
         return sample_at(&inputs[user->input], place);
     if (user->kind == NODE_CONSTANT)
         return user->constant.value;
-    if (user->kind == NODE_CORRELATE)
+    if (node_is_filter(user))
         return correlate_at(user, &first->parts[part], place);
     if (user->kind == NODE_CONVERT) {
         array channels = array_slice(first->parts[user->convert.part], AXIS_CHANNEL,

@@ -1,0 +1,29 @@
+/* What the host passes to fused.cl. Both sides compile this file, after pointwise.h. */
+#ifndef CONV_KERNELS_FUSED_H
+#define CONV_KERNELS_FUSED_H
+
+enum { MOST_SUMS = 12 /* of each kind */, MOST_PLACEMENTS = 8 };
+
+/* In place of a border, and of a sum's first position. */
+enum { NO_BORDER = -1, COPY = -1 };
+
+/* How a launch's outputs lie over a value that it sums. Along each axis, output i lies over place
+ * `start + step * i`, and a tap past the value's extent takes its border. */
+typedef struct axis_placement {
+    int start, step, extent, border;
+} axis_placement;
+
+typedef struct sum_placement {
+    axis_placement along[3];
+} sum_placement;
+
+/* In all of it, y is the axis of the columns. The weights follow it. */
+typedef struct fused_frame {
+    pointwise_view views[MOST_VIEWS];
+    real_bits constants[MOST_CONSTANTS];
+    sum_placement placements[MOST_PLACEMENTS]; /* the first is that of the outputs themselves */
+    int across, down, deep;                    /* the tiles of an item */
+    int channels;
+} fused_frame;
+
+#endif

@@ -1,0 +1,383 @@
+/* Fused launches, by kernels/fused.cl: the choice of a tile, the build's lists and the frame. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "gpu/costs.h"
+#include "gpu/design.h"
+#include "gpu/session.h"
+#include "gpu/sources.h"
+#include "gpu/tuning.h"
+
+enum { MOST_FUSED_THREADS = 256, FEWEST_FUSED_THREADS = 32, MOST_ROWS = 16, FEWEST_ROWS = 4 };
+
+/* The loads that a thread has under way, and the registers that its sums may take. */
+enum { LOADS_AHEAD = 16, SUM_REGISTERS = 64, REGISTERS = 128, MOST_REGISTERS = 168 };
+
+/* With its buffers and its frame, a launch has 4 KiB of arguments. */
+enum { WEIGHT_BYTES = 2048, SHORTEST_BOX = 5 };
+
+/* What the sums of a program come to, whatever the tile. */
+typedef struct outline {
+    const pointwise_program *program;
+    const fused_sums *sums;
+    int real_bytes;
+    int left, right, top, bottom, dense_left, dense_right, step_x, step_y;
+    bool has_row_sums;
+    int loads, placed_loads; /* views; the others store */
+    int tap_count;
+    int first_positions[2 * MOST_SUMS]; /* of the columns, and then the rows */
+    bool is_box[2 * MOST_SUMS];
+    uint64_t tap_bits[MOST_POSITIONS / 64];
+    int position_count;
+    _Alignas(double) char weights[WEIGHT_BYTES];
+} outline;
+
+typedef struct tile {
+    int threads, rows;
+} tile;
+
+static tile tile_of(int64_t layout) {
+    return (tile){(int)(layout >> 8), (int)(layout & 255)};
+}
+
+/* ---- The outline ---- */
+
+static const fused_sum *sum_at(const fused_sums *sums, int k) {
+    return k < sums->column_count ? &sums->columns[k] : &sums->rows[k - sums->column_count];
+}
+
+static double weight_at(const stencil *filter, int position) {
+    return filter->precise_weights ? filter->precise_weights[position] : filter->weights[position];
+}
+
+static bool is_box(const stencil *filter, int step) {
+    const int length = (int)stencil_volume(filter);
+    bool is_even =
+        step == 1 && length >= SHORTEST_BOX && (filter->width == 1 || filter->height == 1);
+    for (int k = 0; k < length && is_even; k++)
+        is_even = weight_at(filter, k) == weight_at(filter, 0) && weight_at(filter, k) != 0;
+    return is_even;
+}
+
+/* Past the room for weights, it only counts them. */
+static void add_weight(outline *made, double weight) {
+    const int position = made->position_count++;
+    if (weight == 0 || ++made->tap_count * made->real_bytes > WEIGHT_BYTES)
+        return;
+    made->tap_bits[position / 64] |= UINT64_C(1) << position % 64;
+    sample_store(made->weights, made->program->is_precise ? CONV_F64 : CONV_F32,
+                 made->tap_count - 1, weight);
+}
+
+static void add_weights(outline *made, int k, int step) {
+    const stencil *filter = sum_at(made->sums, k)->filter;
+    made->is_box[k] = is_box(filter, step);
+    for (int earlier = 0; earlier < k; earlier++)
+        if (sum_at(made->sums, earlier)->filter == filter &&
+            made->is_box[earlier] == made->is_box[k]) {
+            made->first_positions[k] = made->first_positions[earlier];
+            return;
+        }
+    made->first_positions[k] = made->position_count;
+    for (int position = 0; position < (made->is_box[k] ? 1 : stencil_volume(filter)); position++)
+        add_weight(made, weight_at(filter, position));
+}
+
+static void widen(int *before, int *after, int anchor, int side) {
+    *before = (int)max64(*before, anchor);
+    *after = (int)max64(*after, side - 1 - anchor);
+}
+
+static void outline_init(outline *made, const pointwise_program *program, const fused_sums *sums) {
+    _Static_assert(2 * MOST_SUMS * LONGEST_FUSED_LINE <= MOST_POSITIONS,
+                   "every position has a bit");
+    *made = (outline){program, sums, program->is_precise ? sizeof(double) : sizeof(float),
+                      .step_x = sums->placements[1].along[AXIS_X].step,
+                      .step_y = sums->placements[1].along[sums->down].step};
+    for (int k = 0; k < sums->column_count + sums->row_count; k++) {
+        const stencil *filter = sum_at(sums, k)->filter;
+        made->first_positions[k] = COPY;
+        if (filter && k < sums->column_count) {
+            widen(&made->dense_left, &made->dense_right, filter->anchor_x, filter->width);
+            widen(&made->top, &made->bottom, filter->anchor_y, filter->height);
+            add_weights(made, k, made->step_y);
+        } else if (filter) {
+            widen(&made->left, &made->right, filter->anchor_x, filter->width);
+            add_weights(made, k, made->step_x);
+            made->has_row_sums = true;
+        }
+    }
+    for (int i = 0; i < program->instruction_count; i++)
+        if (FIELD(program->instructions[i], FIELD_OPERATION) == OP_LOAD)
+            made->placed_loads += sums->view_placements[made->loads++] != 0;
+}
+
+/* ---- The tile ---- */
+
+static int tile_width(const outline *outline, tile tile) {
+    const int outputs = (tile.threads - 1 - outline->left - outline->right) / outline->step_x + 1;
+    return outline->has_row_sums ? outputs / tile.rows * tile.rows : tile.threads;
+}
+
+static int rows_loaded(const outline *outline, tile tile) {
+    return (tile.rows - 1) * outline->step_y + outline->top + outline->bottom + 1;
+}
+
+static int columns_loaded(const outline *outline) {
+    return outline->dense_left + outline->dense_right + 1;
+}
+
+static int table_pitch(const outline *outline, tile tile) {
+    return (int)round_up(rows_loaded(outline, tile), 4);
+}
+
+static int sum_registers(const outline *outline, tile tile) {
+    return outline->sums->column_count * tile.rows * outline->real_bytes / (int)sizeof(float);
+}
+
+static bool tile_fits(const gpu *gpu, const outline *outline, tile tile) {
+    const int64_t row_bytes = tile.threads * outline->real_bytes + VECTOR_BYTES;
+    const int64_t bytes = row_bytes * outline->sums->row_count * tile.rows +
+                          (int64_t)sizeof(int) * outline->loads * table_pitch(outline, tile);
+    return tile.threads <= gpu->most_threads && tile_width(outline, tile) > 0 &&
+           bytes <= design_local_bytes(gpu) &&
+           2 * sum_registers(outline, tile) <= 3 * SUM_REGISTERS;
+}
+
+/* For one output, were the tile all outputs. */
+static double instructions_of(const gpu *gpu, const outline *outline, tile tile) {
+    const fused_sums *sums = outline->sums;
+    const int *ends = sums->section_ends;
+    const double spacing = outline->has_row_sums ? outline->step_x : 1;
+    const double real_cost =
+        gpu_instructions_per_ms(gpu, CONV_F32) /
+        gpu_instructions_per_ms(gpu, outline->program->is_precise ? CONV_F64 : CONV_F32);
+    double columns = 0, rows = 0;
+    for (int k = 0; k < sums->column_count + sums->row_count; k++) {
+        const stencil *filter = sum_at(sums, k)->filter;
+        *(k < sums->column_count ? &columns : &rows) += !filter ? 0
+                                                        : outline->is_box[k]
+                                                            ? FUSED_BOX_COST
+                                                            : (double)stencil_volume(filter);
+    }
+    const double loads = (double)rows_loaded(outline, tile) * columns_loaded(outline) / tile.rows;
+    columns += loads * (ends[LOAD_SECTION] - outline->placed_loads - sums->column_count) +
+               (ends[MIDDLE_SECTION] - ends[LOAD_SECTION]);
+    rows += FUSED_OPERATION_COST * (ends[STORE_SECTION] - ends[MIDDLE_SECTION]);
+    const double window = (tile.rows * spacing + outline->left + outline->right) / tile.rows;
+    const double moving =
+        spacing * loads * outline->placed_loads * FUSED_LOAD_COST +
+        sums->row_count * window * FUSED_PLANE_COST * outline->real_bytes +
+        spacing * (FUSED_THREAD_COST + FUSED_VIEW_COST * outline->loads) / tile.rows;
+    return real_cost * (spacing * columns + rows) + moving;
+}
+
+static double code_size(const outline *outline, tile tile) {
+    const int *ends = outline->sums->section_ends;
+    double taps = 0;
+    for (int k = 0; k < outline->sums->column_count + outline->sums->row_count; k++)
+        taps += sum_at(outline->sums, k)->filter
+                    ? (double)stencil_volume(sum_at(outline->sums, k)->filter)
+                    : 0;
+    return TILE_KERNEL_CODE + taps * tile.rows +
+           FUSED_OPERATION_COST *
+               (ends[STORE_SECTION] * FEWEST_ROWS +
+                ends[LOAD_SECTION] * rows_loaded(outline, tile) * columns_loaded(outline));
+}
+
+/* ---- The build ---- */
+
+static void list_sums(const outline *outline, const char *name, int first, int count,
+                      program_spec *spec) {
+    static const stencil copy = {.width = 1, .height = 1};
+    spec_begin_list(spec, name, 8);
+    for (int k = first; k < first + count; k++) {
+        const fused_sum *sum = sum_at(outline->sums, k);
+        const stencil *filter = sum->filter ? sum->filter : &copy;
+        spec_add_row(spec, (int[]){k - first, sum->source, filter->anchor_x, filter->anchor_y,
+                                   filter->width, filter->height, outline->first_positions[k],
+                                   outline->is_box[k]});
+    }
+}
+
+static void list_views(const outline *outline, program_spec *spec) {
+    spec_begin_list(spec, "VIEWS", 4);
+    for (int view = 0; view < outline->loads; view++) {
+        const int placed = outline->sums->view_placements[view],
+                  format = outline->program->formats[view];
+        const int borders[] = {format >> BORDER_SHIFT & 7,
+                               outline->sums->placements[placed].along[outline->sums->down].border};
+        spec_add_row(spec,
+                     (int[]){view, placed, format,
+                             borders[0] == CONV_BORDER_ZERO || borders[1] == CONV_BORDER_ZERO});
+    }
+}
+
+/* The weights fill the arguments to a multiple of 8 bytes. */
+static int weight_bytes(const outline *outline) {
+    return (int)round_up(max64(outline->tap_count, 1) * outline->real_bytes, sizeof(real_bits));
+}
+
+static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline, tile tile) {
+    const fused_sums *sums = outline->sums;
+    *spec = (program_spec){.functions = {"fused"},
+                           .files = {pointwise_header_source, pointwise_runs_source, srgb_source,
+                                     elementary_source, pointwise_source, fused_header_source,
+                                     taps_source, fused_source},
+                           .position_count = (int)max64(outline->position_count, 1)};
+    memcpy(spec->tap_bits, outline->tap_bits, sizeof spec->tap_bits);
+    const int registers = sum_registers(outline, tile) > SUM_REGISTERS ? MOST_REGISTERS : REGISTERS;
+    const struct {
+        const char *name;
+        int64_t value;
+    } defines[] = {
+        {"PRECISE", outline->program->is_precise},
+        {"RUN", 1},
+        {"THREADS", tile.threads},
+        {"RESIDENT_GROUPS", design_resident_groups(registers, tile.threads)},
+        {"ROWS", tile.rows},
+        {"ROWS_AHEAD",
+         divide_up(LOADS_AHEAD, (int64_t)outline->placed_loads * columns_loaded(outline))},
+        {"STORED_ROWS", FEWEST_ROWS},
+        {"TILE_WIDTH", tile_width(outline, tile)},
+        {"TABLE_PITCH", table_pitch(outline, tile)},
+        {"LEFT", outline->left},
+        {"RIGHT", outline->right},
+        {"TOP", outline->top},
+        {"BOTTOM", outline->bottom},
+        {"DENSE_LEFT", outline->dense_left},
+        {"DENSE_RIGHT", outline->dense_right},
+        {"STEP_X", outline->step_x},
+        {"STEP_Y", outline->step_y},
+        {"HAS_ROW_SUMS", outline->has_row_sums},
+        {"VIEW_COUNT", outline->loads},
+        {"COLUMN_SUM_COUNT", sums->column_count},
+        {"ROW_SUM_COUNT", sums->row_count},
+        {"WEIGHT_ROOM", weight_bytes(outline) / outline->real_bytes},
+        {"TAPS_BY_VALUE", gpu->architecture != 0},
+    };
+    for (int k = 0; k < COUNT_OF(defines); k++)
+        spec_define(spec, defines[k].name, (int)defines[k].value);
+    static const char *const sections[SECTIONS] = {"LOAD_SECTION", "MIDDLE_SECTION",
+                                                   "STORE_SECTION"};
+    for (int k = 0; k < SECTIONS; k++)
+        spec_list_instructions(spec, sections[k], outline->program,
+                               k ? sums->section_ends[k - 1] : 0, sums->section_ends[k]);
+    list_views(outline, spec);
+    list_sums(outline, "COLUMN_SUMS", 0, sums->column_count, spec);
+    list_sums(outline, "ROW_SUMS", sums->column_count, sums->row_count, spec);
+}
+
+/* ---- The back end's functions ---- */
+
+static int page_axis(const fused_sums *sums) {
+    return sums->down == AXIS_Y ? AXIS_Z : AXIS_Y;
+}
+
+static int64_t group_count(const fused_work *work, const outline *outline, tile tile,
+                           fused_frame *frame) {
+    const int *size = work->pointwise.frame.size;
+    frame->across = (int)divide_up(size[AXIS_X], tile_width(outline, tile));
+    frame->down = (int)divide_up(size[work->sums->down], tile.rows);
+    frame->deep = size[page_axis(work->sums)];
+    return (int64_t)frame->across * frame->down * frame->deep * size[AXIS_ITEM];
+}
+
+static bool can_run(const gpu *gpu, const fused_work *work, const outline *outline) {
+    bool can = !gpu->why_no_compiler && (gpu->has_doubles || !outline->program->is_precise) &&
+               outline->tap_count * outline->real_bytes <= WEIGHT_BYTES;
+    for (int view = 0; view < outline->loads; view++)
+        can &= llabs(work->pointwise.frame.views[view].strides[work->sums->down]) <= INT32_MAX;
+    return can;
+}
+
+static cost estimate(const device *device, const fused_work *work, int64_t bytes) {
+    const gpu *gpu = (const struct gpu *)device;
+    outline outline;
+    outline_init(&outline, &work->pointwise.frame.program, work->sums);
+    cost best = {.run_ms = INFINITY};
+    const int most_rows = gpu->is_gpu ? MOST_ROWS : FEWEST_ROWS; /* a CPU's compiler is slow */
+    for (int threads = MOST_FUSED_THREADS; threads >= FEWEST_FUSED_THREADS; threads /= 2)
+        for (tile tile = {threads, most_rows}; tile.rows >= FEWEST_ROWS; tile.rows /= 2) {
+            fused_frame frame;
+            if (!can_run(gpu, work, &outline) || !tile_fits(gpu, &outline, tile))
+                continue;
+            const int64_t groups = group_count(work, &outline, tile, &frame);
+            /* Too few groups take as long as enough to fill the device. */
+            const double places =
+                fmax((double)groups * threads, (double)gpu->compute_units * FUSED_BUSY_THREADS) *
+                tile.rows / (outline.has_row_sums ? outline.step_x : 1);
+            double ms = gpu_launch_ms(gpu,
+                                      places * work->pointwise.frame.size[AXIS_CHANNEL] *
+                                          instructions_of(gpu, &outline, tile),
+                                      FUSED_PASSES * (double)bytes);
+            if (groups <= INT32_MAX && ms < best.run_ms)
+                best = (cost){0, ms, threads << 8 | tile.rows};
+        }
+    if (best.layout) {
+        program_spec spec;
+        spec_init(&spec, gpu, &outline, tile_of(best.layout));
+        best.setup_ms = program_setup_ms(gpu, &spec, code_size(&outline, tile_of(best.layout)));
+    }
+    return best;
+}
+
+static conv_status prepare(device *device, const pointwise_program *program, const fused_sums *sums,
+                           int64_t layout, void **prepared, conv_error *error) {
+    outline outline;
+    program_spec spec;
+    outline_init(&outline, program, sums);
+    spec_init(&spec, (gpu *)device, &outline, tile_of(layout));
+    return program_keep((gpu *)device, &spec, prepared, error);
+}
+
+static void passed_over(device *device, const pointwise_program *program, const fused_sums *sums,
+                        int64_t layout, double lost_ms) {
+    outline outline;
+    program_spec spec;
+    outline_init(&outline, program, sums);
+    spec_init(&spec, (gpu *)device, &outline, tile_of(layout));
+    program_missed((gpu *)device, &spec, code_size(&outline, tile_of(layout)), lost_ms);
+}
+
+/* The kernel's y is the axis of the columns. */
+static void fill_frame(const fused_work *work, fused_frame *frame) {
+    const pointwise_frame *given = &work->pointwise.frame;
+    const int order[FILTER_AXES] = {AXIS_X, work->sums->down, page_axis(work->sums)};
+    memcpy(frame->views, given->views, sizeof frame->views);
+    memcpy(frame->constants, given->constants, sizeof frame->constants);
+    frame->channels = given->size[AXIS_CHANNEL];
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        for (int k = 0; k < MOST_VIEWS; k++) {
+            frame->views[k].strides[axis] = given->views[k].strides[order[axis]];
+            frame->views[k].origin[axis] = given->views[k].origin[order[axis]];
+            frame->views[k].extent[axis] = given->views[k].extent[order[axis]];
+        }
+        for (int k = 0; k < MOST_PLACEMENTS; k++) {
+            axis_placement *along = &frame->placements[k].along[axis];
+            *along = work->sums->placements[k].along[order[axis]];
+            along->start += k ? along->step * work->first[order[axis]] : 0;
+        }
+    }
+}
+
+static conv_status launch(session *session, void *prepared, int64_t layout, const fused_work *work,
+                          conv_error *error) {
+    outline outline;
+    outline_init(&outline, &work->pointwise.frame.program, work->sums);
+    struct {
+        fused_frame frame;
+        char weights[WEIGHT_BYTES];
+    } given;
+    _Static_assert(sizeof given + (MOST_VIEWS + 1) * sizeof(gpu_buffer) <= 4096,
+                   "too large for CUDA");
+    fill_frame(work, &given.frame);
+    memcpy(given.weights, outline.weights, sizeof given.weights);
+    const tile tile = tile_of(layout);
+    const gpu_grid grid = {group_count(work, &outline, tile, &given.frame), 1, 1, tile.threads, 0};
+    return gpu_launch_program(session, prepared, grid, &work->pointwise, &given,
+                              sizeof given.frame + (size_t)weight_bytes(&outline), error);
+}
+
+const fuser gpu_fuser = {estimate, prepare, passed_over, launch};

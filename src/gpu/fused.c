@@ -222,9 +222,9 @@ static int weight_bytes(const outline *outline) {
 static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline, tile tile) {
     const fused_sums *sums = outline->sums;
     *spec = (program_spec){.functions = {"fused"},
-                           .files = {pointwise_header_source, pointwise_runs_source, srgb_source,
-                                     elementary_source, pointwise_source, fused_header_source,
-                                     taps_source, fused_source},
+                           .files = {pointwise_header_source, pointwise_runs_source,
+                                     elementary_source, srgb_source, pointwise_source,
+                                     fused_header_source, taps_source, fused_source},
                            .position_count = (int)max64(outline->position_count, 1)};
     memcpy(spec->tap_bits, outline->tap_bits, sizeof spec->tap_bits);
     const int registers = sum_registers(outline, tile) > SUM_REGISTERS ? MOST_REGISTERS : REGISTERS;

@@ -20,8 +20,8 @@ static int run_length(const gpu *gpu) {
 
 static program_spec interpreter_spec(const gpu *gpu, bool is_precise) {
     program_spec spec = {.functions = {is_precise ? "precise_pointwise" : "pointwise"},
-                         .files = {pointwise_header_source, pointwise_runs_source, srgb_source,
-                                   elementary_source, pointwise_source},
+                         .files = {pointwise_header_source, pointwise_runs_source,
+                                   elementary_source, srgb_source, pointwise_source},
                          .is_built_in = true};
     spec_define(&spec, "PRECISE", is_precise);
     spec_define(&spec, "RUN", run_length(gpu));

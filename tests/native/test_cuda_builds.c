@@ -8,9 +8,13 @@
 #include "base/numbers.h"
 #include "cuda/backend.h"
 #include "cuda/compiler.h"
+#include "engine/job.h"
+#include "fixtures.h"
 #include "gpu/programs.h"
 #include "gpu/session.h"
 #include "gpu/tuning.h"
+#include "graph/lower/lower.h"
+#include "graph/program.h"
 #include "trial/operands.h"
 #include "trial/required.h"
 
@@ -58,6 +62,45 @@ static void build_on_each_type(gpu *gpu, const variant *variant, uint64_t *seed)
     }
 }
 
+static void build_fused_program(gpu *gpu, const fused_program *program, const node *root) {
+    fused_work work = {.sums = &program->sums};
+    pointwise_begin(&work.pointwise, &program->code, root->extent);
+    const cost cost = gpu_fuser.estimate(&gpu->base, &work, 0);
+    void *prepared;
+    CHECK(isfinite(cost.run_ms));
+    CHECK_FAILS(gpu_fuser.prepare(&gpu->base, &program->code, &program->sums, cost.layout,
+                                  &prepared, &error),
+                CONV_ERROR_DEVICE, "compiled");
+}
+
+/* Of a formula in x and y. Returns the count of its fused launches. */
+static int build_fused(gpu *gpu, const char *formula, conv_type type) {
+    const conv_binding inputs[] = {{.name = "x"}, {.name = "y"}};
+    const job_array samples = job_array_of(&(array){.type = type, .size = {4096, 512, 64, 1, 1}});
+    conv_context *context = open_context("serial");
+    conv_plan *plan;
+    CHECK_OK(conv_plan_create_formula(context, formula, inputs, 2, NULL, NULL, &plan, &error));
+    job job = {2, plan->result_count, .in = {samples, samples}};
+    for (int k = 0; k < job.result_count; k++)
+        job.out[k] = samples;
+    const target target = {.order = {AXIS_X, AXIS_Y, AXIS_Z}, .weights = &plan->weights};
+    graph fitted, lowered;
+    CHECK(job_graph(plan, &job, &fitted, NULL, NULL) == CONV_OK);
+    CHECK(lower_filters(&fitted, &target) == CONV_OK);
+    CHECK(lower_to_launches(&fitted, &target, &lowered) == CONV_OK);
+    int launches = 0;
+    EACH_NODE (id, &lowered)
+        if (program_has_sums(lowered.nodes[id].program)) {
+            build_fused_program(gpu, lowered.nodes[id].program, &lowered.nodes[id]);
+            launches++;
+        }
+    graph_release(&fitted);
+    graph_release(&lowered);
+    conv_plan_destroy(plan);
+    conv_context_destroy(context);
+    return launches;
+}
+
 int main(int argc, char **argv) {
     static const gpu_transforms transforms = {0};
     static const gpu_api api = {.compile = compile_only, .transforms = &transforms};
@@ -96,6 +139,10 @@ int main(int argc, char **argv) {
     for (void *prepared; copy.is_precise < 2; copy.is_precise++)
         CHECK_FAILS(gpu_prepare_pointwise(&gpu.base, &copy, 1e15, &prepared, &error),
                     CONV_ERROR_DEVICE, "compiled");
+    gpu.architecture = 90;
+    CHECK(build_fused(&gpu, "hessian(x * y, 1)", CONV_F32) >= 1);
+    gpu.architecture = 75;
+    CHECK(build_fused(&gpu, "deviation(x, 9) > laplacian(y)", CONV_U8) == 1);
     programs_stop(&gpu);
     object_cache_stop(&gpu);
     printf("NVRTC %d.%d\n", compiler.major, compiler.minor);

@@ -26,7 +26,7 @@ static conv_status reshape(const fitting *fit, conv_filter **filter, conv_error 
     if (fit->term)
         TRY(filter_part(fit->source, fit->term - 1, fit->axes, filter, error));
     int at[] = {AXIS_X, AXIS_Y, AXIS_Z}; /* the source's axis that each one now is */
-    conv_filter *next;
+    conv_filter *next = NULL;
     if (fit->is_flipped) {
         const conv_filter *from = *filter ? *filter : fit->source;
         TRY(replace(filter, &next, filter_orient(from, from->anchor, true, &next, error)));

@@ -214,3 +214,12 @@ def test_more_files_take_no_more_memory():
         return peak_kib("apply", *options, f"in{count}", "-o", "out/")
 
     assert peak_for(200) <= peak_for(4) + 2048
+
+
+def test_a_folder_is_taken_in_the_order_of_its_numbers():
+    names = ["a.pgm", "f01x.pgm", "f2.pgm", "f10.pgm", "f10_9.pgm", "f10_11.pgm", "f100.pgm"]
+    Path("in").mkdir()
+    for name in names:
+        Path("in", name).touch()
+    said = double("in", "-o", "out/", "--threads", 1, status=None).stderr
+    assert re.findall(r"in/(\S+pgm)", said) == names

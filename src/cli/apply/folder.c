@@ -1,5 +1,6 @@
 #include "cli/apply/folder.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
@@ -41,6 +42,21 @@ static void leave_out(left_out *kind, const char *name) {
         snprintf(kind->first, sizeof kind->first, "%s", name);
 }
 
+/* Where two names part within a number, its value decides, so frame2 comes before frame10. */
+static int compare_naturally(const struct dirent **first, const struct dirent **second) {
+    const char *a = (*first)->d_name, *b = (*second)->d_name;
+    size_t start = 0;
+    for (size_t i = 0; a[i] && a[i] == b[i]; i++)
+        if (!isdigit((unsigned char)a[i]))
+            start = i + 1;
+    if (isdigit((unsigned char)a[start]) && isdigit((unsigned char)b[start])) {
+        unsigned long long x = strtoull(a + start, NULL, 10), y = strtoull(b + start, NULL, 10);
+        if (x != y)
+            return x < y ? -1 : 1;
+    }
+    return strcmp(a, b);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): the length of a path limits the depth. */
 static conv_status visit_folder(walk *state, const char *folder, conv_error *error);
 
@@ -77,7 +93,7 @@ static conv_status visit_entry(walk *state, const char *folder, const char *entr
 
 static conv_status visit_folder(walk *state, const char *folder, conv_error *error) {
     struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, versionsort);
+    int count = scandir(folder, &entries, NULL, compare_naturally);
     if (count < 0)
         return FAIL(error, CONV_ERROR_DATA, "%s: cannot read the folder: %s", folder,
                     strerror(errno));

@@ -8,6 +8,7 @@
 #include "cli/apply/overlap.h"
 #include "cli/apply/paths.h"
 #include "cli/messages.h"
+#include "io/file/base_name.h"
 #include "io/file/name_list.h"
 #include "io/file/sink.h"
 
@@ -52,7 +53,7 @@ static conv_status add_to_folder(void *user, const char *input, const char *name
 
 static conv_status add_input(job_list *list, const char *input, bool recursive, conv_error *error) {
     if (!path_has_kind(input, S_IFDIR))
-        return add_to_folder(list, input, basename(input), error);
+        return add_to_folder(list, input, base_name(input), error);
     folder_search search = {input, list->folder, recursive, add_to_folder, list, 0};
     conv_status status = folder_find_images(&search, error);
     list->unreadable += search.unreadable;
@@ -150,7 +151,7 @@ conv_status job_list_make_folders(const job_list *list, conv_error *error) {
     for (int i = 0; list->folder && i < list->count; i++) {
         const char *output = list->jobs[i].output;
         if (i == 0 ||
-            strncmp(output, list->jobs[i - 1].output, (size_t)(basename(output) - output)) != 0)
+            strncmp(output, list->jobs[i - 1].output, (size_t)(base_name(output) - output)) != 0)
             TRY(path_make_parents(output, error));
     }
     return CONV_OK;

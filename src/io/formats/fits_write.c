@@ -1,5 +1,6 @@
 /* Writes each image as a unit, with channels as planes, among the input's headers and tables. That
  * is cards and big-endian rows, which stream without CFITSIO. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
@@ -32,8 +33,8 @@ typedef struct fits_writer {
 
 /* ---- Headers ---- */
 
-static conv_status add_integer(blob *cards, const char *prefix, const char *keyword,
-                               long double value, conv_error *error) {
+static conv_status add_integer(blob *cards, const char *prefix, const char *keyword, double value,
+                               conv_error *error) {
     return fits_cards_add_value(cards, fits_format("%s%s", prefix, keyword).text,
                                 fits_integer(value).text, error);
 }
@@ -74,9 +75,11 @@ static conv_status describe_unit(const output_unit *unit, int64_t pages, blob *c
         TRY(add_integer(cards, "", "BSCALE", 1, error));
         TRY(add_integer(cards, "", "BZERO", fits_zero(type), error));
     }
-    if (unit->metadata.has_nodata && !type_is_float(type))
-        TRY(add_integer(cards, "", "BLANK",
-                        fminl(unit->metadata.nodata - fits_zero(type), INT64_MAX), error));
+    if (unit->metadata.has_nodata && !type_is_float(type)) {
+        double blank = unit->metadata.nodata - fits_zero(type); /* 2^63 stands for the highest */
+        fits_text text = blank < 0x1p63 ? fits_integer(blank) : fits_format("%" PRId64, INT64_MAX);
+        TRY(fits_cards_add_value(cards, "BLANK", text.text, error));
+    }
     return unit->carried.size ? blob_append(cards, unit->carried.data, unit->carried.size, error)
                               : CONV_OK;
 }

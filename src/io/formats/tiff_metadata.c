@@ -1,5 +1,6 @@
 #include "io/formats/tiff_metadata.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <tiff.h>
@@ -246,9 +247,11 @@ static conv_status write_resolution(resolution density, image_metadata *fields, 
 static conv_status write_nodata(double nodata, conv_type type, image_metadata *fields,
                                 conv_error *error) {
     char text[32] = "nan";
-    if (!type_is_float(type)) /* a 64-bit type's highest value comes as the double past it */
-        snprintf(text, sizeof text, "%.0Lf",
-                 (long double)nodata - (nodata > facts_of(type)->highest));
+    /* A 64-bit type's highest value comes as the double past it. */
+    if (!type_is_float(type) && nodata > facts_of(type)->highest)
+        snprintf(text, sizeof text, "%" PRIu64, type == CONV_U64 ? UINT64_MAX : INT64_MAX);
+    else if (!type_is_float(type))
+        snprintf(text, sizeof text, "%.0f", nodata);
     else if (!isnan(nodata))
         snprintf(text, sizeof text, "%.17g", nodata);
     return add_text(fields, TAG_GDAL_NODATA, text, error);

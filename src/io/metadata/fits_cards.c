@@ -91,8 +91,8 @@ fits_text fits_real(double value) {
     return spelled;
 }
 
-fits_text fits_integer(long double value) {
-    return fits_format("%.0Lf", value);
+fits_text fits_integer(double value) {
+    return fits_format("%.0f", value);
 }
 
 conv_status fits_cards_add(blob *cards, const char *text, conv_error *error) {

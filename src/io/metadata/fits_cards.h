@@ -36,8 +36,8 @@ void fits_card_set(char *card, const char *value);
 /* Spelled as a real number, which reads back the same. */
 fits_text fits_real(double value);
 
-/* A long double holds every 64-bit integer, and 2^63. */
-fits_text fits_integer(long double value);
+/* A double also holds 2^63, the zero of unsigned 64-bit samples. */
+fits_text fits_integer(double value);
 
 /* Adds a card that is `text`, padded; or one with a value. */
 conv_status fits_cards_add(blob *cards, const char *text, conv_error *error);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "io/file/base_name.h"
 #include "io/metadata/markup.h"
 
 /* An attribute's value, or an element's text. */
@@ -80,7 +81,7 @@ conv_status ome_files_read(decoder *in, const blob *description, conv_error *err
 
 static struct stat folder_of(const char *path) {
     char folder[PATH_MAX + 1];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(path) - path), path);
     struct stat status = {0};
     stat(folder, &status);
     return status;
@@ -91,7 +92,7 @@ conv_status ome_files_check(const image_metadata *metadata, const char *output, 
     if (!set)
         return CONV_OK;
     const char *input = blob_text(&set->bytes);
-    if (output && strcmp(basename(input), basename(output)) == 0) {
+    if (output && strcmp(base_name(input), base_name(output)) == 0) {
         struct stat from = folder_of(input), to = folder_of(output);
         if (from.st_dev != to.st_dev || from.st_ino != to.st_ino)
             return CONV_OK;

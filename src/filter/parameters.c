@@ -25,25 +25,34 @@ static conv_status refuse_usage(const conv_filter_name *usage, conv_error *error
 }
 
 /* Takes "name =" off the text, if it starts so. */
-static void scan_name(const char **text, filter_argument *argument) {
+static filter_argument scan_name(const char **text) {
     const char *name = *text + strspn(*text, " "), *end = name;
     while (is_letter(*end) || (end > name && is_one_of(*end, "_-")))
         end++;
     const char *sign = end + strspn(end, " ");
-    bool is_named = end > name && *sign == '=';
-    *argument = (filter_argument){.name = name, .name_length = is_named ? (size_t)(end - name) : 0};
-    if (is_named)
-        *text = sign + 1;
+    if (end == name || *sign != '=')
+        return (filter_argument){0};
+    *text = sign + 1;
+    return (filter_argument){.name = name, .name_length = (size_t)(end - name)};
+}
+
+/* Before a name, other tools' marks and a mere space part the arguments too. */
+static bool scan_separator(const char **text, char usual) {
+    const char *next = *text + (**text == usual || is_one_of(**text, ":;")), *value = next;
+    if (**text != usual && !scan_name(&value).name)
+        return false;
+    *text = next;
+    return true;
 }
 
 conv_status arguments_parse(const filter_signature *signature, const char *text,
                             filter_arguments *arguments, conv_error *error) {
     text += strspn(text, " ");
     arguments->count = 0;
-    while (arguments->count < MOST_ARGUMENTS && *text == (arguments->count == 0 ? ':' : ',')) {
+    while (arguments->count < MOST_ARGUMENTS &&
+           scan_separator(&text, arguments->count ? ',' : ':')) {
         filter_argument *argument = &arguments->list[arguments->count++];
-        text++;
-        scan_name(&text, argument);
+        *argument = scan_name(&text);
         if (!quantity_scan(&text, &argument->given))
             return refuse_usage(&signature->usage, error);
     }

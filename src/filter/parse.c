@@ -10,7 +10,7 @@
 #include "filter/text/text.h"
 
 static conv_status list_names(conv_error *error) {
-    char names[sizeof error->message / 2] = "";
+    char names[sizeof error->message * 7 / 8] = "";
     const conv_filter_name *usage;
     for (int i = 0; (usage = conv_filter_name_at(i)); i++) {
         size_t used = strlen(names);
@@ -42,6 +42,8 @@ static size_t name_length(const char *text) {
     size_t length = 0;
     while (is_letter(text[length]) || (length > 0 && (text[length] == '-' || text[length] == '_')))
         length++;
+    if (text[length] == ':' && named_filter_find(text, length))
+        return length;
     double value;
     bool is_rows = length < 2 || strpbrk(text, ";[") || number_parse(text, length, '.', &value);
     return is_rows ? 0 : length;

@@ -52,7 +52,7 @@ static size_t match_spelling(const char *text, const char *spellings) {
         size_t letters = strcspn(spellings, " ");
         if (spelling_starts_with(text, spellings, letters)) {
             size_t length = letters + (letters >= 3 && is_one_of(text[letters], "sS"));
-            if (!is_letter(text[length]) && !is_one_of(text[length], "_'"))
+            if (!is_letter(text[length]) && !is_one_of(text[length], "_'="))
                 return length;
         }
         spellings += letters + (spellings[letters] == ' ');

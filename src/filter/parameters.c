@@ -193,6 +193,13 @@ static bool belong_together(const filter_argument *lengths, int count) {
     return true;
 }
 
+/* The end of "pinhole=1,2" must not go to some other parameter. There is an argument before it. */
+static bool is_stray(const parameter *wanted, const filter_argument *argument) {
+    return !argument->name_length && argument[-1].name_length &&
+           argument->given.unit == UNIT_NONE &&
+           (wanted->is_optional || wanted->kind == PARAMETER_METRES);
+}
+
 static conv_status check_names(const filter_signature *signature, const filter_arguments *arguments,
                                conv_error *error) {
     for (int i = 0; i < arguments->count; i++)
@@ -229,6 +236,12 @@ conv_status parameters_bind(const filter_signature *signature, const filter_argu
             return argument->name_length ? refuse_name(signature, argument, error)
                                          : refuse_usage(&signature->usage, error);
         const parameter *wanted = &signature->parameters[index];
+        if (next > 0 && is_stray(wanted, argument))
+            return FAIL(
+                error, CONV_ERROR_ARGUMENT,
+                "%g has no name; give it one, or if it is the decimals of the number before, "
+                "write a point for the comma",
+                argument->given.value);
         int count = wanted->is_per_axis ? given->axis_count : 1;
         next += count;
         if (next > arguments->count || !belong_together(argument, count))

@@ -122,7 +122,7 @@ static void locate_focus(const double *axis, focal_planes planes, double *focus,
 
 static conv_status find_focus(const microscope *scope, double *focus, double *tail,
                               conv_error *error) {
-    enum { PLANES_PER_DEPTH = 12, MOST_PLANES = 1 << 20 };
+    enum { PLANES_PER_DEPTH = 24, MOST_PLANES = 1 << 20 };
     double nearest, farthest, depth = beam_focal_depth(&scope->excitation);
     beam_focus_range(&scope->emission, &nearest, &farthest);
     double step = depth / PLANES_PER_DEPTH, middle = (nearest + farthest) / 2;

@@ -79,13 +79,14 @@
 #define VOLUME_TAP_CODE 2.0
 
 /* ---- fused ---- */
-#define FUSED_THREAD_COST 60     /* finding its tile, and the barriers */
-#define FUSED_VIEW_COST 40       /* folding a view's borders, once in each thread */
-#define FUSED_LOAD_COST 4.0      /* with its address */
-#define FUSED_PLANE_COST 0.4     /* for each byte that goes through local memory */
-#define FUSED_BOX_COST 5.0       /* a line of equal weights, of any length */
-#define FUSED_OPERATION_COST 3.0 /* of a store section */
-#define FUSED_BUSY_THREADS 512   /* that fill a compute unit */
+#define FUSED_THREAD_COST 60      /* finding its tile, and the barriers */
+#define FUSED_VIEW_COST 40        /* folding a view's borders, once in each thread */
+#define FUSED_ACCESS_COST 4.0     /* a load or a store, with its address */
+#define FUSED_SCATTERED_FACTOR 48 /* on that, where no two threads share a line */
+#define FUSED_PLANE_COST 0.4      /* for each byte that goes through local memory */
+#define FUSED_BOX_COST 5.0        /* a line of equal weights, of any length */
+#define FUSED_OPERATION_COST 3.0  /* of a store section */
+#define FUSED_BUSY_THREADS 512    /* that fill a compute unit */
 #define FUSED_PASSES 1.1
 
 /* ---- lines and multipole ---- */

@@ -24,7 +24,7 @@ typedef struct outline {
     int real_bytes;
     int left, right, top, bottom, dense_left, dense_right, step_x, step_y;
     bool has_row_sums;
-    int loads, placed_loads; /* views; the others store */
+    int views, loads, placed_loads; /* each count includes the next */
     int tap_count;
     int first_positions[2 * MOST_SUMS]; /* of the columns, and then the rows */
     bool is_box[2 * MOST_SUMS];
@@ -108,9 +108,12 @@ static void outline_init(outline *made, const pointwise_program *program, const 
             made->has_row_sums = true;
         }
     }
-    for (int i = 0; i < program->instruction_count; i++)
-        if (FIELD(program->instructions[i], FIELD_OPERATION) == OP_LOAD)
+    for (int i = 0; i < program->instruction_count; i++) {
+        const int operation = FIELD(program->instructions[i], FIELD_OPERATION);
+        made->views += operation <= OP_STORE;
+        if (operation == OP_LOAD)
             made->placed_loads += sums->view_placements[made->loads++] != 0;
+    }
 }
 
 /* ---- The tile ---- */
@@ -145,45 +148,57 @@ static bool tile_fits(const gpu *gpu, const outline *outline, tile tile) {
            2 * sum_registers(outline, tile) <= 3 * SUM_REGISTERS;
 }
 
-/* For one output, were the tile all outputs. */
-static double instructions_of(const gpu *gpu, const outline *outline, tile tile) {
+/* ---- Costs ---- */
+
+/* The multiply-adds of some sums, for one output. */
+static double products_of(const outline *outline, int first, int count) {
+    double products = 0;
+    for (int k = first; k < first + count; k++) {
+        const stencil *filter = sum_at(outline->sums, k)->filter;
+        if (filter)
+            products += outline->is_box[k] ? FUSED_BOX_COST : (double)stencil_volume(filter);
+    }
+    return products;
+}
+
+/* Threads that are far apart in memory take a line of the cache each. */
+static double access_cost(const pointwise_view *view, int step) {
+    const double apart = (double)llabs(view->strides[AXIS_X] * step) / sizeof(float);
+    return FUSED_ACCESS_COST * fmin(fmax(apart, 1), FUSED_SCATTERED_FACTOR);
+}
+
+/* For one row of one thread. With a step along x, only some threads have an output. */
+static double instructions_of(const gpu *gpu, const outline *outline, tile tile,
+                              const pointwise_view *views) {
     const fused_sums *sums = outline->sums;
     const int *ends = sums->section_ends;
-    const double spacing = outline->has_row_sums ? outline->step_x : 1;
-    const double real_cost =
-        gpu_instructions_per_ms(gpu, CONV_F32) /
-        gpu_instructions_per_ms(gpu, outline->program->is_precise ? CONV_F64 : CONV_F32);
-    double columns = 0, rows = 0;
-    for (int k = 0; k < sums->column_count + sums->row_count; k++) {
-        const stencil *filter = sum_at(sums, k)->filter;
-        *(k < sums->column_count ? &columns : &rows) += !filter ? 0
-                                                        : outline->is_box[k]
-                                                            ? FUSED_BOX_COST
-                                                            : (double)stencil_volume(filter);
-    }
     const double loads = (double)rows_loaded(outline, tile) * columns_loaded(outline) / tile.rows;
-    columns += loads * (ends[LOAD_SECTION] - outline->placed_loads - sums->column_count) +
-               (ends[MIDDLE_SECTION] - ends[LOAD_SECTION]);
-    rows += FUSED_OPERATION_COST * (ends[STORE_SECTION] - ends[MIDDLE_SECTION]);
-    const double window = (tile.rows * spacing + outline->left + outline->right) / tile.rows;
-    const double moving =
-        spacing * loads * outline->placed_loads * FUSED_LOAD_COST +
-        sums->row_count * window * FUSED_PLANE_COST * outline->real_bytes +
-        spacing * (FUSED_THREAD_COST + FUSED_VIEW_COST * outline->loads) / tile.rows;
-    return real_cost * (spacing * columns + rows) + moving;
+    const double outputs = outline->has_row_sums ? 1.0 / outline->step_x : 1;
+    const double arithmetic =
+        loads * (ends[LOAD_SECTION] - outline->placed_loads - sums->column_count) +
+        products_of(outline, 0, sums->column_count) + (ends[MIDDLE_SECTION] - ends[LOAD_SECTION]) +
+        outputs * (products_of(outline, sums->column_count, sums->row_count) +
+                   FUSED_OPERATION_COST * (ends[STORE_SECTION] - ends[MIDDLE_SECTION]));
+    const double window = 1 + outputs * (outline->left + outline->right) / tile.rows;
+    double moving = FUSED_PLANE_COST * outline->real_bytes * sums->row_count * window +
+                    (FUSED_THREAD_COST + FUSED_VIEW_COST * (double)outline->loads) / tile.rows;
+    for (int view = 0; view < outline->views; view++)
+        moving +=
+            sums->view_placements[view]
+                ? loads * access_cost(&views[view], outline->has_row_sums ? 1 : outline->step_x)
+                : outputs * access_cost(&views[view], 1);
+    const conv_type real = outline->program->is_precise ? CONV_F64 : CONV_F32;
+    return gpu_instruction_cost(gpu, real) * arithmetic + moving;
 }
 
 static double code_size(const outline *outline, tile tile) {
-    const int *ends = outline->sums->section_ends;
-    double taps = 0;
-    for (int k = 0; k < outline->sums->column_count + outline->sums->row_count; k++)
-        taps += sum_at(outline->sums, k)->filter
-                    ? (double)stencil_volume(sum_at(outline->sums, k)->filter)
-                    : 0;
-    return TILE_KERNEL_CODE + taps * tile.rows +
-           FUSED_OPERATION_COST *
-               (ends[STORE_SECTION] * FEWEST_ROWS +
-                ends[LOAD_SECTION] * rows_loaded(outline, tile) * columns_loaded(outline));
+    const fused_sums *sums = outline->sums;
+    const int loads = rows_loaded(outline, tile) * columns_loaded(outline);
+    const int operations =
+        sums->section_ends[LOAD_SECTION] * loads + sums->section_ends[STORE_SECTION] * FEWEST_ROWS;
+    return TILE_KERNEL_CODE +
+           tile.rows * products_of(outline, 0, sums->column_count + sums->row_count) +
+           FUSED_OPERATION_COST * operations;
 }
 
 /* ---- The build ---- */
@@ -292,27 +307,34 @@ static bool can_run(const gpu *gpu, const fused_work *work, const outline *outli
     return can;
 }
 
+static double run_ms(const gpu *gpu, const fused_work *work, const outline *outline, tile tile,
+                     int64_t bytes) {
+    const pointwise_frame *given = &work->pointwise.frame;
+    fused_frame frame;
+    const int64_t groups = group_count(work, outline, tile, &frame);
+    if (groups > INT32_MAX)
+        return INFINITY;
+    /* Too few groups take as long as enough to fill the device. */
+    const int64_t threads =
+        max64(groups * tile.threads, (int64_t)gpu->compute_units * FUSED_BUSY_THREADS);
+    const double rows = (double)threads * tile.rows * given->size[AXIS_CHANNEL];
+    return gpu_launch_ms(gpu, rows * instructions_of(gpu, outline, tile, given->views),
+                         FUSED_PASSES * (double)bytes);
+}
+
 static cost estimate(const device *device, const fused_work *work, int64_t bytes) {
     const gpu *gpu = (const struct gpu *)device;
     outline outline;
     outline_init(&outline, &work->pointwise.frame.program, work->sums);
     cost best = {.run_ms = INFINITY};
+    if (!can_run(gpu, work, &outline))
+        return best;
     const int most_rows = gpu->is_gpu ? MOST_ROWS : FEWEST_ROWS; /* a CPU's compiler is slow */
     for (int threads = MOST_FUSED_THREADS; threads >= FEWEST_FUSED_THREADS; threads /= 2)
         for (tile tile = {threads, most_rows}; tile.rows >= FEWEST_ROWS; tile.rows /= 2) {
-            fused_frame frame;
-            if (!can_run(gpu, work, &outline) || !tile_fits(gpu, &outline, tile))
-                continue;
-            const int64_t groups = group_count(work, &outline, tile, &frame);
-            /* Too few groups take as long as enough to fill the device. */
-            const double places =
-                fmax((double)groups * threads, (double)gpu->compute_units * FUSED_BUSY_THREADS) *
-                tile.rows / (outline.has_row_sums ? outline.step_x : 1);
-            double ms = gpu_launch_ms(gpu,
-                                      places * work->pointwise.frame.size[AXIS_CHANNEL] *
-                                          instructions_of(gpu, &outline, tile),
-                                      FUSED_PASSES * (double)bytes);
-            if (groups <= INT32_MAX && ms < best.run_ms)
+            double ms = tile_fits(gpu, &outline, tile) ? run_ms(gpu, work, &outline, tile, bytes)
+                                                       : INFINITY;
+            if (ms < best.run_ms)
                 best = (cost){0, ms, threads << 8 | tile.rows};
         }
     if (best.layout) {

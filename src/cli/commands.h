@@ -9,6 +9,7 @@ typedef conv_status command_fn(const settings *request, conv_error *error);
 
 command_fn command_apply;
 command_fn command_bench;
+command_fn command_compare;
 command_fn command_course;
 command_fn command_deconvolve;
 command_fn command_devices;

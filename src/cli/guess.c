@@ -26,6 +26,7 @@ static const struct {
 
 typedef struct guess {
     const char *filter;         /* the first, as it was typed; or NULL */
+    const char *formula;        /* or NULL */
     const char *implied_filter; /* by one of filter_options; or NULL */
     command_text numbers;       /* of those options, as in ":2,0.8" */
     command_text options, inputs;
@@ -84,7 +85,11 @@ static void take_numbers(guess *found, const char *text) {
         double value = strtod(text, &end);
         if (end == text)
             return;
-        snprintf(number, sizeof number, "%g", value);
+        int unit = 0;
+        while (isalpha((unsigned char)end[unit]) && unit < 8)
+            unit++;
+        snprintf(number, sizeof number, "%g%.*s", value, unit, end);
+        end += unit;
         add_text(&found->numbers, *found->numbers.text ? "," : ":", number);
         text = end + (*end == ',');
     }
@@ -126,6 +131,8 @@ static int take_option(guess *found, const option_list *options, char *const *wo
         return 1;
     if (option->offers == OFFER_FILTERS && !found->filter) {
         found->filter = value;
+    } else if (option->letter == 'e') {
+        found->formula = value;
     } else if (option->letter == 'o') {
         found->output = value;
     } else if (option->letter == 'i') {
@@ -185,8 +192,8 @@ command_text guess_command(command_id command, char *const *words) {
 
     command_text line = {"conv"};
     add_word(&line, usages[command].name);
-    add_word(&line, command == COMMAND_DECONVOLVE ? "--psf" : "-f");
-    add_word(&line, complete_filter(&found).text);
+    add_word(&line, command == COMMAND_DECONVOLVE ? "--psf" : found.formula ? "-e" : "-f");
+    add_word(&line, found.formula ? found.formula : complete_filter(&found).text);
     add_text(&line, "", found.options.text);
     add_text(&line, "", found.input_count > MOST_INPUTS_SHOWN ? " INPUT..." : found.inputs.text);
     add_output(&found, &line);

@@ -10,6 +10,7 @@ static command_fn *const commands[COMMAND_COUNT] = {
     [COMMAND_COURSE] = command_course,   [COMMAND_APPLY] = command_apply,
     [COMMAND_BENCH] = command_bench,     [COMMAND_DEVICES] = command_devices,
     [COMMAND_FILTERS] = command_filters, [COMMAND_DECONVOLVE] = command_deconvolve,
+    [COMMAND_COMPARE] = command_compare,
 };
 
 static conv_status run(command_id command, int argc, char **argv, conv_error *error) {

@@ -92,13 +92,36 @@ const char *style_code(FILE *stream, style wanted) {
     return is_terminal(stream) && !(no_colour && *no_colour) ? codes[wanted] : "";
 }
 
+/* A mistake in a formula ends in two lines of their own: some of its text, and a caret. Cuts them
+ * off the message, and returns whether it had them. */
+static bool cut_caret(char *message, const char *lines[2]) {
+    char *last = strrchr(message, '\n');
+    if (!last || strcmp(last + 1 + strspn(last + 1, " "), "^") != 0)
+        return false;
+    char *before = last;
+    while (before > message && *--before != '\n')
+        continue;
+    if (before == message)
+        return false;
+    *before = *last = '\0';
+    lines[0] = before + 1;
+    lines[1] = last + 1;
+    return true;
+}
+
 __attribute__((format(printf, 2, 0))) static void print_message(style colour, const char *format,
                                                                 va_list arguments) {
     char text[LONGEST_MESSAGE];
     vsnprintf(text, sizeof text, format, arguments);
+    const char *lines[2];
+    bool has_caret = cut_caret(text, lines);
     flockfile(stderr);
     fprintf(stderr, "%sconv:%s ", style_code(stderr, colour), style_code(stderr, STYLE_PLAIN));
     print_text(stderr, text);
+    for (int i = 0; has_caret && i < 2; i++) {
+        fputc('\n', stderr);
+        print_text(stderr, lines[i]);
+    }
     fputc('\n', stderr);
     funlockfile(stderr);
 }

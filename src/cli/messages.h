@@ -6,7 +6,8 @@
 
 #include "conv.h"
 
-/* Each writes "conv: TEXT" as one line of standard error, from any thread. */
+/* Each writes "conv: TEXT" as one line of standard error, from any thread. A caret and the text
+ * above it follow that. */
 void print_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void print_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

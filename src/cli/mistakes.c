@@ -8,11 +8,14 @@
 #include "cli/guess.h"
 #include "cli/messages.h"
 #include "io/format.h"
+#include "io/metadata/units.h"
 
 static const foreign_word foreign_commands[] = {
     {"version", "did you mean `conv --version`?"},
     {"list ls kernels", "`conv filters` lists the filters, and `conv devices` the devices"},
     {"info gpu gpus backends", "did you mean `conv devices`?"},
+    {"diff psnr ssim", "did you mean `conv compare`?"},
+    {"eval evaluate calc formula", "formulas are `conv apply -e`, as in -e 'x / gaussian(x, 50)'"},
     {"deblur unblur restore", "did you mean `conv deconvolve`?"},
     {"test check course 1 2 3", "the course run is `conv -f N`, as in `conv -f 1`"},
     {0},
@@ -29,6 +32,9 @@ static const foreign_word foreign_options[] = {
     {"dtype depth bits", "did you mean --type?"},
     {"roi rect rectangle", "did you mean --region?"},
     {"divisor gain", "did you mean --scale? It takes fractions, such as 1/16"},
+    {"expression expr eval calc fx", "did you mean -e, which takes a formula?"},
+    {"stride decimate downsample subsample shrink", "did you mean --step?"},
+    {"pixel-size voxel-size resolution", "did you mean --spacing?"},
     {"offset delta", "did you mean --bias?"},
     {0},
 };
@@ -71,10 +77,10 @@ static conv_status refuse_order(command_id named, conv_error *error) {
 conv_status mistake_in_option(command_id command, const char *word, char *const *words,
                               conv_error *error) {
     bool is_course = command == COMMAND_COURSE,
-         takes_files = usages[command].operands == OFFER_FILES;
+         filters_files = command == COMMAND_APPLY || command == COMMAND_DECONVOLVE;
     if (is_course && find_misplaced_command(words) != COMMAND_COURSE)
         return refuse_order(find_misplaced_command(words), error);
-    if ((is_course || takes_files) && guess_is_filter_option(word))
+    if ((is_course || filters_files) && guess_is_filter_option(word))
         return FAIL(
             error, CONV_ERROR_ARGUMENT,
             "unknown option '%s'; a filter's numbers follow its name, after a colon. Try: %s", word,
@@ -126,7 +132,8 @@ conv_status mistake_check_dashes(command_id command, const char *word, char *con
 
 conv_status mistake_check_after_filter(const char *word, conv_error *error) {
     double number;
-    if (!word || !number_parse(word, strcspn(word, ",;"), '.', &number) || access(word, F_OK) == 0)
+    if (!word || access(word, F_OK) == 0 ||
+        !(number_parse(word, strcspn(word, ",;"), '.', &number) || unit_named(word).unit))
         return CONV_OK;
     return FAIL(error, CONV_ERROR_ARGUMENT,
                 "'%s' stands apart from the filter; a filter with spaces needs quotes, as in "

@@ -7,7 +7,7 @@ from support import CONV, ROOT, conv, require_tool
 
 MANUALS = ROOT / "build/release/manuals"
 MAN_PAGES = {"conv.1": MANUALS / "man/conv.1", "test_hw6.1": ROOT / "packaging/man/test_hw6.1"}
-COMMANDS = ["", "apply", "deconvolve", "bench", "devices", "filters"]
+COMMANDS = ["", "apply", "deconvolve", "compare", "bench", "devices", "filters"]
 
 
 def long_options(text):

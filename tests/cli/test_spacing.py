@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from image_files import read_image, refusal, require_format, require_gdal, run_filter, write_image
-from support import conv, noise
+from support import conv, noise, outside_data
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -77,7 +77,7 @@ def test_a_map(crs, terms, length):
     assert_same_filter("in.tif", f"gaussian:{length}", "gaussian:2,1")
     if crs == "EPSG:4326":
         message = refusal("in.tif", output="out.tif", weights="box:90m", status=2)
-        assert "arcsec" in message and "--spacing" in message
+        assert "arcsec" in message and "latitude 50, that is --spacing 19.9m,61.8m" in message
         assert_same_filter("in.tif", "gaussian:60m", "gaussian:2,1", "--spacing", "30m,60m")
 
 
@@ -117,6 +117,12 @@ def test_each_chip_has_its_own_and_its_errors_follow():
         for name in "SCI", "ERR":
             actual, expected = (fits.getdata(f, name, number) for f in ("out.fits", "pixels.fits"))
             np.testing.assert_allclose(actual, expected, atol=1e-3)
+
+
+def test_an_old_header_gives_its_unit_in_a_comment():
+    source = outside_data("real") / "test0.fits"
+    shown = run_filter(source, "out.fits", "-v", weights="gaussian:fwhm=0.5arcsec").stderr
+    assert re.search(r"spacing 0\.091\d*arcsec,0\.091", shown)
 
 
 def test_a_plain_fits_axis_has_no_unit():

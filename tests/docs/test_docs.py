@@ -34,7 +34,9 @@ def readers_folder(installed, tmp_path):
     (tmp_path / "photos").mkdir()
     for name in "photo.jpg", "photo.png", "photos/a.jpg", "photos/b.jpg":
         colour.save(tmp_path / name)
-    gray.save(tmp_path / "scan.png")
+    for name in "scan.png", "cells.png", "heights.tif":
+        gray.save(tmp_path / name)
+    gray.crop((200, 200, 221, 221)).save(tmp_path / "patch.png")
     pages = np.stack([np.asarray(gray, np.uint16) * gain for gain in (16, 64, 256)])
     tifffile.imwrite(tmp_path / "stack.tif", pages, photometric="minisblack")
     window = np.hanning(11).astype(np.float32)

@@ -107,7 +107,8 @@ static conv_status run_unsettled(batch_state *batch, int most_workers, conv_erro
 
 static conv_status run_jobs(batch_state *batch, conv_error *error) {
     progress_start(&batch->bar, count_unsettled(batch));
-    conv_status status = run_unsettled(batch, batch->list.count, error);
+    int most_workers = batch->operation.gives_means ? 1 : batch->list.count; /* lines keep order */
+    conv_status status = run_unsettled(batch, most_workers, error);
     /* A file that is too large for a worker's share of the memory gets all of it. */
     while (status == CONV_OK && count_unsettled(batch) > 0)
         status = run_unsettled(batch, 1, error);
@@ -163,9 +164,42 @@ static conv_status make_operation(batch_state *batch, operation_maker *make, con
     return CONV_OK;
 }
 
+static conv_status check_output(const batch_state *batch, conv_error *error) {
+    const settings *request = batch->request;
+    if (!batch->operation.gives_means && !request->output)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "apply needs an output (-o), as in: %s",
+                    guess_command(COMMAND_APPLY, request->words).text);
+    if (batch->operation.gives_means &&
+        (request->output || request->format || request->type != TYPE_NOT_GIVEN))
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a mean is printed, so it takes no -o, --format or --type");
+    return CONV_OK;
+}
+
+/* Every job reads the files of --with, so they must be the same for each. */
+static conv_status check_side_inputs(const batch_state *batch, conv_error *error) {
+    for (int k = 0; k < batch->operation.side_input_count; k++) {
+        const char *path = batch->operation.side_inputs[k];
+        bool is_stream = sink_is_stream(path);
+        if (is_stream && (batch->list.count > 1 || strcmp(path, batch->list.jobs->input) == 0))
+            return FAIL(error, CONV_ERROR_ARGUMENT,
+                        "--with: %s can be read only once; save it as a file", reader_name(path));
+        path_key key = path_key_of(path);
+        for (int i = 0; i < batch->list.count && batch->list.count > 1; i++)
+            if (strcmp(key.text, path_key_of(batch->list.jobs[i].output).text) == 0)
+                return FAIL(error, CONV_ERROR_ARGUMENT,
+                            "--with: %s would be replaced while other files still need it; move "
+                            "it out of the batch",
+                            path);
+    }
+    return CONV_OK;
+}
+
 static conv_status run_request(batch_state *batch, operation_maker *make, conv_error *error) {
     TRY(make_operation(batch, make, error));
+    TRY(check_output(batch, error));
     TRY(job_list_make(batch->request, &batch->list, error));
+    TRY(check_side_inputs(batch, error));
     TRY(check_formats(batch, error));
     batch->settled = calloc((size_t)batch->list.count, sizeof *batch->settled);
     if (!batch->settled)
@@ -191,10 +225,10 @@ conv_status batch_run(const settings *request, operation_maker *make, conv_error
 conv_status batch_check(const settings *request, const char *command, const char *filter,
                         const char *example, conv_error *error) {
     bool has_input = request->operand_count > 0 || request->list_file;
-    const char *missing = !request->filters.count ? filter
-                          : !has_input            ? "an input"
-                          : !request->output      ? "an output (-o)"
-                                                  : NULL;
+    const char *missing = !request->filters.count && !request->formula ? filter
+                          : !has_input                                 ? "an input"
+                          : !request->output && !request->formula      ? "an output (-o)"
+                                                                       : NULL;
     if (missing)
         return FAIL(error, CONV_ERROR_ARGUMENT, "%s needs %s, as in: %s", command, missing,
                     has_input ? guess_command(usage_find(command), request->words).text : example);

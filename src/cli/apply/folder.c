@@ -61,7 +61,8 @@ static int compare_naturally(const struct dirent **first, const struct dirent **
 static conv_status visit_folder(walk *state, const char *folder, conv_error *error);
 
 static conv_status visit_subfolder(walk *state, const char *path, conv_error *error) {
-    if (is_same_file(path, state->search->output_folder))
+    const char *output_folder = state->search->output_folder;
+    if (output_folder && is_same_file(path, output_folder))
         return CONV_OK;
     if (!state->search->recursive || path_is_link(path)) {
         leave_out(state->search->recursive ? &state->links : &state->folders, path + state->prefix);

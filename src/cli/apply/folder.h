@@ -10,7 +10,7 @@ typedef conv_status image_found_fn(void *user, const char *path, const char *nam
 
 typedef struct folder_search {
     const char *folder;
-    const char *output_folder; /* is never searched, unless it is `folder` itself */
+    const char *output_folder; /* is never searched, unless it is `folder` itself; or NULL */
     bool recursive;
     image_found_fn *found;
     void *user;

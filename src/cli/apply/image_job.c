@@ -1,33 +1,15 @@
 #include "cli/apply/image_job.h"
 
 #include "base/numbers.h"
-#include "cli/apply/checks.h"
 #include "cli/apply/crop.h"
+#include "cli/apply/description.h"
 #include "cli/apply/losses.h"
-#include "cli/apply/row_stream.h"
+#include "cli/apply/means.h"
 #include "cli/apply/samples.h"
+#include "cli/apply/side_inputs.h"
 #include "cli/apply/spacing.h"
 #include "core/image.h"
 #include "io/metadata/fits_beam.h"
-#include "io/metadata/update.h"
-
-typedef struct image_job {
-    row_stream stream; /* first, so that a run's `user` is also the job */
-    open_job *job;
-    const settings *request;
-    const operation *operation;
-    image_fate fate;
-    bool is_stack;      /* its pages are taken together */
-    bool lacks_holes;   /* it declares NaN as missing, but has none */
-    double beam_factor; /* that keeps values per beam true */
-    sample_grid grid;
-    noise_state noise;
-    double run_share; /* of the file */
-} image_job;
-
-static bool runs_operation(const image_job *image) {
-    return image->fate == FATE_FILTERED || image->fate == FATE_PROPAGATED;
-}
 
 static conv_status about_input(const open_job *job, conv_status status, conv_error *error) {
     if (status != CONV_OK && job->choice.count > 1)
@@ -48,102 +30,11 @@ static void advance(void *user, double share_of_run) {
     progress_advance(image->job->setting->bar, share, share_of_run * pixels);
 }
 
-/* ---- Describing the output of the reader's page ---- */
-
-static conv_status describe_measurement(image_job *image, image_page *page, conv_error *error) {
-    open_job *job = image->job;
-    value_path *path = &image->stream.path;
-    conv_array in;
-    TRY(samples_describe_input(image->request, page, &in, error));
-    TRY(check_options_apply(job, &in, error));
-    in.has_nodata &= !(image->lacks_holes && isnan(in.nodata));
-    value_request request = {image->request, image->operation, job->choice.format,
-                             job->file->output, image->beam_factor};
-    if (image->request->strip)
-        TRY(metadata_strip(&page->metadata, error));
-    TRY(value_path_copy(path, page, &in, error));
-    TRY(value_path_filter(path, &request, page, error));
-    if (*path->note)
-        NOTE(job, NOTE_VALUES, "%s", path->note);
-    if (path->loses_meaning)
-        omissions_add(&job->losses, "its calibration");
-    if (page->metadata.had_class_codes)
-        omissions_add(&job->losses, "its palette's codes, which become colours");
-    image->stream.watches_rounding = image->request->type == TYPE_NOT_GIVEN &&
-                                     type_is_wide(in.type) && path->output.to.type == CONV_F32;
-    return CONV_OK;
-}
-
-/* Errors, flags, and images that are only copied. --nodata and --type are not for them. */
-static conv_status describe_companion(image_job *image, image_page *page, conv_error *error) {
-    conv_array in = samples_as_stored(page);
-    if (image->request->strip)
-        TRY(metadata_strip(&page->metadata, error));
-    TRY(value_path_copy(&image->stream.path, page, &in, error));
-    if (image->fate != FATE_PROPAGATED)
-        return CONV_OK;
-    bool is_precise = in.type == CONV_F64 || image->request->type == CONV_F64;
-    return value_path_widen(&image->stream.path, is_precise ? CONV_F64 : CONV_F32, page, error);
-}
-
-static conv_status measure_output(image_job *image, const conv_array *in, conv_error *error) {
-    const operation *op = image->operation;
-    if (!op->resize)
-        return CONV_OK;
-    conv_array out = *in;
-    image->grid = op->grid;
-    return op->resize(image->job->executor->prepared, &out, image->grid.origin, error);
-}
-
-/* Describes the run's arrays, and turns the reader's page into the output's. */
-static conv_status describe_run(image_job *image, conv_error *error) {
-    const open_job *job = image->job;
-    row_stream *stream = &image->stream;
-    image_page *page = reader_page(job->reader);
-    conv_array *in = &stream->run.in, *out = &stream->run.out;
-    stream->stored = page->shape;
-    if (image->is_stack) {
-        TRY(check_depth(job, stream->run.stack.depth, error));
-        metadata_cover_stack(&page->metadata, reader_contents(job->reader).pages);
-    }
-    TRY(image->fate == FATE_FILTERED ? describe_measurement(image, page, error)
-                                     : describe_companion(image, page, error));
-    *in = stream->path.input.to;
-    in->depth = image->is_stack ? stream->run.stack.depth : 1;
-    in->items = image->is_stack ? stream->run.stack.z_step : 1;
-    /* A pipe cannot be opened again for a second try. */
-    if (page->number == 0 && executor_is_cramped(job->executor, in) &&
-        !sink_is_stream(job->file->input))
-        return OUT_OF_MEMORY(error);
-
-    if (image->fate == FATE_FILTERED)
-        TRY(measure_output(image, in, error));
-    *out = stream->path.output.from;
-    out->width = grid_extent(&image->grid, AXIS_X, in->width);
-    out->height = grid_extent(&image->grid, AXIS_Y, in->height);
-    out->depth = grid_extent(&image->grid, AXIS_Z, in->depth);
-    out->items = in->items;
-    stream->run.encoding = stream->path.encoding;
-    stream->run.spacing = job->spacing;
-    samples_label_output(&stream->path.output.to, page);
-    page->shape.width = out->width;
-    page->shape.height = out->height;
-    if (runs_operation(image))
-        page->metadata.history = job->history;
-    if (!grid_is_same(&image->grid))
-        TRY(metadata_move(&page->metadata, &page->shape, &image->grid, error));
-    if (images_become_pages(&job->choice))
-        metadata_remove(&page->metadata, KIND(BLOCK_ARRAY_SHAPE));
-    stream->page = *page;
-    stream->page.number = job->pages;
-    return CONV_OK;
-}
-
 /* ---- A page, or a whole stack ---- */
 
-static conv_status open_writer(open_job *job, const volume *run, conv_error *error) {
+static conv_status open_writer(open_job *job, const row_stream *stream, conv_error *error) {
     const settings *request = job->setting->request;
-    const conv_array *in = &run->in, *out = &run->out;
+    const conv_array *in = &stream->run.in, *out = &stream->run.out;
     image_contents contents = reader_contents(job->reader);
     contents.pages = contents.pages / in->depth * out->depth;
     if (out->depth != in->depth) {
@@ -156,6 +47,7 @@ static conv_status open_writer(open_job *job, const volume *run, conv_error *err
     double growth = (double)page_samples / (double)(in->width * in->height * in->channels);
     contents.samples = contents.pages_differ ? (int64_t)((double)contents.samples * fmax(growth, 1))
                                              : contents.pages * page_samples;
+    contents.pages *= row_stream_page_factor(stream);
     writer_options options = {.format = job->choice.format,
                               .contents = contents,
                               .quality = request->quality,
@@ -188,16 +80,27 @@ static void add_run(const image_job *image, const conv_report *run) {
 }
 
 static conv_status run_once(image_job *image, conv_error *error) {
-    const volume *run = &image->stream.run;
+    volume *run = &image->stream.run;
     if (!runs_operation(image))
         return crop_run(run, &image->grid, error);
     if (image->fate == FATE_PROPAGATED)
         TRY(noise_begin_run(&image->noise, run, error));
     conv_report report;
-    TRY(executor_run(image->job->executor, run, &report, error));
+    side_inputs_join(image->job, run);
+    TRY(image->operation->gives_means ? means_run(image->job, run, &report, error)
+                                      : executor_run(image->job->executor, run, &report, error));
     if (image->fate == FATE_FILTERED)
         add_run(image, &report);
     return CONV_OK;
+}
+
+static conv_status begin_output(open_job *job, row_stream *stream, conv_error *error) {
+    if (!job->writer)
+        TRY(open_writer(job, stream, error));
+    stream->writer = job->writer;
+    TRY(writer_begin_page(job->writer, &stream->page, error));
+    stream->page_is_open = true;
+    return losses_check(job, error);
 }
 
 /* Takes the reader's page, and the `count` - 1 after it that are like it. */
@@ -206,14 +109,11 @@ static conv_status take_pages(image_job *image, int64_t count, conv_error *error
     row_stream *stream = &image->stream;
     volume *run = &stream->run;
     TRY(about_input(job, describe_run(image, error), error));
-    if (!job->writer)
-        TRY(open_writer(job, run, error));
-    stream->writer = job->writer;
-    TRY(writer_begin_page(job->writer, &stream->page, error));
-    stream->page_is_open = true;
-    TRY(losses_check(job, error));
-    job->held = max64(job->held, reader_memory_held(job->reader) + writer_memory_held(job->writer) +
-                                     row_stream_memory(stream));
+    if (!image->operation->gives_means)
+        TRY(begin_output(job, stream, error));
+    job->held = max64(job->held, reader_memory_held(job->reader) +
+                                     (job->writer ? writer_memory_held(job->writer) : 0) +
+                                     side_inputs_memory(job) + row_stream_memory(stream));
     TRY(about_input(job, executor_make_room(job->executor, job->held, error), error));
 
     int64_t step = run->in.depth * run->in.items;
@@ -221,8 +121,10 @@ static conv_status take_pages(image_job *image, int64_t count, conv_error *error
                        (double)reader_contents(job->reader).samples / job->choice.count;
     for (; count > 0; count -= step, run->first_page += step) {
         conv_status status = run_once(image, error);
-        TRY(stream->read_failed || stream->write_failed ? status : about_input(job, status, error));
-        job->pages += run->out.depth * run->out.items;
+        TRY(stream->read_failed || stream->write_failed || side_inputs_have_failed(job)
+                ? status
+                : about_input(job, status, error));
+        job->pages += run->out.depth * run->out.items * row_stream_page_factor(stream);
     }
     return CONV_OK;
 }
@@ -257,19 +159,22 @@ static conv_status turn_to_image(open_job *job, int image, conv_error *error) {
 
 conv_status image_job_turn(open_job *job, int index, conv_error *error) {
     TRY(turn_to_image(job, index, error));
-    return about_input(job, spacing_follow(job, error), error);
+    TRY(about_input(job, spacing_follow(job, error), error));
+    return about_input(job, side_inputs_turn(job, error), error);
 }
 
 /* Widens the beam in the header of the reader's image. */
 static void follow_beam(image_job *image) {
     const operation *op = image->operation;
     image_metadata *metadata = &reader_page(image->job->reader)->metadata;
+    if (op->response.changes_unit)
+        return;
     double covariance[3];
     bool is_gaussian =
         fits_beam_matters(metadata) && op->is_gaussian && op->is_gaussian(op, covariance);
     if (!fits_beam_blur(metadata, is_gaussian ? covariance : NULL, &image->beam_factor) &&
         !image->stream.noise)
-        NOTE(image->job, NOTE_BEAM,
+        NOTE(image->job, NOTE_UNIT,
              "its values are per beam, and the header does not give the output's beam; conv "
              "updates both only for a Gaussian blur, given one BMAJ and BMIN and the pixels' size");
 }
@@ -298,7 +203,7 @@ static conv_status study_measurement(image_job *image, int64_t *depth, conv_erro
     TRY(about_input(job, describe_measurement(image, reader_page(job->reader), error), error));
     conv_array in = path->input.from;
     *depth = in.depth = image->is_stack ? reader_contents(job->reader).stack.depth : 1;
-    TRY(about_input(job, measure_output(image, &in, error), error));
+    TRY(about_input(job, describe_grid(image, &in, error), error));
     image->stream.watches_rounding = false;
     if (image->fate != FATE_PROPAGATED)
         return CONV_OK;
@@ -366,6 +271,7 @@ conv_status image_job_run(open_job *job, int index, conv_error *error) {
         status = take_image(&image, error);
     add_notes(&image);
     noise_close(&image.noise);
+    scratch_close(&image.stream.waiting);
     value_path_release(&image.stream.path);
     return status;
 }

@@ -84,3 +84,19 @@ bool images_become_pages(const image_choice *choice) {
         filtered += is_filtered(choice, i);
     return filtered > 1 && !(choice->format->holds & HOLDS_IMAGES);
 }
+
+int images_count_measurements(const image_reader *reader, int before) {
+    const image_entry *images;
+    int count = reader_images(reader, &images), found = 0;
+    for (int i = 0; i < count && i < before; i++)
+        found += images[i].role == ROLE_MEASUREMENT;
+    return found;
+}
+
+int images_find_measurement(const image_reader *reader, int place) {
+    const image_entry *images;
+    int count = reader_images(reader, &images), image = 0;
+    while (image + 1 < count && (images[image].role != ROLE_MEASUREMENT || place-- > 0))
+        image++;
+    return image;
+}

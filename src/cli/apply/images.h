@@ -35,4 +35,10 @@ bool images_become_pages(const image_choice *choice);
 /* Adds "image 2 (ERR,1)" to a list. */
 void images_name(const image_entry *image, omissions *list);
 
+/* How many of the file's images before this one are measurements. */
+int images_count_measurements(const image_reader *reader, int before);
+
+/* The measurement that has so many before it; or the last image. */
+int images_find_measurement(const image_reader *reader, int place);
+
 #endif

@@ -2,17 +2,29 @@
 
 #include "cli/apply/image_job.h"
 #include "cli/apply/losses.h"
+#include "cli/apply/side_inputs.h"
 #include "cli/apply/spacing.h"
 
 static void write_history(open_job *job) {
-    const filter_names *filters = &job->setting->request->filters;
+    const settings *request = job->setting->request;
     const char *verb = job->executor->operation->verb;
     size_t size = sizeof job->history;
-    size_t length = (size_t)snprintf(job->history, size, "conv %s: %s", conv_version(),
-                                     verb ? verb : "filtered with");
-    for (int i = 0; i < filters->count && length < size; i++)
+    size_t length = (size_t)snprintf(job->history, size, "conv %s: %s%s%s", conv_version(),
+                                     verb ? verb : "filtered with", request->formula ? " " : "",
+                                     request->formula ? request->formula : "");
+    for (int i = 0; i < request->filters.count && length < size; i++)
         length += (size_t)snprintf(job->history + length, size - length, "%s %s", i ? ", then" : "",
-                                   filters->names[i]);
+                                   request->filters.names[i]);
+    for (int i = 0; i < request->bindings.count && length < size; i++)
+        length += (size_t)snprintf(job->history + length, size - length, ", %s",
+                                   request->bindings.texts[i]);
+}
+
+static conv_status print_means(open_job *job, conv_error *error) {
+    for (int image = 0; image < job->choice.count; image++)
+        if (images_fate(&job->choice, image) == FATE_FILTERED)
+            TRY(image_job_run(job, image, error));
+    return side_inputs_finish(job, error);
 }
 
 static conv_status take_file(open_job *job, conv_error *error) {
@@ -28,10 +40,13 @@ static conv_status take_file(open_job *job, conv_error *error) {
     }
     TRY(image_job_turn(job, images_first_filtered(&job->choice), error));
     job->choice.propagates_noise = job->executor->operation->response.propagates_noise;
+    if (job->executor->operation->gives_means)
+        return print_means(job, error);
     write_history(job);
     for (int image = 0; image < job->choice.count; image++)
         if (images_fate(&job->choice, image) != FATE_LEFT_OUT)
             TRY(image_job_run(job, image, error));
+    TRY(side_inputs_finish(job, error));
     TRY(losses_check(job, error));
     TRY(writer_commit(job->writer, error));
     losses_note(job);
@@ -53,6 +68,7 @@ conv_status job_run(const file_job *file, const job_setting *setting, job_result
                               .axes = setting->request->axes};
     TRY(reader_open(file->input, options, &job.reader, error));
     conv_status status = take_file(&job, error);
+    side_inputs_close(&job);
     spacing_leave(&job);
     writer_close(job.writer);
     reader_close(job.reader);

@@ -28,7 +28,7 @@ typedef enum note_kind {
     NOTE_COPIED,
     NOTE_METADATA,
     NOTE_VALUES,
-    NOTE_BEAM,
+    NOTE_UNIT,
     NOTE_ROUNDING,
     NOTE_HOLES,
     NOTE_IDLE_OPTION,

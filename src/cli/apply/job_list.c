@@ -30,11 +30,13 @@ static conv_status add_job(job_list *list, const char *input, const char *output
 /* The output keeps the input's name, with another extension if the format calls for one. */
 static conv_status add_to_folder(void *user, const char *input, const char *name,
                                  conv_error *error) {
+    job_list *list = user;
+    if (!list->folder) /* a format that holds every value and image leaves none out of a mean */
+        return add_job(list, input, "-", format_by_extension("fits"), error);
     if (strcmp(input, "-") == 0)
         return FAIL(
             error, CONV_ERROR_ARGUMENT,
             "standard input has no name to keep in a folder; filter it alone, with -o FILE");
-    job_list *list = user;
     const image_format *format = list->format, *named = format_by_file_name(name);
     bool is_mosaic = strcasecmp(path_extension(name), ".vrt") == 0; /* which is only read */
     if (is_mosaic && !format)
@@ -123,7 +125,7 @@ conv_status job_list_make(const settings *request, job_list *list, conv_error *e
     *list = (job_list){0};
     if (request->format)
         TRY(find_format(request->format, &list->format, error));
-    if (*path_joint(request->output) && !path_has_kind(request->output, S_IFDIR))
+    if (request->output && *path_joint(request->output) && !path_has_kind(request->output, S_IFDIR))
         return add_only_job(list, request, error);
     list->folder = request->output;
     for (int i = 0; i < request->operand_count; i++)
@@ -132,7 +134,7 @@ conv_status job_list_make(const settings *request, job_list *list, conv_error *e
         TRY(add_listed(list, request, error));
     if (list->count == 0)
         return FAIL(error, CONV_ERROR_DATA, "there are no images to filter");
-    return drop_repeats(list, error);
+    return list->folder ? drop_repeats(list, error) : CONV_OK;
 }
 
 void job_list_release(job_list *list) {

@@ -8,7 +8,7 @@
 typedef struct job_list {
     file_job *jobs;
     int count, capacity;
-    const char *folder;         /* where the outputs go; NULL when -o names the one output */
+    const char *folder; /* where the outputs go; NULL when -o names the one output, or none */
     const image_format *format; /* that --format names, or NULL */
     int unreadable;             /* folders, each of which has been reported */
 } job_list;

@@ -6,6 +6,7 @@
 
 #include "cli/apply/images.h"
 #include "cli/apply/job.h"
+#include "cli/apply/values.h"
 #include "io/writer.h"
 
 typedef struct open_job {
@@ -17,6 +18,9 @@ typedef struct open_job {
     conv_spacing spacing;    /* that was given, or else the current image's */
     bool is_described;       /* the latter is that of a whole stack */
     image_reader *reader;
+    struct side_input *side_inputs;
+    int side_input_count;
+    side_input_traits side_input_traits;
     image_writer *writer; /* opened for the first page */
     image_choice choice;
     int current_image; /* the reader's */

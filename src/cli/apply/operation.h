@@ -23,6 +23,7 @@ typedef struct volume {
     conv_array in, out;
     conv_pages_fn *read, *write;
     void *user;
+    conv_source side_inputs[CONV_MAX_INPUTS - 1]; /* as many as the operation has */
     void (*advance)(void *user, double share); /* moves the progress bar by a share of this run */
     stack_layout stack;
     int64_t first_page; /* page z of an item is first_page + z * in.items + item of the file */
@@ -38,6 +39,8 @@ typedef struct operation_response {
     double gain;          /* F of a flat image of 1 */
     bool follows_offsets; /* F(s * x + o) = s * F(x) + gain * o, for any s and o */
     bool is_rectified;    /* it ends in an absolute value or a magnitude */
+    bool
+        changes_unit; /* or may: a formula's results are no longer measurements of the same thing */
     bool propagates_noise;
     bool renormalises; /* beside missing samples, it divides by the weight of the valid ones */
 } operation_response;
@@ -54,8 +57,12 @@ struct operation {
     void *subject; /* for its own functions */
     void (*destroy)(void *subject);
     const char *verb; /* before the filters' names in a history; NULL for "filtered with" */
-    /* Of the samples that one result depends on.  */
+    /* Of the samples that one result depends on. */
     int size[FILTER_AXES];
+    const char *const *side_inputs; /* the files of its side inputs */
+    int side_input_count;
+    int results;         /* for each colour; 0 is as 1 */
+    bool gives_means;    /* of those, which are printed; then there is no output */
     bool rereads;        /* it asks for a page's rows out of order, or twice */
     bool prefers_floats; /* for an output whose format holds them */
     bool advances;       /* it moves the progress bar itself, which otherwise follows the writes */
@@ -82,7 +89,8 @@ struct operation {
 
 /* Fills in an operation that starts as zeros, and is destroyed after a failure too. The first call
  * has the spacing that was given, if any. Should that end in CONV_ERROR_SPACING, each image gets an
- * operation for its own spacing, on any thread. */
+ * operation for its own spacing, on any thread; but its side inputs and means are known even then.
+ */
 typedef conv_status operation_maker(const settings *request, const conv_spacing *spacing,
                                     operation *op, conv_error *error);
 

@@ -39,6 +39,10 @@ void recoding_load(const recoding *recode, const void *row, int64_t width, doubl
             assert(!"no file holds floats of 16 bits as they are");
         }
     }
+    for (int64_t x = 0; from->alpha == CONV_ALPHA_MASK && from_step > to_step && x < width; x++)
+        if (sample_load(row, from->type, (x + 1) * from_step - 1) == 0)
+            for (int c = 0; c < to_step; c++)
+                values[x * to_step + c] = NAN;
     for (int64_t x = 0; to->alpha == CONV_ALPHA_MASK && x < width; x++) {
         double *mask = &values[(x + 1) * to_step - 1];
         *mask = *mask != 0 ? type_full_scale(to->type) : 0;

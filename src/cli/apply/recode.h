@@ -5,7 +5,8 @@
 #include "io/metadata/metadata.h"
 
 typedef struct recoding {
-    /* Only their types, channels, alpha and nodata count. `to` may lack a mask that `from` has. */
+    /* Only their types, channels, alpha and nodata count. `to` may lack the last channel of
+     * `from`; what a mask there hides is then missing. */
     conv_array from, to;
     calibration *maps; /* to = from * scale + offset, for each channel that is not alpha */
 } recoding;

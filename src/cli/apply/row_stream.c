@@ -40,7 +40,7 @@ static bool recodes(const row_stream *stream, const recoding *recode) {
 
 int64_t row_stream_memory(const row_stream *stream) {
     return (recodes(stream, &stream->path.input) ? band_bytes(&stream->stored) : 0) +
-           (recodes(stream, &stream->path.output) ? band_bytes(&stream->page.shape) : 0);
+           (recodes(stream, &stream->path.output) ? band_bytes(&stream->results) : 0);
 }
 
 static conv_status read_stored(row_stream *stream, int64_t item, int64_t z, int64_t y,
@@ -85,12 +85,48 @@ conv_status row_stream_read(void *user, int64_t item, int64_t z, int64_t y, cons
     return status;
 }
 
-static conv_status write_stored(row_stream *stream, conv_image rows, conv_error *error) {
+static conv_status write_page(row_stream *stream, conv_image rows, conv_error *error) {
     if (!stream->page_is_open)
         TRY(writer_begin_page(stream->writer, &stream->page, error));
     stream->page_is_open = true;
     rows.alpha = stream->page.shape.alpha;
     return writer_write(stream->writer, &rows, error);
+}
+
+static conv_status write_channel(row_stream *stream, int channel, conv_image *row,
+                                 conv_error *error) {
+    const conv_image *results = &stream->results;
+    int64_t bytes = image_row_bytes(results), size = type_size(results->type);
+    char *samples = row->data;
+    for (int64_t y = 0; y < results->height; y++) {
+        TRY(scratch_read(&stream->waiting, y * bytes, samples, bytes, error));
+        for (int64_t x = 0; x < results->width; x++)
+            memmove(samples + x * size, samples + (x * results->channels + channel) * size,
+                    (size_t)size);
+        TRY(write_page(stream, *row, error));
+    }
+    stream->page_is_open = false;
+    return CONV_OK;
+}
+
+/* Channels that become pages wait in a file until all their rows are there. */
+static conv_status write_stored(row_stream *stream, int64_t y, conv_image rows, conv_error *error) {
+    if (row_stream_page_factor(stream) == 1) {
+        TRY(write_page(stream, rows, error));
+        stream->page_is_open = y + rows.height < stream->results.height;
+        return CONV_OK;
+    }
+    int64_t bytes = image_row_bytes(&rows);
+    for (int64_t i = 0; i < rows.height; i++)
+        TRY(scratch_write(&stream->waiting, (y + i) * bytes, image_row(&rows, i), bytes, error));
+    if (y + rows.height < stream->results.height)
+        return CONV_OK;
+    conv_image row = {malloc((size_t)bytes), rows.width, 1, .channels = 1, .type = rows.type};
+    conv_status status = row.data ? CONV_OK : OUT_OF_MEMORY(error);
+    for (int channel = 0; channel < rows.channels && status == CONV_OK; channel++)
+        status = write_channel(stream, channel, &row, error);
+    free(row.data);
+    return status;
 }
 
 static conv_status write_recoded(row_stream *stream, int64_t item, int64_t z, int64_t y,
@@ -104,7 +140,8 @@ static conv_status write_recoded(row_stream *stream, int64_t item, int64_t z, in
         recoding_store(recode, buffer->values, rows->width, image_row(&buffer->rows, in_band),
                        &stream->counts);
         if (in_band + 1 == buffer->rows.height || i + 1 == rows->height)
-            TRY(write_stored(stream, image_rows(&buffer->rows, 0, in_band + 1), error));
+            TRY(write_stored(stream, y + i - in_band, image_rows(&buffer->rows, 0, in_band + 1),
+                             error));
     }
     return CONV_OK;
 }
@@ -115,13 +152,12 @@ conv_status row_stream_write(void *user, int64_t item, int64_t z, int64_t y, con
     const conv_array *out = &stream->run.out;
     band buffer = {0};
     conv_status status = recodes(stream, &stream->path.output)
-                             ? band_create(&stream->page.shape, &buffer, error)
-                             : write_stored(stream, *rows, error);
+                             ? band_create(&stream->results, &buffer, error)
+                             : write_stored(stream, y, *rows, error);
     if (buffer.values)
         status = write_recoded(stream, item, z, y, rows, &buffer, error);
     free(buffer.values);
     stream->write_failed = status != CONV_OK;
-    stream->page_is_open = y + rows->height < out->height;
     if (stream->follows_writes)
         stream->run.advance(stream,
                             (double)rows->height / (double)(out->height * out->depth * out->items));

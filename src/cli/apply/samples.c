@@ -112,12 +112,11 @@ void samples_label_output(const conv_array *out, image_page *page) {
     conv_image *shape = &page->shape;
     if (out->type != shape->type)
         page->metadata.white_level = 0;
-    *shape =
-        (conv_image){.width = out->width,
-                     .height = out->height,
-                     .channels = (int)out->channels,
-                     .type = out->type,
-                     .alpha = out->channels < shape->channels ? CONV_ALPHA_NONE : shape->alpha};
+    *shape = (conv_image){.width = out->width,
+                          .height = out->height,
+                          .channels = (int)out->channels,
+                          .type = out->type,
+                          .alpha = out->channels != shape->channels ? out->alpha : shape->alpha};
     page->metadata.has_nodata = out->has_nodata;
     page->metadata.nodata = out->nodata;
 }

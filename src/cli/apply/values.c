@@ -80,6 +80,21 @@ static bool has_offset(const image_metadata *metadata) {
     return false;
 }
 
+/* An offset can be far larger than the differences between values. */
+static bool needs_doubles(const value_path *path, const image_page *page) {
+    return has_offset(&page->metadata) || is_wide(path);
+}
+
+void value_path_decode(value_path *path, const image_page *page) {
+    conv_array *values = &path->input.to;
+    bool is_masked = values->alpha == CONV_ALPHA_MASK;
+    values->channels = array_colours(values);
+    values->alpha = CONV_ALPHA_NONE;
+    values->has_nodata |= is_masked;
+    if (is_masked || metadata_calibration_count(&page->metadata))
+        decode_input(path, page, needs_doubles(path, page));
+}
+
 /* What F of the samples stands for. A rectified result starts at 0, unless all values lie above. */
 static calibration filtered_calibration(const value_request *request, calibration in) {
     const operation_response *response = &request->operation->response;
@@ -177,15 +192,14 @@ static calibration output_map(const value_path *path, const value_request *reque
 }
 
 /* Leaves the output's maps to the operation if it can do them, or else has it give floats. */
-static void share_encoding(value_path *path, const operation *op) {
+static void share_encoding(value_path *path, const operation *op, bool has_holes) {
     recoding *output = &path->output;
     bool is_encoding = op->encodes, is_identity = true;
     for (int c = 0; c < array_colours(&output->to); c++) {
         is_encoding &= same_calibration(output->maps[c], path->encoding);
         is_identity &= same_calibration(output->maps[c], UNCALIBRATED);
     }
-    bool loses_holes =
-        path->input.to.has_nodata && !output->to.has_nodata && !type_is_float(output->to.type);
+    bool loses_holes = has_holes && !output->to.has_nodata && !type_is_float(output->to.type);
     output->from = output->to;
     if (is_encoding && !loses_holes) {
         for (int c = 0; c < array_colours(&output->to); c++)
@@ -193,8 +207,39 @@ static void share_encoding(value_path *path, const operation *op) {
         return;
     }
     path->encoding = UNCALIBRATED;
-    if (!is_identity || loses_holes)
-        output->from = as_floats(path->input.to, is_wide(path));
+    if (!is_identity || loses_holes) {
+        output->from = as_floats(output->to, is_wide(path));
+        output->from.has_nodata = has_holes;
+    }
+}
+
+/* A formula takes the values, and its results stand for themselves. Any of them may equal the
+ * input's nodata value, so the output gets one of its own. */
+static conv_status derive_values(value_path *path, const value_request *request, image_page *page,
+                                 conv_error *error) {
+    conv_array results = path->input.to;
+    results.channels += request->colours - array_colours(&results);
+    results.has_nodata |= request->side_inputs.has_holes;
+    results.nodata = NAN;
+    settings options = {.type = request->options->type};
+    if (options.type == TYPE_NOT_GIVEN && format_holds_type(request->format, CONV_F64) &&
+        (type_is_wide(results.type) || request->side_inputs.is_wide))
+        options.type = CONV_F64;
+    path->output.to = samples_describe_output(&options, &results, request->format, true);
+    path->scale = path->encoding.scale;
+    size_t colours = (size_t)array_colours(&path->input.to);
+    calibration *maps =
+        realloc(path->input.maps, (colours + (size_t)request->colours) * sizeof *maps);
+    if (!maps)
+        return OUT_OF_MEMORY(error);
+    path->input.maps = maps;
+    path->output.maps = maps + colours;
+    for (int c = 0; c < request->colours; c++)
+        path->output.maps[c] = path->encoding;
+    if (metadata_calibration_count(&page->metadata))
+        decode_input(path, page, needs_doubles(path, page));
+    share_encoding(path, request->operation, results.has_nodata);
+    return metadata_calibrate(&page->metadata, NULL, 0, error);
 }
 
 conv_status value_path_filter(value_path *path, const value_request *request, image_page *page,
@@ -210,6 +255,11 @@ conv_status value_path_filter(value_path *path, const value_request *request, im
     path->encoding = op->encodes ? op->encoding : UNCALIBRATED;
     path->encoding.scale *= samples_white_scale(request->options, page, request->format);
 
+    bool stores_as_input = is_calibrated && request->options->type == TYPE_SAME &&
+                           request->colours == array_colours(&path->input.to);
+    if (op->response.changes_unit && !stores_as_input)
+        return derive_values(path, request, page, error);
+
     bool is_declared = false;
     if (is_calibrated)
         TRY(can_declare(path, request, page, &is_declared, error));
@@ -217,14 +267,14 @@ conv_status value_path_filter(value_path *path, const value_request *request, im
                      : is_calibrated ? choose_undeclared(path, request, page)
                                      : STORE_ENCODED_VALUES;
     path->scale = request->factor * (stored == STORE_ENCODED_VALUES ? path->encoding.scale : 1);
-    if (takes_values) /* an offset can be far larger than the differences between values */
-        decode_input(path, page, has_offset(metadata) || is_wide(path));
+    if (takes_values)
+        decode_input(path, page, needs_doubles(path, page));
 
     for (int c = 0; c < array_colours(&path->output.to); c++)
         path->output.maps[c] =
             output_map(path, request, stored, takes_values, metadata_calibration(metadata, c));
     TRY(is_declared ? calibrate_results(path, request, metadata, error)
                     : metadata_calibrate(metadata, NULL, 0, error));
-    share_encoding(path, op);
+    share_encoding(path, op, path->input.to.has_nodata);
     return CONV_OK;
 }

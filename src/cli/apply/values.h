@@ -12,12 +12,19 @@
 #include "cli/usage/settings.h"
 #include "io/format.h"
 
+/* Of any of an operation's side inputs. */
+typedef struct side_input_traits {
+    bool has_holes, is_wide;
+} side_input_traits;
+
 typedef struct value_request {
     const settings *options;
     const operation *operation;
     const image_format *format;
     const char *path; /* of the output */
     double factor;    /* by which the values' own unit shrinks, as Jy/beam does under a blur */
+    int colours;      /* of the output */
+    side_input_traits side_inputs;
 } value_request;
 
 typedef struct value_path {
@@ -36,6 +43,9 @@ conv_status value_path_copy(value_path *path, const image_page *page, const conv
 /* Goes on from there to the path through the operation. Gives the page the output's calibration. */
 conv_status value_path_filter(value_path *path, const value_request *request, image_page *page,
                               conv_error *error);
+
+/* Or to one whose input gives the colours' values, with NaN under a mask. */
+void value_path_decode(value_path *path, const image_page *page);
 
 /* Or to one that hands the operation the values as doubles, and stores its results as `type`. */
 conv_status value_path_widen(value_path *path, conv_type type, image_page *page, conv_error *error);

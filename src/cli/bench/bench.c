@@ -19,6 +19,7 @@ static const char *const standard_filters[] = {"sharpen", "gaussian:2", "disk:7"
 typedef struct bench_state {
     conv_context_options context;
     bench_case base;
+    bound_formula formula;
     filter_chain chains[COUNT_OF(standard_filters)];
     char names[COUNT_OF(standard_filters)][2 * PATH_MAX];
     conv_type types[2];
@@ -28,7 +29,8 @@ typedef struct bench_state {
 } bench_state;
 
 static conv_status read_request(const settings *request, bench_state *bench, conv_error *error) {
-    bool standard = request->filters.count == 0, any_type = request->type == TYPE_NOT_GIVEN;
+    bool standard = !request->filters.count && !request->formula,
+         any_type = request->type == TYPE_NOT_GIVEN;
     conv_array shape = {.size = sizeof shape,
                         .items = request->items,
                         .depth = max64(request->size[AXIS_Z], 1),
@@ -60,6 +62,22 @@ static conv_status load_filters(const settings *request, bench_state *bench, con
                      k ? " then " : "", names.names[k]);
         }
     }
+    return CONV_OK;
+}
+
+static conv_status load_formula(const settings *request, bench_state *bench, conv_error *error) {
+    TRY(formula_check_options(request, error));
+    TRY(formula_load(request, &(conv_spacing){0}, &bench->formula, error));
+    if (bench->formula.info.is_mean)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "bench times images; leave out the mean()");
+    bench->base.formula = &bench->formula;
+    memcpy(bench->chains[0].size, bench->formula.size, sizeof bench->formula.size);
+    snprintf(bench->names[0], sizeof bench->names[0], "%s", request->formula);
+    return CONV_OK;
+}
+
+static conv_status load(const settings *request, bench_state *bench, conv_error *error) {
+    TRY((request->formula ? load_formula : load_filters)(request, bench, error));
     if (bench->chains[0].size[AXIS_Z] > 1 && request->size[AXIS_X] && bench->base.shape.depth == 1)
         return FAIL(
             error, CONV_ERROR_ARGUMENT,
@@ -172,7 +190,7 @@ static conv_status run_every_device(bench_state *bench, conv_error *error) {
 }
 
 static conv_status run_all(const settings *request, bench_state *bench, conv_error *error) {
-    TRY(load_filters(request, bench, error));
+    TRY(load(request, bench, error));
     TRY(bench->context.backend ? run_named_backend(bench, error) : run_every_device(bench, error));
     if (bench->outcome == CONV_OK && bench->output.rows == 0)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "every case was skipped; try --algorithm auto");
@@ -187,5 +205,6 @@ conv_status command_bench(const settings *request, conv_error *error) {
     bench_print_end(&bench.output);
     for (int i = 0; i < bench.filter_count; i++)
         chain_release(&bench.chains[i]);
+    formula_release(&bench.formula);
     return status;
 }

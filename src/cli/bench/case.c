@@ -55,7 +55,7 @@ static void release(conv_context *context, const bench_case *config, const conv_
 
 static conv_status measure(conv_context *context, const bench_case *config, conv_plan *plan,
                            bench_result *result, conv_error *error) {
-    conv_array in = config->shape, out = config->shape;
+    conv_array in = config->shape, out = result->out;
     conv_status status = allocate(context, config, &in, error);
     if (status == CONV_OK)
         status = allocate(context, config, &out, error);
@@ -86,13 +86,14 @@ static void compare_with_limits(const bench_case *config, bench_result *result) 
     const conv_timings *time = &result->timings;
     bool separable = strcmp(result->report.algorithm, "separable") == 0;
     bool direct = strcmp(result->report.algorithm, "direct") == 0;
-    double samples = bench_samples(&config->shape);
-    double bytes = 2 * samples * type_size(config->shape.type);
-    double operations = 2 * samples * (double)bench_taps(config->chain, separable);
-    result->gbps = rate(bytes, time->kernel_ms);
-    result->copy_gbps = rate(bytes, time->copy_ms);
+    double samples = bench_samples(&config->shape), results = bench_samples(&result->out);
+    int size = type_size(config->shape.type);
+    double operations = 2 * results * (double)bench_taps(config->chain, separable);
+    result->gbps = rate((samples + results) * size, time->kernel_ms);
+    result->copy_gbps = rate(2 * samples * size, time->copy_ms);
     result->gflops = rate(operations, time->kernel_ms);
-    result->equivalent = !(direct || separable) || result->gflops > time->peak_gflops;
+    result->equivalent =
+        !(direct || separable) || operations == 0 || result->gflops > time->peak_gflops;
 
     double memory_share = result->copy_gbps > 0 ? result->gbps / result->copy_gbps : 0;
     double arithmetic_share = time->peak_gflops > 0 ? result->gflops / time->peak_gflops : 0;
@@ -112,9 +113,13 @@ conv_status bench_run(conv_context *context, const bench_case *config, bench_res
     options.verify = CONV_VERIFY_SAMPLE;
     options.expected_runs = INT32_MAX;
     conv_plan *plan;
-    TRY(conv_plan_create_chain(context, config->chain->filters, config->chain->count, &options,
-                               &plan, error));
-    conv_status status = measure(context, config, plan, result, error);
+    TRY(config->formula ? formula_plan(config->formula, context, &options, &plan, error)
+                        : conv_plan_create_chain(context, config->chain->filters,
+                                                 config->chain->count, &options, &plan, error));
+    result->out = config->shape;
+    conv_status status = conv_plan_output(plan, &result->out, NULL, error);
+    if (status == CONV_OK)
+        status = measure(context, config, plan, result, error);
     conv_plan_destroy(plan);
     result->verified = status == CONV_OK;
     if (status == CONV_OK || status == CONV_ERROR_MISMATCH)

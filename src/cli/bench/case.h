@@ -3,16 +3,19 @@
 #define CONV_CLI_BENCH_CASE_H
 
 #include "cli/chain.h"
+#include "cli/formula.h"
 
 typedef struct bench_case {
     const char *filter_name;
     const filter_chain *chain;
+    const bound_formula *formula; /* or NULL; otherwise the chain has only its size */
     conv_array shape;
     conv_plan_options plan;
     bool pageable; /* ordinary memory instead of conv_alloc()'s */
 } bench_case;
 
 typedef struct bench_result {
+    conv_array out; /* has no data */
     conv_report report;
     conv_timings timings;
     bool verified;
@@ -20,7 +23,7 @@ typedef struct bench_result {
     double gflops;          /* a multiply and an add for each tap that the algorithm needs */
 
     /* The kernel does not do those float operations, so the peak does not bound their rate: it is
-     * an FFT, uses tensor cores, or beats the peak with integers or running sums. */
+     * a formula or an FFT, uses tensor cores, or beats the peak with integers or running sums. */
     bool equivalent;
     bool memory_bound;
     double share_of_limit; /* the time at the limit over the kernel's time; 0 if not known */

@@ -54,9 +54,25 @@ static const option_row anchor_option = {
     "anchor", VALUE("X,Y[,Z]", parse_anchor, plan), .absent = "the centre",
     .help = "the weight over the output pixel, counted from 0"};
 
+static const option_row formula_option = {
+    "formula", .letter = 'e', VALUE("FORMULA", parse_text, formula),
+    .help = "in place of -f: filters and arithmetic on the input x, such as 'x / gaussian(x, 50)'"};
+static const option_row step_option = {
+    "step", VALUE("X[,Y[,Z]]", parse_step, plan.step),
+    .help = "compute and keep only every Nth result; one number means x and y"};
 static const option_row spacing_option = {
     "spacing", VALUE("X,Y[,Z]", parse_text, spacing), .absent = "what each file declares",
     .help = "between samples, such as 65nm,65nm,0.2um, for lengths with units"};
+
+static const option_row nodata_option = {
+    "nodata", VALUE("VALUE", parse_nodata, nodata), .absent = "what the file declares",
+    .help = "the number that marks a missing sample, nan, or none"};
+static const option_row axes_option = {"axes", VALUE("AXES", parse_text, axes),
+                                       .absent = "a last axis of up to 4 is channels",
+                                       .help = "of a .npy input, such as ZYX or YXC"};
+static const option_row memory_option = {
+    "memory", VALUE("SIZE", parse_bytes, context.memory), .absent = "half of RAM",
+    .help = "the most that the process may take beyond its own 16 MB, such as 64M"};
 
 /* ---- The groups ---- */
 
@@ -64,6 +80,10 @@ const option_row *const sum_options[] = {
     OPTION(FILTER, .repeats = true,
            .help = "a name from `conv filters`, rows such as \"1 2 1; 2 4 2; 1 2 1\", a "
                    "text file, a gray image or stack, or N for filterN.csv; several make a chain"),
+    &formula_option,
+    OPTION("with", VALUE("NAME=VALUE", parse_binding, bindings), .repeats = true,
+           .help = "what a name in the formula stands for: an image file, a number, or a FILTER "
+                   "for correlate() and convolve()"),
     OPTION(BORDER, .initial = "edge"),
     OPTION("flip", FIELD(plan.flip), .help = "true convolution instead of correlation"),
     &anchor_option,
@@ -79,6 +99,7 @@ const option_row *const sum_options[] = {
                    {"valid", CONV_MODE_VALID, "where the filter fits"},
                    {"full", CONV_MODE_FULL, "wherever it touches"}),
            .initial = "same", .help = "the output's size"),
+    &step_option,
     OPTION("region", VALUE("X,Y,W,H", parse_region, plan), .repeats = true,
            .help = "change only these pixels, which see their real neighbours; may be given many "
                    "times, and may overhang the image"),
@@ -114,8 +135,7 @@ const option_row *const deconvolve_options[] = {
 };
 
 const option_row *const missing_data_options[] = {
-    OPTION("nodata", VALUE("VALUE", parse_nodata, nodata), .absent = "what the file declares",
-           .help = "the number that marks a missing sample, nan, or none"),
+    &nodata_option,
     OPTION("missing", VALUE("RULE", parse_choice, plan.missing),
            CHOICES({"keep", CONV_MISSING_KEEP, "holes stay"},
                    {"fill", CONV_MISSING_FILL, "they get values"},
@@ -129,8 +149,8 @@ const option_row *const file_options[] = {
     OPTION("output", .letter = 'o', VALUE("OUTPUT", parse_text, output), .offers = OFFER_FILES,
            .help = "a file, which may be the input; - for standard output; or FOLDER/"),
     OPTION("type", VALUE("TYPE", parse_choice, type), .choices = types,
-           .absent = "the input's, but f32 for signed and wide integers, and for edges where the "
-                     "format holds it",
+           .absent = "the input's, but f32 for signed and wide integers, and for edges and "
+                     "formulas where the format holds it",
            .help = "the output's samples"),
     OPTION("format", VALUE("EXTENSION", parse_text, format), .offers = OFFER_FORMATS,
            .absent = "by the output's name, else the input's",
@@ -144,8 +164,7 @@ const option_row *const file_options[] = {
            .absent = "fast, but an uncompressed TIFF stays so", .help = "of PNG and TIFF output"),
     OPTION("strip", FIELD(strip),
            .help = "keep no metadata but the colour profile, axes and nodata"),
-    OPTION("axes", VALUE("AXES", parse_text, axes), .absent = "a last axis of up to 4 is channels",
-           .help = "of a .npy input, such as ZYX or YXC"),
+    &axes_option,
     OPTION("image", VALUE("NAME|NUMBER", parse_text, image), .absent = "all",
            .help = "the one image of a FITS file to filter, such as SCI, SCI,2 or 3; the others "
                    "are copied"),
@@ -164,8 +183,7 @@ const option_row *const running_options[] = {
     &device,
     &algorithm,
     &threads,
-    OPTION("memory", VALUE("SIZE", parse_bytes, context.memory), .absent = "half of RAM",
-           .help = "the most that the process may take beyond its own 16 MB, such as 64M"),
+    &memory_option,
     OPTION("reproducible", FIELD(plan.reproducible),
            .help = "the same pixels, bit for bit, on every back end and machine"),
     OPTION("verify", FIELD(verify),
@@ -175,9 +193,26 @@ const option_row *const running_options[] = {
     NULL,
 };
 
+const option_row *const compare_options[] = {
+    OPTION("range", VALUE("R", parse_number, range),
+           .given_field = offsetof(settings, range_was_given),
+           .absent = "255 or 65535 for such samples, 1 for values in 0..1, otherwise A's span",
+           .help = "from black to white, for PSNR and SSIM"),
+    &nodata_option,
+    &axes_option,
+    OPTION(BACKEND, .initial = "auto"),
+    &device,
+    &threads,
+    &memory_option,
+    OPTION("json", FIELD(json), .help = "print a JSON object with the keys largest, psnr and ssim"),
+    NULL,
+};
+
 const option_row *const bench_options[] = {
     OPTION(FILTER, .repeats = true, .absent = "a short standard set",
            .help = "as for `conv apply`"),
+    &formula_option,
+    &step_option,
     OPTION(BACKEND, .absent = "every device"),
     &device,
     OPTION("size", VALUE("WxH[xD]", parse_size, size),

@@ -9,6 +9,7 @@ extern const option_row *const deconvolve_options[];
 extern const option_row *const file_options[];
 extern const option_row *const missing_data_options[];
 extern const option_row *const running_options[];
+extern const option_row *const compare_options[];
 extern const option_row *const bench_options[];
 extern const option_row *const course_options[];
 extern const option_row *const filters_options[];

@@ -19,6 +19,12 @@ typedef struct filter_names {
     int count;
 } filter_names;
 
+/* Each is NAME=VALUE. */
+typedef struct binding_list {
+    const char *texts[CONV_MAX_NAMES];
+    int count;
+} binding_list;
+
 typedef struct number_list {
     double values[CONV_MAX_CHAIN];
     int count;
@@ -31,7 +37,8 @@ typedef struct settings {
 
     uint64_t recipe; /* a hash of the options in the command's first group, which give the filter */
     filter_names filters;
-    const char *spacing; /* or NULL */
+    const char *formula, *spacing; /* or NULL */
+    binding_list bindings;
     conv_context_options context;
     conv_plan_options plan;
     alpha_choice alpha;
@@ -54,6 +61,10 @@ typedef struct settings {
     /* The course run's */
     const char *input, *solution; /* or NULL */
     bool version;
+
+    /* conv compare's */
+    double range; /* or 0 */
+    bool range_was_given;
 
     /* conv bench's */
     int size[3]; /* 0 where not given */

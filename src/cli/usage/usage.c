@@ -36,23 +36,30 @@ const command_usage usages[COMMAND_COUNT] = {
     [COMMAND_APPLY] =
         {
             .name = "apply",
-            .arguments = "-f FILTER [options] INPUT... -o OUTPUT",
+            .arguments = "-f FILTER | -e FORMULA [options] INPUT... -o OUTPUT",
             .summary = "filter images",
-            .description = "Filters images and volumes: out = scale * sum(weight * pixel) + bias, "
-                           "on each channel. An "
-                           "INPUT is an image file, a folder, or - for standard input.",
+            .description =
+                "Filters images and volumes: out = scale * sum(weight * pixel) + bias, "
+                "on each channel. An INPUT is an image file, a folder, or - for "
+                "standard input. A FORMULA has + - * / ^, comparisons, abs sqrt exp log "
+                "atan atan2 hypot min max clip where, and every named filter, as in "
+                "sobel_x(x). Statements such as 'm = box(x, 9);' may come first. Results "
+                "parted by commas become channels, and a mean(...) is printed.",
             .operands = OFFER_FILES,
             .groups = {{"Filter", sum_options},
                        {"Missing data", missing_data_options},
                        {"Files", file_options},
                        {"Running", running_options}},
-            .examples = "conv apply -f gaussian:2 photo.jpg -o soft.jpg\n"
-                        "conv apply -f gaussian:1 -f sobel photo.jpg -o edges.png\n"
-                        "conv apply -f gaussian:2,2,0.7 stack.tif -o smooth.tif\n"
-                        "conv apply -f \"1 2 1; 2 4 2; 1 2 1\" --normalize photo.png -o photo.png\n"
-                        "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
-                        "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o "
-                        "blurred.tif\n" VIDEO_RECIPE,
+            .examples =
+                "conv apply -f gaussian:2 photo.jpg -o soft.jpg\n"
+                "conv apply -f gaussian:1 -f sobel photo.jpg -o edges.png\n"
+                "conv apply -f gaussian:2,2,0.7 stack.tif -o smooth.tif\n"
+                "conv apply -f \"1 2 1; 2 4 2; 1 2 1\" --normalize photo.png -o photo.png\n"
+                "conv apply -f unsharp:1.5,0.8 photos/ -o sharp/\n"
+                "conv apply -f gaussian:90m --step 3 heights.vrt -o smooth.tif\n"
+                "conv apply -e 'gaussian(x - dark, 1)' --with dark=dark.fits lights/ -o out/\n"
+                "conv apply -f psf.tif --flip --normalize --type f32 stack.tif -o "
+                "blurred.tif\n" VIDEO_RECIPE,
         },
     [COMMAND_DECONVOLVE] =
         {
@@ -72,6 +79,18 @@ const command_usage usages[COMMAND_COUNT] = {
                 "conv deconvolve --psf psf.tif stack.tif -o sharp.tif\n"
                 "conv deconvolve --psf gaussian:1.5 --iterations 40 photo.png -o sharp.png\n"
                 "conv deconvolve --psf psf.tif --background 100 --memory 1G stacks/ -o sharp/\n",
+        },
+    [COMMAND_COMPARE] =
+        {
+            .name = "compare",
+            .arguments = "[options] A B",
+            .summary = "tell how far two images differ",
+            .description = "Prints the largest difference between two images' values, their PSNR "
+                           "and their SSIM. Samples that are missing in either are left out.",
+            .operands = OFFER_FILES,
+            .groups = {{"Options", compare_options}},
+            .examples = "conv compare original.png restored.png\n"
+                        "conv compare truth.tif sharp.tif --range 4095 --json\n",
         },
     [COMMAND_BENCH] =
         {

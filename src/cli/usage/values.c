@@ -139,6 +139,23 @@ conv_status parse_filter(const option_row *option, const char *text, void *targe
     return parse_text(option, text, &filters->names[filters->count++], error);
 }
 
+conv_status parse_binding(const option_row *option, const char *text, void *target,
+                          conv_error *error) {
+    (void)option;
+    binding_list *list = target;
+    size_t name = strcspn(text, "=");
+    if (name == 0 || !text[name] || !text[name + 1])
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "'%s' is not NAME=FILE or NAME=NUMBER, such as dark=dark.fits", text);
+    for (int i = 0; i < list->count; i++)
+        if (strncmp(list->texts[i], text, name + 1) == 0)
+            return FAIL(error, CONV_ERROR_ARGUMENT, "'%.*s' is given twice", (int)name, text);
+    if (list->count == COUNT_OF(list->texts))
+        return FAIL(error, CONV_ERROR_ARGUMENT, "it may be given at most %d times", list->count);
+    list->texts[list->count++] = text;
+    return CONV_OK;
+}
+
 conv_status parse_border(const option_row *option, const char *text, void *target,
                          conv_error *error) {
     if (strcasecmp(text, "reflect") == 0 || strcasecmp(text, "mirror") == 0)
@@ -184,6 +201,18 @@ conv_status parse_anchor(const option_row *option, const char *text, void *targe
     plan->anchor_x = anchor[0];
     plan->anchor_y = anchor[1];
     plan->anchor_z = anchor[2];
+    return CONV_OK;
+}
+
+conv_status parse_step(const option_row *option, const char *text, void *target,
+                       conv_error *error) {
+    (void)option;
+    int given[] = {1, 1, 1};
+    int count = read_list(text, ",", 1, CONV_MAX_IMAGE_SIDE, given, COUNT_OF(given));
+    if (count == 0)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "'%s' is not N, X,Y or X,Y,Z: whole numbers from 1, such as 2", text);
+    memcpy(target, (int64_t[]){given[0], given[count > 1], given[2]}, sizeof(int64_t[3]));
     return CONV_OK;
 }
 

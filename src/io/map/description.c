@@ -166,8 +166,8 @@ conv_status description_read(gdal_dataset *dataset, int bands, image_metadata *m
 }
 
 static void write_meaning(const image_metadata *metadata, conv_type type, gdal_dataset *dataset) {
-    bool declares_nodata =
-        metadata->has_nodata && !(isnan(metadata->nodata) && map_layout_of(metadata).implies_nan);
+    bool implies_nan = map_layout_of(metadata).implies_nan && !metadata->is_derived;
+    bool declares_nodata = metadata->has_nodata && !(isnan(metadata->nodata) && implies_nan);
     for (int c = 0; c < gdal.GDALGetRasterCount(dataset); c++) {
         gdal_band *band = gdal.GDALGetRasterBand(dataset, c + 1);
         if (declares_nodata)
@@ -188,8 +188,10 @@ conv_status description_write(const image_metadata *metadata, conv_type type, gd
         if (!copy)
             return gdal_check(false, error);
         int bands = (int)min64(gdal.GDALGetRasterCount(copy), gdal.GDALGetRasterCount(dataset));
-        conv_status status =
-            copy_description(copy, bands, metadata_georeference(metadata), dataset, error);
+        for (int band = 1; band <= bands && metadata->is_derived; band++)
+            gdal.GDALSetRasterUnitType(gdal.GDALGetRasterBand(copy, band), "");
+        conv_status status = copy_description(copy, metadata->has_new_bands ? 0 : bands,
+                                              metadata_georeference(metadata), dataset, error);
         gdal.GDALClose(copy);
         TRY(status);
     }

@@ -30,11 +30,14 @@ double fits_coordinates_degrees(const blob *cards, int i, int j) {
     return unit.unit == CONV_UNIT_DEGREE ? pixel_step(cards, i, j) * unit.size : NAN;
 }
 
-/* Only the sky has a unit by default. */
+/* Only the sky has a unit by default. Older headers give one in the reference value's comment. */
 static measure unit_of_axis(const blob *cards, int i) {
     fits_text name = text_of(cards, "CUNIT", i);
     bool is_sky = fits_name_matches(text_of(cards, "CTYPE", i).text,
                                     "RA RA-* DEC DEC-* ?LON* ?LAT* ??LN* ??LT*");
+    const char *card = fits_cards_find(cards, fits_format("CRVAL%d", i).text);
+    fits_text comment = fits_format("%.*s", FITS_CARD_BYTES - 1, card ? card + 1 : "");
+    is_sky |= strstr(comment.text, "(deg") || strstr(comment.text, "[deg");
     return unit_named(!*name.text && is_sky ? "deg" : name.text);
 }
 
@@ -257,4 +260,30 @@ conv_status fits_coordinates_move(blob *cards, int z_axis, const conv_image *sha
     TRY(move_axis(cards, 1, grid, AXIS_X, error));
     TRY(move_axis(cards, 2, grid, AXIS_Y, error));
     return move_axis(cards, z_axis, grid, AXIS_Z, error);
+}
+
+/* ---- A new axis ---- */
+
+static void count_on(char *digit) {
+    *digit = (char)(*digit + (*digit >= '3' && *digit < '9'));
+}
+
+conv_status fits_coordinates_insert_axis(blob *cards, conv_error *error) {
+    const char *vectors = "CTYPE[1-9]* CUNIT[1-9]* CRVAL[1-9]* CRPIX[1-9]* CDELT[1-9]* CROTA[1-9] "
+                          "CNAME[1-9]* CRDER[1-9]* CSYER[1-9]* P[VS][1-9]_* LTV[1-9]";
+    const char *matrices = "CD[1-9]_[1-9]* PC[1-9]_[1-9]* PC0[1-9]_0[1-9] LTM[1-9]_[1-9]";
+    bool has_more_axes = fits_cards_find(cards, "CTYPE[3-9] CRVAL[3-9] CD[3-9]_[3-9]");
+    for (char *card = NULL; (card = fits_cards_next(cards, card, vectors));)
+        count_on(card + strcspn(card, "123456789"));
+    for (char *card = NULL; (card = fits_cards_next(cards, card, matrices));) {
+        char *joint = card + strcspn(card, "_");
+        count_on(joint - 1);
+        count_on(joint + strcspn(joint, "123456789"));
+    }
+    for (char *card = NULL; (card = fits_cards_next(cards, card, "WCSAXES* WCSDIM"));)
+        if (fits_card_number(card, 0) > 2)
+            fits_card_set(card, fits_integer(fits_card_number(card, 0) + 1).text);
+    return has_more_axes ? state_default(cards, fits_format("CD[1-9]_[1-9]"), fits_format("CD3_3"),
+                                         "1.0", error)
+                         : CONV_OK;
 }

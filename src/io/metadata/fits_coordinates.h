@@ -18,4 +18,7 @@ conv_status fits_coordinates_describe(const conv_spacing *spacing, int axes, blo
 conv_status fits_coordinates_move(blob *cards, int z_axis, const conv_image *shape,
                                   const sample_grid *grid, conv_error *error);
 
+/* Makes room for a new third axis, which has no coordinates. */
+conv_status fits_coordinates_insert_axis(blob *cards, conv_error *error);
+
 #endif

@@ -8,6 +8,14 @@ bool fits_header_has_coordinates(const blob *cards) {
     return fits_cards_find(cards, "CRVAL[1-9]* CNPIX[1-9]");
 }
 
+bool fits_header_forget_unit(blob *cards) {
+    const char *keywords = "BUNIT BMAJ BMIN BPA PHOTFLAM PHOTFNU PHOTMJSR PHOTUJA2 MAGZERO MAGZP";
+    bool had_unit = fits_cards_find(cards, keywords);
+    fits_cards_filter(cards, keywords, false);
+    fits_cards_filter(cards, "BTYPE SATURATE SATLEVEL", false);
+    return had_unit;
+}
+
 void fits_header_strip(blob *cards) {
     fits_cards_filter(cards, "NAXIS[12] EXTNAME EXTVER BUNIT BMAJ BMIN BPA UTYPE HDUCLAS?", true);
 }

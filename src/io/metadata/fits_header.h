@@ -6,6 +6,9 @@
 
 bool fits_header_has_coordinates(const blob *cards);
 
+/* As metadata_forget_unit(). The beam and the photometry go with it. */
+bool fits_header_forget_unit(blob *cards);
+
 /* Leaves only what names the image and gives its values their meaning. */
 void fits_header_strip(blob *cards);
 

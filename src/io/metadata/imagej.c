@@ -30,6 +30,12 @@ static conv_status set_value(blob *text, const char *key, double value, conv_err
                 : CONV_OK;
 }
 
+static void remove_key(blob *text, const char *key) {
+    const char *line = strstr(blob_text(text), key);
+    if (line)
+        blob_remove(text, (size_t)(line - blob_text(text)), 1 + strcspn(line + 1, "\n"));
+}
+
 static conv_status add_lines(blob *text, const char *lines, conv_error *error) {
     size_t end = text->size - (text->data[text->size - 1] == '\n');
     return blob_splice(text, end, 0, lines, strlen(lines), error);
@@ -60,6 +66,30 @@ conv_status imagej_flatten(blob *text, int64_t pages, conv_error *error) {
     TRY(set_value(text, "\nslices=", (double)pages, error));
     TRY(set_value(text, "\nchannels=", 1, error));
     return set_value(text, "\nframes=", 1, error);
+}
+
+conv_status imagej_set_axes(blob *text, const array_axes *axes, conv_error *error) {
+    static const char *const keys[] = {"\nimages=",     "\nchannels=", "\nslices=", "\nframes=",
+                                       "\nhyperstack=", "\nmode=",     "\norder="};
+    for (int i = 0; i < COUNT_OF(keys); i++)
+        remove_key(text, keys[i]);
+    stack_layout stack = axes_stack(axes);
+    char lines[192];
+    snprintf(lines, sizeof lines,
+             "\nimages=%" PRId64 "\nchannels=%" PRId64 "\nslices=%" PRId64 "\nframes=%" PRId64
+             "\nhyperstack=true\nmode=grayscale",
+             axes_pages(axes), stack.channels, stack.depth,
+             axes_pages(axes) / stack.channels / stack.depth);
+    return add_lines(text, lines, error);
+}
+
+bool imagej_forget_unit(blob *text) {
+    const char *unit = value_of(text, "\nvunit=");
+    bool had_unit = *unit && !starts_with(unit, "Gray Value");
+    remove_key(text, "\nvunit=");
+    remove_key(text, "\nmin=");
+    remove_key(text, "\nmax=");
+    return had_unit;
 }
 
 /* ---- Spacing: the resolution is in pixels to a `unit`, which y and z may have their own of ----
@@ -120,12 +150,6 @@ calibration imagej_calibration(const blob *text, const conv_image *shape) {
     if (shape->type == CONV_I16) /* ImageJ makes them unsigned first */
         return (calibration){line.scale, line.offset - line.scale * INT16_MIN};
     return imagej_calibrates(shape) ? line : UNCALIBRATED;
-}
-
-static void remove_key(blob *text, const char *key) {
-    const char *line = strstr(blob_text(text), key);
-    if (line)
-        blob_remove(text, (size_t)(line - blob_text(text)), 1 + strcspn(line + 1, "\n"));
 }
 
 conv_status imagej_set_calibration(blob *text, const conv_image *shape, calibration line,

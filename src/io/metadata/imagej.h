@@ -18,6 +18,12 @@ array_axes imagej_axes(const blob *text, int samples);
 /* Describes a plain stack, as ImageJ does when the description is not true of the pages. */
 conv_status imagej_flatten(blob *text, int64_t pages, conv_error *error);
 
+/* Describes a hyperstack with these axes, which are in ImageJ's order. */
+conv_status imagej_set_axes(blob *text, const array_axes *axes, conv_error *error);
+
+/* As metadata_forget_unit(). */
+bool imagej_forget_unit(blob *text);
+
 conv_spacing imagej_spacing(const blob *text, resolution density);
 
 /* Makes a page with no description the first of a stack with this depth and spacing. */

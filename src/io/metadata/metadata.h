@@ -93,6 +93,8 @@ typedef struct image_metadata {
     bool is_lossy;                 /* as a JPEG is */
     int quality;                   /* of a lossy WebP, from 1 to 100; otherwise 0 */
     bool had_class_codes;          /* the file holds a palette's indices, the page their colours */
+    bool is_derived;               /* by a formula, so the unit of a map's bands does not hold */
+    bool has_new_bands;            /* nor does the rest of their description */
     const char *history; /* what has been done to the page, for a format that records it; or NULL */
 } image_metadata;
 

@@ -158,6 +158,30 @@ conv_status ome_move(blob *xml, const sample_grid *grid, int64_t pages, conv_err
     return markup_edit(xml, resize, &(resizing){.grid = grid, .pages = pages}, error);
 }
 
+typedef struct widening {
+    int factor, samples;
+    bool in_channel;
+} widening;
+
+/* The optional attributes are written anew, beside one that each element must have. */
+static markup_change widen(void *user, const markup_item *item, char text[MARKUP_CHANGE_BYTES]) {
+    widening *work = user;
+    if (!item->is_attribute)
+        work->in_channel = markup_is(item, "Channel");
+    else if (markup_is(item, "SizeC"))
+        snprintf(text, MARKUP_CHANGE_BYTES, "SizeC=\"%" PRId64 "\" Interleaved=\"true\"",
+                 whole_number(item->value) * work->factor);
+    else if (work->in_channel && markup_is(item, "ID"))
+        snprintf(text, MARKUP_CHANGE_BYTES, "ID=\"%.*s\" SamplesPerPixel=\"%d\"",
+                 (int)min64((int64_t)item->value_size, MARKUP_CHANGE_BYTES - 32), item->value,
+                 work->samples);
+    return *text || markup_is(item, "Interleaved SamplesPerPixel") ? MARKUP_REPLACE : MARKUP_KEEP;
+}
+
+conv_status ome_multiply_samples(blob *xml, int factor, int samples, conv_error *error) {
+    return markup_edit(xml, widen, &(widening){.factor = factor, .samples = samples}, error);
+}
+
 typedef struct retyping {
     const conv_type *types;
     int64_t pages;

@@ -19,6 +19,9 @@ conv_spacing ome_spacing(const blob *xml);
 /* As metadata_move(), for images that now have `pages` pages each. */
 conv_status ome_move(blob *xml, const sample_grid *grid, int64_t pages, conv_error *error);
 
+/* For pages of `samples` interleaved samples, which is `factor` times as many as they had. */
+conv_status ome_multiply_samples(blob *xml, int factor, int samples, conv_error *error);
+
 /* For pages of these types, in the host's byte order. Any further pages have the first one's. */
 conv_status ome_set_types(blob *xml, const conv_type *types, int64_t pages, conv_error *error);
 

@@ -83,3 +83,10 @@ conv_status shape_json_write(blob *text, const array_axes *axes, const conv_imag
     return blob_splice(text, (size_t)(old - blob_text(text)), strcspn(old, "]"), list, (size_t)size,
                        error);
 }
+
+conv_status shape_json_add_samples(blob *text, conv_error *error) {
+    const char *letters = after_key(text, AXES);
+    return letters ? blob_splice(text, (size_t)(letters - blob_text(text)) + strcspn(letters, "\""),
+                                 0, "S", 1, error)
+                   : CONV_OK;
+}

@@ -17,4 +17,7 @@ bool shape_json_axes(const blob *text, const conv_image *page, bool planar, arra
 conv_status shape_json_write(blob *text, const array_axes *axes, const conv_image *page,
                              bool planar, conv_error *error);
 
+/* Names a last axis of samples, if the text names its axes. */
+conv_status shape_json_add_samples(blob *text, conv_error *error);
+
 #endif

@@ -9,6 +9,7 @@
 #include "io/metadata/iptc.h"
 #include "io/metadata/ome.h"
 #include "io/metadata/shape_json.h"
+#include "io/metadata/stack.h"
 #include "io/metadata/xmp.h"
 
 conv_status metadata_clean(image_metadata *metadata, bool is_oriented, bool swaps_axes,
@@ -97,4 +98,60 @@ conv_status metadata_move(image_metadata *metadata, const conv_image *shape,
         georeference_move(metadata_georeference(metadata), grid);
     move_resolution(metadata, grid);
     return move_stack(metadata, grid, error);
+}
+
+bool metadata_forget_unit(image_metadata *metadata) {
+    metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
+    metadata_block *text = metadata_find(metadata, BLOCK_STACK_AXES, 0);
+    bool had_unit = strstr(blob_text(metadata_bytes(metadata, BLOCK_GDAL)), "<UnitType>");
+    metadata->is_derived = true;
+    if (header)
+        had_unit |= fits_header_forget_unit(&header->bytes);
+    if (text && imagej_describes(&text->bytes))
+        had_unit |= imagej_forget_unit(&text->bytes);
+    return had_unit;
+}
+
+bool metadata_pages_channels(const image_metadata *metadata) {
+    const array_axes *axes = metadata_axes(metadata);
+    return imagej_describes(metadata_bytes(metadata, BLOCK_STACK_AXES)) &&
+           !metadata_find(metadata, BLOCK_MAP_LAYOUT, 0) && axes &&
+           axes_stack(axes).channel_step == 1;
+}
+
+static conv_status multiply_in_stack(image_metadata *metadata, blob *text, const conv_image *shape,
+                                     int factor, bool as_pages, conv_error *error) {
+    array_axes *axes = metadata_axes(metadata);
+    if (as_pages) {
+        if (axes->count == 0 || axes->letters[axes->count - 1] != 'C')
+            axes_append(axes, 'C', 1);
+        axes->leading[axes->count - 1] *= shape->channels;
+        return imagej_set_axes(text, axes, error);
+    }
+    if (ome_images(text))
+        return ome_multiply_samples(text, factor, shape->channels, error);
+    if (shape_json_describes(text))
+        return axes && !axes->has_channels && shape->channels == factor
+                   ? shape_json_add_samples(text, error)
+                   : CONV_OK;
+    metadata_remove(metadata, KIND(BLOCK_STACK_AXES));
+    metadata->is_imagej = false;
+    return CONV_OK;
+}
+
+conv_status metadata_multiply_channels(image_metadata *metadata, const conv_image *shape,
+                                       int factor, bool as_pages, conv_error *error) {
+    metadata_remove(metadata, KIND(BLOCK_ICC_PROFILE) | KIND(BLOCK_LUT) | KIND(BLOCK_TIFF_BANDS) |
+                                  KIND(BLOCK_IMAGEJ) | KIND(BLOCK_JPEG_CODING));
+    int colours = shape->channels - (shape->alpha != CONV_ALPHA_NONE);
+    bool is_picture = colours == 3 && shape->type == CONV_U8 && !as_pages;
+    metadata->colours = is_picture ? GRAY_OR_RGB : GRAY_BANDS;
+    metadata->is_planar &= shape->channels > factor && !stack_is_from_microscope(metadata);
+    metadata->has_new_bands = true;
+    metadata_block *header = metadata_find(metadata, BLOCK_FITS_HEADER, 0);
+    if (header)
+        TRY(fits_coordinates_insert_axis(&header->bytes, error));
+    metadata_block *text = metadata_find(metadata, BLOCK_STACK_AXES, 0);
+    return text ? multiply_in_stack(metadata, &text->bytes, shape, factor, as_pages, error)
+                : CONV_OK;
 }

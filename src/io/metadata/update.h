@@ -21,4 +21,16 @@ void metadata_cover_stack(image_metadata *metadata, int64_t pages);
 conv_status metadata_move(image_metadata *metadata, const conv_image *shape,
                           const sample_grid *grid, conv_error *error);
 
+/* For values that a formula has made from the page's: takes away what names their unit or range.
+ * Returns whether there was a unit. */
+bool metadata_forget_unit(image_metadata *metadata);
+
+/* Whether the readers of such a TIFF want several measurements as pages, and not as samples. */
+bool metadata_pages_channels(const image_metadata *metadata);
+
+/* Describes an output of this shape, which has `factor` results for each colour of the page. They
+ * are its samples, or `as_pages` every sample is a page. Call it after metadata_move(). */
+conv_status metadata_multiply_channels(image_metadata *metadata, const conv_image *shape,
+                                       int factor, bool as_pages, conv_error *error);
+
 #endif

@@ -56,9 +56,11 @@ static conv_status prepare(conv_filter *psf, double unit, bool keeps_anchor, con
         return CONV_OK;
     if (floor.pedestal != 0)
         filter_add_note(psf, "took off a pedestal of %.4g", floor.pedestal * unit);
+    bool zero_is_no_reading = fabs(floor.pedestal) > 3 * floor.noise; /* a rim, or a dead pixel */
     int64_t volume = filter_volume(psf);
     for (int64_t k = 0; k < volume; k++)
-        psf->weights[k] -= floor.pedestal;
+        if (psf->weights[k] != 0 || !zero_is_no_reading)
+            psf->weights[k] -= floor.pedestal;
     if (floor.noise > 0) {
         TRY(psf_denoise(psf, floor, error));
         filter_add_note(psf, "clipped noise of %.2g", floor.noise * unit);

@@ -101,8 +101,9 @@ conv_status unit_refuse(const char *text, conv_error *error) {
 
 conv_status spacing_step(const conv_spacing *spacing, int axis, base_unit unit, double *step,
                          conv_error *error) {
-    *step = spacing ? spacing->step[axis] : 0;
-    base_unit known = *step > 0 && isfinite(*step) ? (base_unit)spacing->unit[axis] : UNIT_NONE;
+    bool is_known = spacing && spacing->step[axis] > 0 && isfinite(spacing->step[axis]);
+    base_unit known = is_known ? (base_unit)spacing->unit[axis] : UNIT_NONE;
+    *step = is_known ? spacing->step[axis] : 0;
     if (known == unit)
         return CONV_OK;
     const char *example = unit == UNIT_DEGREE ? "0.4arcsec,0.4arcsec"

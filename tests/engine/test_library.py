@@ -58,7 +58,7 @@ def test_cuda_kernels_compile(nvrtc):
     assert "NVRTC" in run_native("test_cuda_builds", *filter(None, [nvrtc]))
 
 
-@pytest.mark.parametrize("program", ["test_terms", "test_verify", "test_fft"])
+@pytest.mark.parametrize("program", ["test_terms", "test_verify", "test_fft", "test_measured_psf"])
 def test_the_parts_of_the_arithmetic(program):
     run_native(program)
 

@@ -24,7 +24,7 @@ enum { FEWEST_SAMPLES = 65, CLOSE_RADIUS = 1, WIDE_RADIUS = 3, QUANTILE_SAMPLES 
 #define FLAT_TO_LEVEL 0.22
 #define FLAT_TO_PEAK 0.02
 
-/* A pedestal with less than this share of the light does no harm. */
+/* A floor with less than this share of the light does no harm. */
 #define HARMLESS 0.01
 
 /* Of a float, beside the largest weight, which is 1. */
@@ -33,6 +33,7 @@ enum { FEWEST_SAMPLES = 65, CLOSE_RADIUS = 1, WIDE_RADIUS = 3, QUANTILE_SAMPLES 
 /* In standard deviations. */
 #define OUTLYING 5.0
 #define STANDS_OUT 7.0
+#define LOW_FLOOR_PEAK 14.0 /* over a floor that is lost in its noise, as spiky weights are too */
 
 /* The mean of a box round each weight. The caller frees them, also after a failure. */
 static conv_status box_means(const conv_filter *psf, int radius, double **means,
@@ -156,15 +157,15 @@ static psf_floor judge_floor(const conv_filter *psf, const double *close, const 
            rise = dark.mean - level;
     bool is_flat =
         rise <= slack + 3 * uncertainty && (noise > 0 || lowest_weight(psf) >= level - slack);
-    bool matters = fabs(level) * (double)filter_volume(psf) > HARMLESS * fabs(filter_sum(psf, 0));
-    if (is_flat && matters && fabs(level) > 3 * uncertainty)
+    double harmless = HARMLESS * fabs(filter_sum(psf, 0)) / (double)filter_volume(psf);
+    bool is_plain = fabs(level) > 3 * noise || height > LOW_FLOOR_PEAK * noise;
+    if (is_flat && is_plain && fabs(level) > fmax(harmless, 3 * uncertainty))
         return (psf_floor){level, noise, uncertainty};
-    bool is_round_zero = darkest.negatives > 0.1;
-    return is_round_zero ? (psf_floor){0, noise, uncertainty} : (psf_floor){0};
+    bool is_noise_round_zero = darkest.negatives > 0.1 && noise > harmless;
+    return is_noise_round_zero ? (psf_floor){0, noise, uncertainty} : (psf_floor){0};
 }
 
-conv_status psf_find_floor(const conv_filter *psf, psf_floor *floor, conv_error *error) {
-    *floor = (psf_floor){0};
+static conv_status measure_floor(const conv_filter *psf, psf_floor *floor, conv_error *error) {
     if (filter_volume(psf) < FEWEST_SAMPLES)
         return CONV_OK;
     double *close = NULL, *ranks = NULL;
@@ -177,5 +178,18 @@ conv_status psf_find_floor(const conv_filter *psf, psf_floor *floor, conv_error 
     }
     free(close);
     free(ranks);
+    return status;
+}
+
+/* Padding or shifting a picture leaves a rim of zeros, which is no part of its floor. */
+conv_status psf_find_floor(const conv_filter *psf, psf_floor *floor, conv_error *error) {
+    *floor = (psf_floor){0};
+    conv_filter *picture;
+    TRY(psf_trim(psf, &picture, error));
+    conv_status status = measure_floor(picture, floor, error);
+    if (filter_volume(picture) < filter_volume(psf) && floor->pedestal > 0 &&
+        floor->pedestal < 3 * floor->noise)
+        *floor = (psf_floor){0}; /* then those zeros are the floor */
+    conv_filter_destroy(picture);
     return status;
 }

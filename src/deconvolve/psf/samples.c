@@ -12,6 +12,26 @@ int64_t psf_brightest(const conv_filter *psf) {
     return brightest;
 }
 
+conv_status psf_trim(const conv_filter *psf, conv_filter **trimmed, conv_error *error) {
+    int64_t first[FILTER_AXES] = {INT32_MAX, INT32_MAX, INT32_MAX}, end[FILTER_AXES] = {0};
+    for (int64_t k = 0, volume = filter_volume(psf); k < volume; k++)
+        for (int axis = 0; psf->weights[k] != 0 && axis < FILTER_AXES; axis++) {
+            int place = psf_place(psf, k, axis);
+            first[axis] = min64(first[axis], place);
+            end[axis] = max64(end[axis], place + 1);
+        }
+    int64_t width = end[AXIS_X] - first[AXIS_X];
+    TRY(filter_allocate(width, end[AXIS_Y] - first[AXIS_Y], end[AXIS_Z] - first[AXIS_Z], 1, trimmed,
+                        error));
+    double *row = (*trimmed)->weights;
+    for (int64_t z = first[AXIS_Z]; z < end[AXIS_Z]; z++)
+        for (int64_t y = first[AXIS_Y]; y < end[AXIS_Y]; y++, row += width)
+            memcpy(row,
+                   psf->weights + (z * psf->size[AXIS_Y] + y) * psf->size[AXIS_X] + first[AXIS_X],
+                   (size_t)width * sizeof *row);
+    return CONV_OK;
+}
+
 static int radius_along(const conv_filter *psf, int axis, int radius) {
     return (int)min64(radius, (psf->size[axis] - 1) / 2);
 }

@@ -21,6 +21,9 @@ static inline int64_t psf_move(const conv_filter *psf, int64_t index, int axis, 
 
 int64_t psf_brightest(const conv_filter *psf);
 
+/* A copy without the rim of zeros. Some weight is not 0. */
+conv_status psf_trim(const conv_filter *psf, conv_filter **trimmed, conv_error *error);
+
 /* The samples within `radius` of one along every axis, or of as wide a box as fits. */
 int psf_box_count(const conv_filter *psf, int radius);
 

@@ -1,4 +1,4 @@
-/* The correlation of arrays.h, summed directly.
+/* The correlation of arrays.h, summed directly or, at the end of this file, by transform.
  *
  * A group loads a block of weights, and the samples under it for a tile of outputs. Each thread
  * slides a window of registers along a row of those. A small tile leaves threads over, so they form
@@ -99,7 +99,7 @@ DEVICE void add_segment(LOCAL const real *samples, LOCAL const real *weights, in
         totals[k] += sums[k];
 }
 
-DEVICE GLOBAL real *output_at(GLOBAL uchar *page, const arrays_view *view, int x, int y, int z) {
+DEVICE GLOBAL real *real_at(GLOBAL uchar *page, const arrays_view *view, int x, int y, int z) {
     return (GLOBAL real *)(page + x * view->strides[0] + y * view->strides[1] +
                            z * view->strides[2]);
 }
@@ -170,7 +170,7 @@ KERNEL TYPED(correlate_arrays)(GLOBAL const uchar *restrict samples,
         if (t.parts > 1)
             ((GLOBAL real *)out)[sample * t.parts + part] = sum;
         else
-            *output_at(out + offsets[OUT_VIEW], to, left + column, top + row, z) = sum;
+            *real_at(out + offsets[OUT_VIEW], to, left + column, top + row, z) = sum;
     }
 }
 
@@ -187,6 +187,81 @@ KERNEL TYPED(add_parts)(GLOBAL const real *restrict parts, GLOBAL uchar *restric
         sum += parts[(int64_t)sample * t.parts + part];
     int64_t offsets[ARRAYS_VIEWS];
     find_page(&f, page, offsets);
-    *output_at(out + offsets[OUT_VIEW], to, sample % to->size[0], row % to->size[1],
-               plane % to->size[2]) = sum;
+    *real_at(out + offsets[OUT_VIEW], to, sample % to->size[0], row % to->size[1],
+             plane % to->size[2]) = sum;
+}
+
+/* ---- By transform: the samples' spectrum times the conjugate of the weights'. Each plane of the
+ * output is one tile, which is large enough for nothing to wrap round. ---- */
+
+typedef struct tile_place {
+    int x, y, z;
+    bool exists;
+    int64_t offsets[ARRAYS_VIEWS];
+} tile_place;
+
+DEVICE tile_place place_in_tiles(const arrays_frame *f, const arrays_batch *batch, uint index) {
+    const uint row = index / batch->width;
+    const int64_t plane = batch->first_plane + row / batch->height;
+    const int64_t page = plane / f->views[OUT_VIEW].size[2];
+    tile_place found;
+    found.x = index % batch->width;
+    found.y = row % batch->height;
+    found.z = (int)(plane - page * f->views[OUT_VIEW].size[2]);
+    found.exists = page < f->page_count;
+    find_page(f, (uint)page, found.offsets);
+    return found;
+}
+
+DEVICE real2 read_complex(GLOBAL const uchar *page, const arrays_view *view, int border, int x,
+                          int y, int z, bool is_wanted) {
+    x = place_of(border, x, view->size[0]);
+    y = place_of(border, y, view->size[1]);
+    z = place_of(border, z, view->size[2]);
+    real2 value;
+    value.x = value.y = 0;
+    if (is_wanted && x != OUTSIDE && y != OUTSIDE && z != OUTSIDE)
+        value.x = *real_at((GLOBAL uchar *)page, view, x, y, z);
+    return value;
+}
+
+KERNEL TYPED(cut_arrays)(GLOBAL const uchar *restrict samples, GLOBAL const uchar *restrict weights,
+                         GLOBAL real2 *restrict sample_tiles, GLOBAL real2 *restrict weight_tiles,
+                         UNCOPIED arrays_frame f, arrays_batch batch) {
+    const uint index = GROUP_X * ARRAYS_THREADS + THREAD;
+    if (index >= batch.count)
+        return;
+    const arrays_view *by = &f.views[WEIGHTS_VIEW], *to = &f.views[OUT_VIEW];
+    const tile_place at = place_in_tiles(&f, &batch, index);
+    const bool is_under =
+        at.x < to->size[0] + by->size[0] - 1 && at.y < to->size[1] + by->size[1] - 1;
+    sample_tiles[index] = read_complex(samples + at.offsets[SAMPLES_VIEW], &f.views[SAMPLES_VIEW],
+                                       f.border, f.origin[0] + at.x, f.origin[1] + at.y,
+                                       f.origin[2] + at.z, at.exists && is_under);
+    weight_tiles[index] =
+        read_complex(weights + at.offsets[WEIGHTS_VIEW], by, FOLD_ZERO, at.x, at.y, 0, at.exists);
+}
+
+KERNEL TYPED(multiply_arrays)(GLOBAL real2 *restrict samples, GLOBAL const real2 *restrict weights,
+                              arrays_batch batch) {
+    const uint index = GROUP_X * ARRAYS_THREADS + THREAD;
+    if (index >= batch.count)
+        return;
+    const real gain = 1 / ((real)batch.width * (real)batch.height);
+    const real2 a = samples[index], b = weights[index];
+    real2 product;
+    product.x = a.x * gain * b.x + a.y * gain * b.y;
+    product.y = a.y * gain * b.x - a.x * gain * b.y;
+    samples[index] = product;
+}
+
+KERNEL TYPED(paste_arrays)(GLOBAL const real2 *restrict tiles, GLOBAL uchar *restrict out,
+                           UNCOPIED arrays_frame f, arrays_batch batch) {
+    const uint index = GROUP_X * ARRAYS_THREADS + THREAD;
+    const arrays_view *to = &f.views[OUT_VIEW];
+    if (index >= batch.count || (int)(index % batch.width) >= to->size[0])
+        return;
+    const tile_place at = place_in_tiles(&f, &batch, index);
+    if (at.exists && at.y < to->size[1])
+        *real_at(out + at.offsets[OUT_VIEW], to, at.x, at.y, at.z) = tiles[index].x;
 }

@@ -36,4 +36,10 @@ typedef struct arrays_tiling {
     int parts, unused;                /* of several, each is stored in scratch memory */
 } arrays_tiling;
 
+/* Tiles for transforms, one for each of some planes of the output. */
+typedef struct arrays_batch {
+    int64_t first_plane;
+    unsigned width, height, count, unused; /* the samples of them all */
+} arrays_batch;
+
 #endif

@@ -8,6 +8,8 @@
 typedef struct array_pair {
     void *bases[ARRAYS_VIEWS]; /* as in an array */
     arrays_frame frame;
+    bool is_rough;  /* as in a problem */
+    int64_t memory; /* as in operands */
 } array_pair;
 
 static inline int64_t view_volume(const arrays_view *view) {

@@ -143,7 +143,10 @@ static conv_status run_page(const schedule *schedule, const array_pair *work, in
 conv_status arrays_run(const schedule *schedule, session *session, node_id id, const window *values,
                        conv_error *error) {
     const backend *backend = schedule->handle->backend;
-    const array_pair work = describe(&schedule->lowered, id, values);
+    array_pair work = describe(&schedule->lowered, id, values);
+    work.is_rough = schedule->plan->gradient_inputs &&
+                    schedule->plan->options.algorithm != CONV_ALGORITHM_DIRECT;
+    work.memory = schedule->kernel_memory;
     int64_t done = 0;
     if (planned_products(backend, &work.frame) < direct_products(&work.frame))
         while (done < work.frame.page_count && run_page(schedule, &work, done, NULL) == CONV_OK)

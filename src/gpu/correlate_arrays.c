@@ -4,6 +4,7 @@
 #include "gpu/programs.h"
 #include "gpu/session.h"
 #include "gpu/sources.h"
+#include "gpu/transform_arrays.h"
 
 /* Weights are cut into parts until each compute unit has so many groups. */
 enum { GROUPS_PER_UNIT = 24 };
@@ -20,7 +21,10 @@ conv_status gpu_prepare_arrays(device *device, bool is_precise, void **prepared,
     if (is_precise && !gpu->has_doubles)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s: " NO_DOUBLES, device->name);
     program_spec spec = {.functions = {is_precise ? "precise_correlate_arrays" : "correlate_arrays",
-                                       is_precise ? "precise_add_parts" : "add_parts"},
+                                       is_precise ? "precise_add_parts" : "add_parts",
+                                       is_precise ? "precise_cut_arrays" : "cut_arrays",
+                                       is_precise ? "precise_multiply_arrays" : "multiply_arrays",
+                                       is_precise ? "precise_paste_arrays" : "paste_arrays"},
                          .files = {arrays_header_source, arrays_source},
                          .is_built_in = true};
     spec_define(&spec, "PRECISE", is_precise);
@@ -91,22 +95,26 @@ static conv_status launch(session *session, const gpu_program *program, const ar
     session_launching(session);
     for (t->first_group = 0; t->first_group < groups; t->first_group += most) {
         const gpu_grid grid = {min64(groups - t->first_group, most), 1, 1, ARRAYS_THREADS, 0};
-        TRY(gpu->api->launch(session_queue(session), program->functions[0], grid, arguments,
-                             COUNT_OF(arguments), error));
+        TRY(gpu->api->launch(session_queue(session), program->functions[CORRELATE_ARRAYS], grid,
+                             arguments, COUNT_OF(arguments), error));
     }
     if (t->parts == 1)
         return CONV_OK;
     arguments[1] = GPU_BUFFER_ARGUMENT(sums);
     arguments[2] = GPU_BUFFER_ARGUMENT(work->bases[OUT_VIEW]);
     const gpu_grid grid = {divide_up(outputs, ARRAYS_THREADS), 1, 1, ARRAYS_THREADS, 0};
-    return gpu->api->launch(session_queue(session), program->functions[1], grid, arguments + 1,
-                            COUNT_OF(arguments) - 1, error);
+    return gpu->api->launch(session_queue(session), program->functions[ADD_PARTS], grid,
+                            arguments + 1, COUNT_OF(arguments) - 1, error);
 }
 
 conv_status gpu_correlate_arrays(session *session, void *prepared, const array_pair *work,
                                  conv_error *error) {
     gpu *gpu = session_gpu(session);
     const arrays_frame *frame = &work->frame;
+    bool is_done;
+    TRY(transform_arrays(session, prepared, work, &is_done, error));
+    if (is_done)
+        return CONV_OK;
     arrays_tiling tiles = cut(gpu, frame);
     if (tiles.parts == 1)
         return launch(session, prepared, work, &tiles, work->bases[OUT_VIEW], error);
@@ -115,8 +123,5 @@ conv_status gpu_correlate_arrays(session *session, void *prepared, const array_p
     pooled_buffer *scratch;
     TRY(buffer_acquire(gpu, session_queue(session), size, &scratch, error));
     conv_status status = launch(session, prepared, work, &tiles, buffer_handle(scratch), error);
-    conv_status recorded =
-        buffer_record_use(gpu, scratch, session_queue(session), status == CONV_OK ? error : NULL);
-    buffer_release(gpu, scratch);
-    return status == CONV_OK ? recorded : status;
+    return gpu_give_back(session, scratch, status, error);
 }

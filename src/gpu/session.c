@@ -63,6 +63,14 @@ gpu_buffer session_launching(const session *session) {
     return is_counting(session) ? resources->counters : resources->unread_counters;
 }
 
+conv_status gpu_give_back(session *session, pooled_buffer *buffer, conv_status status,
+                          conv_error *error) {
+    conv_status recorded = buffer_record_use(session_gpu(session), buffer, session_queue(session),
+                                             status == CONV_OK ? error : NULL);
+    buffer_release(session_gpu(session), buffer);
+    return status == CONV_OK ? recorded : status;
+}
+
 /* Counters stay from one session to the next, which saves clearing them and waiting for that. */
 static conv_status start_counting(gpu *gpu, conv_error *error) {
     session_resources *resources = gpu->sessions;

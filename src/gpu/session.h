@@ -59,4 +59,8 @@ conv_status session_report(gpu *gpu, uint64_t key, uint32_t **report, conv_error
 /* Call this for each launch. It gives the buffer in which kernels count clamped samples. */
 gpu_buffer session_launching(const session *session);
 
+/* Releases a buffer that the session's queue may still be using. Keeps the first error. */
+conv_status gpu_give_back(session *session, pooled_buffer *buffer, conv_status status,
+                          conv_error *error);
+
 #endif

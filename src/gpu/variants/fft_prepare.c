@@ -6,6 +6,7 @@
 #include "gpu/costs.h"
 #include "gpu/session.h"
 #include "gpu/sources.h"
+#include "gpu/transform_plans.h"
 #include "gpu/variants/fft.h"
 
 /* ---- The library's plans ---- */
@@ -20,21 +21,8 @@ static transform_size size_of_plan(fft_layout layout, const problem *problem, pl
                             gpu_is_precise(problem)};
 }
 
-static uint64_t plan_key(transform_size size) {
-    return hash_add(hash_add(hash_add(1 + size.is_precise, (uint64_t)size.width << 2), size.height),
-                    size.batch);
-}
-
-static conv_status make_plan(gpu *gpu, const void *size, void **plan, conv_error *error) {
-    return gpu->api->transforms->plan(gpu, *(const transform_size *)size, plan, error);
-}
-
-static void destroy_plan(gpu *gpu, void *plan) {
-    gpu->api->transforms->destroy(gpu, plan);
-}
-
 double fft_setup_ms(const gpu *gpu, fft_layout layout, const problem *problem) {
-    bool is_planned = object_cache_has(gpu, plan_key(size_of_plan(layout, problem, FORWARD)));
+    bool is_planned = object_cache_has(gpu, transform_key(size_of_plan(layout, problem, FORWARD)));
     return is_planned ? FFT_SPECTRUM_MS : gpu->api->transforms->setup_ms;
 }
 
@@ -131,7 +119,6 @@ static conv_status make_spectrum(gpu_kernel *kernel, transform *fft, conv_error 
     }
 
 conv_status fft_prepare(gpu_kernel *kernel, conv_error *error) {
-    static const object_factory factory = {make_plan, destroy_plan};
     static const char *const names[2][MOST_FUNCTIONS] = {FUNCTION_NAMES(""),
                                                          FUNCTION_NAMES("precise_")};
     const bool precise = gpu_is_precise(kernel->problem);
@@ -146,8 +133,8 @@ conv_status fft_prepare(gpu_kernel *kernel, conv_error *error) {
     TRY(rolled_prepare(kernel, &fft->direct, error));
     for (plan_kind kind = 0; kind < PLAN_KINDS; kind++) {
         transform_size size = size_of_plan(fft->layout, kernel->problem, kind);
-        TRY(gpu_cached_object_for(kernel, plan_key(size), &factory, &size, &fft->plans[kind],
-                                  error));
+        TRY(gpu_cached_object_for(kernel, transform_key(size), &transform_factory, &size,
+                                  &fft->plans[kind], error));
     }
     TRY(session_report(kernel->gpu, hash_add(precise, (uint64_t)kernel->layout), &fft->report,
                        error));

@@ -56,13 +56,41 @@ def blurs() -> Iterator[Case]:
 
 
 def learned() -> Iterator[Case]:
-    for shape, side in ((64, 128, 56, 56), 7), ((64, 128, 56, 56), 31), ((4, 3, 1024, 1024), 31):
+    features, pictures = (64, 128, 56, 56), (4, 3, 1024, 1024)
+    for shape, side in (features, 7), (features, 31), (pictures, 31), ((1, 3, 512, 512), 101):
         yield (
             f"learned {side}x{side}, {shape}",
             [leaf(*shape), leaf(shape[1], side, side)],
             lambda x, w: libconv.apply(x, w, border="zero", **PLANE),
             lambda x, w: functional.conv2d(x, w[:, None], padding="same", groups=len(w)),
         )
+
+
+def similarity(x: Tensor, y: Tensor) -> Tensor:
+    line = gaussian(1.5, 11)
+    mx, my, xx, yy, xy = (along_each_axis(each, line) for each in (x, y, x * x, y * y, x * y))
+    means, spreads = mx * mx + my * my, xx + yy - mx * mx - my * my
+    terms = (2 * mx * my + 1e-4) * (2 * (xy - mx * my) + 9e-4) / ((means + 1e-4) * (spreads + 9e-4))
+    return terms.mean()
+
+
+def correlation(x: Tensor, y: Tensor) -> Tensor:
+    line = torch.full((9,), 1 / 9, device="cuda")
+    mx, my, xx, yy, xy = (along_each_axis(each, line) for each in (x, y, x * x, y * y, x * y))
+    return ((xy - mx * my) ** 2 / ((xx - mx * mx) * (yy - my * my))).mean()
+
+
+def losses() -> Iterator[Case]:
+    def ssim(x: Tensor, y: Tensor) -> Any:
+        return libconv.ssim(x, y, data_range=1, axes=tuple(range(2, x.ndim))).mean()
+
+    def lncc(x: Tensor, y: Tensor) -> Any:
+        return libconv.lncc(x, y, 9, axes=(2, 3, 4), mode="valid").mean()
+
+    volume = 1, 1, 160, 192, 224
+    for shape in (5, 5, 1080, 1920), (1, 3, 1080, 1920), volume:
+        yield f"ssim, {shape}", [leaf(*shape), leaf(*shape).detach()], ssim, similarity
+    yield f"lncc of 9, {volume}", [leaf(*volume), leaf(*volume).detach()], lncc, correlation
 
 
 def backward(function: Callable[..., Tensor], tensors: list[Tensor]) -> tuple[Tensor, ...]:
@@ -79,7 +107,7 @@ def measure(name: str, tensors: list[Tensor], *functions: Callable[..., Tensor])
     print_row([name, *[f"{ms:.3f}" for ms in (*forward, *both)], f"{error:.0e}"])
 
 
-GROUPS = {"blurs": blurs, "learned": learned}
+GROUPS = {"blurs": blurs, "learned": learned, "losses": losses}
 
 if __name__ == "__main__":
     print(torch.cuda.get_device_name())

@@ -55,6 +55,22 @@ static gradient of_quotient(graph *graph, node_id id, int index, gradient own) {
     return index == 0 ? own : scaled(times(graph, own, id), -1);
 }
 
+/* d(a^b) = b * a^(b - 1) * da + a^b * log(a) * db */
+static gradient of_power(graph *graph, node_id id, int index, gradient own) {
+    const node_id base = graph->nodes[id].args[0], exponent = graph->nodes[id].args[1];
+    if (index == 1)
+        return times(graph, times(graph, own, id), unary(graph, OP_LOG, base));
+    node_id lower = binary(graph, OP_SUBTRACT, exponent, graph_constant(graph, 1));
+    return times(graph, times(graph, own, exponent), binary(graph, OP_POWER, base, lower));
+}
+
+/* d(atan2(a, b)) = (b * da - a * db) / (a^2 + b^2) */
+static gradient of_angle(graph *graph, const node_id *args, int index, gradient own) {
+    node_id length = graph_arithmetic(graph, OP_HYPOT, args[0], args[1], graph_constant(graph, 0));
+    node_id slope = ratio_or_zero(graph, ratio_or_zero(graph, args[!index], length), length);
+    return scaled(times(graph, own, slope), index ? -1 : 1);
+}
+
 gradient gradient_of_arithmetic(graph *graph, node_id id, int index, gradient own) {
     const node forward = graph->nodes[id];
     const node_id a = forward.args[0], b = forward.args[1], other = index ? a : b;
@@ -81,19 +97,37 @@ gradient gradient_of_arithmetic(graph *graph, node_id id, int index, gradient ow
     case OP_ABSOLUTE:
         return times(graph, own, sign_of(graph, a));
     case OP_MINIMUM:
+    case OP_LEAST:
         return only_where(graph, own, binary(graph, OP_GREATER, a, b), index);
     case OP_MAXIMUM:
+    case OP_GREATEST:
         return only_where(graph, own, binary(graph, OP_GREATER, b, a), index);
     case OP_HYPOT:
         return times(graph, own, ratio_or_zero(graph, forward.args[index], id));
+    case OP_SQRT:
+        return times(graph, own, ratio_or_zero(graph, graph_constant(graph, 0.5), id));
+    case OP_EXP:
+        return times(graph, own, id);
+    case OP_LOG:
+        return times(graph, own, binary(graph, OP_DIVIDE, graph_constant(graph, 1), a));
+    case OP_POWER:
+        return of_power(graph, id, index, own);
+    case OP_ATAN2:
+        return of_angle(graph, forward.args, index, own);
+    case OP_SIN:
+        return times(graph, own, unary(graph, OP_COS, a));
+    case OP_COS:
+        return scaled(times(graph, own, unary(graph, OP_SIN, a)), -1);
     case OP_COALESCE:
         return only_where(graph, own, unary(graph, OP_IS_NUMBER, a), !index);
     case OP_SELECT:
         return index ? only_where(graph, own, a, index == 1) : none;
+    case OP_KEEP_HOLES:
     case OP_SNAP_TO_OPAQUE:
         return index ? none : own;
     default:
-        assert(node_is(&forward, OP_GREATER) || node_is(&forward, OP_IS_NUMBER));
+        assert(node_is(&forward, OP_GREATER) || node_is(&forward, OP_AT_LEAST) ||
+               node_is(&forward, OP_EQUAL) || node_is(&forward, OP_IS_NUMBER));
         return none;
     }
 }

@@ -25,8 +25,13 @@ def test_random_calls_have_no_seams(seed):
     for _ in range(30):
         array, weights, options = random_call(random, most_ndim=3, longest=14)
         chunks = tuple(int(random.integers(2, 7)) for _ in array.shape)
-        lazy = libconv.apply(da.from_array(array, chunks), weights, **options)
-        assert_close(computed(lazy), correlate(array, weights, **options))
+        steps = random.integers(1, 4, len(options["axes"])).tolist()
+        expected = correlate(array, weights, **options)
+        for axis, step in zip(options["axes"], steps[::-1], strict=True):
+            axis -= array.ndim
+            expected = expected.take(range(0, expected.shape[axis], step), axis)
+        lazy = libconv.apply(da.from_array(array, chunks), weights, step=steps, **options)
+        assert_close(computed(lazy), expected)
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,17 @@ def test_deconvolution_returns_to_the_device(moves):
     assert_close(back(result), libconv.deconvolve(IMAGE, LOPSIDED, 3, backend="cpu"), 1e-3)
 
 
+def test_formulas_and_means(moves):
+    there, back = moves
+    values = {"x": np.stack([IMAGE, IMAGE**0.5]), "y": IMAGE[::-1].copy(), "k": LOPSIDED}
+    moved = {**values, "x": there(values["x"]), "y": there(values["y"])}
+    for formula in "hessian(x - y, 1), correlate(x, k) / y", "mean(deviation(x, 5)), mean(x * y)":
+        result = libconv.evaluate(formula, moved, step=2, **PLANE)
+        assert (type(result), result.device) == (type(moved["x"]), moved["x"].device)
+        expected = libconv.evaluate(formula, values, step=2, backend="cpu", **PLANE)
+        assert_close(back(result), expected, 1e-4)
+
+
 def test_empty_arrays(moves):
     assert tuple(libconv.apply(moves[0](IMAGE[:0]), "box:3").shape) == (0, 90)
 
@@ -207,6 +218,18 @@ def test_torch_gradients(torch, border):
     assert torch.autograd.gradcheck(function, inputs, fast_mode=True, nondet_tol=1e-10)
 
 
+@pytest.mark.parametrize("shape", [(2, 3, 70, 90), (1, 2, 20, 30, 40)])
+def test_torch_losses_as_on_the_cpu(torch, shape):
+    images, options = RANDOM.uniform(0, 1, (2, *shape)), {"axes": tuple(range(2, len(shape)))}
+    found = []
+    for kind in {"device": "cuda", "dtype": torch.float32}, {}:
+        x, y = (torch.tensor(image, requires_grad=True, **kind) for image in images)
+        loss = libconv.ssim(x, y, data_range=1, **options) + libconv.lncc(x, y, 5, **options)
+        found.append([loss.detach(), *torch.autograd.grad(loss.sum() * 1e4, (x, y))])
+    for actual, wanted in zip(*found, strict=True):
+        assert_close(actual.cpu(), wanted.numpy(), 1e-4)
+
+
 def test_torch_opcheck(torch):
     from libconv import _operator
 
@@ -282,7 +305,7 @@ def test_torch_graph_of_a_step_of_learning(torch):
     [
         ((5, 3, 56, 56), (7, 7)),
         ((1, 2, 300, 210), (31, 29)),
-        ((1, 1, 230, 240), (75, 81)),
+        ((1, 2, 430, 440), (105, 101)),
         ((2, 3, 5000), (9,)),
         ((1, 2, 9, 20, 21), (3, 5, 3)),
     ],

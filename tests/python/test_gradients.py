@@ -102,7 +102,7 @@ def test_the_gradient_is_the_adjoint_in_tiles(filter, border, mode):
         assert (found * image).sum().item() == pytest.approx((result * grad).sum().item(), 1e-9)
 
 
-@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(
     ("shape", "sides"),

@@ -227,6 +227,11 @@ _PARAMETERS: dict[str, list[Any]] = {
     "conv_filter_describe": [c_void_p, POINTER(FilterInfo)],
     "conv_filter_destroy": [c_void_p],
     "conv_plan_create_chain": [c_void_p, _handles, c_int, POINTER(PlanOptions), _handles, _error],
+    "conv_formula_describe": [c_char_p, POINTER(FormulaInfo), _error],
+    "conv_plan_create_formula": [
+        *(c_void_p, c_char_p, POINTER(Binding), c_int),
+        *(_spacing, POINTER(PlanOptions), _handles, _error),
+    ],
     "conv_plan_create_gradient": [c_void_p, c_uint64, _handles, _error],
     "conv_plan_destroy": [c_void_p],
     "conv_plan_output": [c_void_p, _array, c_int64 * 3, _error],

@@ -21,10 +21,12 @@ def operation_of(
     links: Sequence[Any], keywords: dict[str, Any], expression: Expression | None
 ) -> Operation:
     """The links are a chain, or the expression's weights."""
-    spacing = spacing_text(keywords.get("spacing"))
-    links = [link if type(link) is str else take_link(link, spacing) for link in links]
     shared = expression, *keywords.items()
-    key = *[link if type(link) is str else link.key for link in links], shared
+    if len(links) == 1 and type(links[0]) is str:
+        key: Any = links[0], shared
+    else:
+        links = [link if isinstance(link, str) else take_link(link, None) for link in links]
+        key = *[link if isinstance(link, str) else link.key for link in links], shared
     try:
         operation = _operations.find(key)
     except TypeError:
@@ -32,7 +34,7 @@ def operation_of(
         return operation_of(links, frozen, expression)
     if operation:
         return operation
-    chain = [take_link(link, spacing) for link in links]
+    chain = [take_link(link, spacing_text(keywords.get("spacing"))) for link in links]
     setup_key = *[(type(link), link.filter_shape) for link in chain], shared
     setup = _setups.find(setup_key) or _setups.add(setup_key, Setup(chain, expression, keywords))
     size = BYTES_PER_WEIGHT * sum([link.weight_count for link in chain])

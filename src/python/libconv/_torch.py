@@ -130,9 +130,13 @@ def _run(
         pairs = zip(links, learning, strict=True)
         links = [Learned(tuple(link.shape)) if learns else link for link, learns in pairs]
         known = None
-    operation = known or operation_of(links, keywords, expression)
-    if torch.is_grad_enabled() and any([each.requires_grad for each in inputs]):
-        return Differentiable.apply(operation, *inputs)[0]
+    return _run_eagerly(known or operation_of(links, keywords, expression), inputs)
+
+
+def _run_eagerly(operation: Operation, inputs: Sequence[Any]) -> Any:
+    for tensor in inputs:
+        if tensor.requires_grad and torch.is_grad_enabled():
+            return Differentiable.apply(operation, *inputs)[0]
     return run_forward(operation, inputs)[0]
 
 
@@ -204,6 +208,9 @@ def _fill(
 def apply(
     array: Any, filter: Any, out: Any, keywords: dict[str, Any], known: Operation | None = None
 ) -> Any:
+    is_fixed = known is not None or type(filter) is str
+    if is_fixed and out is None and "region" not in keywords and not _is_traced((array,)):
+        return _run_eagerly(known or operation_of((filter,), keywords, None), (array,))
     return _fill([array], split_chain(filter), None, out, keywords, known)
 
 

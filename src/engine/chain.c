@@ -108,8 +108,7 @@ static node_id learned_weights(const conv_plan *plan, const job *job, const conv
                                 "weights that learn cannot go with missing data or alpha"));
     node_id weights = graph_add(graph, &given);
     if (plan->options.normalize)
-        weights =
-            graph_arithmetic(graph, OP_DIVIDE, weights, graph_sum(graph, weights, axes), NO_NODE);
+        weights = graph_normalize(graph, weights, axes);
     return plan->options.flip ? graph_reverse(graph, weights, axes) : weights;
 }
 

@@ -134,9 +134,12 @@ static node_id build_correlation(const builder *self, const expression *own, nod
     const bool pads = definition->border_colour != 0;
     const node padded =
         border_node(self->graph, samples, definition->border, definition->border_colour);
-    const node_id sums = graph_correlate_by(
-        self->graph, pads ? graph_add(self->graph, &padded) : samples, self->nodes[own->args[1]],
-        axes, flips, NULL, CONV_MODE_SAME, definition->border);
+    const node_id given = self->nodes[own->args[1]];
+    const node_id weights =
+        definition->normalize ? graph_normalize(self->graph, given, axes) : given;
+    const node_id sums =
+        graph_correlate_by(self->graph, pads ? graph_add(self->graph, &padded) : samples, weights,
+                           axes, flips, NULL, CONV_MODE_SAME, definition->border);
     self->graph->nodes[sums].footprint.has_border = !pads;
     return sums;
 }

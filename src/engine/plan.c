@@ -171,9 +171,6 @@ static conv_status check_formula_options(const conv_plan *plan, conv_error *erro
     if (options->learned_filters)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "a named formula cannot go with weights that learn");
-    if (options->normalize && plan->weight_inputs)
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "a formula cannot normalize weights that are an input");
     return plan->formula->filter_count > 0 ? check_missing(plan, error) : CONV_OK;
 }
 

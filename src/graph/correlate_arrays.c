@@ -48,6 +48,10 @@ node_id graph_sum(graph *graph, node_id value, unsigned axes) {
     return graph_correlate_arrays(graph, value, ones, &whole, extent);
 }
 
+node_id graph_normalize(graph *graph, node_id value, unsigned axes) {
+    return graph_arithmetic(graph, OP_DIVIDE, value, graph_sum(graph, value, axes), NO_NODE);
+}
+
 node_id graph_correlate_by(graph *graph, node_id samples, node_id weights, unsigned axes, bool flip,
                            const int *anchor, conv_mode mode, conv_border border) {
     conv_filter shape = {0};

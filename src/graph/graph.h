@@ -184,6 +184,7 @@ node_id graph_correlate_by(graph *graph, node_id samples, node_id weights, unsig
 /* Along some axes, as bits. */
 node_id graph_reverse(graph *graph, node_id value, unsigned axes);
 node_id graph_sum(graph *graph, node_id value, unsigned axes);
+node_id graph_normalize(graph *graph, node_id value, unsigned axes);
 
 /* Along each axis where the value is shorter. */
 node_id graph_repeat(graph *graph, node_id value, const int64_t extent[AXES]);

@@ -150,6 +150,8 @@ conv_status command_line_read(int argc, char **argv, command_id command, setting
             TRY(take_option(options.rows[row], optarg, &given[row], request, error));
         if (code == 'f')
             TRY(mistake_check_after_filter(argv[optind], error));
+        if (code == 'e')
+            TRY(mistake_check_after_formula(argv[optind], error));
     }
     while (optind < argc)
         request->operands[request->operand_count++] = argv[optind++];

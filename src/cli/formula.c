@@ -70,6 +70,24 @@ static conv_status find_size(const settings *request, bound_formula *formula, co
     return status;
 }
 
+/* The library's message has the caret, and this adds the way out. */
+static void advise_on_names(const bound_formula *formula, conv_error *error) {
+    conv_error cause = *error;
+    int length = (int)strcspn(cause.message, "\n");
+    for (int i = 0; i < formula->info.name_count; i++) {
+        const char *name = formula->info.names[i].name;
+        bool is_bound = false;
+        for (int k = 0; k < formula->binding_count; k++)
+            is_bound |= strcmp(formula->bindings[k].name, name) == 0;
+        if (!is_bound && strncmp(cause.message, name, strlen(name)) == 0 &&
+            cause.message[strlen(name)] == ' ')
+            error_format(error,
+                         "%.*s; the input is called " INPUT_NAME ", and --with %s=FILE or "
+                         "--with %s=NUMBER gives another%s",
+                         length, cause.message, name, name, cause.message + length);
+    }
+}
+
 conv_status formula_load(const settings *request, const conv_spacing *spacing,
                          bound_formula *formula, conv_error *error) {
     *formula = (bound_formula){.text = request->formula,
@@ -83,7 +101,10 @@ conv_status formula_load(const settings *request, const conv_spacing *spacing,
             error_prefix(error, "--with %s", request->bindings.texts[i]);
         TRY(status);
     }
-    return find_size(request, formula, error);
+    conv_status status = find_size(request, formula, error);
+    if (status == CONV_ERROR_ARGUMENT)
+        advise_on_names(formula, error);
+    return status;
 }
 
 void formula_release(bound_formula *formula) {
@@ -96,6 +117,12 @@ conv_status formula_plan(const bound_formula *formula, conv_context *context,
     return conv_plan_create_formula(context, formula->text, formula->bindings,
                                     formula->binding_count, &formula->spacing, options, plan,
                                     error);
+}
+
+bool formula_was_meant(const char *text) {
+    conv_formula_info info;
+    return strpbrk(text, "( ") && conv_formula_describe(text, &info, NULL) == CONV_OK &&
+           find_name(&info, INPUT_NAME);
 }
 
 conv_status formula_check_options(const settings *request, conv_error *error) {

@@ -26,6 +26,9 @@ void formula_release(bound_formula *formula);
 conv_status formula_plan(const bound_formula *formula, conv_context *context,
                          const conv_plan_options *options, conv_plan **plan, conv_error *error);
 
+/* Whether what should be a filter is a formula of x that calls something. */
+bool formula_was_meant(const char *text);
+
 /* Refuses -e beside -f, and --with without -e. */
 conv_status formula_check_options(const settings *request, conv_error *error);
 

@@ -140,3 +140,10 @@ conv_status mistake_check_after_filter(const char *word, conv_error *error) {
                 "-f \"1 2 1\", and a name takes a colon, as in -f gaussian:2",
                 word);
 }
+
+conv_status mistake_check_after_formula(const char *word, conv_error *error) {
+    if (!word || !*word || word[strspn(word, "+*/^=")] != '\0')
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_ARGUMENT,
+                "'%s' stands apart from the formula, which needs quotes, as in -e 'x + 1'", word);
+}

@@ -18,5 +18,6 @@ conv_status mistake_in_operand(command_id command, const settings *request, conv
 conv_status mistake_check_dashes(command_id command, const char *word, char *const *words,
                                  conv_error *error);
 conv_status mistake_check_after_filter(const char *word, conv_error *error);
+conv_status mistake_check_after_formula(const char *word, conv_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 """conv apply -e: side inputs, batches, means, and the three rules for files under a formula."""
 
+import json
 import re
 import xml.etree.ElementTree as ET
 from pathlib import Path
@@ -104,7 +105,10 @@ def test_memory_follows_the_halo():
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        (["-e", "x - dark"], 2, "dark"),
+        (["-e", "x - dark"], 2, "--with dark=FILE"),
+        (["-e", "x", "+", "1"], 2, "needs quotes"),
+        (["-f", "x - box(x, 3)"], 2, "-e 'x - box(x, 3)'"),
+        (["-e", "x", "--step", "1,1,2"], 2, "no slices"),
         (["-e", "x", "--with", "dark=3"], 2, "no such name"),
         (["-e", "x - d", "--with", "d=nowhere.tif"], 1, "no such file"),
         (["-e", "x - d", "--with", "d=small.pgm"], 1, "41x30, but small.pgm is 9x9"),
@@ -127,6 +131,24 @@ def test_a_mistake_is_named_and_nothing_is_written(options, status, words):
     np.save("stack.npy", STACK)
     assert words in conv("apply", *options, "in.pgm", "-o", "out.pnm", status=status).stderr
     assert not Path("out.pnm").exists()
+
+
+def test_a_picture_that_would_look_black_gets_a_note():
+    write_image("in.pgm", GRAY)
+    assert "--scale 255" in evaluate("x > 99", "in.pgm", "out.pgm").stderr
+    assert evaluate("x > 99", "in.pgm", "out.pgm", "--scale", 255).stderr == ""
+    np.testing.assert_array_equal(read_image("out.pgm"), 255 * (GRAY > 99))
+    assert "identity" in evaluate("gaussian(x, 0.01)", "in.pgm", "out.pgm").stderr
+
+
+def test_the_course_run_takes_no_formula():
+    assert "is a formula" in conv("-f", "deviation:3", "-b", "cpu", status=2).stderr
+
+
+@pytest.mark.parametrize("options", [["-e", "x / box(x, 3)", "--step", "2"], ["-f", "hessian:1"]])
+def test_bench_times_and_checks_a_formula(options):
+    (row,) = json.loads(conv("bench", *options, "-b", "cpu", "--size", "40x30", "--json").stdout)
+    assert row["verified"] and row["filter"] == options[1] and row["kernel_ms"] > 0
 
 
 def test_a_caret_stands_under_the_mistake():

@@ -6,6 +6,7 @@
 #include "cli/apply/plans.h"
 #include "cli/apply/weights.h"
 #include "cli/commands.h"
+#include "cli/messages.h"
 
 /* Weights that add up to within this of 1 are a blur's, such as nine of 0.111. */
 #define BLUR_MARGIN 0.002
@@ -125,7 +126,11 @@ static sample_grid grid_of(const conv_plan_options *options, const int size[FILT
 static conv_status load_chain(const settings *request, const conv_spacing *spacing, recipe *steps,
                               operation *op, conv_error *error) {
     filter_options loading = {.memory = chain_memory(request), .spacing = spacing};
-    TRY(chain_load(&request->filters, loading, &steps->chain, error));
+    conv_status status = chain_load(&request->filters, loading, &steps->chain, error);
+    if (status != CONV_OK && formula_was_meant(request->filters.names[steps->chain.count]))
+        return FAIL(error, CONV_ERROR_ARGUMENT, "-f takes a filter; give a formula as -e %s",
+                    shell_word(request->filters.names[steps->chain.count]).text);
+    TRY(status);
     op->remarks = steps->chain.remarks;
     memcpy(op->size, steps->chain.size, sizeof op->size);
     op->results = 1;

@@ -36,6 +36,9 @@ conv_status check_options_apply(const open_job *job, const conv_array *in, conv_
 
 conv_status check_depth(const open_job *job, int64_t depth, conv_error *error) {
     int64_t pages = reader_contents(job->reader).pages;
+    if (depth == 1 && job->executor->operation->size[AXIS_Z] == 1)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "it has no slices along Z for --step to pass over; give only X,Y");
     if (pages == 1)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "a 3-D filter needs a stack of pages, but this is a single picture; use a 2-D "

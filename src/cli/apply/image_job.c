@@ -233,6 +233,9 @@ static conv_status start_image(image_job *image, int index, conv_error *error) {
     }
     if (runs_operation(image))
         follow_beam(image);
+    image->stream.is_black =
+        image->operation->response.changes_unit && image->request->type == TYPE_NOT_GIVEN &&
+        !image->request->scale_was_given && !format_holds_type(job->choice.format, CONV_F32);
     return image->fate == FATE_FILTERED ? study_holes(image, error) : CONV_OK;
 }
 
@@ -245,6 +248,11 @@ static void add_notes(const image_job *image) {
         NOTE(job, NOTE_ROUNDING, "its %s samples are rounded to f32; %s", type_name(type),
              format_holds_type(job->choice.format, type) ? "--type same or --type f64 keeps them"
                                                          : "a .tif with --type same keeps them");
+    if (stream->is_black)
+        NOTE(job, NOTE_ROUNDING,
+             "the results are rounded to whole numbers near 0, which look black; --scale %.0f "
+             "makes 1 white, and a .tif holds them as floats",
+             type_full_scale(stream->results.type));
     if (stream->counts.lost)
         NOTE(job, NOTE_HOLES, "%s cannot mark missing samples, so they are 0; .tif can",
              job->choice.format->name);

@@ -111,6 +111,7 @@ static conv_status write_channel(row_stream *stream, int channel, conv_image *ro
 
 /* Channels that become pages wait in a file until all their rows are there. */
 static conv_status write_stored(row_stream *stream, int64_t y, conv_image rows, conv_error *error) {
+    stream->is_black = stream->is_black && samples_look_black(&stream->path.output.to, &rows);
     if (row_stream_page_factor(stream) == 1) {
         TRY(write_page(stream, rows, error));
         stream->page_is_open = y + rows.height < stream->results.height;

@@ -21,6 +21,7 @@ typedef struct row_stream {
     /* Each belongs to the reads or to the writes, which may overlap. */
     bool watches_rounding, has_rounded; /* to float32 */
     bool read_failed;
+    bool is_black; /* starts as true to watch for that */
     bool page_is_open, write_failed;
     scratch waiting; /* results whose channels become pages */
     recoding_counts counts;

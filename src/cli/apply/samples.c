@@ -137,6 +137,16 @@ bool samples_fit_floats(const conv_array *in, const conv_image *rows) {
     return true;
 }
 
+bool samples_look_black(const conv_array *out, const conv_image *rows) {
+    enum { LARGEST_RATIO = 7 };
+    for (int64_t y = 0; y < rows->height; y++)
+        for (int64_t i = 0; i < image_row_samples(rows); i++)
+            if (i % rows->channels < array_colours(out) &&
+                sample_load(image_row(rows, y), rows->type, i) > LARGEST_RATIO)
+                return false;
+    return true;
+}
+
 static bool mark_holes(const conv_array *in, const conv_image *row, uint8_t *holes) {
     bool has_any = false;
     for (int64_t x = 0; x < row->width; x++) {

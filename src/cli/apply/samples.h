@@ -26,6 +26,9 @@ void samples_label_output(const conv_array *out, image_page *page);
 /* Whether every one of these rows of `in` that is not missing is a float32. */
 bool samples_fit_floats(const conv_array *in, const conv_image *rows);
 
+/* Whether no colour in these rows of `out` rises above what a ratio or a comparison gives. */
+bool samples_look_black(const conv_array *out, const conv_image *rows);
+
 /* Receives a byte for each pixel of a row that has missing samples: 1 where it has. */
 typedef conv_status holes_fn(void *user, int64_t page, int64_t y, const uint8_t *holes,
                              conv_error *error);

@@ -14,6 +14,12 @@
 
 static conv_status load_filter(course_job *job, conv_error *error) {
     TRY(filter_load(job->filter_name, &job->filter, error));
+    conv_filter_info info;
+    conv_filter_describe(job->filter, &info);
+    if (info.is_formula)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "the course run needs weights, but '%s' is a formula; use `conv apply`",
+                    job->filter_name);
     int height;
     const float *weights = conv_filter_weights(job->filter, &job->filter_width, &height);
     if (job->filter_width != height)

@@ -11,9 +11,9 @@
 #include "os/thread.h"
 
 /* About what it takes to wake a sleeping thread. */
-#define WATCH_MS 0.05
+#define SPIN_MS 0.05
 
-enum { LOCK_TRIES = 200 };
+enum { LOCK_TRIES = 200, WATCHED_SLEEP_NS = 20000000, NS_PER_SECOND = 1000000000 };
 
 typedef struct job {
     struct job *older;
@@ -46,14 +46,26 @@ static void announce(thread_pool *pool) {
     pthread_cond_broadcast(&pool->changed);
 }
 
-/* Watches a little before it sleeps, since a small image takes less time than waking up does. */
-static void await_change(thread_pool *pool) {
+static void sleep_briefly(thread_pool *pool) {
+    struct timespec end;
+    clock_gettime(CLOCK_REALTIME, &end);
+    end.tv_nsec += WATCHED_SLEEP_NS;
+    end.tv_sec += end.tv_nsec / NS_PER_SECOND;
+    end.tv_nsec %= NS_PER_SECOND;
+    pthread_cond_timedwait(&pool->changed, &pool->lock, &end);
+}
+
+/* Spins a little before it sleeps, since a small image takes less time than waking up does. */
+static void await_change(thread_pool *pool, watch asked) {
     unsigned seen = pool->changes;
     pthread_mutex_unlock(&pool->lock);
-    for (double end = clock_ms() + WATCH_MS; pool->changes == seen && clock_ms() < end;)
+    watch_goes_on(asked);
+    for (double end = clock_ms() + SPIN_MS; pool->changes == seen && clock_ms() < end;)
         continue;
     lock(pool);
-    if (pool->changes == seen)
+    if (pool->changes == seen && asked.may_go_on)
+        sleep_briefly(pool);
+    else if (pool->changes == seen)
         pthread_cond_wait(&pool->changed, &pool->lock);
 }
 
@@ -78,7 +90,7 @@ static void *work(void *argument) {
     lock(pool);
     while (!pool->closing)
         if (!run_one(pool, NULL))
-            await_change(pool);
+            await_change(pool, (watch){0});
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
@@ -133,6 +145,10 @@ int pool_threads(const thread_pool *pool) {
 }
 
 void pool_run(thread_pool *pool, int count, pool_task *task, void *argument) {
+    pool_run_watched(pool, count, task, argument, (watch){0});
+}
+
+void pool_run_watched(thread_pool *pool, int count, pool_task *task, void *argument, watch asked) {
     if (count <= 1 || !pool || pool->threads == 1) {
         for (int index = 0; index < count; index++)
             task(argument, index);
@@ -146,7 +162,7 @@ void pool_run(thread_pool *pool, int count, pool_task *task, void *argument) {
     announce(pool);
     while (own.finished < count)
         if (!run_one(pool, &own))
-            await_change(pool);
+            await_change(pool, asked);
     job **link = &pool->newest;
     while (*link != &own)
         link = &(*link)->older;

@@ -67,6 +67,7 @@ typedef struct session {
     bool may_clamp; /* false when `clamped` is sure to stay 0, or is not wanted */
     int queue_count;
     int64_t workspace_bytes; /* may be 0 */
+    watch watch;             /* a long launch on the host asks it, and returns its failure */
 
     void *workspace[MOST_QUEUES]; /* from begin(): the base of arrays that last until end() */
     int queue;                    /* the engine sets this before it queues work */

@@ -47,6 +47,7 @@
 #define FFT_IMAGE_BYTE_NS 0.06
 #define FFT_PAIR_NS 3000.0       /* starting on a channel of a pair of tiles */
 #define FFT_SPECTRUM_BYTE_NS 0.8 /* preparing the filter */
+#define FFT_WEIGHT_NS 1.5        /* taking in one weight of a bank */
 #define FFT_RADIX_3_BITS 2.0     /* a pass of that radix, in passes of radix 2 */
 #define FFT_RADIX_5_BITS 2.7
 #define FFT_DOUBLES_FACTOR 2.5 /* a channel in float64, over one in float32 */

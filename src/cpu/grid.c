@@ -15,6 +15,7 @@ enum {
     TURNS_PER_THREAD = 32,       /* the most that it takes at the list of strips */
     HALOS_PER_STRIP = 8,         /* a strip's least side, where there is a choice */
     TAP_SAMPLES_PER_THREAD = 1 << 19, /* less work than this does not repay waking a thread */
+    FEWEST_WATCHED_TAPS = 1 << 12,    /* under fewer, the engine's tiles are short enough */
     OVERHEAD_TAPS = 12,               /* loading and storing a sample, in those terms */
 };
 
@@ -189,6 +190,7 @@ typedef struct shared_work {
     const void *prepared;
     grid grid;
     char *scratch;
+    watch watch;
     atomic_int_fast64_t next_strip, clamped;
 } shared_work;
 
@@ -221,9 +223,10 @@ static void filter_strips(void *argument, int thread) {
     /* Tiles overhang the loaded samples, and leftover bits there could be slow subnormals. */
     if (index < count && !buffer_cache_gives_zeros(shared->grid.scratch_bytes))
         memset(scratch, 0, (size_t)shared->grid.scratch_bytes);
-    while (index < count) {
+    while (index < count && watch_goes_on(shared->watch)) {
         strip strip = strip_at(shared, index);
         strip.scratch.memory = scratch;
+        strip.watch = shared->watch;
         strip_begin(&strip);
         shared->task.method->filter(&strip, shared->prepared);
         assert(strip.scratch.used <= shared->grid.scratch_bytes); /* as reserve() promised */
@@ -246,8 +249,10 @@ conv_status grid_launch(session *session, const kernel *kernel, const operands *
         buffer_cache_acquire(cache, threads * shared.grid.scratch_bytes, operands->memory);
     if (!shared.scratch)
         return OUT_OF_MEMORY(error);
-    pool_run(session->device->pool, threads, filter_strips, &shared);
+    if (kernel->problem->filter->tap_count >= FEWEST_WATCHED_TAPS)
+        shared.watch = session->watch;
+    pool_run_watched(session->device->pool, threads, filter_strips, &shared, shared.watch);
     buffer_cache_release(cache, shared.scratch);
     session->clamped += shared.clamped;
-    return CONV_OK;
+    return watch_status(shared.watch, error);
 }

@@ -57,12 +57,19 @@ typedef struct running_sums {
     bool adds;
 } running_sums;
 
-/* result[x] = factor * (rest[x] + gain * (row[x] + row[x + spacing] + ...)), with so many terms. */
+/* Sums of the terms gain * row[x], gain * row[x + spacing]...:
+ *
+ *     picks[x] = factor * (the first `picked` terms, and with `adds` picks[x] itself)
+ *     spans[x] = all `terms` of them
+ *
+ * Either row may be NULL, and `spans` may lie at or before `row`. */
 typedef struct shifted_sums {
-    int terms;
-    int64_t spacing;
+    const void *row;
+    void *picks, *spans;
+    int64_t samples, spacing;
+    int picked, terms;
     double gain, factor;
-    const void *rest; /* or NULL */
+    bool adds;
 } shifted_sums;
 
 /* Counts are in samples. Image rows are touched only within the count; rows of reals are scratch
@@ -97,8 +104,7 @@ typedef struct simd_level {
                        prefetcher *ahead);
 
     void (*add_running)(const running_sums *job);
-    /* `result` may lie at or before `row`. */
-    void (*add_shifted)(const shifted_sums *job, const void *row, int64_t count, void *result);
+    void (*add_shifted)(const shifted_sums *job);
 
     /* The level in doubles lacks the rest. */
 

@@ -23,6 +23,7 @@ typedef struct strip {
     int64_t member;    /* of a bank */
     bool prefetches;   /* the operands are too large for the core's own cache */
     bool is_huge;      /* their output is too large for any */
+    watch watch;       /* a method whose time grows with the filter asks it, and may leave off */
     arena scratch;
 
     int lead;     /* the samples before the first whole vector of each output row */

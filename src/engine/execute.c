@@ -20,8 +20,7 @@ void execution_expect(execution *call, double samples) {
     if (call->on_stream || !call->plan->options.progress)
         return;
     meter_start(&call->meter, &call->plan->options, samples);
-    call->verified.may_go_on = check_progress;
-    call->verified.user = &call->meter;
+    call->verified.watch = (watch){check_progress, &call->meter};
 }
 
 static void name_choice(const execution *call) {

@@ -250,8 +250,8 @@ static void hold_session(void *argument, int number) {
                        .stream = call->stream,
                        .may_clamp = !call->on_stream && !call->bursts && may_clamp(graph),
                        .queue_count = schedule->queues,
-                       .workspace_bytes =
-                           schedule->workspace_bytes + means_workspace(&shared->job)};
+                       .workspace_bytes = schedule->workspace_bytes + means_workspace(&shared->job),
+                       .watch = call->verified.watch};
     window *values = malloc((size_t)graph->end * (sizeof(window) + sizeof(box)));
     conv_error why;
     conv_status status = values ? CONV_OK : OUT_OF_MEMORY(&why), none = CONV_OK;
@@ -293,7 +293,8 @@ conv_status run_box(execution *call, const schedule *schedule, const job *job, c
     double start = clock_ms();
     if (job->is_mean)
         TRY(means_begin(&shared.means, &shared.job, schedule->plan->options.reproducible, error));
-    pool_run(schedule->plan->context->pool, (int)sessions, hold_session, &shared);
+    pool_run_watched(schedule->plan->context->pool, (int)sessions, hold_session, &shared,
+                     call->verified.watch);
     if (job->is_mean)
         means_end(&shared.means);
     TRY(shared.status);

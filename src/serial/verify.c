@@ -130,15 +130,11 @@ static int64_t random_place(uint64_t *state, zone where, int64_t size, int64_t f
     return random_below(state, 2) ? depth : size - 1 - depth;
 }
 
-static bool may_go_on(const check *job) {
-    return !job->whole->may_go_on || job->whole->may_go_on(job->whole->user, NULL) == CONV_OK;
-}
-
 /* Each part puts every fourth pixel in its own combination of zones along x, y and z. */
 static void check_sample(check *job, int part) {
     const array *out = &job->out->samples;
     uint64_t state = (uint64_t)part;
-    for (int64_t n = 0; n < job->pixels_per_part && may_go_on(job); n++) {
+    for (int64_t n = 0; n < job->pixels_per_part && watch_goes_on(job->whole->watch); n++) {
         int64_t at[AXES] = {0};
         for (int axis = 0, zones = part; axis < FILTER_AXES; axis++, zones /= ZONES)
             at[axis] = random_place(&state, n % 4 ? ANYWHERE : (zone)(zones % ZONES),
@@ -157,7 +153,7 @@ static void check_part(void *argument, int part) {
         return;
     }
     for (int64_t n = job->pixels * part / PARTS; n < job->pixels * (part + 1) / PARTS; n++) {
-        if (n % PIXELS_PER_QUESTION == 0 && !may_go_on(job))
+        if (n % PIXELS_PER_QUESTION == 0 && !watch_goes_on(job->whole->watch))
             return;
         int64_t row = n / out->width, page = row / out->height;
         check_pixel(
@@ -193,7 +189,7 @@ conv_status verify_stage(const stage *definition, const window *in, const window
     rules_release(&job.how);
     for (int part = 0; part < PARTS; part++)
         verdict_add(result, &job.parts[part]);
-    return result->may_go_on ? result->may_go_on(result->user, error) : CONV_OK;
+    return watch_status(result->watch, error);
 }
 
 conv_status verdict_status(const verdict *result, conv_error *error) {

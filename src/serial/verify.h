@@ -10,9 +10,7 @@ typedef struct verdict {
     int64_t wrong;        /* samples outside a bound */
     int64_t place[AXES];  /* the first of them */
     double found, expected;
-    /* Optional. Any thread asks this between pixels, and its failure ends the check. */
-    conv_status (*may_go_on)(void *user, conv_error *error);
-    void *user;
+    watch watch; /* asked between pixels */
 } verdict;
 
 /* Adds a host window of a stage's output to the verdict. `in` has the same items, and should hold

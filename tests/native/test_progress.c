@@ -14,7 +14,7 @@ typedef struct watcher {
     double done;
 } watcher;
 
-static conv_status watch(void *user, const conv_progress *progress, conv_error *error) {
+static conv_status note_progress(void *user, const conv_progress *progress, conv_error *error) {
     watcher *seen = user;
     CHECK(pthread_equal(pthread_self(), seen->caller));
     CHECK(progress->done >= seen->done && progress->done <= 1 && seen->calls < CALLS);
@@ -38,7 +38,7 @@ static void cancel(conv_context *context, const char *text, conv_algorithm algor
     conv_plan_options options = conv_plan_defaults();
     options.algorithm = algorithm;
     options.verify = verify;
-    options.progress = watch;
+    options.progress = note_progress;
     options.user = &seen;
     conv_filter *filter;
     conv_plan *plan;
@@ -60,6 +60,8 @@ int main(int argc, char **argv) {
     cancel(context, SLOW_FILTER, CONV_ALGORITHM_DIRECT, CONV_VERIFY_NONE, false);
     cancel(context, SLOW_FILTER, CONV_ALGORITHM_DIRECT, CONV_VERIFY_NONE, true);
     cancel(context, "gaussian:40", CONV_ALGORITHM_AUTO, CONV_VERIFY_ALL, false);
+    if (strcmp(argv[1], "cpu") == 0) /* where one launch of a transform is long */
+        cancel(context, "disk:1200", CONV_ALGORITHM_FFT, CONV_VERIFY_NONE, false);
     conv_context_destroy(context);
     return EXIT_SUCCESS;
 }

@@ -28,6 +28,8 @@ const fft_code *fft_code_for(const device *device, bool precise) {
 static int64_t spectra_bytes(const device *device, const problem *problem, const lengths *size) {
     const stencil *taps = &problem->filter->trimmed;
     bool precise = problem->in_type == CONV_F64;
+    if (problem->filter->members > 1) /* its spectra are part of the scratch */
+        return 0;
     return (precise ? 0 : fft_code_for(device, false)->prepared_bytes(taps, size)) +
            (precise || problem_divides(problem)
                 ? fft_code_for(device, true)->prepared_bytes(taps, size)
@@ -148,12 +150,25 @@ static void consider(search *search, const choice *x, const choice *y, const cho
         FFT_PAIR_NS;
     double pair_ms = channel_ns * (problem->channels - (problem->alpha == ALPHA_KEPT)) / 1e6;
     int64_t pairs = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * search->operands->out.items;
-    cost option = {.setup_ms = bytes * FFT_SPECTRUM_BYTE_NS / 1e6, .layout = lengths_pack(&size)};
+    cost option = {.setup_ms = bytes * FFT_SPECTRUM_BYTE_NS / 1e6};
+    if (problem->filter->members > 1) {
+        /* Each member's spectrum is made in each run, by each thread that meets it. */
+        const operands *operands = search->operands;
+        int64_t members = divide_up(operands->out.items, max64(operands->items_per_member, 1));
+        double share =
+            fmin((double)(members * pool_threads(search->device->pool)) / (double)pairs, 1);
+        pair_ms +=
+            share *
+            (channel_ns / 2 + FFT_WEIGHT_NS * (double)stencil_volume(&problem->filter->trimmed)) /
+            1e6;
+        option.setup_ms = 0;
+    }
     double to_beat = search->best.run_ms + search->best.setup_ms - option.setup_ms;
     if (pair_ms * (double)divide_up(pairs, pool_threads(search->device->pool)) >= to_beat)
         return;
     int64_t threads = threads_for(search->device, problem, search->operands, &size);
     option.run_ms = threads ? pair_ms * (double)divide_up(pairs, threads) : INFINITY;
+    option.layout = lengths_pack(&size);
     if (option.run_ms < to_beat)
         search->best = option;
 }

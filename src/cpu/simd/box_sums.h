@@ -34,19 +34,29 @@ static void add_running(const running_sums *whole) {
     }
 }
 
-static void add_shifted(const shifted_sums *shared, const void *row, int64_t count, void *result) {
+INLINE void add_terms(const real *term, int64_t spacing, int count, reals gain, reals *sums) {
+    for (int k = 0; k < count; k++, term += spacing)
+        FOR_EACH_BELOW(v, TILE_VECTORS) {
+            sums[v] = multiply_add(load(term + v * LANES), gain, sums[v]);
+        }
+}
+
+static void add_shifted(const shifted_sums *shared) {
     const shifted_sums job = *shared;
     const reals gain = splat((real)job.gain), factor = splat((real)job.factor);
-    for (int64_t x = 0; x < count; x += TILE_SAMPLES) {
+    for (int64_t x = 0; x < job.samples; x += TILE_SAMPLES) {
+        const real *term = (const real *)job.row + x;
         reals sums[TILE_VECTORS] = {0};
-        if (job.rest)
-            FOR_EACH_BELOW(v, TILE_VECTORS) sums[v] = load((const real *)job.rest + x + v * LANES);
-        const real *term = (const real *)row + x;
-        for (int k = 0; k < job.terms; k++, term += job.spacing)
+        add_terms(term, job.spacing, job.picked, gain, sums);
+        if (job.picks)
             FOR_EACH_BELOW(v, TILE_VECTORS) {
-                sums[v] = multiply_add(load(term + v * LANES), gain, sums[v]);
+                real *pick = (real *)job.picks + x + v * LANES;
+                store(pick, factor * (job.adds ? sums[v] + load(pick) : sums[v]));
             }
-        FOR_EACH_BELOW(v, TILE_VECTORS) store((real *)result + x + v * LANES, sums[v] * factor);
+        if (!job.spans)
+            continue;
+        add_terms(term + job.picked * job.spacing, job.spacing, job.terms - job.picked, gain, sums);
+        FOR_EACH_BELOW(v, TILE_VECTORS) store((real *)job.spans + x + v * LANES, sums[v]);
     }
 }
 

@@ -109,31 +109,48 @@ static bool goes_by_blocks(int64_t span, int64_t terms) {
     return span == BLOCKED_SPAN && terms >= FEWEST_BLOCKED_SPANS;
 }
 
-/* Overwrites `spans`, which starts as spans of one pixel that have yet to take `gain`. */
-static void finish_row(strip *strip, const box_state *box, int64_t y, char *spans, double gain) {
-    const int64_t channels = strip->problem->channels, size = (int64_t)box->simd->real_size;
-    const int64_t count = strip_samples(strip);
-    int64_t terms = strip->problem->filter->trimmed.width, valid = strip_padded_samples(strip);
-    shifted_sums picked = {.spacing = channels, .gain = gain, .factor = 1};
+/* Also makes the spans beyond the output's end, whose picks are not needed. */
+static void lengthen_spans(const box_state *box, shifted_sums pass, int64_t wanted) {
+    const int64_t done = round_up(pass.samples, box->simd->tile_samples);
+    box->simd->add_shifted(&pass);
+    pass.row = (const char *)pass.row + done * (int64_t)box->simd->real_size;
+    pass.spans = (char *)pass.spans + done * (int64_t)box->simd->real_size;
+    pass.picks = NULL;
+    pass.samples = wanted - done;
+    if (pass.samples > 0)
+        box->simd->add_shifted(&pass);
+}
+
+/* Overwrites `row`, whose samples are spans of one pixel that have yet to take `gain`. */
+static void finish_row(strip *strip, const box_state *box, int64_t y, char *row, double gain) {
+    const int64_t count = strip_samples(strip), size = (int64_t)box->simd->real_size;
+    int64_t terms = strip->problem->filter->trimmed.width;
+    char *unpicked = row; /* the first span that the first output has yet to take */
+    shifted_sums pass = {.samples = count,
+                         .spacing = strip->problem->channels,
+                         .terms = RADIX,
+                         .gain = gain,
+                         .factor = 1};
     for (int64_t span = 1; terms > MOST_DIRECT_SPANS && !goes_by_blocks(span, terms);
          span *= RADIX, terms /= RADIX) {
-        if ((picked.terms = (int)(terms % RADIX)) > 0) {
-            box->simd->add_shifted(&picked, spans, count, box->sums);
-            picked.rest = box->sums;
-        }
-        char *after = spans + picked.terms * picked.spacing * size;
-        valid -= (picked.terms + RADIX - 1) * picked.spacing;
-        /* The longer spans start where those that were picked end. */
-        box->simd->add_shifted(&(shifted_sums){RADIX, picked.spacing, picked.gain, 1, NULL}, after,
-                               valid, spans);
-        picked.spacing *= RADIX;
-        picked.gain = 1;
+        pass.row = unpicked;
+        pass.spans = row;
+        pass.picked = (int)(terms % RADIX);
+        pass.picks = pass.picked > 0 ? box->sums : NULL;
+        lengthen_spans(box, pass, count + (terms - RADIX) * pass.spacing);
+        unpicked = row + pass.picked * pass.spacing * size;
+        pass.adds |= pass.picked > 0;
+        pass.spacing *= RADIX;
+        pass.gain = 1;
     }
     if (terms > MOST_DIRECT_SPANS)
-        sum_spans_by_blocks(box, spans, picked.spacing, terms, count);
-    picked.terms = terms > MOST_DIRECT_SPANS ? 1 : (int)terms;
-    picked.factor = box->factor;
-    box->simd->add_shifted(&picked, spans, count, box->sums);
+        sum_spans_by_blocks(box, unpicked, pass.spacing, terms, count);
+    pass.row = unpicked;
+    pass.spans = NULL;
+    pass.picked = terms > MOST_DIRECT_SPANS ? 1 : (int)terms;
+    pass.picks = box->sums;
+    pass.factor = box->factor;
+    box->simd->add_shifted(&pass);
     strip_store(strip, y, 0, box->sums);
 }
 
@@ -207,8 +224,7 @@ static cost estimate(const device *device, const problem *problem, const operand
     for (; terms > MOST_DIRECT_SPANS && !goes_by_blocks(span, terms);
          span *= RADIX, terms /= RADIX) {
         costs.per_wide_row += BOX_PASS_FMAS + RADIX * level->load_fmas;
-        costs.per_output_row +=
-            terms % RADIX ? BOX_PASS_FMAS + (double)(terms % RADIX) * level->load_fmas : 0;
+        costs.per_output_row += terms % RADIX ? BOX_PASS_FMAS : 0;
     }
     costs.per_wide_row += terms > MOST_DIRECT_SPANS ? BOX_COLUMN_FMAS : 0;
     costs.per_output_row +=

@@ -40,11 +40,12 @@ static void load_table(const strip *strip, const kept_rows *kept, int64_t y, int
                        row_loader *load) {
     const int depth = strip->problem->filter->trimmed.depth, height = ring_height(strip->problem);
     const int64_t rows_left = strip_input_rows(strip) - y;
+    const int64_t first_slot = y % kept->per_page;
     void **row = kept->table;
     for (int64_t page = z; page < z + depth; page++) {
         void **ring = kept->all + page % depth * kept->per_page;
         bool is_new = z == 0 || page == z + depth - 1;
-        for (int64_t k = 0, slot = y % kept->per_page; k < height; k++, row++) {
+        for (int64_t k = 0, slot = first_slot; k < height; k++, row++) {
             *row = ring[slot];
             slot = slot + 1 < kept->per_page ? slot + 1 : 0;
             if (is_new && k < rows_left && (y == 0 || k >= height - TILE_ROWS))
@@ -64,7 +65,8 @@ static void filter(strip *strip, const void *prepared) {
     const bool prefetches_output =
         strip->simd->prefetches_by_column || array_row_bytes(&strip->operands.out) < LONG_ROW_BYTES;
     for (int64_t z = 0; z < strip->operands.out.depth; z++)
-        for (int64_t y = 0; y < strip->operands.out.height; y += TILE_ROWS) {
+        for (int64_t y = 0; y < strip->operands.out.height && watch_goes_on(strip->watch);
+             y += TILE_ROWS) {
             load_table(strip, &kept, y, z, loaders[taps->form]);
             prefetcher ahead = {
                 .in = strip_input_range(strip, y + height, z + depth - 1, TILE_ROWS, calls)};

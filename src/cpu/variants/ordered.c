@@ -40,7 +40,7 @@ static void sum_page(const strip *strip, const buffers *buffers, int64_t top, in
                      int64_t z, int64_t k) {
     const stencil *taps = &strip->problem->filter->trimmed;
     clear(strip, buffers->page_sums, count);
-    for (int64_t y = 0; y < count + taps->height - 1; y++) {
+    for (int64_t y = 0; y < count + taps->height - 1 && watch_goes_on(strip->watch); y++) {
         strip_load(strip, top + y, z + k, buffers->row);
         for (int64_t n = max64(y - taps->height + 1, 0); n < min64(y + 1, count); n++)
             strip->simd->add_filter_row(filter_row(strip, y - n, k), taps->width,

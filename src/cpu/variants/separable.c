@@ -224,7 +224,8 @@ static int64_t calls_in_page(const strip *strip, const buffers *buffers) {
 
 static void filter_page(strip *strip, const buffers *buffers) {
     const int64_t calls = calls_in_page(strip, buffers);
-    for (int64_t y = 0; y < strip->operands.out.height; y += TILE_ROWS) {
+    for (int64_t y = 0; y < strip->operands.out.height && watch_goes_on(strip->watch);
+         y += TILE_ROWS) {
         prefetcher ahead = {
             strip_input_range(strip, y + ring_height(strip->problem), 0, TILE_ROWS, calls),
             strip_output_range(strip, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
@@ -259,10 +260,12 @@ static void filter_pages(strip *strip, const buffers *buffers) {
     const int depth = ring_depth(strip->problem);
     const int64_t calls = strip_calls(strip, last, strip_samples(strip));
     const int64_t needed = strip->operands.out.depth + filter->trimmed.depth - 1;
-    for (int64_t z = 0; z < strip->operands.out.depth; z += TILE_ROWS) {
+    for (int64_t z = 0; z < strip->operands.out.depth && watch_goes_on(strip->watch);
+         z += TILE_ROWS) {
         for (int64_t t = 0; z > 0 && t < filter->term_count; t++)
             ring_turn(buffers->pages + t * depth, depth);
-        for (int k = z > 0 ? depth - TILE_ROWS : 0; k < depth && z + k < needed; k++)
+        for (int k = z > 0 ? depth - TILE_ROWS : 0;
+             k < depth && z + k < needed && watch_goes_on(strip->watch); k++)
             keep_page(strip, buffers, z + k, k);
         for (int64_t y = 0; y < strip->operands.out.height; y++) {
             prefetcher ahead = {.out =

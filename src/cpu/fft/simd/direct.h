@@ -105,7 +105,8 @@ static void sum_cell(const tile_pair *pair, int channel, const word *marks, row_
 static int64_t visit_direct(const tile_pair *pair, int channel, const word *marks, bool sums) {
     int64_t cost = 0, cells = 0;
     int loaded = -1;
-    for (row_index at = FIRST_ROW; next_row(pair, false, &at); at.y += CELL_ROWS - 1)
+    for (row_index at = FIRST_ROW; next_row(pair, false, &at) && pair_goes_on(pair);
+         at.y += CELL_ROWS - 1)
         for (int64_t x = 0; x < outputs_of(pair, at.half)->width; x += LANES) {
             if (!cell_is_marked(marks + marks_at(pair, at) + x, at.y))
                 continue;

@@ -120,7 +120,8 @@ static void read_layer(const tile_pair *pair, layer *layer, int actions) {
     if (actions & MARKS)
         marks_clear(&pair->shape, pair->large);
     for (int64_t z = 0; z < pair->tiling->size.along[AXIS_Z]; z++)
-        for (int64_t y = 0; y < pair->tiling->size.along[AXIS_Y]; y += ROW_GROUP)
+        for (int64_t y = 0; y < pair->tiling->size.along[AXIS_Y] && pair_goes_on(pair);
+             y += ROW_GROUP)
             read_group(pair, layer, actions, y, z, &totals);
     if (!(actions & SURVEYS))
         return;
@@ -182,9 +183,10 @@ static void finish_layer(tile_pair *pair, layer *layer, const word *served, bool
             (real)ldexp(1, (exponent > 0 ? WIDEST_EXPONENT : -WIDEST_EXPONENT) - exponent);
         read_layer(pair, layer, TRANSFORMS | SURVEYS);
     }
-    correlate_columns(fft, pair->data, pair->filter->spectrum);
+    correlate_columns(fft, pair->data, pair->filter->spectrum, pair->worker->watch);
     for (int64_t z = 0; z < pair->tiling->outputs[AXIS_Z]; z++)
-        for (int64_t y = 0; y < pair->tiling->outputs[AXIS_Y]; y += ROW_GROUP) {
+        for (int64_t y = 0; y < pair->tiling->outputs[AXIS_Y] && pair_goes_on(pair);
+             y += ROW_GROUP) {
             complexes *rows = pair->data + z * pair->tiling->size.along[AXIS_Y] + y;
             restore_rows(fft, rows);
             for (int k = 0; k < ROW_GROUP * HALVES; k++) {

@@ -22,7 +22,7 @@ static bool filter_pair(fft_worker *worker, int64_t index) {
         return false;
     for (int channel = 0; channel < pair.channels - divides; channel++)
         sum_channel(&pair, channel);
-    if (!pair.is_stored)
+    if (!pair.is_stored && pair_goes_on(&pair))
         store_sums(&pair);
     for (int half = 0; half < pair.half_count; half++)
         worker->clamped += pair.halves[half].clamped;

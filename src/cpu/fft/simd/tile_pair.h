@@ -60,6 +60,20 @@ static void take_buffers(tile_pair *pair, arena *memory) {
         pair->sums[channel] = arena_take(memory, sums, sizeof(real));
 }
 
+/* The filter of a bank that serves an item. Keeping every spectrum would take too much memory. */
+static const weights *take_member(fft_worker *worker, int64_t item, arena *memory) {
+    const stencil *taps = &worker->problem->filter->trimmed;
+    const lengths *size = &worker->tiling->size;
+    const int64_t member = operands_member(worker->operands, item);
+    weights *filter = arena_take(memory, prepared_bytes(taps, size), 1);
+    if (!filter || member == worker->member)
+        return filter;
+    if (worker->member == NO_MEMBER)
+        plan_weights(filter, taps, size);
+    set_weights(filter, taps, worker->member = member, size, worker->watch);
+    return filter;
+}
+
 /* Returns the bytes taken. Without scratch memory it only counts them, for the largest tiles. */
 static int64_t pair_begin(tile_pair *pair, fft_worker *worker, int64_t index) {
     const tiling *tiling = worker->tiling;
@@ -75,6 +89,8 @@ static int64_t pair_begin(tile_pair *pair, fft_worker *worker, int64_t index) {
                     .shape = mark_shape_of(tiling),
                     .coverage = 1};
     arena memory = {.memory = worker->scratch};
+    if (worker->problem->filter->members > 1)
+        pair->filter = take_member(worker, index / tiling->pairs_per_item, &memory);
     take_buffers(pair, &memory);
     for (int half = 0; half < pair->half_count; half++) {
         int64_t first = index / tiling->pairs_per_item * tiling->tiles_per_item +
@@ -89,6 +105,10 @@ static int64_t pair_begin(tile_pair *pair, fft_worker *worker, int64_t index) {
         memory = pair->halves[half].scratch;
     }
     return memory.used;
+}
+
+static inline bool pair_goes_on(const tile_pair *pair) {
+    return watch_goes_on(pair->worker->watch);
 }
 
 static inline const array *outputs_of(const tile_pair *pair, int half) {

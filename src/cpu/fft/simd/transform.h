@@ -139,8 +139,9 @@ INLINE void finish_forward(const complexes *group, const lane_twiddles *twiddles
 }
 
 /* Turns data whose rows are transformed into a spectrum, times `factor`. */
-static void transform_columns(const transform *fft, complexes *data, real factor) {
-    for (int64_t column = 0; column < fft->columns; column++, data += fft->pitch) {
+static void transform_columns(const transform *fft, complexes *data, real factor, watch asked) {
+    for (int64_t column = 0; column < fft->columns && watch_goes_on(asked);
+         column++, data += fft->pitch) {
         run_forward(&fft->down, 0, fft->down.count, data, fft->column_size);
         for (complexes *group = data; group < data + fft->column_size; group += ROW_GROUP) {
             complexes v[ROW_GROUP];
@@ -197,8 +198,9 @@ static void correlate_column(const transform *fft, complexes *data, const comple
 }
 
 /* Between transform_rows() and restore_rows(): correlates the data with what has that spectrum. */
-static void correlate_columns(const transform *fft, complexes *data, const complexes *spectrum) {
-    for (int64_t column = 0; column < fft->columns; column++)
+static void correlate_columns(const transform *fft, complexes *data, const complexes *spectrum,
+                              watch asked) {
+    for (int64_t column = 0; column < fft->columns && watch_goes_on(asked); column++)
         correlate_column(fft, data + column * fft->pitch, spectrum + column * fft->pitch,
                          &fft->lanes[column]);
 }

@@ -55,19 +55,29 @@ static int64_t prepared_bytes(const stencil *taps, const lengths *size) {
     return memory.used;
 }
 
-static void copy_weights_row(weights *filter, const stencil *taps, int64_t y, int64_t z) {
-    int64_t start = (z * filter->height + y) * filter->width;
+static void copy_weights_row(weights *filter, const stencil *taps, int64_t member, int64_t y,
+                             int64_t z) {
+    const int64_t width = filter->width;
+    const int64_t start = ((member * filter->depth + z) * filter->height + y) * width;
     real *row = weights_row(filter, y, z);
-    interval found = {0};
-    for (int32_t x = 0; x < filter->width; x++) {
+    for (int64_t x = 0; x < width; x++)
         row[x] = IN_DOUBLES && taps->precise_weights ? (real)taps->precise_weights[start + x]
                                                      : taps->weights[start + x];
-        if (row[x] != 0)
-            found = (interval){found.end ? found.first : x, x + 1};
-        filter->has_negative |= row[x] < 0;
-        filter->sum += row[x];
-        filter->magnitude += fabs((double)row[x]);
+    double sum = 0, sizes = 0;
+    bool has_negative = false;
+    for (int64_t x = 0; x < width; x++) {
+        sum += row[x];
+        sizes += fabs((double)row[x]);
+        has_negative |= row[x] < 0;
     }
+    filter->sum += sum;
+    filter->magnitude += sizes;
+    filter->has_negative |= has_negative;
+    interval found = {0, (int32_t)width};
+    while (found.end > 0 && row[found.end - 1] == 0)
+        found.end--;
+    while (found.first < found.end && row[found.first] == 0)
+        found.first++;
     for (int k = 0; found.end && k < CELL_ROWS; k++) {
         interval *reach = weights_reach(filter, y + k, z);
         filter->cell_taps -= reach->end - reach->first;
@@ -77,39 +87,71 @@ static void copy_weights_row(weights *filter, const stencil *taps, int64_t y, in
     }
 }
 
-static void make_spectrum(weights *filter, const lengths *size) {
+/* Returns the sum of the squares of what it has put there. */
+static double place_row(const weights *filter, int64_t y, int64_t z, complexes *to) {
+    const real *row = weights_row(filter, y, z);
+    double total = 0;
+    reals squares = splat(0);
+    for (int64_t x = 0; x < filter->width; x += LANES, to += filter->fft.pitch) {
+        ints is_inside = lane_numbers() < (lane_bits)(filter->width - x);
+        to->re = only_where(is_inside, load(row + x)) / filter->gain;
+        squares += to->re * to->re;
+        /* A long run of additions would lose the later squares. */
+        if (x / LANES % LONGEST_RUN == LONGEST_RUN - 1 || x + LANES >= filter->width) {
+            FOR_EACH_BELOW(lane, LANES) total += squares[lane];
+            squares = splat(0);
+        }
+    }
+    return total;
+}
+
+static void make_spectrum(weights *filter, const lengths *size, watch asked) {
     const transform *fft = &filter->fft;
     int exponent;
     frexp(filter->magnitude, &exponent);
     filter->gain = (real)ldexp(1, (int)min64(exponent, BY_PRECISION(FLT_MAX_EXP, DBL_MAX_EXP)) - 1);
+    for (int64_t column = 0; column < fft->columns && watch_goes_on(asked); column++)
+        memset(filter->spectrum + column * fft->pitch, 0, (size_t)fft->pitch * sizeof(complexes));
     double squares = 0;
     for (int64_t z = 0; z < filter->depth; z++)
-        for (int64_t y = 0; y < filter->height; y++) {
+        for (int64_t y = 0; y < filter->height && watch_goes_on(asked); y++) {
             complexes *row = filter->spectrum + z * size->along[AXIS_Y] + y;
-            for (int64_t x = 0; x < filter->width; x++) {
-                real weight = weights_row(filter, y, z)[x] / filter->gain;
-                row[x / LANES * fft->pitch].re[x % LANES] = weight;
-                squares += (double)weight * weight;
-            }
+            squares += place_row(filter, y, z, row);
             if (y % ROW_GROUP == ROW_GROUP - 1 || y == filter->height - 1)
                 transform_rows(fft, row - y % ROW_GROUP);
         }
     filter->norm_ratio = squares > 0 ? sqrt(squares) * (filter->gain / filter->magnitude) : 0;
-    transform_columns(fft, filter->spectrum, (real)(1 / (double)lengths_volume(size)));
+    transform_columns(fft, filter->spectrum, (real)(1 / (double)lengths_volume(size)), asked);
 }
 
-static void *prepare(const analysis *source, const lengths *size) {
-    size_t bytes = (size_t)prepared_bytes(&source->trimmed, size);
-    arena memory = {.memory = memory_allocate_aligned(CACHE_LINE, bytes)};
-    if (!memory.memory)
-        return NULL;
-    weights *filter = memset(memory.memory, 0, bytes);
-    *filter = reserve_weights(&source->trimmed, size, &memory);
+/* Lays out prepared_bytes() of memory, for any weights of that shape. */
+static void plan_weights(weights *filter, const stencil *taps, const lengths *size) {
+    const weights planned = reserve_weights(taps, size, &(arena){.memory = (char *)filter});
+    memset(filter, 0, (size_t)((char *)planned.spectrum - (char *)filter));
+    *filter = planned;
+    transform_plan(&filter->fft, size);
+}
+
+static void set_weights(weights *filter, const stencil *taps, int64_t member, const lengths *size,
+                        watch asked) {
+    filter->sum = filter->magnitude = 0;
+    filter->cell_taps = 0;
+    filter->has_negative = false;
+    memset(filter->reach, 0,
+           (size_t)(filter->depth * (filter->height + CELL_ROWS - 1)) * sizeof *filter->reach);
     for (int64_t z = 0; z < filter->depth; z++)
         for (int64_t y = 0; y < filter->height; y++)
-            copy_weights_row(filter, &source->trimmed, y, z);
-    transform_plan(&filter->fft, size);
-    make_spectrum(filter, size);
+            copy_weights_row(filter, taps, member, y, z);
+    make_spectrum(filter, size, asked);
+}
+
+static void *prepare(const analysis *source, const lengths *size, watch asked) {
+    const stencil *taps = &source->trimmed;
+    weights *filter = memory_allocate_aligned(CACHE_LINE, (size_t)prepared_bytes(taps, size));
+    if (!filter)
+        return NULL;
+    plan_weights(filter, taps, size);
+    set_weights(filter, taps, 0, size, asked);
     return filter;
 }
 

@@ -74,8 +74,14 @@ static void close_device(device *device) {
     free(cpu);
 }
 
+level_costs *cpu_costs(const device *device) {
+    return costs_of(level_of(device));
+}
+
 static double pointwise_ms(const device *device, int64_t operations, int64_t bytes) {
-    return ((double)operations * POINTWISE_OPERATION_NS + (double)bytes * POINTWISE_BYTE_NS) /
+    const level_costs *costs = cpu_costs(device);
+    return ((double)operations * costs->pointwise_operation_ns +
+            (double)bytes * costs->pointwise_byte_ns) /
            pool_threads(device->pool) / 1e6;
 }
 

@@ -6,4 +6,7 @@
 
 extern const backend cpu_backend;
 
+/* The costs that price its kernels, for the program that fits them. */
+struct level_costs *cpu_costs(const device *device);
+
 #endif

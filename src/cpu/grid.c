@@ -155,8 +155,13 @@ double grid_ms(grid_task task, row_costs costs) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &task.operands->out;
     const grid grid = make_grid(&task);
-    const int64_t samples = round_up(grid.size[AXIS_X] * problem->channels, simd->tile_samples);
-    const double vectors = (double)samples / simd->lanes;
+    const level_costs *level = costs_of(simd);
+    const int64_t samples = grid.size[AXIS_X] * problem->channels;
+    const int64_t rest = samples % simd->tile_samples;
+    double vectors = (double)round_up(samples, simd->tile_samples) / simd->lanes;
+    if (costs.has_narrow_tiles && rest <= simd->tile_samples / 2)
+        vectors = (double)(samples - rest) / simd->lanes +
+                  level->narrow_tile_factor * (double)divide_up(rest, simd->lanes);
     const double padded = vectors + (double)(filter->width - 1) * problem->channels / simd->lanes;
 
     /* Rows and pages of one column of strips. */
@@ -166,21 +171,28 @@ double grid_ms(grid_task task, row_costs costs) {
     double pages = (double)out->depth;
     double deep = pages + (double)grid.counts[AXIS_Z] * (filter->depth - 1);
 
-    double transfer = costs.keeps_bytes ? 1 : TRANSFER_FMAS;
+    double transfer = costs.keeps_bytes ? 1 : level->transfer_fmas;
     double loads = costs.per_input_row + transfer + type_size(problem->in_type);
     double stores = costs.per_output_row + transfer + type_size(problem->out_type);
     double fmas = (loads * padded + costs.per_tall_row * vectors) * tall * deep +
                   (costs.per_wide_row * padded + costs.per_deep_row * vectors) * rows * deep +
                   stores * vectors * rows * pages;
-    double ns = (fmas * costs_of(simd)->fma_ns + STRIP_ROW_NS * tall * deep) *
-                (double)(grid.counts[AXIS_X] * out->items);
+    const int64_t border = max64(out->width + filter->width - 1 - task.operands->in.width, 0);
+    const double row_ns =
+        level->row_ns +
+        costs.row_starts * (level->row_ns / 2 + costs.per_row_start * level->fma_ns) +
+        (problem->border == CONV_BORDER_ZERO ? 0 : level->border_pixel_ns) * (double)border /
+            (double)grid.counts[AXIS_X];
+    double ns =
+        (fmas * level->fma_ns + row_ns * tall * deep) * (double)(grid.counts[AXIS_X] * out->items) +
+        level->strip_ns * (double)strip_count(&grid, task.operands);
     if (!grid.footprint.pages && grid.footprint.rows > PASSING_ROWS &&
         grid.footprint.rows * samples * (int64_t)simd->real_size >
             ((const cpu_device *)task.device)->strip_bytes)
-        ns *= SPILLING_FACTOR;
+        ns *= level->spilling_factor;
     /* Arithmetic and the wait for memory overlap, but not wholly. */
     if (exceeds_cache(task.operands))
-        ns = hypot(ns, MEMORY_BYTE_NS * (double)array_samples(out) *
+        ns = hypot(ns, level->memory_byte_ns * (double)array_samples(out) *
                            (type_size(problem->in_type) + type_size(problem->out_type)));
     return ns / (double)max64(grid.threads, 1) / 1e6;
 }

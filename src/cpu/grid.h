@@ -40,17 +40,15 @@ typedef struct row_costs {
     /* Between those, rows with the output's extents but for the input's width; height and depth;
      * or depth. */
     double per_wide_row, per_tall_row, per_deep_row;
-    int rows_at_once; /* fewer take as long */
-    bool keeps_bytes; /* and so converts nothing */
+    int row_starts;        /* the loops that each input row starts, besides its loading */
+    double per_row_start;  /* for each of those, however long the row */
+    bool has_narrow_tiles; /* see goes_by_vectors() */
+    int rows_at_once;      /* fewer take as long */
+    bool keeps_bytes;      /* and so converts nothing */
 } row_costs;
 
 /* For a method that keeps no rows. */
 footprint footprint_of_passing_rows(const problem *problem, int64_t layout);
-
-/* The time of code that the level does not speed up. */
-static inline double fmas_of_ns(const simd_level *simd, double ns_per_sample) {
-    return ns_per_sample * simd->lanes / costs_of(simd)->fma_ns;
-}
 
 /* Why not even one thread has room within the operands' memory, or NULL. */
 const char *grid_refusal(grid_task task);

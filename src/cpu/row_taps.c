@@ -23,7 +23,7 @@ static double plain_fmas(const simd_level *simd, int width, int spacing) {
 static double phased_fmas(const simd_level *simd, int width, int spacing) {
     if (!simd->shifts_lanes || (PHASES - 1) * spacing > simd->lanes)
         return INFINITY;
-    return width + PHASE_JOINING_FMAS * (double)divide_up(width, ROW_RUN);
+    return width + costs_of(simd)->phase_joining_fmas * (double)divide_up(width, ROW_RUN);
 }
 
 double row_taps_fmas(const simd_level *simd, int width, int spacing) {

@@ -35,7 +35,7 @@ static void close_block(tap_list *list, tap_ending ending) {
     if (list->blocks)
         list->blocks[list->block_count] = list->last;
     list->block_count++;
-    list->fmas += TAP_BLOCK_FMAS;
+    list->fmas += costs_of(list->simd)->tap_block_fmas;
     list->last = (tap_block){0};
 }
 

@@ -338,8 +338,7 @@ static void check_part(void *argument, int part) {
         patch each = {check, .results = check->is_sampled ? sampled_patch(&check->patches, part)
                                                           : tiling_at(&check->patches, index)};
         for (; each.channel < job_colours(&check->job->out[check->first]); each.channel++) {
-            if (check->status != CONV_OK ||
-                (whole->may_go_on && whole->may_go_on(whole->user, NULL) != CONV_OK))
+            if (check->status != CONV_OK || !watch_goes_on(whole->watch))
                 return;
             if (check_patch(&each, &check->parts[part]) != CONV_OK)
                 check->status = CONV_ERROR_MEMORY;
@@ -381,5 +380,5 @@ conv_status formula_verify(const conv_plan *plan, const job *job, int first, int
         return OUT_OF_MEMORY(error);
     for (int part = 0; part < PARTS; part++)
         verdict_add(result, &all.parts[part]);
-    return result->may_go_on ? result->may_go_on(result->user, error) : CONV_OK;
+    return watch_status(result->watch, error);
 }

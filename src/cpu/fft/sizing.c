@@ -8,6 +8,7 @@
 
 enum { MOST_CHOICES = 64, LONGEST_USEFUL = 512, SIDES_PER_LENGTH = 6 };
 
+#define PREFETCHED_LENGTH 256.0 /* of the shortest row that the processor fetches ahead */
 #define CACHE_BYTES (768.0 * KIB)
 
 /* A group of rows longer than this leaves the L1 cache, and its passes take twice as long. */
@@ -66,14 +67,14 @@ static int64_t next_smooth(int64_t least) {
     return best;
 }
 
-static double weighted_bits(int64_t length) {
+static double weighted_bits(const level_costs *costs, int64_t length) {
     double bits = 0;
     for (; length % 2 == 0; length /= 2)
         bits += 1;
     for (; length % 3 == 0; length /= 3)
-        bits += FFT_RADIX_3_BITS;
+        bits += costs->fft_radix_3_bits;
     for (; length % 5 == 0; length /= 5)
-        bits += FFT_RADIX_5_BITS;
+        bits += costs->fft_radix_5_bits;
     return bits;
 }
 
@@ -94,7 +95,8 @@ static int list_choices(const device *device, const problem *problem, const oper
     for (int64_t least = side; least <= longest && count < MOST_CHOICES;) {
         int64_t length = shortest_length(device, problem, axis, least);
         int64_t outputs = tiling_outputs(problem, operands, axis, length);
-        choice next = {length, divide_up(operands->out.size[axis], outputs), weighted_bits(length)};
+        choice next = {length, divide_up(operands->out.size[axis], outputs),
+                       weighted_bits(costs_of(level_of(device)), length)};
         if (count == 0 || next.tiles < list[count - 1].tiles || next.bits < list[count - 1].bits)
             list[count++] = next;
         if (next.tiles == 1)
@@ -129,48 +131,54 @@ typedef struct search {
     const device *device;
     const problem *problem;
     const operands *operands;
+    const level_costs *costs;
     int lanes;
+    bool has_ample_memory; /* taken for granted, since asking is slow */
     cost best;
+    lengths size;
 } search;
 
 static void consider(search *search, const choice *x, const choice *y, const choice *z) {
     const problem *problem = search->problem;
-    const level_costs *costs = costs_of(level_of(search->device));
+    const level_costs *costs = search->costs;
     lengths size = {{x->length, y->length, z->length}};
     double rows = (double)(y->length * z->length),
            vectors = rows * (double)x->length / search->lanes;
     double bytes = 2 * rows * (double)x->length * (problem->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
     double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
-    double row_ns =
-        FFT_ROW_NS + FFT_SHORT_ROW_NS * fmax(1 - (double)x->length / FFT_PREFETCHED_LENGTH, 0);
+    double row_ns = costs->fft_row_ns +
+                    costs->fft_short_row_ns * fmax(1 - (double)x->length / PREFETCHED_LENGTH, 0);
     double channel_ns =
         vectors * (costs->fft_ns + costs->fft_bit_ns * (row_bits + y->bits + z->bits)) +
-        rows * row_ns + bytes * (FFT_IMAGE_BYTE_NS + far_share * costs->fft_far_byte_ns) +
-        FFT_PAIR_NS;
+        rows * row_ns + bytes * (costs->fft_image_byte_ns + far_share * costs->fft_far_byte_ns) +
+        costs->fft_pair_ns;
     double pair_ms = channel_ns * (problem->channels - (problem->alpha == ALPHA_KEPT)) / 1e6;
     int64_t pairs = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * search->operands->out.items;
-    cost option = {.setup_ms = bytes * FFT_SPECTRUM_BYTE_NS / 1e6};
+    cost option = {.setup_ms = bytes * costs->fft_spectrum_byte_ns / 1e6};
     if (problem->filter->members > 1) {
         /* Each member's spectrum is made in each run, by each thread that meets it. */
         const operands *operands = search->operands;
         int64_t members = divide_up(operands->out.items, max64(operands->items_per_member, 1));
         double share =
             fmin((double)(members * pool_threads(search->device->pool)) / (double)pairs, 1);
-        pair_ms +=
-            share *
-            (channel_ns / 2 + FFT_WEIGHT_NS * (double)stencil_volume(&problem->filter->trimmed)) /
-            1e6;
+        pair_ms += share *
+                   (channel_ns / 2 +
+                    costs->fft_weight_ns * (double)stencil_volume(&problem->filter->trimmed)) /
+                   1e6;
         option.setup_ms = 0;
     }
     double to_beat = search->best.run_ms + search->best.setup_ms - option.setup_ms;
     if (pair_ms * (double)divide_up(pairs, pool_threads(search->device->pool)) >= to_beat)
         return;
-    int64_t threads = threads_for(search->device, problem, search->operands, &size);
+    int64_t threads = search->has_ample_memory
+                          ? pool_threads(search->device->pool)
+                          : threads_for(search->device, problem, search->operands, &size);
     option.run_ms = threads ? pair_ms * (double)divide_up(pairs, threads) : INFINITY;
-    option.layout = lengths_pack(&size);
-    if (option.run_ms < to_beat)
+    if (option.run_ms < to_beat) {
         search->best = option;
+        search->size = size;
+    }
 }
 
 cost fft_cheapest(const device *device, const problem *problem, const operands *operands) {
@@ -181,11 +189,19 @@ cost fft_cheapest(const device *device, const problem *problem, const operands *
     search search = {device,
                      problem,
                      operands,
-                     fft_code_for(device, problem->in_type == CONV_F64)->lanes,
-                     {.run_ms = INFINITY}};
-    for (int z = 0; z < counts[AXIS_Z]; z++)
-        for (int y = 0; y < counts[AXIS_Y]; y++)
-            for (int x = 0; x < counts[AXIS_X]; x++)
-                consider(&search, &lists[AXIS_X][x], &lists[AXIS_Y][y], &lists[AXIS_Z][z]);
+                     costs_of(level_of(device)),
+                     .lanes = fft_code_for(device, problem->in_type == CONV_F64)->lanes,
+                     .has_ample_memory = true};
+    for (;; search.has_ample_memory = false) {
+        search.best = (cost){.run_ms = INFINITY};
+        for (int z = 0; z < counts[AXIS_Z]; z++)
+            for (int y = 0; y < counts[AXIS_Y]; y++)
+                for (int x = 0; x < counts[AXIS_X]; x++)
+                    consider(&search, &lists[AXIS_X][x], &lists[AXIS_Y][y], &lists[AXIS_Z][z]);
+        if (!search.has_ample_memory ||
+            threads_for(device, problem, operands, &search.size) == pool_threads(device->pool))
+            break;
+    }
+    search.best.layout = lengths_pack(&search.size);
     return search.best;
 }

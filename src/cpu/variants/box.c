@@ -219,16 +219,17 @@ static const char *refusal(const device *device, const problem *problem, const o
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     const stencil *box = &problem->filter->trimmed;
     const level_costs *level = costs_of(level_of(device));
-    row_costs costs = {.per_input_row = box->height > 1 ? BOX_COLUMN_FMAS : 0};
+    row_costs costs = {.per_input_row = box->height > 1 ? level->box_column_fmas : 0};
     int64_t terms = box->width, span = 1;
+    costs.row_starts = 2;
     for (; terms > MOST_DIRECT_SPANS && !goes_by_blocks(span, terms);
          span *= RADIX, terms /= RADIX) {
-        costs.per_wide_row += BOX_PASS_FMAS + RADIX * level->load_fmas;
-        costs.per_output_row += terms % RADIX ? BOX_PASS_FMAS : 0;
+        costs.per_wide_row += level->box_pass_fmas + RADIX * level->load_fmas;
+        costs.per_output_row += terms % RADIX ? level->box_pass_fmas : 0;
     }
-    costs.per_wide_row += terms > MOST_DIRECT_SPANS ? BOX_COLUMN_FMAS : 0;
-    costs.per_output_row +=
-        2 * BOX_PASS_FMAS + (double)(terms > MOST_DIRECT_SPANS ? 1 : terms) * level->load_fmas;
+    costs.per_wide_row += terms > MOST_DIRECT_SPANS ? level->box_column_fmas : 0;
+    costs.per_output_row += 2 * level->box_pass_fmas +
+                            (double)(terms > MOST_DIRECT_SPANS ? 1 : terms) * level->load_fmas;
     return (cost){.run_ms = grid_ms((grid_task){&by_blocks, device, problem, operands, 0}, costs)};
 }
 

@@ -113,18 +113,22 @@ const char *direct_refusal(const device *device, const problem *problem, const o
 
 cost direct_estimate(tap_source taps, const operands *operands) {
     const analysis *filter = taps.problem->filter;
+    const level_costs *level = costs_of(level_of(taps.device));
     int64_t weights = stencil_volume(&filter->trimmed);
     /* A tap is alone if its neighbours in the column are zeros, which is about this cubed. */
     double sparseness = 1 - (double)filter->tap_count / (double)weights;
-    row_costs costs = {.per_output_row = (double)filter->tap_count *
-                                         (TAP_FMAS + LONE_TAP_FMAS * pow(sparseness, 3)),
-                       .rows_at_once = TILE_ROWS};
+    row_costs costs = {.per_output_row =
+                           (double)filter->tap_count *
+                           (level->tap_fmas + level->lone_tap_fmas * pow(sparseness, 3)),
+                       .rows_at_once = TILE_ROWS,
+                       .has_narrow_tiles = true};
     if (weights <= MOST_COUNTED_WEIGHTS) {
         tap_list counted = taps_count(taps, 0);
         costs.per_output_row = counted.fmas;
+        costs.has_narrow_tiles = counted.form == TAP_REAL;
         costs.keeps_bytes = counted.form == TAP_BYTES;
     }
-    return (cost){.setup_ms = WEIGHT_SETUP_NS * (double)(weights * filter->members) / 1e6,
+    return (cost){.setup_ms = level->weight_setup_ns * (double)(weights * filter->members) / 1e6,
                   .run_ms = grid_ms(
                       (grid_task){&direct_method, taps.device, taps.problem, operands, 0}, costs)};
 }

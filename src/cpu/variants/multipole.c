@@ -344,13 +344,14 @@ static const char *refusal(const device *device, const problem *problem, const o
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const level_costs *level = costs_of(level_of(device));
     int64_t layout = choose_blocks(problem).bits;
     lines shape = lines_of(problem, layout);
     double line_share = (double)level_of(device)->lanes * sizeof(float) / CACHE_LINE;
-    double matrix = fmax(line_share * MATRIX_TAP_FMAS, 1),
-           transposing = line_share * TRANSPOSING_FMAS;
+    double matrix = fmax(line_share * level->matrix_tap_fmas, 1),
+           transposing = line_share * level->transposing_fmas;
     double down = matrix * multipole_taps_fmas(&shape.down) +
-                  RELOAD_FMAS * shape.down.tail / shape.down.block;
+                  level->reload_fmas * shape.down.tail / shape.down.block;
     row_costs costs = {.per_input_row = NODES * matrix, .rows_at_once = level_of(device)->lanes};
     if (operands->in.width > operands->out.width)
         costs.per_wide_row = down;
@@ -362,7 +363,7 @@ static cost estimate(const device *device, const problem *problem, const operand
     } else {
         costs.per_output_row +=
             row_taps_fmas(level_of(device), shape.across.length, problem->channels) +
-            line_share * BETWEEN_AXES_FMAS;
+            line_share * level->between_axes_fmas;
     }
     return (cost){
         .run_ms = grid_ms((grid_task){&multipole_method, device, problem, operands, layout}, costs),

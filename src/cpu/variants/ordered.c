@@ -87,9 +87,11 @@ static const char *refusal(const device *device, const problem *problem, const o
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const level_costs *level = costs_of(level_of(device));
     const stencil *taps = &problem->filter->trimmed;
-    row_costs costs = {.per_output_row = (ORDERED_TAP_FMAS * taps->width + ORDERED_ROW_FMAS) *
-                                         taps->height * taps->depth};
+    row_costs costs = {.per_output_row =
+                           (level->ordered_tap_fmas * taps->width + level->ordered_row_fmas) *
+                           taps->height * taps->depth};
     return (cost){.run_ms = grid_ms((grid_task){&row_by_row, device, problem, operands, 0}, costs)};
 }
 

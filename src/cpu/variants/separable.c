@@ -311,18 +311,22 @@ static const char *refusal(const device *device, const problem *problem, const o
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    row_costs costs = {.rows_at_once = TILE_ROWS};
+    const level_costs *level = costs_of(level_of(device));
+    row_costs costs = {.rows_at_once = TILE_ROWS, .has_narrow_tiles = true};
     for (int t = 0; t < problem->filter->term_count; t++)
         costs.per_tall_row +=
             row_taps_fmas(level_for(device, problem), problem->filter->terms[t].row.width,
                           problem->channels) +
-            BETWEEN_PASSES_FMAS;
+            level->between_passes_fmas;
+    costs.row_starts = problem->filter->term_count;
+    if (level_of(device)->shifts_lanes) /* phases run a vector ahead, and wait for their latency */
+        costs.per_row_start = 2 * problem->filter->trimmed.width;
     for (int k = 0; k < list_count(problem); k++) {
         double fmas = taps_count((tap_source){device, problem, write_pass, NULL}, k).fmas;
         if (k == LAST_PASS)
             costs.per_output_row = fmas;
         else
-            costs.per_deep_row += fmas + BETWEEN_PASSES_FMAS;
+            costs.per_deep_row += fmas + level->between_passes_fmas;
     }
     return (cost){.run_ms = grid_ms((grid_task){&by_terms, device, problem, operands, 0}, costs)};
 }

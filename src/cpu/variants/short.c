@@ -47,7 +47,7 @@ static void write_bytes(tap_list *list, int64_t member, const void *unused) {
     list->form = TAP_BYTES;
     list->divisor = find_divisor(list->problem);
     list->unit = list->divisor ? 1.0 / list->divisor : list->problem->filter->unit;
-    list->fmas += list->divisor ? 0 : WIDENING_FMAS;
+    list->fmas += list->divisor ? 0 : costs_of(list->simd)->widening_fmas;
     direct_write(list, member, list->divisor ? list->problem->scale : 1);
 }
 

@@ -2,10 +2,15 @@
 #ifndef CONV_CPU_FFT_SIMD_DIRECT_H
 #define CONV_CPU_FFT_SIMD_DIRECT_H
 
-#include "cpu/costs.h"
 #include "cpu/fft/simd/tile_pair.h"
 
 /* Costs are counted in taps of a cell, each of which is CELL_ROWS multiply-adds. */
+enum {
+    FFT_READING_TAPS = 12,   /* for each complex vector: loading it and transforming the rows */
+    FFT_FINISHING_TAPS = 24, /* and all the rest */
+    FFT_CELL_ROW_TAPS = 4    /* a cell's starting on a row of samples */
+};
+
 enum { CELLS_PER_SAMPLE = 7 }; /* an estimate looks at one cell in so many */
 
 static inline real *samples_row(const tile_pair *pair, int64_t y, int64_t z) {

@@ -21,6 +21,9 @@
  * each layer still makes progress. */
 #define WEAKEST_DIVISOR (8 * LARGE_SHARE)
 
+/* The time for a channel in float64, over that in float32. */
+#define FFT_DOUBLES_FACTOR 2.5
+
 /* Whether every sample of the channel has one finite value, as in an opaque picture. */
 static bool is_flat(const tile_pair *pair, int channel, real *value) {
     *value = load_row(pair, channel, (row_index){0})[0];

@@ -12,6 +12,7 @@ import numpy as np
 from .. import _header
 from .._filters import Doubles, Terms
 from .._options import whole_number
+from .._strided import NUMPY
 from ._arguments import empty, library_of
 from ._calls import (
     Chains,
@@ -45,7 +46,7 @@ Term = Sequence[Line]
 def gaussian(sigma: float, order: int, radius: int) -> Doubles:
     weights = np.empty(2 * radius + 1)
     order = whole_number("order", order)
-    _header.call(_header.library.conv_gaussian_line, sigma, order, radius, weights.ctypes.data)
+    _header.call(_header.library.conv_gaussian_line, sigma, order, radius, NUMPY.address(weights))
     return weights
 
 
@@ -90,8 +91,12 @@ class Separable(NamedTuple):
         return halos
 
     def weight_count(self) -> int:
-        sides = sorted({line.axis: len(line.weights) for line in self._lines()}.values())
+        sides = sorted([len(line.weights) for line in self._line_along_each_axis().values()])
         return math.prod(sides[-2:])
+
+    def _line_along_each_axis(self) -> dict[int, Line]:
+        """Lines that share an axis have one length and anchor."""
+        return {line.axis: line for term in self.terms for line in term}
 
     def _lines(self) -> list[Line]:
         return [line for term in self.terms for line in term]
@@ -122,19 +127,27 @@ class Separable(NamedTuple):
 
     def step(self, like: Any, dtype: Any) -> Step:
         """For real arrays of that shape and type."""
-        groups = _group_axes(sorted({line.axis for line in self._lines()}), like.shape)
+        along = self._line_along_each_axis()
+        groups = _group_axes(sorted(along), like.shape)
         # Each call would divide by the weight of its own valid samples.
-        if (len(groups) == 1 or self.nodata is not None) and self._is_one_call():
-            return self._one_step(dtype)
+        if (len(groups) == 1 or self.nodata is not None) and self._is_one_call(along):
+            return self._one_step(along, dtype)
         chains = self._chains_by(groups) if self._lines_commute() else []
-        if not chains or not all(link._is_one_call() for chain in chains for link in chain):
+        if not chains or not all(
+            link._is_one_call(link._line_along_each_axis()) for chain in chains for link in chain
+        ):
             chains = [
                 [self._part([[line]]) for line in term] or [self._part([[]])] for term in self.terms
             ]
         floats = sum_type(like, dtype)
         last_type = dtype if len(chains) == 1 and not self.is_magnitude else floats
         steps = [
-            [link._one_step(last_type if link is chain[-1] else floats) for link in chain]
+            [
+                link._one_step(
+                    link._line_along_each_axis(), last_type if link is chain[-1] else floats
+                )
+                for link in chain
+            ]
             for chain in chains
         ]
         return Chains(steps, self.is_magnitude, dtype).run
@@ -172,22 +185,24 @@ class Separable(NamedTuple):
     def _is_blur(self) -> bool:
         return all(map(_keeps_a_constant, self._lines()))
 
-    def _is_one_call(self) -> bool:
-        sides = {line.axis: len(line.weights) for line in self._lines()}
-        borders = {line.border for line in self._lines()}
-        if len(borders) != 1 or len(self.terms) > _header.MAX_TERMS or not fits([*sides.values()]):
-            return False
-        early_lines = (line for term in self.terms for line in term[:-1])
-        return not self._pads_with_a_level() or all(map(_keeps_a_constant, early_lines))
+    def _is_one_call(self, along: dict[int, Line]) -> bool:
+        return (
+            len({line.border for term in self.terms for line in term}) == 1
+            and len(self.terms) <= _header.MAX_TERMS
+            and fits([len(line.weights) for line in along.values()])
+            and (
+                not self._pads_with_a_level()
+                or all(_keeps_a_constant(line) for term in self.terms for line in term[:-1])
+            )
+        )
 
-    def _one_step(self, dtype: Any) -> Step:
-        """For one call, one line or none. Lines that share an axis have one length and anchor."""
-        along = {line.axis: line for line in self._lines()}
+    def _one_step(self, along: dict[int, Line], dtype: Any) -> Step:
+        """For one call, one line or none."""
         if not along:
             return step_that_fills(store, dtype)
         axes, cval = sorted(along), float(self.cval)
         anchors, border = [along[axis].anchor for axis in axes], along[axes[0]].border
-        if not fits([len(line.weights) for line in along.values()]):
+        if len(along[axes[0]].weights) > _header.MAX_LINE_LENGTH:
             dense = Dense(along[axes[0]].weights, axes, anchors, border, cval, self.nodata)
             return step_that_fills(dense.fill, dtype)
 

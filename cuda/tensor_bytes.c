@@ -12,7 +12,8 @@ static void write_bands(const design *design, void *data) {
     tensor_fill_bands(&design->problem->filter->trimmed, &split, data);
 }
 
-static design design_bytes(const gpu *gpu, const problem *problem) {
+static design design_bytes(const gpu *gpu, const problem *problem, page_size page) {
+    (void)page;
     const stencil *filter = &problem->filter->trimmed;
     if (tensor_refusal(gpu, problem))
         return REFUSED(tensor_refusal(gpu, problem));

@@ -25,7 +25,8 @@ static void write_bands(const design *design, void *data) {
     memcpy(floats + 1, filter->weights, (size_t)stencil_volume(filter) * sizeof(float));
 }
 
-static design design_halves(const gpu *gpu, const problem *problem) {
+static design design_halves(const gpu *gpu, const problem *problem, page_size page) {
+    (void)page;
     const stencil *filter = &problem->filter->trimmed;
     if (tensor_refusal(gpu, problem))
         return REFUSED(tensor_refusal(gpu, problem));

@@ -48,7 +48,17 @@ DEVICE int fold(const frame *f, int index, int size) {
         return min(max(index, 0), size - 1);
     if ((uint)index < (uint)size)
         return index;
-    return f->border == FOLD_ZERO ? OUTSIDE : fold_repeating(f->border, index, size);
+    if (f->border == FOLD_ZERO)
+        return OUTSIDE;
+#ifdef BORDER
+    /* A small page is mostly border, so a kernel that is built for one makes the first fold itself. */
+    const int last = size - 1, step = BORDER == FOLD_SYMMETRIC;
+    int near = BORDER == FOLD_WRAP ? index + (index < 0 ? size : -size)
+               : index < 0 ? -index - step : last - (index - last) + step;
+    if ((uint)near < (uint)size)
+        return near;
+#endif
+    return fold_repeating(f->border, index, size);
 }
 
 /* Moves the frame to one page of the output, counted through all items, and to the input's page

@@ -54,7 +54,7 @@ struct variant {
     /* Work that uses the kernel may still be queued on a caller's stream. */
     void (*release)(device *device, void *prepared);
     /* Optional. Told how long a run took beyond this variant's time, for want of preparing it. */
-    void (*passed_over)(device *device, const problem *problem, double lost_ms);
+    void (*passed_over)(device *device, const kernel *kernel, double lost_ms);
     const void *method; /* the back end's own functions for it */
 };
 

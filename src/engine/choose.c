@@ -115,7 +115,7 @@ static void tell_passed_over(const search *search) {
     for (int k = 0; k < MOST_PASSED_OVER && search->ideal.fastest[k] && lost_ms > 0; k++) {
         const cached_kernel *faster = search->ideal.fastest[k];
         if (faster->kernel.variant->passed_over)
-            faster->kernel.variant->passed_over(faster->handle->device, &faster->problem, lost_ms);
+            faster->kernel.variant->passed_over(faster->handle->device, &faster->kernel, lost_ms);
     }
 }
 

@@ -13,6 +13,31 @@ int design_resident_groups(int registers, int threads) {
     return (int)max64(warps / divide_up(threads, 32), 1);
 }
 
+enum { WARP = 32, WIDEST_SMALL_PAGE = 1024, TALLEST_SMALL_PAGE = 64, FEWEST_TILE_ROWS = 8 };
+
+static int round_side(int64_t side, int64_t largest) {
+    int64_t unit = 4;
+    while (unit < min64(side, WARP))
+        unit *= 2;
+    return side > largest ? 0 : (int)round_up(side, unit);
+}
+
+page_size design_page_size(const operands *operands) {
+    return (page_size){round_side(array_row_samples(&operands->out), WIDEST_SMALL_PAGE),
+                       round_side(operands->out.height, TALLEST_SMALL_PAGE)};
+}
+
+gpu_shape design_narrow(gpu_shape shape, int run, page_size page, int least_width) {
+    while (page.row && shape.across > 1 && shape.across * run >= 2 * max64(page.row, least_width)) {
+        shape.across /= 2;
+        shape.down *= 2;
+    }
+    while (page.height && shape.across * shape.down > WARP && shape.down > 1 &&
+           shape.down * shape.rows >= 2 * max64(page.height, FEWEST_TILE_ROWS))
+        shape.down /= 2;
+    return shape;
+}
+
 void design_define_format(program_spec *spec, const problem *problem) {
     spec_define(spec, "PRECISE", gpu_is_precise(problem));
     spec_define(spec, "IN_TYPE", (int)problem->in_type);
@@ -149,23 +174,31 @@ const char *design_refusal(const device *device, const problem *problem, design 
     return design.refusal ? design.refusal : ((const gpu *)device)->why_no_compiler;
 }
 
-void design_passed_over(device *device, design design, double lost_ms) {
-    program_missed((gpu *)device, complete((gpu *)device, &design), design.code_size, lost_ms);
+static design design_again(const gpu *gpu, const void *method, const problem *problem, int64_t layout) {
+    page_size page = {(int)(layout & INT32_MAX), (int)(layout >> 32)};
+    return ((const designed_method *)method)->designer(gpu, problem, page);
+}
+
+void design_passed_over(device *device, const kernel *kernel, double lost_ms) {
+    gpu *gpu = (struct gpu *)device;
+    design design = design_again(gpu, kernel->variant->method, kernel->problem, kernel->layout);
+    program_missed(gpu, complete(gpu, &design), design.code_size, lost_ms);
 }
 
 cost design_estimate(const device *device, design design, const operands *operands) {
     const gpu *gpu = (const struct gpu *)device;
+    const page_size page = design_page_size(operands);
     double slowdown = gpu_is_aligned(gpu, operands) ? 1 : design.unaligned_slowdown;
     double instructions =
         design.tiles.instructions * gpu_tiling_waste(gpu, &design.tiles, operands);
     return (cost){.setup_ms = program_setup_ms(gpu, complete(gpu, &design), design.code_size),
-                  .run_ms = slowdown * gpu_kernel_ms(gpu, operands, instructions, design.passes)};
+                  .run_ms = slowdown * gpu_kernel_ms(gpu, operands, instructions, design.passes),
+.layout = (int64_t)page.height << 32 | page.row};
 }
 
 conv_status design_prepare(gpu_kernel *kernel, conv_error *error) {
     designed_state *designed = (designed_state *)kernel->state;
-    design design =
-        ((const designed_method *)kernel->method)->designer(kernel->gpu, kernel->problem);
+    design design = design_again(kernel->gpu, kernel->method, kernel->problem, kernel->layout);
     void *const *functions;
     TRY(gpu_program_for(kernel, complete(kernel->gpu, &design), &functions, error));
     designed->tiles = design.tiles;

@@ -11,6 +11,18 @@
 
 enum { MOST_TAP_BYTES = 3072 };
 
+/* The samples in a row of a small output, and its rows, so that tiles can be made to fit. Each is
+ * rounded up, lest every size be another build, and is 0 where it is large. It is a cost's `layout`. */
+typedef struct page_size {
+    int row, height;
+} page_size;
+
+page_size design_page_size(const operands *operands);
+
+/* Trades a group's threads across for threads down while its tile is twice as wide as the page and
+ * wider than `least_width`, and then drops those below the page. A thread has `run` samples of a row. */
+gpu_shape design_narrow(gpu_shape shape, int run, page_size page, int least_width);
+
 typedef struct design {
     const char *refusal;    /* when set, nothing else is */
     const problem *problem; /* set before all that follows */
@@ -75,7 +87,7 @@ bool design_can_pass_by_value(const gpu *gpu, size_t size);
 
 typedef struct designed_method {
     gpu_method method;
-    design (*designer)(const gpu *gpu, const problem *problem);
+    design (*designer)(const gpu *gpu, const problem *problem, page_size page);
 } designed_method;
 
 typedef struct designed_state {
@@ -85,7 +97,7 @@ typedef struct designed_state {
 } designed_state;
 
 const char *design_refusal(const device *device, const problem *problem, design design);
-void design_passed_over(device *device, design design, double lost_ms);
+void design_passed_over(device *device, const kernel *kernel, double lost_ms);
 cost design_estimate(const device *device, design design, const operands *operands);
 conv_status design_prepare(gpu_kernel *kernel, conv_error *error);
 conv_status design_launch(const void *state, gpu_dispatch *dispatch, conv_error *error);
@@ -95,15 +107,11 @@ void design_clear(void *state);
 #define DESIGNED_VARIANT(symbol, designer, ...)                                                    \
     static const char *designer##_refusal(const device *device, const problem *problem,            \
                                           const operands *operands) {                              \
-        (void)operands;                                                                            \
-        return design_refusal(device, problem, designer((const gpu *)device, problem));            \
+        return design_refusal(device, problem, designer((const gpu *)device, problem, design_page_size(operands)));            \
     }                                                                                              \
     static cost designer##_estimate(const device *device, const problem *problem,                  \
                                     const operands *operands) {                                    \
-        return design_estimate(device, designer((const gpu *)device, problem), operands);          \
-    }                                                                                              \
-    static void designer##_passed_over(device *device, const problem *problem, double lost_ms) {   \
-        design_passed_over(device, designer((const gpu *)device, problem), lost_ms);               \
+        return design_estimate(device, designer((const gpu *)device, problem, design_page_size(operands)), operands);          \
     }                                                                                              \
     static const designed_method designer##_method = {                                             \
         {sizeof(designed_state), design_prepare, design_launch, design_clear}, designer};          \
@@ -111,7 +119,7 @@ void design_clear(void *state);
                             .estimate = designer##_estimate,                                       \
                             .prepare = gpu_prepare,                                                \
                             .release = gpu_release,                                                \
-                            .passed_over = designer##_passed_over,                                 \
+                            .passed_over = design_passed_over,                                 \
                             .method = &designer##_method,                                          \
                             __VA_ARGS__}
 

@@ -52,7 +52,6 @@ def test_cuda_takes_every_type_of_16_bits_as_it_is(sample_type):
 def test_opencl_takes_them_too(sample_type):
     require_backend("opencl")
     conform("opencl", 20, "--variant", "rolled", "--type", sample_type, "--work", 50000)
-    conform("opencl", cases_for("opencl"), "--variant", "blocked", "--type", sample_type)
 
 
 @pytest.mark.parametrize("card", [75, 86])

@@ -19,10 +19,10 @@ def test_forks_loops_and_broken_kernels(backend):
     run_native("test_hosts", backend)
 
 
-@pytest.mark.parametrize("name", ["opencl", "cuda"])
+@pytest.mark.parametrize("name", [pytest.param("opencl", marks=pytest.mark.slow), "cuda"])
 def test_a_gpu_runs_during_a_build_and_corrects_wrong_prices(name, tmp_path):
     require_backend(name)
-    pocl = os.path.join(os.environ["XDG_CACHE_HOME"], "pocl/kcache")
+    pocl = str(Path(os.environ["XDG_CACHE_HOME"], "pocl/kcache"))
     run_native("test_gpu_choices", name, XDG_CACHE_HOME=str(tmp_path), POCL_CACHE_DIR=pocl)
 
 

@@ -22,7 +22,7 @@ def stars(random, sky, levels):
     return image
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("dtype", ["f4", pytest.param("f8", marks=pytest.mark.slow)])
 def test_bright_points_do_no_harm_beyond_their_reach(options, dtype):
     """Each image follows one that needed another number of rounds."""
     random = np.random.default_rng(1)
@@ -37,7 +37,9 @@ def test_bright_points_do_no_harm_beyond_their_reach(options, dtype):
         assert not result[is_dark].any()
 
 
-@pytest.mark.parametrize(("length", "taps"), [(70_000, 301), (40_000, 20_001)])
+@pytest.mark.parametrize(
+    ("length", "taps"), [(70_000, 301), pytest.param(40_000, 20_001, marks=pytest.mark.slow)]
+)
 def test_a_long_line(options, length, taps):
     random = np.random.default_rng(2)
     line, weights = random.standard_normal(length), random.standard_normal(taps)

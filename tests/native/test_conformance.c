@@ -90,7 +90,7 @@ static outcome run_trial(const campaign *campaign, trial *trial, const variant *
                          conv_error *error) {
     device *device = campaign->target.device;
     kernel kernel = {.variant = variant, .problem = &trial->problem};
-    size_class priced = one_in(&trial->random, 2) ? LARGE : ORDINARY;
+    size_class priced = one_in(&trial->random, 2) ? LARGE : one_in(&trial->random, 3) ? TINY : ORDINARY;
     operands shape = draw_shape(campaign, trial, priced, AMPLE_MEMORY);
     const char *refusal = refusal_of(campaign, &kernel, &shape);
     if (refusal) {

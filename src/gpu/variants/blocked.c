@@ -38,7 +38,7 @@ static void set_costs(design *design, gpu_shape shape, int terms, double product
 
 /* Completes a design that has its files and taps. */
 static design complete(design design, const gpu *gpu, gpu_family family, const problem *problem,
-                       double product_cost) {
+page_size page, double product_cost) {
     int products = design.tap_count,
         terms = problem->filter->magnitude ? problem->filter->term_count : 1;
     if (problem->reproducible)
@@ -48,6 +48,7 @@ static design complete(design design, const gpu *gpu, gpu_family family, const p
 
     gpu_shape shape = gpu_shape_for(gpu, family, problem, products);
     shape.rows = (int)divide_up(shape.rows, terms);
+    shape = design_narrow(shape, shape.run, page, 0);
     design.spec.functions[0] = "blocked";
     design_outline(&design, shape.run,
                    (gpu_tiling){.width = shape.across * shape.run,
@@ -64,7 +65,7 @@ static design complete(design design, const gpu *gpu, gpu_family family, const p
     return design;
 }
 
-static design design_blocked(const gpu *gpu, const problem *problem) {
+static design design_blocked(const gpu *gpu, const problem *problem, page_size page) {
     const analysis *filter = problem->filter;
     int width = filter->trimmed.width, area = width * filter->trimmed.height;
     if (!is_small(problem, 1))
@@ -80,7 +81,7 @@ static design design_blocked(const gpu *gpu, const problem *problem) {
                           design_line_weight(filter, k / area, AXIS_X, k % width) *
                               design_line_weight(filter, k / area, AXIS_Y, k % area / width) *
                               design_line_weight(filter, k / area, AXIS_Z, 0));
-    return complete(design, gpu, BLOCKED, problem, 1);
+    return complete(design, gpu, BLOCKED, problem, page, 1);
 }
 
 DESIGNED_VARIANT(gpu_blocked, design_blocked, .name = "blocked", .algorithm = CONV_ALGORITHM_DIRECT,
@@ -95,7 +96,7 @@ static bool fit_bytes(const analysis *filter) {
     return filter->integers != NULL;
 }
 
-static design design_packed(const gpu *gpu, const problem *problem) {
+static design design_packed(const gpu *gpu, const problem *problem, page_size page) {
     const analysis *filter = problem->filter;
     const stencil *taps = &filter->trimmed;
     if (!is_small(problem, TAPS_PER_DOT_PRODUCT))
@@ -116,7 +117,7 @@ static design design_packed(const gpu *gpu, const problem *problem) {
     double product_cost = gpu->architecture >= FIRST_DOT_PRODUCT_ARCHITECTURE
                               ? DOT_PRODUCT_COST
                               : EMULATED_DOT_PRODUCT_COST;
-    return complete(design, gpu, PACKED, problem, product_cost);
+    return complete(design, gpu, PACKED, problem, page, product_cost);
 }
 
 DESIGNED_VARIANT(gpu_packed, design_packed, .name = "packed", .algorithm = CONV_ALGORITHM_DIRECT,

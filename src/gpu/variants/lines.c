@@ -153,9 +153,9 @@ static cost estimate(const device *device, const problem *problem, const operand
     return total;
 }
 
-static void passed_over(device *device, const problem *problem, double lost_ms, bool by_blocks) {
+static void passed_over(device *device, const kernel *kernel, double lost_ms) {
     line_pass passes[2];
-    for (int k = line_passes_for(problem, by_blocks, passes) - 1; k >= 0; k--) {
+    for (int k = line_passes_for(kernel->problem, kernel->layout, passes) - 1; k >= 0; k--) {
         program_spec spec = line_spec(&passes[k]);
         program_missed((gpu *)device, &spec, TILE_KERNEL_CODE, lost_ms / 2);
     }
@@ -261,9 +261,6 @@ static const gpu_method method = {
                                 const operands *operands) {                                        \
         return estimate(device, problem, operands, by_blocks);                                     \
     }                                                                                              \
-    static void kind##_passed_over(device *device, const problem *problem, double lost_ms) {       \
-        passed_over(device, problem, lost_ms, by_blocks);                                          \
-    }                                                                                              \
     const variant gpu_##kind = {.name = #kind,                                                     \
                                 .algorithm = CONV_ALGORITHM_SEPARABLE,                             \
                                 .serves = WITH_ALL_TYPES | WITH_TERMS_ONLY,                        \
@@ -271,7 +268,7 @@ static const gpu_method method = {
                                 .estimate = kind##_estimate,                                       \
                                 .prepare = gpu_prepare,                                            \
                                 .release = gpu_release,                                            \
-                                .passed_over = kind##_passed_over,                                 \
+                                .passed_over = passed_over,                                 \
                                 .method = &method}
 
 LINES_VARIANT(lines, false);

@@ -19,7 +19,7 @@ static void write_rows(const design *design, void *zeros) {
                (size_t)size);
 }
 
-static design design_tiled(const gpu *gpu, const problem *problem) {
+static design design_tiled(const gpu *gpu, const problem *problem, page_size page) {
     const stencil *filter = &problem->filter->trimmed;
     int weights = filter->width * filter->height;
     if (problem->reproducible)
@@ -28,6 +28,7 @@ static design design_tiled(const gpu *gpu, const problem *problem) {
         return REFUSED("the filter is too large to unroll");
 
     gpu_shape shape = gpu_shape_for(gpu, TILED, problem, 0);
+    shape = design_narrow(shape, shape.run, page, design_halo(problem, gpu_lanes(problem)) / 2);
     int width = shape.across * shape.run, pitch = design_pitch(problem, width);
     int room = (int)(design_local_reals(gpu, problem) / pitch);
     while (shape.down > FEWEST_TILE_ROWS && shape.down + min64(filter->height, 8) > room)

@@ -13,10 +13,12 @@ static int staged_reals(const problem *problem, gpu_shape shape) {
 }
 
 /* The design has its taps. A shape's `run` is the kernel's COLUMN_ROWS. */
-static design complete(design design, const gpu *gpu, const problem *problem, gpu_shape shape) {
+static design complete(design design, const gpu *gpu, const problem *problem, page_size page, gpu_shape shape) {
     const stencil *filter = &problem->filter->trimmed;
     if (filter->depth == 1)
         return REFUSED("it takes only 3-D filters");
+    const int run = gpu_lanes(problem);
+    shape = design_narrow(shape, run, page, design_halo(problem, run) / 2);
     while (staged_reals(problem, shape) > design_local_reals(gpu, problem) &&
            shape.down * shape.rows > 8)
         shape.down /= 2;
@@ -26,8 +28,8 @@ static design complete(design design, const gpu *gpu, const problem *problem, gp
     design.spec.functions[0] = "volume";
     memcpy(design.spec.files, (const char *[]){runs_source, taps_source, volume_source},
            3 * sizeof(char *));
-    design_outline(&design, gpu_lanes(problem),
-                   (gpu_tiling){.width = shape.across * gpu_lanes(problem),
+    design_outline(&design, run,
+                   (gpu_tiling){.width = shape.across * run,
                                 .height = shape.down * shape.rows,
                                 .halo_pages = filter->depth - 1,
                                 .threads = shape.across * shape.down},
@@ -48,11 +50,11 @@ static design complete(design design, const gpu *gpu, const problem *problem, gp
     design.unaligned_slowdown = VOLUME_UNALIGNED;
     design.passes = VOLUME_PASSES;
     design.code_size =
-        VOLUME_TAP_CODE * gpu_lanes(problem) * shape.rows * design.tap_count + TILE_KERNEL_CODE;
+        VOLUME_TAP_CODE * run * shape.rows * design.tap_count + TILE_KERNEL_CODE;
     return design;
 }
 
-static design design_dense(const gpu *gpu, const problem *problem) {
+static design design_dense(const gpu *gpu, const problem *problem, page_size page) {
     const stencil *filter = &problem->filter->trimmed;
     if (problem->reproducible)
         return NOT_REPRODUCIBLE;
@@ -62,14 +64,14 @@ static design design_dense(const gpu *gpu, const problem *problem) {
     design design = {.problem = problem};
     for (int k = 0; k < stencil_volume(filter); k++)
         design_add_weight(&design, stencil_weight(filter, k));
-    return complete(design, gpu, problem,
+    return complete(design, gpu, problem, page,
                     gpu_shape_for(gpu, DENSE_VOLUME, problem, design.tap_count));
 }
 
 DESIGNED_VARIANT(gpu_volume, design_dense, .name = "volume", .algorithm = CONV_ALGORITHM_DIRECT,
                  .serves = WITH_ALL_TYPES | WITH_DEPTH);
 
-static design design_lines(const gpu *gpu, const problem *problem) {
+static design design_lines(const gpu *gpu, const problem *problem, page_size page) {
     const stencil *filter = &problem->filter->trimmed;
     if (problem_separable_refusal(problem, 1))
         return REFUSED(problem_separable_refusal(problem, 1));
@@ -78,7 +80,7 @@ static design design_lines(const gpu *gpu, const problem *problem) {
     design design = {.problem = problem};
     for (int axis = 0; axis < FILTER_AXES; axis++)
         design_add_line(&design, problem->filter, 0, axis, 1);
-    return complete(design, gpu, problem,
+    return complete(design, gpu, problem, page,
                     gpu_shape_for(gpu, SEPARABLE_VOLUME, problem, design.tap_count));
 }
 

@@ -39,7 +39,10 @@ KERNEL TYPED(fill_noise)(GLOBAL uchar *out, int type, int count) {
 KERNEL tensor_peak(GLOBAL float *out, float factor) {
 #if NVIDIA_ARCHITECTURE >= 80 && !defined(__OPENCL_VERSION__)
     const uint halves = 0x10001u * f16_bits(factor + (float)THREAD / 256);
-    float sums[PEAK_CHAINS] = {0};
+    float sums[PEAK_CHAINS];
+    UNROLL
+    for (int k = 0; k < PEAK_CHAINS; k++)
+        sums[k] = k;
     NO_UNROLL
     for (int n = 0; n < PEAK_PRODUCTS / PEAK_UNROLLED; n++) {
         UNROLL

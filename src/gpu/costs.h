@@ -7,10 +7,12 @@
 #ifndef CONV_GPU_COSTS_H
 #define CONV_GPU_COSTS_H
 
-/* ---- A device that has not been measured, in multiply-adds of floats ---- */
-#define NOMINAL_BYTE_COST 16
+/* ---- That device's rates, in multiply-adds of floats. The last two also serve any other until it
+ * has been measured. ---- */
+#define REFERENCE_DEVICE "H100"
+#define REFERENCE_BYTE_COST 11
 #define NOMINAL_DOUBLE_COST 2
-#define NOMINAL_PRODUCT_COST 210
+#define NOMINAL_PRODUCT_COST 230.4
 
 /* ---- Launches, transfers and builds ---- */
 #define LAUNCH_MS 0.005 /* an empty kernel, among others in a queue */
@@ -111,7 +113,6 @@
 
 /* ---- Tensor cores ---- */
 #define TENSOR_PRODUCT_OUTPUTS 128
-#define TENSOR_PRODUCT_SLOWDOWN 1.1 /* in a kernel, beside the peak */
 #define BYTES_GRAY_PASSES 1.3
 #define BYTES_COLOUR_PASSES 1.5
 #define BYTES_UNALIGNED 1.65

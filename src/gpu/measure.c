@@ -11,12 +11,13 @@
 #include "os/clock.h"
 
 #define BURST_MS 2.0
-#define STEADY_SPREAD 1.04
+#define STEADY_SPREAD 1.15
+#define IDLE_ROUND_TRIP_MS 0.3
 
 /* Each end of a copy. It must be larger than the device's cache. */
 #define COPY_BYTES (192 * MIB)
 
-enum { MOST_REPEATS = 200, MOST_BURSTS = 6, PEAK_GROUPS_PER_UNIT = 64, WARP = 32 };
+enum { MOST_REPEATS = 200, BURSTS = 4, PEAK_GROUPS_PER_UNIT = 64, WARP = 32 };
 
 conv_status burst_time(void *argument, double *ms, conv_error *error) {
     burst *timed = argument;
@@ -34,8 +35,8 @@ conv_status burst_time(void *argument, double *ms, conv_error *error) {
 
 /* ---- The kernels of kernels/peak.cl ---- */
 
-static conv_status find_function(gpu *gpu, const char *name, bool precise, void **function, conv_error *error) {
-    program_spec spec = {.functions = {name}, .files = {peak_source}, .is_built_in = true};
+static conv_status find_function(gpu *gpu, const char *name, bool precise, bool is_built_in, void **function, conv_error *error) {
+    program_spec spec = {.functions = {name}, .files = {peak_source}, .is_built_in = is_built_in};
     spec_define(&spec, "PRECISE", precise);
     return program_keep(gpu, &spec, function, error);
 }
@@ -43,7 +44,7 @@ static conv_status find_function(gpu *gpu, const char *name, bool precise, void 
 conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count, conv_error *error) {
     const bool precise = type == CONV_F64;
     void *function;
-    TRY(find_function(gpu, precise ? "precise_fill_noise" : "fill_noise", precise, &function, error));
+    TRY(find_function(gpu, precise ? "precise_fill_noise" : "fill_noise", precise, true, &function, error));
     const int threads = gpu_usual_threads(gpu), code = (int)type;
     gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(buffer), GPU_ARGUMENT(code), GPU_ARGUMENT(count)};
     return gpu->api->launch(&gpu->queues[SETUP_QUEUE], function, (gpu_grid){divide_up(count, threads), 1, 1, threads, 0}, arguments, COUNT_OF(arguments), error);
@@ -71,36 +72,50 @@ static conv_status queue_peak(const void *work, gpu_queue *queue, conv_error *er
 
 /* ---- Rates ---- */
 
-/* The least time of several bursts, which end once it has been seen twice. */
+/* Work of another process, or a stream's, makes even the least launch wait. */
+static conv_status check_idle(gpu *gpu, bool *is_steady, conv_error *error) {
+    gpu_queue *queue = &gpu->queues[SETUP_QUEUE];
+    const double start = clock_ms();
+    TRY(gpu->api->clear(queue, gpu->sessions->unread_counters, sizeof(uint32_t), error));
+    TRY(gpu->api->finish(queue, error));
+    *is_steady &= clock_ms() - start < IDLE_ROUND_TRIP_MS;
+    return CONV_OK;
+}
+
+/* The least time of several bursts, after one that warms up. It is steady if they all agree, and
+ * the device is idle between them. */
 static conv_status time_least(burst timed, double *least_ms, bool *is_steady, conv_error *error) {
     TRY(burst_time(&timed, least_ms, error));
-    bool agree = false;
-    for (int k = 0; k < MOST_BURSTS && !agree; k++) {
+    TRY(check_idle(timed.gpu, &(bool){true}, error));
+    double most_ms = 0;
+    for (int k = 0; k < BURSTS; k++) {
         double ms;
         TRY(burst_time(&timed, &ms, error));
-        agree = k > 0 && fmax(ms, *least_ms) < STEADY_SPREAD * fmin(ms, *least_ms);
-        *least_ms = fmin(*least_ms, ms);
+        TRY(check_idle(timed.gpu, is_steady, error));
+        *least_ms = k > 0 ? fmin(*least_ms, ms) : ms;
+        most_ms = fmax(most_ms, ms);
     }
-    *is_steady &= agree;
+    *is_steady &= most_ms < STEADY_SPREAD * *least_ms;
     return CONV_OK;
 }
 
 typedef struct peak_kernel {
     const char *name;
     bool precise;
+    bool is_built_in; /* that binary may be for a card without tensor cores */
     double per_thread;
 } peak_kernel;
 
-static const peak_kernel float_peak = {"peak", false, PEAK_MULTIPLIES},
-                         double_peak = {"precise_peak", true, PEAK_MULTIPLIES},
-                         tensor_peak = {"tensor_peak", false, (double)PEAK_PRODUCTS / WARP};
+static const peak_kernel float_peak = {"peak", false, true, PEAK_MULTIPLIES},
+                         double_peak = {"precise_peak", true, true, PEAK_MULTIPLIES},
+                         tensor_peak = {"tensor_peak", false, false, (double)PEAK_PRODUCTS / WARP};
 
 /* Doubles may be 64 times slower than floats, so they get fewer groups. */
 static conv_status measure_peak(gpu *gpu, peak_kernel kernel, double *rate, bool *is_steady, conv_error *error) {
     int64_t groups = gpu->is_gpu ? PEAK_GROUPS_PER_UNIT / (kernel.precise ? 4 : 1) : 1;
     bench sums = {gpu, .to = gpu->sessions->unread_counters,
                   .grid = {groups * gpu->compute_units, 1, 1, gpu_usual_threads(gpu), 0}};
-    TRY(find_function(gpu, kernel.name, kernel.precise, &sums.peak, error));
+    TRY(find_function(gpu, kernel.name, kernel.precise, kernel.is_built_in, &sums.peak, error));
     double ms;
     TRY(time_least((burst){gpu, queue_peak, &sums, 0}, &ms, is_steady, error));
     *rate = kernel.per_thread * (double)sums.grid.across * sums.grid.threads / ms;
@@ -128,7 +143,7 @@ conv_status measure_rates(gpu *gpu, gpu_rates *rates, bool *is_steady, conv_erro
     rates->doubles = rates->products = rates->floats;
     if (gpu->has_doubles)
         TRY(measure_peak(gpu, double_peak, &rates->doubles, is_steady, error));
-    if (gpu->tensor_shared_bytes)
+    if (gpu->tensor_shared_bytes && !gpu->why_no_compiler)
         TRY(measure_peak(gpu, tensor_peak, &rates->products, is_steady, error));
     const int64_t size = min64(min64(COPY_BYTES, gpu->base.memory / 4), gpu->base.largest_buffer);
     double ms;

@@ -16,8 +16,8 @@ typedef struct burst {
 /* The time of each repeat. It is a timed_fn. */
 conv_status burst_time(void *burst, double *ms, conv_error *error);
 
-/* Takes a few dozen milliseconds. `is_steady` says whether each rate was seen twice, as it is unless
- * the device was busy with other work. */
+/* Takes a few dozen milliseconds. `is_steady` says whether they can be trusted, as they can
+ * unless the device was busy with other work. */
 conv_status measure_rates(gpu *gpu, gpu_rates *rates, bool *is_steady, conv_error *error);
 
 conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count, conv_error *error);

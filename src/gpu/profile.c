@@ -7,6 +7,7 @@
 #include "gpu/disk_cache.h"
 #include "gpu/measure.h"
 #include "gpu/object_cache.h"
+#include "gpu/tuning.h"
 
 enum { CORRECTIONS = 4096, KEY_LENGTH = 640 };
 
@@ -14,13 +15,13 @@ enum { CORRECTIONS = 4096, KEY_LENGTH = 640 };
 #define KEY_BITS (~(uint64_t)UINT32_MAX)
 
 typedef struct saved_profile {
-    gpu_rates rates; /* zeros unless they were steady */
+    gpu_rates rates; /* zeros until they have been measured */
     uint64_t corrections[CORRECTIONS];
 } saved_profile;
 
 typedef struct gpu_profile {
     char key[KEY_LENGTH];
-    gpu_rates steady_rates;
+    gpu_rates rates;
     _Atomic uint64_t corrections[CORRECTIONS];
 } gpu_profile;
 
@@ -32,7 +33,7 @@ static void load(gpu_profile *profile) {
     bytes entry = disk_cache_fetch(entry_name(profile), profile->key);
     if (entry.size == sizeof(saved_profile)) {
         const saved_profile *saved = entry.data;
-        profile->steady_rates = saved->rates;
+        profile->rates = saved->rates;
         for (int k = 0; k < CORRECTIONS; k++)
             atomic_init(&profile->corrections[k], saved->corrections[k]);
     }
@@ -44,7 +45,7 @@ void profile_save(gpu *gpu) {
     saved_profile *saved = malloc(sizeof *saved);
     if (!saved)
         return;
-    saved->rates = profile->steady_rates;
+    saved->rates = profile->rates;
     for (int k = 0; k < CORRECTIONS; k++)
         saved->corrections[k] = profile->corrections[k];
     disk_cache_store(entry_name(profile), profile->key, (bytes){saved, sizeof *saved});
@@ -52,8 +53,19 @@ void profile_save(gpu *gpu) {
 }
 
 /* A simulator calls itself a GPU of one unit, and would take minutes. */
-static bool can_be_measured(const gpu *gpu) {
-    return gpu->is_gpu && gpu->compute_units > 1;
+static bool needs_measuring(const gpu *gpu) {
+    return gpu->is_gpu && gpu->compute_units > 1 && !gpu_is_reference(gpu);
+}
+
+static void find_rates(gpu *gpu) {
+    gpu_rates *known = &gpu->profile->rates, measured;
+    bool is_steady;
+    if (known->floats == 0 && measure_rates(gpu, &measured, &is_steady, NULL) == CONV_OK && is_steady) {
+        *known = measured;
+        profile_save(gpu);
+    }
+    if (known->floats > 0)
+        gpu->rates = *known;
 }
 
 conv_status profile_start(gpu *gpu, conv_error *error) {
@@ -63,17 +75,8 @@ conv_status profile_start(gpu *gpu, conv_error *error) {
     snprintf(profile->key, sizeof profile->key, "profile of %s, %d units, %s, conv %s", gpu->base.name,
              gpu->compute_units, gpu->compiler, CONV_VERSION);
     load(profile);
-    gpu_rates measured;
-    bool is_steady;
-    if (profile->steady_rates.floats > 0) {
-        gpu->rates = profile->steady_rates;
-    } else if (can_be_measured(gpu) && measure_rates(gpu, &measured, &is_steady, NULL) == CONV_OK) {
-        gpu->rates = measured;
-        if (is_steady) {
-            profile->steady_rates = measured;
-            profile_save(gpu);
-        }
-    }
+    if (needs_measuring(gpu))
+        find_rates(gpu);
     return CONV_OK;
 }
 

@@ -5,8 +5,8 @@
 
 #include "gpu/gpu.h"
 
-/* Sets the device's rates, and measures them if the cache has none. Where that fails, and on a
- * device that is no GPU, they stay as they are. */
+/* Sets the device's rates, and measures them if the cache has none. They stay nominal where the
+ * device is busy with other work, or is no GPU, or is the reference. */
 conv_status profile_start(gpu *gpu, conv_error *error);
 void profile_stop(gpu *gpu);
 

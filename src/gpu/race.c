@@ -1,6 +1,6 @@
-/* Timing rival kernels. The device may be busy with the caller's own work, which slows them all, so
- * they take turns, and only their times beside one another count. The first rival's estimate is
- * taken as right, and the others' are corrected to match. */
+/* Timing rival kernels. The device may be busy with other work, so they take turns, and a rival wins
+ * only if its worst time beats the first's best. Noise can then hide a winner, but not make one. The
+ * winner's estimate is corrected to lie below the first's by as much. */
 #include "base/error.h"
 #include "base/numbers.h"
 #include "gpu/measure.h"
@@ -8,8 +8,10 @@
 #include "gpu/session.h"
 #include "gpu/variant.h"
 
-/* A rival must beat the first by this factor, which the noise of timing does not reach. */
 #define LEAST_GAIN 1.05
+
+/* A race with no winner is run again later, unless the times of each lay within this factor. */
+#define STEADY_SPREAD 1.2
 
 enum { TURNS = 5 };
 
@@ -44,8 +46,12 @@ static conv_status queue_runner(const void *work, gpu_queue *queue, conv_error *
     return gpu_queue_kernel(self->kernel, self->operands, queue, self->counters, false, error);
 }
 
+typedef struct times {
+    double best, worst;
+} times;
+
 static conv_status time_rivals(gpu *gpu, const rival *rivals, int count, const operands *own,
-                               double *least_ms, conv_error *error) {
+                               times *found, conv_error *error) {
     for (int turn = 0; turn < TURNS; turn++)
         for (int k = 0; k < count; k++) {
             runner work = {rivals[k].kernel, own, gpu->sessions->unread_counters};
@@ -53,7 +59,7 @@ static conv_status time_rivals(gpu *gpu, const rival *rivals, int count, const o
             double ms;
             TRY(burst_time(&timed, &ms, error)); /* which finds the repeats for the next */
             TRY(burst_time(&timed, &ms, error));
-            least_ms[k] = turn == 0 ? ms : fmin(least_ms[k], ms);
+            found[k] = (times){turn ? fmin(found[k].best, ms) : ms, turn ? fmax(found[k].worst, ms) : ms};
         }
     return CONV_OK;
 }
@@ -69,6 +75,24 @@ static conv_status make_array(gpu *gpu, array *view, int64_t alignment, pooled_b
     return measure_fill_noise(gpu, view->base, view->type, (int)count, error);
 }
 
+static void remember_outcome(gpu *gpu, const rival *rivals, const times *found, int count, const operands *operands) {
+    int winner = 0;
+    bool is_steady = true;
+    double least_ms = found[0].best / LEAST_GAIN;
+    for (int k = 0; k < count; k++) {
+        is_steady &= found[k].worst < STEADY_SPREAD * found[k].best;
+        winner = found[k].worst < least_ms ? k : winner;
+        least_ms = fmin(least_ms, found[k].worst);
+    }
+    if (winner == 0 && !is_steady)
+        return;
+    double due_ms = rivals[0].estimate_ms * least_ms / found[0].best;
+    profile_correct(gpu, race_key(gpu, rivals[0].kernel, operands), 1);
+    if (winner != 0)
+        profile_correct(gpu, race_key(gpu, rivals[winner].kernel, operands), (float)(due_ms / rivals[winner].estimate_ms));
+    profile_save(gpu);
+}
+
 conv_status gpu_race(device *device, const rival *rivals, int count, const operands *operands,
                      conv_error *error) {
     gpu *gpu = (struct gpu *)device;
@@ -76,23 +100,19 @@ conv_status gpu_race(device *device, const rival *rivals, int count, const opera
     struct operands own = *operands;
     own.first_member = 0;
     pooled_buffer *in = NULL, *out = NULL;
-    double ms[MOST_RIVALS];
+    times found[MOST_RIVALS];
     gpu_enter(gpu);
     conv_status status = make_array(gpu, &own.in, alignment, &in, error);
     if (status == CONV_OK)
         status = make_array(gpu, &own.out, alignment, &out, error);
     if (status == CONV_OK)
-        status = time_rivals(gpu, rivals, count, &own, ms, error);
+        status = time_rivals(gpu, rivals, count, &own, found, error);
     gpu->api->finish(&gpu->queues[SETUP_QUEUE], NULL);
     buffer_release(gpu, in);
     buffer_release(gpu, out);
     buffer_pool_trim(gpu);
     gpu_leave(gpu);
-    TRY(status);
-    for (int k = 0; k < count; k++) {
-        double due_ms = rivals[0].estimate_ms * ms[k] / ms[0] * (k > 0 ? LEAST_GAIN : 1);
-        profile_correct(gpu, race_key(gpu, rivals[k].kernel, operands), (float)(due_ms / rivals[k].estimate_ms));
-    }
-    profile_save(gpu);
-    return CONV_OK;
+    if (status == CONV_OK)
+        remember_outcome(gpu, rivals, found, count, operands);
+    return status;
 }

@@ -96,8 +96,8 @@ static const shape_rule nvidia_rules[] = {
     {0},
 };
 
-static const gpu_tuning any_device = {.lanes_per_unit = 32, .rules = default_rules};
-static const gpu_tuning nvidia = {.lanes_per_unit = 128, .rules = nvidia_rules, .fallback = &any_device};
+static const gpu_tuning any_device = {.lanes_per_unit = 32, .byte_cost = 16, .rules = default_rules};
+static const gpu_tuning nvidia = {.lanes_per_unit = 128, .byte_cost = 20, .rules = nvidia_rules, .fallback = &any_device};
 
 const gpu_tuning *gpu_tuning_for(const gpu *gpu) {
     return strstr(gpu->vendor, "NVIDIA") ? &nvidia : &any_device;
@@ -141,9 +141,14 @@ gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *proble
     return shape;
 }
 
+bool gpu_is_reference(const gpu *gpu) {
+    return gpu->tuning == &nvidia && strstr(gpu->base.name, REFERENCE_DEVICE);
+}
+
 gpu_rates gpu_nominal_rates(const gpu *gpu) {
     double floats = 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit;
-    return (gpu_rates){floats / NOMINAL_BYTE_COST, floats, floats / NOMINAL_DOUBLE_COST, floats / NOMINAL_PRODUCT_COST};
+    double byte_cost = gpu_is_reference(gpu) ? REFERENCE_BYTE_COST : gpu->tuning->byte_cost;
+    return (gpu_rates){floats / byte_cost, floats, floats / NOMINAL_DOUBLE_COST, floats / NOMINAL_PRODUCT_COST};
 }
 
 double gpu_instructions_per_ms(const gpu *gpu, conv_type type) {
@@ -155,7 +160,7 @@ double gpu_instruction_cost(const gpu *gpu, conv_type type) {
 }
 
 double gpu_product_cost(const gpu *gpu) {
-    return TENSOR_PRODUCT_SLOWDOWN * gpu->rates.floats / gpu->rates.products / TENSOR_PRODUCT_OUTPUTS;
+    return gpu->rates.floats / gpu->rates.products / TENSOR_PRODUCT_OUTPUTS;
 }
 
 double gpu_launch_ms(const gpu *gpu, double instructions, double traffic) {

@@ -39,6 +39,7 @@ typedef struct shape_rule {
 
 typedef struct gpu_tuning {
     int lanes_per_unit; /* multiply-adds per clock in a compute unit */
+    double byte_cost; /* a guess at the multiply-adds that take as long as moving a byte */
     const shape_rule *rules;     /* the first that fits wins; ends with an empty one */
     const struct gpu_tuning *fallback;
 } gpu_tuning;
@@ -47,6 +48,9 @@ const gpu_tuning *gpu_tuning_for(const gpu *gpu);
 
 /* Within the device's limit on a group's threads. */
 gpu_shape gpu_shape_for(const gpu *gpu, gpu_family family, const problem *problem, int products);
+
+/* Whether it is the device on which costs.h was fitted, and whose rates are a part of that fit. */
+bool gpu_is_reference(const gpu *gpu);
 
 /* A guess from its units and its clock, for a device that has not been measured. */
 gpu_rates gpu_nominal_rates(const gpu *gpu);

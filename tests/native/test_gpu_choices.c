@@ -91,9 +91,9 @@ static gpu_rates test_a_race_corrects_them(conv_context *context) {
         gpu_of(context)->rates.floats *= 2;
         plan = plan_large_filter(context);
     }
-    plan->runs = INT32_MAX / 2;
-    CHECK(!runs_on(plan, "transform"));
-    background_task_wait(&plan->review);
+    /* A busy machine may spoil a race, and each doubling of the runs brings another. */
+    for (plan->runs = 1 << 24; plan->runs < 1 << 30 && !runs_on(plan, "transform"); plan->runs *= 2)
+        background_task_wait(&plan->review);
     CHECK(runs_on(plan, "transform"));
     conv_plan_destroy(plan);
     return gpu_of(context)->rates;

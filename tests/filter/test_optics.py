@@ -107,6 +107,7 @@ def test_stars_are_astropys(fwhm, beta):
         (f"widefield:{OIL}", "1arcsec", "in degrees"),
         (f"widefield:{OIL}", "1nm,1nm,1nm", "over the limit"),
         (f"widefield:{OIL},sample=1.33,depth=9mm", STACK, "too widely"),
+        (f"confocal:{OIL},pinhole=9", "1m,1m,2nm", "too widely"),
         (f"confocal:{OIL},pinhole=0", STACK, "Airy units"),
         (f"confocal:{OIL},pinhole=50um", STACK, "Airy units"),
         (f"confocal:{OIL},pinhole=1,2", STACK, "write a point"),

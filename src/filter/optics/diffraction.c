@@ -29,10 +29,6 @@
 /* A wave that has faded by a factor of e to this power is left out. */
 #define FADED 16
 
-/* In multiplications, of which a sine or a Bessel function is worth some tens. */
-#define MOST_WORK 4e9
-enum { FUNCTION_WORK = 50 };
-
 static double wavenumber(const beam *light) {
     return 2 * M_PI / light->wavelength;
 }
@@ -122,10 +118,8 @@ conv_status beam_image(const beam *light, focal_planes planes, double reach, rad
                 ? quadrature_count(zone_radians(light, edges[zone], edges[zone + 1], planes, reach))
                 : 0;
     double radii = radial_count(reach, beam_period(light)), parts = 2.0 * planes.count;
-    if (!((counts[0] + counts[1]) * (radii * parts + (radii + parts) * FUNCTION_WORK) <= MOST_WORK))
-        return FAIL(error, CONV_ERROR_ARGUMENT,
-                    "its light is spread too widely to be worked out; check the depth, the indices "
-                    "and the spacing");
+    TRY(check_work((counts[0] + counts[1]) * (radii * parts + (radii + parts) * FUNCTION_WORK),
+                   error));
 
     TRY(radial_allocate(reach, beam_period(light), 2 * planes.count, image, error));
     double *wave = calloc((size_t)image->planes, sizeof *wave);

@@ -166,6 +166,11 @@ static conv_status choose_size(const microscope *scope, const double reach[FILTE
     return CONV_OK;
 }
 
+/* In a product of two beams, the frequencies add up. */
+static double finest_period(const microscope *scope) {
+    return beam_period(&scope->excitation) / (scope->pinhole > 0 ? 2 : 1);
+}
+
 /* The caller frees the values, also after a failure. */
 static conv_status image_point(const microscope *scope, focal_planes planes, double reach,
                                radial_profile *image, conv_error *error) {
@@ -178,12 +183,11 @@ static conv_status image_point(const microscope *scope, focal_planes planes, dou
         beam_image(&scope->emission, planes, image->radii * image->step + radius, &emitted, error);
     if (status == CONV_OK)
         status = radial_allocate(reach, image->period, planes.count, &caught, error);
-    if (status == CONV_OK) {
-        radial_catch_in_disk(&emitted, radius, &caught);
-        for (int64_t i = 0; i < (int64_t)image->radii * image->planes; i++)
-            image->values[i] *= caught.values[i];
-        image->period /= 2; /* of a product, the frequencies add up */
-    }
+    if (status == CONV_OK)
+        status = radial_catch_in_disk(&emitted, radius, &caught, error);
+    for (int64_t i = 0; status == CONV_OK && i < (int64_t)image->radii * image->planes; i++)
+        image->values[i] *= caught.values[i];
+    image->period = finest_period(scope);
     free(emitted.values);
     free(caught.values);
     return status;
@@ -202,6 +206,7 @@ static conv_status draw_psf(const microscope *scope, int64_t memory, conv_filter
     /* Only a pixel that is wider than the reach is cut short. */
     for (int axis = AXIS_X; axis <= AXIS_Y; axis++)
         extent[axis] = fmin(size[axis] * scope->step[axis] / 2, 1.5 * reach[axis]);
+    TRY(radial_check_pixels(finest_period(scope), extent, size, error));
     int before = size[AXIS_Z] / 2;
     focal_planes planes = {focus - before * scope->step[AXIS_Z], scope->step[AXIS_Z], size[AXIS_Z]};
 
@@ -255,7 +260,7 @@ static conv_status make_psf(microscope *scope, const filter_parameters *given, c
     scope->excitation.wavelength = value_or(given, EXCITATION, scope->emission.wavelength);
     TRY(check_wavelength(scope->excitation.wavelength, "excitation", error));
     double stokes_ratio = scope->emission.wavelength / scope->excitation.wavelength;
-    if (stokes_ratio < 1 - 1e-9 || stokes_ratio > 4)
+    if (stokes_ratio < 1 - 1e-9 || stokes_ratio > 3)
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "excitation must be somewhat shorter than wavelength, which is the emitted "
                     "light's, as in excitation=488nm,wavelength=520nm");

@@ -5,7 +5,19 @@
 
 #include <math.h>
 
-enum { NODES_PER_PANEL = 4 };
+#include "base/error.h"
+
+enum { NODES_PER_PANEL = 4, FUNCTION_WORK = 50 };
+
+/* Refuses a sum that would take over a few seconds. Work is in multiplications, and a sine or a
+ * Bessel function counts as FUNCTION_WORK of them. */
+static inline conv_status check_work(double work, conv_error *error) {
+    return work <= 4e9 ? CONV_OK
+                       : FAIL(error, CONV_ERROR_ARGUMENT,
+                              "its light is spread too widely to be worked out; check the depth, "
+                              "the indices "
+                              "and the spacing");
+}
 
 typedef struct quadrature {
     double from, to;

@@ -11,7 +11,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "filter/optics/quadrature.h"
 
 /* A cubic then follows even the finest ripple to within 0.06% of its height. */
@@ -48,8 +47,15 @@ static quadrature rule_over(const radial_profile *light, double from, double to)
     return (quadrature){from, to, (int)quadrature_count(2 * M_PI * (to - from) / light->period)};
 }
 
-void radial_catch_in_disk(const radial_profile *light, double disk_radius, radial_profile *caught) {
+static double node_work(int planes) {
+    return CUBIC_POINTS * planes + FUNCTION_WORK;
+}
+
+conv_status radial_catch_in_disk(const radial_profile *light, double disk_radius,
+                                 radial_profile *caught, conv_error *error) {
     double a = disk_radius;
+    TRY(check_work(2.0 * rule_over(light, -a, a).count * caught->radii * node_work(light->planes),
+                   error));
     for (int i = 0; i < caught->radii; i++) {
         double r = i * caught->step, *sums = caught->values + (int64_t)i * caught->planes;
         quadrature circles = rule_over(light, 0, fmax(a - r, 0));
@@ -66,6 +72,16 @@ void radial_catch_in_disk(const radial_profile *light, double disk_radius, radia
                       sums);
         }
     }
+    return CONV_OK;
+}
+
+conv_status radial_check_pixels(double period, const double extent[2], const int size[FILTER_AXES],
+                                conv_error *error) {
+    double nodes = 1;
+    for (int axis = AXIS_X; axis <= AXIS_Y; axis++)
+        nodes *= quadrature_count(2 * M_PI * 2 * extent[axis] / size[axis] / period) *
+                 (size[axis] + 1) / 2;
+    return check_work(nodes * node_work(size[AXIS_Z]), error);
 }
 
 static quadrature rule_over_pixel(const radial_profile *light, int offset, double pixel,

@@ -20,7 +20,12 @@ conv_status radial_allocate(double reach, double period, int planes, radial_prof
 
 /* Adds to `caught`, at each radius, the light that falls on a disk centred there. `light` must be
  * known further out by the disk's radius. */
-void radial_catch_in_disk(const radial_profile *light, double disk_radius, radial_profile *caught);
+conv_status radial_catch_in_disk(const radial_profile *light, double disk_radius,
+                                 radial_profile *caught, conv_error *error);
+
+/* Refuses a call of the next function that would take too long. */
+conv_status radial_check_pixels(double period, const double extent[2], const int size[FILTER_AXES],
+                                conv_error *error);
 
 /* Sets the weights of a filter, whose sides are odd and whose pages are the planes, to the light on
  * each pixel. Light beyond `extent` along x or y is left out. */

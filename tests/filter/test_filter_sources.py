@@ -100,7 +100,7 @@ def test_every_name_is_listed():
         *["motion:LENGTH,ANGLE", "unsharp:SIGMA,AMOUNT", "highpass:SIGMA", "dog:A,B"],
         *["gabor:SIGMA,WAVELENGTH,ANGLE", "gradient:SIGMA", "sobel", "scharr"],
         *[f"gaussian-{axes}:SIGMA" for axes in DERIVATIVES],
-        *["airy:FWHM", "moffat:FWHM,BETA"],
+        *["airy:FWHM", "moffat:FWHM,BETA", "deviation:N", "hessian:SIGMA", "structure:A,B"],
         *[f"{name}:na=NA,wavelength=W,immersion=N" for name in ("widefield", "confocal")],
     }
 

@@ -63,8 +63,8 @@ typedef struct settings {
     bool version;
 
     /* conv compare's */
-    double range; /* or 0 */
     bool range_was_given;
+    double range; /* or 0 */
 
     /* conv bench's */
     int size[3]; /* 0 where not given */

@@ -5,6 +5,7 @@
 #include "io/metadata/iptc.h"
 #include "io/metadata/ome.h"
 #include "io/metadata/ome_files.h"
+#include "io/metadata/spacing.h"
 #include "io/metadata/update.h"
 #include "io/metadata/xmp.h"
 #include "tests/fuzz/fuzz.h"
@@ -39,6 +40,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
               metadata_bytes(&metadata, BLOCK_XMP_EXTENSION), NULL);
     metadata_move(&metadata, &(conv_image){.width = 3, .height = 2},
                   &(sample_grid){{1, -1, 1}, {1, 3, 2}, {0, 2, 2}}, NULL);
+    metadata_spacing(&metadata);
+    metadata_forget_unit(&metadata);
+    metadata_multiply_channels(&metadata, &(conv_image){.channels = 2}, 2, false, NULL);
     metadata_strip(&metadata, NULL);
     metadata_release(&metadata);
     return 0;

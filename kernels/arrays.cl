@@ -9,16 +9,26 @@ typedef struct four_reals {
     real at[4];
 } __attribute__((aligned(16))) four_reals;
 
+/* The remainder, while the number becomes the quotient. Most bases here need no division. */
+DEVICE int take_digit(uint *number, uint base) {
+    const uint whole = *number;
+    *number = base == 1 ? whole : whole < base ? 0 : whole / base;
+    return (int)(whole - *number * base);
+}
+
 /* The offset of a page in each view. */
 DEVICE void find_page(const arrays_frame *f, uint page, int64_t *offsets) {
     UNROLL
     for (int view = 0; view < ARRAYS_VIEWS; view++)
         offsets[view] = f->views[view].offset;
-    for (int axis = 0; axis < PAGE_AXES && page > 0; axis++) {
+    UNROLL
+    for (int axis = 0; axis < PAGE_AXES; axis++) {
+        if (f->pages[axis] == 1)
+            continue;
+        const uint place = take_digit(&page, f->pages[axis]);
         UNROLL
         for (int view = 0; view < ARRAYS_VIEWS; view++)
-            offsets[view] += page % f->pages[axis] * f->views[view].page_strides[axis];
-        page /= f->pages[axis];
+            offsets[view] += place * f->views[view].page_strides[axis];
     }
 }
 
@@ -30,9 +40,18 @@ DEVICE int place_of(int border, int index, int size) {
     return fold(&with_border, index, size);
 }
 
+/* To a thread's next place in a rectangle that the group goes through row by row. */
+DEVICE void walk(int *x, int *y, int across, int down, int width) {
+    *x += across;
+    *y += down + (*x >= width);
+    *x -= *x >= width ? width : 0;
+}
+
 /* Copies a rectangle of a plane to local memory. */
 DEVICE void stage(GLOBAL const uchar *plane, const arrays_view *view, int border, int left, int top,
                   int width, int height, LOCAL real *to, int pitch) {
+    if (THREAD >= width * height)
+        return;
     const int across = ARRAYS_THREADS % width, down = ARRAYS_THREADS / width;
     for (int x = THREAD % width, y = THREAD / width; y < height;) {
         real values[4];
@@ -46,9 +65,7 @@ DEVICE void stage(GLOBAL const uchar *plane, const arrays_view *view, int border
                             ? 0
                             : *(GLOBAL const real *)(plane + column * view->strides[0] +
                                                      row * view->strides[1]);
-            x += across;
-            y += down + (x >= width);
-            x -= x >= width ? width : 0;
+            walk(&x, &y, across, down, width);
         }
         UNROLL
         for (int k = 0; k < 4; k++)
@@ -112,14 +129,11 @@ KERNEL TYPED(correlate_arrays)(GLOBAL const uchar *restrict samples,
     const arrays_view *in = &f.views[SAMPLES_VIEW], *by = &f.views[WEIGHTS_VIEW];
     const arrays_view *to = &f.views[OUT_VIEW];
 
-    const int64_t group = t.first_group + GROUP_X;
-    const uint plane_groups = t.tiles[0] * t.tiles[1] * t.parts;
-    const int64_t plane = group >> 32 ? group / plane_groups : (uint)group / plane_groups;
-    const uint number = (uint)(group - plane * plane_groups), part = number % t.parts;
-    const int left = number / t.parts % t.tiles[0] * t.tile[0];
-    const int top = number / t.parts / t.tiles[0] * t.tile[1];
-    const uint page = (uint)(to->size[2] > 1 ? plane / to->size[2] : plane);
-    const int z = (int)(plane - (int64_t)page * to->size[2]);
+    const int64_t plane = t.first_plane + GROUP_Y;
+    uint number = t.first_group + GROUP_X, page = (uint)plane;
+    const int part = take_digit(&number, t.parts);
+    const int left = take_digit(&number, t.tiles[0]) * t.tile[0], top = number * t.tile[1];
+    const int z = take_digit(&page, to->size[2]);
     int64_t offsets[ARRAYS_VIEWS];
     find_page(&f, page, offsets);
 
@@ -128,12 +142,12 @@ KERNEL TYPED(correlate_arrays)(GLOBAL const uchar *restrict samples,
     const int x = THREAD % tile_threads / t.tile[1] * ARRAYS_RUN, y = THREAD % t.tile[1];
     real totals[ARRAYS_RUN] = {0};
     for (int index = part; index < t.blocks[0] * t.blocks[1] * by->size[2]; index += t.parts) {
-        const int first_x = index % t.blocks[0] * t.block[0];
-        const int first_y = index / t.blocks[0] % t.blocks[1] * t.block[1];
-        const int tap_z = index / t.blocks[0] / t.blocks[1];
+        uint tap_z = index;
+        const int first_x = take_digit(&tap_z, t.blocks[0]) * t.block[0];
+        const int first_y = take_digit(&tap_z, t.blocks[1]) * t.block[1];
         const int width = min(t.block[0], by->size[0] - first_x);
         const int height = min(t.block[1], by->size[1] - first_y);
-        const int sample_z = place_of(f.border, f.origin[2] + z + tap_z, in->size[2]);
+        const int sample_z = place_of(f.border, f.origin[2] + z + (int)tap_z, in->size[2]);
         if (sample_z != OUTSIDE) {
             stage(samples + offsets[SAMPLES_VIEW] + sample_z * in->strides[2], in, f.border,
                   f.origin[0] + left + first_x, f.origin[1] + top + first_y, t.tile[0] + width - 1,
@@ -159,9 +173,11 @@ KERNEL TYPED(correlate_arrays)(GLOBAL const uchar *restrict samples,
         if (slice < slices)
             memory[slice * slice_pitch + y * pitch + x + k] = totals[k];
     BARRIER();
-    for (int index = THREAD; index < t.tile[0] * t.tile[1]; index += ARRAYS_THREADS) {
-        const int column = index % t.tile[0], row = index / t.tile[0];
-        if (left + column >= to->size[0] || top + row >= to->size[1])
+    const int across = ARRAYS_THREADS % t.tile[0], down = ARRAYS_THREADS / t.tile[0];
+    const int rows = min(t.tile[1], to->size[1] - top);
+    for (int column = THREAD % t.tile[0], row = THREAD / t.tile[0]; row < rows;
+         walk(&column, &row, across, down, t.tile[0])) {
+        if (left + column >= to->size[0])
             continue;
         real sum = 0;
         for (int other = 0; other < slices; other++)

@@ -30,10 +30,10 @@ enum { ARRAYS_THREADS = 256, ARRAYS_RUN = 8, ARRAYS_SEGMENT = 64, ARRAYS_LOCAL_B
 
 /* A group makes a tile of outputs from one part of the blocks that the weights are cut into. */
 typedef struct arrays_tiling {
-    int64_t first_group; /* of this launch */
+    int64_t first_plane; /* of this launch, as is the first of each plane's groups */
     int tile[2], tiles[2], block[2], blocks[2];
     int samples_pitch, weights_pitch; /* in local memory */
-    int parts, unused;                /* of several, each is stored in scratch memory */
+    int first_group, parts;           /* of several, each is stored in scratch memory */
 } arrays_tiling;
 
 /* Tiles for transforms, one for each of some planes of the output. */

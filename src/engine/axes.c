@@ -9,7 +9,7 @@
 #include "base/numbers.h"
 #include "engine/arguments.h"
 #include "engine/chain.h"
-#include "engine/execute.h"
+#include "engine/rim.h"
 
 /* More samples than this between two pixels are better taken as a row. */
 enum { MOST_CHANNELS = 4 };
@@ -273,8 +273,7 @@ static conv_status run_each(execution *call, const placement *placed, const void
             point_at_turn(placed, k, in[k], turn, &job->in[k]);
         for (int k = 0; k < job->result_count; k++)
             point_at_turn(placed, job->input_count + k, out[k], turn, &job->out[k]);
-        TRY(execution_choose(call, job, error));
-        TRY(execution_run(call, job, error));
+        TRY(execution_run_with_rim(call, job, error));
     }
     return CONV_OK;
 }

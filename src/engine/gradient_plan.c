@@ -76,6 +76,10 @@ static void build(const conv_plan *plan, const job *job, const node_id *inputs, 
     for (node_id id = 1; id < end; id++) {
         const int result = graph->nodes[id].result;
         graph->nodes[id].result = graph->nodes[id].stage = 0;
+        /* The borderless twin has options of its own. */
+        if (graph->nodes[id].footprint.has_border &&
+            plan->options.border != forward->options.border)
+            graph->nodes[id].footprint.border = plan->options.border;
         if (result)
             gradients[id] = take_gradient(graph, id, inputs[forward->input_count + result - 1],
                                           forward->is_mean);
@@ -87,6 +91,40 @@ static void build(const conv_plan *plan, const job *job, const node_id *inputs, 
             index++;
         }
     free(gradients);
+}
+
+static conv_status create(const conv_plan *forward, uint32_t wanted, conv_border border,
+                          conv_plan **plan, conv_error *error) {
+    conv_plan_options options = forward->options;
+    options.verify = CONV_VERIFY_NONE;
+    options.border = border;
+    TRY(plan_create_graph(forward->context, build, forward, &options, plan, error));
+    conv_plan *made = *plan;
+    made->input_count = forward->input_count + forward->result_count;
+    made->result_count = __builtin_popcount(wanted);
+    made->wanted_inputs = wanted;
+    made->gradient_inputs = forward->gradient_inputs | UINT32_MAX << forward->input_count;
+    made->needs_doubles = forward->needs_doubles;
+    made->bytes = forward->bytes;
+    memcpy(made->along, forward->along, sizeof made->along);
+    return CONV_OK;
+}
+
+static bool folds_margins(const conv_plan *forward) {
+    const conv_plan_options *options = &forward->options;
+    return (options->border == CONV_BORDER_EDGE || options->border == CONV_BORDER_REFLECT101) &&
+           options->mode == CONV_MODE_SAME && !options->reproducible && !forward->gradient_inputs;
+}
+
+/* A fold is one more pass over the whole, which a border of zeros does without. The results that
+ * see the border lie within the reach on one side, and pass gradients on by that on the other. */
+static conv_status add_borderless(conv_plan *plan, conv_error *error) {
+    const conv_plan *forward = plan->subject;
+    int64_t before[FILTER_AXES], after[FILTER_AXES];
+    TRY(conv_plan_reach(forward, before, after, error));
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        plan->rim[axis] = before[axis] + after[axis];
+    return create(forward, plan->wanted_inputs, CONV_BORDER_ZERO, &plan->borderless, error);
 }
 
 conv_status conv_plan_create_gradient(const conv_plan *forward, uint64_t wanted, conv_plan **plan,
@@ -104,21 +142,12 @@ conv_status conv_plan_create_gradient(const conv_plan *forward, uint64_t wanted,
                     MOST_INPUTS, input_count);
     if (forward->outside)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "a plan with regions has no gradient");
-    conv_plan_options options = forward->options;
-    options.verify = CONV_VERIFY_NONE;
-    conv_status status = plan_create_graph(forward->context, build, forward, &options, plan, error);
+    conv_status status = create(forward, (uint32_t)wanted, forward->options.border, plan, error);
+    if (status == CONV_OK && folds_margins(forward) && !(wanted & forward->weight_inputs))
+        status = add_borderless(*plan, error);
     if (status != CONV_OK) {
         conv_plan_destroy(*plan);
         *plan = NULL;
-        return status;
     }
-    conv_plan *made = *plan;
-    made->input_count = input_count;
-    made->result_count = __builtin_popcountll(wanted);
-    made->wanted_inputs = (uint32_t)wanted;
-    made->gradient_inputs = forward->gradient_inputs | UINT32_MAX << forward->input_count;
-    made->needs_doubles = forward->needs_doubles;
-    made->bytes = forward->bytes;
-    memcpy(made->along, forward->along, sizeof made->along);
-    return CONV_OK;
+    return status;
 }

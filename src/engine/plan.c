@@ -258,7 +258,7 @@ conv_status conv_plan_create(conv_context *context, const conv_filter *filter,
 
 void conv_plan_destroy(conv_plan *plan) {
     for (conv_plan *next; plan; plan = next) {
-        next = plan->outside;
+        next = plan->outside ? plan->outside : plan->borderless;
         background_task_wait(&plan->review);
         planner_release(plan);
         kernel_cache_release(plan);

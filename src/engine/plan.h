@@ -42,10 +42,12 @@ struct conv_plan {
     filter_traits *formula_traits; /* of each of those */
     int link_count;
     chain_link links[CONV_MAX_CHAIN];
-    int64_t bytes;               /* that its weights count against the memory cap */
-    conv_plan *outside;          /* for the pixels outside the regions, or NULL */
+    int64_t bytes;         /* that its weights count against the memory cap */
+    conv_plan *outside;    /* for the pixels outside the regions, or NULL */
+    conv_plan *borderless; /* or NULL: is faster, and wrong only within `rim` of the ends */
+    int64_t rim[FILTER_AXES];
     bool is_rough;               /* as in a problem; set before the first run */
-    atomic_bool is_timed; /* so its first run waits for the fastest kernels */
+    atomic_bool is_timed;        /* so its first run waits for the fastest kernels */
     const variant *only_variant; /* these three are set by tests, to take choices away */
     unsigned skipped_passes;
     bool must_fuse;

@@ -84,20 +84,25 @@ static conv_status launch(session *session, const gpu_program *program, const ar
     const gpu *gpu = session_gpu(session);
     const arrays_frame *frame = &work->frame;
     const int64_t outputs = frame->page_count * view_volume(&frame->views[OUT_VIEW]);
-    const int64_t groups =
-        frame->page_count * frame->views[OUT_VIEW].size[2] * t->tiles[0] * t->tiles[1] * t->parts;
+    const int64_t planes = frame->page_count * frame->views[OUT_VIEW].size[2];
+    const int64_t groups = (int64_t)t->tiles[0] * t->tiles[1] * t->parts; /* of a plane */
     const double products = (double)outputs * (double)view_volume(&frame->views[WEIGHTS_VIEW]);
     const double share = fmin(MOST_PRODUCTS * gpu->compute_units / products, 1);
-    const int64_t most = min64((int64_t)ceil((double)groups * share), INT32_MAX / ARRAYS_THREADS);
+    const int64_t most = (int64_t)ceil((double)(planes * groups) * share);
+    const int64_t across = min64(min64(most, groups), INT32_MAX / ARRAYS_THREADS);
+    const int64_t down = min64(most / across, LONGEST_GRID_SIDE);
     gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(work->bases[SAMPLES_VIEW]),
                                 GPU_BUFFER_ARGUMENT(work->bases[WEIGHTS_VIEW]),
                                 GPU_BUFFER_ARGUMENT(sums), GPU_ARGUMENT(*frame), GPU_ARGUMENT(*t)};
     session_launching(session);
-    for (t->first_group = 0; t->first_group < groups; t->first_group += most) {
-        const gpu_grid grid = {min64(groups - t->first_group, most), 1, 1, ARRAYS_THREADS, 0};
-        TRY(gpu->api->launch(session_queue(session), program->functions[CORRELATE_ARRAYS], grid,
-                             arguments, COUNT_OF(arguments), error));
-    }
+    for (t->first_plane = 0; t->first_plane < planes; t->first_plane += down)
+        for (int64_t first = 0; first < groups; first += across) {
+            const gpu_grid grid = {min64(groups - first, across),
+                                   min64(planes - t->first_plane, down), 1, ARRAYS_THREADS, 0};
+            t->first_group = (int)first;
+            TRY(gpu->api->launch(session_queue(session), program->functions[CORRELATE_ARRAYS], grid,
+                                 arguments, COUNT_OF(arguments), error));
+        }
     if (t->parts == 1)
         return CONV_OK;
     arguments[1] = GPU_BUFFER_ARGUMENT(sums);

@@ -102,6 +102,20 @@ def test_the_gradient_is_the_adjoint_in_tiles(filter, border, mode):
         assert (found * image).sum().item() == pytest.approx((result * grad).sum().item(), 1e-9)
 
 
+@pytest.mark.parametrize("border", ["edge", "reflect101"])
+@pytest.mark.parametrize("chain", [["gaussian:2"], [LOPSIDED, "sobel"], ["box:3,3,2"]], ids=str)
+def test_a_large_batch_gets_the_gradients_of_its_items(chain, border):
+    """Its rim is made apart from the rest, and theirs is not."""
+    shape = (3, 60, 170, 200) if "box" in str(chain) else (8, 900, 800)
+    batch = torch.rand(shape, generator=torch.Generator().manual_seed(1), requires_grad=True)
+
+    def gradient(images):
+        result = libconv.apply(images, chain, border=border, axes=range(1 - len(shape), 0))
+        return torch.autograd.grad(result, images, images.detach())[0]
+
+    assert_close(gradient(batch)[1], gradient(batch[1]).numpy(), 1e-3)
+
+
 @pytest.mark.parametrize("backend", ["cpu", pytest.param("opencl", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(

@@ -81,10 +81,10 @@ def correlation(x: Tensor, y: Tensor) -> Tensor:
 
 
 def losses() -> Iterator[Case]:
-    def ssim(x: Tensor, y: Tensor) -> Any:
+    def ssim(x: Tensor, y: Tensor) -> Tensor:
         return libconv.ssim(x, y, data_range=1, axes=tuple(range(2, x.ndim))).mean()
 
-    def lncc(x: Tensor, y: Tensor) -> Any:
+    def lncc(x: Tensor, y: Tensor) -> Tensor:
         return libconv.lncc(x, y, 9, axes=(2, 3, 4), mode="valid").mean()
 
     volume = 1, 1, 160, 192, 224
@@ -93,9 +93,10 @@ def losses() -> Iterator[Case]:
     yield f"lncc of 9, {volume}", [leaf(*volume), leaf(*volume).detach()], lncc, correlation
 
 
-def backward(function: Callable[..., Tensor], tensors: list[Tensor]) -> tuple[Tensor, ...]:
+def backward(function: Callable[..., Tensor], tensors: list[Tensor]) -> list[Tensor]:
     result = function(*tensors)
-    return torch.autograd.grad(result, [t for t in tensors if t.requires_grad], result.detach())
+    leaves = [tensor for tensor in tensors if tensor.requires_grad]
+    return list(torch.autograd.grad(result, leaves, result.detach()))
 
 
 def measure(name: str, tensors: list[Tensor], *functions: Callable[..., Tensor]) -> None:

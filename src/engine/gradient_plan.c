@@ -123,7 +123,7 @@ static conv_status add_borderless(conv_plan *plan, conv_error *error) {
     int64_t before[FILTER_AXES], after[FILTER_AXES];
     TRY(conv_plan_reach(forward, before, after, error));
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        plan->rim[axis] = before[axis] + after[axis];
+        plan->rim[axis] = before[axis] + after[axis] > 0 ? before[axis] + 1 + after[axis] : 0;
     return create(forward, plan->wanted_inputs, CONV_BORDER_ZERO, &plan->borderless, error);
 }
 

@@ -125,6 +125,9 @@ def test_xarray_lines_dimensions_up_and_keeps_coordinates():
     )
     full = libconv.apply(x, "box:5", axes=("y", "x"), mode="full", step=3)
     assert full.x.values.tolist() == list(range(-4, 66, 6))
+    packed = xarray.DataArray(np.full((2, 2), 30, "i2"), attrs={"scale_factor": 0.1})
+    squares = libconv.evaluate("x * x", {"x": packed})
+    assert (squares.attrs, squares.values) == ({}, pytest.approx(np.full((2, 2), 9)))
     with pytest.raises(ValueError, match="align"):
         libconv.evaluate("x - y", {"x": x, "y": x.assign_coords(t=[1, 2, 3])})
 

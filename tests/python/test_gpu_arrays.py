@@ -174,6 +174,19 @@ def test_cupy_graph(cupy):
         assert_close(out.get(), on_cpu(IMAGE, CHAIN), 1e-4)
 
 
+def test_cupy_graph_replays_new_weights(cupy):
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        image, weights = cupy.asarray(IMAGE), cupy.zeros(LOPSIDED.shape, np.float32)
+        out = libconv.apply(image, weights)
+        stream.synchronize()
+        stream.begin_capture()
+        libconv.apply(image, weights, out=out)
+        graph = stream.end_capture()
+        weights.set(LOPSIDED.astype(np.float32))
+        graph.launch(stream)
+        assert_close(out.get(), correlate(IMAGE, LOPSIDED), 2e-5)
+
+
 def test_a_library_that_has_only_dlpack(cupy):
     class Foreign:
         def __init__(self, array):

@@ -111,6 +111,16 @@ def test_compiled_in_one_graph(backend, dynamic):
         )
 
 
+def test_compiled_gradients_in_a_region():
+    def function(batch):
+        return libconv.apply(batch, "box:3", region=(1, 2, 4, 3), **PLANE).square().sum()
+
+    compiled, batch = torch.compile(function, backend="eager", fullgraph=True), leaf(BATCH)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(f(batch), batch) for f in (compiled, function))
+    )
+
+
 def test_compiled_with_options_that_change():
     def function(batch, scale):
         return libconv.apply(batch, "box:3", scale=scale, dtype="float32", **PLANE)

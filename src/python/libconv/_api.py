@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._filters import on_host, split_chain, take_chain
+from ._expression import Expression
+from ._filters import Learned, on_host, split_chain, take_chain
 from ._geometry import Placement
 from ._libraries import filter_bare
 from ._operation import Operation, Setup
 from ._options import spacing_text
-from ._recent import as_tuples, operation_for
+from ._recent import as_tuples, operation_of
 from ._strided import NUMPY
 from ._wrappers import process, unwrap_together
 
@@ -65,6 +66,23 @@ def filter_any(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
     return result[()] if is_number else result
 
 
+def run_any(
+    links: Sequence[Any],
+    keywords: dict[str, Any],
+    expression: Expression | None,
+    arrays: Sequence[Any],
+    out: Any,
+) -> Any:
+    """The same, from a call's arguments."""
+    if type(arrays[0]).__module__ == "cupy" and "cupy" in [type(k).__module__ for k in links]:
+        from ._cupy import live_weights
+
+        pairs = list(zip(links, live_weights(arrays[0], links, keywords), strict=True))
+        arrays = [*arrays, *[link for link, is_live in pairs if is_live]]
+        links = [Learned(link.shape) if is_live else link for link, is_live in pairs]
+    return filter_any(operation_of(links, keywords, expression), arrays, out)
+
+
 def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keywords]) -> Any:
     """Filters an array, and returns one of the same kind, with its mask, unit and coordinates.
 
@@ -96,7 +114,9 @@ def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keyword
     keywords: Any = options
     if is_tensor(array):
         return _filter_tensor(array, filter, out, keywords)
-    return filter_any(operation_for(filter, keywords), (array,), out)
+    if type(filter) is str:
+        return filter_any(operation_of((filter,), keywords, None), (array,), out)
+    return run_any(split_chain(filter), keywords, None, (array,), out)
 
 
 class Plan:

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from ._filters import Learned
 from ._operation import Operation, float_type
-from ._options import Options
 from ._recent import operation_of
 from ._tensors import TENSORS, torch_dtype
 
@@ -17,16 +16,9 @@ from ._tensors import TENSORS, torch_dtype
 MOST_DIRECT_WEIGHTS = 48 * 48
 
 
-def needs_weights_on_host(options: Options) -> bool:
-    """Whether they depend on the weights' values, or on how they are summed."""
-    shared = options.plan_options
-    special = shared.linear, shared.verify, shared.reproducible, shared.algorithm
-    return bool(options.nodata is not None or options.alpha or options.regions or any(special))
-
-
 def _with_values(operation: Operation, weights: Sequence[Tensor]) -> Operation | None:
     """The operation with its learned weights held by a plan, where that is faster or needed."""
-    if weights[0].is_cuda and not needs_weights_on_host(operation.options):
+    if weights[0].is_cuda and not operation.options.need_weights_on_host():
         rank = len(operation.options.axes or ()) or 3
         largest = max(math.prod(each.shape[-rank:]) for each in weights)
         if largest <= MOST_DIRECT_WEIGHTS or torch.cuda.is_current_stream_capturing():
@@ -78,7 +70,7 @@ def backward(
     return found
 
 
-class Differentiable(torch.autograd.Function):
+class Differentiable(torch.autograd.Function):  # type: ignore[misc]
     """For eager calls, since it takes a fraction of the time that an operator does."""
 
     @staticmethod

@@ -8,6 +8,7 @@ import cupy
 from ._filters import Shape
 from ._job import View
 from ._operation import Operation
+from ._options import Options
 from ._strided import Strided, captured
 
 
@@ -54,6 +55,14 @@ def to_device_of(array: Any, samples: Any) -> Any:
 
 
 CUPY = CuPy()
+
+
+def live_weights(array: Any, links: Sequence[Any], keywords: dict[str, Any]) -> list[bool]:
+    """Which links must be inputs of the run, so that each replay of a graph reads them anew."""
+    stream = cupy.cuda.get_current_stream(array.data.device_id)
+    is_live = stream.ptr and stream.is_capturing() and array.dtype.kind == "f"
+    is_live = is_live and not Options(keywords).need_weights_on_host()
+    return [bool(is_live) and isinstance(link, cupy.ndarray) for link in links]
 
 
 def filter_arrays(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:

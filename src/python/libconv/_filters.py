@@ -5,7 +5,7 @@ import functools
 import math
 import sys
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -89,7 +89,7 @@ class WeightsShape:
     """The shape of an array of weights. The axes before the filtered ones make it a bank."""
 
     results, weight_count = 1, 0
-    key: Hashable
+    key: Any
 
     def __init__(self, shape: Shape) -> None:
         if not shape or 0 in shape:

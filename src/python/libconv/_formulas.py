@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._api import copy_link, filter_any, is_tensor
+from ._api import copy_link, is_tensor, run_any
 from ._expression import bind, read
-from ._libraries import comes_from
 from ._options import Options, dtype_name
-from ._recent import as_tuples, operation_of
+from ._recent import as_tuples
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -46,7 +45,7 @@ def evaluate(
 
         return libconv._torch.evaluate(formula, values, out, keywords)
     expression, arrays, links = bind(formula, read(formula).roles, values)
-    return filter_any(operation_of(links, keywords, expression), arrays, out)
+    return run_any(links, keywords, expression, arrays, out)
 
 
 class Formula:
@@ -155,7 +154,7 @@ def _first_samples(array: Any, options: Keywords) -> Any:
 
 
 def _is_bare(array: Any) -> bool:
-    return is_tensor(array) or type(array) is np.ndarray or comes_from(type(array), "cupy")
+    return is_tensor(array) or type(array) is np.ndarray or type(array).__module__ == "cupy"
 
 
 def ssim(x: Any, y: Any, *, data_range: float | None = None, **options: Unpack[Keywords]) -> Any:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import warnings
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -54,6 +55,8 @@ def _ask_reaches(
     rank, length = max(map(len, chain), default=3), 1 << 20
     if expression:
         plan = expression.create_plan(context, links, rank, (), spacing, options.plan_options)
+        if plan.note:
+            warnings.warn(plan.note.decode(errors="replace"), stacklevel=2)
     else:
         plan = create_plan(context, [link.create(rank, ()) for link in links], options.plan_options)
     shape = _header.Array(ctypes.sizeof(_header.Array), extents=(1, length, length, length, 1))

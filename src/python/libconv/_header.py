@@ -246,12 +246,13 @@ for _name, _parameters in _PARAMETERS.items():
 library.conv_version.restype = c_char_p
 
 
-def call(function: Any, *arguments: object) -> None:
+def call(function: Any, *arguments: object) -> Error:
     """Calls a function whose last parameter is a conv_error, and raises what it reports."""
     error = Error()
     if status := function(*arguments, error):
         raise_pending()
         raise EXCEPTIONS.get(status, RuntimeError)(error.message.decode(errors="replace"))
+    return error
 
 
 # As an attribute, a parent could be destroyed first when both are garbage in one cycle.
@@ -261,13 +262,13 @@ _parents: dict[int, object] = {}
 class Handle(c_void_p):
     """Owns what a function of the library makes, and keeps its `parent` alive meanwhile."""
 
-    __slots__ = ("_destroy",)
+    __slots__ = ("_destroy", "note")
 
     def __init__(
         self, create: Any, destroy: Any, *arguments: object, parent: object = None
     ) -> None:
         self._destroy = destroy
-        call(create, *arguments, self)
+        self.note: bytes = call(create, *arguments, self).message  # that only a formula leaves
         if parent is not None:
             _parents[id(self)] = parent
 

@@ -6,13 +6,13 @@ taken in turn. A link is a filter's text, true for weights that learn, or false 
 
 import functools
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from ._autograd import backward, needs_weights_on_host, results_of, run_forward
+from ._autograd import backward, results_of, run_forward
 from ._expression import Expression
 from ._filters import Learned, WeightsShape
 from ._operation import Operation
@@ -24,8 +24,15 @@ from ._tensors import TENSORS
 if torch.__version__ < (2, 6):
     raise ImportError(f"libconv needs PyTorch 2.6 or later for tensors, not {torch.__version__}")
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-@torch.compiler.assume_constant_result
+
+def constant(function: Function) -> Function:
+    """torch.compile calls it instead of tracing it, and takes its result as a constant."""
+    return torch.compiler.assume_constant_result(function)  # type: ignore[no-any-return]
+
+
+@constant
 def describe(links: Sequence[Any], expression: Any, keywords: dict[str, Any]) -> str:
     if keywords.get("dtype") is not None:
         keywords = {**keywords, "dtype": dtype_name(keywords["dtype"])}
@@ -117,10 +124,10 @@ compute = _define("compute")
 compute_with_host_weights = _define("compute_with_host_weights", **_UNSAFE)
 
 
-@torch.compiler.assume_constant_result
+@constant
 def _host_reads_learned_weights(call: str) -> bool:
     links, _, keywords, gradients = _parse(call)
-    return True in links and not gradients and needs_weights_on_host(Options(keywords))
+    return True in links and not gradients and Options(keywords).need_weights_on_host()
 
 
 def run(inputs: list[Tensor], fixed: list[Tensor], call: str) -> list[Tensor]:

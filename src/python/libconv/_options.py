@@ -208,6 +208,12 @@ class Options:
         given = self.step * min(rank, 2) if len(self.step) == 1 else self.step
         return (*given, 1, 1, 1)[:3]
 
+    def need_weights_on_host(self) -> bool:
+        """Whether they depend on the weights' values, or on how those are summed."""
+        shared = self.plan_options
+        special = shared.linear, shared.verify, shared.reproducible, shared.algorithm
+        return bool(self.nodata is not None or self.alpha or self.regions or any(special))
+
     def context(self, default_threads: int = 0) -> Handle:
         threads = self.threads or default_threads or _threads_of_this_worker()
         return _open_context(self.backend, self.device, threads, self.memory)

@@ -35,7 +35,7 @@ def operation_of(
     if operation:
         return operation
     chain = [take_link(link, spacing_text(keywords.get("spacing"))) for link in links]
-    setup_key = *[(type(link), link.filter_shape) for link in chain], shared
+    setup_key: Any = *[(type(link), link.filter_shape) for link in chain], shared
     setup = _setups.find(setup_key) or _setups.add(setup_key, Setup(chain, expression, keywords))
     size = BYTES_PER_WEIGHT * sum([link.weight_count for link in chain])
     return _operations.add(key, Operation(chain, setup), size, setup.options.memory)

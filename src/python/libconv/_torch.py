@@ -13,7 +13,7 @@ from ._filters import Learned, split_chain
 from ._geometry import check_shape
 from ._libraries import refuse_mask
 from ._operation import WIDE_TYPES, Operation
-from ._operator import describe, run
+from ._operator import constant, describe, run
 from ._recent import operation_of
 from ._strided import check_dtype
 from ._tensors import TENSORS
@@ -71,12 +71,12 @@ def _gives_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
 
 
 # Each is a function of its own, since the compiler's mark stays on it.
-@torch.compiler.assume_constant_result
+@constant
 def _constants_give_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
     return _gives_floats(links, keywords)
 
 
-@torch.compiler.assume_constant_result
+@constant
 def _roles(text: str) -> Any:
     return read(text).roles
 
@@ -159,7 +159,7 @@ def _run_operator(
         raise NotImplementedError("libconv has no gradients in forward mode")
     kinds = [link if isinstance(link, str) else learns for link, learns in pairs]
     keywords = {name: _specialize(value) for name, value in keywords.items()}
-    return run(inputs, fixed, describe(kinds, _specialize(expression), keywords))[0]
+    return run(inputs, fixed, describe(kinds, expression and tuple(expression), keywords))[0]
 
 
 def _run_in_regions(
@@ -167,7 +167,9 @@ def _run_in_regions(
 ) -> Any:
     """Autograd sees a choice between the image and the whole result."""
     whole = _run(images, links, expression, {**keywords, "region": None}, None)
-    marking = {name: keywords[name] for name in ("region", "mode", "step") if name in keywords}
+    marking: dict[str, Any] = {
+        name: keywords[name] for name in ("region", "mode", "step") if name in keywords
+    }
     marking.update(axes=tuple(keywords.get("axes") or range(-min(whole.ndim, 2), 0))[-2:], bias=1)
     inside = _run([torch.zeros_like(whole)], ["identity"], None, marking, None)
     return torch.where(inside > 0, whole, images[0].to(whole.dtype))
@@ -216,6 +218,8 @@ def apply(
 
 def evaluate(text: str, values: Mapping[str, Any], out: Any, keywords: dict[str, Any]) -> Any:
     """Other arrays, and tensors of one number, go to the device of the largest tensor."""
+    if torch.compiler.is_compiling():
+        values = {name: _specialize(value) for name, value in values.items()}
     expression, arrays, links = bind(text, _roles(text), values)
     tensors = [each for each in (*arrays, *links) if isinstance(each, torch.Tensor)]
     device = ([each for each in tensors if each.ndim] + tensors)[0].device

@@ -107,7 +107,8 @@ def _knowledge(source: Wrapper) -> tuple[int, ...]:
 
 def unwrap_together(arrays: Sequence[Any], keeps_unit: bool) -> tuple[Wrapper, list[Wrapper]]:
     """The wrapper whose kind the result takes, and those of all the arrays."""
-    if sum(comes_from(type(array), "xarray") for array in arrays) > 1:
+    kinds: list[type] = list(map(type, arrays))
+    if sum(comes_from(kind, "xarray") for kind in kinds) > 1:
         arrays = importlib.import_module("._xarray", __package__).line_up(arrays)
     sources = list(map(unwrap, arrays))
     units = [source.unit for source in sources if source.unit is not None]
@@ -115,8 +116,8 @@ def unwrap_together(arrays: Sequence[Any], keeps_unit: bool) -> tuple[Wrapper, l
         if one != other and one.is_equivalent(other):
             raise ValueError(f"the arrays are in '{one}' and '{other}'; convert one of them")
     chosen = max(sources, key=_knowledge) if len(sources) > 1 else sources[0]
-    if not keeps_unit:
-        chosen.drop_unit()
+    for source in () if keeps_unit else sources:
+        source.drop_unit()
     return chosen, sources
 
 

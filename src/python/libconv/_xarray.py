@@ -17,9 +17,13 @@ PACKING = "scale_factor", "add_offset", *MARKERS
 
 class DataArrayWrapper(Wrapper):
     def __init__(self, array: Any) -> None:
+        self._take(array, "add_offset")
+
+    def _take(self, array: Any, packing: str) -> None:
+        """It is decoded if it has that attribute."""
         markers = np.unique([m for name in MARKERS for m in np.ravel(array.attrs.get(name, []))])
         # An offset would be added to the result whatever the weights sum to.
-        self._is_decoded = len(markers) > 1 or bool(np.any(array.attrs.get("add_offset", 0)))
+        self._is_decoded = len(markers) > 1 or bool(np.any(array.attrs.get(packing, 0)))
         if self._is_decoded:
             array = _decode(array)
         self._array = array
@@ -29,6 +33,8 @@ class DataArrayWrapper(Wrapper):
             self.nodata = math.nan if self._is_decoded else float(markers[0])
 
     def drop_unit(self) -> None:
+        if "scale_factor" in self._attributes:
+            self._take(self._array, "scale_factor")
         super().drop_unit()
         self._attributes = {k: v for k, v in self._attributes.items() if k != "units"}
 

@@ -17,6 +17,8 @@ typedef struct operands {
             int64_t left, top, front;
         };
     };
+    int64_t
+        skipped[2]; /* inputs between two outputs along x and y; 0 unless the problem has a step */
     int64_t first_member, items_per_member; /* see operands_member() */
     int64_t memory; /* the bytes that the variant may take, with what it has prepared */
 } operands;

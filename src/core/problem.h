@@ -29,6 +29,7 @@ typedef struct problem {
     double scale, bias; /* for colour; floats, unless the arithmetic is float64 */
     float alpha_gain;
     bool absolute;
+    bool has_step;
     bool divided_later; /* of two channels, the first sum will be divided by the second */
     bool reproducible;  /* only the reference's operations in the reference's order will do */
     bool is_rough;      /* the bound by the whole image's largest sample is enough */
@@ -40,6 +41,7 @@ enum {
     WITH_DEPTH = 1 << 0,
     WITH_DOUBLES = 1 << 1,
     WITH_BANK = 1 << 2,
+    WITH_STEP = 1 << 7,
     WITH_MAGNITUDE = 1 << 3,
     WITH_TERMS_ONLY = 1 << 4, /* the weights are not drawn */
     /* These types, in or out, without alpha. A back end's first variant says whether they come. */

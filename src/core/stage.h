@@ -36,6 +36,11 @@ typedef struct stage {
     int64_t skipped[FILTER_AXES]; /* results between two that are kept */
 } stage;
 
+/* Whether errors far below one unit of the samples would show in its output. */
+static inline bool stage_keeps_digits(const stage *given) {
+    return type_is_float(given->out.type) || (fabs(given->scale) > 1 && !given->normalize);
+}
+
 /* Under weights of both signs, a sample is missing where its valid taps add up to less than this
  * share of SUM|w|. */
 #define LEAST_VALID_WEIGHT 1e-4

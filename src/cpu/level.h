@@ -72,6 +72,11 @@ typedef struct shifted_sums {
     bool adds;
 } shifted_sums;
 
+typedef struct weighted_row {
+    const void *samples;
+    double weight;
+} weighted_row;
+
 /* Counts are in samples. Image rows are touched only within the count; rows of reals are scratch
  * memory and must have room for whole tiles. */
 typedef struct simd_level {
@@ -105,6 +110,11 @@ typedef struct simd_level {
 
     void (*add_running)(const running_sums *job);
     void (*add_shifted)(const shifted_sums *job);
+
+    /* The sum of the rows, which are at least a vector long. It reads nothing past the count. */
+    void (*weigh_rows)(const weighted_row *rows, int row_count, int64_t count, void *to);
+    /* Moves every `step`th pixel to the row's start. */
+    void (*keep_every)(int64_t step, int channels, int64_t pixels, void *row);
 
     /* The level in doubles lacks the rest. */
 

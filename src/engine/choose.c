@@ -2,8 +2,13 @@
  * far. Every trial lowers and prices the whole graph. */
 #include "engine/choose.h"
 
+#include <stdlib.h>
+
 #include "base/error.h"
 #include "graph/program.h"
+
+/* Among more filters than this, trying each alone would take longer than it could gain. */
+enum { MOST_SPLIT_ALONE = 8 };
 
 typedef struct search {
     const price_terms *terms;
@@ -74,6 +79,56 @@ static conv_status choose_split(search *search, node_id id, conv_error *error) {
         best = wins ? how : best;
     }
     search->fitted->nodes[id].correlate.split = best;
+    return CONV_OK;
+}
+
+/* Filters share a pass only if all of them are split so. */
+static conv_status choose_common_split(search *search, split how, conv_error *error) {
+    graph *fitted = search->fitted;
+    split *before = malloc((size_t)fitted->end * sizeof *before);
+    if (!before)
+        return OUT_OF_MEMORY(error);
+    bool changes = false, wins = false;
+    EACH_NODE (id, fitted) {
+        node *each = &fitted->nodes[id];
+        before[id] = each->correlate.split;
+        if (each->kind == NODE_CORRELATE && before[id] != how &&
+            split_is_allowed(each, how, search->target)) {
+            each->correlate.split = how;
+            changes = true;
+        }
+    }
+    const conv_status status = changes ? try_choices(search, &wins, error) : CONV_OK;
+    EACH_NODE (id, fitted)
+        if (!wins && fitted->nodes[id].kind == NODE_CORRELATE)
+            fitted->nodes[id].correlate.split = before[id];
+    free(before);
+    return status;
+}
+
+static conv_status choose_splits(search *search, conv_error *error) {
+    int count = 0;
+    EACH_NODE (id, search->fitted)
+        count += search->fitted->nodes[id].kind == NODE_CORRELATE;
+    for (split how = SPLIT_NONE; how < SPLITS && count > 2; how++)
+        TRY(choose_common_split(search, how, error));
+    EACH_NODE (id, search->fitted)
+        if (search->fitted->nodes[id].kind == NODE_CORRELATE &&
+            (count <= MOST_SPLIT_ALONE || search->best_price.unserved))
+            TRY(choose_split(search, id, error));
+    return CONV_OK;
+}
+
+static conv_status choose_steps(search *search, conv_error *error) {
+    bool has_step = false, wins;
+    EACH_NODE (id, search->fitted)
+        has_step |= search->fitted->nodes[id].kind == NODE_CORRELATE &&
+                    node_has_step(&search->fitted->nodes[id]);
+    if (!has_step || search->target->kernels_step)
+        return CONV_OK;
+    search->target->kernels_step = true;
+    TRY(try_choices(search, &wins, error));
+    search->target->kernels_step = wins;
     return CONV_OK;
 }
 
@@ -149,11 +204,12 @@ conv_status choose_lowering(const price_terms *terms, graph *fitted, target *tar
                      .ideal.ideal_ms = INFINITY};
     bool wins;
     target->skipped |= FUSE_SUMS;
+    target->kernels_step = false;
     TRY(try_choices(&search, &wins, error));
     TRY(choose_alpha(&search, error));
-    EACH_NODE (id, fitted)
-        if (fitted->nodes[id].kind == NODE_CORRELATE)
-            TRY(choose_split(&search, id, error));
+    TRY(choose_steps(&search, error));
+    TRY(choose_splits(&search, error));
+    TRY(choose_steps(&search, error));
     TRY(choose_fusing(&search, error));
     if (search.best_price.unserved)
         return refuse(&search, error);

@@ -28,15 +28,18 @@ operands launch_operands(const graph *graph, node_id id, const window *values, i
     const node *correlate = &graph->nodes[id];
     const analysis *filter = &correlate->correlate.weights->analysis;
     const window *in = &values[correlate->args[0]], *out = &values[id];
+    const struct axis_footprint *along = correlate->footprint.along;
     operands made = {.in = as_operand(graph_arg(graph, correlate, 0), &in->samples),
                      .out = as_operand(correlate, &out->samples)};
     for (int axis = 0; axis < FILTER_AXES; axis++)
         made.origin[axis] =
-            out->first[axis] + correlate->footprint.along[axis].start - in->first[axis];
+            out->first[axis] * along[axis].step + along[axis].start - in->first[axis];
     if (page_axis(correlate) == AXIS_Y)
         made = (operands){.in = array_swap(made.in, AXIS_Y, AXIS_Z),
                           .out = array_swap(made.out, AXIS_Y, AXIS_Z),
                           .origin = {made.left, made.front, made.top}};
+    made.skipped[AXIS_X] = along[AXIS_X].step - 1;
+    made.skipped[AXIS_Y] = along[page_axis(correlate) == AXIS_Y ? AXIS_Z : AXIS_Y].step - 1;
     if (filter->trimmed.depth == 1) {
         int64_t page = border_fold(CONV_BORDER_WRAP, made.front + first, made.in.depth);
         int64_t count = min64(made.out.depth - first, made.in.depth - page);
@@ -86,6 +89,7 @@ problem launch_problem(const graph *graph, node_id id, const operands *operands)
                     .bias = as_held(own->bias, is_precise),
                     .alpha_gain = (float)own->alpha_gain,
                     .absolute = own->absolute,
+                    .has_step = node_has_step(correlate),
                     .divided_later = correlate->is_pair};
     made.may_clamp = can_leave_range(&made);
     return made;

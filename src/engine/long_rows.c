@@ -37,8 +37,8 @@ int long_rows_cut(const stencil *filter, const operands *whole, operands parts[M
     const array *in = &whole->in, *out = &whole->out;
     parts[0] = *whole;
     if (filter->height > 1 || filter->depth > 1 || out->height >= ENOUGH_ROWS ||
-        (out->height > 1 && out->depth > 1) || whole->top < 0 ||
-        whole->top + out->height > in->height)
+        whole->skipped[AXIS_X] || whole->skipped[AXIS_Y] || (out->height > 1 && out->depth > 1) ||
+        whole->top < 0 || whole->top + out->height > in->height)
         return 1;
     const int64_t after = filter->width - 1 - filter->anchor_x;
     const int64_t first = round_up(max64(filter->anchor_x - whole->left, 0), ALIGNMENT);

@@ -54,9 +54,13 @@ static unsigned periodic_axes(const graph *graph, const node *added) {
         return axes;
     if (added->footprint.border != CONV_BORDER_WRAP || node_is_adjoint(added))
         return 0;
-    for (int axis = 0; axis < FILTER_AXES; axis++)
-        if (!node_keeps_place(graph, added, axis))
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        const bool turns_round = added->kind == NODE_CONVERT && added->footprint.has_border &&
+                                 added->footprint.along[axis].step == 1 &&
+                                 added->extent[axis] == graph_arg(graph, added, 0)->extent[axis];
+        if (!node_keeps_place(graph, added, axis) && !turns_round)
             axes &= ~(1u << axis);
+    }
     return axes;
 }
 

@@ -56,11 +56,14 @@ typedef enum split {
     SPLITS
 } split;
 
-/* What a NODE_CORRELATE does besides its footprint. Passes fill in all but the first three. */
+/* What a NODE_CORRELATE does besides its footprint. Passes fill in all but the first five. */
 typedef struct correlation {
     const conv_filter *filter;
-    int term;        /* counted from 1, without its gain; or 0 for the whole filter */
-    bool is_flipped; /* about its anchor */
+    int term;          /* counted from 1, without its gain; or 0 for the whole filter */
+    bool is_flipped;   /* about its anchor */
+    bool keeps_digits; /* nothing rounds its result to a whole number of the samples' units */
+    bool has_missing;
+    bool is_on_differences; /* of its term */
     const struct weights *weights;
     split split;
     double scale, bias, alpha_gain; /* as in a problem */
@@ -225,6 +228,11 @@ static inline bool node_is_load(const node *tested) {
 static inline bool node_has_bank_along(const graph *graph, const node *tested, int axis) {
     return tested->footprint.along[axis].before + tested->footprint.along[axis].after == 0 &&
            graph_arg(graph, tested, 1)->extent[axis] > 1;
+}
+
+static inline bool node_has_step(const node *tested) {
+    const struct axis_footprint *along = tested->footprint.along;
+    return along[AXIS_X].step > 1 || along[AXIS_Y].step > 1 || along[AXIS_Z].step > 1;
 }
 
 static inline bool node_is_number(const node *tested) {

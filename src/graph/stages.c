@@ -87,6 +87,8 @@ static node_id correlate(const builder *self, node_id samples, int term) {
     node made =
         correlate_node(self->graph, samples, self->stage->filter, self->mode, self->stage->border);
     made.correlate.term = term;
+    made.correlate.keeps_digits = stage_keeps_digits(self->stage);
+    made.correlate.has_missing = encoding_has_missing(&self->stage->in);
     made.footprint.has_border = !self->pads;
     return graph_add(self->graph, &made);
 }

@@ -3,13 +3,16 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "filter/differences.h"
 #include "filter/factor.h"
+#include "filter/whole_sum.h"
 #include "os/fork.h"
 
 static bool is_same(const fitting *a, const fitting *b) {
     return a->source == b->source && a->is_flipped == b->is_flipped && a->term == b->term &&
            a->axes == b->axes && memcmp(a->order, b->order, sizeof a->order) == 0 &&
            memcmp(a->fold, b->fold, sizeof a->fold) == 0 && a->border == b->border &&
+           a->is_on_differences == b->is_on_differences && a->has_whole_sum == b->has_whole_sum &&
            a->precise == b->precise && a->drawn == b->drawn;
 }
 
@@ -23,7 +26,9 @@ static conv_status replace(conv_filter **filter, conv_filter *const *made, conv_
 
 /* Each change makes a new filter, and the source serves until the first. */
 static conv_status reshape(const fitting *fit, conv_filter **filter, conv_error *error) {
-    if (fit->term)
+    if (fit->is_on_differences)
+        TRY(filter_on_differences(fit->source, fit->term - 1, fit->precise, filter, error));
+    else if (fit->term)
         TRY(filter_part(fit->source, fit->term - 1, fit->axes, filter, error));
     int at[] = {AXIS_X, AXIS_Y, AXIS_Z}; /* the source's axis that each one now is */
     conv_filter *next = NULL;
@@ -54,8 +59,10 @@ static conv_status make(weights *made, conv_error *error) {
         TRY(filter_factor(made->filter, fit->precise, error));
     bool needs_drawing = filter->term_count > 1 && !filter->magnitude &&
                          filter_volume(filter) <= CONV_MAX_WEIGHTS && filter_terms_cancel(filter);
-    return analysis_create(filter, fit->precise, fit->drawn || needs_drawing, &made->analysis,
-                           error);
+    TRY(analysis_create(filter, fit->precise, fit->drawn || needs_drawing, &made->analysis, error));
+    if (fit->has_whole_sum)
+        analysis_make_sum_whole(&made->analysis);
+    return CONV_OK;
 }
 
 conv_status weights_find(weights_cache *cache, const fitting *fit, const weights **found,

@@ -15,7 +15,9 @@ typedef struct fitting {
     int order[FILTER_AXES];    /* axis k is the source's order[k] */
     int64_t fold[FILTER_AXES]; /* as for filter_fold() */
     conv_border border;
-    bool is_flipped; /* before it is turned */
+    bool is_flipped;        /* before it is turned */
+    bool is_on_differences; /* of the term */
+    bool has_whole_sum;     /* as from analysis_make_sum_whole() */
     bool precise;
     bool drawn; /* for algorithms that take only weights */
 } fitting;

@@ -200,9 +200,10 @@ expectation definition_at(const rules *how, const int64_t place[AXES], int64_t m
     if (given->filter->magnitude || (how->is_positive && !found.has_negative))
         sample.low = fmax(sample.low, 0);
 
-    bool may_be_in_terms =
-        how->parts > 1 || how->fills_in_clear || how->algorithm == CONV_ALGORITHM_SEPARABLE;
-    if (found.is_undefined || leaves_the_range(how, facts, &found, &result))
+    bool may_be_in_terms = how->parts > 1 || found.may_spread || how->fills_in_clear ||
+                           how->algorithm == CONV_ALGORITHM_SEPARABLE;
+    if (found.is_undefined || (found.may_spread && isfinite(result.value)) ||
+        leaves_the_range(how, facts, &found, &result))
         sample.kind = UNDEFINED;
     else if (may_be_in_terms && found.has_infinity && !isfinite(result.value))
         sample.kind = NOT_FINITE;

@@ -128,6 +128,8 @@ static void gather_stretch(const rules *how, const int64_t place[AXES], stretch 
         samples[i] = share * sample;
         if (!isfinite(samples[i]))
             found->is_undefined |= is_doubtful_tap(how, weights, i);
+        found->may_spread |=
+            how->takes_differences && (how->has_missing ? isinf(sample) : !isfinite(sample));
     }
     for (int t = 0; t < how->parts; t++) {
         found->sums[t] += dot(weights[t], samples, some.count, how->given->precise);

@@ -11,6 +11,7 @@ typedef struct neighbourhood {
     long double shares[CONV_MAX_TERMS]; /* of weight * share */
     double largest, largest_share;      /* finite magnitudes */
     bool has_negative, has_infinity, is_undefined;
+    bool may_spread; /* through differences, from a sample that is not finite */
 } neighbourhood;
 
 /* `place` is in the whole input, but its item is the window's. */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "filter/differences.h"
 
 #define BLUR_SUM_MARGIN 2e-3
 
@@ -131,6 +132,8 @@ static void study_filter(rules *how) {
     int64_t taps = 0;
     for (int64_t member = 0; member < filter->members; member++)
         taps += study_member(how, member);
+    how->takes_differences =
+        stage_keeps_digits(given) && filter_has_differences(filter, given->precise);
     how->is_blur = how->keeps_level && how->is_positive;
 
     const bool is_made_of_blurs = how->is_blur || filter->terms_are_blurs;

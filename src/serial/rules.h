@@ -34,7 +34,8 @@ typedef struct rules {
     int parts; /* the filter's terms; or 1, its weights */
     member_facts *members;
     bool is_positive, is_whole, keeps_level, is_blur;
-    bool merges_parts; /* rules_weights() adds them up into the first */
+    bool takes_differences; /* so a sample that is not finite may spread to its neighbours */
+    bool merges_parts;      /* rules_weights() adds them up into the first */
 
     int64_t channels;      /* without a mask */
     int64_t alpha_channel; /* or -1 */

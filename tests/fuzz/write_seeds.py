@@ -135,6 +135,12 @@ def seeds():
             b"CRPIX1  = 1.5 / note".ljust(80) + b"CTYPE1  = 'RA---TAN'".ljust(80),
         ],
         "exif": [exif_bytes()],
+        "formula": [
+            b"m = box(x, n); 255 * (x > m * (0.8 + deviation(x, 25) / 640))",
+            b"a, b = hessian(x, 0.2um)\nmax(-b, 0) ** 1.5, structure(y, 1, 2)",
+            b"mean(ssim(x, y, 255, 1.5)), mean(convolve(x, k) != atan2(y, 1e-3))",
+            b"unsharp(x, fwhm=2, 3, 0.8, threshold=n) \xe2\x88\x92 clip(sobel_x(y), 0, pi)",
+        ],
         "filter_text": [
             b"3\n0 0 1\n0 1 0\n0 0 1\n",
             b"\xef\xbb\xbfa;b\r\n0,25;-1,5\r\n1e-3;2\r\n",

@@ -3,6 +3,7 @@
 #include "cpu/simd/ordered_sums.h"
 #include "cpu/simd/row_sums.h"
 #include "cpu/simd/rows.h"
+#include "cpu/simd/stepped_sums.h"
 #include "cpu/simd/tile_filters.h"
 #ifndef DOUBLES
 #include "cpu/simd/transpose.h"
@@ -28,6 +29,8 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .filter = filter_rows,
     .filter_row = filter_row,
     .add_filter_row = add_filter_row,
+    .weigh_rows = weigh_rows,
+    .keep_every = keep_every,
     .add_running = add_running,
     .add_shifted = add_shifted,
 #ifndef DOUBLES

@@ -36,6 +36,9 @@ node_id fit_filters(graph *to, const node *old, const void *user) {
                    .axes = own->term ? (1 << FILTER_AXES) - 1 : 0,
                    .border = old->footprint.border,
                    .is_flipped = own->is_flipped,
+                   .is_on_differences = own->is_on_differences,
+                   /* A pair needs its least weights to their own precision. */
+                   .has_whole_sum = own->keeps_digits && !old->is_pair && !target->reproducible,
                    .precise = to->real == CONV_F64,
                    .drawn = must_be_drawn(old, target)};
     for (int axis = 0; axis < FILTER_AXES; axis++) {

@@ -18,7 +18,7 @@ static bool is_number(const node *tested, double value) {
 
 static bool is_whole_filter(const node *tested) {
     return tested->kind == NODE_CORRELATE && tested->footprint.has_border &&
-           !tested->correlate.weights->fit.term;
+           !node_has_step(tested) && !tested->correlate.weights->fit.term;
 }
 
 /* Whether `mean` is the first part of a pair over the second, or 0. */

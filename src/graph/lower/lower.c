@@ -10,6 +10,7 @@ typedef struct pass {
 } pass;
 
 static const pass before_choosing[] = {
+    {"after taking differences", take_differences, 0},
     {"after ordering the axes", order_axes, 0},
     {"after fitting the filters", fit_filters, 0},
     {"after merging equal nodes", merge_nodes, MERGE_NODES},

@@ -13,6 +13,7 @@ typedef struct target {
     weights_cache *weights;
     conv_algorithm algorithm;
     bool reproducible;
+    bool kernels_step;      /* or else steps are taken out of them */
     unsigned kernels_serve; /* WITH_ bits, which say what types they read and write */
     unsigned skipped;       /* optional passes, as bits */
     conv_log_fn *log;       /* or NULL */
@@ -33,8 +34,8 @@ conv_status lower_to_launches(graph *fitted, const target *target, graph *lowere
 
 /* ---- The passes. Their `user` is the target. ---- */
 
-rewrite_fn order_axes, fit_filters, split_for_fusing, split_terms, merge_nodes, fuse_sums,
-    take_out_steps, fuse_alpha, pad_borders, fuse_kernels, fuse_arrays;
+rewrite_fn take_differences, order_axes, fit_filters, split_for_fusing, split_terms, merge_nodes,
+    fuse_sums, take_out_steps, fuse_alpha, pad_borders, fuse_kernels, fuse_arrays;
 conv_status fuse_pointwise(graph *graph, const target *target);
 
 /* ---- What several of them need ---- */
@@ -53,6 +54,11 @@ bool only_converts(const graph *graph, const node *tested);
 
 /* If a node is a scale and a bias by known numbers, gives them to the correlation. */
 bool take_scale(const graph *graph, const node *scale, correlation *into);
+
+/* The sum of a filter's terms, or their magnitude, each made from the whole correlation. */
+typedef node_id term_fn(graph *to, const node *whole, int term, const target *target);
+node_id graph_add_terms(graph *to, const node *old, const conv_filter *filter, term_fn *make,
+                        const target *target);
 
 /* A stored value or pair, read again with another footprint and extents. */
 node_id graph_reread(graph *graph, node_id value, const footprint *footprint,

@@ -16,6 +16,7 @@ static bool is_same_footprint(const node *a, const node *b) {
 /* Filters that differ may still have a pass in common. */
 static bool are_same_weights(const weights *a, const weights *b) {
     return a == b || (a->fit.axes == b->fit.axes && a->fit.drawn == b->fit.drawn &&
+                      a->fit.has_whole_sum == b->fit.has_whole_sum &&
                       filters_are_equal(a->filter, b->filter));
 }
 

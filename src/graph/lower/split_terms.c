@@ -64,6 +64,7 @@ static node_id add_term(graph *to, const node *whole, int term, const target *ta
                        term + 1,
                        axes[k],
                        {AXIS_X, AXIS_Y, AXIS_Z},
+                       .has_whole_sum = source->fit.has_whole_sum,
                        .precise = source->fit.precise,
                        .drawn = source->fit.drawn};
         if (axes[k] == Z)
@@ -92,22 +93,26 @@ static node_id add_term(graph *to, const node *whole, int term, const target *ta
     return graph_arithmetic(to, OP_MULTIPLY, value, graph_constant(to, gain), NO_NODE);
 }
 
-node_id split_terms(graph *to, const node *old, const void *user) {
-    if (old->kind != NODE_CORRELATE || old->correlate.split == SPLIT_NONE)
-        return graph_add(to, old);
-    const conv_filter *filter = old->correlate.weights->filter;
-    node_id total = add_term(to, old, 0, user);
+node_id graph_add_terms(graph *to, const node *old, const conv_filter *filter, term_fn *make,
+                        const target *target) {
+    node_id total = make(to, old, 0, target);
     if (!filter->magnitude) {
         for (int t = 1; t < filter->term_count; t++)
-            total = graph_arithmetic(to, OP_ADD, total, add_term(to, old, t, user), NO_NODE);
+            total = graph_arithmetic(to, OP_ADD, total, make(to, old, t, target), NO_NODE);
         return total;
     }
     for (int t = 1; t == 1 || t < filter->term_count; t += 2) {
         node_id next[2];
         for (int k = 0; k < 2; k++)
             next[k] =
-                t + k < filter->term_count ? add_term(to, old, t + k, user) : graph_constant(to, 0);
+                t + k < filter->term_count ? make(to, old, t + k, target) : graph_constant(to, 0);
         total = graph_arithmetic(to, OP_HYPOT, total, next[0], next[1]);
     }
     return total;
+}
+
+node_id split_terms(graph *to, const node *old, const void *user) {
+    if (old->kind != NODE_CORRELATE || old->correlate.split == SPLIT_NONE)
+        return graph_add(to, old);
+    return graph_add_terms(to, old, old->correlate.weights->filter, add_term, user);
 }

@@ -23,6 +23,7 @@ static const struct requirement {
     {"cpu", "rows then columns", ALL | SIGNED},
     {"cpu", "multipole", NARROW | SIGNED},
     {"cpu", "box", ALL | SIGNED},
+    {"cpu", "kept rows", ALL | SIGNED},
     {"cpu", "transform tiles", ALL | SIGNED},
     {"opencl cuda", "general", ALL | SHORT},
     {"opencl cuda", "rolled", ALL | SHORT},

@@ -1,0 +1,257 @@
+/* A flat filter of which every Nth row and column is kept. Only the kept rows are summed:
+ *
+ *     by terms     each term's column over the input's rows, and then its row along those sums
+ *     by weights   every tap at once, along the rows under the filter
+ *
+ * Along a row a vector's neighbours cost nothing, so all are summed, and then thinned. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "core/border.h"
+#include "cpu/variants/variants.h"
+
+/* Samples after each row, for loops that take whole vectors. */
+enum { SLACK = 4 * MOST_LANES, SAMPLES_PER_THREAD = 1 << 15 };
+
+/* Without a step, the variants that share loads among rows are always the better. */
+#define UNSTEPPED_FACTOR 1e3
+
+typedef struct shape {
+    const problem *problem;
+    const operands *operands;
+    const simd_level *simd;
+    int terms;                         /* or 0, by weights */
+    int64_t pixel_bytes, dense_pixels; /* the second are those from the first output to the last */
+    int64_t before, after;             /* pixels of border beside the input's rows */
+    int64_t row_bytes;
+    int ring_rows; /* that hold input rows as reals */
+} shape;
+
+static shape shape_of(const device *device, const problem *problem, const operands *operands) {
+    const analysis *filter = problem->filter;
+    const stencil *whole = &filter->trimmed;
+    const bool by_terms = !problem_separable_refusal(problem, CONV_MAX_TERMS) &&
+                          (!whole->weights || filter->term_count * (whole->width + whole->height) <=
+                                                  filter->tap_count + 1);
+    shape made = {problem, operands, level_for(device, problem),
+                  .terms = by_terms ? filter->term_count : 0};
+    made.pixel_bytes = problem->channels * (int64_t)made.simd->real_size;
+    made.dense_pixels = (operands->out.width - 1) * (operands->skipped[AXIS_X] + 1) + 1;
+    made.before = max64(whole->anchor_x - operands->left, 0);
+    made.after = max64(operands->left + made.dense_pixels + whole->width - 1 - whole->anchor_x -
+                           operands->in.width,
+                       0);
+    made.row_bytes =
+        round_up((made.before + operands->in.width + made.after + SLACK) * made.pixel_bytes, 64);
+    const bool reads_in_place = by_terms && type_is_float(problem->in_type) &&
+                                array_row_samples(&operands->in) >= made.simd->lanes;
+    made.ring_rows = reads_in_place ? 0 : whole->height;
+    return made;
+}
+
+/* A ring, a row for each term, and one for the results. */
+static int64_t scratch_bytes(const shape *self) {
+    return (self->ring_rows + self->terms + 1) * self->row_bytes;
+}
+
+static char *scratch_row(const shape *self, char *scratch, int64_t index) {
+    return scratch + index * self->row_bytes + self->before * self->pixel_bytes;
+}
+
+static void fill_border(const shape *self, char *row) {
+    const int64_t width = self->operands->in.width;
+    for (int64_t k = 0; k < self->before + self->after; k++) {
+        const int64_t x = k < self->before ? -1 - k : width + k - self->before;
+        const int64_t source = border_fold(self->problem->border, x, width);
+        if (source == OUTSIDE)
+            memset(row + x * self->pixel_bytes, 0, (size_t)self->pixel_bytes);
+        else
+            memcpy(row + x * self->pixel_bytes, row + source * self->pixel_bytes,
+                   (size_t)self->pixel_bytes);
+    }
+}
+
+/* One thread's way down a page. */
+typedef struct walk {
+    const shape *shape;
+    char *scratch;
+    array in;
+    int64_t loaded; /* the ring holds the rows before this */
+} walk;
+
+static char *ring_row(const walk *self, int64_t y) {
+    return scratch_row(self->shape, self->scratch,
+                       border_fold(CONV_BORDER_WRAP, y, self->shape->ring_rows));
+}
+
+/* As reals; or NULL in a border of zeros. */
+static const char *input_row(const walk *self, int64_t y) {
+    const int64_t source = border_fold(self->shape->problem->border, y, self->in.height);
+    return source == OUTSIDE        ? NULL
+           : self->shape->ring_rows ? ring_row(self, y)
+                                    : array_row(&self->in, source);
+}
+
+static void load_ring(walk *self, int64_t top) {
+    const shape *shape = self->shape;
+    for (int64_t y = max64(top, self->loaded); y < top + shape->ring_rows; y++) {
+        const int64_t source = border_fold(shape->problem->border, y, self->in.height);
+        if (source == OUTSIDE)
+            continue;
+        if (type_is_float(self->in.type))
+            memcpy(ring_row(self, y), array_row(&self->in, source),
+                   (size_t)array_row_bytes(&self->in));
+        else
+            shape->simd->widen(array_row(&self->in, source), self->in.type,
+                               array_row_samples(&self->in), (float *)ring_row(self, y));
+        if (!shape->terms)
+            fill_border(shape, ring_row(self, y));
+    }
+    self->loaded = top + shape->ring_rows;
+}
+
+/* Adds the taps of one row of a stencil over a row that has its border. */
+static int add_taps(const shape *self, const stencil *weights, int j, const char *row,
+                    weighted_row *taps) {
+    int count = 0;
+    for (int i = 0; row && i < weights->width; i++) {
+        const double weight = stencil_weight(weights, j * weights->width + i);
+        const int64_t x = self->operands->left + i - weights->anchor_x;
+        if (weight != 0)
+            taps[count++] = (weighted_row){row + x * self->pixel_bytes, weight};
+    }
+    return count;
+}
+
+static const char *sum_column(const walk *self, int t, int64_t y) {
+    const shape *shape = self->shape;
+    const product *term = &shape->problem->filter->terms[t];
+    weighted_row taps[LONGEST_RUN];
+    int count = 0;
+    for (int j = 0; j < term->column.height; j++) {
+        taps[count] =
+            (weighted_row){input_row(self, y + j - term->column.anchor_y),
+                           stencil_weight(&term->column, j) * stencil_weight(&term->z_line, 0)};
+        count += taps[count].samples && taps[count].weight != 0;
+    }
+    char *sums = scratch_row(shape, self->scratch, shape->ring_rows + t);
+    shape->simd->weigh_rows(taps, count, max64(array_row_samples(&self->in), shape->simd->lanes),
+                            sums);
+    fill_border(shape, sums);
+    return sums;
+}
+
+/* `y` is the input's row under the output's. Returns the count of clamped samples. */
+static int64_t filter_row(walk *self, int64_t y, char *out) {
+    const shape *shape = self->shape;
+    const analysis *filter = shape->problem->filter;
+    const stencil *whole = &filter->trimmed;
+    const int channels = shape->problem->channels;
+    weighted_row taps[LONGEST_RUN];
+    int count = 0;
+    load_ring(self, y - whole->anchor_y);
+    for (int t = 0; t < shape->terms; t++)
+        count += add_taps(shape, &filter->terms[t].row, 0, sum_column(self, t, y), taps + count);
+    for (int j = 0; !shape->terms && j < whole->height; j++)
+        count += add_taps(shape, whole, j, input_row(self, y + j - whole->anchor_y), taps + count);
+    char *sums = self->scratch + (shape->ring_rows + shape->terms) * shape->row_bytes;
+    shape->simd->weigh_rows(taps, count,
+                            round_up(shape->dense_pixels * channels, shape->simd->lanes), sums);
+    const array *results = &shape->operands->out;
+    if (shape->dense_pixels > results->width)
+        shape->simd->keep_every(shape->operands->skipped[AXIS_X] + 1, channels, results->width,
+                                sums);
+    return shape->simd->store(
+        sums, 0, &(target){shape->problem, 1, .samples = array_row_samples(results), .out = out});
+}
+
+/* ---- The variant ---- */
+
+typedef struct shared_rows {
+    shape shape;
+    int parts;
+    char *scratch;
+    atomic_int_fast64_t clamped;
+} shared_rows;
+
+static void filter_rows(void *argument, int part) {
+    shared_rows *shared = argument;
+    const operands *operands = shared->shape.operands;
+    const int64_t height = operands->out.height, rows = height * array_pages(&operands->out);
+    const int64_t first = rows * part / shared->parts, end = rows * (part + 1) / shared->parts;
+    walk self = {&shared->shape, .scratch = shared->scratch + part * scratch_bytes(&shared->shape)};
+    array out = {0};
+    int64_t clamped = 0;
+    for (int64_t row = first; row < end; row++) {
+        if (row == first || row % height == 0) {
+            const int64_t page = row / height, depth = operands->out.depth;
+            self.in = array_page(&operands->in, page / depth, page % depth);
+            self.loaded = INT64_MIN;
+            out = array_page(&operands->out, page / depth, page % depth);
+        }
+        clamped += filter_row(&self, operands->top + row % height * (operands->skipped[AXIS_Y] + 1),
+                              array_row(&out, row % height));
+    }
+    shared->clamped += clamped;
+}
+
+static int count_parts(const device *device, const shape *shape) {
+    const array *out = &shape->operands->out;
+    const int64_t useful = min64(divide_up(array_samples(&shape->operands->in), SAMPLES_PER_THREAD),
+                                 out->height * array_pages(out));
+    return (int)max64(min64(min64(useful, shape->operands->memory / scratch_bytes(shape)),
+                            pool_threads(device->pool)),
+                      1);
+}
+
+static conv_status launch(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error) {
+    shared_rows shared = {.shape = shape_of(session->device, kernel->problem, operands)};
+    shared.parts = count_parts(session->device, &shared.shape);
+    shared.scratch = calloc((size_t)shared.parts, (size_t)scratch_bytes(&shared.shape));
+    if (!shared.scratch)
+        return OUT_OF_MEMORY(error);
+    pool_run(session->device->pool, shared.parts, filter_rows, &shared);
+    free(shared.scratch);
+    session->clamped += shared.clamped;
+    return CONV_OK;
+}
+
+static int64_t row_tap_count(const shape *self) {
+    const analysis *filter = self->problem->filter;
+    return self->terms ? (int64_t)self->terms * filter->trimmed.width : filter->tap_count;
+}
+
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const shape self = shape_of(device, problem, operands);
+    const stencil *whole = &problem->filter->trimmed;
+    if (problem->reproducible || problem->alpha != ALPHA_ABSENT)
+        return "it sums in its own order, and takes no alpha";
+    if ((!self.terms && !whole->weights) || row_tap_count(&self) + whole->height > LONGEST_RUN)
+        return "the filter is too large for it";
+    return scratch_bytes(&self) > operands->memory ? "the memory cap is too small for it" : NULL;
+}
+
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const shape self = shape_of(device, problem, operands);
+    const level_costs *costs = costs_of(self.simd);
+    const int height = problem->filter->trimmed.height;
+    const double new_rows = (double)min64(operands->skipped[AXIS_Y] + 1, height);
+    const double taps = (double)(row_tap_count(&self) + (int64_t)self.terms * height);
+    const double vectors = (double)divide_up(array_row_samples(&operands->in), self.simd->lanes);
+    const double row_ns = STRIP_ROW_NS + taps +
+                          vectors * costs->fma_ns *
+                              (taps * fmax(costs->load_fmas, 1) + (new_rows + 1) * TRANSFER_FMAS);
+    const double rows = (double)(operands->out.height * array_pages(&operands->out));
+    const double ms = rows * row_ns / count_parts(device, &self) / 1e6;
+    return (cost){.run_ms = problem->has_step ? ms : UNSTEPPED_FACTOR * ms};
+}
+
+const variant stepped_variant = {.name = "kept rows",
+                                 .algorithm = CONV_ALGORITHM_DIRECT,
+                                 .serves = WITH_STEP | WITH_DOUBLES | WITH_TERMS_ONLY | WITH_SIGNED,
+                                 .refusal = refusal,
+                                 .estimate = estimate,
+                                 .method = &(strip_method){.launch = launch}};

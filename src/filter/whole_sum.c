@@ -1,0 +1,85 @@
+/* If every weight is a multiple of 2^-24 and all add up to 1, then float32 holds each partial sum
+ * exactly. A mask of 0 and 1 then blurs to exactly 1 inside, and since rounding keeps order,
+ * nothing from 0 to 1 blurs to more. In float64 the unit is 2^-53. */
+#include "filter/whole_sum.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { MOST_WEIGHTS = 257, WIDEST_SUMMED_BOX = 7 };
+
+static double held_weight(const stencil *weights, int64_t k) {
+    return weights->precise_weights ? weights->precise_weights[k] : weights->weights[k];
+}
+
+static void hold_weight(const stencil *weights, int64_t k, double weight) {
+    weights->weights[k] = (float)weight;
+    if (weights->precise_weights)
+        weights->precise_weights[k] = weight;
+}
+
+static double unit_of(const stencil *weights) {
+    return (weights->precise_weights ? DBL_EPSILON : FLT_EPSILON) / 2;
+}
+
+/* Rounds the weights from one end up to `end`. Each passes its error on to the next, and a tap
+ * stays one. Returns their sum, and adds the size of the changes to `change`. */
+static double round_towards(const stencil *weights, int64_t first, int64_t end, bool writes,
+                            double *change) {
+    const double unit = unit_of(weights);
+    double sum = 0, owed = 0;
+    for (int64_t k = first; k != end; k += first < end ? 1 : -1) {
+        const double weight = held_weight(weights, k);
+        const double rounded = weight > 0 ? fmax(rint((weight + owed) / unit), 1) * unit : 0;
+        owed += weight - rounded;
+        sum += rounded;
+        *change += fabs(weight - rounded);
+        if (writes)
+            hold_weight(weights, k, rounded);
+    }
+    return sum;
+}
+
+/* The largest weight takes what is left, unless all would change by over `budget` units. */
+static void make_whole(const stencil *weights, double budget) {
+    const int64_t last = stencil_volume(weights) - 1;
+    int64_t largest = last / 2;
+    for (int64_t k = 0; k <= last; k++)
+        largest = held_weight(weights, k) > held_weight(weights, largest) ? k : largest;
+    for (int writes = 0; writes <= 1; writes++) {
+        double change = 0;
+        const double left = 1 - round_towards(weights, 0, largest, writes, &change) -
+                            round_towards(weights, last, largest, writes, &change);
+        if (change + fabs(left - held_weight(weights, largest)) > budget * unit_of(weights))
+            return;
+        if (writes)
+            hold_weight(weights, largest, left);
+    }
+}
+
+static bool is_level(const stencil *weights) {
+    for (int64_t k = 1; k < stencil_volume(weights); k++)
+        if (held_weight(weights, k) != held_weight(weights, 0))
+            return false;
+    return true;
+}
+
+void analysis_make_sum_whole(analysis *filter) {
+    const double budget = WEIGHT_ERROR_BUDGET / (FLT_EPSILON / 2);
+    const stencil *whole = &filter->trimmed;
+    const stencil *lines[] = {&filter->terms->row, &filter->terms->column, &filter->terms->z_line};
+    const bool has_lines = filter->term_count == 1;
+    if (filter->negative_sum < 0 || filter->magnitude || filter->members > 1 || filter->whole)
+        return;
+    /* Running sums serve a box, and need its weights to stay equal. */
+    if (has_lines && is_level(lines[AXIS_X]) && is_level(lines[AXIS_Y]) &&
+        is_level(lines[AXIS_Z]) &&
+        (whole->width > WIDEST_SUMMED_BOX || whole->height > WIDEST_SUMMED_BOX ||
+         whole->depth > WIDEST_SUMMED_BOX))
+        return;
+    if (whole->weights && stencil_volume(whole) <= MOST_WEIGHTS)
+        make_whole(whole, budget);
+    for (int axis = 0; axis < FILTER_AXES && has_lines; axis++)
+        if (stencil_volume(lines[axis]) <= MOST_WEIGHTS)
+            make_whole(lines[axis], budget);
+}

@@ -55,16 +55,18 @@ DEVICE real nearest_whole(real value) {
     return select_real(fabs(value) < WHOLE_SHIFT / 3, value + WHOLE_SHIFT - WHOLE_SHIFT, value);
 }
 
-/* Squares at one of three scales, where they neither overflow nor vanish. */
+DEVICE real larger_size(real size, real other) {
+    return select_real(fabs(other) > size, fabs(other), size);
+}
+
+/* A power of two brings the largest near 1, where no square overflows or vanishes. */
 DEVICE real hypot_of_three(real a, real b, real c) {
-    const real limit = real_of((real_word)(EXPONENT_BIAS + (PRECISE ? 900 : 100)) << FRACTION_BITS);
-    const real up = real_of((real_word)(EXPONENT_BIAS + (PRECISE ? 600 : 80)) << FRACTION_BITS);
-    const real squares = a * a + b * b + c * c;
-    const bool is_large = squares > limit, is_small = squares < 1 / limit;
-    const real scale = select_real(is_large, 1 / up, select_real(is_small, up, 1));
-    const real x = a * scale, y = b * scale, z = c * scale;
-    return sqrt(x * x + y * y + z * z) *
-           select_real(is_large, up, select_real(is_small, 1 / up, 1));
+    const real least = real_of((real_word)1 << FRACTION_BITS), most = 1 / least;
+    const real largest = larger_size(larger_size(larger_size(least, a), b), c);
+    const real_word unit =
+        bits_of(select_real(largest < most, largest, most)) >> FRACTION_BITS << FRACTION_BITS;
+    const real scale = real_of(2 * bits_of(1) - unit), x = a * scale, y = b * scale, z = c * scale;
+    return sqrt(x * x + y * y + z * z) * real_of(unit);
 }
 
 /* The sum of x^k / (first + step * k)! over k below `count`. */

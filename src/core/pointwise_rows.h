@@ -41,21 +41,4 @@ DEVICE uint as_uint(float value) {
 
 #include "kernels/pointwise.cl"
 
-int64_t POINTWISE_ROWS(const pointwise *work, pointwise_area area) {
-    const pointwise_frame *frame = &work->frame;
-    _Alignas(64) pointwise_registers registers;
-    uchar *bases[MOST_VIEWS];
-    for (int index = 0; index < MOST_VIEWS; index++)
-        bases[index] = work->bases[index];
-    load_constants(frame, (int)min64(area.right - area.left, RUN), registers);
-    int64_t clamped = 0;
-    pixel_run run;
-    for (int64_t row = area.first_row; row < area.end_row; row++) {
-        place_run(frame, row, &run);
-        for (run.x = (int)area.left; run.x < area.right; run.x += run.count) {
-            run.count = (int)min64(area.right - run.x, RUN);
-            clamped += run_program(frame, bases, &run, registers);
-        }
-    }
-    return clamped;
-}
+#include "core/pointwise_host.h"

@@ -216,13 +216,24 @@ static conv_status read_tile(stream *stream, int64_t index, conv_error *error) {
     return CONV_OK;
 }
 
+/* A tile of one item is a job of one item, in which an input that is repeated has that item too. */
+static void set_arrays(const stream *stream, int64_t index, job *job) {
+    const job_array together = output_of(stream, index);
+    const int64_t item = together.part.first[AXIS_ITEM];
+    for (int k = 0; k < job->input_count; k++) {
+        const port *input = &stream->inputs[k];
+        window *part = &job->in[k].part;
+        *part = input->move ? input_of(stream, input, index) : input->whole.part;
+        if (stream->axis == AXIS_Y && part->samples.items > 1)
+            array_narrow(&part->samples, AXIS_ITEM, item, 1);
+        part->first[AXIS_ITEM] = item;
+    }
+    job_set_results(job, &together);
+}
+
 static conv_status filter_tile(stream *stream, int64_t index, conv_error *error) {
     job job = stream->each;
-    for (int k = 0; k < job.input_count; k++)
-        if (stream->inputs[k].move)
-            job.in[k].part = input_of(stream, &stream->inputs[k], index);
-    const job_array together = output_of(stream, index);
-    job_set_results(&job, &together);
+    set_arrays(stream, index, &job);
     return execution_run(&stream->call, &job, error);
 }
 
@@ -309,6 +320,8 @@ static conv_status run_tiles(stream *stream, conv_error *error) {
         if (stream->inputs[k].move) {
             TRY(allocate(stream, &stream->inputs[k], error));
             stream->each.in[k].part.samples = stream->inputs[k].buffers[0];
+        } else if (stream->axis == AXIS_Y) {
+            stream->each.in[k].part.samples.items = 1;
         }
     TRY(allocate(stream, &stream->output, error));
     job_array together = stream->output.whole;

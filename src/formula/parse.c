@@ -301,6 +301,11 @@ static expression_id combine(parser *self, const infix *sign, expression_id a, c
             self,
             (expression){EXPRESSION_NUMBER, .index = left.index + right.index,
                          .number = operation_value(sign->operation, left.number, right.number, 0)});
+    /* In a description, the factor may be a name that will be a number. */
+    if (self->info && sign->level == PRODUCT) {
+        a = left.kind == EXPRESSION_NUMBER ? add_number(self, left.number) : a;
+        b = right.kind == EXPRESSION_NUMBER ? add_number(self, right.number) : b;
+    }
     a = as_value(self, a, a_place);
     b = as_value(self, b, b_place);
     const expression_id value = add_operation(self, sign->operation, sign->swaps ? b : a,

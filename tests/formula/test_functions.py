@@ -40,14 +40,18 @@ def test_functions_are_right_to_a_few_units(backend, dtype):
     with np.errstate(all="ignore"):
         for index, (text, judge) in enumerate(FUNCTIONS.items()):
             wanted = judge(x.astype(float), y.astype(float)).astype(dtype)
-            np.testing.assert_allclose(found[..., index], wanted, 4 * info.eps, info.tiny, err_msg=text)
+            np.testing.assert_allclose(
+                found[..., index], wanted, 4 * info.eps, info.tiny, err_msg=text
+            )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_sines_and_powers(backend, dtype):
     random, unit = np.random.default_rng(2), np.finfo(dtype).eps
     x = random.uniform(-1000, 1000, (1, 5000)).astype(dtype)
-    y = np.where(x < 0, random.integers(-3, 4, x.shape), random.uniform(-3, 3, x.shape)).astype(dtype)
+    y = np.where(x < 0, random.integers(-3, 4, x.shape), random.uniform(-3, 3, x.shape)).astype(
+        dtype
+    )
     found = libconv.evaluate("sin(x), cos(x), x^y, x^1.5", {"x": x, "y": y}, backend=backend)
     x, y = x.astype(float), y.astype(float)
     np.testing.assert_allclose(found[..., :2], np.stack([np.sin(x), np.cos(x)], -1), 0, 4 * unit)
@@ -75,7 +79,9 @@ def test_eigenvalues_keep_their_digits_when_close(backend, size, dtype):
     random, count = np.random.default_rng(3), 6000
     gaps = 10.0 ** random.uniform(-18, 0, (count, size)) * random.integers(0, 2, (count, size))
     far = (random.random((count, size)) < 0.3) * random.normal(size=(count, size))
-    values = (random.normal(size=(count, 1)) + gaps + far) * 10.0 ** random.uniform(-30, 30, (count, 1))
+    values = (random.normal(size=(count, 1)) + gaps + far) * 10.0 ** random.uniform(
+        -30, 30, (count, 1)
+    )
     turns = np.linalg.qr(random.normal(size=(count, size, size)))[0]
     turns[:500], values[:10] = np.eye(size), 0
     matrices = (turns * values[:, None] @ turns.swapaxes(1, 2)).astype(dtype)
@@ -83,7 +89,9 @@ def test_eigenvalues_keep_their_digits_when_close(backend, size, dtype):
     entries = {"xyz"[i] + "xyz"[j]: matrices[None, :, i, j] for i, j in pairs}
     found = libconv.evaluate(f"eigenvalues({', '.join(entries)})", entries, backend=backend)[0]
     wanted = np.linalg.eigvalsh(matrices.astype(float), "U")[:, ::-1]
-    assert (abs(found - wanted) <= 12 * np.finfo(dtype).eps * abs(wanted).max(1, keepdims=True)).all()
+    assert (
+        abs(found - wanted) <= 12 * np.finfo(dtype).eps * abs(wanted).max(1, keepdims=True)
+    ).all()
     assert (np.diff(found) <= 0).all()
 
 

@@ -15,7 +15,14 @@ def faint_noise(shape, dtype, seed=0):
 @pytest.mark.parametrize("mode", ["reflect", "nearest", "wrap", "mirror"])
 @pytest.mark.parametrize(
     ("sigma", "order", "share"),
-    [(8, (1, 0), 1e-4), (1, (0, 1), 1e-4), (3, (1, 1), 1e-4), (3, (2, 0), 5e-4), (2, (0, 3), 1e-4), (8, (0, 2), 5e-3)],
+    [
+        (8, (1, 0), 1e-4),
+        (1, (0, 1), 1e-4),
+        (3, (1, 1), 1e-4),
+        (3, (2, 0), 5e-4),
+        (2, (0, 3), 1e-4),
+        (8, (0, 2), 5e-3),
+    ],
 )
 def test_derivatives(dtype, mode, sigma, order, share):
     image = faint_noise((150, 170), dtype)
@@ -40,7 +47,9 @@ def test_two_levels_in_a_volume(backend, nodata):
     assert abs(found[..., 20:] - wanted).max() < 1e-4 * wanted.std()
 
 
-@pytest.mark.parametrize("name", ["gaussian-xx:4", "gaussian-yy:3,40", "gaussian-y:2,100", "log:12"])
+@pytest.mark.parametrize(
+    "name", ["gaussian-xx:4", "gaussian-yy:3,40", "gaussian-y:2,100", "log:12"]
+)
 def test_wide_derivatives_keep_the_error_bound(backend, name):
     rows, columns = np.indices((500, 400))
     image = np.where(columns < 200, (rows + columns) % 2, rows // 90 % 2).astype(np.float32)
@@ -49,7 +58,15 @@ def test_wide_derivatives_keep_the_error_bound(backend, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["gaussian:0.5", "gaussian:1", "gaussian:1.7", "gaussian:3", "gaussian:2,1,1", "box:5", "box:7,3"],
+    [
+        "gaussian:0.5",
+        "gaussian:1",
+        "gaussian:1.7",
+        "gaussian:3",
+        "gaussian:2,1,1",
+        "box:5",
+        "box:7,3",
+    ],
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_a_mask_blurs_to_exactly_1_inside(backend, name, dtype):
@@ -82,7 +99,11 @@ def test_ssim(backend, call):
     x = faint_noise((50, 60), "uint16")
     y = x + faint_noise(x.shape, "uint16", 1) % 3
     wanted = metrics.structural_similarity(
-        x - 60000.0, y - 60000.0, data_range=20, gaussian_weights=True, use_sample_covariance=False,
+        x - 60000.0,
+        y - 60000.0,
+        data_range=20,
+        gaussian_weights=True,
+        use_sample_covariance=False,
         K1=1e4,
     )
     found = libconv.evaluate(f"mean({call})", {"x": x, "y": y}, mode="valid", backend=backend)

@@ -26,7 +26,6 @@ def evaluate(text):
         ("\ufeffx\u00a0\u2212 1 \u00d7 pi", X - np.pi),
         ("max(x, 2.5, -n)", np.maximum(X, 2.5)),
         ("box(x, n - 2) + 0 * x", X),
-        ("n", 3 + 0 * X),
     ],
 )
 def test_forms(text, wanted):

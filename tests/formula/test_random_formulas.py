@@ -17,7 +17,9 @@ def draw_arrays(random, has_missing):
     arrays = {}
     for name in "xyz"[: random.integers(1, 4)]:
         own = [1 if name != "x" and random.random() < 0.25 else side for side in shape]
-        samples = (4 * random.random(own)).astype(random.choice(TYPES), order=random.choice([*"CF"]))
+        samples = (4 * random.random(own)).astype(
+            random.choice(TYPES), order=random.choice([*"CF"])
+        )
         samples[(random.random(own) < 0.1) & has_missing] = NODATA
         arrays[name] = samples
     return arrays, tuple(map(int, axes))
@@ -28,12 +30,16 @@ def draw_case(seed):
     random = np.random.default_rng(seed)
     has_missing, border = random.random() < 0.3, str(random.choice(list(SCIPY_MODES)))
     arrays, axes = draw_arrays(random, has_missing)
-    reals = {name: np.where(each == NODATA, np.nan, each.astype(float)) for name, each in arrays.items()}
+    reals = {
+        name: np.where(each == NODATA, np.nan, each.astype(float)) for name, each in arrays.items()
+    }
     drawing = Drawing(random, reals, axes, border, has_missing)
     for _ in range(random.integers(1, 12)):
         drawing.step()
     results = drawing.values[-random.integers(1, 4) :]
-    expected = np.stack(np.broadcast_arrays(reals["x"], *(each.samples for each in results))[1:], -1)
+    expected = np.stack(
+        np.broadcast_arrays(reals["x"], *(each.samples for each in results))[1:], -1
+    )
 
     steps = random.integers(1, 4, len(axes)) if random.random() < 0.3 else np.ones(len(axes), int)
     reach = reach_of(results)
@@ -90,7 +96,9 @@ def test_means(backend):
     for seed in range(400, 440 if backend == "cpu" else 404):
         text, arrays, options, expected = draw_case(seed)
         statements, _, results = text.rpartition(";")
-        names = [f"r{k}" for k in range(expected.size // np.prod(expected.shape[: arrays["x"].ndim]))]
+        names = [
+            f"r{k}" for k in range(expected.size // np.prod(expected.shape[: arrays["x"].ndim]))
+        ]
         text = f"{statements}; {', '.join(names)} = {results}; mean({'), mean('.join(names)})"
         found = libconv.evaluate(text, arrays, **options, backend=backend, verify=True)
         wanted = np.nanmean(expected, options["axes"])

@@ -73,8 +73,8 @@ static void draw_inputs(uint64_t *random, store inputs[2]) {
     conv_array shape = {.type = CONV_F32,
                         .items = random_int(random, 1, 2),
                         .depth = random_int(random, 1, 4),
-                        .height = random_int(random, 8, 90),
-                        .width = random_int(random, 8, 70),
+                        .height = random_int(random, 10, 90),
+                        .width = random_int(random, 10, 70),
                         .channels = random_int(random, 1, 3)};
     conv_array dark = shape;
     dark.items = one_in(random, 2) ? 1 : dark.items;

@@ -241,9 +241,10 @@ static cost estimate(const device *device, const problem *problem, const operand
     const double new_rows = (double)min64(operands->skipped[AXIS_Y] + 1, height);
     const double taps = (double)(row_tap_count(&self) + (int64_t)self.terms * height);
     const double vectors = (double)divide_up(array_row_samples(&operands->in), self.simd->lanes);
-    const double row_ns = STRIP_ROW_NS + taps +
-                          vectors * costs->fma_ns *
-                              (taps * fmax(costs->load_fmas, 1) + (new_rows + 1) * TRANSFER_FMAS);
+    const double row_ns =
+        costs->row_ns + taps +
+        vectors * costs->fma_ns *
+            (taps * fmax(costs->load_fmas, 1) + (new_rows + 1) * costs->transfer_fmas);
     const double rows = (double)(operands->out.height * array_pages(&operands->out));
     const double ms = rows * row_ns / count_parts(device, &self) / 1e6;
     return (cost){.run_ms = problem->has_step ? ms : UNSTEPPED_FACTOR * ms};

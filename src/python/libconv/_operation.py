@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -81,7 +82,7 @@ class Setup:
         learned = [Role("weights") for link in chain if type(link) is Learned]
         self.sources = (*[Role()] * self.image_count, *learned)
         syntax = read(expression.text) if expression else None
-        results = syntax.results if syntax else chain[-1].results
+        results = syntax.results if syntax else math.prod(each.results for each in chain)
         kind: Any = "mean" if syntax and syntax.is_mean else "image"
         self.targets = (Role(kind, results if results > 1 else 0),)
 

@@ -216,10 +216,11 @@ KERNEL TYPED(scan_columns)(GLOBAL const uchar *restrict in, GLOBAL page_state *s
             found.HAVE_LARGE |= last_large >= j ? bit : 0;
             found.HAVE_OUTLIER |= last_outlier >= j ? bit : 0;
         }
+        if ((top + FFT_ROWS) % WINDOW_ROWS != 0 && top + FFT_ROWS < tiling.useful_height)
+            continue;
         if (top >= 0)
             columns[bits_index(&tiling, GROUP_Z, GROUP_Y, i, top)] = found;
-        if ((top + FFT_ROWS) % WINDOW_ROWS == 0)
-            found = none;
+        found = none;
     }
 }
 

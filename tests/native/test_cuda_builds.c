@@ -49,12 +49,14 @@ static bool build(gpu *gpu, const variant *variant, conv_type type, uint64_t see
     return serves;
 }
 
-/* The architectures take turns, so that each variant meets several without a build for each. */
+/* The architectures take turns, as do the rarer types, so that each variant meets several without a
+ * build for each. */
 static void build_on_each_type(gpu *gpu, const variant *variant, uint64_t *seed) {
     static const int architectures[] = {90, 80, 75};
     int usable = COUNT_OF(architectures) - (variant->algorithm == CONV_ALGORITHM_TENSOR), turn = 0;
     for (conv_type type = 0; type < (conv_type)TYPE_COUNT; type++) {
-        if (!(required_types(&cuda_backend, variant) & 1u << type))
+        bool takes_turns = type_needs(type) & (WITH_SIGNED | WITH_HALVES);
+        if (!(required_types(&cuda_backend, variant) & 1u << type) || (takes_turns && ++*seed % 3))
             continue;
         gpu->architecture = architectures[turn++ % usable];
         for (int draw = 0; !build(gpu, variant, type, ++*seed); draw++)

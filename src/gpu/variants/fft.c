@@ -32,7 +32,6 @@ typedef struct batch {
     tiling tiling;
     mark_frame marked;
     int64_t pairs;
-    bool is_short;
     gpu_buffer in, out, tiles, spare, surveys, states, pending, marks;
 } batch;
 
@@ -50,7 +49,7 @@ static conv_status transform_forward(const batch *batch, conv_error *error) {
     TRY(LAUNCH(batch, BOUND, batch->pairs * tiling->useful_depth * FFT_THREADS, 1, 1,
                BUFFER(batch->surveys), BUFFER(batch->fft->norms), BUFFER(batch->states),
                GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling)));
-    void *plan = batch->fft->plans[batch->is_short ? SHORT_BATCH : tiling->pages < tiling->depth ? LEAN_FORWARD : FORWARD];
+    void *plan = batch->fft->plans[tiling->pages < tiling->depth ? LEAN_FORWARD : FORWARD];
     return dispatch->gpu->api->transforms->run(plan, dispatch->queue, batch->tiles, batch->spare,
                                                false, error);
 }
@@ -75,7 +74,7 @@ static conv_status multiply(batch *batch, conv_error *error) {
 static conv_status transform_back(const batch *batch, conv_error *error) {
     const tiling *tiling = &batch->tiling;
     const gpu_dispatch *dispatch = batch->dispatch;
-    TRY(dispatch->gpu->api->transforms->run(batch->fft->plans[batch->is_short ? SHORT_BATCH : INVERSE], dispatch->queue,
+    TRY(dispatch->gpu->api->transforms->run(batch->fft->plans[INVERSE], dispatch->queue,
                                             batch->tiles, batch->spare, true, error));
     return LAUNCH(batch, PASTE, tiling->useful_width, divide_up(tiling->useful_height, FFT_ROWS),
                   batch->pairs * tiling->useful_depth, BUFFER(batch->in), BUFFER(batch->out),
@@ -164,8 +163,20 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
     return dispatch->gpu->api->clear(dispatch->queue, batch->marks, (size_t)marks, error);
 }
 
+static bool is_short(const transform *fft, const gpu_dispatch *dispatch) {
+    const problem *problem = dispatch->problem;
+    const operands *operands = dispatch->operands;
+    return operands->out.height == 1 && fft_run_ms(dispatch->gpu, fft_short_layout(fft->layout, problem), problem, operands) <
+           fft_run_ms(dispatch->gpu, fft->layout, problem, operands);
+}
+
 static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {
-    const transform *fft = state;
+    transform own = *(const transform *)state, *fft = &own;
+    if (is_short(fft, dispatch)) {
+        own.layout = fft_short_layout(own.layout, dispatch->problem);
+        own.plans[FORWARD] = own.plans[INVERSE] = own.plans[SHORT_LAYOUT];
+        own.report += MARK_HEAD;
+    }
     const operands *operands = dispatch->operands;
     const bool has_doubts = type_is_float(operands->in.type);
     const bool reports = has_doubts && gains_by_rounds(fft, dispatch);
@@ -179,8 +190,6 @@ static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error 
     tiling->rounds = reports ? choose_rounds(fft, dispatch) : 1;
     TRY(acquire_scratch(&batch, dispatch, error));
     const int64_t pairs = tiling->pairs * operands->out.channels * operands->out.items;
-    const int few = fft_short_batch(fft->layout, dispatch->problem);
-    batch.is_short = few < fft->layout.batch && pairs <= few;
     for (; tiling->first_pair < pairs; tiling->first_pair += (int)batch.pairs) {
         batch.pairs = min64(pairs - tiling->first_pair, fft->layout.batch);
         for (tiling->round = 0; tiling->round < tiling->rounds; tiling->round++) {
@@ -196,7 +205,7 @@ static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error 
                       : CONV_OK;
 }
 
-_Static_assert((int)MARK_HEAD <= REPORT_WORDS, "a report is too short");
+_Static_assert(2 * MARK_HEAD <= REPORT_WORDS, "a report is too short");
 
 static const gpu_method method = {
     .state_size = sizeof(transform), .prepare = fft_prepare, .launch = launch};

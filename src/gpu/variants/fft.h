@@ -9,15 +9,7 @@
 /* The functions of its program. */
 enum { SPREAD, KEEP, CUT, BOUND, MULTIPLY, CORRELATE, PASTE, SCAN, SETTLE };
 
-/* The library transforms a whole batch, however few of its tiles are used. The ends of a long row
- * come in launches of their own, so lone rows have a plan for FEW_PAIRS too, in both directions. */
-typedef enum plan_kind { FORWARD, INVERSE, LEAN_FORWARD, SHORT_BATCH, PLAN_KINDS } plan_kind;
-
-static inline int fft_short_batch(fft_layout layout, const problem *problem) {
-    enum { FEW_PAIRS = 4 };
-    bool is_line = fft_takes_rows(problem) && problem->filter->trimmed.depth == 1;
-    return is_line && layout.batch > 2 * FEW_PAIRS ? FEW_PAIRS : layout.batch;
-}
+typedef enum plan_kind { FORWARD, INVERSE, LEAN_FORWARD, SHORT_LAYOUT, PLAN_KINDS } plan_kind;
 
 typedef struct transform {
     fft_layout layout;

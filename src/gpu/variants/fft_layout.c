@@ -18,7 +18,9 @@ enum {
     DEEPEST = 4096,
     LARGEST_BATCH = 1023,
     LAUNCHES_PER_BATCH = 9,
-    MOST_LONE_ROWS = 32
+    MOST_LONE_ROWS = 32,
+    LARGEST_PAGE_OF_ROWS = 1 << 23,
+    SHORT_BATCH_SAMPLES = 1 << 15
 };
 
 /* A side is packed as a number under 32 and the power of two that multiplies it. */
@@ -172,8 +174,26 @@ static fft_layout fit(fft_layout layout, const problem *problem, const array *ou
 static int choose_height(const problem *problem, int width, int64_t outputs, int longest) {
     if (!fft_takes_rows(problem))
         return choose_side(problem->filter->trimmed.height, outputs, longest, 1, false);
-    int64_t most = max64(min64(min64(longest, LONGEST_SIDE) * MOST_LONE_ROWS / width, MOST_LONE_ROWS), 1);
+    int64_t most = max64(min64(min64((int64_t)longest * MOST_LONE_ROWS, LARGEST_PAGE_OF_ROWS) / width, MOST_LONE_ROWS), 1);
     return (int)divide_up(outputs, 2 * divide_up(outputs, 2 * most));
+}
+
+fft_layout fft_short_layout(fft_layout layout, const problem *problem) {
+    if (fft_takes_rows(problem) && fft_filter_pages(problem) == 1) {
+        layout.batch = (int)min64(max64(SHORT_BATCH_SAMPLES / layout.width, 1), (int64_t)layout.batch * layout.height);
+        layout.batch = (int)min64(layout.batch, LARGEST_BATCH);
+        layout.height = 1;
+    }
+    return layout;
+}
+
+static int64_t longest_side(const problem *problem) {
+    const stencil *filter = &problem->filter->trimmed;
+    if (fft_takes_rows(problem) && filter->width > LONGEST_SIDE / 4)
+        return min64(8 * (int64_t)filter->width, LONGEST_ROW);
+    if (filter->width == 1 && filter->height > LONGEST_SIDE / 4)
+        return min64(4 * (int64_t)filter->height, TALLEST);
+    return LONGEST_SIDE;
 }
 
 /* One more tile across may cost nothing, where the last would have had no partner. */
@@ -184,10 +204,8 @@ fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const opera
     fft_layout best = {0};
     if (filter->height > TALLEST / 2 || filter->depth > CONV_MAX_FILTER_SIDE)
         return best;
-    const int64_t line = max64(filter->width, filter->height);
-    const int64_t most = line <= CONV_MAX_FILTER_SIDE / 2 ? LONGEST_SIDE : fft_takes_rows(problem) ? min64(8 * line, LONGEST_ROW) : filter->width == 1 ? min64(4 * line, TALLEST) : LONGEST_SIDE;
     double least = INFINITY;
-    for (int longest = (int)most; longest >= SHORTEST_SIDE; longest /= 2)
+    for (int longest = (int)longest_side(problem); longest >= SHORTEST_SIDE; longest /= 2)
         for (int fewest = 1; fewest <= 2; fewest++) {
             fft_layout sides = {.width = choose_side(filter->width, out->width, longest, fewest, fft_takes_rows(problem))};
             sides.height = choose_height(problem, sides.width, out->height, longest);

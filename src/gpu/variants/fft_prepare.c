@@ -12,12 +12,12 @@
 /* ---- The library's plans ---- */
 
 static transform_size size_of_plan(fft_layout layout, const problem *problem, plan_kind kind) {
+    layout = kind == SHORT_LAYOUT ? fft_short_layout(layout, problem) : layout;
     int depth = kind == INVERSE ? layout.useful_depth : fft_tile_depth(layout, problem);
     if (kind == LEAN_FORWARD && layout.lean_depth)
         depth = layout.lean_depth;
-    int batch = kind == SHORT_BATCH ? fft_short_batch(layout, problem) : layout.batch;
     int height = fft_takes_rows(problem) ? 1 : layout.height;
-    return (transform_size){layout.width, height, batch * depth * (layout.height / height),
+    return (transform_size){layout.width, height, layout.batch * depth * (layout.height / height),
                             gpu_is_precise(problem)};
 }
 

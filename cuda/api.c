@@ -48,7 +48,8 @@ static conv_status compile(gpu *gpu, const char *source, void **module, bytes *b
     if (gpu->why_no_compiler)
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s", gpu->why_no_compiler);
     const cuda_gpu *cuda = (cuda_gpu *)gpu;
-    TRY(nvrtc_compile(&cuda->compiler, source, gpu->architecture, gpu->architecture < cuda->own_architecture, binary, error));
+    TRY(nvrtc_compile(&cuda->compiler, source, gpu->architecture,
+                      gpu->architecture < cuda->own_architecture, binary, error));
     return load(gpu, *binary, module, error);
 }
 

@@ -70,14 +70,16 @@ static conv_status explain(const nvrtc *library, nvrtcProgram program, nvrtcResu
     return result == NVRTC_ERROR_COMPILATION ? CONV_ERROR_DEVICE : CONV_ERROR_UNSUPPORTED;
 }
 
-static conv_status build(const nvrtc *library, nvrtcProgram program, int architecture, bool as_ptx, bytes *code,
-                         conv_error *error) {
+static conv_status build(const nvrtc *library, nvrtcProgram program, int architecture, bool as_ptx,
+                         bytes *code, conv_error *error) {
     char target[64];
-    snprintf(target, sizeof target, "--gpu-architecture=%s_%d", as_ptx ? "compute" : "sm", architecture);
+    snprintf(target, sizeof target, "--gpu-architecture=%s_%d", as_ptx ? "compute" : "sm",
+             architecture);
     const char *options[] = {target, "--fmad=false"};
     nvrtcResult result = library->nvrtcCompileProgram(program, COUNT_OF(options), options);
     if (result == NVRTC_SUCCESS)
-        result = (as_ptx ? library->nvrtcGetPTXSize : library->nvrtcGetCUBINSize)(program, &code->size);
+        result =
+            (as_ptx ? library->nvrtcGetPTXSize : library->nvrtcGetCUBINSize)(program, &code->size);
     if (result != NVRTC_SUCCESS)
         return explain(library, program, result, error);
     code->data = malloc(code->size);
@@ -87,8 +89,8 @@ static conv_status build(const nvrtc *library, nvrtcProgram program, int archite
     return CONV_OK;
 }
 
-conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bool as_ptx, bytes *code,
-                          conv_error *error) {
+conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bool as_ptx,
+                          bytes *code, conv_error *error) {
     nvrtcProgram program;
     if (library->nvrtcCreateProgram(&program, source, "conv.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
         return OUT_OF_MEMORY(error);

@@ -16,9 +16,9 @@
     X(nvrtcGetProgramLogSize)                                                                      \
     X(nvrtcGetProgramLog)                                                                          \
     X(nvrtcGetCUBINSize)                                                                           \
-    X(nvrtcGetCUBIN) \
- X(nvrtcGetPTXSize) \
- X(nvrtcGetPTX)                                                                               \
+    X(nvrtcGetCUBIN)                                                                               \
+    X(nvrtcGetPTXSize)                                                                             \
+    X(nvrtcGetPTX)                                                                                 \
     X(nvrtcDestroyProgram)
 
 typedef struct nvrtc {
@@ -34,7 +34,7 @@ bool nvrtc_load(const char *file, nvrtc *library);
 const char *nvrtc_find(int architecture, nvrtc *library);
 
 /* The code is from malloc(). It is the machine's own; or `as_ptx`, which later GPUs run too. */
-conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bool as_ptx, bytes *code,
-                          conv_error *error);
+conv_status nvrtc_compile(const nvrtc *library, const char *source, int architecture, bool as_ptx,
+                          bytes *code, conv_error *error);
 
 #endif

@@ -210,7 +210,9 @@ KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restric
             sums[r] = sum_of_half(&tiling, &bound, both[r], half_index);
             doubtful |= fabs(sums[r]) >= bound.least_sum ? 0 : 1u << r;
         }
-        doubtful = bound.has_outlier ? due : probe_windows(&outputs, in, &filter, doubtful & due, bound.least_sample);
+        doubtful = bound.has_outlier
+                       ? due
+                       : probe_windows(&outputs, in, &filter, doubtful & due, bound.least_sample);
         store_outputs(&outputs, in, out, &bound, due & ~doubtful, sums, &clamped);
         *left = (uchar)doubtful;
         if (doubtful)
@@ -240,7 +242,8 @@ KERNEL TYPED(settle_doubts)(GLOBAL const uchar *restrict in, GLOBAL uchar *restr
             due |= (uint)pending[pending_index(&tiling, GROUP_Z, half_index, i, j + r)] << r;
         if (!due)
             continue;
-        window_bits windows = join_columns(columns, &tiling, GROUP_Z, half_index, i, j, bound.has_outlier ? 0 : due);
+        window_bits windows =
+            join_columns(columns, &tiling, GROUP_Z, half_index, i, j, bound.has_outlier ? 0 : due);
         output_column outputs = locate_outputs(&whole, &tiling, GROUP_Z, half_index, i, j, rows);
         NO_UNROLL
         for (int r = 0; r < rows; r++) {

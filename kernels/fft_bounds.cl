@@ -150,7 +150,8 @@ DEVICE bool finds_sample_above(const output_column *outputs, GLOBAL const uchar 
     for (int n = 1; n < 2 * PROBES && z != OUTSIDE && !found; n += 2) {
         int x = fold(f, left + n * filter->width / (2 * PROBES), f->in_width);
         int y = fold(f, top + n * rows / (2 * PROBES), f->in_height);
-        found = (x | y) >= 0 && fabs(load_sample(f->in_type, input_row(f, in, y), x * f->channels + outputs->channel)) >= least;
+        found = (x | y) >= 0 && fabs(load_sample(f->in_type, input_row(f, in, y),
+                                                 x * f->channels + outputs->channel)) >= least;
     }
     return found;
 }
@@ -233,7 +234,8 @@ DEVICE window_bits join_columns(GLOBAL const window_bits *columns, const tiling 
     for (int under = pages.first; under < pages.end; under++) {
         GLOBAL const window_bits *row = columns + bits_index(tiling, under, half_index, i, j);
         const int last = tiling->width - tiling->useful_width;
-        for (int start = 0; start <= last && (!enough || enough & ~found.HAVE_LARGE); start += COLUMNS_AT_ONCE) {
+        for (int start = 0; start <= last && (!enough || enough & ~found.HAVE_LARGE);
+             start += COLUMNS_AT_ONCE) {
             UNROLL
             for (int k = 0; k < COLUMNS_AT_ONCE; k++) {
                 window_bits more = row[min(start + k, last)];

@@ -67,9 +67,7 @@ DEVICE void load_column(const frame *whole, GLOBAL const uchar *in, const tiling
     const int count = min(f.out_height + filter->height - 1 - y, tiling->height - j);
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
-        rows[r] = r < count
-                      ? fold(&f, f.top + y + r - filter->anchor_y, f.in_height)
-                      : OUTSIDE;
+        rows[r] = r < count ? fold(&f, f.top + y + r - filter->anchor_y, f.in_height) : OUTSIDE;
     load_rows(&f, in, rows, FFT_ROWS, page < 0 ? OUTSIDE : column * f.channels + from.channel,
               values);
 }

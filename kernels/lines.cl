@@ -99,7 +99,7 @@ KERNEL find_locals(GLOBAL real *scratch, line_frame line,
     GLOBAL const real *moments = scratch + offset_of_block(&line, line.local_blocks + first);
     GLOBAL const real_vector *couplings = table + COUPLINGS / LANES;
     real locals[BLOCKS_PER_THREAD][NODES] = {{0}}, window[BLOCKS_PER_THREAD][NODES],
-          coupling[LANES * COUPLING_VECTORS];
+         coupling[LANES * COUPLING_VECTORS];
     UNROLL
     for (int o = 0; o < BLOCKS_PER_THREAD - 1; o++)
         load_nodes(moments, o, window[o]);
@@ -198,8 +198,8 @@ DEVICE void add_blocks(const frame *f, const column *source, const line_frame *l
 DEVICE void store_result(const frame *f, GLOBAL uchar *out, int y, int sample, real sum,
                          uint *clamped) {
     encoded bits = is_alpha(f, sample % CHANNELS)
-                    ? encode_alpha(f, finish_alpha(f, sum))
-                    : encode(f, finish_colour(f, sum, 0, true), MAY_CLAMP, clamped);
+                       ? encode_alpha(f, finish_alpha(f, sum))
+                       : encode(f, finish_colour(f, sum, 0, true), MAY_CLAMP, clamped);
     store_sample(OUT_TYPE, output_row(f, out, y), sample, bits);
 }
 

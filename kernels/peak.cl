@@ -23,7 +23,8 @@ KERNEL TYPED(peak)(GLOBAL real *out, float factor) {
         *out = sum;
 }
 
-/* Samples from 1 to 255, so that no kernel meets its quick case of zeros or its slow one of NaNs. */
+/* Samples from 1 to 255, so that no kernel meets its quick case of zeros or its slow one of NaNs.
+ */
 KERNEL TYPED(fill_noise)(GLOBAL uchar *out, int type, int count) {
     int index = GROUP_X * GROUP_SIZE + THREAD;
     frame f;

@@ -51,10 +51,12 @@ DEVICE int fold(const frame *f, int index, int size) {
     if (f->border == FOLD_ZERO)
         return OUTSIDE;
 #ifdef BORDER
-    /* A small page is mostly border, so a kernel that is built for one makes the first fold itself. */
+    /* A small page is mostly border, so a kernel that is built for one makes the first fold itself.
+     */
     const int last = size - 1, step = BORDER == FOLD_SYMMETRIC;
     int near = BORDER == FOLD_WRAP ? index + (index < 0 ? size : -size)
-               : index < 0 ? -index - step : last - (index - last) + step;
+               : index < 0         ? -index - step
+                                   : last - (index - last) + step;
     if ((uint)near < (uint)size)
         return near;
 #endif

@@ -60,12 +60,14 @@ DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_li
 /* For all the threads in lockstep with this one. Where they have several blocks of rows, they have
  * both ends of the tile. */
 DEVICE bool lockstep_needs_care(const frame *f, int left, int top) {
-    const int first = THREAD / LOCKSTEP_THREADS * LOCKSTEP_THREADS, last = first + LOCKSTEP_THREADS - 1;
+    const int first = THREAD / LOCKSTEP_THREADS * LOCKSTEP_THREADS,
+              last = first + LOCKSTEP_THREADS - 1;
     const int block = first / ACROSS;
     const int blocks = ACROSS % LOCKSTEP_THREADS ? min(last, THREADS - 1) / ACROSS - block + 1 : 1;
     const int run = blocks > 1 ? 0 : first % ACROSS;
     const int end = blocks > 1 ? TILE_RUNS : min(run + LOCKSTEP_THREADS, TILE_RUNS);
-    return loads_need_care(f, left + run * RUN, left + end * RUN, top + block * ROWS, blocks * ROWS);
+    return loads_need_care(f, left + run * RUN, left + end * RUN, top + block * ROWS,
+                           blocks * ROWS);
 }
 
 DEVICE void stage_term(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,

@@ -124,7 +124,8 @@ static void review(void *argument) {
     int64_t runs = old->reviewed_at = plan->runs;
     global_unlock();
     race_rivals(old, runs);
-    if (make_schedule(plan, &old->shape, max64(runs, plan->options.expected_runs - runs), &made, NULL) == CONV_OK) {
+    if (make_schedule(plan, &old->shape, max64(runs, plan->options.expected_runs - runs), &made,
+                      NULL) == CONV_OK) {
         made->reviewed_at = runs;
         remember(made, 1);
     }
@@ -134,8 +135,10 @@ static void review(void *argument) {
 /* Under the global lock. */
 static bool is_due_for_review(const schedule *found, int64_t runs, bool is_auto) {
     bool can_change = !found->handle->backend->repeats_bits || is_auto;
-    bool has_outrun = runs >= 2 * found->horizon && (double)runs * found->run_ms > LEAST_REVIEWED_MS;
-    return can_change && runs >= 2 * found->reviewed_at && (has_outrun || race_is_worth_a_look(found, runs));
+    bool has_outrun =
+        runs >= 2 * found->horizon && (double)runs * found->run_ms > LEAST_REVIEWED_MS;
+    return can_change && runs >= 2 * found->reviewed_at &&
+           (has_outrun || race_is_worth_a_look(found, runs));
 }
 
 /* ---- The first run of a shape ---- */
@@ -152,8 +155,8 @@ static bool may_build(const schedule *priced) {
 /* Whether the run should rather use general kernels than wait long for a build. */
 static bool is_in_a_hurry(const schedule *priced) {
     const conv_plan *plan = priced->plan;
-    return priced->handle->backend->memory && priced->horizon > 1 && !plan->is_timed && !plan->only_variant &&
-           plan->options.expected_runs < INT32_MAX && may_build(priced);
+    return priced->handle->backend->memory && priced->horizon > 1 && !plan->is_timed &&
+           !plan->only_variant && plan->options.expected_runs < INT32_MAX && may_build(priced);
 }
 
 static void prepare_in_background(void *argument) {
@@ -169,9 +172,9 @@ static schedule *take_prepared(conv_plan *plan, const job *job) {
     return found;
 }
 
-/* Hands the schedule to the plan's thread, and waits a while for it. Failing that it gives a schedule
- * for one run, which serves until the build replaces it; or if the thread was busy, until a review
- * does. */
+/* Hands the schedule to the plan's thread, and waits a while for it. Failing that it gives a
+ * schedule for one run, which serves until the build replaces it; or if the thread was busy, until
+ * a review does. */
 static conv_status hurry(schedule *wanted, const job *job, schedule **made, conv_error *error) {
     conv_plan *plan = wanted->plan;
     if (background_task_start(&plan->review, prepare_in_background, wanted))

@@ -21,8 +21,8 @@ static bool is_wanted(const conv_plan *plan, const node *correlate, const varian
             weights_are_line(correlate->correlate.weights));
 }
 
-const char *price_refusal(const variant *candidate, const device *device,
-                              const problem *problem, const operands *operands) {
+const char *price_refusal(const variant *candidate, const device *device, const problem *problem,
+                          const operands *operands) {
     unsigned lacks = problem_needs(problem) & ~candidate->serves;
     if (!lacks)
         return candidate->refusal ? candidate->refusal(device, problem, operands) : NULL;
@@ -55,7 +55,9 @@ static winners compare_variants(const price_terms *terms, const node *correlate,
         }
         cost cost = (*each)->estimate(terms->device, problem, operands);
         estimate made = {{*each, problem, cost.layout, NULL}, cost.setup_ms, cost.run_ms, 0};
-        double correction = backend->memory ? backend->memory->correction(terms->device, &made.kernel, operands) : 0;
+        double correction = backend->memory
+                                ? backend->memory->correction(terms->device, &made.kernel, operands)
+                                : 0;
         made.run_ms *= correction ? correction : 1;
         const cached_kernel *known = kernel_find(terms->plan, terms->handle, &made.kernel);
         if (kernel_is_ready(known) && !backend->repeats_bits)

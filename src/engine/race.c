@@ -1,7 +1,7 @@
 #include "engine/race.h"
 
-/* A rival is close if its estimate is within this factor. By their data sheets, GPUs differ from one
- * another by about as much in any one rate. */
+/* A rival is close if its estimate is within this factor. By their data sheets, GPUs differ from
+ * one another by about as much in any one rate. */
 #define CLOSE_FACTOR 4.0
 
 /* A race may take this share of the time that its kernel has run, and takes about so long for each
@@ -11,7 +11,8 @@
 #define TIMED_RUNS 10
 
 static double budget_ms(const schedule *schedule, int64_t runs) {
-    return AFFORDABLE_SHARE * (double)runs * (double)tiling_count(&schedule->tiles) * schedule->price.heaviest.run_ms;
+    return AFFORDABLE_SHARE * (double)runs * (double)tiling_count(&schedule->tiles) *
+           schedule->price.heaviest.run_ms;
 }
 
 bool race_is_worth_a_look(const schedule *schedule, int64_t runs) {
@@ -30,7 +31,8 @@ static int find_entrants(const schedule *schedule, entrant entrants[MOST_RIVALS]
     const struct heaviest *chosen = &schedule->price.heaviest;
     const kernel *own = &chosen->kernel->kernel;
     const device *device = schedule->handle->device;
-    entrants[0] = (entrant){*own, {.run_ms = own->variant->estimate(device, own->problem, &chosen->operands).run_ms}};
+    entrants[0] = (entrant){
+        *own, {.run_ms = own->variant->estimate(device, own->problem, &chosen->operands).run_ms}};
     int count = 1;
     for (const variant *const *each = schedule->handle->backend->variants; *each; each++) {
         if (*each == own->variant || price_refusal(*each, device, own->problem, &chosen->operands))
@@ -55,7 +57,8 @@ void race_rivals(const schedule *schedule, int64_t runs) {
     device_handle *handle = schedule->handle;
     const operands *operands = &schedule->price.heaviest.operands;
     if (!race_is_worth_a_look(schedule, runs) ||
-        handle->backend->memory->correction(handle->device, &schedule->price.heaviest.kernel->kernel, operands))
+        handle->backend->memory->correction(handle->device,
+                                            &schedule->price.heaviest.kernel->kernel, operands))
         return;
     entrant entrants[MOST_RIVALS];
     const int count = find_entrants(schedule, entrants);

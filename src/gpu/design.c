@@ -174,7 +174,8 @@ const char *design_refusal(const device *device, const problem *problem, design 
     return design.refusal ? design.refusal : ((const gpu *)device)->why_no_compiler;
 }
 
-static design design_again(const gpu *gpu, const void *method, const problem *problem, int64_t layout) {
+static design design_again(const gpu *gpu, const void *method, const problem *problem,
+                           int64_t layout) {
     page_size page = {(int)(layout & INT32_MAX), (int)(layout >> 32)};
     return ((const designed_method *)method)->designer(gpu, problem, page);
 }
@@ -193,7 +194,7 @@ cost design_estimate(const device *device, design design, const operands *operan
         design.tiles.instructions * gpu_tiling_waste(gpu, &design.tiles, operands);
     return (cost){.setup_ms = program_setup_ms(gpu, complete(gpu, &design), design.code_size),
                   .run_ms = slowdown * gpu_kernel_ms(gpu, operands, instructions, design.passes),
-.layout = (int64_t)page.height << 32 | page.row};
+                  .layout = (int64_t)page.height << 32 | page.row};
 }
 
 conv_status design_prepare(gpu_kernel *kernel, conv_error *error) {

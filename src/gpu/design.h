@@ -12,7 +12,8 @@
 enum { MOST_TAP_BYTES = 3072 };
 
 /* The samples in a row of a small output, and its rows, so that tiles can be made to fit. Each is
- * rounded up, lest every size be another build, and is 0 where it is large. It is a cost's `layout`. */
+ * rounded up, lest every size be another build, and is 0 where it is large. It is a cost's
+ * `layout`. */
 typedef struct page_size {
     int row, height;
 } page_size;
@@ -20,7 +21,8 @@ typedef struct page_size {
 page_size design_page_size(const operands *operands);
 
 /* Trades a group's threads across for threads down while its tile is twice as wide as the page and
- * wider than `least_width`, and then drops those below the page. A thread has `run` samples of a row. */
+ * wider than `least_width`, and then drops those below the page. A thread has `run` samples of a
+ * row. */
 gpu_shape design_narrow(gpu_shape shape, int run, page_size page, int least_width);
 
 typedef struct design {
@@ -107,11 +109,13 @@ void design_clear(void *state);
 #define DESIGNED_VARIANT(symbol, designer, ...)                                                    \
     static const char *designer##_refusal(const device *device, const problem *problem,            \
                                           const operands *operands) {                              \
-        return design_refusal(device, problem, designer((const gpu *)device, problem, design_page_size(operands)));            \
+        return design_refusal(device, problem,                                                     \
+                              designer((const gpu *)device, problem, design_page_size(operands))); \
     }                                                                                              \
     static cost designer##_estimate(const device *device, const problem *problem,                  \
                                     const operands *operands) {                                    \
-        return design_estimate(device, designer((const gpu *)device, problem, design_page_size(operands)), operands);          \
+        return design_estimate(                                                                    \
+            device, designer((const gpu *)device, problem, design_page_size(operands)), operands); \
     }                                                                                              \
     static const designed_method designer##_method = {                                             \
         {sizeof(designed_state), design_prepare, design_launch, design_clear}, designer};          \
@@ -119,7 +123,7 @@ void design_clear(void *state);
                             .estimate = designer##_estimate,                                       \
                             .prepare = gpu_prepare,                                                \
                             .release = gpu_release,                                                \
-                            .passed_over = design_passed_over,                                 \
+                            .passed_over = design_passed_over,                                     \
                             .method = &designer##_method,                                          \
                             __VA_ARGS__}
 

@@ -35,19 +35,25 @@ conv_status burst_time(void *argument, double *ms, conv_error *error) {
 
 /* ---- The kernels of kernels/peak.cl ---- */
 
-static conv_status find_function(gpu *gpu, const char *name, bool precise, bool is_built_in, void **function, conv_error *error) {
+static conv_status find_function(gpu *gpu, const char *name, bool precise, bool is_built_in,
+                                 void **function, conv_error *error) {
     program_spec spec = {.functions = {name}, .files = {peak_source}, .is_built_in = is_built_in};
     spec_define(&spec, "PRECISE", precise);
     return program_keep(gpu, &spec, function, error);
 }
 
-conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count, conv_error *error) {
+conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count,
+                               conv_error *error) {
     const bool precise = type == CONV_F64;
     void *function;
-    TRY(find_function(gpu, precise ? "precise_fill_noise" : "fill_noise", precise, true, &function, error));
+    TRY(find_function(gpu, precise ? "precise_fill_noise" : "fill_noise", precise, true, &function,
+                      error));
     const int threads = gpu_usual_threads(gpu), code = (int)type;
-    gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(buffer), GPU_ARGUMENT(code), GPU_ARGUMENT(count)};
-    return gpu->api->launch(&gpu->queues[SETUP_QUEUE], function, (gpu_grid){divide_up(count, threads), 1, 1, threads, 0}, arguments, COUNT_OF(arguments), error);
+    gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(buffer), GPU_ARGUMENT(code),
+                                GPU_ARGUMENT(count)};
+    return gpu->api->launch(&gpu->queues[SETUP_QUEUE], function,
+                            (gpu_grid){divide_up(count, threads), 1, 1, threads, 0}, arguments,
+                            COUNT_OF(arguments), error);
 }
 
 typedef struct bench {
@@ -67,7 +73,8 @@ static conv_status queue_peak(const void *work, gpu_queue *queue, conv_error *er
     const bench *sums = work;
     float factor = 0.5f;
     gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(sums->to), GPU_ARGUMENT(factor)};
-    return sums->gpu->api->launch(queue, sums->peak, sums->grid, arguments, COUNT_OF(arguments), error);
+    return sums->gpu->api->launch(queue, sums->peak, sums->grid, arguments, COUNT_OF(arguments),
+                                  error);
 }
 
 /* ---- Rates ---- */
@@ -111,7 +118,8 @@ static const peak_kernel float_peak = {"peak", false, true, PEAK_MULTIPLIES},
                          tensor_peak = {"tensor_peak", false, false, (double)PEAK_PRODUCTS / WARP};
 
 /* Doubles may be 64 times slower than floats, so they get fewer groups. */
-static conv_status measure_peak(gpu *gpu, peak_kernel kernel, double *rate, bool *is_steady, conv_error *error) {
+static conv_status measure_peak(gpu *gpu, peak_kernel kernel, double *rate, bool *is_steady,
+                                conv_error *error) {
     int64_t groups = gpu->is_gpu ? PEAK_GROUPS_PER_UNIT / (kernel.precise ? 4 : 1) : 1;
     bench sums = {gpu, .to = gpu->sessions->unread_counters,
                   .grid = {groups * gpu->compute_units, 1, 1, gpu_usual_threads(gpu), 0}};
@@ -122,7 +130,8 @@ static conv_status measure_peak(gpu *gpu, peak_kernel kernel, double *rate, bool
     return CONV_OK;
 }
 
-static conv_status measure_copy(gpu *gpu, int64_t size, double *ms, bool *is_steady, conv_error *error) {
+static conv_status measure_copy(gpu *gpu, int64_t size, double *ms, bool *is_steady,
+                                conv_error *error) {
     pooled_buffer *ends[2] = {0};
     conv_status status = CONV_OK;
     for (int k = 0; k < 2 && status == CONV_OK; k++)
@@ -130,7 +139,8 @@ static conv_status measure_copy(gpu *gpu, int64_t size, double *ms, bool *is_ste
     if (status == CONV_OK) {
         bench copy = {gpu, buffer_handle(ends[0]), buffer_handle(ends[1]), .size = size};
         burst timed = {gpu, queue_copy, &copy, 0};
-        status = is_steady ? time_least(timed, ms, is_steady, error) : timing_median(burst_time, &timed, ms, error);
+        status = is_steady ? time_least(timed, ms, is_steady, error)
+                           : timing_median(burst_time, &timed, ms, error);
     }
     buffer_release(gpu, ends[0]);
     buffer_release(gpu, ends[1]);

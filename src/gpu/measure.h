@@ -20,6 +20,7 @@ conv_status burst_time(void *burst, double *ms, conv_error *error);
  * unless the device was busy with other work. */
 conv_status measure_rates(gpu *gpu, gpu_rates *rates, bool *is_steady, conv_error *error);
 
-conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count, conv_error *error);
+conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count,
+                               conv_error *error);
 
 #endif

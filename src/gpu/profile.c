@@ -60,7 +60,8 @@ static bool needs_measuring(const gpu *gpu) {
 static void find_rates(gpu *gpu) {
     gpu_rates *known = &gpu->profile->rates, measured;
     bool is_steady;
-    if (known->floats == 0 && measure_rates(gpu, &measured, &is_steady, NULL) == CONV_OK && is_steady) {
+    if (known->floats == 0 && measure_rates(gpu, &measured, &is_steady, NULL) == CONV_OK &&
+        is_steady) {
         *known = measured;
         profile_save(gpu);
     }
@@ -72,8 +73,8 @@ conv_status profile_start(gpu *gpu, conv_error *error) {
     gpu_profile *profile = gpu->profile = calloc(1, sizeof *profile);
     if (!profile)
         return OUT_OF_MEMORY(error);
-    snprintf(profile->key, sizeof profile->key, "profile of %s, %d units, %s, conv %s", gpu->base.name,
-             gpu->compute_units, gpu->compiler, CONV_VERSION);
+    snprintf(profile->key, sizeof profile->key, "profile of %s, %d units, %s, conv %s",
+             gpu->base.name, gpu->compute_units, gpu->compiler, CONV_VERSION);
     load(profile);
     if (needs_measuring(gpu))
         find_rates(gpu);
@@ -90,5 +91,6 @@ float profile_correction(const gpu *gpu, uint64_t key) {
 }
 
 void profile_correct(gpu *gpu, uint64_t key, float correction) {
-    gpu->profile->corrections[key % CORRECTIONS] = (key & KEY_BITS) | (float_bits){.value = correction}.bits;
+    gpu->profile->corrections[key % CORRECTIONS] =
+        (key & KEY_BITS) | (float_bits){.value = correction}.bits;
 }

@@ -1,6 +1,6 @@
-/* Timing rival kernels. The device may be busy with other work, so they take turns, and a rival wins
- * only if its worst time beats the first's best. Noise can then hide a winner, but not make one. The
- * winner's estimate is corrected to lie below the first's by as much. */
+/* Timing rival kernels. The device may be busy with other work, so they take turns, and a rival
+ * wins only if its worst time beats the first's best. Noise can then hide a winner, but not make
+ * one. The winner's estimate is corrected to lie below the first's by as much. */
 #include "base/error.h"
 #include "base/numbers.h"
 #include "gpu/measure.h"
@@ -15,15 +15,27 @@
 
 enum { TURNS = 5 };
 
-/* The same for problems that a kernel takes alike, on arrays within a factor of two on each axis. */
+/* The same for problems that a kernel takes alike, on arrays within a factor of two on each axis.
+ */
 static uint64_t race_key(const gpu *gpu, const kernel *kernel, const operands *operands) {
     const problem *problem = kernel->problem;
     const analysis *filter = problem->filter;
-    const int64_t facts[] = {problem->in_type, problem->out_type, problem->channels, problem->alpha,
-                             filter->trimmed.width, filter->trimmed.height, filter->trimmed.depth,
-                             filter->tap_count, filter->term_count, filter->members > 1, filter->magnitude, filter->whole,
-                             gpu_is_aligned(gpu, operands), ilogb((double)operands->out.width),
-                             ilogb((double)operands->out.height), ilogb((double)array_pages(&operands->out))};
+    const int64_t facts[] = {problem->in_type,
+                             problem->out_type,
+                             problem->channels,
+                             problem->alpha,
+                             filter->trimmed.width,
+                             filter->trimmed.height,
+                             filter->trimmed.depth,
+                             filter->tap_count,
+                             filter->term_count,
+                             filter->members > 1,
+                             filter->magnitude,
+                             filter->whole,
+                             gpu_is_aligned(gpu, operands),
+                             ilogb((double)operands->out.width),
+                             ilogb((double)operands->out.height),
+                             ilogb((double)array_pages(&operands->out))};
     uint64_t key = hash_add_bytes(0, kernel->variant->name, strlen(kernel->variant->name));
     for (int k = 0; k < COUNT_OF(facts); k++)
         key = hash_add(key, (uint64_t)facts[k]);
@@ -59,13 +71,15 @@ static conv_status time_rivals(gpu *gpu, const rival *rivals, int count, const o
             double ms;
             TRY(burst_time(&timed, &ms, error)); /* which finds the repeats for the next */
             TRY(burst_time(&timed, &ms, error));
-            found[k] = (times){turn ? fmin(found[k].best, ms) : ms, turn ? fmax(found[k].worst, ms) : ms};
+            found[k] =
+                (times){turn ? fmin(found[k].best, ms) : ms, turn ? fmax(found[k].worst, ms) : ms};
         }
     return CONV_OK;
 }
 
 /* Gives the view memory of its own, full of noise. */
-static conv_status make_array(gpu *gpu, array *view, int64_t alignment, pooled_buffer **buffer, conv_error *error) {
+static conv_status make_array(gpu *gpu, array *view, int64_t alignment, pooled_buffer **buffer,
+                              conv_error *error) {
     const int64_t size = array_pack(view, alignment), count = size / type_size(view->type);
     if (size > min64(gpu->base.memory / 8, gpu->base.largest_buffer) || count > INT32_MAX / 2)
         return FAIL(error, CONV_ERROR_MEMORY, "the arrays are too large to be timed");
@@ -75,7 +89,8 @@ static conv_status make_array(gpu *gpu, array *view, int64_t alignment, pooled_b
     return measure_fill_noise(gpu, view->base, view->type, (int)count, error);
 }
 
-static void remember_outcome(gpu *gpu, const rival *rivals, const times *found, int count, const operands *operands) {
+static void remember_outcome(gpu *gpu, const rival *rivals, const times *found, int count,
+                             const operands *operands) {
     int winner = 0;
     bool is_steady = true;
     double least_ms = found[0].best / LEAST_GAIN;
@@ -89,7 +104,8 @@ static void remember_outcome(gpu *gpu, const rival *rivals, const times *found, 
     double due_ms = rivals[0].estimate_ms * least_ms / found[0].best;
     profile_correct(gpu, race_key(gpu, rivals[0].kernel, operands), 1);
     if (winner != 0)
-        profile_correct(gpu, race_key(gpu, rivals[winner].kernel, operands), (float)(due_ms / rivals[winner].estimate_ms));
+        profile_correct(gpu, race_key(gpu, rivals[winner].kernel, operands),
+                        (float)(due_ms / rivals[winner].estimate_ms));
     profile_save(gpu);
 }
 

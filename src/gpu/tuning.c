@@ -96,8 +96,10 @@ static const shape_rule nvidia_rules[] = {
     {0},
 };
 
-static const gpu_tuning any_device = {.lanes_per_unit = 32, .byte_cost = 16, .rules = default_rules};
-static const gpu_tuning nvidia = {.lanes_per_unit = 128, .byte_cost = 20, .rules = nvidia_rules, .fallback = &any_device};
+static const gpu_tuning any_device = {
+    .lanes_per_unit = 32, .byte_cost = 16, .rules = default_rules};
+static const gpu_tuning nvidia = {
+    .lanes_per_unit = 128, .byte_cost = 20, .rules = nvidia_rules, .fallback = &any_device};
 
 const gpu_tuning *gpu_tuning_for(const gpu *gpu) {
     return strstr(gpu->vendor, "NVIDIA") ? &nvidia : &any_device;
@@ -148,7 +150,8 @@ bool gpu_is_reference(const gpu *gpu) {
 gpu_rates gpu_nominal_rates(const gpu *gpu) {
     double floats = 1e3 * gpu->megahertz * gpu->compute_units * gpu->tuning->lanes_per_unit;
     double byte_cost = gpu_is_reference(gpu) ? REFERENCE_BYTE_COST : gpu->tuning->byte_cost;
-    return (gpu_rates){floats / byte_cost, floats, floats / NOMINAL_DOUBLE_COST, floats / NOMINAL_PRODUCT_COST};
+    return (gpu_rates){floats / byte_cost, floats, floats / NOMINAL_DOUBLE_COST,
+                       floats / NOMINAL_PRODUCT_COST};
 }
 
 double gpu_instructions_per_ms(const gpu *gpu, conv_type type) {

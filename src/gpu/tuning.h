@@ -38,9 +38,9 @@ typedef struct shape_rule {
 } shape_rule;
 
 typedef struct gpu_tuning {
-    int lanes_per_unit; /* multiply-adds per clock in a compute unit */
-    double byte_cost; /* a guess at the multiply-adds that take as long as moving a byte */
-    const shape_rule *rules;     /* the first that fits wins; ends with an empty one */
+    int lanes_per_unit;      /* multiply-adds per clock in a compute unit */
+    double byte_cost;        /* a guess at the multiply-adds that take as long as moving a byte */
+    const shape_rule *rules; /* the first that fits wins; ends with an empty one */
     const struct gpu_tuning *fallback;
 } gpu_tuning;
 

@@ -117,5 +117,6 @@ conv_status gpu_queue_kernel(const kernel *kernel, const operands *operands, gpu
 
 conv_status gpu_launch(session *session, const kernel *kernel, const operands *operands,
                        conv_error *error) {
-    return gpu_queue_kernel(kernel, operands, session_queue(session), session_launching(session), session->on_stream, error);
+    return gpu_queue_kernel(kernel, operands, session_queue(session), session_launching(session),
+                            session->on_stream, error);
 }

@@ -70,8 +70,8 @@ static conv_status make_plan(gpu *gpu, transform_size size, void **plan, conv_er
                                    .device = &opencl->id,
                                    .context = &opencl->context,
                                    .bufferSize = &vkfft->size,
-.userTempBuffer = 1,
-.tempBufferSize = &vkfft->size,
+                                   .userTempBuffer = 1,
+                                   .tempBufferSize = &vkfft->size,
                                    .useLUT = 1};
     conv_status status = initialize(&vkfft->application, settings, error);
     if (status == CONV_OK)
@@ -88,7 +88,8 @@ static conv_status run(void *plan, gpu_queue *queue, gpu_buffer tiles, gpu_buffe
     vkfft->tiles = tiles;
     vkfft->work = work;
     vkfft->queue = queue->handle;
-    VkFFTLaunchParams launch = {.commandQueue = &vkfft->queue, .buffer = &vkfft->tiles, .tempBuffer = &vkfft->work};
+    VkFFTLaunchParams launch = {
+        .commandQueue = &vkfft->queue, .buffer = &vkfft->tiles, .tempBuffer = &vkfft->work};
     VkFFTResult result = VkFFTAppend(&vkfft->application, inverse ? 1 : -1, &launch);
     pthread_mutex_unlock(&vkfft->lock);
     return check(result, error);

@@ -90,7 +90,9 @@ static outcome run_trial(const campaign *campaign, trial *trial, const variant *
                          conv_error *error) {
     device *device = campaign->target.device;
     kernel kernel = {.variant = variant, .problem = &trial->problem};
-    size_class priced = one_in(&trial->random, 2) ? LARGE : one_in(&trial->random, 3) ? TINY : ORDINARY;
+    size_class priced = one_in(&trial->random, 2)   ? LARGE
+                        : one_in(&trial->random, 3) ? TINY
+                                                    : ORDINARY;
     operands shape = draw_shape(campaign, trial, priced, AMPLE_MEMORY);
     const char *refusal = refusal_of(campaign, &kernel, &shape);
     if (refusal) {
@@ -208,10 +210,11 @@ static void run_variant(campaign *campaign, const variant *variant) {
 }
 
 static void read_options(int argc, char **argv, campaign *campaign) {
-    static const struct option options[] = {
-        {"variant", 1, NULL, 'v'},  {"type", 1, NULL, 't'},  {"cases", 1, NULL, 'c'},
-        {"first", 1, NULL, 'f'},    {"work", 1, NULL, 'w'},  {"shard", 1, NULL, 's'},
-        {"sabotage", 1, NULL, 'b'}, {"rough", 1, NULL, 'r'}, {"card", 1, NULL, 'a'}, {0}};
+    static const struct option options[] = {{"variant", 1, NULL, 'v'},  {"type", 1, NULL, 't'},
+                                            {"cases", 1, NULL, 'c'},    {"first", 1, NULL, 'f'},
+                                            {"work", 1, NULL, 'w'},     {"shard", 1, NULL, 's'},
+                                            {"sabotage", 1, NULL, 'b'}, {"rough", 1, NULL, 'r'},
+                                            {"card", 1, NULL, 'a'},     {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         CHECK(letter != '?');
         char *rest;

@@ -51,7 +51,8 @@ static conv_status compile_behind_gate(gpu *gpu, const char *source, void **modu
 }
 
 static void test_running_during_a_build(conv_context *context) {
-    conv_plan *once = plan_for(context, "disk:4", 1), *often = plan_for(context, "disk:4", INT32_MAX - 1);
+    conv_plan *once = plan_for(context, "disk:4", 1),
+              *often = plan_for(context, "disk:4", INT32_MAX - 1);
     CHECK(runs_on(once, "rolled"));
     static gpu_api gated;
     gated = *(real = gpu_of(context)->api);

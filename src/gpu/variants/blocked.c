@@ -38,7 +38,7 @@ static void set_costs(design *design, gpu_shape shape, int terms, double product
 
 /* Completes a design that has its files and taps. */
 static design complete(design design, const gpu *gpu, gpu_family family, const problem *problem,
-page_size page, double product_cost) {
+                       page_size page, double product_cost) {
     int products = design.tap_count,
         terms = problem->filter->magnitude ? problem->filter->term_count : 1;
     if (problem->reproducible)

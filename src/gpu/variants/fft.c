@@ -42,10 +42,10 @@ typedef struct batch {
 static conv_status transform_forward(const batch *batch, conv_error *error) {
     const tiling *tiling = &batch->tiling;
     const gpu_dispatch *dispatch = batch->dispatch;
-    TRY(LAUNCH(batch, CUT, tiling->width, divide_up(tiling->height, FFT_ROWS), batch->pairs * tiling->pages,
-               BUFFER(batch->in), BUFFER(batch->tiles), BUFFER(batch->surveys),
-               BUFFER(batch->states), GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling),
-               GPU_ARGUMENT(batch->fft->direct.spans.layout)));
+    TRY(LAUNCH(batch, CUT, tiling->width, divide_up(tiling->height, FFT_ROWS),
+               batch->pairs * tiling->pages, BUFFER(batch->in), BUFFER(batch->tiles),
+               BUFFER(batch->surveys), BUFFER(batch->states), GPU_ARGUMENT(batch->whole),
+               GPU_ARGUMENT(*tiling), GPU_ARGUMENT(batch->fft->direct.spans.layout)));
     TRY(LAUNCH(batch, BOUND, batch->pairs * tiling->useful_depth * FFT_THREADS, 1, 1,
                BUFFER(batch->surveys), BUFFER(batch->fft->norms), BUFFER(batch->states),
                GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling)));
@@ -151,7 +151,8 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
     int64_t pages = (int64_t)batch->fft->layout.batch * tiling->depth;
     int64_t cell_rows = pages * divide_up(tiling->height, FFT_ROWS);
     int64_t surveys = cell_rows * divide_up(tiling->width, FFT_THREADS);
-    int64_t windows = 2 * pages * divide_up(tiling->height, WINDOW_ROWS) * tiling->width * VECTOR_BYTES;
+    int64_t windows =
+        2 * pages * divide_up(tiling->height, WINDOW_ROWS) * tiling->width * VECTOR_BYTES;
     int64_t tiles = max64(fft_batch_bytes(batch->fft->layout, problem), windows);
     TRY(gpu_scratch_for(dispatch, tiles, &batch->tiles, error));
     TRY(gpu_scratch_for(dispatch, tiles, &batch->spare, error));
@@ -166,8 +167,9 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
 static bool is_short(const transform *fft, const gpu_dispatch *dispatch) {
     const problem *problem = dispatch->problem;
     const operands *operands = dispatch->operands;
-    return operands->out.height == 1 && fft_run_ms(dispatch->gpu, fft_short_layout(fft->layout, problem), problem, operands) <
-           fft_run_ms(dispatch->gpu, fft->layout, problem, operands);
+    return operands->out.height == 1 &&
+           fft_run_ms(dispatch->gpu, fft_short_layout(fft->layout, problem), problem, operands) <
+               fft_run_ms(dispatch->gpu, fft->layout, problem, operands);
 }
 
 static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {

@@ -13,7 +13,7 @@
 enum {
     SHORTEST_SIDE = 32,
     LONGEST_SIDE = 8192, /* unless the filter is a longer line */
-    TALLEST = 3 << 14, /* within a grid's side */
+    TALLEST = 3 << 14,   /* within a grid's side */
     LONGEST_ROW = 1 << 26,
     DEEPEST = 4096,
     LARGEST_BATCH = 1023,
@@ -35,7 +35,8 @@ static int64_t pack_side(int side) {
 }
 
 int64_t fft_pack_layout(fft_layout layout) {
-    int64_t counts = ((int64_t)layout.lean_depth << COUNT_BITS | layout.batch) << COUNT_BITS | layout.useful_depth;
+    int64_t counts = ((int64_t)layout.lean_depth << COUNT_BITS | layout.batch) << COUNT_BITS |
+                     layout.useful_depth;
     return (counts << SIDE_BITS | pack_side(layout.height)) << SIDE_BITS | pack_side(layout.width);
 }
 
@@ -63,9 +64,10 @@ fft_layout fft_unpack_layout(int64_t packed) {
 /* Transforms are quickest for powers of two that fit a group's local memory. That holds a longer
  * side where only rows are transformed. */
 static double cost_per_sample(int side, bool takes_rows) {
-    double factor = side < 128 ? FFT_UNDER_128_FACTOR
+    double factor = side < 128                                   ? FFT_UNDER_128_FACTOR
                     : side <= (takes_rows ? LONGEST_SIDE : 1024) ? 1
-                    : side <= 2048 ? FFT_OVER_1024_FACTOR : FFT_OVER_2048_FACTOR;
+                    : side <= 2048                               ? FFT_OVER_1024_FACTOR
+                                                                 : FFT_OVER_2048_FACTOR;
     return factor * (side & (side - 1) ? FFT_UNEVEN_SIDE_FACTOR : 1);
 }
 
@@ -140,8 +142,8 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
     double frequencies = (double)layout.batch * tiling.width * tiling.height;
     /* A thread takes as long over fewer rows than FFT_ROWS. */
     double rows = (double)round_up(tiling.height, FFT_ROWS) / tiling.height;
-    double instructions =
-        frequencies * ((FFT_SAMPLE_COST + FFT_CUTTING_COST * rows) * pages + 4.0 * tiling.useful_depth * filter->depth);
+    double instructions = frequencies * ((FFT_SAMPLE_COST + FFT_CUTTING_COST * rows) * pages +
+                                         4.0 * tiling.useful_depth * filter->depth);
     return LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
            gpu_launch_ms(gpu, instructions * gpu_instruction_cost(gpu, problem->in_type),
                          passes * page_bytes) *
@@ -174,13 +176,17 @@ static fft_layout fit(fft_layout layout, const problem *problem, const array *ou
 static int choose_height(const problem *problem, int width, int64_t outputs, int longest) {
     if (!fft_takes_rows(problem))
         return choose_side(problem->filter->trimmed.height, outputs, longest, 1, false);
-    int64_t most = max64(min64(min64((int64_t)longest * MOST_LONE_ROWS, LARGEST_PAGE_OF_ROWS) / width, MOST_LONE_ROWS), 1);
+    int64_t most =
+        max64(min64(min64((int64_t)longest * MOST_LONE_ROWS, LARGEST_PAGE_OF_ROWS) / width,
+                    MOST_LONE_ROWS),
+              1);
     return (int)divide_up(outputs, 2 * divide_up(outputs, 2 * most));
 }
 
 fft_layout fft_short_layout(fft_layout layout, const problem *problem) {
     if (fft_takes_rows(problem) && fft_filter_pages(problem) == 1) {
-        layout.batch = (int)min64(max64(SHORT_BATCH_SAMPLES / layout.width, 1), (int64_t)layout.batch * layout.height);
+        layout.batch = (int)min64(max64(SHORT_BATCH_SAMPLES / layout.width, 1),
+                                  (int64_t)layout.batch * layout.height);
         layout.batch = (int)min64(layout.batch, LARGEST_BATCH);
         layout.height = 1;
     }
@@ -207,7 +213,8 @@ fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const opera
     double least = INFINITY;
     for (int longest = (int)longest_side(problem); longest >= SHORTEST_SIDE; longest /= 2)
         for (int fewest = 1; fewest <= 2; fewest++) {
-            fft_layout sides = {.width = choose_side(filter->width, out->width, longest, fewest, fft_takes_rows(problem))};
+            fft_layout sides = {.width = choose_side(filter->width, out->width, longest, fewest,
+                                                     fft_takes_rows(problem))};
             sides.height = choose_height(problem, sides.width, out->height, longest);
             fft_layout layout =
                 fit(sides, problem, out, operands->memory - marks, gpu->base.largest_buffer);

@@ -17,9 +17,9 @@ fft_layout fft_unpack_layout(int64_t packed);
 
 fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands);
 
-/* The library transforms a whole batch, however little of it is used, and the ends of a long row come
- * in launches of their own. So a line also has a layout of a few single rows, with the same spectrum.
- * For any other filter this is the layout itself. */
+/* The library transforms a whole batch, however little of it is used, and the ends of a long row
+ * come in launches of their own. So a line also has a layout of a few single rows, with the same
+ * spectrum. For any other filter this is the layout itself. */
 fft_layout fft_short_layout(fft_layout layout, const problem *problem);
 
 /* Under a filter of one row, each row of a tile is transformed alone. */

@@ -268,7 +268,7 @@ static const gpu_method method = {
                                 .estimate = kind##_estimate,                                       \
                                 .prepare = gpu_prepare,                                            \
                                 .release = gpu_release,                                            \
-                                .passed_over = passed_over,                                 \
+                                .passed_over = passed_over,                                        \
                                 .method = &method}
 
 LINES_VARIANT(lines, false);

@@ -16,7 +16,8 @@ static int tile_width(const problem *problem, gpu_shape shape) {
 }
 
 static bool fits_local_memory(const gpu *gpu, const problem *problem, gpu_shape shape) {
-    return (int64_t)shape.down * shape.rows * design_pitch(problem, tile_width(problem, shape)) <= design_local_reals(gpu, problem);
+    return (int64_t)shape.down * shape.rows * design_pitch(problem, tile_width(problem, shape)) <=
+           design_local_reals(gpu, problem);
 }
 
 /* The threads that a row of the page takes, in whole warps and whole tiles. */
@@ -28,18 +29,23 @@ static double threads_per_row(const problem *problem, gpu_shape shape, page_size
 }
 
 /* Shares a short row evenly among tiles of about the usual size. */
-static gpu_shape fit_to_page(const gpu *gpu, const problem *problem, gpu_shape usual, page_size page) {
+static gpu_shape fit_to_page(const gpu *gpu, const problem *problem, gpu_shape usual,
+                             page_size page) {
     const int run = gpu_lanes(problem), usual_width = tile_width(problem, usual);
     if (!page.row)
         return usual;
-    gpu_shape fitted = {FITTED_ROWS * run, FITTED_ROWS, .registers = usual.registers ? FITTED_REGISTERS : 0};
+    gpu_shape fitted = {FITTED_ROWS * run, FITTED_ROWS,
+                        .registers = usual.registers ? FITTED_REGISTERS : 0};
     const int64_t tiles = max64((page.row + usual_width / 3) / usual_width, 1);
-    fitted.across = (int)(round_up(divide_up(page.row, tiles), fitted.run) + design_halo(problem, run)) / run;
+    fitted.across =
+        (int)(round_up(divide_up(page.row, tiles), fitted.run) + design_halo(problem, run)) / run;
     int64_t down = max64((int64_t)usual.across * usual.down * 4 / 3 / fitted.across, 2);
     down = page.height ? min64(down, max64(page.height / FITTED_ROWS, 2)) : down;
     fitted.down = (int)down / 2 * 2; /* so that eight rows share no bank */
-    bool is_better = fitted.across * fitted.down <= gpu->most_threads && fits_local_memory(gpu, problem, fitted) &&
-                     LEAST_SAVING * threads_per_row(problem, fitted, page) < threads_per_row(problem, usual, page);
+    bool is_better = fitted.across * fitted.down <= gpu->most_threads &&
+                     fits_local_memory(gpu, problem, fitted) &&
+                     LEAST_SAVING * threads_per_row(problem, fitted, page) <
+                         threads_per_row(problem, usual, page);
     return is_better ? fitted : usual;
 }
 
@@ -61,7 +67,8 @@ static design design_separable(const gpu *gpu, const problem *problem, page_size
         shape.across *= 2;
         shape.down /= 2;
     }
-    if (2 * (int64_t)tile_width(problem, shape) < max64(halo, 1) || !fits_local_memory(gpu, problem, shape))
+    if (2 * (int64_t)tile_width(problem, shape) < max64(halo, 1) ||
+        !fits_local_memory(gpu, problem, shape))
         return REFUSED("the filter is too wide for local memory");
     shape = fit_to_page(gpu, problem, shape, page);
     const int width = tile_width(problem, shape), height = shape.down * shape.rows;

@@ -13,7 +13,8 @@ static int staged_reals(const problem *problem, gpu_shape shape) {
 }
 
 /* The design has its taps. A shape's `run` is the kernel's COLUMN_ROWS. */
-static design complete(design design, const gpu *gpu, const problem *problem, page_size page, gpu_shape shape) {
+static design complete(design design, const gpu *gpu, const problem *problem, page_size page,
+                       gpu_shape shape) {
     const stencil *filter = &problem->filter->trimmed;
     if (filter->depth == 1)
         return REFUSED("it takes only 3-D filters");
@@ -49,8 +50,7 @@ static design complete(design design, const gpu *gpu, const problem *problem, pa
         VOLUME_STAGING_COST * staged + VOLUME_SAMPLE_COST + design_finishing(problem);
     design.unaligned_slowdown = VOLUME_UNALIGNED;
     design.passes = VOLUME_PASSES;
-    design.code_size =
-        VOLUME_TAP_CODE * run * shape.rows * design.tap_count + TILE_KERNEL_CODE;
+    design.code_size = VOLUME_TAP_CODE * run * shape.rows * design.tap_count + TILE_KERNEL_CODE;
     return design;
 }
 

@@ -14,6 +14,10 @@ EMBED_FILE(built_in_binary, CUDA_BUILT_IN_BINARY);
 
 enum { FIRST_TENSOR_ARCHITECTURE = 80, ARGUMENT_BYTES = 4096 };
 
+/* Work that is being timed must not take turns with the caller's, which would count against a
+ * kernel of many launches. The driver clamps a priority to its range. */
+enum { URGENT = -100 };
+
 static int attribute(const cuda_gpu *cuda, CUdevice_attribute which) {
     int value = 0;
     driver.cuDeviceGetAttribute(&value, which, cuda->device);
@@ -92,8 +96,9 @@ static int list(conv_device *devices, int capacity, conv_error *why) {
 static conv_status make_queues(gpu *gpu, size_t *free_memory, conv_error *error) {
     for (int i = 0; i < GPU_QUEUES; i++) {
         CUstream stream = NULL;
-        TRY(CUDA_CALL(cuStreamCreate, error, &stream,
-                      i == SETUP_QUEUE ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT));
+        TRY(CUDA_CALL(cuStreamCreateWithPriority, error, &stream,
+                      i == SETUP_QUEUE ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT,
+                      i == SETUP_QUEUE ? URGENT : 0));
         gpu->queues[i].handle = stream;
     }
     size_t total;

@@ -28,12 +28,13 @@ page_size design_page_size(const operands *operands) {
 }
 
 gpu_shape design_narrow(gpu_shape shape, int run, page_size page, int least_width) {
-    while (page.row && shape.across > 1 && shape.across * run >= 2 * max64(page.row, least_width)) {
+    while (page.row && shape.across > 1 &&
+           (int64_t)shape.across * run >= 2 * max64(page.row, least_width)) {
         shape.across /= 2;
         shape.down *= 2;
     }
     while (page.height && shape.across * shape.down > WARP && shape.down > 1 &&
-           shape.down * shape.rows >= 2 * max64(page.height, FEWEST_TILE_ROWS))
+           (int64_t)shape.down * shape.rows >= 2 * max64(page.height, FEWEST_TILE_ROWS))
         shape.down /= 2;
     return shape;
 }

@@ -8,7 +8,7 @@
 #include "gpu/session.h"
 #include "gpu/variant.h"
 
-#define LEAST_GAIN 1.05
+#define LEAST_GAIN 1.1
 
 /* A race with no winner is run again later, unless the times of each lay within this factor. */
 #define STEADY_SPREAD 1.2
@@ -115,6 +115,8 @@ conv_status gpu_race(device *device, const rival *rivals, int count, const opera
     const int64_t alignment = gpu_is_aligned(gpu, operands) ? VECTOR_BYTES : 1;
     struct operands own = *operands;
     own.first_member = 0;
+    if (array_bytes(&own.in) + array_bytes(&own.out) > operands->memory / 2)
+        return FAIL(error, CONV_ERROR_MEMORY, "the arrays do not fit twice under the memory cap");
     pooled_buffer *in = NULL, *out = NULL;
     times found[MOST_RIVALS];
     gpu_enter(gpu);

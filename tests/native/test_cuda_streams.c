@@ -54,7 +54,7 @@ static void check_level(const chain *work, float expected) {
 
 static chain start_chain(void) {
     chain work;
-    CHECK_CUDA(driver.cuStreamCreate(&work.stream, CU_STREAM_NON_BLOCKING));
+    CHECK_CUDA(driver.cuStreamCreateWithPriority(&work.stream, CU_STREAM_NON_BLOCKING, 0));
     for (int i = 0; i < 2; i++) {
         work.images[i] = gray_floats(NULL, SIDE, SIDE);
         work.images[i].memory = CONV_MEMORY_CUDA;

@@ -1,5 +1,6 @@
 /* Preparing the schedule that has won, and telling what it does. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -83,20 +84,29 @@ conv_status schedule_prepare(schedule *schedule, conv_error *error) {
     return schedule->kernel_names ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
-/* The passes give the same nodes again, and the choices are copied to them. */
+/* The first passes give the same graph again. The others start from a copy of the schedule's, which
+ * has the choices. */
 conv_status schedule_log(const schedule *schedule, conv_error *error) {
     target target = schedule->target;
     target.log = schedule->plan->options.log;
     target.user = schedule->plan->options.user;
     stage stages[CONV_MAX_CHAIN];
     graph fitted, lowered = {0};
+    const size_t bytes = (size_t)schedule->fitted.end * sizeof(node);
+    graph chosen = {.nodes = malloc(bytes),
+                    .end = schedule->fitted.end,
+                    .real = schedule->fitted.real,
+                    .error = error};
+    if (!chosen.nodes)
+        return OUT_OF_MEMORY(error);
+    memcpy(chosen.nodes, schedule->fitted.nodes, bytes);
     conv_status status = job_graph(schedule->plan, &schedule->shape, &fitted, stages, error);
     if (status == CONV_OK && (status = lower_filters(&fitted, &target)) == CONV_OK) {
-        memcpy(fitted.nodes, schedule->fitted.nodes, (size_t)fitted.end * sizeof *fitted.nodes);
-        status = lower_to_launches(&fitted, &target, &lowered);
+        status = lower_to_launches(&chosen, &target, &lowered);
         target.log(target.user, "after fusing pointwise nodes and choosing kernels");
         graph_print(&schedule->lowered, target.log, target.user);
     }
+    graph_release(&chosen);
     graph_release(&fitted);
     graph_release(&lowered);
     return status;

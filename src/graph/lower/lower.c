@@ -3,30 +3,64 @@
 #include "base/error.h"
 #include "base/numbers.h"
 
+/* Whether a pass could change a node. Most plans have none for most passes, which are then left
+ * out. */
+typedef bool concern_fn(const node *tested, const target *target);
+
+static bool is_any(const node *tested, const target *target) {
+    (void)tested, (void)target;
+    return true;
+}
+
+static bool is_turned(const node *tested, const target *target) {
+    (void)tested;
+    return target->order[AXIS_X] != AXIS_X || target->order[AXIS_Y] != AXIS_Y;
+}
+
+#define CONCERN(name, node_kind, condition)                                                        \
+    static bool name(const node *tested, const target *target) {                                   \
+        (void)target;                                                                              \
+        return tested->kind == (node_kind) && (condition);                                         \
+    }
+CONCERN(is_correlation, NODE_CORRELATE, true)
+CONCERN(keeps_digits, NODE_CORRELATE, tested->correlate.keeps_digits)
+CONCERN(is_split, NODE_CORRELATE, tested->correlate.split != SPLIT_NONE)
+CONCERN(has_step, NODE_CORRELATE, node_has_step(tested))
+CONCERN(has_alpha, NODE_ENCODE, tested->args[1])
+CONCERN(takes_arrays, NODE_CORRELATE_ARRAYS, true)
+
 typedef struct pass {
     const char *title;
     rewrite_fn *rewrite;
-    unsigned option; /* its bit, if it is optional */
+    concern_fn *concerns; /* or NULL, to run whenever the last pass has */
+    unsigned option;      /* its bit, if it is optional */
 } pass;
 
 static const pass before_choosing[] = {
-    {"after taking differences", take_differences, 0},
-    {"after ordering the axes", order_axes, 0},
-    {"after fitting the filters", fit_filters, 0},
-    {"after merging equal nodes", merge_nodes, MERGE_NODES},
+    {"after taking differences", take_differences, keeps_digits, 0},
+    {"after ordering the axes", order_axes, is_turned, 0},
+    {"after fitting the filters", fit_filters, is_correlation, 0},
+    {"after merging equal nodes", merge_nodes, is_any, MERGE_NODES},
 };
 
 static const pass after_choosing[] = {
-    {"after choosing lines to fuse", split_for_fusing, FUSE_SUMS},
-    {"after splitting into terms", split_terms, 0},
-    {"after merging equal passes", merge_nodes, MERGE_NODES},
-    {"after fusing sums", fuse_sums, FUSE_SUMS},
-    {"after taking steps out of kernels", take_out_steps, 0},
-    {"after fusing alpha", fuse_alpha, FUSE_ALPHA},
-    {"after padding borders", pad_borders, 0},
-    {"after fusing into kernels", fuse_kernels, FUSE_KERNELS},
-    {"after fusing into correlations of arrays", fuse_arrays, FUSE_KERNELS},
+    {"after choosing lines to fuse", split_for_fusing, is_correlation, FUSE_SUMS},
+    {"after splitting into terms", split_terms, is_split, 0},
+    {"after merging equal passes", merge_nodes, NULL, MERGE_NODES},
+    {"after fusing sums", fuse_sums, is_correlation, FUSE_SUMS},
+    {"after taking steps out of kernels", take_out_steps, has_step, 0},
+    {"after fusing alpha", fuse_alpha, has_alpha, FUSE_ALPHA},
+    {"after padding borders", pad_borders, is_correlation, 0},
+    {"after fusing into kernels", fuse_kernels, is_correlation, FUSE_KERNELS},
+    {"after fusing into correlations of arrays", fuse_arrays, takes_arrays, FUSE_KERNELS},
 };
+
+static bool concerns_any(const pass *tested, const graph *graph, const target *target) {
+    EACH_NODE (id, graph)
+        if (tested->concerns(&graph->nodes[id], target))
+            return true;
+    return false;
+}
 
 static conv_status show(graph *graph, const char *title, const target *target) {
     if (!target->log)
@@ -37,25 +71,29 @@ static conv_status show(graph *graph, const char *title, const target *target) {
     return CONV_OK;
 }
 
-static conv_status run_passes(graph *from, const pass *passes, int count, const target *target,
+/* `*current` is the graph so far, which becomes `to` once a pass has run. */
+static conv_status run_passes(graph **current, const pass *passes, int count, const target *target,
                               graph *to) {
+    bool runs = false;
     for (const pass *next = passes; next < passes + count; next++) {
-        if (next->option & target->skipped)
+        runs = !(next->option & target->skipped) &&
+               (next->concerns ? concerns_any(next, *current, target) : runs);
+        if (!runs)
             continue;
-        TRY(graph_rewrite(from, next->rewrite, target, to));
-        TRY(show(to, next->title, target));
-        from = to;
+        TRY(graph_rewrite(*current, next->rewrite, target, to));
+        TRY(show(*current = to, next->title, target));
     }
     return CONV_OK;
 }
 
 conv_status lower_filters(graph *graph, const target *target) {
     TRY(show(graph, "the plan's graph", target));
-    return run_passes(graph, before_choosing, COUNT_OF(before_choosing), target, graph);
+    return run_passes(&graph, before_choosing, COUNT_OF(before_choosing), target, graph);
 }
 
 conv_status lower_to_launches(graph *fitted, const target *target, graph *lowered) {
-    TRY(run_passes(fitted, after_choosing, COUNT_OF(after_choosing), target, lowered));
-    TRY(graph_rewrite(lowered, NULL, NULL, lowered));
+    graph *current = fitted;
+    TRY(run_passes(&current, after_choosing, COUNT_OF(after_choosing), target, lowered));
+    TRY(graph_rewrite(current, NULL, NULL, lowered));
     return fuse_pointwise(lowered, target);
 }

@@ -78,61 +78,78 @@ DEVICE real finished_sum(real sum, tap_list weights, int first_position, bool is
     return is_box ? sum * tap_weight(weights, first_position) : sum;
 }
 
-/* ---- Loads ---- */
+/* ---- Views. VIEWS lists each with its placement. Borders are folded once for each row and column,
+ * so that a load has no branch and many can be under way at once. ---- */
 
-/* What a thread knows of its tile. Borders are folded once, into `rows` and `columns`. */
+typedef GLOBAL uchar *row_address;
+
+/* What a thread knows of its tile. A place is negative where it is outside. */
 typedef struct tile_views {
-    GLOBAL uchar *bases[MOST_VIEWS];
-    GLOBAL uchar *addresses[VIEW_COUNT][WIDTH]; /* of each column's first row */
-    int columns[VIEW_COUNT][WIDTH];             /* negative where the column or page is outside */
-    LOCAL int *rows;                            /* TABLE_PITCH for each view */
-    pixel_run first;                            /* the tile's first output */
+    LOCAL row_address *rows; /* these two have TABLE_PITCH for each view */
+    LOCAL int *row_places;
+    int64_t columns[VIEW_COUNT][WIDTH]; /* bytes */
+    int column_places[VIEW_COUNT][WIDTH];
+    pixel_run first; /* the tile's first output */
 } tile_views;
 
-/* The place in a view that lies `offset` from an output. */
+/* The place in a view that lies `offset` from an output. The values that a launch stores may have
+ * different boxes, and it covers them all. */
 DEVICE int locate(FRAME_SPACE fused_frame *f, int view, int placed, int format, int axis,
                   int output, int offset) {
-    const axis_placement along = f->placements[placed].along[axis];
-    int place = along.start + along.step * output + offset;
-    if (placed && along.border != NO_BORDER) {
-        place = border_fold(along.border, place, along.extent);
-        if (place == OUTSIDE)
+    int place = output + offset;
+    if (placed > OUTPUTS_OWN) {
+        const axis_placement along = f->placements[placed].along[axis];
+        place = along.start + along.step * output + offset;
+        if ((uint)place >= (uint)along.extent && along.border != NO_BORDER &&
+            (place = border_fold(along.border, place, along.extent)) == OUTSIDE)
             return OUTSIDE_THE_SUM;
     }
-    return border_fold(format >> BORDER_SHIFT & 7, place + f->views[view].origin[axis],
-                       f->views[view].extent[axis]);
+    return border_fold(placed == STORED ? FOLD_ZERO : format >> BORDER_SHIFT & 7,
+                       place + f->views[view].origin[axis], f->views[view].extent[axis]);
 }
 
-DEVICE void locate_rows(FRAME_SPACE fused_frame *f, tile_views *tile, int view, int placed,
-                        int format) {
-    for (int r = THREAD; r < (placed ? SPAN : ROWS); r += THREADS)
+/* The views go to different threads, so that none keeps the others waiting. */
+DEVICE void locate_rows(FRAME_SPACE fused_frame *f, tile_views *tile, GLOBAL uchar *base, int view,
+                        int placed, int format) {
+    const bool is_summed = placed > OUTPUTS_OWN;
+    NO_UNROLL
+    for (int r = (THREAD + view * 32) % THREADS; r < (is_summed ? SPAN : ROWS); r += THREADS) {
+        const int row = locate(f, view, placed, format, 1, tile->first.y, is_summed ? r - TOP : r);
+        const int page = locate(f, view, placed, format, 2, tile->first.z, 0);
         tile->rows[view * TABLE_PITCH + r] =
-            locate(f, view, placed, format, 1, tile->first.y, placed ? r - TOP : r);
+            row_of(base, &f->views[view], &tile->first, max(row, 0), max(page, 0));
+        tile->row_places[view * TABLE_PITCH + r] = min(row, page);
+    }
 }
 
 DEVICE void locate_columns(FRAME_SPACE fused_frame *f, tile_views *tile, int view, int placed,
                            int format) {
-    FRAME_SPACE int64_t *strides = f->views[view].strides;
-    const int page = locate(f, view, placed, format, 2, tile->first.z, 0);
-    const int offset = !placed ? THREAD : HAS_ROW_SUMS ? THREAD - LEFT : THREAD * STEP_X;
+    const bool is_summed = placed > OUTPUTS_OWN;
+    const int offset = !is_summed ? THREAD : HAS_ROW_SUMS ? THREAD - LEFT : THREAD * STEP_X;
     UNROLL
     for (int i = 0; i < WIDTH; i++) {
-        const int column = locate(f, view, placed, format, 0, tile->first.x,
-                                  offset + (placed ? i - DENSE_LEFT : 0));
-        tile->columns[view][i] = min(column, min(page, 0));
-        tile->addresses[view][i] = tile->bases[view] + f->views[view].offset +
-                                   max(column, 0) * strides[0] + max(page, 0) * strides[2] +
-                                   tile->first.channel * strides[3] + tile->first.item * strides[4];
+        const int column = tile->column_places[view][i] = locate(
+            f, view, placed, format, 0, tile->first.x, offset + (is_summed ? i - DENSE_LEFT : 0));
+        tile->columns[view][i] = max(column, 0) * f->views[view].strides[0] +
+                                 tile->first.channel * f->views[view].strides[3];
     }
 }
 
-/* It has no branch, so that many loads can be under way at once. */
-DEVICE real fetch(FRAME_SPACE fused_frame *f, const tile_views *tile, int view, int format,
-                  bool may_be_outside, int r, int i) {
-    const int row = tile->rows[view * TABLE_PITCH + r], stride = (int)f->views[view].strides[1];
+DEVICE GLOBAL uchar *address_of(const tile_views *tile, int view, int r, int i) {
+    GLOBAL uchar *address = tile->rows[view * TABLE_PITCH + r] + tile->columns[view][i];
+#ifndef __OPENCL_VERSION__
+    __builtin_assume(__isGlobal(address));
+#endif
+    return address;
+}
+
+DEVICE int place_of(const tile_views *tile, int view, int r, int i) {
+    return min(tile->row_places[view * TABLE_PITCH + r], tile->column_places[view][i]);
+}
+
+DEVICE real fetch(const tile_views *tile, int view, int format, int r, int i) {
     real value;
-    read_run(tile->addresses[view][i] + (int64_t)(may_be_outside ? max(row, 0) : row) * stride, 0,
-             format, 1, &value);
+    read_run(address_of(tile, view, r, i), 0, format, 1, &value);
     return value;
 }
 
@@ -170,8 +187,8 @@ DEVICE void execute_in_section(section_values *values, pointwise_registers regis
 
 /* ---- The phases ---- */
 
-DEVICE void sum_columns(FRAME_SPACE fused_frame *f, tap_list weights, const tile_views *tile,
-                        pointwise_registers registers, LOCAL real *planes) {
+DEVICE void sum_columns(tap_list weights, const tile_views *tile, pointwise_registers registers,
+                        LOCAL real *planes) {
     real fetched[SPAN][WIDTH][VIEW_COUNT];
     output_sums sums[COLUMN_SUM_COUNT] = {{0}};
     section_values values;
@@ -179,16 +196,16 @@ DEVICE void sum_columns(FRAME_SPACE fused_frame *f, tap_list weights, const tile
     for (int n = -ROWS_AHEAD * WIDTH; n < SPAN * WIDTH; n++) {
         const int i = (n + ROWS_AHEAD * WIDTH) % WIDTH, ahead = (n + ROWS_AHEAD * WIDTH) / WIDTH;
         const int r = ahead - ROWS_AHEAD;
-#define FETCH_AHEAD(view, placed, format, may_be_outside)                                          \
-    if (placed && ahead < SPAN)                                                                    \
-        fetched[ahead][i][view] = fetch(f, tile, view, format, may_be_outside, ahead, i);
+#define FETCH_AHEAD(view, placed, format)                                                          \
+    if (placed > OUTPUTS_OWN && ahead < SPAN)                                                      \
+        fetched[ahead][i][view] = fetch(tile, view, format, ahead, i);
         VIEWS(FETCH_AHEAD)
         if (r < 0)
             continue;
-#define TAKE_FETCHED(view, placed, format, may_be_outside)                                         \
-    if (placed) {                                                                                  \
+#define TAKE_FETCHED(view, placed, format)                                                         \
+    if (placed > OUTPUTS_OWN) {                                                                    \
         values.loaded[view] = fetched[r][i][view];                                                 \
-        values.places[view] = min(tile->rows[view * TABLE_PITCH + r], tile->columns[view][i]);     \
+        values.places[view] = place_of(tile, view, r, i);                                          \
     }
         VIEWS(TAKE_FETCHED)
         LOAD_SECTION(EXECUTE_IN_SECTION)
@@ -202,7 +219,7 @@ DEVICE void sum_columns(FRAME_SPACE fused_frame *f, tap_list weights, const tile
     }
     UNROLL
     for (int view = 0; view < VIEW_COUNT; view++)
-        values.places[view] = tile->columns[view][DENSE_LEFT];
+        values.places[view] = tile->column_places[view][DENSE_LEFT];
     UNROLL
     for (int o = 0; o < ROWS; o++) {
 #define IMPORT_COLUMN(sum, source, left, top, width, height, first_position, is_box)               \
@@ -242,36 +259,29 @@ DEVICE void sum_row(LOCAL real *planes, int sum, int source, int left, sum_line 
         store_local(planes + sum * PLANE + row * PITCH + first + o, sums + o);
 }
 
-/* The values that a launch stores may have different boxes. It covers them all. */
-DEVICE uint store_if_inside(FRAME_SPACE fused_frame *f, const tile_views *tile,
-                            const pixel_run *run, pointwise_registers registers, uint instruction,
-                            int format) {
-    const int a = FIELD(instruction, FIELD_A);
-    FRAME_SPACE pointwise_view *view = &f->views[a];
-    if ((uint)(run->x + view->origin[0]) >= (uint)view->extent[0] ||
-        (uint)(run->y + view->origin[1]) >= (uint)view->extent[1] ||
-        (uint)(run->z + view->origin[2]) >= (uint)view->extent[2])
+DEVICE uint store_if_inside(const tile_views *tile, int row, pointwise_registers registers,
+                            uint instruction, int format) {
+    const int view = FIELD(instruction, FIELD_A);
+    if (place_of(tile, view, row, 0) < 0)
         return 0;
-    return store(tile->bases[a], view, format, run, registers[FIELD(instruction, FIELD_VALUE)],
-                 registers[FIELD(instruction, FIELD_B)], registers[FIELD(instruction, FIELD_C)]);
+    return store_at(address_of(tile, view, row, 0), 0, format, &tile->first,
+                    registers[FIELD(instruction, FIELD_VALUE)],
+                    registers[FIELD(instruction, FIELD_B)], registers[FIELD(instruction, FIELD_C)]);
 }
 
 /* Returns the count of clamped samples. */
-DEVICE uint store_column(FRAME_SPACE fused_frame *f, const tile_views *tile,
-                         pointwise_registers registers, LOCAL const real *planes) {
-    pixel_run run = tile->first;
-    run.x += THREAD;
+DEVICE uint store_column(const tile_views *tile, pointwise_registers registers,
+                         LOCAL const real *planes) {
     uint clamped = 0;
     NO_UNROLL
     for (int first = 0; first < ROWS; first += STORED_ROWS) {
         section_values rows[STORED_ROWS];
         UNROLL
         for (int o = 0; o < STORED_ROWS; o++) {
-#define FETCH_UNDER(view, placed, format, may_be_outside)                                          \
-    if (!placed) {                                                                                 \
-        rows[o].loaded[view] = fetch(f, tile, view, format, may_be_outside, first + o, 0);         \
-        rows[o].places[view] =                                                                     \
-            min(tile->rows[view * TABLE_PITCH + first + o], tile->columns[view][0]);               \
+#define FETCH_UNDER(view, placed, format)                                                          \
+    if (placed == OUTPUTS_OWN) {                                                                   \
+        rows[o].loaded[view] = fetch(tile, view, format, first + o, 0);                            \
+        rows[o].places[view] = place_of(tile, view, first + o, 0);                                 \
     }
             VIEWS(FETCH_UNDER)
             UNROLL
@@ -280,10 +290,9 @@ DEVICE uint store_column(FRAME_SPACE fused_frame *f, const tile_views *tile,
         }
         UNROLL
         for (int o = 0; o < STORED_ROWS; o++) {
-            run.y = tile->first.y + first + o;
 #define EXECUTE_OR_STORE(instruction, format)                                                      \
     if (FIELD(instruction, FIELD_OPERATION) == OP_STORE)                                           \
-        clamped += store_if_inside(f, tile, &run, registers, instruction, format);                 \
+        clamped += store_if_inside(tile, first + o, registers, instruction, format);               \
     else                                                                                           \
         execute_in_section(&rows[o], registers, instruction, format);
             STORE_SECTION(EXECUTE_OR_STORE)
@@ -300,12 +309,13 @@ typedef struct fused_arguments {
 SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
                     FRAME_PARAMETER(fused_arguments, given)) {
     LOCAL_ARRAY real planes[ROW_SUM_COUNT * PLANE];
-    LOCAL_ARRAY int rows[VIEW_COUNT * TABLE_PITCH];
+    LOCAL_ARRAY row_address rows[VIEW_COUNT * TABLE_PITCH];
+    LOCAL_ARRAY int row_places[VIEW_COUNT * TABLE_PITCH];
+    GLOBAL uchar *const bases[MOST_VIEWS] = {ALL_VIEWS(VIEW_ARGUMENT)};
     FRAME_SPACE fused_frame *f = &FRAME_OF(given)->frame;
     tap_list weights = FRAME_OF(given)->weights;
     const uint band = (uint)GROUP_X / f->across, page = band / f->down;
-    tile_views tile = {{ALL_VIEWS(VIEW_ARGUMENT)}};
-    tile.rows = rows;
+    tile_views tile = {rows, row_places};
     tile.first.x = ((uint)GROUP_X - band * f->across) * TILE_WIDTH;
     tile.first.y = (band - page * f->down) * ROWS;
     tile.first.z = page % f->deep;
@@ -316,19 +326,18 @@ SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
     UNROLL
     for (int i = 0; i < MOST_CONSTANTS; i++)
         registers[MOST_VARIABLES + i][0] = real_from_bits(f->constants[i]);
-#define LOCATE_ROWS(view, placed, format, may_be_outside)                                          \
-    locate_rows(f, &tile, view, placed, format);
+#define LOCATE_ROWS(view, placed, format) locate_rows(f, &tile, bases[view], view, placed, format);
     VIEWS(LOCATE_ROWS)
 
     uint clamped = 0;
     NO_UNROLL
     for (tile.first.channel = 0; tile.first.channel < f->channels; tile.first.channel++) {
-#define LOCATE_SUMMED(view, placed, format, may_be_outside)                                        \
-    if (placed)                                                                                    \
+#define LOCATE_SUMMED(view, placed, format)                                                        \
+    if (placed > OUTPUTS_OWN)                                                                      \
         locate_columns(f, &tile, view, placed, format);
         VIEWS(LOCATE_SUMMED)
         BARRIER();
-        sum_columns(f, weights, &tile, registers, planes);
+        sum_columns(weights, &tile, registers, planes);
 #if HAS_ROW_SUMS
         BARRIER();
 #define SUM_ROW(sum, source, left, top, width, height, first_position, is_box)                     \
@@ -339,12 +348,12 @@ SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
         ROW_SUMS(SUM_ROW)
         BARRIER();
 #endif
-#define LOCATE_UNDER(view, placed, format, may_be_outside)                                         \
-    if (!placed)                                                                                   \
+#define LOCATE_UNDER(view, placed, format)                                                         \
+    if (placed <= OUTPUTS_OWN)                                                                     \
         locate_columns(f, &tile, view, placed, format);
         VIEWS(LOCATE_UNDER)
         if (THREAD < TILE_WIDTH)
-            clamped += store_column(f, &tile, registers, planes);
+            clamped += store_column(&tile, registers, planes);
     }
     count_clamped(counters, clamped);
 }

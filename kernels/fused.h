@@ -7,6 +7,9 @@ enum { MOST_SUMS = 12 /* of each kind */, MOST_PLACEMENTS = 8 };
 /* In place of a border, and of a sum's first position. */
 enum { NO_BORDER = -1, COPY = -1 };
 
+/* In place of a view's placement: for a load of the store section, and for a store. */
+enum { OUTPUTS_OWN = 0, STORED = -1 };
+
 /* How a launch's outputs lie over a value that it sums. Along each axis, output i lies over place
  * `start + step * i`, and a tap past the value's extent takes its border. */
 typedef struct axis_placement {

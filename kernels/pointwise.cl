@@ -128,12 +128,9 @@ DEVICE uint round_to_integers(int format, int count, const real *values, real *r
 }
 
 /* Returns the count of clamped samples. */
-DEVICE uint store(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int format,
-                  const pixel_run *run, const real *values, const real *for_nan,
-                  const real *nodata) {
+DEVICE uint store_at(GLOBAL uchar *first, int64_t stride, int format, const pixel_run *run,
+                     const real *values, const real *for_nan, const real *nodata) {
     const int count = run->count, type = format & TYPE_BITS;
-    const int64_t stride = view->strides[0];
-    GLOBAL uchar *first = row_of(base, view, run, run->y, run->z) + run->x * stride;
     if (!(format & REPLACES_NAN)) {
         write_run(first, stride, format, count, values);
         return 0;
@@ -163,6 +160,13 @@ DEVICE uint store(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int form
     }
     write_run(first, stride, format, count, stored);
     return clamped;
+}
+
+DEVICE uint store(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int format,
+                  const pixel_run *run, const real *values, const real *for_nan,
+                  const real *nodata) {
+    GLOBAL uchar *first = row_of(base, view, run, run->y, run->z) + run->x * view->strides[0];
+    return store_at(first, view->strides[0], format, run, values, for_nan, nodata);
 }
 
 /* An instruction never writes a register that it reads. */

@@ -177,11 +177,9 @@ static void set_fused_view(const graph *graph, const node *root, const box *outp
     }
     set_view(graph, source, extent, &over, values, index, work);
     pointwise_view *view = &work->frame.views[index];
-    for (int axis = 0; axis < FILTER_AXES; axis++) {
+    for (int axis = 0; axis < FILTER_AXES; axis++)
         view->origin[axis] +=
             (int)((placed ? 0 : outputs->along[axis].first) - over.along[axis].first);
-        view->offset += index >= program->load_count ? view->origin[axis] * view->strides[axis] : 0;
-    }
 }
 
 void launch_fused(const graph *graph, node_id id, const box *boxes, const window *values,

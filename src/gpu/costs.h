@@ -82,7 +82,8 @@
 
 /* ---- fused ---- */
 #define FUSED_THREAD_COST 60      /* finding its tile, and the barriers */
-#define FUSED_VIEW_COST 40        /* folding a view's borders, once in each thread */
+#define FUSED_VIEW_COST 20        /* finding a view's column, once in each thread */
+#define FUSED_TABLE_COST 80       /* and a row, once in each group */
 #define FUSED_ACCESS_COST 4.0     /* a load or a store, with its address */
 #define FUSED_SCATTERED_FACTOR 48 /* on that, where no two threads share a line */
 #define FUSED_PLANE_COST 0.4      /* for each byte that goes through local memory */

@@ -141,8 +141,9 @@ static int sum_registers(const outline *outline, tile tile) {
 
 static bool tile_fits(const gpu *gpu, const outline *outline, tile tile) {
     const int64_t row_bytes = tile.threads * outline->real_bytes + VECTOR_BYTES;
-    const int64_t bytes = row_bytes * outline->sums->row_count * tile.rows +
-                          (int64_t)sizeof(int) * outline->loads * table_pitch(outline, tile);
+    const int64_t bytes =
+        row_bytes * outline->sums->row_count * tile.rows +
+        (int64_t)(sizeof(gpu_buffer) + sizeof(int)) * outline->views * table_pitch(outline, tile);
     return tile.threads <= gpu->most_threads && tile_width(outline, tile) > 0 &&
            bytes <= design_local_bytes(gpu) &&
            2 * sum_registers(outline, tile) <= 3 * SUM_REGISTERS;
@@ -181,7 +182,9 @@ static double instructions_of(const gpu *gpu, const outline *outline, tile tile,
                    FUSED_OPERATION_COST * (ends[STORE_SECTION] - ends[MIDDLE_SECTION]));
     const double window = 1 + outputs * (outline->left + outline->right) / tile.rows;
     double moving = FUSED_PLANE_COST * outline->real_bytes * sums->row_count * window +
-                    (FUSED_THREAD_COST + FUSED_VIEW_COST * (double)outline->loads) / tile.rows;
+                    (FUSED_THREAD_COST + FUSED_VIEW_COST * (double)outline->views) / tile.rows;
+    moving += FUSED_TABLE_COST * (double)outline->views *
+              (double)round_up(rows_loaded(outline, tile), 32) / (tile.threads * tile.rows);
     for (int view = 0; view < outline->views; view++)
         moving +=
             sums->view_placements[view]
@@ -217,15 +220,10 @@ static void list_sums(const outline *outline, const char *name, int first, int c
 }
 
 static void list_views(const outline *outline, program_spec *spec) {
-    spec_begin_list(spec, "VIEWS", 4);
-    for (int view = 0; view < outline->loads; view++) {
-        const int placed = outline->sums->view_placements[view],
-                  format = outline->program->formats[view];
-        const int borders[] = {format >> BORDER_SHIFT & 7,
-                               outline->sums->placements[placed].along[outline->sums->down].border};
-        spec_add_row(spec,
-                     (int[]){view, placed, format,
-                             borders[0] == CONV_BORDER_ZERO || borders[1] == CONV_BORDER_ZERO});
+    spec_begin_list(spec, "VIEWS", 3);
+    for (int view = 0; view < outline->views; view++) {
+        const int placed = view < outline->loads ? outline->sums->view_placements[view] : STORED;
+        spec_add_row(spec, (int[]){view, placed, outline->program->formats[view]});
     }
 }
 
@@ -266,7 +264,7 @@ static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline
         {"STEP_X", outline->step_x},
         {"STEP_Y", outline->step_y},
         {"HAS_ROW_SUMS", outline->has_row_sums},
-        {"VIEW_COUNT", outline->loads},
+        {"VIEW_COUNT", outline->views},
         {"COLUMN_SUM_COUNT", sums->column_count},
         {"ROW_SUM_COUNT", sums->row_count},
         {"WEIGHT_ROOM", weight_bytes(outline) / outline->real_bytes},
@@ -299,12 +297,9 @@ static int64_t group_count(const fused_work *work, const outline *outline, tile 
     return (int64_t)frame->across * frame->down * frame->deep * size[AXIS_ITEM];
 }
 
-static bool can_run(const gpu *gpu, const fused_work *work, const outline *outline) {
-    bool can = !gpu->why_no_compiler && (gpu->has_doubles || !outline->program->is_precise) &&
-               outline->tap_count * outline->real_bytes <= WEIGHT_BYTES;
-    for (int view = 0; view < outline->loads; view++)
-        can &= llabs(work->pointwise.frame.views[view].strides[work->sums->down]) <= INT32_MAX;
-    return can;
+static bool can_run(const gpu *gpu, const outline *outline) {
+    return !gpu->why_no_compiler && (gpu->has_doubles || !outline->program->is_precise) &&
+           outline->tap_count * outline->real_bytes <= WEIGHT_BYTES;
 }
 
 static double run_ms(const gpu *gpu, const fused_work *work, const outline *outline, tile tile,
@@ -327,7 +322,7 @@ static cost estimate(const device *device, const fused_work *work, int64_t bytes
     outline outline;
     outline_init(&outline, &work->pointwise.frame.program, work->sums);
     cost best = {.run_ms = INFINITY};
-    if (!can_run(gpu, work, &outline))
+    if (!can_run(gpu, &outline))
         return best;
     const int most_rows = gpu->is_gpu ? MOST_ROWS : FEWEST_ROWS; /* a CPU's compiler is slow */
     for (int threads = MOST_FUSED_THREADS; threads >= FEWEST_FUSED_THREADS; threads /= 2)

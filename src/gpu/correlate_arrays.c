@@ -49,18 +49,22 @@ static int pitch_for(int width) {
     return (int)round_up(width, ARRAYS_RUN) + 4;
 }
 
+static int64_t whole_runs(int64_t length) {
+    return length - length % ARRAYS_RUN;
+}
+
 static arrays_tiling cut(const gpu *gpu, const arrays_frame *frame) {
     const int *out = frame->views[OUT_VIEW].size, *taps = frame->views[WEIGHTS_VIEW].size;
     const int room = ARRAYS_LOCAL_BYTES / (frame->is_precise ? 8 : 4);
     const int outputs = (int)min64((int64_t)ARRAYS_THREADS * ARRAYS_RUN, room / 4 + 48);
     arrays_tiling t = {0};
-    t.tile[0] = even_share(out[0], max64(outputs / out[1] / 8 * 8, WIDEST_TILE), ARRAYS_RUN);
+    t.tile[0] = even_share(out[0], max64(whole_runs(outputs / out[1]), WIDEST_TILE), ARRAYS_RUN);
     t.tile[1] = even_share(out[1], min64(outputs / t.tile[0], WIDEST_TILE), 1);
     /* The widest block that leaves room for the rows that keep every slice busy. */
     const int slices = ARRAYS_THREADS * ARRAYS_RUN / (t.tile[0] * t.tile[1]);
     int rows = 0;
     for (int widest = room / 2 / ARRAYS_SEGMENT * ARRAYS_SEGMENT;; widest /= 2) {
-        t.block[0] = even_share(taps[0], max64(widest / 8 * 8, ARRAYS_RUN), ARRAYS_RUN);
+        t.block[0] = even_share(taps[0], max64(whole_runs(widest), ARRAYS_RUN), ARRAYS_RUN);
         t.samples_pitch = pitch_for(t.tile[0] + t.block[0]);
         t.weights_pitch = pitch_for(t.block[0]);
         rows = (room - t.samples_pitch * (t.tile[1] - 1)) / (t.samples_pitch + t.weights_pitch);

@@ -3,7 +3,7 @@
 import libconv
 import numpy as np
 import pytest
-from definition import BORDERS, assert_close
+from definition import BORDERS, assert_close, require_device
 
 torch = pytest.importorskip("torch")
 
@@ -58,6 +58,19 @@ def test_the_losses_and_features(shape):
         lambda x, y: libconv.features(x * y, 0.6, axes=axes),
     ):
         assert torch.autograd.gradcheck(function, (x, y), fast_mode=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["valid", "same"])
+def test_fused_launches_give_the_same_gradients(mode):
+    require_device("opencl")
+    images, found = RANDOM.uniform(0, 1, (2, 2, 70, 300)), []
+    for backend in "opencl", "cpu":
+        x, y = (leaf(image, torch.float32) for image in images)
+        options = {"backend": backend, "mode": mode, "expected_runs": 10**9, **PLANE}
+        loss = 1e4 * libconv.ssim(x, y, data_range=1, **options).sum()
+        found.append(torch.stack(torch.autograd.grad(loss, (x, y))))
+    assert_close(found[0], found[1].numpy(), 1e-4)
 
 
 def test_a_loss_in_float32_keeps_its_digits_at_a_high_level():

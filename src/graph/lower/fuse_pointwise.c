@@ -57,8 +57,11 @@ static bool can_wait_for(const graph *graph, node_id id, node_id last) {
         return true;
     bool can_wait =
         program_has_sums(value->program) && program_has_sums(launch->program) && !value->stage;
-    for (node_id user = id + 1; user <= last && can_wait; user++)
+    for (node_id user = id + 1; user < last && can_wait; user++)
         can_wait = !launch_uses(&graph->nodes[user], id);
+    /* The launch itself would take the value from a register, which a conversion cannot. */
+    for (int k = 0; k < launch->program->view_count && can_wait; k++)
+        can_wait = launch->program->views[k].array != id || !launch->program->views[k].convert;
     return can_wait;
 }
 

@@ -4,7 +4,7 @@
  * a load of packed reals only points it at the array, and arithmetic whose result is stored plainly
  * writes it there. Anything else goes by kernels/pointwise.cl, and the results are the same. */
 
-enum { MOST_INTERLEAVED_STORES = 4 };
+enum { MOST_INTERLEAVED_STORES = 4, CACHE_LINE = 64 };
 
 typedef enum shortcut {
     NO_SHORTCUT,
@@ -68,7 +68,7 @@ static bool interleave(const machine *self, int first, int width) {
 /* A result may lie on an input, so what a store takes from a load must be a copy. */
 static void decode_store(machine *self, int index) {
     decoded *store = &self->code[index], *writer = writer_of(self, index, store->value);
-    decoded *for_nan = writer_of(self, index, store->b);
+    decoded *for_nan = store->format & REPLACES_NAN ? writer_of(self, index, store->b) : NULL;
     const int64_t stride = self->work->frame.views[store->view].strides[0];
     if (writer && writer->how == POINTS)
         writer->how = NO_SHORTCUT;
@@ -141,6 +141,17 @@ DEVICE real *place_in(const machine *self, int index, const pixel_run *run, int 
     return (real *)(self->rows[index] + (x * strides[0] + run->channel * strides[3]));
 }
 
+/* A program touches its arrays in bursts, which the processor does not follow. So each run asks for
+ * the one below it. */
+DEVICE void prefetch_next_row(const machine *self, int index, const pixel_run *run, int x) {
+    const int64_t *strides = self->work->frame.views[index].strides;
+    const uintptr_t below =
+        (uintptr_t)place_in(self, index, run, 0) + (uintptr_t)(x * strides[0] + strides[1]);
+    for (int64_t byte = 0; byte < run->count * strides[0]; byte += CACHE_LINE)
+        __builtin_prefetch((const void *)(below + (uintptr_t)byte), 0,
+                           2); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* Of `count` pixels from the run's `first`. */
 RUN_FUNCTION void load_some(machine *self, const decoded *own, pixel_run run, int first,
                             int count) {
@@ -157,6 +168,8 @@ DEVICE void run_load(machine *self, const decoded *own, const pixel_run *run) {
     const int x = run->x + view->origin[0], count = run->count;
     const bool is_inside = x >= 0 && x + count <= view->extent[0];
     real *values = self->registers[own->value];
+    if (own->how == POINTS && self->rows[own->view])
+        prefetch_next_row(self, own->view, run, x);
     if (own->how == POINTS && is_inside && self->rows[own->view]) {
         self->held[own->value] = place_in(self, own->view, run, x);
         return;
@@ -201,6 +214,7 @@ RUN_FUNCTION uint run_store(const machine *self, const decoded *own, const pixel
         return store(self->work->bases[own->view], &self->work->frame.views[own->view], own->format,
                      run, self->held[own->value], self->held[own->b], self->held[own->c]);
     real *to = place_in(self, own->view, run, run->x);
+    prefetch_next_row(self, own->view, run, run->x);
     if (own->width == 1)
         store_interleaved(self, own, 1, run->count, to);
     else if (own->width == 2)

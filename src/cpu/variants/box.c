@@ -9,6 +9,7 @@
  *
  * Along a row, spans of 4, 16, 64... pixels are added up from one another, and the digits of the
  * width pick some of each. Where many spans of 16 are needed, they too go by van Herk's method. */
+#include <float.h>
 #include <math.h>
 
 #include "base/numbers.h"
@@ -168,7 +169,10 @@ static void filter(strip *strip, const void *prepared) {
                           stencil_weight(&lines->z_line, 0);
     box_state box = take_buffers(strip);
     box.gain = ldexp(1, ilogb(weight));
-    box.factor = weight / box.gain;
+    /* A mean's rounded lines would make a flat 1 more than 1. One rounding never does. */
+    const double taps = (double)lines->row.width * lines->column.height;
+    const double rounding = strip->simd->real_size == sizeof(float) ? FLT_EPSILON : DBL_EPSILON;
+    box.factor = (fabs(weight * taps - 1) <= 2 * rounding ? 1 / taps : weight) / box.gain;
     const ring *rows = &box.rows;
     const int64_t length = lines->column.height - 1, height = strip->operands.out.height;
     load_rows(strip, rows, 0, length);

@@ -449,8 +449,11 @@ typedef struct conv_report {
     double read_ms, filter_ms, write_ms; /* these overlap in conv_run_rows() */
     int64_t clamped;                     /* colour samples outside an integer output's range */
     double largest_error; /* among the verified samples, from the reference in the output's type */
-    int64_t negatives;    /* samples that a deconvolution took as 0 */
-    int64_t reserved[7];
+    /* Of a deconvolution: */
+    int64_t negatives;  /* stray samples, too far below the others to be lifted with them */
+    int64_t iterations; /* the most that any volume took */
+    double light_lost;  /* the share of the result's light that an integer output clamped away */
+    int64_t reserved[5];
 } conv_report;
 
 /* Filters `in` into `out`, which has the size that the mode gives, the same channels, alpha and
@@ -545,7 +548,7 @@ typedef enum conv_method { CONV_METHOD_ACCELERATED, CONV_METHOD_PLAIN } conv_met
 typedef struct conv_deconvolve_options {
     size_t size;
     double background; /* light that is in every pixel and came from no object */
-    int iterations;
+    int iterations;    /* 0 to find each volume's count from its samples, up to 200 */
     conv_method method;
     int anchor_x, anchor_y, anchor_z;
     conv_missing missing; /* holes stay or are filled; they cannot spread */
@@ -556,7 +559,17 @@ typedef struct conv_deconvolve_options {
     conv_progress_fn *progress; /* or NULL */
     void *user;
     int64_t memory_held; /* bytes of the context's cap that the caller needs for itself */
+    conv_log_fn *note;   /* or NULL; is told what was done to a measured PSF */
+    /* NULL, unless the input is a block of a larger volume, whose levels it must share: then that
+     * volume's lowest and highest sample, and a lattice of its samples with NaN for missing ones.
+     * The lattice is centred, with the least step along all axes that leaves CONV_LATTICE_SAMPLES.
+     */
+    const double *whole;
+    int64_t whole_count;
+    bool psf_as_is; /* do not take a pedestal off it, clip it or centre it */
 } conv_deconvolve_options;
+
+#define CONV_LATTICE_SAMPLES 65536
 
 CONV_API void conv_deconvolve_options_init(conv_deconvolve_options *options, size_t size);
 
@@ -565,10 +578,11 @@ CONV_API conv_status conv_deconvolve_check(const conv_filter *psf,
                                            const conv_deconvolve_options *options,
                                            conv_error *error);
 
-/* Richardson-Lucy, on two host arrays of one size that do not overlap. Each channel of each item is
- * done alone, and so is each page under a 2-D `psf`. A bank has one for each channel, or else for
- * each item. Samples that are not finite are missing. What does not fit in memory goes in tiles.
- * `options` and `report` may be NULL. */
+/* Richardson-Lucy, on two arrays of one size that do not overlap. Each channel of each item is a
+ * volume and is done alone. A bank has a PSF for each channel, or else for each item. Samples that
+ * are not finite are missing. Work that does not fit the memory cap lies in a temporary file.
+ * CUDA memory must be ready, and is when the call returns. `options` and `report` may be NULL, and
+ * so may `out`, to learn only the report's count of iterations. */
 CONV_API conv_status conv_deconvolve(conv_context *context, const conv_filter *psf,
                                      const conv_deconvolve_options *options, const conv_array *in,
                                      const conv_array *out, conv_report *report, conv_error *error);

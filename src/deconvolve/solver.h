@@ -1,11 +1,14 @@
-/* Richardson-Lucy for one PSF: a loop over plans, with its arrays on one device. */
+/* Richardson-Lucy for one PSF and one shape: a loop over plans.
+ *
+ * Its arrays lie on the device if they fit there, or else in host memory, or else in a scratch
+ * file. Each step goes over the whole of them before the next one starts, so tiles leave no seam.
+ */
 #ifndef CONV_DECONVOLVE_SOLVER_H
 #define CONV_DECONVOLVE_SOLVER_H
 
 #include "deconvolve/deconvolution.h"
-#include "deconvolve/tiles.h"
 
-/* The first two have a tile's size. The others reach past it, as far as its light can come from. */
+/* The first two have the image's size. The others reach as far as its light can come from. */
 typedef enum solver_array {
     IMAGE,
     RATIOS,
@@ -16,44 +19,50 @@ typedef enum solver_array {
     SOLVER_ARRAYS
 } solver_array;
 
-typedef enum solver_plan_kind {
-    START,
-    BLUR,
-    COMPARE,
-    ADJOINT,
-    UPDATE,
-    SOLVER_PLANS
-} solver_plan_kind;
+typedef enum solver_step { MASK, START, COMPARE, UPDATE, BLUR, ADJOINT, SOLVER_STEPS } solver_step;
 
 typedef struct solver {
     deconvolution *call;
     device_handle *handle;
-    conv_plan *plans[SOLVER_PLANS];
-    int64_t margin[FILTER_AXES]; /* the place in the estimate under the image's first sample */
-    tile_grid grid;
+    int64_t runs; /* of each step, as expected */
+    conv_plan *plans[SOLVER_STEPS];
     int64_t plan_memory;
     array arrays[SOLVER_ARRAYS];
-    array pages[2]; /* of a tile, on the host */
+    bool is_in_file;
+    const levels *levels; /* of the current volume */
 } solver;
 
-/* Makes the plans and cuts the tiles for `runs` volumes, but allocates nothing. Start from zeros,
- * and release it after a failure too. */
-conv_status solver_plan(solver *self, deconvolution *call, const conv_filter *psf,
-                        device_handle *handle, int64_t runs, conv_error *error);
+/* Work for a solver. After a device has failed, it starts again on another. */
+typedef struct solver_task {
+    conv_status (*run)(solver *self, void *user, conv_error *error);
+    void *user;
+    int64_t size[AXES];          /* of the image, whose items are solved side by side */
+    int64_t volumes, iterations; /* in all, roughly */
+} solver_task;
 
-/* Roughly, for all of those volumes. */
-conv_status solver_time(solver *self, double *ms, conv_error *error);
+conv_status solver_run(deconvolution *call, const solver_task *task, conv_error *error);
 
-conv_status solver_allocate(solver *self, conv_error *error);
-void solver_release(solver *self);
+/* The device that works on its arrays where they lie. */
+device_handle *solver_holder(const solver *self);
 
-/* Between a host page and the page of an array that starts at `first`. */
-conv_status solver_put(const solver *self, const array *page, solver_array to, int64_t z,
-                       conv_error *error);
-conv_status solver_get(const solver *self, solver_array from, const int64_t first[FILTER_AXES],
-                       const array *page, conv_error *error);
+/* The part of one of the larger arrays that lies under the image. */
+array solver_middle(const solver *self, solver_array which);
 
-/* IMAGE has the samples, and RATIOS a 1 for each valid one. Leaves the result in ESTIMATE. */
-conv_status solver_iterate(const solver *self, double mean, conv_error *error);
+/* IMAGE has the samples, with NaN for missing ones. */
+conv_status solver_start(solver *self, const levels *found, conv_error *error);
+
+/* The two halves of an iteration, counted from 1. The first leaves A x in RATIOS. After the last
+ * iteration, ESTIMATE has the result. */
+conv_status solver_predict(const solver *self, conv_error *error);
+conv_status solver_correct(const solver *self, int iteration, bool is_last, conv_error *error);
+
+/* After an iteration: the mean I-divergence of the blurred estimate from the image, on a lattice.
+ */
+conv_status solver_fit(const solver *self, double *fit, conv_error *error);
+
+/* A level of the caller's, such as the background, in the solver's units. */
+static inline double solver_units(const solver *self, double level) {
+    return ldexp(level, self->levels->exponent);
+}
 
 #endif

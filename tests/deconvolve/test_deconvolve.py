@@ -1,6 +1,5 @@
 """conv deconvolve, against its formula in float64 and against scikit-image."""
 
-import re
 import signal
 import subprocess
 from pathlib import Path
@@ -8,71 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from scipy.signal import fftconvolve
+from blurred import beads, bell, blur, deconvolve, formula, last_fit, plain, run, save
 from support import CONV, conv, outside_data
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
-
-
-def blur(x, psf):
-    return fftconvolve(x, psf / psf.sum(), "valid")
-
-
-def adjoint(y, psf):
-    return fftconvolve(y, np.flip(psf) / psf.sum(), "full")
-
-
-def formula(image, psf, iterations, background=0, anchor=None):
-    valid = np.isfinite(image)
-    y = np.where(valid, image, 0).clip(0).astype(float)
-    coverage = adjoint(valid.astype(float), psf)
-    x = np.full(coverage.shape, y[valid].mean())
-    for _ in range(iterations):
-        correction = adjoint(y / (blur(x, psf) + background), psf)
-        x *= np.divide(correction, coverage, out=np.ones_like(x), where=coverage > 1e-9)
-    anchor = anchor or [side // 2 for side in psf.shape]
-    starts = [side - 1 - at for side, at in zip(psf.shape, anchor, strict=True)]
-    return x[tuple(slice(a, a + n) for a, n in zip(starts, image.shape, strict=True))]
-
-
-def bell(shape, sigmas):
-    axes = np.ogrid[tuple(slice(-(side // 2), side - side // 2) for side in shape)]
-    return np.exp(-sum((axis / sigma) ** 2 for axis, sigma in zip(axes, sigmas, strict=True)) / 2)
-
-
-def beads(shape, psf, seed=1):
-    """Points of light on a dim ground, blurred, with the noise of counting."""
-    random = np.random.default_rng(seed)
-    scene = np.full(np.add(shape, psf.shape) - 1, 5.0)
-    scene[random.random(scene.shape) < 0.004] = 20000
-    return random.poisson(blur(scene, psf)).astype("float32")
-
-
-def save(name, array):
-    if array.ndim == 2 and name == "psf":
-        np.savetxt("psf.txt", array)
-        return "psf.txt"
-    tifffile.imwrite(f"{name}.tif", array, photometric="minisblack")
-    return f"{name}.tif"
-
-
-def run(image, psf, *options, status=0):
-    psf = psf if isinstance(psf, str) else save("psf", psf)
-    arguments = ["--psf", psf, save("in", image), "-o", "out.tif", *options]
-    return conv("deconvolve", *arguments, status=status)
-
-
-def deconvolve(image, psf, *options):
-    run(image, psf, *options)
-    return tifffile.imread("out.tif")
-
-
-def last_fit(image, psf, *options):
-    return float(re.findall(r"fit (\S+)", run(image, psf, "-v", *options).stderr)[-1])
-
-
-def plain(iterations):
-    return ["--method", "plain", "--iterations", iterations]
 
 
 @pytest.mark.parametrize("algorithm", ["direct", "fft"])
@@ -83,7 +21,6 @@ def test_plain_is_the_formula(backend, algorithm, shape, sides):
     psf = np.random.default_rng(2).random(sides) ** 3 + 0.01
     image = beads(shape, psf)
     image[..., 5:8, 10:12] = np.nan
-    image[..., 15, 20] = -3
     options = ["-b", backend, "--algorithm", algorithm, "--background", 2, "--verify"]
     found = deconvolve(image, psf, *plain(6), *options)
     expected = np.where(np.isnan(image), np.nan, formula(image, psf, 6, background=2))
@@ -135,7 +72,9 @@ def test_an_object_cut_by_one_edge_leaves_nothing_at_the_other():
     psf = bell((25, 25), (3, 3))
     scene = np.full((124, 124), 10.0)
     scene[50:70, :16] = 50000
-    found = deconvolve(blur(scene, psf).astype("float32"), psf, "--algorithm", "fft")
+    found = deconvolve(
+        blur(scene, psf).astype("float32"), psf, "--algorithm", "fft", "--iterations", 20
+    )
     np.testing.assert_allclose(found[:, -30:], 10, rtol=0.01)
 
 
@@ -148,6 +87,8 @@ def test_zeros_saturation_and_nans_give_no_nan_elsewhere(backend, method):
         backend,
         "--method",
         method,
+        "--iterations",
+        20,
         "--algorithm",
         "auto" if backend == "serial" else "fft",
     ]
@@ -157,31 +98,17 @@ def test_zeros_saturation_and_nans_give_no_nan_elsewhere(backend, method):
     assert not deconvolve(np.zeros((9, 9), "uint8"), "gaussian:1", *options).any()
 
 
-@pytest.mark.parametrize(
-    ("shape", "sides"), [((700, 600), (25, 25)), ((12, 200, 220), (7, 15, 15))]
-)
-def test_tiles_leave_no_seam(backend, shape, sides):
-    if backend == "serial":
-        pytest.skip("too slow for the serial back end")
-    psf = bell(sides, np.divide(sides, 7))
-    image = beads(shape, psf)
-    whole = deconvolve(image, psf, "-b", backend, "--iterations", 10)
-    tiled = deconvolve(image, psf, "-b", backend, "--iterations", 10, "--memory", "16M")
-    assert not np.array_equal(tiled, whole)
-    assert np.abs(tiled - whole).max() < 1e-3 * whole.max()
-
-
 def test_momentum_saves_more_than_half_of_the_iterations():
     psf = bell((11, 17, 17), (2, 2, 2))
     image = beads((20, 64, 64), psf)
-    assert last_fit(image, psf) <= last_fit(image, psf, *plain(50))
+    assert last_fit(image, psf, "--iterations", 20) <= last_fit(image, psf, *plain(50))
 
 
 def test_a_public_stack_comes_closer_to_its_truth():
     folder = outside_data("deconvolution")
     image, truth = tifffile.imread(folder / "data.tif"), tifffile.imread(folder / "actual.tif")
     psf = str(folder / "kernel.tif")
-    assert last_fit(image, psf, *plain(50)) >= last_fit(image, psf)
+    assert last_fit(image, psf, *plain(50)) >= last_fit(image, psf, "--iterations", 20)
     found = tifffile.imread("out.tif")
     assert (
         np.corrcoef(found.ravel(), truth.ravel())[0, 1]
@@ -210,6 +137,33 @@ def test_each_channel_of_a_hyperstack_has_its_own_psf():
         np.testing.assert_allclose(found[time, channel], expected, rtol=1e-3)
 
 
+@pytest.mark.parametrize("layout", ["colours", "pages"])
+@pytest.mark.parametrize("sides", [(7, 7), (3, 5, 5)])
+def test_a_psf_and_a_background_for_each_channel(layout, sides):
+    psfs, backgrounds = [bell(sides, [sigma] * len(sides)) for sigma in (0.8, 1, 2)], (1, 4, 2)
+    volumes = np.array([beads((4, 20, 24)[-len(sides) :], psf) for psf in psfs])
+    if layout == "colours":
+        tifffile.imwrite("in.tif", np.moveaxis(volumes, 0, -1), photometric="rgb")
+    else:
+        axes = {"axes": "ZCYX"[-volumes.ndim :]}
+        tifffile.imwrite("in.tif", np.moveaxis(volumes, 0, -3), imagej=True, metadata=axes)
+    options = [
+        word
+        for k, psf in enumerate(psfs)
+        for word in ("--psf", save(f"psf{k}", psf), "--background", backgrounds[k])
+    ]
+    conv("deconvolve", *options, *plain(3), "in.tif", "-o", "out.tif")
+    found = np.moveaxis(tifffile.imread("out.tif"), -1 if layout == "colours" else -3, 0)
+    for k, psf in enumerate(psfs):
+        np.testing.assert_allclose(found[k], formula(volumes[k], psf, 3, backgrounds[k]), rtol=1e-3)
+
+
+def test_a_stack_with_no_spacing_along_z_is_noted():
+    optics = "widefield:na=0.8,wavelength=520nm,immersion=1"
+    notes = run(np.ones((3, 20, 20), "uint8"), optics, "--spacing", "0.15um").stderr
+    assert "--spacing X,Y,Z" in notes
+
+
 def test_colours_go_alone_and_alpha_stays():
     image = np.random.default_rng(5).integers(1, 256, (20, 30, 4), "uint8")
     tifffile.imwrite("in.tif", image, photometric="rgb", extrasamples=["unassalpha"])
@@ -231,22 +185,19 @@ def test_reproducible_bytes(backend):
     ("psf", "options", "words"),
     [
         ("0 0; 0 0", [], "empty"),
-        ("1 -1 4", [], "clip them"),
+        ("1 -1 4", ["--psf-as-is"], "negative weights"),
         ("gaussian:1,1,1", [], "3-D"),
         ("box:3", ["--missing", "spread"], "not spread"),
         ("box:3", ["--background", "-1"], "from 0 up"),
+        ("box:3", ["--background", "2"], "above every sample"),
+        ("box:3", ["--psf", "box:5"], "--psf is given for 2 channels, but the image has 1"),
+        ("box:3", ["--background", "0", "--background", "0"], "--background is given for 2"),
         ("box:301", ["--memory", "1M"], "memory cap is too small"),
     ],
 )
 def test_a_wrong_request_says_what_to_do(psf, options, words):
     result = run(np.ones((300, 300), "uint8"), psf, *options, status=None)
     assert result.returncode and words in result.stderr and not Path("out.tif").exists()
-
-
-def test_notes_on_a_far_peak_and_negative_samples():
-    psf = np.roll(bell((21, 21), (1, 1)), 6, axis=1)
-    notes = run(np.full((30, 30), -1, "float32"), psf).stderr
-    assert "--anchor 16,10,0" in notes and "negative samples count as 0" in notes
 
 
 def test_ctrl_c_leaves_the_old_output():

@@ -68,9 +68,11 @@ def test_types_and_missing_samples():
     assert libconv.deconvolve(counts[:0], PSF).shape == (0, 14)
 
 
-def test_negative_samples_are_counted():
-    with pytest.warns(RuntimeWarning, match=f"^{(STACK[0] < 20).sum()} negative"):
-        assert libconv.deconvolve(STACK[0] - 20, "gaussian:1").min() >= 0
+def test_stray_negative_samples_are_counted():
+    image = STACK[0].copy()
+    image[3, 4:6] = -9999
+    with pytest.warns(RuntimeWarning, match="^2 .*negative"):
+        assert libconv.deconvolve(image, "gaussian:1").min() >= 0
 
 
 def test_progress_and_fit():
@@ -122,3 +124,32 @@ def test_stopping(act, error):
 def test_bad_calls_name_the_cause(psf, options, error, words):
     with pytest.raises(error, match=words):
         libconv.deconvolve(STACK[0], psf, **options)
+
+
+def test_a_list_gives_each_channel_its_psf_and_background():
+    told, psfs, backgrounds = [], [PSF, "box:3", PSF[::-1]], [1, 5, 3]
+    stacks = np.stack([STACK, STACK[::-1]])
+    result = libconv.deconvolve(
+        stacks, psfs, axes=(2, 3), background=backgrounds, progress=told.append, **PLAIN
+    )
+    for time, k in np.ndindex(2, 3):
+        psf = np.ones((3, 3)) if k == 1 else psfs[k]
+        assert_close(result[time, k], richardson_lucy(stacks[time, k], psf, backgrounds[k]), 1e-9)
+    assert [each.done for each in told] == sorted(each.done for each in told)
+    with pytest.raises(ValueError, match="backgrounds of the shape"):
+        libconv.deconvolve(stacks, PSF, axes=(2, 3), background=[1, 2])
+
+
+def test_the_count_is_logged_and_gives_the_same_result(caplog):
+    told = []
+    with caplog.at_level("INFO", "libconv"):
+        found = libconv.deconvolve(STACK[0], "gaussian:1", progress=told.append)
+    count = max(each.iteration for each in told)
+    assert caplog.messages == [f"stopped after {count} iterations"]
+    assert told[-1].done == 1
+    np.testing.assert_array_equal(found, libconv.deconvolve(STACK[0], "gaussian:1", count))
+
+
+def test_a_psf_takes_its_lengths_from_the_spacing():
+    found = libconv.deconvolve(STACK[0], "gaussian:0.2um", 3, spacing="0.1um")
+    assert_close(found, libconv.deconvolve(STACK[0], "gaussian:2", 3), 1e-9)

@@ -1,77 +1,68 @@
 #include "cli/deconvolve/psf.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "base/axes.h"
 #include "base/error.h"
-#include "cli/messages.h"
+#include "io/metadata/spacing.h"
 
-/* A peak is far from the anchor past this share of the PSF's side, and past one sample. */
-#define FAR_SHARE 0.1
-
-/* A flat top's peak is its weight nearest to the anchor. */
-static void note_far_peak(const conv_array *drawn, const int anchor[FILTER_AXES]) {
-    const int64_t size[] = {drawn->width, drawn->height, drawn->depth};
-    const double *weights = drawn->data;
-    int peak[FILTER_AXES] = {0};
-    double largest = 0, nearest = 0;
-    for (int64_t k = 0; k < size[AXIS_X] * size[AXIS_Y] * size[AXIS_Z]; k++) {
-        int place[FILTER_AXES];
-        double distance = 0;
-        for (int64_t axis = 0, rest = k; axis < FILTER_AXES; rest /= size[axis++]) {
-            place[axis] = (int)(rest % size[axis]);
-            int away = abs(place[axis] - (anchor[axis] < 0 ? (int)size[axis] / 2 : anchor[axis]));
-            distance = fmax(distance, away / fmax(FAR_SHARE * (double)size[axis], 1));
-        }
-        if (weights[k] > largest || (weights[k] == largest && distance < nearest)) {
-            largest = weights[k];
-            nearest = distance;
-            memcpy(peak, place, sizeof peak);
-        }
-    }
-    if (nearest > 1)
-        print_note("the PSF's peak is far from its anchor, so the result is shifted; "
-                   "--anchor %d,%d,%d keeps it in place",
-                   peak[AXIS_X], peak[AXIS_Y], peak[AXIS_Z]);
-}
-
-static conv_status split_channels(psf *psf, conv_array drawn, conv_error *error) {
-    psf->of_channel = calloc((size_t)drawn.items, sizeof(conv_filter *));
-    if (!psf->of_channel)
+/* The new entries are empty. */
+static conv_status lengthen(psf_list *list, int64_t added, conv_error *error) {
+    channel_psf *longer = realloc(list->each, (size_t)(list->count + added) * sizeof *longer);
+    if (!longer)
         return OUT_OF_MEMORY(error);
-    const int64_t volume = drawn.width * drawn.height * drawn.depth;
-    conv_array one = {sizeof one,  drawn.data,   CONV_F64,    .items = 1,
-                      drawn.depth, drawn.height, drawn.width, 1};
-    for (int64_t k = 0; k < drawn.items; k++, one.data = (double *)one.data + volume)
-        TRY(conv_filter_from_array(&one, &psf->of_channel[k], error));
+    memset(longer + list->count, 0, (size_t)added * sizeof *longer);
+    list->each = longer;
+    list->count += added;
     return CONV_OK;
 }
 
-conv_status psf_study(psf *psf, const int anchor[FILTER_AXES], conv_error *error) {
-    conv_filter_info info;
-    conv_filter_describe(psf->whole, &info);
+/* Replaces the last one, if it is a bank, with its members. */
+static conv_status split_last(psf_list *list, conv_error *error) {
+    const int64_t first = list->count - 1;
     conv_array drawn = {.size = sizeof drawn};
-    TRY(conv_filter_draw(psf->whole, &drawn, error));
-    psf->channels = drawn.items;
-    /* A filter with no weights of its own is a named one, and those are centred. */
-    if (info.bytes == 0)
+    TRY(conv_filter_draw(list->each[first].filter, &drawn, error));
+    if (drawn.items == 1)
         return CONV_OK;
-    drawn.data =
-        malloc((size_t)(drawn.items * drawn.depth * drawn.height * drawn.width) * sizeof(double));
+    TRY(lengthen(list, drawn.items - 1, error));
+    const int64_t volume = drawn.width * drawn.height * drawn.depth;
+    double *weights = drawn.data = malloc((size_t)(drawn.items * volume) * sizeof *weights);
     conv_status status =
-        drawn.data ? conv_filter_draw(psf->whole, &drawn, error) : OUT_OF_MEMORY(error);
-    if (status == CONV_OK)
-        note_far_peak(&drawn, anchor);
-    if (status == CONV_OK && drawn.items > 1)
-        status = split_channels(psf, drawn, error);
-    free(drawn.data);
+        weights ? conv_filter_draw(list->each[first].filter, &drawn, error) : OUT_OF_MEMORY(error);
+    conv_filter_destroy(list->each[first].filter);
+    list->each[first].filter = NULL;
+    for (int64_t k = 0; k < drawn.items && status == CONV_OK; k++) {
+        const conv_array one = {sizeof one,  weights + k * volume, CONV_F64,    .items = 1,
+                                drawn.depth, drawn.height,         drawn.width, 1};
+        status = conv_filter_from_array(&one, &list->each[first + k].filter, error);
+    }
+    free(weights);
     return status;
 }
 
-void psf_release(psf *psf) {
-    for (int64_t k = 0; psf->of_channel && k < psf->channels; k++)
-        conv_filter_destroy(psf->of_channel[k]);
-    free(psf->of_channel);
-    conv_filter_destroy(psf->whole);
+static bool is_from_optics(const char *name) {
+    return strstr(name, "widefield:") == name || strstr(name, "confocal:") == name;
+}
+
+conv_status psf_list_load(psf_list *list, const filter_names *names, filter_options loading,
+                          conv_error *error) {
+    for (int k = 0; k < names->count; k++) {
+        const conv_spacing before = loading.remarks->spacing;
+        TRY(lengthen(list, 1, error));
+        TRY(filter_load_with(names->names[k], loading, &list->each[list->count - 1].filter, error));
+        if (!spacing_agrees(&before, &loading.remarks->spacing))
+            return FAIL(error, CONV_ERROR_DATA, "one PSF's spacing is %s, but another's is %s",
+                        spacing_describe(&before).text,
+                        spacing_describe(&loading.remarks->spacing).text);
+        conv_filter_info info;
+        conv_filter_describe(list->each[list->count - 1].filter, &info);
+        list->lacks_depth |= info.rank < 3 && is_from_optics(names->names[k]);
+        TRY(split_last(list, error));
+    }
+    return CONV_OK;
+}
+
+void psf_list_release(psf_list *list) {
+    for (int64_t k = 0; k < list->count; k++)
+        conv_filter_destroy(list->each[k].filter);
+    free(list->each);
 }

@@ -1,13 +1,11 @@
 #include "cli/deconvolve/store.h"
 
 #include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
 #include "core/types.h"
-#include "os/files.h"
+#include "os/memory.h"
 
 #define BYTES_AT_ONCE (1 * MIB)
 
@@ -21,34 +19,28 @@ conv_status volume_store_open(volume_store *store, const conv_array *like, int64
     view.item_stride = view.depth * view.page_stride;
     int64_t bytes = view.items * view.item_stride;
     bool is_file = bytes > most_in_memory;
-    int file = is_file ? file_open_scratch() : -1, cause = 0;
-    /* With its room taken now, a full disk cannot end the process later. */
-    if (is_file)
-        cause = file >= 0 && file_reserve(file, bytes) ? 0 : errno;
-    view.data = cause ? MAP_FAILED
-                      : mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE,
-                             is_file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
-    if (file >= 0)
-        close(file);
-    if (cause)
+    view.data = is_file ? memory_map_scratch(bytes) : memory_map((size_t)bytes);
+    if (!view.data && is_file)
         return FAIL(error, CONV_ERROR_DATA,
                     "cannot keep %lld MiB in a scratch file: %s; set TMPDIR to a folder with room",
-                    (long long)divide_up(bytes, MIB), strerror(cause));
-    if (view.data == MAP_FAILED)
+                    (long long)divide_up(bytes, MIB), strerror(errno));
+    if (!view.data)
         return OUT_OF_MEMORY(error);
     *store = (volume_store){view, bytes, is_file};
     return CONV_OK;
 }
 
 void volume_store_close(volume_store *store) {
-    if (store->samples.data)
-        munmap(store->samples.data, (size_t)store->bytes);
+    if (store->is_file)
+        memory_unmap_scratch(store->samples.data, store->bytes);
+    else if (store->samples.data)
+        memory_unmap(store->samples.data, (size_t)store->bytes);
     *store = (volume_store){0};
 }
 
 void volume_store_shed(const volume_store *store) {
     if (store->is_file)
-        madvise(store->samples.data, (size_t)store->bytes, MADV_DONTNEED);
+        memory_shed_scratch(store->samples.data, store->bytes);
 }
 
 conv_status volume_store_visit(const volume_store *store, conv_pages_fn *move, void *user,

@@ -119,8 +119,9 @@ const option_row *const deconvolve_options[] = {
     OPTION("psf-as-is", FIELD(psf_as_is),
            .help = "do not take a pedestal off a measured PSF, clip it or centre it"),
     OPTION("iterations", VALUE("auto|N", parse_count_or_auto, iterations), .low = 1,
-           .high = 1000000, .initial = "20",
-           .help = "more sharpen more, and in the end raise the noise"),
+           .high = 1000000, .initial = "auto",
+           .help = "more sharpen more, and in the end raise the noise; auto finds the count from "
+                   "each volume's samples, and prints it"),
     OPTION("method", VALUE("NAME", parse_choice, method),
            CHOICES({"accelerated", CONV_METHOD_ACCELERATED, "with momentum"},
                    {"plain", CONV_METHOD_PLAIN, NULL}),

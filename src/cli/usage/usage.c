@@ -76,7 +76,9 @@ const command_usage usages[COMMAND_COUNT] = {
                        {"Files", file_options},
                        {"Running", running_options}},
             .examples =
-                "conv deconvolve --psf psf.tif stack.tif -o sharp.tif\n"
+                "conv deconvolve --psf widefield:na=1.4,wavelength=520nm,immersion=1.515 "
+                "stack.ome.tif -o sharp.ome.tif\n"
+                "conv deconvolve --psf beads.tif stack.tif -o sharp.tif\n"
                 "conv deconvolve --psf gaussian:1.5 --iterations 40 photo.png -o sharp.png\n"
                 "conv deconvolve --psf psf.tif --background 100 --memory 1G stacks/ -o sharp/\n",
         },

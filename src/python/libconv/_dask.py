@@ -109,13 +109,6 @@ def _join_blocks(
     return array, {**dict(enumerate(array.chunks)), **{k: (geometry.shape[k],) for k in whole}}
 
 
-def map_volumes(function: Callable[[Any], Any], array: Any, geometry: Geometry, dtype: str) -> Any:
-    """For work that needs the whole of each filtered axis."""
-    array, chunks = _join_blocks(array, geometry, geometry.axes)
-    meta = da.utils.meta_from_array(array, dtype=dtype)
-    return array.map_blocks(function, chunks=tuple(chunks.values()), meta=meta)
-
-
 def map_halos(
     function: Callable[[Any], Any], array: Any, depths: dict[int, int], dtype: Any
 ) -> Any:

@@ -1,9 +1,10 @@
-"""`deconvolve`, which hands the library a packed batch of volumes in host memory."""
+"""`deconvolve`, which hands the library a batch of volumes where they lie."""
 
 from __future__ import annotations
 
 import ctypes
 import dataclasses
+import logging
 import math
 import warnings
 from collections.abc import Callable
@@ -12,27 +13,29 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from . import _header
-from ._filters import Filter, as_volume, take_chain
+from ._batches import Batch, library_for
+from ._filters import Filter, Shape, on_host, split_chain, take_link
 from ._geometry import Geometry
 from ._header import call, library
-from ._job import describe_packed
-from ._libraries import comes_from, is_lazy
+from ._libraries import is_lazy
 from ._options import Options, RunKeywords, check_names, choose, dtype_name, whole_number
 from ._progress import Progress, run_cancellable
-from ._strided import NUMPY, library_type
 from ._wrappers import process, unwrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+log = logging.getLogger("libconv")
+
 
 def deconvolve(
     array: Any,
     psf: Any,
-    iterations: int = 20,
+    iterations: int | Literal["auto"] = "auto",
     *,
     method: Literal["accelerated", "plain"] = "accelerated",
-    background: float = 0,
+    background: Any = 0,
+    psf_as_is: bool = False,
     progress: Callable[[Progress], object] | None = None,
     measure_fit: bool = False,
     out: Any = None,
@@ -42,120 +45,162 @@ def deconvolve(
 
     The result is float32, or float64 for float64 samples. Ctrl-C stops the call.
 
-    background    light that is in every pixel and came from no object
+    psf           a name or weights; a list, or leading axes, give each channel its own
+    iterations    "auto" finds each volume's count from its samples
+    background    light that is in every pixel and came from no object; or one for each channel
+    psf_as_is     do not take a pedestal off a measured PSF, clip it or centre it
     progress      called often, on another thread; an exception from it ends the call
     measure_fit   gives `progress` a fit, at the cost of one more convolution an iteration
 
-    The other options are those of `apply`.
+    Channels broadcast against the axes that are not filtered. The logger "libconv" is told the
+    count, and what was done to the PSF, at the level INFO. The other options are those of `apply`.
     """
     keywords: dict[str, Any] = dict(options)
     check_names(keywords, RunKeywords)
-    chain = take_chain(psf, Options(keywords).spacing)
-    if len(chain) != 1:
-        raise ValueError("a PSF is one filter, not a chain")
+    is_auto = isinstance(iterations, str) and iterations == "auto"
     settings = {
-        "background": float(background),
-        "iterations": whole_number("iterations", iterations, 1),
+        "iterations": 0 if is_auto else whole_number("iterations", iterations, 1),
         "method": choose("method", method, _header.METHODS),
         "measures_fit": measure_fit,
+        "psf_as_is": psf_as_is,
     }
-    return _Deconvolution(chain[0], keywords, settings, progress).run(array, out)
+    psfs = [each if isinstance(each, str) else np.array(on_host(each)) for each in split_chain(psf)]
+    backgrounds = np.array(on_host(background), float)
+    return Deconvolution(psfs, backgrounds, keywords, settings, progress).run(array, out)
 
 
-def _copy_to_host(array: Any) -> tuple[Any, Callable[[Any], Any]]:
-    """The samples, and a function that takes a result to where they came from."""
-    kind: type = type(array)
-    if comes_from(kind, "torch"):
-        import torch
-
-        plain = array.float() if array.dtype == torch.bfloat16 else array
-        return plain.numpy(force=True), lambda result: torch.from_numpy(result).to(array.device)
-    if comes_from(kind, "cupy"):
-        from ._cupy import to_device_of
-
-        return array.get(), lambda result: to_device_of(array, result)
-    if hasattr(array, "__array_namespace__") and not isinstance(array, np.ndarray):
-        xp = array.__array_namespace__()
-        return np.asarray(array), lambda result: xp.asarray(result, device=array.device)
-    return np.asarray(array), lambda result: result
-
-
-@dataclasses.dataclass
-class _Deconvolution:
+@dataclasses.dataclass(eq=False)
+class Deconvolution:
     """It can be pickled, for Dask's workers."""
 
-    psf: Filter
+    psfs: list[Any]  # texts or arrays
+    backgrounds: Any
     keywords: dict[str, Any]
     settings: dict[str, Any]  # fields of conv_deconvolve_options
     progress: Callable[[Progress], object] | None
+    whole: Any = None  # for a block: as in conv_deconvolve_options
+
+    def changed(self, keywords: dict[str, Any], **settings: Any) -> Deconvolution:
+        return dataclasses.replace(
+            self, keywords={**self.keywords, **keywords}, settings={**self.settings, **settings}
+        )
+
+    def result_type(self, dtype: Any) -> str:
+        floats = "float64" if dtype_name(dtype) == "float64" else "float32"
+        return dtype_name(self.keywords.get("dtype") or floats)
+
+    def filter(self, index: int = 0) -> Filter:
+        return take_link(self.psfs[index], Options(self.keywords).spacing)
+
+    def geometry(self, shape: Shape) -> Geometry:
+        geometry = Geometry([self.filter()], Options(self.keywords), shape)
+        others = tuple(geometry.shape[axis] for axis in geometry.others)
+        if len(self.psfs) > 1 and others[-1:] != (len(self.psfs),):
+            raise ValueError(
+                f"a list of {len(self.psfs)} PSFs is no chain but one for each channel, and the "
+                f"axes that are not filtered have the shape {others}"
+            )
+        given = self.backgrounds.shape
+        pairs = zip(given[::-1], others[::-1], strict=False)
+        if len(given) > len(others) or any(own not in (1, extent) for own, extent in pairs):
+            raise ValueError(
+                f"backgrounds of the shape {given} do not fit the axes that are not filtered, "
+                f"which have the shape {others}"
+            )
+        return geometry
+
+    def of_volume(self, geometry: Geometry, index: Shape) -> Deconvolution:
+        """For the one at that index of the axes that are not filtered, with x last."""
+        rank = len(geometry.axes)
+        others = tuple(geometry.shape[axis] for axis in geometry.others)
+        psf = self.psfs[index[-1] if len(self.psfs) > 1 else 0]
+        if not isinstance(psf, str):
+            psf = np.broadcast_to(psf, others + psf.shape[-rank:])[index]
+        background = np.asarray(np.broadcast_to(self.backgrounds, others)[index])
+        own = dataclasses.replace(self, psfs=[psf], backgrounds=background)
+        return own.changed({"axes": tuple(range(rank))})
 
     def run(self, array: Any, out: Any = None) -> Any:
         source, options = unwrap(array), Options(self.keywords)
         axes = options.axes and tuple(map(source.find_axis, options.axes))
 
         def compute(samples: Any, bare_out: Any, changes: dict[str, Any]) -> Any:
-            return self._with_options(axes=axes, **changes)._run_bare(samples, bare_out)
+            return self.changed({"axes": axes, **changes})._run_bare(samples, bare_out)
 
-        return process(source, out, compute, self._result_type, options)
+        return process(source, out, compute, self.result_type, options)
 
-    def _with_options(self, **changes: Any) -> _Deconvolution:
-        return dataclasses.replace(self, keywords={**self.keywords, **changes})
-
-    def _result_type(self, dtype: Any) -> str:
-        floats = "float64" if dtype_name(dtype) == "float64" else "float32"
-        return dtype_name(self.keywords.get("dtype") or floats)
+    def count_iterations(self, volume: Any) -> int:
+        """Of a bare array that is one volume."""
+        with library_for(volume) as arrays:
+            source = arrays.batch(arrays.convert(volume), len(volume.shape))
+            target = arrays.empty_like(source, "float32") if source.view.on_gpu else None
+            return self._call(self.filter().create(len(volume.shape), ()), source, target)
 
     def _run_bare(self, array: Any, out: Any) -> Any:
-        options = Options(self.keywords)
+        geometry = self.geometry(tuple(array.shape))
         if is_lazy(array):
-            from ._dask import map_volumes
+            from ._deconvolve_dask import deconvolve_lazily
 
-            geometry = Geometry([self.psf], options, array.shape)
-            run_block = self._with_options(axes=geometry.axes).run
-            return map_volumes(run_block, array, geometry, self._result_type(array.dtype))
-        samples, copy_back = _copy_to_host(array)
-        geometry = Geometry([self.psf], options, samples.shape)
-        if out is None:
-            result = np.empty(geometry.shape, self._result_type(samples.dtype))
-        else:
-            NUMPY.check_out(samples, out)
-            geometry.check_out(out.shape)
-            result = out
-        if result.size and (negatives := self._fill(result, samples, geometry, options)):
-            warnings.warn(f"{negatives} negative samples count as 0", RuntimeWarning, stacklevel=6)
-        return copy_back(result) if out is None else out
+            return deconvolve_lazily(self, array, geometry)
+        with library_for(array) as arrays:
+            if out is not None:
+                arrays.check_out(array, out)
+                geometry.check_out(tuple(out.shape))
+            dtype = self.result_type(arrays.type_of(array)) if out is None else arrays.type_of(out)
+            source = arrays.arrange(array, geometry)
+            target = arrays.empty_like(source, dtype)
+            if 0 not in geometry.shape:
+                self._fill(geometry, source, target)
+            return arrays.restore(target, geometry, dtype, out)
 
-    def _fill(self, result: Any, samples: Any, geometry: Geometry, options: Options) -> int:
-        """Returns how many samples were negative."""
-        rank, order = len(geometry.axes), geometry.others + geometry.axes
-        arranged = result.transpose(order)
-        source, target = (
-            np.require(each, library_type(dtype_name(each.dtype)), "CA")
-            for each in (np.broadcast_to(samples, result.shape).transpose(order), arranged)
-        )
-        if np.may_share_memory(source, target):
-            source = source.copy()
-        others = source.shape[:-rank]
-        psf = self.psf.create(rank, others)
-        extents = math.prod(others), *as_volume(source.shape[-rank:]), 1
-        context, report = options.context(), _header.Report()
+    def _fill(self, geometry: Geometry, source: Batch, target: Batch) -> None:
+        rank, others = len(geometry.axes), tuple(geometry.shape[k] for k in geometry.others)
+        if len(self.psfs) == self.backgrounds.size == 1:
+            self._call(self.filter().create(rank, others), source, target)
+            return
+        for item, index in enumerate(np.ndindex(others)):
+            own = self.of_volume(geometry, index)
+            own.progress = _share_of(self.progress, item, math.prod(others))
+            own._call(own.filter().create(rank, ()), source.item(item), target.item(item))
+
+    def _call(self, psf: _header.Handle, source: Batch, target: Batch | None) -> int:
+        """Returns the count of iterations."""
+        options, report = Options(self.keywords), _header.Report()
         shared = options.plan_options
         c_options = _header.DeconvolveOptions(
             size=ctypes.sizeof(_header.DeconvolveOptions),
+            background=self.backgrounds.item(),
             anchor=(shared.anchor_x, shared.anchor_y, shared.anchor_z),
             missing=shared.missing,
             algorithm=shared.algorithm,
             verify=shared.verify,
             reproducible=shared.reproducible,
+            note=_header.LogFunction(lambda _, line: log.info("%s", line.decode())),
             **self.settings,
         )
+        if self.whole is not None:
+            c_options.whole, c_options.whole_count = self.whole.ctypes.data, self.whole.size
 
         def work(callback: Any) -> None:
             c_options.progress = callback
-            arrays = (describe_packed(each, extents, options) for each in (source, target))
-            call(library.conv_deconvolve, context, psf, c_options, *arrays, report)
+            arrays = (each and each.describe(options) for each in (source, target))
+            call(library.conv_deconvolve, options.context(), psf, c_options, *arrays, report)
 
         run_cancellable(work, self.progress)
-        if not np.may_share_memory(target, arranged):
-            arranged[...] = target
-        return int(report.negatives)
+        if not self.settings["iterations"]:
+            log.info("stopped after %d iterations", report.iterations)
+        if report.negatives:
+            warnings.warn(
+                f"{report.negatives} stray negative samples count as darkness",
+                RuntimeWarning,
+                stacklevel=8,
+            )
+        return int(report.iterations)
+
+
+def _share_of(
+    progress: Callable[[Progress], object] | None, part: int, parts: int
+) -> Callable[[Progress], object] | None:
+    if progress is None:
+        return None
+    return lambda now: progress(now._replace(done=(part + now.done) / parts))

@@ -42,7 +42,7 @@ _open_capsule = ctypes.PYFUNCTYPE(POINTER(_Tensor), ctypes.py_object, c_char_p)(
 _input_keeper = ThreadPoolExecutor(1, "libconv")
 
 
-def _read_capsule(capsule: object) -> tuple[int, View]:
+def read_capsule(capsule: object) -> tuple[int, View]:
     """Leaves the capsule unconsumed, so that it keeps the memory alive and releases it."""
     tensor = _open_capsule(capsule, b"dltensor").contents
     shape, itemsize = tuple(tensor.shape[: tensor.ndim]), tensor.bits // 8
@@ -56,7 +56,7 @@ def _read_capsule(capsule: object) -> tuple[int, View]:
 def _queue(operation: Operation, arrays: Sequence[Any], out: Any, stream: int) -> list[object]:
     """Each library makes the stream wait for its array. Returns the capsules, with `out` last."""
     capsules = [each.__dlpack__(stream=stream) for each in (*arrays, out)]
-    addresses, views = zip(*map(_read_capsule, capsules), strict=True)
+    addresses, views = zip(*map(read_capsule, capsules), strict=True)
     if (job := operation.jobs.get(views)) is None:
         geometry = operation.geometry(*[view.shape for view in views[:-1]])
         check_shape(geometry.shape_of(operation.targets[0]), views[-1].shape)

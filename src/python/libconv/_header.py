@@ -167,8 +167,9 @@ class Report(ctypes.Structure):
         *_fields(c_double, "setup_ms read_ms filter_ms write_ms"),
         *_fields(c_int64, "clamped"),
         *_fields(c_double, "largest_error"),
-        *_fields(c_int64, "negatives"),
-        *_fields(c_int64 * 7, "reserved"),
+        *_fields(c_int64, "negatives iterations"),
+        *_fields(c_double, "light_lost"),
+        *_fields(c_int64 * 5, "reserved"),
     )
 
 
@@ -177,6 +178,9 @@ class Progress(ctypes.Structure):
 
 
 ProgressFunction = ctypes.CFUNCTYPE(c_int, c_void_p, POINTER(Progress), c_void_p)
+LogFunction = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+
+LATTICE_SAMPLES = 65536
 
 
 class DeconvolveOptions(ctypes.Structure):
@@ -190,6 +194,10 @@ class DeconvolveOptions(ctypes.Structure):
         *_fields(ProgressFunction, "progress"),
         *_fields(c_void_p, "user"),
         *_fields(c_int64, "memory_held"),
+        *_fields(LogFunction, "note"),
+        *_fields(c_void_p, "whole"),
+        *_fields(c_int64, "whole_count"),
+        *_fields(c_bool, "psf_as_is"),
     )
 
 
@@ -238,6 +246,7 @@ _PARAMETERS: dict[str, list[Any]] = {
     "conv_plan_reach": [c_void_p, c_int64 * 3, c_int64 * 3, _error],
     "conv_run_nd": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
     "conv_run_nd_on_stream": [c_void_p, POINTER(Layout), c_void_p, c_void_p, c_void_p, _error],
+    "conv_filter_draw": [c_void_p, _array, _error],
     "conv_deconvolve": [c_void_p, c_void_p, _deconvolve, _array, _array, POINTER(Report), _error],
     "conv_measure_array": [c_void_p, _array, _array, POINTER(Timings), POINTER(Report), _error],
 }

@@ -1,0 +1,190 @@
+/* After JPEG or resampling, a sample shares its noise with its neighbours. A fit that follows their
+ * noise then predicts it better and better, and would never stop. So a hole is five samples wide,
+ * and only its middle is scored:
+ *
+ *     . . . . .
+ *     . x x x .
+ *     . x x x .
+ *     . x x x .
+ *     . . . . .
+ *
+ * That would hide a whole star, and all that a narrow PSF spreads. Those get smaller holes. */
+#include "deconvolve/holes.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+enum { WIDE_SIDE = 5, SMALL_SIDE = 3, SHORTEST_HOLED_AXIS = 8 };
+
+/* A PSF's widths, as its sum over its highest profile, from which those two sides serve. */
+#define WIDE_PSF 2.2
+#define SMALL_PSF 1.7
+
+/* Photographs and textures stay under this skewness, and fields of points are over it. */
+#define SKEWNESS_OF_POINTS 2.2
+
+/* The PSF's light in one plane across an axis. */
+static double light_at(const conv_filter *psf, int axis, int place) {
+    double light = 0;
+    for (int k = 0; k < psf->term_count && !psf->weights; k++) {
+        double product = psf->terms[k].gain * psf->terms[k].lines[axis][place];
+        for (int other = 0; other < FILTER_AXES; other++) {
+            double sum = 0;
+            for (int i = 0; i < psf->size[other]; i++)
+                sum += psf->terms[k].lines[other][i];
+            product *= other == axis ? 1 : sum;
+        }
+        light += product;
+    }
+    int64_t run = 1;
+    for (int inner = 0; inner < axis; inner++)
+        run *= psf->size[inner];
+    for (int64_t first = place * run; psf->weights && first < filter_volume(psf);
+         first += run * psf->size[axis])
+        for (int64_t k = first; k < first + run; k++)
+            light += psf->weights[k];
+    return light;
+}
+
+/* Along the axis where it is widest. A Gaussian's is 2.5 sigmas. */
+static double width_of(const conv_filter *psf) {
+    double width = 1;
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        double sum = 0, most = 0;
+        for (int place = 0; place < psf->size[axis]; place++) {
+            const double light = light_at(psf, axis, place);
+            sum += light;
+            most = fmax(most, light);
+        }
+        width = fmax(width, sum / most);
+    }
+    return width;
+}
+
+static char *row_of(const array *view, int64_t item, int64_t z, int64_t y) {
+    return array_row(view, y) + item * view->item_stride + z * view->page_stride;
+}
+
+/* The count of a patch's samples, and the sums of the first three powers of (sample - origin) /
+ * unit. Returns the largest sample. */
+static double add_powers(const array *image, int64_t item, double origin, double unit,
+                         double sums[4]) {
+    double largest = 0, inverse = 1 / unit;
+    for (int64_t row = 0; row < image->depth * image->height; row++) {
+        const char *samples = row_of(image, item, row / image->height, row % image->height);
+        for (int64_t x = 0; x < image->width; x++) {
+            const double sample = sample_load(samples, image->type, x);
+            const double away = (sample - origin) * inverse;
+            if (isnan(sample))
+                continue;
+            largest = sample > largest ? sample : largest;
+            sums[0] += 1, sums[1] += away, sums[2] += away * away, sums[3] += away * away * away;
+        }
+    }
+    return largest;
+}
+
+/* The skewness is about each patch's own mean. */
+static void study_samples(holes *self, const array *image) {
+    double means[MOST_PATCHES], total[4] = {0};
+    for (int64_t item = 0; item < image->items; item++) {
+        double sums[4] = {0};
+        const double largest = add_powers(image, item, 0, 1, sums);
+        self->unit = self->patches[item].weight > 0 ? fmax(self->unit, largest) : self->unit;
+        means[item] = sums[1] / fmax(sums[0], 1);
+    }
+    self->unit = self->unit > 0 ? self->unit : 1;
+    for (int64_t item = 0; item < image->items; item++) {
+        double sums[4] = {0};
+        add_powers(image, item, means[item], self->unit, sums);
+        for (int k = 0; k < 4 && self->patches[item].weight > 0; k++)
+            total[k] += self->patches[item].weight * sums[k];
+    }
+    const double variance = total[2] / total[0];
+    self->has_points = total[3] / total[0] > SKEWNESS_OF_POINTS * variance * sqrt(variance);
+}
+
+/* Holes take about a fifth of the samples. Along an axis that has no room for them, or that the PSF
+ * does not span, they go through every place. */
+static void lay_out(holes *self, const conv_filter *psf, const array *image) {
+    const double width = width_of(psf);
+    const int64_t side = width >= WIDE_PSF && !self->has_points ? WIDE_SIDE
+                         : width >= SMALL_PSF                   ? SMALL_SIDE
+                                                                : 1;
+    bool is_holed[FILTER_AXES];
+    int rank = 0;
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        rank += is_holed[axis] = psf->size[axis] > 1 && image->size[axis] >= SHORTEST_HOLED_AXIS;
+    const int64_t period = rank == 1 ? 5 * side : rank == 2 ? 2 * side + 1 : side + 3;
+    self->rim = side == WIDE_SIDE;
+    self->count = rank > 0 ? image->items : 0;
+    self->samples_each = 1;
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        const int64_t extent = image->size[axis], count = (extent - 2 - side) / period + 1;
+        self->along[axis] = is_holed[axis]
+                                ? (struct hole_axis){(extent - (count - 1) * period - side) / 2,
+                                                     period, count, side}
+                                : (struct hole_axis){0, 1, extent, 1};
+        self->count *= self->along[axis].count;
+        self->samples_each *= is_holed[axis] ? side - 2 * self->rim : 1;
+    }
+}
+
+/* Without a rim of that width. */
+static array hole_in(const holes *self, array view, int64_t index, int64_t rim) {
+    for (int axis = 0; axis < FILTER_AXES; index /= self->along[axis++].count) {
+        const struct hole_axis *along = &self->along[axis];
+        const int64_t skipped = along->side > 1 ? rim : 0;
+        array_narrow(&view, axis, along->first + index % along->count * along->period + skipped,
+                     along->side - 2 * skipped);
+    }
+    return array_slice(view, AXIS_ITEM, index, 1);
+}
+
+static void read_hole(const array *hole, double *samples) {
+    for (int64_t z = 0; z < hole->depth; z++)
+        for (int64_t y = 0; y < hole->height; y++)
+            for (int64_t x = 0; x < hole->width; x++)
+                *samples++ = sample_load(row_of(hole, 0, z, y), hole->type, x);
+}
+
+conv_status holes_cut(holes *self, const conv_filter *psf, const array *image, const patch *patches,
+                      conv_error *error) {
+    *self = (holes){.patches = patches};
+    study_samples(self, image);
+    lay_out(self, psf, image);
+    self->kept = malloc((size_t)(self->count * self->samples_each + 1) * sizeof *self->kept);
+    if (!self->kept)
+        return OUT_OF_MEMORY(error);
+    for (int64_t index = 0; index < self->count; index++) {
+        const array middle = hole_in(self, *image, index, self->rim);
+        const array hole = hole_in(self, *image, index, 0);
+        read_hole(&middle, self->kept + index * self->samples_each);
+        for (int64_t z = 0; z < hole.depth; z++)
+            for (int64_t y = 0; y < hole.height; y++)
+                for (int64_t x = 0; x < hole.width; x++)
+                    sample_store(row_of(&hole, 0, z, y), hole.type, x, NAN);
+    }
+    return CONV_OK;
+}
+
+void holes_release(holes *self) {
+    free(self->kept);
+}
+
+void holes_score(const holes *self, const array *predicted, double background, double *errors) {
+    const double inverse = 1 / self->unit, *kept = self->kept;
+    for (int64_t index = 0; index < self->count; index++) {
+        const array middle = hole_in(self, *predicted, index, self->rim);
+        const double weight = self->patches[index / (self->count / predicted->items)].weight;
+        double samples[SMALL_SIDE * SMALL_SIDE * SMALL_SIDE] = {0}, sum = 0;
+        read_hole(&middle, samples);
+        for (int64_t k = 0; k < self->samples_each; k++, kept++) {
+            const double miss = (samples[k] + background - *kept) * inverse;
+            sum += isnan(miss) ? 0 : miss * miss;
+        }
+        errors[index] = weight > 0 ? weight * sum : 0;
+    }
+}

@@ -1,0 +1,133 @@
+/* Cross-validation. A few patches are deconvolved with holes in them, and the count is where the
+ * samples in the holes are predicted best: up to there an iteration finds more light, and from
+ * there more noise. The volume itself then runs that count with all of its samples.
+ *
+ * Each count is compared with the best before it, hole by hole. The sum of the differences over the
+ * root of the sum of their squares is a t statistic, which tells a change from chance. */
+#include "deconvolve/stopping.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "deconvolve/holes.h"
+#include "deconvolve/samples.h"
+#include "deconvolve/steps.h"
+
+/* A picture goes on while its prediction clearly improves. Points go on until it is clearly worse:
+ * they still gather light when their blur has long ceased to change. */
+#define PICTURE_T (-0.9)
+#define POINTS_T 1.75
+
+/* The search ends after so many tried counts in a row that fail. Under a background of this share
+ * of the mean, the estimate starts so far too high that momentum makes it swing about its level. */
+enum { PATIENCE = 2, PATIENCE_FOR_SWINGS = 8 };
+#define SWINGING_BACKGROUND 0.25
+
+/* A hole's errors under this, in its unit, are rounding. */
+#define LEAST_ERROR 1e-11
+
+typedef struct search {
+    solver *solver;
+    array mirror; /* on the host, of an array that is on a device; or without a base */
+    holes holes;
+    double *errors, *best_errors;
+} search;
+
+/* The error changes with the logarithm of the count, so counts are tried a tenth apart. */
+static int next_tried(int count) {
+    const int next = count + 1 + count / 10;
+    return next < MOST_FOUND_ITERATIONS ? next : MOST_FOUND_ITERATIONS;
+}
+
+/* What is scored after an iteration is the next one's start, which momentum has carried ahead. From
+ * the seventh on, that is by most of a step. */
+static int count_reached(int count) {
+    return count >= 7 && count < MOST_FOUND_ITERATIONS ? count + 1 : count;
+}
+
+static conv_status on_host(const search *self, solver_array which, const array **view,
+                           conv_error *error) {
+    const solver *solver = self->solver;
+    *view = self->mirror.base ? &self->mirror : &solver->arrays[which];
+    return self->mirror.base
+               ? step_copy(solver->call, solver->handle, &solver->arrays[which], *view, error)
+               : CONV_OK;
+}
+
+static conv_status cut_holes(search *self, const patch *patches, conv_error *error) {
+    const solver *solver = self->solver;
+    if (solver->arrays[IMAGE].resident) {
+        self->mirror = (array){.type = solver->call->real};
+        memcpy(self->mirror.size, solver->arrays[IMAGE].size, sizeof self->mirror.size);
+        TRY(array_allocate(&self->mirror, error));
+    }
+    const array *image;
+    TRY(on_host(self, IMAGE, &image, error));
+    TRY(holes_cut(&self->holes, solver->call->psf, image, patches, error));
+    self->errors = calloc((size_t)(2 * self->holes.count + 1), sizeof *self->errors);
+    if (!self->errors)
+        return OUT_OF_MEMORY(error);
+    self->best_errors = self->errors + self->holes.count;
+    return self->mirror.base
+               ? step_copy(solver->call, solver->handle, image, &solver->arrays[IMAGE], error)
+               : CONV_OK;
+}
+
+/* Negative where the errors are less than the best, and infinite where they are the same. */
+static double t_statistic(const search *self) {
+    double sum = 0, squares = 0;
+    for (int64_t k = 0; k < self->holes.count; k++) {
+        const double change =
+            fmax(self->errors[k], LEAST_ERROR) - fmax(self->best_errors[k], LEAST_ERROR);
+        sum += change;
+        squares += change * change;
+    }
+    return squares > 0 ? sum / sqrt(squares) : INFINITY;
+}
+
+static conv_status try_counts(search *self, int *iterations, conv_error *error) {
+    const solver *solver = self->solver;
+    const double background = solver_units(solver, solver->call->options.background);
+    const double limit = self->holes.has_points ? POINTS_T : PICTURE_T;
+    const int patience =
+        solver->call->options.background > SWINGING_BACKGROUND * solver->levels->mean
+            ? PATIENCE_FOR_SWINGS
+            : PATIENCE;
+    const bool is_plain = solver->call->options.method == CONV_METHOD_PLAIN;
+    TRY(solver_predict(solver, error));
+    for (int count = 1, tried = 1, failures = 0;
+         count <= MOST_FOUND_ITERATIONS && failures < patience; count++) {
+        TRY(solver_correct(solver, count, false, error));
+        TRY(solver_predict(solver, error));
+        if (count < tried)
+            continue;
+        tried = next_tried(count);
+        const array *predicted;
+        TRY(on_host(self, RATIOS, &predicted, error));
+        holes_score(&self->holes, predicted, background, self->errors);
+        const double t = count == 1 ? -INFINITY : t_statistic(self);
+        if (t < 0)
+            memcpy(self->best_errors, self->errors, (size_t)self->holes.count * sizeof(double));
+        *iterations = t < limit ? (is_plain ? count : count_reached(count)) : *iterations;
+        failures = t < limit ? 0 : failures + 1;
+    }
+    return CONV_OK;
+}
+
+conv_status stopping_find(solver *self, const volume *whole, const levels *found,
+                          const patch *patches, int *iterations, conv_error *error) {
+    for (int64_t item = 0; item < self->arrays[IMAGE].items; item++) {
+        const volume part = volume_crop(*whole, &patches[item].place);
+        TRY(samples_load(self, &part, found, item, error));
+    }
+    search own = {.solver = self};
+    conv_status status = cut_holes(&own, patches, error);
+    if (status == CONV_OK)
+        status = solver_start(self, found, error);
+    if (status == CONV_OK)
+        status = try_counts(&own, iterations, error);
+    free(own.mirror.base);
+    free(own.errors);
+    holes_release(&own.holes);
+    return status;
+}

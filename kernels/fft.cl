@@ -184,41 +184,55 @@ DEVICE void store_outputs(const output_column *outputs, GLOBAL const uchar *in, 
     }
 }
 
-/* Stores the results that are in no doubt. A thread has FFT_ROWS rows of one column of a page. */
-KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                          GLOBAL uint *counters, frame whole, stencil_frame filter,
-                          GLOBAL const real2 *restrict results, GLOBAL page_state *states,
-                          GLOBAL uchar *restrict pending, tiling tiling) {
-    int i = GROUP_X * FFT_THREADS + THREAD, j = GROUP_Y * FFT_ROWS;
-    if (i >= tiling.useful_width)
-        return;
+/* Stores the results that are in no doubt, of FFT_ROWS rows of one column of a page. Returns
+ * whether any is left. */
+DEVICE bool paste_column(GLOBAL const uchar *in, GLOBAL uchar *out, const frame *whole,
+                         const stencil_frame *filter, GLOBAL const real2 *results, page_bound bound,
+                         GLOBAL uchar *pending, const tiling *tiling, uint *clamped) {
+    const int i = GROUP_X * FFT_THREADS + THREAD, j = GROUP_Y * FFT_ROWS;
     real2 both[FFT_ROWS];
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
-        both[r] = results[place_in_tiles(&tiling, GROUP_Z, i, min(j + r, tiling.height - 1))];
-    const page_bound bound = states[GROUP_Z].bound;
-    uint clamped = 0;
+        both[r] = results[place_in_tiles(tiling, GROUP_Z, i, min(j + r, tiling->height - 1))];
+    bool is_in_doubt = false;
     NO_UNROLL
     for (int half_index = 0; half_index < 2; half_index++) {
-        output_column outputs =
-            locate_outputs(&whole, &tiling, GROUP_Z, half_index, i, j, FFT_ROWS);
-        GLOBAL uchar *left = pending + pending_index(&tiling, GROUP_Z, half_index, i, j);
-        uint due = tiling.round ? *left : (1u << max(outputs.rows, 0)) - 1, doubtful = 0;
+        output_column outputs = locate_outputs(whole, tiling, GROUP_Z, half_index, i, j, FFT_ROWS);
+        GLOBAL uchar *left = pending + pending_index(tiling, GROUP_Z, half_index, i, j);
+        uint due = tiling->round ? *left : (1u << max(outputs.rows, 0)) - 1, doubtful = 0;
         real sums[FFT_ROWS];
         UNROLL
         for (int r = 0; r < FFT_ROWS; r++) {
-            sums[r] = sum_of_half(&tiling, &bound, both[r], half_index);
+            sums[r] = sum_of_half(tiling, &bound, both[r], half_index);
             doubtful |= fabs(sums[r]) >= bound.least_sum ? 0 : 1u << r;
         }
         doubtful = bound.has_outlier
                        ? due
-                       : probe_windows(&outputs, in, &filter, doubtful & due, bound.least_sample);
-        store_outputs(&outputs, in, out, &bound, due & ~doubtful, sums, &clamped);
+                       : probe_windows(&outputs, in, filter, doubtful & due, bound.least_sample);
+        store_outputs(&outputs, in, out, &bound, due & ~doubtful, sums, clamped);
         *left = (uchar)doubtful;
-        if (doubtful)
-            states[GROUP_Z].is_in_doubt = 1;
+        is_in_doubt |= doubtful != 0;
     }
+    return is_in_doubt;
+}
+
+KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
+                          GLOBAL uint *counters, frame whole, stencil_frame filter,
+                          GLOBAL const real2 *restrict results, GLOBAL page_state *states,
+                          GLOBAL uchar *restrict pending, tiling tiling) {
+    LOCAL_ARRAY uint votes[1];
+    if (THREAD == 0)
+        *votes = 0;
+    BARRIER();
+    uint clamped = 0;
+    if (GROUP_X * FFT_THREADS + THREAD < tiling.useful_width &&
+        paste_column(in, out, &whole, &filter, results, states[GROUP_Z].bound, pending, &tiling,
+                     &clamped))
+        atomic_or(votes, 1);
     count_clamped(counters, clamped);
+    BARRIER();
+    if (THREAD == 0 && *votes)
+        atomic_or(&states[GROUP_Z].is_in_doubt, 1);
 }
 
 /* Settles the others by their windows. A thread has WINDOW_ROWS rows of one column of a page. */
@@ -234,6 +248,7 @@ KERNEL TYPED(settle_doubts)(GLOBAL const uchar *restrict in, GLOBAL uchar *restr
         return;
     const page_bound bound = states[GROUP_Z].bound;
     const int rows = min(tiling.useful_height - j, (int)WINDOW_ROWS);
+    bool has_marked = false;
     uint clamped = 0;
     NO_UNROLL
     for (int half_index = 0; half_index < 2; half_index++) {
@@ -262,14 +277,18 @@ KERNEL TYPED(settle_doubts)(GLOBAL const uchar *restrict in, GLOBAL uchar *restr
                 continue;
             }
             waiting |= has_outlier ? 0 : bit;
-            if (has_outlier || tiling.round == tiling.rounds - 1)
+            if (has_outlier || tiling.round == tiling.rounds - 1) {
                 mark(&outputs.f, marks, &marked, outputs.item, outputs.channel, outputs.x,
                      outputs.y + r);
+                has_marked = true;
+            }
         }
         for (int r = 0; r < rows; r += FFT_ROWS)
             pending[pending_index(&tiling, GROUP_Z, half_index, i, j + r)] = (uchar)(waiting >> r);
         if (waiting)
             atomic_add(marks + MARK_COUNTS + tiling.round, 1);
     }
+    if (has_marked)
+        atomic_or(marks, 1);
     count_clamped(counters, clamped);
 }

@@ -95,7 +95,7 @@ typedef struct page_bound {
 /* Each of a batch's pages has one, of PAGE_STATE_BYTES at most. */
 typedef struct page_state {
     page_bound bound;
-    int is_in_doubt;
+    uint is_in_doubt;
     real ceiling; /* of a transformed page: the next round takes only samples below it */
 } page_state;
 

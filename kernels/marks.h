@@ -9,11 +9,11 @@ DEVICE int64_t mark_bit(const frame *f, const mark_frame *marked, int item, int 
            marked->left;
 }
 
+/* The caller also sets the first word. */
 DEVICE void mark(const frame *f, GLOBAL uint *marks, const mark_frame *marked, int item,
                  int channel, int x, int y) {
     int64_t bit = mark_bit(f, marked, item, channel, x, y);
-    if (!atomic_or(marks + MARK_HEAD + (bit >> 5), 1u << (bit & 31)) && !marks[0])
-        atomic_or(marks, 1);
+    atomic_or(marks + MARK_HEAD + (bit >> 5), 1u << (bit & 31));
 }
 
 DEVICE bool is_marked(const frame *f, GLOBAL const uint *marks, const mark_frame *marked, int item,

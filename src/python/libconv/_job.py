@@ -139,8 +139,8 @@ class Job:
     def run(self, operation: Operation, addresses: Sequence[int], stream: int | None) -> None:
         """The stream is None for host arrays, whose function takes a report in its place."""
         if not self.is_empty:
-            plan = operation.plan(self.planner)
-            call(self._function, plan, self.layout, *self.pointers(addresses), stream)
+            inputs, results = self.pointers(addresses)
+            call(self._function, operation.plan(self.planner), self.layout, inputs, results, stream)
 
 
 def describe_packed(array: Any, extents: Shape, options: Options) -> _header.Array:

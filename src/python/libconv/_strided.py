@@ -87,10 +87,17 @@ class Strided:
 
     def compute(self, operation: Operation, arrays: Sequence[Any]) -> list[Any]:
         """Into new arrays."""
-        key = operation.result_type(arrays[0].dtype), *map(self.signature, arrays)
+        # Plain loops, since a comprehension is a call, and this is most of a small call's time.
+        key: tuple[Hashable, ...] = (operation.result_type(arrays[0].dtype),)
+        for array in arrays:
+            key += (self.signature(array),)
         if job := operation.jobs.get(key):
-            outs = [self.empty(arrays[like], shape, dtype) for like, shape, dtype in job.results]
-            addresses = [*map(self.address, arrays), *map(self.address, outs)]
+            outs, addresses = [], []
+            for array in arrays:
+                addresses.append(self.address(array))
+            for like, shape, dtype in job.results:
+                outs.append(self.empty(arrays[like], shape, dtype))
+                addresses.append(self.address(outs[-1]))
             job.run(operation, addresses, self.stream(arrays[0], operation))
             return outs
         geometry = operation.geometry(*[array.shape for array in arrays])

@@ -2,8 +2,12 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "engine/shapes.h"
 #include "graph/gradient.h"
+
+/* A narrower one would be turned on its side, by copies that take longer than they save. */
+enum { NARROWEST_RIM = 64 };
 
 /* The job that the forward plan had. Each result was as large as its gradient is, or as the values
  * that it is the mean of. */
@@ -124,6 +128,8 @@ static conv_status add_borderless(conv_plan *plan, conv_error *error) {
     TRY(conv_plan_reach(forward, before, after, error));
     for (int axis = 0; axis < FILTER_AXES; axis++)
         plan->rim[axis] = before[axis] + after[axis] > 0 ? before[axis] + 1 + after[axis] : 0;
+    if (plan->rim[AXIS_X] > 0)
+        plan->rim[AXIS_X] = max64(plan->rim[AXIS_X], NARROWEST_RIM);
     return create(forward, plan->wanted_inputs, CONV_BORDER_ZERO, &plan->borderless, error);
 }
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 /* A sample of the rim costs about so many of the rest, and its launches as much as so many more. */
-#define RIM_COST 4.0
+#define RIM_COST 3.0
 #define LAUNCHES_COST 3e6
 
 static bool repays(const conv_plan *plan, const box *whole) {

@@ -204,7 +204,7 @@ static node_id build_last_channel(const builder *self, const encoding *out,
 
 static void build_results(const builder *self) {
     const conv_plan *plan = self->plan;
-    node_id colours[MOST_RESULTS], results[MOST_RESULTS];
+    node_id colours[MOST_RESULTS] = {0}, results[MOST_RESULTS];
     for (int k = 0; k < plan->result_count; k++)
         colours[k] = finish_colours(self, k);
     for (int k = 0; k < plan->result_count; k++) {

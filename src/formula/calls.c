@@ -122,6 +122,7 @@ static values apply_weights(parser *self, const function *called, const call *ma
 }
 
 /* Marks the open names that an expression is made of as numbers. False if it holds a filter. */
+// NOLINTNEXTLINE(misc-no-recursion): the limit on operations bounds the depth
 static bool mark_as_number(parser *self, expression_id id) {
     expression *value = &self->formula->expressions[id];
     if (value->kind == EXPRESSION_INPUT)

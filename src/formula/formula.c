@@ -149,6 +149,8 @@ expression_id add_number(parser *self, double number) {
     return add_expression(self, (expression){EXPRESSION_NUMBER, .number = number});
 }
 
+// NOLINTBEGIN(misc-no-recursion): what takes an operation's place is simpler
+
 /* By squaring, which is exact where it can be, and takes a negative base. */
 static expression_id add_whole_power(parser *self, expression_id base, int exponent) {
     expression_id power = NO_EXPRESSION;
@@ -196,6 +198,8 @@ expression_id add_operation(parser *self, int operation, expression_id a, expres
         self,
         (expression){EXPRESSION_OPERATION, {swaps ? b : a, swaps ? a : b, c}, .index = operation});
 }
+
+// NOLINTEND(misc-no-recursion)
 
 expression_id add_filter(parser *self, expression_id value, conv_filter *filter) {
     formula *formula = self->formula;

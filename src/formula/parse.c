@@ -212,6 +212,7 @@ static expression_id single(parser *self, const values *found, const char *place
                        found->count);
 }
 
+// NOLINTBEGIN(misc-no-recursion): the limits on brackets and operations bound the depth
 static values parse_level(parser *self, precedence level);
 
 static void append(parser *self, values *list, const values *more, const char *place) {
@@ -350,6 +351,8 @@ static values parse_level(parser *self, precedence level) {
         left = one(combine(self, sign, a, start, single(self, &right, place), place));
     }
 }
+
+// NOLINTEND(misc-no-recursion)
 
 /* ---- Statements ---- */
 

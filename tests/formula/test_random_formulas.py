@@ -4,6 +4,7 @@ import libconv
 import numpy as np
 import pytest
 from random_formulas import SCIPY_MODES, Drawing, reach_of
+from support import require_backend
 
 NODATA = 99
 TYPES = ["uint8", "uint16", "int16", "float32", "float32", "int32", "float64"]
@@ -73,6 +74,12 @@ def check_case(seed, **more):
 def test_whole(backend):
     for seed in range(150 if backend == "cpu" else 12):
         check_case(seed, backend=backend, verify=True)
+
+
+def test_a_few_on_opencl():
+    require_backend("opencl")
+    for seed in range(6):
+        check_case(seed, backend="opencl", verify=True)
 
 
 def test_under_a_cap():

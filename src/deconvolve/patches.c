@@ -134,10 +134,11 @@ conv_status patches_pick(const cell_ranges *cells, const int64_t extent[FILTER_A
         picked[next] = patch_at(grid, extent, size, all[next].index, all[next].chance > 0);
     }
     double ahead = spacing / 2;
-    for (int64_t k = next; next < wanted; next++, ahead += spacing) {
+    for (int64_t k = next; next < wanted; next++) {
         while (k < count - 1 && ahead >= all[k].chance)
             ahead -= all[k++].chance;
         picked[next] = patch_at(grid, extent, size, all[k].index, spacing / all[k].chance);
+        ahead += spacing;
     }
     free(all);
     return CONV_OK;

@@ -25,6 +25,10 @@
 #define LARGEST_RATIO_PER_WEIGHT 4
 #define LARGEST_FIRST_RATIO 0x1p100
 
+/* An iteration's arithmetic is the same in every deconvolution, and a GPU's kernels for it stay in
+ * the disk cache. So they are worth building long before one call repays that. */
+enum { CALLS_SHARING_A_KERNEL = 1000 };
+
 enum { ARRAY_ALIGNMENT = 4096 };
 
 #define ARRAYS(...) ((const solver_array[]){__VA_ARGS__, SOLVER_ARRAYS})
@@ -101,7 +105,8 @@ static conv_status make_plans(solver *self, const solver_task *task, conv_error 
                                               [UPDATE] = build_update};
     conv_plan_options options = conv_plan_defaults();
     for (solver_step step = 0; step < BLUR; step++) {
-        options.expected_runs = step < COMPARE ? task->volumes : self->runs;
+        options.expected_runs =
+            step < COMPARE ? task->volumes : CALLS_SHARING_A_KERNEL * self->runs;
         TRY(plan_create_graph(self->call->context, builders[step], NULL, &options,
                               &self->plans[step], error));
     }

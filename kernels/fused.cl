@@ -78,8 +78,8 @@ DEVICE real finished_sum(real sum, tap_list weights, int first_position, bool is
     return is_box ? sum * tap_weight(weights, first_position) : sum;
 }
 
-/* ---- Views. VIEWS lists each with its placement. Borders are folded once for each row and column,
- * so that a load has no branch and many can be under way at once. ---- */
+/* ---- Views. VIEWS lists each as a fused_view of src/core/fused.h. Borders are folded once for
+ * each row and column, so that a load has no branch and many can be under way at once. ---- */
 
 typedef GLOBAL uchar *row_address;
 
@@ -113,7 +113,8 @@ DEVICE void locate_rows(FRAME_SPACE fused_frame *f, tile_views *tile, GLOBAL uch
                         int placed, int format) {
     const bool is_summed = placed > OUTPUTS_OWN;
     NO_UNROLL
-    for (int r = (THREAD + view * 32) % THREADS; r < (is_summed ? SPAN : ROWS); r += THREADS) {
+    for (int r = (THREAD + view * 32) % THREADS; r < (is_summed ? SPAN + SHIFTED_ROWS : ROWS);
+         r += THREADS) {
         const int row = locate(f, view, placed, format, 1, tile->first.y, is_summed ? r - TOP : r);
         const int page = locate(f, view, placed, format, 2, tile->first.z, 0);
         tile->rows[view * TABLE_PITCH + r] =
@@ -189,23 +190,23 @@ DEVICE void execute_in_section(section_values *values, pointwise_registers regis
 
 DEVICE void sum_columns(tap_list weights, const tile_views *tile, pointwise_registers registers,
                         LOCAL real *planes) {
-    real fetched[SPAN][WIDTH][VIEW_COUNT];
+    real fetched[SPAN + SHIFTED_ROWS][WIDTH][VIEW_COUNT];
     output_sums sums[COLUMN_SUM_COUNT] = {{0}};
     section_values values;
     UNROLL
     for (int n = -ROWS_AHEAD * WIDTH; n < SPAN * WIDTH; n++) {
         const int i = (n + ROWS_AHEAD * WIDTH) % WIDTH, ahead = (n + ROWS_AHEAD * WIDTH) / WIDTH;
         const int r = ahead - ROWS_AHEAD;
-#define FETCH_AHEAD(view, placed, format)                                                          \
-    if (placed > OUTPUTS_OWN && ahead < SPAN)                                                      \
-        fetched[ahead][i][view] = fetch(tile, view, format, ahead, i);
+#define FETCH_AHEAD(view, placed, format, source, shift, repeats)                                  \
+    if (placed > OUTPUTS_OWN && view == source && ahead < SPAN + SHIFTED_ROWS)                     \
+        fetched[ahead][i][view] = fetch(tile, view, format, repeats ? 0 : ahead, i);
         VIEWS(FETCH_AHEAD)
         if (r < 0)
             continue;
-#define TAKE_FETCHED(view, placed, format)                                                         \
+#define TAKE_FETCHED(view, placed, format, source, shift, repeats)                                 \
     if (placed > OUTPUTS_OWN) {                                                                    \
-        values.loaded[view] = fetched[r][i][view];                                                 \
-        values.places[view] = place_of(tile, view, r, i);                                          \
+        values.loaded[view] = fetched[r + shift][i][source];                                       \
+        values.places[view] = place_of(tile, source, r + shift, i);                                \
     }
         VIEWS(TAKE_FETCHED)
         LOAD_SECTION(EXECUTE_IN_SECTION)
@@ -278,9 +279,9 @@ DEVICE uint store_column(const tile_views *tile, pointwise_registers registers,
         section_values rows[STORED_ROWS];
         UNROLL
         for (int o = 0; o < STORED_ROWS; o++) {
-#define FETCH_UNDER(view, placed, format)                                                          \
+#define FETCH_UNDER(view, placed, format, source, shift, repeats)                                  \
     if (placed == OUTPUTS_OWN) {                                                                   \
-        rows[o].loaded[view] = fetch(tile, view, format, first + o, 0);                            \
+        rows[o].loaded[view] = fetch(tile, view, format, repeats ? 0 : first + o, 0);              \
         rows[o].places[view] = place_of(tile, view, first + o, 0);                                 \
     }
             VIEWS(FETCH_UNDER)
@@ -326,13 +327,15 @@ SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
     UNROLL
     for (int i = 0; i < MOST_CONSTANTS; i++)
         registers[MOST_VARIABLES + i][0] = real_from_bits(f->constants[i]);
-#define LOCATE_ROWS(view, placed, format) locate_rows(f, &tile, bases[view], view, placed, format);
+#define LOCATE_ROWS(view, placed, format, source, shift, repeats)                                  \
+    if (view == source)                                                                            \
+        locate_rows(f, &tile, bases[view], view, placed, format);
     VIEWS(LOCATE_ROWS)
 
     uint clamped = 0;
     NO_UNROLL
     for (tile.first.channel = 0; tile.first.channel < f->channels; tile.first.channel++) {
-#define LOCATE_SUMMED(view, placed, format)                                                        \
+#define LOCATE_SUMMED(view, placed, format, source, shift, repeats)                                \
     if (placed > OUTPUTS_OWN)                                                                      \
         locate_columns(f, &tile, view, placed, format);
         VIEWS(LOCATE_SUMMED)
@@ -348,7 +351,7 @@ SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
         ROW_SUMS(SUM_ROW)
         BARRIER();
 #endif
-#define LOCATE_UNDER(view, placed, format)                                                         \
+#define LOCATE_UNDER(view, placed, format, source, shift, repeats)                                 \
     if (placed <= OUTPUTS_OWN)                                                                     \
         locate_columns(f, &tile, view, placed, format);
         VIEWS(LOCATE_UNDER)

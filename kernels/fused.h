@@ -2,7 +2,7 @@
 #ifndef CONV_KERNELS_FUSED_H
 #define CONV_KERNELS_FUSED_H
 
-enum { MOST_SUMS = 12 /* of each kind */, MOST_PLACEMENTS = 8 };
+enum { MOST_SUMS = 12 /* of each kind */, MOST_PLACEMENTS = 8, LONGEST_SHIFT = 2 };
 
 /* In place of a border, and of a sum's first position. */
 enum { NO_BORDER = -1, COPY = -1 };

@@ -3,8 +3,6 @@
  * same.
  */
 
-enum { LOADS_AT_A_TIME = 8 };
-
 /* Of the place with that number, counting x first. */
 DEVICE int64_t offset_in(const means_view *view, const int *size, int first_axis, uint place) {
     int64_t offset = 0;
@@ -18,10 +16,10 @@ DEVICE int64_t offset_in(const means_view *view, const int *size, int first_axis
 }
 
 DEVICE tally add_row_to(const means_frame *f, GLOBAL const uchar *row, tally total) {
-    for (int x = THREAD % f->lanes; x < f->summed[0]; x += LOADS_AT_A_TIME * f->lanes) {
-        double values[LOADS_AT_A_TIME];
+    for (int x = THREAD % f->lanes; x < f->summed[0]; x += MEANS_LOADS * f->lanes) {
+        double values[MEANS_LOADS];
         UNROLL
-        for (int k = 0; k < LOADS_AT_A_TIME; k++) {
+        for (int k = 0; k < MEANS_LOADS; k++) {
             GLOBAL const uchar *sample =
                 row + min(x + k * f->lanes, f->summed[0] - 1) * f->values.strides[0];
             values[k] =
@@ -29,7 +27,7 @@ DEVICE tally add_row_to(const means_frame *f, GLOBAL const uchar *row, tally tot
         }
         int count = 0;
         UNROLL
-        for (int k = 0; k < LOADS_AT_A_TIME; k++) {
+        for (int k = 0; k < MEANS_LOADS; k++) {
             const bool counts =
                 x + k * f->lanes < f->summed[0] && (!f->skips_missing || !isnan(values[k]));
             const tally one = {counts ? values[k] : 0, 0, 0};

@@ -19,8 +19,8 @@ DEVICE double tally_mean(tally total) {
     return (total.sum + total.lost) / total.count;
 }
 
-/* A group of means.cl; and about how many of them share the values of a tile. */
-enum { MEANS_THREADS = 256, MEANS_GROUPS = 1024 };
+/* A group of means.cl, a thread's loads at once, and about how many groups share a tile. */
+enum { MEANS_THREADS = 256, MEANS_LOADS = 8, MEANS_GROUPS = 1024 };
 
 typedef struct means_view {
     int64_t offset, strides[5]; /* bytes */

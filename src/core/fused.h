@@ -31,7 +31,13 @@ typedef struct fused_sums {
      */
     int placement_count;
     sum_placement placements[MOST_PLACEMENTS];
-    int view_placements[MOST_VIEWS];
+    struct fused_view {
+        int placement;
+        /* Each row takes its sample from `source`, `shift` rows further down; or from the first
+         * row, if it `repeats`. A view that loads for itself is its own source. */
+        int source, shift;
+        bool repeats;
+    } views[MOST_VIEWS];
 } fused_sums;
 
 /* One launch. The views of its pointwise work are ready for kernels/fused.cl, but for their order

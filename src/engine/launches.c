@@ -165,7 +165,7 @@ static void set_fused_view(const graph *graph, const node *root, const box *outp
     const fused_program *program = root->program;
     const struct view_source *source = &program->views[index];
     const node_id value = source->convert ? source->convert : source->array;
-    const int placed = program->sums.view_placements[index];
+    const int placed = program->sums.views[index].placement;
     int64_t extent[AXES];
     memcpy(extent, root->extent, sizeof extent);
     box over = boxes[value];

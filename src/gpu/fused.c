@@ -25,6 +25,7 @@ typedef struct outline {
     int left, right, top, bottom, dense_left, dense_right, step_x, step_y;
     bool has_row_sums;
     int views, loads, placed_loads; /* each count includes the next */
+    int fetches, shifted_rows;      /* of the placed loads: those that read memory for each row */
     int tap_count;
     int first_positions[2 * MOST_SUMS]; /* of the columns, and then the rows */
     bool is_box[2 * MOST_SUMS];
@@ -89,6 +90,10 @@ static void widen(int *before, int *after, int anchor, int side) {
     *after = (int)max64(*after, side - 1 - anchor);
 }
 
+static bool reads_each_row(const fused_sums *sums, int view) {
+    return sums->views[view].source == view && !sums->views[view].repeats;
+}
+
 static void outline_init(outline *made, const pointwise_program *program, const fused_sums *sums) {
     _Static_assert(2 * MOST_SUMS * LONGEST_FUSED_LINE <= MOST_POSITIONS,
                    "every position has a bit");
@@ -111,8 +116,13 @@ static void outline_init(outline *made, const pointwise_program *program, const 
     for (int i = 0; i < program->instruction_count; i++) {
         const int operation = FIELD(program->instructions[i], FIELD_OPERATION);
         made->views += operation <= OP_STORE;
-        if (operation == OP_LOAD)
-            made->placed_loads += sums->view_placements[made->loads++] != 0;
+        made->loads += operation == OP_LOAD;
+    }
+    for (int view = 0; view < made->loads; view++) {
+        const bool is_placed = sums->views[view].placement != OUTPUTS_OWN;
+        made->placed_loads += is_placed;
+        made->fetches += is_placed && reads_each_row(sums, view);
+        made->shifted_rows = (int)max64(made->shifted_rows, sums->views[view].shift);
     }
 }
 
@@ -132,7 +142,7 @@ static int columns_loaded(const outline *outline) {
 }
 
 static int table_pitch(const outline *outline, tile tile) {
-    return (int)round_up(rows_loaded(outline, tile), 4);
+    return (int)round_up(rows_loaded(outline, tile) + outline->shifted_rows, 4);
 }
 
 static int sum_registers(const outline *outline, tile tile) {
@@ -186,10 +196,11 @@ static double instructions_of(const gpu *gpu, const outline *outline, tile tile,
     moving += FUSED_TABLE_COST * (double)outline->views *
               (double)round_up(rows_loaded(outline, tile), 32) / (tile.threads * tile.rows);
     for (int view = 0; view < outline->views; view++)
-        moving +=
-            sums->view_placements[view]
-                ? loads * access_cost(&views[view], outline->has_row_sums ? 1 : outline->step_x)
-                : outputs * access_cost(&views[view], 1);
+        if (reads_each_row(sums, view))
+            moving +=
+                sums->views[view].placement
+                    ? loads * access_cost(&views[view], outline->has_row_sums ? 1 : outline->step_x)
+                    : outputs * access_cost(&views[view], 1);
     const conv_type real = outline->program->is_precise ? CONV_F64 : CONV_F32;
     return gpu_instruction_cost(gpu, real) * arithmetic + moving;
 }
@@ -220,10 +231,12 @@ static void list_sums(const outline *outline, const char *name, int first, int c
 }
 
 static void list_views(const outline *outline, program_spec *spec) {
-    spec_begin_list(spec, "VIEWS", 3);
+    spec_begin_list(spec, "VIEWS", 6);
     for (int view = 0; view < outline->views; view++) {
-        const int placed = view < outline->loads ? outline->sums->view_placements[view] : STORED;
-        spec_add_row(spec, (int[]){view, placed, outline->program->formats[view]});
+        const struct fused_view *own = &outline->sums->views[view];
+        spec_add_row(spec, (int[]){view, view < outline->loads ? own->placement : STORED,
+                                   outline->program->formats[view], own->source, own->shift,
+                                   own->repeats});
     }
 }
 
@@ -250,10 +263,11 @@ static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline
         {"THREADS", tile.threads},
         {"RESIDENT_GROUPS", design_resident_groups(registers, tile.threads)},
         {"ROWS", tile.rows},
-        {"ROWS_AHEAD",
-         divide_up(LOADS_AHEAD, (int64_t)outline->placed_loads * columns_loaded(outline))},
+        {"ROWS_AHEAD", outline->shifted_rows + divide_up(LOADS_AHEAD, max64(outline->fetches, 1) *
+                                                                          columns_loaded(outline))},
         {"STORED_ROWS", FEWEST_ROWS},
         {"TILE_WIDTH", tile_width(outline, tile)},
+        {"SHIFTED_ROWS", outline->shifted_rows},
         {"TABLE_PITCH", table_pitch(outline, tile)},
         {"LEFT", outline->left},
         {"RIGHT", outline->right},

@@ -19,7 +19,8 @@ conv_status gpu_add_to_means(session *session, void *means, means_frame frame, c
         count *= frame.kept[axis];
         rows *= axis == AXIS_X ? 1 : frame.summed[axis];
     }
-    for (frame.lanes = 1; frame.lanes < min64(frame.summed[AXIS_X], MEANS_THREADS);)
+    for (frame.lanes = 1;
+         frame.lanes < min64(divide_up(frame.summed[AXIS_X], MEANS_LOADS), MEANS_THREADS);)
         frame.lanes *= 2;
     frame.parts =
         (int)min64(divide_up(MEANS_GROUPS, count), divide_up(rows * frame.lanes, MEANS_THREADS));

@@ -101,6 +101,13 @@ static bool has_extents_of(const node *value, const sum_placement *placed) {
     return true;
 }
 
+static bool leaves_argument(const graph *graph, const node *correlate, int axis) {
+    const struct axis_footprint *along = &correlate->footprint.along[axis];
+    const int64_t last = along->start + along->step * (correlate->extent[axis] - 1);
+    return along->start < along->before ||
+           last + along->after >= graph_arg(graph, correlate, 0)->extent[axis];
+}
+
 /* A value that wraps round needs no border, since each of its loads does that. */
 static placed_node argument_of(const graph *graph, const placed_node *made) {
     const node *correlate = &graph->nodes[made->id], *value = graph_arg(graph, correlate, 0);
@@ -114,7 +121,8 @@ static placed_node argument_of(const graph *graph, const placed_node *made) {
         along->start = (int)footprint->along[axis].start + step * along->start;
         along->step *= step;
         along->extent = (int)value->extent[axis];
-        if (correlation_reaches(correlate, axis) && footprint->has_border && !wraps)
+        if (correlation_reaches(correlate, axis) && footprint->has_border && !wraps &&
+            leaves_argument(graph, correlate, axis))
             along->border = (int)footprint->border;
     }
     return taken;
@@ -233,7 +241,7 @@ static void emit_load_sections(fusion *self, int first_views[MOST_SUMS]) {
         if (self->is_full)
             return;
         for (int added = view; added < self->program->view_count; added++)
-            sums->view_placements[added] = sums->placement_count;
+            sums->views[added].placement = sums->placement_count;
         sums->placements[sums->placement_count++] = *placed;
         self->is_full = placed->along[AXIS_X].step != first->along[AXIS_X].step ||
                         placed->along[sums->down].step != first->along[sums->down].step;
@@ -280,6 +288,52 @@ static void emit_sections(fusion *self) {
     self->is_full =
         self->is_full || !program_append(self->graph, &stores, self->scratch, self->program);
     sums->section_ends[STORE_SECTION] = *emitted;
+}
+
+/* ---- Sharing loads ---- */
+
+/* How many rows further down a view reads the same samples as another; or -1. */
+static int shift_between(const fusion *self, int from, int to) {
+    const fused_sums *sums = self->sums;
+    const struct view_source *a = &self->program->views[from], *b = &self->program->views[to];
+    const int placed = sums->views[from].placement, down = sums->down;
+    if (!a->convert || !b->convert || a->array != b->array || a->channel != b->channel ||
+        a->channels != b->channels || a->part != b->part || placed == OUTPUTS_OWN ||
+        placed != sums->views[to].placement ||
+        sums->placements[placed].along[down].border != NO_BORDER || sums->views[from].repeats)
+        return -1;
+    node moved = self->graph->nodes[a->convert];
+    const node *wanted = &self->graph->nodes[b->convert];
+    const int64_t shift = wanted->footprint.along[down].start - moved.footprint.along[down].start;
+    moved.footprint.along[down].start += shift;
+    const bool is_same =
+        moved.footprint.along[down].step == 1 && nodes_have_one_footprint(&moved, wanted);
+    return is_same && shift >= 0 && shift <= LONGEST_SHIFT ? (int)shift : -1;
+}
+
+/* Differences read an array at neighbouring rows, which one thread walks down anyway. */
+static void share_loads(fusion *self) {
+    fused_sums *sums = self->sums;
+    for (int view = 0; view < self->program->view_count; view++) {
+        const struct view_source *own = &self->program->views[view];
+        const node *value = &self->graph->nodes[own->convert ? own->convert : own->array];
+        sums->views[view].source = view;
+        sums->views[view].repeats =
+            value->extent[sums->down] !=
+            sums->placements[sums->views[view].placement].along[sums->down].extent;
+    }
+    for (int view = 0; view < self->program->load_count; view++)
+        for (int other = 0; other < self->program->load_count; other++)
+            if (shift_between(self, other, view) > sums->views[view].shift) {
+                sums->views[view].source = other;
+                sums->views[view].shift = shift_between(self, other, view);
+            }
+    /* A source must load for itself. */
+    for (int view = 0; view < self->program->load_count; view++)
+        if (sums->views[sums->views[view].source].shift > 0) {
+            sums->views[view].source = view;
+            sums->views[view].shift = 0;
+        }
 }
 
 /* ---- The whole ---- */
@@ -329,5 +383,8 @@ node_id fused_compile(const graph *graph, const node_id *roots, int root_count, 
     share_sources(self.rows, sums->rows, sums->row_count);
     share_sources(self.columns, sums->columns, sums->column_count);
     emit_sections(&self);
-    return self.is_full ? node_to_store(&self) : adjoint_among_views(&self);
+    if (self.is_full)
+        return node_to_store(&self);
+    share_loads(&self);
+    return adjoint_among_views(&self);
 }

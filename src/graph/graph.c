@@ -38,6 +38,13 @@ bool node_keeps_place(const graph *graph, const node *tested, int axis) {
            tested->extent[axis] == graph_arg(graph, tested, 0)->extent[axis];
 }
 
+bool nodes_have_one_footprint(const node *a, const node *b) {
+    return memcmp(a->footprint.along, b->footprint.along, sizeof a->footprint.along) == 0 &&
+           a->footprint.border == b->footprint.border &&
+           a->footprint.has_border == b->footprint.has_border &&
+           memcmp(a->extent, b->extent, sizeof a->extent) == 0;
+}
+
 bool node_keeps_places(const graph *graph, const node *tested) {
     return node_keeps_place(graph, tested, AXIS_X) && node_keeps_place(graph, tested, AXIS_Y) &&
            node_keeps_place(graph, tested, AXIS_Z);

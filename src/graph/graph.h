@@ -243,6 +243,9 @@ static inline bool node_is_number(const node *tested) {
 bool node_keeps_place(const graph *graph, const node *tested, int axis);
 bool node_keeps_places(const graph *graph, const node *tested);
 
+/* And the same extents. */
+bool nodes_have_one_footprint(const node *a, const node *b);
+
 /* Whether it has outputs that lie outside its input along an axis. */
 static inline bool node_grows(const graph *graph, const node *tested, int axis) {
     return tested->extent[axis] > graph_arg(graph, tested, 0)->extent[axis] ||

@@ -6,13 +6,6 @@ static bool is_same_number(double a, double b) {
     return (a == b && !signbit(a) == !signbit(b)) || (isnan(a) && isnan(b));
 }
 
-static bool is_same_footprint(const node *a, const node *b) {
-    return memcmp(a->footprint.along, b->footprint.along, sizeof a->footprint.along) == 0 &&
-           a->footprint.border == b->footprint.border &&
-           a->footprint.has_border == b->footprint.has_border &&
-           memcmp(a->extent, b->extent, sizeof a->extent) == 0;
-}
-
 /* Filters that differ may still have a pass in common. */
 static bool are_same_weights(const weights *a, const weights *b) {
     return a == b || (a->fit.axes == b->fit.axes && a->fit.drawn == b->fit.drawn &&
@@ -28,7 +21,7 @@ static bool is_same(const node *a, const node *b) {
         return is_same_number(a->constant.value, b->constant.value) &&
                a->constant.parameter == b->constant.parameter;
     case NODE_CONVERT:
-        return is_same_footprint(a, b) && a->convert.channel == b->convert.channel &&
+        return nodes_have_one_footprint(a, b) && a->convert.channel == b->convert.channel &&
                a->convert.part == b->convert.part &&
                is_same_number(a->convert.nodata, b->convert.nodata) &&
                is_same_number(a->convert.outside, b->convert.outside);
@@ -37,9 +30,9 @@ static bool is_same(const node *a, const node *b) {
     case NODE_CORRELATE_ARRAYS:
     case NODE_UPSAMPLE:
     case NODE_FOLD:
-        return is_same_footprint(a, b);
+        return nodes_have_one_footprint(a, b);
     case NODE_CORRELATE:
-        return is_same_footprint(a, b) &&
+        return nodes_have_one_footprint(a, b) &&
                are_same_weights(a->correlate.weights, b->correlate.weights) &&
                a->correlate.split == b->correlate.split;
     default:

@@ -13,7 +13,9 @@
 #include "cpu/variants/variants.h"
 
 /* Samples after each row, for loops that take whole vectors. */
-enum { SLACK = 4 * MOST_LANES, SAMPLES_PER_THREAD = 1 << 15 };
+enum { SLACK = 4 * MOST_LANES };
+
+enum { SAMPLES_PER_THREAD = 1 << 15, CHUNK_SAMPLES = 256, LINE_BYTES = 64 };
 
 /* Without a step, the variants that share loads among rows are always the better. */
 #define UNSTEPPED_FACTOR 1e3
@@ -125,6 +127,26 @@ static int add_taps(const shape *self, const stencil *weights, int j, const char
     return count;
 }
 
+/* Goes along the row in chunks, and with each asks for the input that the next row will add. */
+static void weigh_and_prefetch(const walk *self, weighted_row *taps, int count, int64_t y,
+                               char *sums) {
+    const simd_level *simd = self->shape->simd;
+    const stencil *whole = &self->shape->problem->filter->trimmed;
+    const int64_t samples = max64(array_row_samples(&self->in), simd->lanes);
+    const int64_t step = self->shape->operands->skipped[AXIS_Y] + 1;
+    const int64_t end = y + step + whole->height - whole->anchor_y, size = type_size(self->in.type);
+    for (int64_t x = 0, length; x < samples; x += length) {
+        length = samples - x < 2 * (int64_t)CHUNK_SAMPLES ? samples - x : CHUNK_SAMPLES;
+        for (int64_t row = max64(end - min64(step, whole->height), 0);
+             row < min64(end, self->in.height); row++)
+            for (int64_t byte = x * size; byte < (x + length) * size; byte += LINE_BYTES)
+                __builtin_prefetch(array_row(&self->in, row) + byte, 0, 2);
+        simd->weigh_rows(taps, count, length, sums + x * (int64_t)simd->real_size);
+        for (int k = 0; k < count; k++)
+            taps[k].samples = (const char *)taps[k].samples + length * (int64_t)simd->real_size;
+    }
+}
+
 static const char *sum_column(const walk *self, int t, int64_t y) {
     const shape *shape = self->shape;
     const product *term = &shape->problem->filter->terms[t];
@@ -137,8 +159,7 @@ static const char *sum_column(const walk *self, int t, int64_t y) {
         count += taps[count].samples && taps[count].weight != 0;
     }
     char *sums = scratch_row(shape, self->scratch, shape->ring_rows + t);
-    shape->simd->weigh_rows(taps, count, max64(array_row_samples(&self->in), shape->simd->lanes),
-                            sums);
+    weigh_and_prefetch(self, taps, count, y, sums);
     fill_border(shape, sums);
     return sums;
 }

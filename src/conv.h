@@ -26,7 +26,7 @@ extern "C" {
 #endif
 
 #define CONV_MAX_FILTER_SIDE 4097
-#define CONV_MAX_LINE_LENGTH (1 << 24)      /* of a filter given in numbers, along one axis only */
+#define CONV_MAX_LONG_SIDE (1 << 24) /* of a filter given in numbers, within CONV_MAX_WEIGHTS */
 #define CONV_MAX_WEIGHTS (INT64_C(1) << 26) /* of a filter that is not given by its terms */
 #define CONV_MAX_TERMS 4
 #define CONV_MAX_CHAIN 16

@@ -9,6 +9,7 @@
 #include "cpu/costs.h"
 #include "cpu/pointwise/levels.h"
 #include "cpu/processor.h"
+#include "cpu/transposing.h"
 #include "cpu/variants/variants.h"
 #include "os/clock.h"
 #include "os/machine.h"
@@ -118,7 +119,8 @@ static conv_status launch_pointwise(session *session, void *prepared, const poin
     };
     pointwise_rows_fn *rows =
         builds[level_of(session->device)->rank][work->frame.program.is_precise];
-    session->clamped += pointwise_run(rows, session->device->pool, work);
+    if (!transposing_run(session, rows, work))
+        session->clamped += pointwise_run(rows, session->device->pool, work);
     return CONV_OK;
 }
 

@@ -69,6 +69,7 @@ typedef struct shifted_sums {
     int64_t samples, spacing;
     int picked, terms;
     double gain, factor;
+    double divisor; /* unless 0, it divides in the factor's place */
     bool adds;
 } shifted_sums;
 
@@ -116,7 +117,6 @@ typedef struct simd_level {
     /* Moves every `step`th pixel to the row's start. */
     void (*keep_every)(int64_t step, int channels, int64_t pixels, void *row);
 
-    /* The level in doubles lacks the rest. */
 
     /* Sample x of `lanes` rows becomes vector x / period of row x % period of `transposed`, whose
      * stride counts bytes; or the reverse. Both move whole vectors of each row. */
@@ -124,6 +124,8 @@ typedef struct simd_level {
                          int64_t stride);
     void (*transpose_out)(void *const *rows, int64_t count, int64_t period, void *transposed,
                           int64_t stride);
+
+    /* The level in doubles lacks the rest. */
 
     /* Integer samples as floats. It touches neither row past the count. */
     void (*widen)(const void *from, conv_type type, int64_t count, float *to);

@@ -207,8 +207,9 @@ static conv_status analyse(const conv_filter *filter, bool precise, bool draw, a
     bool has_terms = filter->term_count > 0 && !filter_terms_cancel(filter);
     if (has_terms)
         TRY(take_terms(filter, precise, result, error));
-    bool are_few = stencil_volume(&result->trimmed) <= FEW_WEIGHTS ||
-                   filter_longest_side(filter) > CONV_MAX_FILTER_SIDE; /* and so is a line */
+    bool are_few =
+        stencil_volume(&result->trimmed) <= FEW_WEIGHTS ||
+        filter_longest_side(filter) > CONV_MAX_FILTER_SIDE; /* terms have no kernel for that */
     if (!filter->magnitude && (filter->weights || draw || are_few || !has_terms))
         return draw_weights(filter, precise, taps, result, error);
     return CONV_OK;

@@ -12,8 +12,8 @@
 
 conv_status filter_check_size(int64_t width, int64_t height, int64_t depth, conv_error *error) {
     const int64_t longest = max64(max64(width, height), depth);
-    const bool is_line = (width > 1) + (height > 1) + (depth > 1) == 1;
-    const int limit = is_line ? CONV_MAX_LINE_LENGTH : CONV_MAX_FILTER_SIDE;
+    const bool has_few = (double)width * (double)height * (double)depth <= (double)CONV_MAX_WEIGHTS;
+    const int limit = has_few ? CONV_MAX_LONG_SIDE : CONV_MAX_FILTER_SIDE;
     if (min64(min64(width, height), depth) >= 1 && longest <= limit)
         return CONV_OK;
     if (depth == 1)

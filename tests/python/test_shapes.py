@@ -33,14 +33,16 @@ def test_long_lines(shape, axis, border):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize(("length", "taps"), [(300_000, 5001), (30_000, 70_001), (9000, 4098)])
-def test_a_line_may_be_longer_than_a_side(length, taps, dtype):
+def test_an_array_of_weights_may_have_a_long_side(length, taps, dtype):
     random = np.random.default_rng(taps)
     array, weights = random.random(length).astype(dtype), random.normal(size=taps)
     exact = scipy.signal.fftconvolve(array.astype(float), weights)
     result = libconv.apply(array, weights, flip=True, border="zero", mode="full")
     assert_close(result, exact, array, weights)
-    with pytest.raises(ValueError, match="4097"):
-        libconv.apply(array[None], np.stack([weights, weights]))
+    columns, two = np.stack([array, -array], 1)[:9000], np.stack([weights, weights[::-1]], 1)
+    exact = scipy.signal.fftconvolve(columns.astype(float), two)
+    result = libconv.apply(columns, two, flip=True, border="zero", mode="full")
+    assert_close(result, exact, array, two)
     with pytest.raises(ValueError, match="4097"):
         libconv.apply(array, weights, reproducible=True)
 
@@ -100,3 +102,33 @@ def test_a_long_box_keeps_a_huge_sample_and_a_nan_to_itself():
     result = libconv.ndimage.uniform_filter1d(line, 5001)
     assert np.array_equal(np.flatnonzero(np.isnan(result)), np.arange(27_500, 32_501))
     assert np.array_equal(np.flatnonzero(abs(result - 1) > 1e-6), np.arange(7500, 12_501))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4", "f8"])
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((3001, 5), (0, 1)),
+        ((701, 17), (0, 1)),
+        ((1000, 3, 3), (1, 2)),
+        ((999, 5, 7), (0, 1, 2)),
+        ((2, 4, 613, 6), (1, 2, 3)),
+    ],
+)
+def test_narrow_arrays_and_tiny_items(shape, axes, dtype):
+    random = np.random.default_rng(shape)
+    array = random.integers(100, size=shape).astype(dtype)
+    weights = random.integers(-2, 4, (3,) * len(axes))
+    for border, mode in ("symmetric", "same"), ("wrap", "same"), (2.0, "full"), ("edge", "valid"):
+        exact = correlate(array, weights, axes, border, mode)
+        options = {"axes": axes, "border": border, "mode": mode, "dtype": dtype}
+        result = libconv.apply(array, weights, algorithm="direct", **options)
+        np.testing.assert_array_equal(result, exact.clip(0, 255) if dtype == "u1" else exact)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("size", [41, 47, 49, 103])
+def test_a_box_keeps_ones_exactly(size, dtype):
+    ones = np.ones((300, 300), dtype)
+    assert (libconv.apply(ones, f"box:{size}", backend="cpu") == 1).all()
+    assert (libconv.ndimage.uniform_filter(ones, size) == 1).all()

@@ -51,7 +51,8 @@ static void add_shifted(const shifted_sums *shared) {
         if (job.picks)
             FOR_EACH_BELOW(v, TILE_VECTORS) {
                 real *pick = (real *)job.picks + x + v * LANES;
-                store(pick, factor * (job.adds ? sums[v] + load(pick) : sums[v]));
+                const reals sum = job.adds ? sums[v] + load(pick) : sums[v];
+                store(pick, job.divisor != 0 ? sum / (real)job.divisor : factor * sum);
             }
         if (!job.spans)
             continue;

@@ -5,9 +5,7 @@
 #include "cpu/simd/rows.h"
 #include "cpu/simd/stepped_sums.h"
 #include "cpu/simd/tile_filters.h"
-#ifndef DOUBLES
 #include "cpu/simd/transpose.h"
-#endif
 
 const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .name = LEVEL_NAME,
@@ -33,9 +31,9 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .keep_every = keep_every,
     .add_running = add_running,
     .add_shifted = add_shifted,
-#ifndef DOUBLES
     .transpose_in = transpose_in,
     .transpose_out = transpose_out,
+#ifndef DOUBLES
     .widen = widen,
     .widen_to_pairs = widen_to_pairs,
     .weight_by_alpha = weight_by_alpha,

@@ -35,6 +35,7 @@ typedef struct box_state {
     /* Their product is the weight. The first is a power of two, which the samples take, so that
      * sums of whole numbers stay exact, and none overflows unless the result does. */
     double gain, factor;
+    double divisor; /* for the factor, where a mean of ones must be exactly 1; or 0 */
     ring rows;
     double *totals;
     void *sums;
@@ -151,6 +152,7 @@ static void finish_row(strip *strip, const box_state *box, int64_t y, char *row,
     pass.picked = terms > MOST_DIRECT_SPANS ? 1 : (int)terms;
     pass.picks = box->sums;
     pass.factor = box->factor;
+    pass.divisor = box->divisor;
     box->simd->add_shifted(&pass);
     strip_store(strip, y, 0, box->sums);
 }
@@ -169,10 +171,11 @@ static void filter(strip *strip, const void *prepared) {
                           stencil_weight(&lines->z_line, 0);
     box_state box = take_buffers(strip);
     box.gain = ldexp(1, ilogb(weight));
-    /* A mean's rounded lines would make a flat 1 more than 1. One rounding never does. */
+    box.factor = weight / box.gain;
     const double taps = (double)lines->row.width * lines->column.height;
-    const double rounding = strip->simd->real_size == sizeof(float) ? FLT_EPSILON : DBL_EPSILON;
-    box.factor = (fabs(weight * taps - 1) <= 2 * rounding ? 1 / taps : weight) / box.gain;
+    const double rounding = strip->problem->in_type == CONV_F64 ? DBL_EPSILON : FLT_EPSILON;
+    if (type_is_float(strip->problem->out_type) && fabs(weight * taps - 1) <= 2 * rounding)
+        box.divisor = taps * box.gain;
     const ring *rows = &box.rows;
     const int64_t length = lines->column.height - 1, height = strip->operands.out.height;
     load_rows(strip, rows, 0, length);

@@ -29,6 +29,14 @@ static int64_t longest_wrapped_axis(const node *correlate) {
     return longest;
 }
 
+/* A kernel counts the samples of a row in 32 bits, so one channel may be as long as four. */
+static bool kernels_can_wrap(const node *correlate, int64_t longest) {
+    const int64_t *extent = correlate->extent;
+    return longest <= CONV_MAX_IMAGE_SIDE ||
+           (extent[AXIS_X] * extent[AXIS_CHANNEL] <= 4 * CONV_MAX_IMAGE_SIDE &&
+            extent[AXIS_Y] <= CONV_MAX_IMAGE_SIDE && extent[AXIS_Z] <= CONV_MAX_IMAGE_SIDE);
+}
+
 /* A kernel for a flat filter takes each page alone, and knows of no page outside. */
 static bool needs_pages_outside(const graph *graph, const node *correlate) {
     const weights *own = correlate->correlate.weights;
@@ -44,7 +52,7 @@ node_id pad_borders(graph *to, const node *old, const void *user) {
     if (wrapped > LONGEST_WRAPPED_AXIS)
         graph_check(to, FAIL(to->error, CONV_ERROR_ARGUMENT,
                              "an axis that wraps round may have at most 2^30 samples"));
-    if (wrapped <= CONV_MAX_IMAGE_SIDE && !needs_pages_outside(to, old))
+    if (kernels_can_wrap(old, wrapped) && !needs_pages_outside(to, old))
         return graph_add(to, old);
     const node value = *graph_arg(to, old, 0);
     footprint padded = {{{.step = 1}, {.step = 1}, {.step = 1}}, old->footprint.border, true};

@@ -21,7 +21,8 @@ from typing import Any
 from ._signals import raise_pending
 
 MAX_FILTER_SIDE = 4097
-MAX_LINE_LENGTH = 1 << 24
+MAX_LONG_SIDE = 1 << 24
+MAX_WEIGHTS = 1 << 26
 MAX_TERMS = 4
 
 # Each is in the order of its enumeration.

@@ -1,11 +1,12 @@
 """The library's calls that do a filter's work on real arrays, and the types between two calls."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._header import MAX_FILTER_SIDE, MAX_LINE_LENGTH
+from .._header import MAX_FILTER_SIDE, MAX_LONG_SIDE, MAX_WEIGHTS
 from .._libraries import filter_bare
 from .._recent import operation_for
 from ._arguments import empty, library_of
@@ -44,7 +45,7 @@ def keywords_for(
 
 def fits(sides: Sequence[int]) -> bool:
     """Whether one call can do the work."""
-    longest = MAX_LINE_LENGTH if len(sides) == 1 else MAX_FILTER_SIDE
+    longest = MAX_LONG_SIDE if math.prod(sides) <= MAX_WEIGHTS else MAX_FILTER_SIDE
     return 1 <= len(sides) <= 3 and max(sides) <= longest
 
 

@@ -186,10 +186,12 @@ class Separable(NamedTuple):
         return all(map(_keeps_a_constant, self._lines()))
 
     def _is_one_call(self, along: dict[int, Line]) -> bool:
+        sides = [len(line.weights) for line in along.values()]
         return (
             len({line.border for term in self.terms for line in term}) == 1
             and len(self.terms) <= _header.MAX_TERMS
-            and fits([len(line.weights) for line in along.values()])
+            and fits(sides)
+            and (len(sides) == 1 or max(sides) <= _header.MAX_FILTER_SIDE)  # or it would be drawn
             and (
                 not self._pads_with_a_level()
                 or all(_keeps_a_constant(line) for term in self.terms for line in term[:-1])
@@ -202,7 +204,7 @@ class Separable(NamedTuple):
             return step_that_fills(store, dtype)
         axes, cval = sorted(along), float(self.cval)
         anchors, border = [along[axis].anchor for axis in axes], along[axes[0]].border
-        if len(along[axes[0]].weights) > _header.MAX_LINE_LENGTH:
+        if len(along[axes[0]].weights) > _header.MAX_LONG_SIDE:
             dense = Dense(along[axes[0]].weights, axes, anchors, border, cval, self.nodata)
             return step_that_fills(dense.fill, dtype)
 

@@ -117,7 +117,6 @@ typedef struct simd_level {
     /* Moves every `step`th pixel to the row's start. */
     void (*keep_every)(int64_t step, int channels, int64_t pixels, void *row);
 
-
     /* Sample x of `lanes` rows becomes vector x / period of row x % period of `transposed`, whose
      * stride counts bytes; or the reverse. Both move whole vectors of each row. */
     void (*transpose_in)(void *const *rows, int64_t count, int64_t period, void *transposed,

@@ -244,9 +244,13 @@ static void order_by_memory(const conv_plan *plan, const array *out, int order[F
         move_to_front(order + AXIS_Y, 1);
 }
 
-/* Whether x is narrow, and a much longer axis has taken its place. */
+/* Whether x is narrow, and a much longer axis has taken its place: the longer of the two, unless
+ * the one that lies nearer in memory is long enough, since less is then transposed at a time. */
 static bool widen_x(const array *out, int order[FILTER_AXES]) {
-    const int longer = out->size[order[AXIS_Y]] >= out->size[order[AXIS_Z]] ? AXIS_Y : AXIS_Z;
+    const int y = order[AXIS_Y], z = order[AXIS_Z];
+    const bool y_serves =
+        out->size[y] > INT64_C(2) * NARROW_WIDTH && llabs(out->strides[y]) < llabs(out->strides[z]);
+    const int longer = y_serves || out->size[y] >= out->size[z] ? AXIS_Y : AXIS_Z;
     const int64_t width = out->size[order[AXIS_X]];
     if (width >= NARROW_WIDTH || out->size[order[longer]] <= 2 * width)
         return false;

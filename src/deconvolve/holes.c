@@ -14,54 +14,16 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/numbers.h"
+#include "deconvolve/spread.h"
 
 enum { WIDE_SIDE = 5, SMALL_SIDE = 3, SHORTEST_HOLED_AXIS = 8 };
 
-/* A PSF's widths, as its sum over its highest profile, from which those two sides serve. */
+/* The widths of a PSF from which those two sides serve. */
 #define WIDE_PSF 2.2
 #define SMALL_PSF 1.7
 
 /* Photographs and textures stay under this skewness, and fields of points are over it. */
 #define SKEWNESS_OF_POINTS 2.2
-
-/* The PSF's light in one plane across an axis. */
-static double light_at(const conv_filter *psf, int axis, int place) {
-    double light = 0;
-    for (int k = 0; k < psf->term_count && !psf->weights; k++) {
-        double product = psf->terms[k].gain * psf->terms[k].lines[axis][place];
-        for (int other = 0; other < FILTER_AXES; other++) {
-            double sum = 0;
-            for (int i = 0; i < psf->size[other]; i++)
-                sum += psf->terms[k].lines[other][i];
-            product *= other == axis ? 1 : sum;
-        }
-        light += product;
-    }
-    int64_t run = 1;
-    for (int inner = 0; inner < axis; inner++)
-        run *= psf->size[inner];
-    for (int64_t first = place * run; psf->weights && first < filter_volume(psf);
-         first += run * psf->size[axis])
-        for (int64_t k = first; k < first + run; k++)
-            light += psf->weights[k];
-    return light;
-}
-
-/* Along the axis where it is widest. A Gaussian's is 2.5 sigmas. */
-static double width_of(const conv_filter *psf) {
-    double width = 1;
-    for (int axis = 0; axis < FILTER_AXES; axis++) {
-        double sum = 0, most = 0;
-        for (int place = 0; place < psf->size[axis]; place++) {
-            const double light = light_at(psf, axis, place);
-            sum += light;
-            most = fmax(most, light);
-        }
-        width = fmax(width, sum / most);
-    }
-    return width;
-}
 
 static char *row_of(const array *view, int64_t item, int64_t z, int64_t y) {
     return array_row(view, y) + item * view->item_stride + z * view->page_stride;
@@ -109,7 +71,7 @@ static void study_samples(holes *self, const array *image) {
 /* Holes take about a fifth of the samples. Along an axis that has no room for them, or that the PSF
  * does not span, they go through every place. */
 static void lay_out(holes *self, const conv_filter *psf, const array *image) {
-    const double width = width_of(psf);
+    const double width = spread_of(psf).width;
     const int64_t side = width >= WIDE_PSF && !self->has_points ? WIDE_SIDE
                          : width >= SMALL_PSF                   ? SMALL_SIDE
                                                                 : 1;

@@ -300,6 +300,10 @@ conv_status solver_predict(const solver *self, conv_error *error) {
     return convolve(self, ESTIMATE, RATIOS, error);
 }
 
+conv_status solver_predict_result(const solver *self, conv_error *error) {
+    return convolve(self, array_count(self) > LAST ? LAST : ESTIMATE, RATIOS, error);
+}
+
 conv_status solver_correct(const solver *self, int iteration, bool is_last, conv_error *error) {
     deconvolution *call = self->call;
     const double mean = solver_units(self, self->levels->mean);
@@ -336,7 +340,7 @@ conv_status solver_fit(const solver *self, double *fit, conv_error *error) {
     deconvolution *call = self->call;
     const solver_array none = SOLVER_ARRAYS;
     array image = {0}, blurred = {0};
-    TRY(convolve(self, array_count(self) > LAST ? LAST : ESTIMATE, RATIOS, error));
+    TRY(solver_predict_result(self, error));
     conv_status status = survey_lattice(call, job_of(self, ARRAYS(IMAGE), &none), &image, error);
     if (status == CONV_OK)
         status = survey_lattice(call, job_of(self, ARRAYS(RATIOS), &none), &blurred, error);

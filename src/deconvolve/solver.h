@@ -56,6 +56,9 @@ conv_status solver_start(solver *self, const levels *found, conv_error *error);
 conv_status solver_predict(const solver *self, conv_error *error);
 conv_status solver_correct(const solver *self, int iteration, bool is_last, conv_error *error);
 
+/* After an iteration: leaves A x in RATIOS for the x that would be the result, without momentum. */
+conv_status solver_predict_result(const solver *self, conv_error *error);
+
 /* After an iteration: the mean I-divergence of the blurred estimate from the image, on a lattice.
  */
 conv_status solver_fit(const solver *self, double *fit, conv_error *error);

@@ -9,8 +9,10 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "deconvolve/holes.h"
 #include "deconvolve/samples.h"
+#include "deconvolve/spread.h"
 #include "deconvolve/steps.h"
 
 /* A picture goes on while its prediction clearly improves. Points go on until it is clearly worse:
@@ -25,6 +27,13 @@ enum { PATIENCE = 2, PATIENCE_FOR_SWINGS = 8 };
 
 /* A hole's errors under this, in its unit, are rounding. */
 #define LEAST_ERROR 1e-11
+
+/* A PSF with a flat top and sharp ends, such as a motion blur, has zeros all through its spectrum.
+ * Noise that grows beside those changes no prediction, so a picture's best count is this share of
+ * the one that predicts best. It takes some iterations to show. */
+#define BOX_WIDTH 3.25
+#define SHARE_UNDER_A_BOX 0.5
+enum { LEAST_SHORTENED = 10 };
 
 typedef struct search {
     solver *solver;
@@ -85,31 +94,44 @@ static double t_statistic(const search *self) {
     return squares > 0 ? sum / sqrt(squares) : INFINITY;
 }
 
+/* Leaves the errors of what RATIOS predicts, and gives their t. */
+static conv_status score(search *self, bool is_first, double *t, conv_error *error) {
+    const array *predicted;
+    TRY(on_host(self, RATIOS, &predicted, error));
+    holes_score(&self->holes, predicted,
+                solver_units(self->solver, self->solver->call->options.background), self->errors);
+    *t = is_first ? -INFINITY : t_statistic(self);
+    if (*t < 0)
+        memcpy(self->best_errors, self->errors, (size_t)self->holes.count * sizeof(double));
+    return CONV_OK;
+}
+
+/* The next iteration's prediction is free to score. But an estimate that swings is too far from it,
+ * and gets a blur of its own. */
 static conv_status try_counts(search *self, int *iterations, conv_error *error) {
     const solver *solver = self->solver;
-    const double background = solver_units(solver, solver->call->options.background);
+    const conv_deconvolve_options *options = &solver->call->options;
+    const bool has_momentum = options->method == CONV_METHOD_ACCELERATED;
+    const bool swings =
+        has_momentum && options->background > SWINGING_BACKGROUND * solver->levels->mean;
     const double limit = self->holes.has_points ? POINTS_T : PICTURE_T;
-    const int patience =
-        solver->call->options.background > SWINGING_BACKGROUND * solver->levels->mean
-            ? PATIENCE_FOR_SWINGS
-            : PATIENCE;
-    const bool is_plain = solver->call->options.method == CONV_METHOD_PLAIN;
+    const int patience = swings ? PATIENCE_FOR_SWINGS : PATIENCE;
     TRY(solver_predict(solver, error));
     for (int count = 1, tried = 1, failures = 0;
          count <= MOST_FOUND_ITERATIONS && failures < patience; count++) {
+        const bool is_tried = count == tried;
         TRY(solver_correct(solver, count, false, error));
-        TRY(solver_predict(solver, error));
-        if (count < tried)
+        TRY((is_tried && swings ? solver_predict_result : solver_predict)(solver, error));
+        if (!is_tried)
             continue;
-        tried = next_tried(count);
-        const array *predicted;
-        TRY(on_host(self, RATIOS, &predicted, error));
-        holes_score(&self->holes, predicted, background, self->errors);
-        const double t = count == 1 ? -INFINITY : t_statistic(self);
-        if (t < 0)
-            memcpy(self->best_errors, self->errors, (size_t)self->holes.count * sizeof(double));
-        *iterations = t < limit ? (is_plain ? count : count_reached(count)) : *iterations;
+        double t;
+        TRY(score(self, count == 1, &t, error));
+        if (swings)
+            TRY(solver_predict(solver, error));
+        if (t < limit)
+            *iterations = has_momentum && !swings ? count_reached(count) : count;
         failures = t < limit ? 0 : failures + 1;
+        tried = next_tried(count);
     }
     return CONV_OK;
 }
@@ -126,6 +148,10 @@ conv_status stopping_find(solver *self, const volume *whole, const levels *found
         status = solver_start(self, found, error);
     if (status == CONV_OK)
         status = try_counts(&own, iterations, error);
+    const spread psf = spread_of(self->call->psf);
+    if (!own.holes.has_points && psf.deviation > 0 && psf.width > BOX_WIDTH * psf.deviation)
+        *iterations = (int)max64(llround(SHARE_UNDER_A_BOX * *iterations),
+                                 min64(*iterations, LEAST_SHORTENED));
     free(own.mirror.base);
     free(own.errors);
     holes_release(&own.holes);

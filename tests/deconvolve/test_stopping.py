@@ -50,10 +50,10 @@ def resampled(random, light, truth):
     return (light + noise).clip(0), truth
 
 
-def observe(scene, rank, photons, record):
-    random, psf = np.random.default_rng(7), PSFS[rank]
+def observe(scene, rank, photons, record, psf=None):
+    random, psf = np.random.default_rng(7), PSFS[rank] if psf is None else psf
     truth = photons * scene(random, np.add(SHAPES[rank], psf.shape) - 1)
-    middle = tuple(slice(side // 2, -(side // 2)) for side in psf.shape)
+    middle = tuple(slice(side // 2, -(side // 2) or None) for side in psf.shape)
     image, truth = record(random, blur(truth, psf).clip(0), truth[middle])
     return image.astype("float32"), psf, truth
 
@@ -105,6 +105,13 @@ def test_the_error_is_near_the_best_counts(scene, rank, photons, record):
     error = error_of(tifffile.imread("out.tif"), truth)
     assert error < error_of(image, truth)
     assert error < (1.25 if scene is stars else 1.1) * least_error(image, psf, truth, count)
+
+
+def test_a_motion_blur_stops_before_it_rings():
+    image, psf, truth = observe(photograph, 2, 5000, counted, np.ones((1, 15)))
+    (count,) = counts_in(run(image, psf).stderr)
+    error = error_of(tifffile.imread("out.tif"), truth)
+    assert error < 1.1 * least_error(image, psf, truth, count)
 
 
 @pytest.mark.parametrize("record", [through_jpeg, resampled])

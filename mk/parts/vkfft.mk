@@ -6,7 +6,8 @@ VKFFT_FOUND := $(call part,vkfft,$(shell $(CC) $(CPPFLAGS) -DVKFFT_BACKEND=3 -M 
 ifneq ($(VKFFT_FOUND),)
 PREPROCESSOR_FLAGS += -DHAVE_VKFFT
 # The header's 30,000 lines only write and launch kernels, and are slow to optimise or instrument.
-$(BUILD)/src/opencl/transforms.o: FILE_FLAGS := -O0 -g0 -fno-sanitize=all -U_FORTIFY_SOURCE
+# At -O0 zig adds a sanitizer, which must be refused by name.
+$(BUILD)/src/opencl/transforms.o: FILE_FLAGS := -O0 -g0 -fno-sanitize=all,undefined -U_FORTIFY_SOURCE
 else
 LIBRARY_SOURCES := $(filter-out src/opencl/transforms.c,$(LIBRARY_SOURCES))
 endif

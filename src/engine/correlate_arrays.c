@@ -1,10 +1,8 @@
-/* The back end sums directly, unless the weights lie on the host and both they and the output are
- * large. Each page of them then becomes a filter with a plan of its own, which may transform. */
+/* The back end sums directly, but for a gradient on the host whose weights and output are both
+ * large. Each page then gets a plan of its own, which may transform. */
 #include "engine/correlate_arrays.h"
 
-#include "base/error.h"
 #include "base/numbers.h"
-#include "engine/execute.h"
 #include "filter/filter.h"
 
 /* In direct multiply-adds: what a transform costs for each output and weight, and a new plan. */
@@ -78,67 +76,6 @@ double arrays_ms(const backend *backend, const device *device, const graph *grap
                                      array_bytes(&values[id].samples));
 }
 
-/* ---- A page by a plan of its own ---- */
-
-typedef struct page_filter {
-    const arrays_frame *frame;
-    conv_filter *filter;
-} page_filter;
-
-static void build_page(const conv_plan *plan, const job *job, const node_id *inputs, graph *graph,
-                       stage *stages) {
-    (void)stages;
-    const page_filter *page = plan->subject;
-    const node samples = convert_node(graph, inputs[0], 0, 1);
-    node sums = correlate_node(graph, graph_add(graph, &samples), page->filter, CONV_MODE_SAME,
-                               page->frame->border);
-    for (int axis = 0; axis < FILTER_AXES; axis++) {
-        sums.footprint.along[axis].start = page->frame->origin[axis] + page->filter->anchor[axis];
-        sums.extent[axis] = job->out->extent[axis];
-    }
-    graph_set_result(
-        graph,
-        graph_encode(graph, graph_add(graph, &sums), NO_NODE, NO_NODE, &job->out->encoding, false),
-        0);
-}
-
-static conv_status run_page(const schedule *schedule, const array_pair *work, int64_t number,
-                            conv_error *error) {
-    const array samples = array_pair_page(work, SAMPLES_VIEW, number);
-    const array weights = array_pair_page(work, WEIGHTS_VIEW, number);
-    const array out = array_pair_page(work, OUT_VIEW, number);
-    const conv_array given = {sizeof given,
-                              array_row(&weights, 0),
-                              weights.type,
-                              .items = 1,
-                              .depth = weights.depth,
-                              .height = weights.height,
-                              .width = weights.width,
-                              .channels = 1,
-                              .page_stride = weights.page_stride,
-                              .row_stride = weights.stride,
-                              .pixel_stride = weights.pixel_stride};
-    page_filter page = {&work->frame, NULL};
-    TRY(conv_filter_from_array(&given, &page.filter, error));
-    const conv_plan_options options = conv_plan_defaults();
-    conv_plan *plan;
-    conv_status status =
-        plan_create_graph(schedule->plan->context, build_page, &page, &options, &plan, error);
-    if (status == CONV_OK) {
-        const job job = {1,
-                         1,
-                         {job_array_of(&samples)},
-                         {job_array_of(&out)},
-                         .memory = schedule->kernel_memory};
-        execution call;
-        execution_init(&call, plan, NULL);
-        status = execute(&call, &job, error);
-    }
-    conv_plan_destroy(plan);
-    conv_filter_destroy(page.filter);
-    return status;
-}
-
 /* A plan refuses weights that are not finite, and may lack memory. The direct sum does neither. */
 conv_status arrays_run(const schedule *schedule, session *session, node_id id, const window *values,
                        conv_error *error) {
@@ -148,8 +85,10 @@ conv_status arrays_run(const schedule *schedule, session *session, node_id id, c
                     schedule->plan->options.algorithm != CONV_ALGORITHM_DIRECT;
     work.memory = schedule->kernel_memory;
     int64_t done = 0;
-    if (planned_products(backend, &work.frame) < direct_products(&work.frame))
-        while (done < work.frame.page_count && run_page(schedule, &work, done, NULL) == CONV_OK)
+    page_runner *run_page = schedule->plan->run_page;
+    if (run_page && planned_products(backend, &work.frame) < direct_products(&work.frame))
+        while (done < work.frame.page_count &&
+               run_page(schedule->plan->context, &work, done, NULL) == CONV_OK)
             done++;
     if (done == work.frame.page_count)
         return CONV_OK;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "engine/page_plan.h"
 #include "engine/shapes.h"
 #include "graph/gradient.h"
 
@@ -109,6 +110,7 @@ static conv_status create(const conv_plan *forward, uint32_t wanted, conv_border
     made->wanted_inputs = wanted;
     made->gradient_inputs = forward->gradient_inputs | UINT32_MAX << forward->input_count;
     made->needs_doubles = forward->needs_doubles;
+    made->run_page = page_plan_run;
     made->bytes = forward->bytes;
     memcpy(made->along, forward->along, sizeof made->along);
     return CONV_OK;

@@ -15,6 +15,9 @@ struct job;
 typedef void graph_builder(const conv_plan *plan, const struct job *job, const node_id *inputs,
                            graph *graph, stage *stages);
 
+typedef conv_status page_runner(conv_context *context, const array_pair *work, int64_t number,
+                                conv_error *error);
+
 /* One filter of a chain. */
 typedef struct chain_link {
     conv_filter *filter; /* anchored and flipped; a bank is also normalised */
@@ -46,6 +49,7 @@ struct conv_plan {
     conv_plan *outside;    /* for the pixels outside the regions, or NULL */
     conv_plan *borderless; /* or NULL: is faster, and wrong only within `rim` of the ends */
     int64_t rim[FILTER_AXES];
+    page_runner *run_page;       /* or NULL; may take a large NODE_CORRELATE_ARRAYS on the host */
     bool is_rough;               /* as in a problem; set before the first run */
     atomic_bool is_timed;        /* so its first run waits for the fastest kernels */
     const variant *only_variant; /* these three are set by tests, to take choices away */

@@ -106,7 +106,7 @@ def test_the_gradient_is_the_adjoint_in_tiles(filter, border, mode):
 @pytest.mark.parametrize("chain", [["gaussian:2"], [LOPSIDED, "sobel"], ["box:3,3,2"]], ids=str)
 def test_a_large_batch_gets_the_gradients_of_its_items(chain, border):
     """Its rim is made apart from the rest, and theirs is not."""
-    shape = (3, 40, 60, 1200) if "box" in str(chain) else (4, 600, 2400)
+    shape = (2, 60, 80, 1400) if "box" in str(chain) else (4, 600, 2400)
     batch = torch.rand(shape, generator=torch.Generator().manual_seed(1), requires_grad=True)
 
     def gradient(images):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from ._libraries import filter_bare
 from ._operation import Operation, Setup
 from ._options import spacing_text
 from ._recent import as_tuples, operation_of
-from ._strided import NUMPY
+from ._strided import NUMPY, Strided
 from ._wrappers import process, unwrap_together
 
 if TYPE_CHECKING:
@@ -36,14 +37,24 @@ def _filter_tensor(*arguments: Any) -> Any:
     return libconv._torch.apply(*arguments)
 
 
+@functools.lru_cache(64)
+def _bare_library(kind: Any) -> Strided | None:
+    """For the arrays that know only their samples, and show where those lie."""
+    if kind.__module__ == "cupy":
+        from ._cupy import CUPY
+
+        return CUPY
+    return NUMPY if kind is np.ndarray else None
+
+
 def filter_any(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
     """For any arrays but tensors."""
-    kind = type(arrays[0])
-    if len(arrays) == 1 and (out is None or type(out) is kind) and not operation.gives_mean:
-        if kind is np.ndarray:
-            return NUMPY.filter(operation, arrays, out)
-        if kind.__module__ == "cupy":
-            return filter_bare(operation, arrays, out)
+    kind: Any = type(arrays[0])
+    if len(arrays) == 1 and not operation.gives_mean and (library := _bare_library(kind)):
+        if out is None:
+            return library.compute(operation, arrays)[0]
+        if type(out) is kind:
+            return library.filter(operation, arrays, out)
     source, sources = unwrap_together(arrays, keeps_unit=not operation.expression)
     options = operation.options
     if source.axis_names and options.axes:
@@ -114,7 +125,7 @@ def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keyword
     keywords: Any = options
     if is_tensor(array):
         return _filter_tensor(array, filter, out, keywords)
-    if type(filter) is str:
+    if type(filter) is str or type(filter) is np.ndarray:
         return filter_any(operation_of((filter,), keywords, None), (array,), out)
     return run_any(split_chain(filter), keywords, None, (array,), out)
 

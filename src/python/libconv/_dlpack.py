@@ -65,7 +65,7 @@ def _queue(operation: Operation, arrays: Sequence[Any], out: Any, stream: int) -
                 raise TypeError(f"this library's arrays cannot be converted from {view.dtype}")
         job = Job(operation, geometry, views, 0)
         operation.add_job(views, job)
-    if any(job.overlaps(addresses)):
+    if job.overlaps(addresses):
         raise ValueError("`out` overlaps the array, and this library's arrays cannot be copied")
     job.run(operation, addresses, stream)
     return capsules

@@ -124,10 +124,13 @@ class Job:
         *inputs, (out_start, out_end) = (view.span() for view in self._views)
         return [range(start - out_end + 1, end - out_start) for start, end in inputs]
 
-    def overlaps(self, addresses: Sequence[int]) -> list[bool]:
-        """Which of the inputs share memory with the one result."""
-        distances = zip(addresses, self._colliding_distances, strict=False)
-        return [not self.is_empty and addresses[-1] - at in collide for at, collide in distances]
+    def overlaps(self, addresses: Sequence[int]) -> list[int]:
+        """The inputs that share memory with the one result."""
+        found = []
+        for index, distances in enumerate(() if self.is_empty else self._colliding_distances):
+            if addresses[-1] - addresses[index] in distances:
+                found.append(index)
+        return found
 
     def pointers(self, addresses: Sequence[int]) -> tuple[Any, Any]:
         """The library's lists of inputs and results."""

@@ -47,13 +47,19 @@ class Planner:
     """All that makes one of the library's plans, but the weights."""
 
     def __init__(
-        self, options: Options, rank: int, bank_shape: Shape, threads: int, on_gpu: bool
+        self,
+        options: Options,
+        learned: int,
+        rank: int,
+        bank_shape: Shape,
+        threads: int,
+        on_gpu: bool,
     ) -> None:
         self._rank, self._bank_shape, self._context = rank, bank_shape, options.context(threads)
         self._owner = options  # of the regions, which the copy points to
         self._options = _header.PlanOptions.from_buffer_copy(options.plan_options)
         self._options.expected_runs = options.expected_runs or (EXPECTED_GPU_RUNS if on_gpu else 1)
-        self._options.step = options.steps(rank)
+        self._options.step, self._options.learned_filters = options.steps(rank), learned
 
     def create_plan(self, chain: Sequence[Filter], expression: Expression | None) -> Handle:
         context, rank, options = self._context, self._rank, self._options
@@ -61,9 +67,6 @@ class Planner:
             return expression.create_plan(
                 context, chain, rank, self._bank_shape, self._owner.spacing, options
             )
-        if learned := sum([1 << k for k, link in enumerate(chain) if type(link) is Learned]):
-            options = _header.PlanOptions.from_buffer_copy(options)
-            options.learned_filters = learned
         return create_plan(
             context, [link.create(rank, self._bank_shape) for link in chain], options
         )
@@ -77,10 +80,11 @@ class Setup:
     ) -> None:
         self.expression, self.keywords, self.options = expression, keywords, Options(keywords)
         self.jobs: dict[Hashable, Job] = {}
-        self.planner = functools.cache(functools.partial(Planner, self.options))
         self.image_count = len(expression.arrays) if expression else 1
-        learned = [Role("weights") for link in chain if type(link) is Learned]
-        self.sources = (*[Role()] * self.image_count, *learned)
+        learned = [1 << index for index, link in enumerate(chain) if type(link) is Learned]
+        self.sources = (*[Role()] * self.image_count, *[Role("weights")] * len(learned))
+        bits = 0 if expression else sum(learned)
+        self.planner = functools.cache(functools.partial(Planner, self.options, bits))
         syntax = read(expression.text) if expression else None
         results = syntax.results if syntax else math.prod(each.results for each in chain)
         kind: Any = "mean" if syntax and syntax.is_mean else "image"

@@ -5,7 +5,7 @@ from typing import Any
 
 from ._cache import Cache
 from ._expression import Expression
-from ._filters import BYTES_PER_WEIGHT, split_chain, take_link
+from ._filters import BYTES_PER_WEIGHT, named, split_chain, take_link
 from ._operation import Operation, Setup
 from ._options import spacing_text
 
@@ -21,9 +21,12 @@ def operation_of(
     links: Sequence[Any], keywords: dict[str, Any], expression: Expression | None
 ) -> Operation:
     """The links are a chain, or the expression's weights."""
-    shared = expression, *keywords.items()
-    if len(links) == 1 and type(links[0]) is str:
+    shared: tuple[Any, ...] = expression, *keywords.items()
+    if len(links) == 1 and isinstance(links[0], str):
         key: Any = links[0], shared
+    elif len(links) == 1:
+        links = (take_link(links[0], None),)
+        key = links[0].key, shared
     else:
         links = [link if isinstance(link, str) else take_link(link, None) for link in links]
         key = *[link if isinstance(link, str) else link.key for link in links], shared
@@ -34,10 +37,15 @@ def operation_of(
         return operation_of(links, frozen, expression)
     if operation:
         return operation
-    chain = [take_link(link, spacing_text(keywords.get("spacing"))) for link in links]
-    setup_key: Any = *[(type(link), link.filter_shape) for link in chain], shared
+    chain, setup_key, size = [], shared, 0
+    for link in links:
+        taken = (
+            named(link, spacing_text(keywords.get("spacing"))) if isinstance(link, str) else link
+        )
+        chain.append(taken)
+        setup_key += (type(taken), taken.filter_shape)
+        size += BYTES_PER_WEIGHT * taken.weight_count
     setup = _setups.find(setup_key) or _setups.add(setup_key, Setup(chain, expression, keywords))
-    size = BYTES_PER_WEIGHT * sum([link.weight_count for link in chain])
     return _operations.add(key, Operation(chain, setup), size, setup.options.memory)
 
 

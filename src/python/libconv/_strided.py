@@ -111,7 +111,7 @@ class Strided:
     def _fill(self, operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
         key = *map(self.signature, arrays), self.signature(out)
         if job := operation.jobs.get(key):
-            self._run(operation, job, arrays, [out])
+            self._run(operation, job, arrays, (out,))
             return out
         geometry = operation.geometry(*[array.shape for array in arrays])
         check_shape(geometry.shape_of(operation.targets[0]), out.shape)
@@ -152,9 +152,9 @@ class Strided:
         self, operation: Operation, job: Job, arrays: Sequence[Any], outs: Sequence[Any]
     ) -> None:
         addresses = [*map(self.address, arrays), *map(self.address, outs)]
-        if len(outs) == 1 and any(overlaps := job.overlaps(addresses)):
-            pairs = zip(arrays, overlaps, strict=True)
-            self._fill(operation, [self._copy(a, a.dtype) if k else a for a, k in pairs], outs[0])
+        if len(outs) == 1 and (overlaps := job.overlaps(addresses)):
+            apart = [self._copy(a, a.dtype) if k in overlaps else a for k, a in enumerate(arrays)]
+            self._fill(operation, apart, outs[0])
         else:
             job.run(operation, addresses, self.stream(arrays[0], operation))
 

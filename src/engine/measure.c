@@ -44,7 +44,8 @@ static conv_status move_to_device(const job *job, array *view, conv_error *error
     view->base = NULL;
     view->offset = 0;
     view->resident = true;
-    if (bytes > device->largest_buffer || 2 * bytes > min64(device->memory, job->memory))
+    if (bytes > device->largest_buffer ||
+        (1 + job->result_count) * bytes > min64(device->memory, job->memory))
         return FAIL(error, CONV_ERROR_MEMORY,
                     "to be timed, both images must fit on the device and under the memory cap");
     return job->holder->backend->memory->allocate(device, bytes, &view->base, error);
@@ -54,16 +55,18 @@ static conv_status time_on_device(conv_plan *plan, const job *host, device_handl
                                   double *ms, conv_report *report, conv_error *error) {
     job job = *host;
     job.holder = handle;
-    array *views[] = {&job.in->part.samples, &job.out->part.samples};
-    conv_status status = move_to_device(&job, views[0], error);
-    if (status == CONV_OK)
-        status = move_to_device(&job, views[1], error);
+    array *views[MOST_RESULTS + 1] = {&job.in->part.samples};
+    for (int k = 0; k < job.result_count; k++)
+        views[k + 1] = &job.out[k].part.samples;
+    conv_status status = CONV_OK;
+    for (int k = 0; k <= job.result_count && status == CONV_OK; k++)
+        status = move_to_device(&job, views[k], error);
     if (status == CONV_OK)
         status =
             session_copy(handle->backend, handle->device, &host->in->part.samples, views[0], error);
     if (status == CONV_OK)
         status = time_job(plan, &job, ms, report, error);
-    for (int k = 0; k < 2; k++)
+    for (int k = 0; k <= job.result_count; k++)
         if (views[k]->resident && views[k]->base)
             handle->backend->memory->free(handle->device, views[k]->base);
     return status;
@@ -104,6 +107,8 @@ conv_status conv_measure_array(conv_plan *plan, const conv_array *in, const conv
     if (!timings || job.holder || job_overlaps(&job))
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "conv_measure takes two separate host images and a place for the timings");
+    if (job.is_mean)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "conv_measure takes no mean");
     *timings = (conv_timings){0};
     plan->is_timed = true;
     conv_status status = execution_choose(&call, &job, error);

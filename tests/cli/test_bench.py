@@ -14,6 +14,12 @@ def bench(*arguments, **options):
     return json.loads(conv("bench", "--json", *SMALL, *arguments, **options).stdout)
 
 
+def test_a_formula_with_several_results_is_timed(backend):
+    [row] = bench("-b", backend, "-d", 0, "--type", "f32", "-e", "x + 1, box(x, 3)")
+    assert row["verified"]
+    assert row["kernel_ms"] > 0
+
+
 def test_json_describes_the_case_and_its_rates(backend):
     options = ["--type", "u16", "--channels", 3, "--border", "wrap", "--algorithm", "direct"]
     [row] = bench("-b", backend, "-d", 0, "-f", "1 0 2; 0 3 4", "--normalize", *options)

@@ -6,13 +6,16 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import ROOT, conv, run_native
+from support import ROOT, conv, is_opencl_on_a_cpu, run_native
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def test_each_pass_and_each_run_agrees_with_the_unlowered_graph(backend):
-    run_native("test_graphs", backend, {"opencl": 12, "cuda": 60}.get(backend, 300))
+    cases, fused = {"opencl": (40, 12), "cuda": (60, 20)}.get(backend, (300, 0))
+    if is_opencl_on_a_cpu(backend):  # whose compiler is slow
+        cases, fused = 6, 1
+    run_native("test_graphs", backend, cases, 0, fused)
 
 
 def test_random_graphs_are_clean_under_asan():

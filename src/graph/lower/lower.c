@@ -1,6 +1,7 @@
 #include "graph/lower/lower.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 
 /* Whether a pass could change a node. Most plans have none for most passes, which are then left
@@ -62,10 +63,24 @@ static bool concerns_any(const pass *tested, const graph *graph, const target *t
     return false;
 }
 
-static conv_status show(graph *graph, const char *title, const target *target) {
+static void add_to_hash(void *hash, const char *line) {
+    *(uint64_t *)hash = hash_add_bytes(*(uint64_t *)hash, line, strlen(line));
+}
+
+static uint64_t hash_of_text(const graph *graph, const target *target) {
+    uint64_t hash = 0;
+    if (target->log)
+        graph_print(graph, add_to_hash, &hash);
+    return hash;
+}
+
+/* Unless it reads as it did before. */
+static conv_status show(graph *graph, const char *title, uint64_t before, const target *target) {
     if (!target->log)
         return CONV_OK;
     TRY(graph_rewrite(graph, NULL, NULL, graph));
+    if (hash_of_text(graph, target) == before)
+        return CONV_OK;
     target->log(target->user, title);
     graph_print(graph, target->log, target->user);
     return CONV_OK;
@@ -80,14 +95,15 @@ static conv_status run_passes(graph **current, const pass *passes, int count, co
                (next->concerns ? concerns_any(next, *current, target) : runs);
         if (!runs)
             continue;
+        const uint64_t before = hash_of_text(*current, target);
         TRY(graph_rewrite(*current, next->rewrite, target, to));
-        TRY(show(*current = to, next->title, target));
+        TRY(show(*current = to, next->title, before, target));
     }
     return CONV_OK;
 }
 
 conv_status lower_filters(graph *graph, const target *target) {
-    TRY(show(graph, "the plan's graph", target));
+    TRY(show(graph, "the plan's graph", 0, target));
     return run_passes(&graph, before_choosing, COUNT_OF(before_choosing), target, graph);
 }
 

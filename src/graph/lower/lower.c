@@ -64,7 +64,7 @@ static bool concerns_any(const pass *tested, const graph *graph, const target *t
 }
 
 static void add_to_hash(void *hash, const char *line) {
-    *(uint64_t *)hash = hash_add_bytes(*(uint64_t *)hash, line, strlen(line));
+    *(uint64_t *)hash = hash_bytes(*(uint64_t *)hash, line, strlen(line));
 }
 
 static uint64_t hash_of_text(const graph *graph, const target *target) {

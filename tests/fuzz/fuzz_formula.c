@@ -17,10 +17,8 @@ static void check(const formula *formula, const conv_formula_info *info) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const conv_spacing spacing = {{1e-7, 2e-7}, {CONV_UNIT_METRE, CONV_UNIT_METRE}};
-    static const conv_binding bindings[] = {{.name = "x"},
-                                            {.name = "y"},
-                                            {"n", .is_number = true, .number = 3},
-                                            {"k", .sides = {3, 2}}};
+    static const conv_binding bindings[] = {
+        {.name = "x"}, {"n", .is_number = true, .number = 3}, {"k", .sides = {3, 2}}};
     char *text = calloc(size + 1, 1);
     assert(text);
     memcpy(text, data, size);

@@ -137,9 +137,9 @@ def seeds():
         "exif": [exif_bytes()],
         "formula": [
             b"m = box(x, n); 255 * (x > m * (0.8 + deviation(x, 25) / 640))",
-            b"a, b = hessian(x, 0.2um)\nmax(-b, 0) ** 1.5, structure(y, 1, 2)",
-            b"mean(ssim(x, y, 255, 1.5)), mean(convolve(x, k) != atan2(y, 1e-3))",
-            b"unsharp(x, fwhm=2, 3, 0.8, threshold=n) \xe2\x88\x92 clip(sobel_x(y), 0, pi)",
+            b"a, b = hessian(x, 0.2um)\nmax(-b, 0) ** 1.5, structure(x, 1, 2)",
+            b"mean(ssim(x, -x, 255, 1.5)), mean(convolve(x, k) != atan2(x, 1e-3))",
+            b"unsharp(x, fwhm=2, 3, 0.8, threshold=n) \xe2\x88\x92 clip(sobel_x(x), 0, pi)",
         ],
         "filter_text": [
             b"3\n0 0 1\n0 1 0\n0 0 1\n",

@@ -34,9 +34,10 @@ typedef struct shape {
 static shape shape_of(const device *device, const problem *problem, const operands *operands) {
     const analysis *filter = problem->filter;
     const stencil *whole = &filter->trimmed;
-    const bool by_terms = !problem_separable_refusal(problem, CONV_MAX_TERMS) &&
-                          (!whole->weights || filter->term_count * (whole->width + whole->height) <=
-                                                  filter->tap_count + 1);
+    const bool by_terms =
+        !problem_separable_refusal(problem, CONV_MAX_TERMS) &&
+        (!whole->weights ||
+         (int64_t)filter->term_count * (whole->width + whole->height) <= filter->tap_count + 1);
     shape made = {problem, operands, level_for(device, problem),
                   .terms = by_terms ? filter->term_count : 0};
     made.pixel_bytes = problem->channels * (int64_t)made.simd->real_size;

@@ -203,8 +203,13 @@ conv_status job_begin(const conv_plan *plan, int input_count, int result_count, 
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "the plan has %d inputs and %d results, but was given %d and %d",
                     plan->input_count, plan->result_count, input_count, result_count);
-    *job = (struct job){input_count, result_count, .memory = plan->context->memory - plan->bytes,
-                        .is_mean = plan->is_mean};
+    memset(job, 0, offsetof(struct job, in));
+    job->input_count = input_count;
+    job->result_count = result_count;
+    job->memory = plan->context->memory - plan->bytes;
+    job->is_mean = plan->is_mean;
+    memset(job->in, 0, (size_t)input_count * sizeof *job->in);
+    memset(job->out, 0, (size_t)result_count * sizeof *job->out);
     return CONV_OK;
 }
 

@@ -11,6 +11,12 @@ job_array job_array_of(const array *whole) {
                        {whole->width, whole->height, whole->depth}};
 }
 
+void job_copy(job *to, const job *from) {
+    memcpy(to, from, offsetof(job, in));
+    memcpy(to->in, from->in, (size_t)from->input_count * sizeof *to->in);
+    memcpy(to->out, from->out, (size_t)from->result_count * sizeof *to->out);
+}
+
 const job_array *job_alpha_source(const job *job) {
     for (int k = 0; k < job->input_count; k++)
         if (job->in[k].encoding.alpha != CONV_ALPHA_NONE)

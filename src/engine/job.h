@@ -12,7 +12,6 @@ typedef struct job_array {
 
 typedef struct job {
     int input_count, result_count;
-    job_array in[MOST_INPUTS], out[MOST_RESULTS]; /* the results differ at most in their channels */
     double parameters[MOST_PARAMETERS];
     device_handle *holder; /* of resident arrays; or the device that must do the work; or NULL */
     int64_t memory;        /* for the engine and the back end */
@@ -20,7 +19,11 @@ typedef struct job {
     /* Each result's samples are then doubles with strides of 0 along the axes of the mean, and its
      * encoding is that of the values to be added up. */
     bool is_mean;
+    job_array in[MOST_INPUTS], out[MOST_RESULTS]; /* the results differ at most in their channels */
 } job;
+
+/* Only the arrays that are in use, which in a small call is much quicker than all. */
+void job_copy(job *to, const job *from);
 
 /* A whole array of plain samples. */
 job_array job_array_of(const array *whole);

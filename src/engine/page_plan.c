@@ -48,8 +48,8 @@ conv_status page_plan_run(conv_context *context, const array_pair *work, int64_t
     conv_plan *plan;
     conv_status status = plan_create_graph(context, build_page, &page, &options, &plan, error);
     if (status == CONV_OK) {
-        const job job = {
-            1, 1, {job_array_of(&samples)}, {job_array_of(&out)}, .memory = work->memory};
+        const job job = {1, 1, .in = {job_array_of(&samples)}, .out = {job_array_of(&out)},
+                         .memory = work->memory};
         execution call;
         execution_init(&call, plan, NULL);
         status = execute(&call, &job, error);

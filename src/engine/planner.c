@@ -49,7 +49,8 @@ static conv_status create_cheapest(conv_plan *plan, const job *job, int64_t runs
 /* Prepares a schedule, or else replaces it. Each round does without one more kernel or GPU. */
 static conv_status prepare_or_replace(schedule **made, conv_error *error) {
     conv_plan *plan = (*made)->plan;
-    const job job = (*made)->shape;
+    job job;
+    job_copy(&job, &(*made)->shape);
     const int64_t runs = (*made)->horizon;
     for (;;) {
         int failures = kernel_count_failures(plan);

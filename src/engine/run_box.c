@@ -20,7 +20,7 @@
 typedef struct shared_box {
     execution *call;
     const schedule *schedule;
-    job job; /* these two in the schedule's order of axes */
+    job *job; /* these two in the schedule's order of axes */
     tiling tiles;
     workspace space;
     means means; /* if the job has them */
@@ -50,8 +50,8 @@ static conv_verify extent_to_verify(const shared_box *shared) {
  * fetched only in a session. */
 static bool verifies_each_tile(const shared_box *shared) {
     return extent_to_verify(shared) != CONV_VERIFY_NONE &&
-           (shared->schedule->plan->link_count > 1 || shared->job.in->part.samples.resident ||
-            shared->job.is_mean);
+           (shared->schedule->plan->link_count > 1 || shared->job->in->part.samples.resident ||
+            shared->job->is_mean);
 }
 
 static void order_back(const schedule *schedule, int back[FILTER_AXES]) {
@@ -65,7 +65,7 @@ static conv_status verify_results(const shared_box *shared, const window *result
     const schedule *schedule = shared->schedule;
     int back[FILTER_AXES];
     order_back(schedule, back);
-    job judged = shared->job;
+    job judged = *shared->job;
     for (int k = 0; k < count; k++)
         judged.out[first + k].part = results[k];
     job_permute(&judged, back);
@@ -147,8 +147,8 @@ static conv_status run_node(worker *worker, node_id id, conv_error *error) {
     const shared_box *shared = worker->shared;
     const node *node = &worker->graph->nodes[id];
     if (node->kind == NODE_INPUT && shared->space.holds_inputs)
-        return window_gather(&shared->job.in[node->input].part, &worker->values[id], upload, worker,
-                             error);
+        return window_gather(&shared->job->in[node->input].part, &worker->values[id], upload,
+                             worker, error);
     if (node->kind == NODE_CORRELATE)
         return launch_kernel(worker, id, error);
     if (node->kind == NODE_CORRELATE_ARRAYS)
@@ -157,13 +157,13 @@ static conv_status run_node(worker *worker, node_id id, conv_error *error) {
         return CONV_OK;
     if (program_has_sums(node->program)) {
         fused_work fused;
-        launch_fused(worker->graph, id, worker->boxes, worker->values, shared->job.parameters,
+        launch_fused(worker->graph, id, worker->boxes, worker->values, shared->job->parameters,
                      &fused);
         return worker->backend->fuser->launch(worker->session, node->program->prepared,
                                               node->program->layout, &fused, error);
     }
     pointwise work;
-    launch_pointwise(worker->graph, id, worker->values, shared->job.parameters, &work);
+    launch_pointwise(worker->graph, id, worker->values, shared->job->parameters, &work);
     return worker->backend->launch_pointwise(worker->session, node->program->prepared, &work,
                                              error);
 }
@@ -173,12 +173,12 @@ static conv_status deliver(const worker *worker, node_id id, conv_error *error) 
     shared_box *shared = worker->shared;
     const int result = worker->graph->nodes[id].result - 1;
     window values = worker->values[id];
-    if (!shared->job.is_mean) {
-        window target = window_crop(&shared->job.out[result].part, &worker->boxes[id]);
+    if (!shared->job->is_mean) {
+        window target = window_crop(&shared->job->out[result].part, &worker->boxes[id]);
         return session_download(worker->session, worker->backend, &values.samples, &target.samples,
                                 error);
     }
-    if (shared->job.holder)
+    if (shared->job->holder)
         return means_add_resident(&shared->means, result, &values, worker->session, error);
     void *copy = NULL;
     conv_status status = fetch(worker, &values.samples, &copy, error);
@@ -195,7 +195,7 @@ static conv_status run_tile(worker *worker, const box *tile, conv_error *error) 
     const graph *graph = worker->graph;
     workspace space = shared->space;
     space.base = worker->session->workspace[worker->session->queue];
-    workspace_bind(graph, &shared->job, tile, AT_ITS_PLACE, &space, worker->boxes, worker->values);
+    workspace_bind(graph, shared->job, tile, AT_ITS_PLACE, &space, worker->boxes, worker->values);
     node_id stage_source = 1;
     EACH_NODE (id, graph) {
         TRY(run_node(worker, id, error));
@@ -250,7 +250,7 @@ static void hold_session(void *argument, int number) {
                        .stream = call->stream,
                        .may_clamp = !call->on_stream && !call->bursts && may_clamp(graph),
                        .queue_count = schedule->queues,
-                       .workspace_bytes = schedule->workspace_bytes + means_workspace(&shared->job),
+                       .workspace_bytes = schedule->workspace_bytes + means_workspace(shared->job),
                        .watch = call->verified.watch};
     window *values = malloc((size_t)graph->end * (sizeof(window) + sizeof(box)));
     conv_error why;
@@ -269,30 +269,33 @@ static void hold_session(void *argument, int number) {
 /* Kernels then take the host's array as a resident one. */
 static bool writes_in_place(const shared_box *shared) {
     const device_handle *handle = shared->schedule->handle;
-    const array *out = &shared->job.out->part.samples;
-    return shared->schedule->travels && shared->job.result_count == 1 && !shared->job.is_mean &&
+    const array *out = &shared->job->out->part.samples;
+    return shared->schedule->travels && shared->job->result_count == 1 && !shared->job->is_mean &&
            handle->backend->memory->writes_in_place && array_has_packed_rows(out) &&
            handle->backend->memory->writes_in_place(handle->device, out);
 }
 
 conv_status run_box(execution *call, const schedule *schedule, const job *job, const box *part,
                     conv_error *error) {
-    shared_box shared = {call, schedule, *job, schedule->tiles, schedule->space, .error = error};
-    job_permute(&shared.job, schedule->target.order);
+    struct job permuted;
+    job_copy(&permuted, job);
+    shared_box shared = {call,          schedule, &permuted, schedule->tiles, schedule->space,
+                         .error = error};
+    job_permute(shared.job, schedule->target.order);
     shared.tiles.whole = *part;
     for (int axis = 0; axis < FILTER_AXES; axis++)
         shared.tiles.whole.along[axis] = part->along[schedule->target.order[axis]];
-    const window out = window_crop(&shared.job.out->part, &shared.tiles.whole);
+    const window out = window_crop(&shared.job->out->part, &shared.tiles.whole);
     if (writes_in_place(&shared)) {
         shared.space.holds_results = false;
-        shared.job.out->part.samples.resident = true;
+        shared.job->out->part.samples.resident = true;
     }
     /* A verdict takes one tile at a time. */
     int64_t sessions =
         verifies_each_tile(&shared) ? 1 : min64(schedule->sessions, tiling_count(&shared.tiles));
     double start = clock_ms();
     if (job->is_mean)
-        TRY(means_begin(&shared.means, &shared.job, schedule->plan->options.reproducible, error));
+        TRY(means_begin(&shared.means, shared.job, schedule->plan->options.reproducible, error));
     pool_run_watched(schedule->plan->context->pool, (int)sessions, hold_session, &shared,
                      call->verified.watch);
     if (job->is_mean)
@@ -303,12 +306,12 @@ conv_status run_box(execution *call, const schedule *schedule, const job *job, c
     if (verifies_each_tile(&shared) || extent_to_verify(&shared) == CONV_VERIFY_NONE)
         return CONV_OK;
     if (!schedule->plan->formula)
-        return verify(&shared, 1, schedule->lowered.end - 1, &shared.job.in->part, &out, error);
+        return verify(&shared, 1, schedule->lowered.end - 1, &shared.job->in->part, &out, error);
     window results[MOST_RESULTS];
     for (int k = 0; k < job->result_count; k++) {
         box own = shared.tiles.whole;
         own.along[AXIS_CHANNEL] = (span){0, job->out[k].part.samples.channels};
-        results[k] = window_crop(&shared.job.out[k].part, &own);
+        results[k] = window_crop(&shared.job->out[k].part, &own);
     }
     return verify_results(&shared, results, 0, job->result_count, error);
 }

@@ -175,7 +175,10 @@ static conv_status fit_graph(scheduler *self, conv_error *error) {
 /* The lowering decides how large a tile may be, and the tile decides which lowering is best. So it
  * is chosen for the whole, and again if the cut changes the terms. */
 static conv_status fill(schedule *made, conv_error *error) {
-    scheduler self = {made, made->shape, {.of = workspace_for, .user = made}};
+    scheduler self;
+    self.made = made;
+    self.bytes = (tile_cost){.of = workspace_for, .user = made};
+    job_copy(&self.job, &made->shape);
     job_permute(&self.job, made->target.order);
     if (made->shape.memory <= 0)
         return job_needs_memory(made->plan, &made->shape, MIB, error);
@@ -265,15 +268,18 @@ static void keep(bool wins, schedule *other, schedule **best) {
 
 /* Another order changes the order of the sums, and may not suit the algorithm asked for. */
 static conv_status create_in_best_order(schedule *terms, schedule **best, conv_error *error) {
-    const schedule as_given = *terms;
     if (terms->target.reproducible)
         return create_like(terms, best, error);
     const array *out = &terms->shape.out->part.samples;
     order_by_memory(terms->plan, out, terms->target.order);
     conv_status status = create_like(terms, best, error);
+    static const int as_given[] = {AXIS_X, AXIS_Y, AXIS_Z};
     if (status == CONV_ERROR_UNSUPPORTED &&
-        memcmp(terms->target.order, as_given.target.order, sizeof as_given.target.order) != 0)
-        status = create_like(&as_given, best, error);
+        memcmp(terms->target.order, as_given, sizeof as_given) != 0) {
+        schedule plain = *terms;
+        memcpy(plain.target.order, as_given, sizeof as_given);
+        status = create_like(&plain, best, error);
+    }
     schedule *widened;
     if (widen_x(out, terms->target.order) && create_like(terms, &widened, NULL) == CONV_OK) {
         keep(!*best || schedule_ms(widened) < schedule_ms(*best), widened, best);
@@ -302,7 +308,6 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
     const backend *backend = handle->backend;
     const bool travels = backend->memory && !job->holder;
     schedule terms = {.plan = plan,
-                      .shape = *job,
                       .horizon = runs,
                       .handle = handle,
                       .travels = travels,
@@ -315,6 +320,7 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
                       .space = {NULL, backend->memory != NULL, travels, travels || job->is_mean,
                                 plan->options.verify != CONV_VERIFY_NONE},
                       .sessions = 1};
+    job_copy(&terms.shape, job);
     TRY(create_in_best_order(&terms, made, error));
     const schedule *shared = *made;
     terms.sessions = pool_threads(handle->device->pool);

@@ -71,20 +71,26 @@ static unsigned periodic_axes(const graph *graph, const node *added) {
     return axes;
 }
 
+static node_id append(graph *graph, const node *added) {
+    assert(added->args[0] < graph->end && added->args[1] < graph->end &&
+           added->args[2] < graph->end);
+    node *own = memcpy(&graph->nodes[graph->end], added, sizeof *added);
+    own->periodic_axes = periodic_axes(graph, own);
+    return graph->end++;
+}
+
 node_id graph_add(graph *graph, const node *added) {
-    node copy = *added; /* which may lie in the list */
-    if (graph->status == CONV_OK && graph->end == graph->capacity) {
-        node *more = realloc(graph->nodes, 2 * (size_t)graph->capacity * sizeof *more);
-        if (graph_check(graph, more ? CONV_OK : OUT_OF_MEMORY(graph->error)))
-            graph->capacity *= 2;
-        graph->nodes = more ? more : graph->nodes;
-    }
     if (graph->status != CONV_OK)
         return NO_NODE;
-    assert(copy.args[0] < graph->end && copy.args[1] < graph->end && copy.args[2] < graph->end);
-    copy.periodic_axes = periodic_axes(graph, &copy);
-    graph->nodes[graph->end] = copy;
-    return graph->end++;
+    if (graph->end < graph->capacity)
+        return append(graph, added);
+    const node copy = *added; /* which may lie in the list */
+    node *more = realloc(graph->nodes, 2 * (size_t)graph->capacity * sizeof *more);
+    if (!graph_check(graph, more ? CONV_OK : OUT_OF_MEMORY(graph->error)))
+        return NO_NODE;
+    graph->nodes = more;
+    graph->capacity *= 2;
+    return append(graph, &copy);
 }
 
 static void count_uses(graph *graph) {

@@ -12,7 +12,7 @@
 
 /* The patches' estimates take this share of the volume's, since a search runs past the best count.
  */
-#define SHARE_OF_WORK (1.0 / 8)
+#define SHARE_OF_WORK (1.0 / 12)
 
 /* By the number of axes that the PSF spans. Fewer samples in the estimates leave the count to
  * chance, and a shorter patch is mostly edge. */

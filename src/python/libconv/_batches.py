@@ -159,12 +159,16 @@ def library_for(array: Any) -> Iterator[Arrays]:
     """With the array's device as the current one."""
     kind: type = type(array)
     if comes_from(kind, "cupy"):
-        from ._cupy import CUPY, cupy
+        import cupy
+
+        from ._cupy import CUPY
 
         with array.device:
             yield Arrays(cupy, CUPY)
     elif comes_from(kind, "torch"):
-        from ._tensors import TENSORS, torch
+        import torch
+
+        from ._tensors import TENSORS
 
         yield _Tensors(torch, TENSORS)
     elif isinstance(array, np.ndarray):

@@ -16,13 +16,12 @@ import numpy as np
 import torch
 from compare_training import along_each_axis, backward, gaussian
 from cupyx.scipy import ndimage
-from gpu_timing import median_ms
+from gpu_timing import MANY_RUNS, median_ms
 from markdown_table import print_header, print_row
 from torch import Tensor
 from torch.nn import functional
 
-# So that the first call waits for the fastest kernels.
-MANY_RUNS: Any = {"expected_runs": 2**31 - 1}
+LOOP: Any = {"expected_runs": MANY_RUNS}
 EDGE = {"mode": "nearest"}
 
 Call = Callable[[], Any]
@@ -52,7 +51,9 @@ def plain_lncc(x: Tensor, y: Tensor) -> Tensor:
     return ((blur(x * y) - a * b) ** 2 / (blur(x * x) - a * a) / (blur(y * y) - b * b)).mean()
 
 
-def loss_cases(name: str, shape: tuple[int, ...], **losses: Callable[..., Tensor]) -> Iterator[Case]:
+def loss_cases(
+    name: str, shape: tuple[int, ...], **losses: Callable[..., Tensor]
+) -> Iterator[Case]:
     x, y = noise(*shape), noise(*shape)
     tensors = [x.clone().requires_grad_(), y]
     label = f"{name} of {'x'.join(map(str, shape))}"
@@ -64,7 +65,7 @@ def loss_cases(name: str, shape: tuple[int, ...], **losses: Callable[..., Tensor
 
 def losses() -> Iterator[Case]:
     for shape in (5, 5, 1080, 1920), (1, 3, 1080, 1920), (1, 1, 160, 192, 224):
-        options: Any = {"axes": tuple(range(2, len(shape))), **MANY_RUNS}
+        options: Any = {"axes": tuple(range(2, len(shape))), **LOOP}
         peers: dict[str, Any] = {"PyTorch": plain_ssim}
         if importlib.util.find_spec("fused_ssim") and len(shape) == 4:
             fused = importlib.import_module("fused_ssim").fused_ssim
@@ -75,8 +76,8 @@ def losses() -> Iterator[Case]:
     yield from loss_cases("LNCC", shape, ours=lambda x, y: lncc(x, y).mean(), PyTorch=plain_lncc)
 
 
-def planned(formula: str, x: cp.ndarray, **options: Any) -> Call:
-    return partial(libconv.Formula(formula, **options, **MANY_RUNS), x=x)
+def planned(formula: str, x: cp.ndarray) -> Call:
+    return partial(libconv.Formula(formula, **LOOP), x=x)
 
 
 def derivatives(x: cp.ndarray) -> list[cp.ndarray]:
@@ -99,7 +100,9 @@ def plain_deviation(x: cp.ndarray) -> cp.ndarray:
 def features() -> Iterator[Case]:
     plane, volume = noise(8192, 8192), cp.asarray(noise(256, 512, 512))
     x, weights = cp.asarray(plane), noise(1, 1, 5, 5)
-    yield Case("hessian:2 of 8192²", planned("hessian(x, 2)", x), {"CuPy": lambda: plain_hessian(x)})
+    yield Case(
+        "hessian:2 of 8192²", planned("hessian(x, 2)", x), {"CuPy": lambda: plain_hessian(x)}
+    )
     yield Case(
         "hessian:2,2,2 of 256x512²",
         planned("hessian(x, 2, 2, 2)", volume),
@@ -107,9 +110,11 @@ def features() -> Iterator[Case]:
         False,
     )
     yield Case(
-        "deviation:15 of 8192²", planned("deviation(x, 15)", x), {"CuPy": lambda: plain_deviation(x)}
+        "deviation:15 of 8192²",
+        planned("deviation(x, 15)", x),
+        {"CuPy": lambda: plain_deviation(x)},
     )
-    halve = libconv.Plan(weights[0, 0].cpu().numpy(), border="zero", step=2, **MANY_RUNS)
+    halve = libconv.Plan(weights[0, 0].cpu().numpy(), border="zero", step=2, **LOOP)
     yield Case(
         "5x5 with a step of 2, of 8192²",
         partial(halve, x),

@@ -21,12 +21,11 @@ import libconv
 import numpy as np
 from cupyx.scipy import fft
 from gpu_peers import PEERS
-from gpu_timing import median_ms
+from gpu_timing import MANY_RUNS, median_ms
 from libconv._measure import measure, pinned_copy, run
 
 ROOT = Path(__file__).resolve().parents[2]
 SIDE = 8192
-MANY_RUNS = 10**7
 
 Record = dict[str, Any]
 

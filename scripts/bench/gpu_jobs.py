@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from cupyx.scipy import ndimage, signal
 from gpu_peers import npp_calls
+from gpu_timing import MANY_RUNS
 
 Call = Callable[[], Any]
 Axes = tuple[int, ...] | None
@@ -38,7 +39,7 @@ def weights(*shape: int) -> np.ndarray:
 
 
 def planned(image: cp.ndarray, filter: str | np.ndarray, axes: Axes = None) -> Call:
-    plan = libconv.Plan(filter, expected_runs=10**7, axes=axes)
+    plan = libconv.Plan(filter, expected_runs=MANY_RUNS, axes=axes)
     return partial(plan, image, out=cp.empty_like(image))
 
 

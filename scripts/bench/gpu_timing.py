@@ -8,6 +8,7 @@ from collections.abc import Callable
 import cupy as cp
 
 BURST_MS = 3
+MANY_RUNS = 2**31 - 1  # as expected_runs, so that a first call waits for the fastest kernels
 WARM_UPS, SAMPLES = 2, 5
 
 

@@ -2,7 +2,10 @@
  *
  * For each term, ACROSS by DOWN threads filter ROWS rows of one run each down the column, straight
  * from the image into local memory. The row is then applied there. The positions of a term are its
- * column's and then its row's. */
+ * column's and then its row's.
+ *
+ * A term whose bit is set in DIFFERENCES_DOWN or DIFFERENCES_ACROSS is a derivative. Its weights
+ * are for each sample's difference to the next along that axis, which has no level to round. */
 
 #define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
 #define TERM_POSITIONS (FILTER_HEIGHT + FILTER_WIDTH)
@@ -16,31 +19,53 @@ DEVICE bool find_weight(tap_list weights, int term, int i, real *weight) {
     return is_tap(term * TERM_POSITIONS + FILTER_HEIGHT + i);
 }
 
-DEVICE void add_input_row(tap_list weights, int term, int r, const real *values,
-                          real sums[ROWS][RUN]) {
+DEVICE void add_summed_row(tap_list weights, int term, int r, const real *values,
+                           real sums[ROWS][RUN]) {
     UNROLL
     for (int o = 0; o < ROWS; o++)
         if (r >= o && r - o < FILTER_HEIGHT)
             add_tap(weights, term * TERM_POSITIONS + r - o, values, sums[o]);
 }
 
+/* `right` has the samples of the next pixels, and `above` keeps the row before. */
+DEVICE void add_input_row(tap_list weights, int term, int r, const real *values, const real *right,
+                          real *above, real sums[ROWS][RUN]) {
+    const bool is_down = DIFFERENCES_DOWN >> term & 1, is_across = DIFFERENCES_ACROSS >> term & 1;
+    real summed[RUN];
+    UNROLL
+    for (int k = 0; k < RUN; k++) {
+        summed[k] = is_down ? values[k] - above[k] : is_across ? right[k] - values[k] : values[k];
+        above[k] = values[k];
+    }
+    add_summed_row(weights, term, r - is_down, summed, sums);
+}
+
+/* Past the `rest` of the tile's row, no difference has a tap. */
 DEVICE void filter_down(const frame *f, GLOBAL const uchar *in, tap_list weights, int term,
-                        int first, int top, real sums[ROWS][RUN]) {
+                        int first, int rest, int top, real sums[ROWS][RUN]) {
+    real above[RUN] = {0};
     GLOBAL const uchar *address = input_row(f, in, top) + first * IN_SIZE;
     UNROLL
     for (int r = 0; r < INPUT_ROWS; r++) {
-        real values[RUN];
+        real values[RUN], right[RUN] = {0};
         load_run(address + r * f->in_stride, 0, true, values);
-        add_input_row(weights, term, r, values, sums);
+        UNROLL
+        for (int k = CHANNELS; k < RUN + CHANNELS && DIFFERENCES_ACROSS >> term & 1; k++)
+            right[k - CHANNELS] = k < RUN    ? values[k % RUN]
+                                  : k < rest ? load_sample(IN_TYPE, address + r * f->in_stride, k)
+                                             : 0;
+        add_input_row(weights, term, r, values, right, above, sums);
     }
 }
 
 /* Folding branches, so it comes before each batch of loads. */
 DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_list weights,
                                   int term, int first, int top, real sums[ROWS][RUN]) {
-    int samples[RUN];
+    const bool is_across = DIFFERENCES_ACROSS >> term & 1;
+    int samples[RUN + CHANNELS];
+    real above[RUN] = {0};
     UNROLL
-    for (int k = 0; k < RUN; k++)
+    for (int k = 0; k < RUN + is_across * CHANNELS; k++)
         samples[k] = fold_sample(f, first + k);
     UNROLL
     for (int start = 0; start < INPUT_ROWS; start += LOADS_AT_ONCE) {
@@ -50,9 +75,11 @@ DEVICE void filter_down_carefully(const frame *f, GLOBAL const uchar *in, tap_li
             rows[n] = fold(f, top + start + n, f->in_height);
         UNROLL
         for (int n = 0; n < LOADS_AT_ONCE; n++) {
-            real values[RUN];
+            real values[RUN], right[RUN] = {0};
             gather_run(f, in, rows[n], samples, values);
-            add_input_row(weights, term, start + n, values, sums);
+            if (is_across)
+                gather_run(f, in, rows[n], samples + CHANNELS, right);
+            add_input_row(weights, term, start + n, values, right, above, sums);
         }
     }
 }
@@ -80,7 +107,8 @@ DEVICE void stage_term(const frame *f, GLOBAL const uchar *in, tap_list weights,
     if (lockstep_needs_care(f, left, GROUP_ROW * TILE_HEIGHT))
         filter_down_carefully(f, in, weights, term, left + run * RUN, f->top + y - ANCHOR_Y, sums);
     else
-        filter_down(f, in, weights, term, left + run * RUN, f->top + y - ANCHOR_Y, sums);
+        filter_down(f, in, weights, term, left + run * RUN, (TILE_RUNS - run) * RUN,
+                    f->top + y - ANCHOR_Y, sums);
     UNROLL
     for (int o = 0; o < ROWS; o++)
         store_local(tile + (block + o) * PITCH + run * RUN, sums[o]);

@@ -4,6 +4,7 @@ unsigned problem_needs(const problem *problem) {
     const analysis *filter = problem->filter;
     return (filter->trimmed.depth > 1 ? WITH_DEPTH : 0) | (filter->members > 1 ? WITH_BANK : 0) |
            (filter->magnitude ? WITH_MAGNITUDE : 0) | (problem->has_step ? WITH_STEP : 0) |
+           (problem->on_differences ? WITH_DIFFERENCES : 0) |
            (filter->trimmed.weights ? 0 : WITH_TERMS_ONLY) | type_needs(problem->in_type) |
            type_needs(problem->out_type);
 }

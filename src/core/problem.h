@@ -30,10 +30,11 @@ typedef struct problem {
     float alpha_gain;
     bool absolute;
     bool has_step;
-    bool divided_later; /* of two channels, the first sum will be divided by the second */
-    bool reproducible;  /* only the reference's operations in the reference's order will do */
-    bool is_rough;      /* the bound by the whole image's largest sample is enough */
-    bool may_clamp;     /* false when no input can leave an integer output's range */
+    bool on_differences; /* each term is a first derivative, to be summed from differences */
+    bool divided_later;  /* of two channels, the first sum will be divided by the second */
+    bool reproducible;   /* only the reference's operations in the reference's order will do */
+    bool is_rough;       /* the bound by the whole image's largest sample is enough */
+    bool may_clamp;      /* false when no input can leave an integer output's range */
 } problem;
 
 /* What a problem may ask beyond one drawn 2-D filter in float32, as bits. */
@@ -41,12 +42,13 @@ enum {
     WITH_DEPTH = 1 << 0,
     WITH_DOUBLES = 1 << 1,
     WITH_BANK = 1 << 2,
-    WITH_STEP = 1 << 7,
     WITH_MAGNITUDE = 1 << 3,
     WITH_TERMS_ONLY = 1 << 4, /* the weights are not drawn */
+    WITH_STEP = 1 << 5,
+    WITH_DIFFERENCES = 1 << 6,
     /* These types, in or out, without alpha. A back end's first variant says whether they come. */
-    WITH_SIGNED = 1 << 5, /* i16 */
-    WITH_HALVES = 1 << 6  /* f16 and bf16 */
+    WITH_SIGNED = 1 << 7, /* i16 */
+    WITH_HALVES = 1 << 8  /* f16 and bf16 */
 };
 
 /* The bit that a kernel needs to read or write the type, or 0. */

@@ -9,8 +9,9 @@ static bool is_same_problem(const problem *a, const problem *b) {
     return a->filter == b->filter && a->border == b->border && a->in_type == b->in_type &&
            a->out_type == b->out_type && a->channels == b->channels && a->alpha == b->alpha &&
            a->scale == b->scale && a->bias == b->bias && a->alpha_gain == b->alpha_gain &&
-           a->absolute == b->absolute && a->has_step == b->has_step &&
-           a->divided_later == b->divided_later && a->may_clamp == b->may_clamp;
+           a->absolute == b->absolute && a->on_differences == b->on_differences &&
+           a->has_step == b->has_step && a->divided_later == b->divided_later &&
+           a->may_clamp == b->may_clamp;
 }
 
 static cached_kernel *find_locked(const conv_plan *plan, const device_handle *handle,

@@ -89,6 +89,7 @@ problem launch_problem(const graph *graph, node_id id, const operands *operands)
                     .bias = as_held(own->bias, is_precise),
                     .alpha_gain = (float)own->alpha_gain,
                     .absolute = own->absolute,
+                    .on_differences = own->kernel_takes_differences,
                     .has_step = node_has_step(correlate),
                     .divided_later = correlate->is_pair};
     made.may_clamp = can_leave_range(&made);

@@ -1,5 +1,5 @@
-/* Making a schedule. The order of the axes and the use of threads each have two candidates, and for
- * each of those the lowering and the tile's size are chosen together. */
+/* Making a schedule. The order of the axes, derivatives and the use of threads each have two
+ * candidates, and for each of those the lowering and the tile's size are chosen together. */
 #include "engine/schedule.h"
 
 #include <stdlib.h>
@@ -288,6 +288,22 @@ static conv_status create_in_best_order(schedule *terms, schedule **best, conv_e
     return status;
 }
 
+/* ---- Derivatives ---- */
+
+/* Whether it takes differences that a kernel might take for itself, and so spare a launch or loads.
+ */
+static bool could_leave_differences(const schedule *made) {
+    bool is_served = false, has_any = false;
+    for (const variant *const *each = made->handle->backend->variants; *each; each++)
+        is_served |= ((*each)->serves & WITH_DIFFERENCES) != 0;
+    EACH_NODE (id, &made->fitted) {
+        const node *each = &made->fitted.nodes[id];
+        has_any |= is_served && each->kind == NODE_CORRELATE && each->correlate.is_on_differences &&
+                   kernel_could_differentiate(&made->fitted, each);
+    }
+    return has_any && !made->target.reproducible && made->target.algorithm != CONV_ALGORITHM_DIRECT;
+}
+
 /* ---- The threads ---- */
 
 static double thread_bytes(const schedule *schedule) {
@@ -322,9 +338,14 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
                       .sessions = 1};
     job_copy(&terms.shape, job);
     TRY(create_in_best_order(&terms, made, error));
+    memcpy(terms.target.order, (*made)->target.order, sizeof terms.target.order);
+    schedule *whole;
+    terms.target.kernels_differentiate = could_leave_differences(*made);
+    if (terms.target.kernels_differentiate && create_like(&terms, &whole, NULL) == CONV_OK)
+        keep(schedule_ms(whole) < schedule_ms(*made) && !plan->must_fuse, whole, made);
+
     const schedule *shared = *made;
     terms.sessions = pool_threads(handle->device->pool);
-    memcpy(terms.target.order, shared->target.order, sizeof terms.target.order);
     schedule *apart;
     if (backend->thread_alone && terms.sessions > 1 &&
         (double)(shared->workspace_bytes * tiling_count(&shared->tiles)) > thread_bytes(shared) &&

@@ -90,6 +90,7 @@
 #define FUSED_BOX_COST 5.0        /* a line of equal weights, of any length */
 #define FUSED_OPERATION_COST 3.0  /* of a store section */
 #define FUSED_BUSY_THREADS 512    /* that fill a compute unit */
+#define FUSED_STALL_FACTOR 1.3    /* it issues an instruction in about three cycles of four */
 #define FUSED_PASSES 1.1
 
 /* ---- lines and multipole ---- */

@@ -202,7 +202,7 @@ static double instructions_of(const gpu *gpu, const outline *outline, tile tile,
                     ? loads * access_cost(&views[view], outline->has_row_sums ? 1 : outline->step_x)
                     : outputs * access_cost(&views[view], 1);
     const conv_type real = outline->program->is_precise ? CONV_F64 : CONV_F32;
-    return gpu_instruction_cost(gpu, real) * arithmetic + moving;
+    return FUSED_STALL_FACTOR * (gpu_instruction_cost(gpu, real) * arithmetic + moving);
 }
 
 static double code_size(const outline *outline, tile tile) {
@@ -338,7 +338,9 @@ static cost estimate(const device *device, const fused_work *work, int64_t bytes
     cost best = {.run_ms = INFINITY};
     if (!can_run(gpu, &outline))
         return best;
-    const int most_rows = gpu->is_gpu ? MOST_ROWS : FEWEST_ROWS; /* a CPU's compiler is slow */
+    /* Doubles wait longer for each other, so they need more groups at once. A CPU's compiler is
+     * slow. */
+    const int most_rows = gpu->is_gpu ? MOST_ROWS >> outline.program->is_precise : FEWEST_ROWS;
     for (int threads = MOST_FUSED_THREADS; threads >= FEWEST_FUSED_THREADS; threads /= 2)
         for (tile tile = {threads, most_rows}; tile.rows >= FEWEST_ROWS; tile.rows /= 2) {
             double ms = tile_fits(gpu, &outline, tile) ? run_ms(gpu, work, &outline, tile, bytes)

@@ -64,6 +64,7 @@ typedef struct correlation {
     bool keeps_digits; /* nothing rounds its result to a whole number of the samples' units */
     bool has_missing;
     bool is_on_differences; /* of its term */
+    bool kernel_takes_differences;
     const struct weights *weights;
     split split;
     double scale, bias, alpha_gain; /* as in a problem */

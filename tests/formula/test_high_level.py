@@ -4,7 +4,9 @@ import libconv
 import libconv.ndimage
 import numpy as np
 import pytest
+from libconv._measure import run
 from scipy import ndimage
+from support import require_backend
 
 
 def faint_noise(shape, dtype, seed=0):
@@ -108,3 +110,23 @@ def test_ssim(backend, call):
     )
     found = libconv.evaluate(f"mean({call})", {"x": x, "y": y}, mode="valid", backend=backend)
     np.testing.assert_allclose(found, wanted, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "channels", "border"),
+    [
+        ("gradient:2", "float32", 1, "edge"),
+        ("gaussian-x:1.5,3", "uint16", 3, "zero"),
+        ("gradient:1,2", "float64", 3, "reflect101"),
+    ],
+)
+@pytest.mark.parametrize("gpu", ["opencl", "cuda"])
+def test_a_gpus_separable_kernel_takes_its_own_differences(gpu, name, dtype, channels, border):
+    require_backend(gpu)
+    image = faint_noise((130, 1100, channels), dtype)
+    options = {"axes": (0, 1), "border": border}
+    wanted = libconv.apply(image.astype(float), name, backend="serial", **options)
+    plan = libconv.Plan(name, backend=gpu, algorithm="separable", expected_runs=2**31, **options)
+    found = np.empty(image.shape, "f8" if dtype == "float64" else "f4")
+    assert run(plan, image, found).kernel == b"separable"
+    np.testing.assert_allclose(found, wanted, rtol=1e-5, atol=1e-4 * wanted[20:-20, 20:-20].std())

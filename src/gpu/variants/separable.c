@@ -49,6 +49,49 @@ static gpu_shape fit_to_page(const gpu *gpu, const problem *problem, gpu_shape u
     return is_better ? fitted : usual;
 }
 
+static bool is_odd(const stencil *line) {
+    const int64_t length = stencil_volume(line);
+    bool found = length > 1;
+    for (int64_t k = 0; k < length; k++)
+        found &= stencil_weight(line, k) == -stencil_weight(line, length - 1 - k);
+    return found;
+}
+
+/* Or -1, for a term that is summed as it is. */
+static int axis_of_differences(const problem *problem, int term_index) {
+    const product *part = &problem->filter->terms[term_index];
+    if (!problem->on_differences)
+        return -1;
+    return is_odd(&part->column) ? AXIS_Y : is_odd(&part->row) ? AXIS_X : -1;
+}
+
+/* By summation by parts, the difference from one position to the next has the sum of all later
+ * weights. Of an odd line that is even about the middle, so one half gives it with no cancelling.
+ */
+static int add_line_of_differences(design *design, int term_index, int axis, double gain) {
+    const analysis *filter = design->problem->filter;
+    const stencil *line =
+        axis == AXIS_X ? &filter->terms[term_index].row : &filter->terms[term_index].column;
+    const int length = (int)stencil_volume(line), before = design->tap_count;
+    const int first = axis == AXIS_X ? filter->trimmed.anchor_x - line->anchor_x
+                                     : filter->trimmed.anchor_y - line->anchor_y;
+    for (int position = 0;
+         position < (axis == AXIS_X ? filter->trimmed.width : filter->trimmed.height); position++) {
+        const int place = position - first;
+        double later = 0;
+        for (int k = (int)max64(place + 1, length - 1 - place); k < length; k++)
+            later += stencil_weight(line, k);
+        design_add_weight(design, gain * later);
+    }
+    return design->tap_count - before;
+}
+
+static int add_line(design *design, int term_index, int axis, double gain) {
+    return axis_of_differences(design->problem, term_index) == axis
+               ? add_line_of_differences(design, term_index, axis, gain)
+               : design_add_line(design, design->problem->filter, term_index, axis, gain);
+}
+
 static design design_separable(const gpu *gpu, const problem *problem, page_size page) {
     const stencil *filter = &problem->filter->trimmed;
     int terms = problem->filter->term_count,
@@ -57,6 +100,13 @@ static design design_separable(const gpu *gpu, const problem *problem, page_size
         return REFUSED(problem_separable_refusal(problem, most_terms));
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
+
+    int differences[AXIS_Y + 1] = {0}; /* a bit for each term */
+    for (int t = 0; t < terms && problem->on_differences; t++) {
+        if (axis_of_differences(problem, t) < 0)
+            return REFUSED("a term is no first derivative");
+        differences[axis_of_differences(problem, t)] |= 1 << t;
+    }
 
     gpu_shape shape = gpu_shape_for(gpu, terms > 1 ? TERMS : SEPARABLE, problem, 0);
     const int run = gpu_lanes(problem);
@@ -78,9 +128,9 @@ static design design_separable(const gpu *gpu, const problem *problem, page_size
                               .files = {runs_source, taps_source, tiles_source, separable_source}}};
     int column_taps = 0, row_taps = 0;
     for (int t = 0; t < terms; t++) {
-        column_taps += design_add_line(&design, problem->filter, t, AXIS_Y, 1);
-        row_taps += design_add_line(&design, problem->filter, t, AXIS_X,
-                                    stencil_weight(&problem->filter->terms[t].z_line, 0));
+        column_taps += add_line(&design, t, AXIS_Y, 1);
+        row_taps +=
+            add_line(&design, t, AXIS_X, stencil_weight(&problem->filter->terms[t].z_line, 0));
     }
     design_outline(
         &design, run,
@@ -92,6 +142,8 @@ static design design_separable(const gpu *gpu, const problem *problem, page_size
     spec_define(&design.spec, "ROWS", shape.rows);
     spec_define(&design.spec, "ACROSS", shape.across);
     spec_define(&design.spec, "TERMS", terms);
+    spec_define(&design.spec, "DIFFERENCES_ACROSS", differences[AXIS_X]);
+    spec_define(&design.spec, "DIFFERENCES_DOWN", differences[AXIS_Y]);
     spec_define(&design.spec, "MAGNITUDE", problem->filter->magnitude);
 
     /* The halo's columns are summed too. */
@@ -110,4 +162,4 @@ static design design_separable(const gpu *gpu, const problem *problem, page_size
 
 DESIGNED_VARIANT(gpu_separable, design_separable, .name = "separable",
                  .algorithm = CONV_ALGORITHM_SEPARABLE,
-                 .serves = WITH_ALL_TYPES | WITH_TERMS_ONLY | WITH_MAGNITUDE);
+                 .serves = WITH_ALL_TYPES | WITH_TERMS_ONLY | WITH_MAGNITUDE | WITH_DIFFERENCES);

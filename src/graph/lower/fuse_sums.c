@@ -31,8 +31,9 @@ static bool can_fuse(const graph *graph, const node *correlate) {
     const stencil *filter = &found->trimmed;
     const bool is_line = filter->width == 1 || filter->height == 1;
     const int longest = is_line ? LONGEST_FUSED_LINE : WIDEST_FUSED_FILTER;
-    bool fits = filter->weights && found->members == 1 && filter->depth == 1 &&
-                filter->width <= longest && filter->height <= longest;
+    bool fits = filter->weights && !correlate->correlate.kernel_takes_differences &&
+                found->members == 1 && filter->depth == 1 && filter->width <= longest &&
+                filter->height <= longest;
     /* Only an axis with taps has a border. */
     for (int axis = 0; axis < FILTER_AXES; axis++)
         fits &= correlate->footprint.along[axis].step <= LONGEST_FUSED_STEP &&

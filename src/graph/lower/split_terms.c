@@ -17,6 +17,8 @@ bool split_is_allowed(const node *correlate, split how, const target *target) {
     const conv_filter *filter = whole->filter;
     const bool is_flat = filter->size[AXIS_Z] == 1, is_one_term = filter->term_count == 1;
 
+    if (correlate->correlate.kernel_takes_differences)
+        return how == SPLIT_NONE;
     /* A term of one tap needs no kernel, whatever the algorithm. */
     if (correlate->correlate.term && filter_volume(filter) == 1)
         return how == SPLIT_LINES;

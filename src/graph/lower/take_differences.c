@@ -55,6 +55,15 @@ static node_id add_term(graph *to, const node *whole, int term, const target *ta
     return gain == 1 ? value : apply(to, OP_MULTIPLY, value, graph_constant(to, gain));
 }
 
+bool kernel_could_differentiate(const graph *graph, const node *correlate) {
+    const conv_filter *filter = correlate->correlate.filter;
+    bool could = filter->size[AXIS_Z] == 1;
+    for (int t = 0; t < filter->term_count; t++)
+        could &=
+            differences_of_term(filter, t, graph->real == CONV_F64).kind == CENTRAL_DIFFERENCES;
+    return could;
+}
+
 node_id take_differences(graph *to, const node *old, const void *user) {
     const target *target = user;
     const correlation *own = &old->correlate;
@@ -62,6 +71,11 @@ node_id take_differences(graph *to, const node *old, const void *user) {
         old->is_pair || target->algorithm > CONV_ALGORITHM_SEPARABLE ||
         !filter_has_differences(own->filter, to->real == CONV_F64))
         return graph_add(to, old);
+    if (target->kernels_differentiate && !own->has_missing && kernel_could_differentiate(to, old)) {
+        node whole = *old;
+        whole.correlate.kernel_takes_differences = true;
+        return graph_add(to, &whole);
+    }
     if (!own->has_missing)
         return graph_add_terms(to, old, own->filter, add_term, target);
 

@@ -182,11 +182,13 @@ static conv_status take_formula(conv_plan *plan, conv_error *error) {
     plan->result_count = formula->result_count;
     plan->is_mean = formula->is_mean;
     plan->needs_doubles = formula->needs_doubles;
+    for (int k = 0; k < formula->input_count; k++)
+        for (int axis = 0; axis < FILTER_AXES; axis++)
+            if (formula->sides[k][axis] != 0) {
+                plan->along[axis].is_filtered = true;
+                plan->weight_inputs |= UINT32_C(1) << k;
+            }
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        for (int k = 0; k < formula->input_count; k++) {
-            plan->weight_inputs |= (uint32_t)(formula->sides[k][axis] != 0) << k;
-            plan->along[axis].is_filtered |= formula->sides[k][axis] != 0;
-        }
         if (plan->options.mode == CONV_MODE_VALID) {
             plan->along[axis].start = (flips ? formula->after : formula->before)[axis];
             plan->along[axis].growth = -(formula->before[axis] + formula->after[axis]);

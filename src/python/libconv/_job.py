@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import math
+import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -100,7 +101,10 @@ class Job:
             places += [(index, k and k * view.strides[-1]) for k in range(role.stack or 1)]
         count = sum(role.stack or 1 for role in operation.sources)
         self._places = places if len(places) > len(views) else None
-        self._pointers, self._results_offset = ctypes.c_void_p * len(places), count * POINTER_BYTES
+        self._pack, self._results_offset = (
+            struct.Struct(f"{len(places)}P").pack,
+            count * POINTER_BYTES,
+        )
         bank_strides = _bank_strides(operation, geometry)
         self.layout = _header.Layout(
             size=ctypes.sizeof(_header.Layout),
@@ -132,12 +136,12 @@ class Job:
                 found.append(index)
         return found
 
-    def pointers(self, addresses: Sequence[int]) -> tuple[Any, Any]:
-        """The library's lists of inputs and results."""
+    def pointers(self, addresses: Sequence[int]) -> tuple[bytes, bytes]:
+        """The library's lists of inputs and results. Bytes are made far sooner than C's arrays."""
         if self._places:
             addresses = [addresses[index] + offset for index, offset in self._places]
-        listed = self._pointers(*addresses)
-        return listed, ctypes.byref(listed, self._results_offset)
+        listed = self._pack(*addresses)
+        return listed, listed[self._results_offset :]
 
     def run(self, operation: Operation, addresses: Sequence[int], stream: int | None) -> None:
         """The stream is None for host arrays, whose function takes a report in its place."""

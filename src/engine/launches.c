@@ -124,6 +124,14 @@ static void set_view(const graph *graph, const struct view_source *source,
         const int64_t step = repeats ? 0 : moves ? value->footprint.along[axis].step : 1;
         const int64_t start = moves ? value->footprint.along[axis].start : 0;
         origin[axis] = start + step * over->along[axis].first - whole->first[axis];
+        if (repeats && moves && value->footprint.has_border) {
+            /* The one place that it reads may lie in the border, which a stride cannot apply. */
+            origin[axis] = border_fold(value->footprint.border, origin[axis], view.size[axis]);
+            if (origin[axis] == OUTSIDE) {
+                origin[axis] = view.size[axis]; /* so that every load lies past the end */
+                continue;
+            }
+        }
         if (step != 1 || axis == AXIS_ITEM) {
             array_narrow(&view, axis, origin[axis], over->along[axis].count);
             view.strides[axis] *= step;

@@ -155,3 +155,15 @@ def test_given_weights(backend, border):
         verify=True,
     )
     np.testing.assert_allclose(found, wanted, atol=2e-5)
+
+
+@pytest.mark.parametrize("border", ["wrap", "edge", "zero"])
+@pytest.mark.parametrize(("name", "order"), [("gaussian_x", 1), ("gaussian_xx", 2)])
+def test_a_derivative_along_an_axis_that_is_repeated(backend, border, name, order):
+    x, y = np.ones((3, 6, 7), np.float32), np.float32([3, 5, 8]).reshape(3, 1, 1)
+    mode = {"edge": "nearest", "zero": "constant"}.get(border, border)
+    wanted = x * ndimage.gaussian_filter(y, (0, 1, 1), (0, 0, order), float, mode)
+    found = libconv.evaluate(
+        f"x * {name}(y, 1)", {"x": x, "y": y}, axes=(1, 2), border=border, backend=backend
+    )
+    np.testing.assert_allclose(found, wanted, atol=1e-5)

@@ -54,9 +54,19 @@ typedef struct stream {
 
 /* ---- Tiles ---- */
 
+/* Empty for an input that is not used. Around regions the first is copied, so it always is. */
+static box used_box(stream *stream, int input, const box *results, placing how) {
+    box used = graph_input_box(&stream->graph, input, results, how);
+    if (input == 0 && stream->call.plan->outside && used.along[AXIS_X].count == 0) {
+        used = *results;
+        used.along[AXIS_CHANNEL] = (span){0, stream->whole.in->part.samples.channels};
+    }
+    return used;
+}
+
 /* Callbacks move whole rows, and tiles along z have whole pages. */
 static box needed_box(stream *stream, int input, const box *results, placing how) {
-    box needed = graph_input_box(&stream->graph, input, results, how);
+    box needed = used_box(stream, input, results, how);
     for (int axis = 0; axis < stream->axis; axis++)
         needed.along[axis] = (span){0, stream->whole.in[input].extent[axis]};
     return needed;
@@ -310,7 +320,7 @@ static conv_status run_tiles(stream *stream, conv_error *error) {
     TRY(job_graph(stream->call.plan, &stream->whole, &stream->graph, stages, error));
     TRY(graph_allocate_boxes(&stream->graph));
     for (int k = 0; k < stream->whole.input_count; k++)
-        if (graph_input_box(&stream->graph, k, &FIRST_SAMPLE, UNBOUNDED).along[AXIS_X].count == 0)
+        if (used_box(stream, k, &FIRST_SAMPLE, UNBOUNDED).along[AXIS_X].count == 0)
             stream->inputs[k].move = NULL;
     TRY(cut(stream, error));
     stream->each = stream->whole;

@@ -331,3 +331,17 @@ def test_each_chip_meets_its_own_dark_and_stale_cards_go():
             assert "(x - dark) / 2, dark=dark.fits" in str(unit.header["HISTORY"])
     assert "not replaced" in evaluate("2 * x", "in.fits", "in.fits", status=1).stderr
     assert len(evaluate("mean(x)", "in.fits", None).stdout.split()) == 2
+
+
+@pytest.mark.parametrize("memory", ["1G", "256K"])
+def test_a_region_takes_a_formula_without_x(memory):
+    write_image("in.ppm", COLOUR)
+    write_image("patch.pgm", GRAY)
+    options = ["--region", "5,4,20,10", "--memory", memory]
+    expected = COLOUR.copy()
+    evaluate("0", "in.ppm", "blank.ppm", *options)
+    expected[4:14, 5:25] = 0
+    np.testing.assert_array_equal(read_image("blank.ppm"), expected)
+    evaluate("patch", "in.ppm", "patched.ppm", *options, patch="patch.pgm")
+    expected[4:14, 5:25] = GRAY[4:14, 5:25, None]
+    np.testing.assert_array_equal(read_image("patched.ppm"), expected)

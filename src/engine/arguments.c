@@ -130,6 +130,10 @@ static conv_status check_shapes(const conv_plan *plan, job *job, conv_error *err
     }
     if (!plan->outside)
         return CONV_OK;
+    if (job->in->encoding.alpha != job->out->encoding.alpha)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "a region keeps the pixels around it, so the output must have the first "
+                    "input's kind of alpha");
     return check_result(plan, job, extent, job->in, error);
 }
 

@@ -133,6 +133,33 @@ static void terms_of_one_tap_each_hide_clear_colour(conv_context *context) {
     conv_filter_destroy(filter);
 }
 
+static void a_region_cannot_drop_alpha(conv_context *context) {
+    conv_plan_options options = conv_plan_defaults();
+    options.region_width = options.region_height = 1;
+    conv_plan *plan;
+    CHECK_OK(conv_plan_create_formula(context, "2 * x", &(conv_binding){.name = "x"}, 1, NULL,
+                                      &options, &plan, &error));
+    uint8_t pixels[] = {10, 255, 20, 128}, result[4] = {0};
+    const conv_array in = {.size = sizeof in,
+                           .data = pixels,
+                           .type = CONV_U8,
+                           .alpha = CONV_ALPHA_STRAIGHT,
+                           .items = 1,
+                           .depth = 1,
+                           .height = 1,
+                           .width = 2,
+                           .channels = 2};
+    conv_array out = in;
+    out.data = result;
+    CHECK_OK(conv_run_array(plan, &in, &out, NULL, &error));
+    CHECK(result[0] == 20 && result[1] == 255 && result[2] == 20 && result[3] == 128);
+    out.alpha = CONV_ALPHA_NONE;
+    out.channels = 1;
+    CHECK_FAILS(conv_run_array(plan, &in, &out, NULL, &error), CONV_ERROR_ARGUMENT,
+                "kind of alpha");
+    conv_plan_destroy(plan);
+}
+
 int main(int argc, char **argv) {
     CHECK_THAT(argc == 2, "usage: test_library BACKEND");
     options_carry_their_size();
@@ -142,6 +169,7 @@ int main(int argc, char **argv) {
     every_variant_ignores_the_locale(context);
     images_may_overlap(context);
     terms_of_one_tap_each_hide_clear_colour(context);
+    a_region_cannot_drop_alpha(context);
     wrong_calls_are_explained(context);
     conv_context_destroy(context);
     return EXIT_SUCCESS;

@@ -214,8 +214,11 @@ static values expand(parser *self, const formula_call *called, const expression_
                   each->is_per_axis ? axes : 1);
     }
     const definition *row = called->definition;
-    return parse_definition(
+    const values found = parse_definition(
         self, axes == FILTER_AXES && row->text_in_3d ? row->text_in_3d : row->text, first_local);
+    if (row->cancels && self->status == CONV_OK)
+        self->formula->expressions[found.ids[0]].cancels = true;
+    return found;
 }
 
 /* A mistake inside it is shown at the call. */

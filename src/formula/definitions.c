@@ -34,7 +34,7 @@ const definition definitions[] = {
     {"variance", "x",
      "squares = box(x * x, size); v = squares - box(x, size)^2;"
      "where(v <= squares * 2^-46, 0, v)",
-     .parameters = {SIDES("size")}},
+     .parameters = {SIDES("size")}, .cancels = true},
     {"deviation", "x", .text = "sqrt(variance(x, size))"},
     {"eigenvalues", "xx xy yy",
      .text = "m = (xx + yy) / 2; r = hypot((xx - yy) / 2, xy); m + r, m - r"},

@@ -13,6 +13,7 @@ typedef struct definition {
      * in pixels, and one that is per axis stands for two or three numbers. */
     parameter parameters[2];
     bool keeps_level; /* a flat image stays as it is, rather than becoming 0 */
+    bool cancels;     /* its result needs float64, whatever level the arrays seem to have */
     bool is_private;  /* to other definitions */
 } definition;
 

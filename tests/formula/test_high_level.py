@@ -87,6 +87,14 @@ def test_deviation(backend, text, dtype):
     np.testing.assert_allclose(found, windows.std((2, 3), float), rtol=1e-4)
 
 
+def test_deviation_of_a_steady_slope(backend):
+    image = faint_noise((40, 50), "float32") - 1000 * np.arange(50, dtype=np.float32)
+    slope = ndimage.sobel(image, 1, float, "nearest")
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(slope, 2, "edge"), (5, 5))
+    found = libconv.evaluate("deviation(sobel_x(x), 5)", {"x": image}, backend=backend)
+    np.testing.assert_allclose(found, windows.std((2, 3)), rtol=1e-4)
+
+
 def test_correlation_lies_from_0_to_1_and_is_0_where_flat(backend):
     x, y = faint_noise((2, 40, 60), "float32")
     x[:, :20], y[:20] = 60000.5, x[:20]

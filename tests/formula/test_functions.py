@@ -167,3 +167,10 @@ def test_a_derivative_along_an_axis_that_is_repeated(backend, border, name, orde
         f"x * {name}(y, 1)", {"x": x, "y": y}, axes=(1, 2), border=border, backend=backend
     )
     np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(("sample", "factor"), [(1e-20, 1e20), (1e30, 1e-25)])
+def test_factors_that_leave_the_range_together(backend, sample, factor):
+    image = np.full((2, 3), sample, np.float32)
+    found = libconv.evaluate(f"x * {factor} * {factor} + 1e-30", {"x": image}, backend=backend)
+    np.testing.assert_allclose(found, sample * factor * factor, rtol=1e-6)

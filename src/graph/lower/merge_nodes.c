@@ -46,9 +46,13 @@ static node join_factors(graph *to, node scale) {
         !node_is(product, OP_MULTIPLY) || !node_is_number(factor) ||
         !node_is_number(graph_arg(to, product, 1)))
         return scale;
+    /* Two factors may leave the range together, though the samples bring each product back. */
+    const double joined = factor->constant.value * graph_arg(to, product, 1)->constant.value;
+    if (factor->constant.value != 0 &&
+        !(to->real == CONV_F64 ? isnormal(joined) : isnormal((float)joined)))
+        return scale;
     scale.args[0] = product->args[0];
-    scale.args[1] =
-        graph_constant(to, factor->constant.value * graph_arg(to, product, 1)->constant.value);
+    scale.args[1] = graph_constant(to, joined);
     return scale;
 }
 

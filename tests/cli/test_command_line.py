@@ -31,6 +31,13 @@ def test_help_is_a_command_too_and_keeps_its_columns(command):
         assert re.fullmatch(r".{6}--[-a-z]+( \S+)?(  +\S.*)?", line)
 
 
+def test_the_overview_parts_each_call_from_its_summary():
+    lines = conv("--help").stdout.partition("\n\n")[0].splitlines()
+    calls = [re.fullmatch(r".{7}conv( \S+)*  +(\S.*)", line) for line in lines]
+    assert all(calls)
+    assert len({call.start(2) for call in calls}) == 1
+
+
 def test_version_lists_what_is_compiled_in():
     version = re.search(r'CONV_VERSION "(.*)"', (ROOT / "src/conv.h").read_text())[1]
     first, backends, formats = conv("--version").stdout.splitlines()

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { COLUMNS = 100, HELP_COLUMN = 28, GAP = 2, CALL_COLUMNS = 58 };
+enum { COLUMNS = 100, HELP_COLUMN = 28, GAP = 2, CALL_COLUMNS = 64 };
 
 __attribute__((format(printf, 2, 3))) static void append(phrase *to, const char *format, ...) {
     size_t used = strlen(to->text);

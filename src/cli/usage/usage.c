@@ -76,8 +76,8 @@ const command_usage usages[COMMAND_COUNT] = {
                        {"Files", file_options},
                        {"Running", running_options}},
             .examples =
-                "conv deconvolve --psf widefield:na=1.4,wavelength=520nm,immersion=1.515 "
-                "stack.ome.tif -o sharp.ome.tif\n"
+                "conv deconvolve --psf widefield:na=1.4,wavelength=520nm,immersion=oil "
+                "in.ome.tif -o out.ome.tif\n"
                 "conv deconvolve --psf beads.tif stack.tif -o sharp.tif\n"
                 "conv deconvolve --psf gaussian:1.5 --iterations 40 photo.png -o sharp.png\n"
                 "conv deconvolve --psf psf.tif --background 100 --memory 1G stacks/ -o sharp/\n",
@@ -86,7 +86,7 @@ const command_usage usages[COMMAND_COUNT] = {
         {
             .name = "compare",
             .arguments = "[options] A B",
-            .summary = "tell how far two images differ",
+            .summary = "tell how two images differ",
             .description = "Prints the largest difference between two images' values, their PSNR "
                            "and their SSIM. Samples that are missing in either are left out.",
             .operands = OFFER_FILES,

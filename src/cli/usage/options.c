@@ -51,7 +51,8 @@ static const option_row algorithm = {
 static const option_row threads = {"threads", VALUE("N", parse_whole_number, context.threads),
                                    .low = 1, .help = "use at most N threads"};
 static const option_row anchor_option = {
-    "anchor", VALUE("X,Y[,Z]", parse_anchor, plan), .absent = "the centre",
+    "anchor", VALUE("X,Y[,Z]", parse_anchor, plan),
+    .absent = "the centre, or a measured PSF's peak in deconvolve",
     .help = "the weight over the output pixel, counted from 0"};
 
 static const option_row formula_option = {
@@ -141,7 +142,8 @@ const option_row *const missing_data_options[] = {
            CHOICES({"keep", CONV_MISSING_KEEP, "holes stay"},
                    {"fill", CONV_MISSING_FILL, "they get values"},
                    {"spread", CONV_MISSING_SPREAD, "they grow"}),
-           .absent = "keep for blurs, otherwise spread", .help = "what becomes of holes"),
+           .absent = "keep for blurs and deconvolve, otherwise spread",
+           .help = "what becomes of holes"),
     NULL,
 };
 
@@ -150,8 +152,8 @@ const option_row *const file_options[] = {
     OPTION("output", .letter = 'o', VALUE("OUTPUT", parse_text, output), .offers = OFFER_FILES,
            .help = "a file, which may be the input; - for standard output; or FOLDER/"),
     OPTION("type", VALUE("TYPE", parse_choice, type), .choices = types,
-           .absent = "the input's, but f32 for signed and wide integers, and for edges and "
-                     "formulas where the format holds it",
+           .absent = "the input's, but f32 for signed and wide integers, and for edges, "
+                     "formulas and deconvolve where the format holds it",
            .help = "the output's samples"),
     OPTION("format", VALUE("EXTENSION", parse_text, format), .offers = OFFER_FORMATS,
            .absent = "by the output's name, else the input's",
@@ -164,7 +166,7 @@ const option_row *const file_options[] = {
                    {"best", EFFORT_BEST, NULL}),
            .absent = "fast, but an uncompressed TIFF stays so", .help = "of PNG and TIFF output"),
     OPTION("strip", FIELD(strip),
-           .help = "keep no metadata but the colour profile, axes and nodata"),
+           .help = "keep only the colour profile, axes, calibration and nodata; coordinates go"),
     &axes_option,
     OPTION("image", VALUE("NAME|NUMBER", parse_text, image), .absent = "all",
            .help = "the one image of a FITS file to filter, such as SCI, SCI,2 or 3; the others "

@@ -151,6 +151,14 @@ def test_xarray_keeps_its_labels(xr, blur):
     assert_close(out, blur(IMAGE))
 
 
+def test_the_inputs_ranges_do_not_mask_the_result(xr):
+    ranges = {"valid_min": 0, "valid_max": 100, "valid_range": (0, 100), "actual_range": (1, 100)}
+    array = xr.DataArray(IMAGE, attrs={"units": "m", **ranges})
+    assert libconv.apply(array, "laplacian").attrs == {"units": "m"}
+    assert libconv.evaluate("-x", {"x": array}).attrs == {}
+    assert array.attrs == {"units": "m", **ranges}
+
+
 def test_axes_by_name(xr):
     array, ndimage = xr.DataArray(IMAGE, dims=("lat", "lon")), libconv.ndimage
     for function in (

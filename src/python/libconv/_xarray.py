@@ -13,6 +13,8 @@ from ._wrappers import Wrapper
 # The attributes of samples that xarray was asked not to decode.
 MARKERS = "_FillValue", "missing_value"
 PACKING = "scale_factor", "add_offset", *MARKERS
+# These describe the input's values, and netCDF's readers mask whatever lies outside the valid ones.
+RANGES = "actual_range", "valid_range", "valid_min", "valid_max"
 
 
 class DataArrayWrapper(Wrapper):
@@ -60,7 +62,7 @@ class DataArrayWrapper(Wrapper):
                 *_new_names("result", place.is_stacked, array),
             ),
             array.name,
-            self._attributes,
+            {name: value for name, value in self._attributes.items() if name not in RANGES},
         )
         # The rest of an encoding says how to pack the input's values, and may clip the result's.
         if "grid_mapping" in array.encoding:

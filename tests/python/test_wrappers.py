@@ -109,6 +109,12 @@ def test_astropys_masks_and_units(astropy, blur):
         blur(IMAGE * kelvin, IMAGE * astropy.units.m)
 
 
+def test_a_spacing_may_be_quantities(astropy):
+    um, expected = astropy.units.um, libconv.apply(IMAGE, "gaussian:2,1")
+    for spacing in [0.5, 1] * um, [0.5 * um, 1 * um]:
+        assert_close(libconv.apply(IMAGE, "gaussian:1um", spacing=spacing), expected)
+
+
 def test_an_uncertainty_is_not_dropped_in_silence(astropy):
     errors = astropy.nddata.StdDevUncertainty(IMAGE)
     with pytest.warns(RuntimeWarning, match="uncertainty"):

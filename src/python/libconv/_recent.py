@@ -56,7 +56,7 @@ def as_tuples(value: Any) -> Any:
 
 
 def _frozen(name: str, value: Any) -> Any:
-    frozen = as_tuples(value)
+    frozen = spacing_text(value) if name == "spacing" else as_tuples(value)
     try:
         hash(frozen)
     except TypeError:

@@ -109,6 +109,16 @@ def test_astropys_masks_and_units(astropy, blur):
         blur(IMAGE * kelvin, IMAGE * astropy.units.m)
 
 
+def test_a_structure_tensor_is_not_in_the_arrays_unit(astropy, xr):
+    metres, expected = IMAGE * astropy.units.m, libconv.apply(IMAGE, "structure:1,1")
+    assert libconv.apply(metres, "deviation:3").unit == "m"
+    assert type(libconv.apply(metres, "structure:1,1")) is np.ndarray
+    packed = xr.DataArray(IMAGE * 4, attrs={"scale_factor": 0.25, "units": "m"})
+    result = libconv.apply(packed, "structure:1,1")
+    assert result.attrs == {}
+    assert_close(result, expected)
+
+
 def test_a_spacing_may_be_quantities(astropy):
     um, expected = astropy.units.um, libconv.apply(IMAGE, "gaussian:2,1")
     for spacing in [0.5, 1] * um, [0.5 * um, 1 * um]:

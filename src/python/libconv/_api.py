@@ -55,7 +55,7 @@ def filter_any(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
             return library.compute(operation, arrays)[0]
         if type(out) is kind:
             return library.filter(operation, arrays, out)
-    source, sources = unwrap_together(arrays, keeps_unit=not operation.expression)
+    source, sources = unwrap_together(arrays, operation.keeps_unit())
     options = operation.options
     if source.axis_names and options.axes:
         operation = operation.with_options({"axes": tuple(map(source.find_axis, options.axes))})

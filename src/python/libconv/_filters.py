@@ -62,6 +62,7 @@ class Named:
         self.written_rank: int = info.rank  # 3 for gaussian:2,2,0
         self.weight_count = max(info.bytes // 8, info.width * info.height)
         self.results: int = info.results
+        self.is_quadratic = text.lstrip().lower().startswith("structure")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Named, (self.text, self._spacing)

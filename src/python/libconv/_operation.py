@@ -16,7 +16,7 @@ import numpy as np
 
 from . import _header
 from ._expression import Expression, read
-from ._filters import Filter, Learned, Shape, create_plan
+from ._filters import Filter, Learned, Named, Shape, create_plan
 from ._geometry import Geometry, Role
 from ._header import Handle, library
 from ._options import Options, dtype_name
@@ -117,6 +117,10 @@ class Operation:
         return self._variants.get(wanted) or self._variants.setdefault(
             wanted, Gradient(self, wanted)
         )
+
+    def keeps_unit(self) -> bool:
+        squares = any(isinstance(link, Named) and link.is_quadratic for link in self.chain)
+        return not (self.expression or squares)
 
     def gives_floats(self) -> bool:
         """Whether integers would lose the result: its negative half, or a magnitude's peaks."""

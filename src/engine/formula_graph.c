@@ -26,7 +26,7 @@ static conv_status check_weights(const formula *formula, const job *job, const i
 /* A filter takes a number as a whole image of that value, so that it meets the border. */
 static expression_facts study(const formula *formula, const job *job, const expression *own,
                               const expression_facts *facts, const int64_t extent[AXES]) {
-    expression_facts found = {{1, 1, 1}, false};
+    expression_facts found = {{1, 1, 1}, false, false};
     const bool is_filter = own->kind >= EXPRESSION_FILTER;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         if (own->kind == EXPRESSION_INPUT && !formula->sides[own->index][axis])
@@ -36,10 +36,16 @@ static expression_facts study(const formula *formula, const job *job, const expr
         for (int k = 0; k < COUNT_OF(own->args) && own->args[k]; k++) {
             found.extent[axis] = max64(found.extent[axis], facts[own->args[k]].extent[axis]);
             found.has_missing |= facts[own->args[k]].has_missing;
+            found.has_alpha |= facts[own->args[k]].has_alpha;
         }
     }
-    if (own->kind == EXPRESSION_INPUT)
+    const job_array *source = job_alpha_source(job);
+    if (own->kind == EXPRESSION_INPUT) {
         found.has_missing = encoding_has_missing(&job->in[own->index].encoding);
+        found.has_alpha =
+            source == &job->in[own->index] && source->encoding.alpha == CONV_ALPHA_STRAIGHT;
+    }
+    found.has_alpha &= memcmp(found.extent, source->extent, sizeof found.extent) == 0;
     return found;
 }
 
@@ -82,6 +88,7 @@ stage formula_stage(const conv_plan *plan, const job *job, const conv_filter *fi
                    .border = options->border,
                    .missing = options->missing,
                    .border_colour = white != 0 ? light_from_srgb(outside, white) : outside,
+                   .border_alpha = outside / type_full_scale(job_alpha_source(job)->encoding.type),
                    .scale = 1,
                    .normalize = options->normalize,
                    .precise = reals.type == CONV_F64,
@@ -144,6 +151,15 @@ static node_id build_correlation(const builder *self, const expression *own, nod
     return sums;
 }
 
+/* Scaled so that it is `opaque` where nothing shows through. */
+static node_id build_alpha(const builder *self, double opaque) {
+    const job_array *source = job_alpha_source(self->job);
+    const node alpha =
+        convert_node(self->graph, self->inputs[source - self->job->in], job_colours(source), 1);
+    return apply_to_number(self, OP_MULTIPLY, graph_add(self->graph, &alpha),
+                           opaque / type_full_scale(source->encoding.type));
+}
+
 static node_id build_filter(const builder *self, expression_id id) {
     const formula *formula = self->plan->formula;
     const expression *own = &formula->expressions[id];
@@ -157,7 +173,9 @@ static node_id build_filter(const builder *self, expression_id id) {
                       self->facts[id].has_missing);
     if (!is_known)
         return build_correlation(self, own, samples, &definition);
-    return graph_filter(self->graph, samples, &definition, &self->plan->formula_traits[own->index]);
+    const node_id alpha = self->facts[id].has_alpha ? build_alpha(self, 1) : NO_NODE;
+    return graph_filter(self->graph, samples, alpha, &definition,
+                        &self->plan->formula_traits[own->index]);
 }
 
 static node_id build_expression(const builder *self, expression_id id) {
@@ -195,11 +213,7 @@ static node_id build_last_channel(const builder *self, const encoding *out,
             mask = graph_arithmetic(self->graph, OP_KEEP_HOLES, mask, colours[k], colours[k]);
         return apply_to_number(self, OP_COALESCE, mask, 0);
     }
-    const job_array *source = job_alpha_source(self->job);
-    const node alpha =
-        convert_node(self->graph, self->inputs[source - self->job->in], job_colours(source), 1);
-    return apply_to_number(self, OP_MULTIPLY, graph_add(self->graph, &alpha),
-                           type_full_scale(out->type) / type_full_scale(source->encoding.type));
+    return build_alpha(self, type_full_scale(out->type));
 }
 
 static void build_results(const builder *self) {

@@ -11,6 +11,8 @@ graph_builder formula_build;
 typedef struct expression_facts {
     int64_t extent[FILTER_AXES];
     bool has_missing;
+    bool has_alpha; /* it comes from the input whose straight alpha the results get, and is as large
+                     */
 } expression_facts;
 
 /* Gives a list from malloc() with an entry for each expression, and the inputs' extents together.

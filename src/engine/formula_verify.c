@@ -137,6 +137,13 @@ static bounded input_at(const patch *self, int index, const int64_t place[FILTER
     return bounded_rounding((bounded){value, 0}, 0, check->is_precise);
 }
 
+/* With 1 for opaque. */
+static double alpha_at(const patch *self, const int64_t place[FILTER_AXES]) {
+    const job_array *source = job_alpha_source(self->check->job);
+    return sample_at(source, place, job_colours(source), self->results.along[AXIS_ITEM].first) /
+           type_full_scale(source->encoding.type);
+}
+
 static bounded number_at(const check *check, double number) {
     const double held = as_held(number, check->is_precise);
     return bounded_rounding((bounded){number, fabs(held - number)}, 0, check->is_precise);
@@ -195,8 +202,13 @@ static conv_status correlate(const patch *self, expression_id id, const conv_fil
         padded.along[axis].first -= filter->anchor[axis];
         padded.along[axis].count += filter->size[axis] - 1;
     }
+    const bool heeds_alpha =
+        traits && check->facts[id].has_alpha && stage_heeds_alpha(&definition, traits);
+    bounded_box alpha = padded;
+    alpha.samples = NULL;
     TRY(bounded_box_allocate(&padded, error));
-    for (int64_t index = 0; index < bounded_box_count(&padded); index++) {
+    conv_status status = heeds_alpha ? bounded_box_allocate(&alpha, error) : CONV_OK;
+    for (int64_t index = 0; index < bounded_box_count(&padded) && status == CONV_OK; index++) {
         int64_t place[FILTER_AXES];
         bounded_box_place(&padded, index, place);
         bool is_outside = false;
@@ -207,10 +219,15 @@ static conv_status correlate(const patch *self, expression_id id, const conv_fil
         padded.samples[index] =
             is_outside ? number_at(check, definition.border_colour)
                        : value_at(self, check->plan->formula->expressions[id].args[0], place);
+        if (heeds_alpha)
+            alpha.samples[index].value =
+                is_outside ? definition.border_alpha : alpha_at(self, place);
     }
     const bounded_filter how = {&definition, traits && stage_skips_missing(&definition, traits),
-                                check->is_local};
-    const conv_status status = bounded_correlate(&how, &padded, &self->values[id], error);
+                                heeds_alpha ? &alpha : NULL, check->is_local};
+    if (status == CONV_OK)
+        status = bounded_correlate(&how, &padded, &self->values[id], error);
+    free(alpha.samples);
     free(padded.samples);
     return status;
 }

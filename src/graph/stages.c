@@ -229,6 +229,11 @@ bool stage_skips_missing(const stage *stage, const filter_traits *traits) {
            (traits->keeps_level && stage->missing != CONV_MISSING_AUTO);
 }
 
+bool stage_heeds_alpha(const stage *stage, const filter_traits *traits) {
+    return traits->has_several_taps && (traits->is_blur || stage->filter->terms_are_blurs ||
+                                        (traits->sharpens && !stage_skips_missing(stage, traits)));
+}
+
 static builder builder_of(graph *graph, node_id source, const stage *stage,
                           const filter_traits *traits, conv_mode mode) {
     builder self = {graph,
@@ -252,14 +257,19 @@ node_id graph_decode(graph *graph, node_id input, const encoding *as) {
     return decode(&self, false, true);
 }
 
-node_id graph_filter(graph *graph, node_id value, const stage *stage, const filter_traits *traits) {
+node_id graph_filter(graph *graph, node_id value, node_id alpha, const stage *stage,
+                     const filter_traits *traits) {
     const builder self = builder_of(graph, value, stage, traits, CONV_MODE_SAME);
     channels from = {value, value};
     if (self.pads) {
         const node padded = border_node(graph, value, stage->border, stage->border_colour);
         from.samples = graph_add(graph, &padded);
     }
-    const scaled result = filter_channels(&self, from, NO_NODE);
+    if (self.pads && alpha) {
+        const node padded = border_node(graph, alpha, stage->border, stage->border_alpha);
+        alpha = graph_add(graph, &padded);
+    }
+    const scaled result = filter_channels(&self, from, alpha);
     const double gain = stage->normalize ? result.gain / self.sum : result.gain;
     return gain == 1 ? result.value : apply(&self, OP_MULTIPLY, result.value, number(&self, gain));
 }

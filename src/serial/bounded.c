@@ -183,7 +183,7 @@ static conv_status sum_part(const bounded_box *in, const conv_filter *filter, in
     return status;
 }
 
-/* Each part's sums of the samples; and where missing ones are skipped, of 1 for each valid one. */
+/* Each part's sums of the samples; and where those are weighed, of each valid one's alpha, or 1. */
 typedef struct part_sums {
     int count;
     double gains[CONV_MAX_TERMS], totals[CONV_MAX_TERMS]; /* the second are the sums of weights */
@@ -238,6 +238,21 @@ static bounded sum_of_means(const conv_filter *filter, const part_sums *parts, i
     return met_any && isnan(total.value) ? ANYTHING : total;
 }
 
+/* A blur whose taps are all clear is not judged. In any other filter, the pixel's own colour stands
+ * in for what is hidden. */
+static bounded visible_sum(const conv_filter *filter, const part_sums *parts, bounded own,
+                           int64_t index) {
+    if (filter->terms_are_blurs || filter_is_positive(filter)) {
+        const bounded mean = sum_of_means(filter, parts, index);
+        return isnan(mean.value) ? ANYTHING : mean;
+    }
+    const bounded seen = plain_sum(filter, parts, index);
+    double hidden = 0;
+    for (int t = 0; t < parts->count; t++)
+        hidden += parts->totals[t] - parts->gains[t] * parts->shares[t].samples[index].value;
+    return (bounded){seen.value + hidden * own.value, 2 * seen.error + fabs(hidden) * own.error};
+}
+
 static double part_total(const conv_filter *filter, int t) {
     conv_filter part = {.members = 1, .term_count = 1, .terms = {filter->terms[t]}};
     memcpy(part.size, filter->size, sizeof part.size);
@@ -250,19 +265,21 @@ static conv_status sum_parts(const bounded_filter *how, const bounded_box *padde
     bounded_box valid = *padded, shares = *padded;
     valid.samples = shares.samples = NULL;
     conv_status status = CONV_OK;
-    if (how->skips_missing && (status = bounded_box_allocate(&valid, error)) == CONV_OK)
+    const bool weighs = how->skips_missing || how->alpha;
+    if (weighs && (status = bounded_box_allocate(&valid, error)) == CONV_OK)
         status = bounded_box_allocate(&shares, error);
     for (int64_t index = 0; shares.samples && index < bounded_box_count(padded); index++)
-        if (!isnan(padded->samples[index].value)) {
-            valid.samples[index] = padded->samples[index];
-            shares.samples[index].value = 1;
+        if (!how->skips_missing || !isnan(padded->samples[index].value)) {
+            const bounded sample = padded->samples[index];
+            const double share = how->alpha ? how->alpha->samples[index].value : 1;
+            valid.samples[index] = (bounded){share * sample.value, fabs(share) * sample.error};
+            shares.samples[index].value = share;
         }
     for (int t = 0; t < parts->count && status == CONV_OK; t++) {
         parts->gains[t] = filter->weights ? 1 : filter->terms[t].gain;
         parts->totals[t] = part_total(filter, t);
-        status =
-            sum_part(how->skips_missing ? &valid : padded, filter, t, &parts->samples[t], error);
-        if (status == CONV_OK && how->skips_missing)
+        status = sum_part(weighs ? &valid : padded, filter, t, &parts->samples[t], error);
+        if (status == CONV_OK && weighs)
             status = sum_part(&shares, filter, t, &parts->shares[t], error);
     }
     free(valid.samples);
@@ -291,10 +308,12 @@ conv_status bounded_correlate(const bounded_filter *how, const bounded_box *padd
     const conv_status status = sum_parts(how, padded, &parts, error);
     const double scale = given->normalize ? 1 / filter_sum(filter, 0) : 1;
     for (int64_t index = 0; index < bounded_box_count(out) && status == CONV_OK; index++) {
-        bounded found = (how->skips_missing ? sum_of_means : plain_sum)(filter, &parts, index);
         int64_t place[FILTER_AXES];
         bounded_box_place(out, index, place);
         const bounded under = *bounded_box_at(padded, place);
+        bounded found =
+            how->alpha ? visible_sum(filter, &parts, under, index)
+                       : (how->skips_missing ? sum_of_means : plain_sum)(filter, &parts, index);
         if (how->skips_missing && given->missing != CONV_MISSING_FILL &&
             !isfinite(under.value + under.error))
             found = under;

@@ -35,6 +35,7 @@ bounded *bounded_box_at(const bounded_box *part, const int64_t place[FILTER_AXES
 typedef struct bounded_filter {
     const stage *definition;
     bool skips_missing;
+    const bounded_box *alpha; /* over the padded samples, where the filter heeds it; or NULL */
     bool is_local; /* a transform made the result, so only the bound by nearby samples is sure */
 } bounded_filter;
 

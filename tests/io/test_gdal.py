@@ -21,7 +21,7 @@ from map_files import (
     with_void,
     write_map,
 )
-from support import CONV, ROOT, peak_kib
+from support import CONV, ROOT, conv, peak_kib
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +66,15 @@ def test_a_mosaic_has_no_seams():
 def test_a_batch_writes_a_named_mosaic_as_tiff():
     run_filter(write_vrt("in.vrt", source(write_map(path="tile.tif"))), "out/")
     assert_same_samples(samples("out/in.tif"), HEIGHTS[:1])
+
+
+def test_a_mosaic_is_refused_beside_its_tile_in_place():
+    write_vrt("in.vrt", source(write_map(path="tile.tif")))
+    before = Path("tile.tif").read_bytes()
+    result = conv("apply", "-f", "box:3", "tile.tif", "in.vrt", "-o", "./", status=2)
+    assert "in.vrt may draw on tile.tif" in result.stderr
+    assert sorted(os.listdir()) == ["in.vrt", "tile.tif"]
+    assert Path("tile.tif").read_bytes() == before
 
 
 def test_bands_with_their_own_nodata_values_keep_their_own_holes():

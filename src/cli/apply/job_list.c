@@ -1,7 +1,6 @@
 #include "cli/apply/job_list.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/error.h"
 #include "cli/apply/folder.h"
@@ -38,7 +37,7 @@ static conv_status add_to_folder(void *user, const char *input, const char *name
             error, CONV_ERROR_ARGUMENT,
             "standard input has no name to keep in a folder; filter it alone, with -o FILE");
     const image_format *format = list->format, *named = format_by_file_name(name);
-    bool is_mosaic = strcasecmp(path_extension(name), ".vrt") == 0; /* which is only read */
+    bool is_mosaic = path_names_mosaic(name);
     if (is_mosaic && !format)
         format = format_by_extension("tif");
     bool renames = format && format != named;

@@ -48,6 +48,23 @@ static conv_status check_sorted(const keyed_job *sorted, int count, conv_error *
     return CONV_OK;
 }
 
+/* Any file that is filtered in place may be one of a mosaic's tiles. */
+static conv_status check_mosaics(const keyed_job *jobs, int count, conv_error *error) {
+    const char *mosaic = NULL, *replaced = NULL;
+    for (const keyed_job *each = jobs; each < jobs + count; each++) {
+        if (path_names_mosaic(each->file->input))
+            mosaic = each->file->input;
+        else if (strcmp(each->input, each->output) == 0)
+            replaced = each->file->input;
+    }
+    if (mosaic && replaced)
+        return FAIL(error, CONV_ERROR_ARGUMENT,
+                    "%s may draw on %s, which is to be filtered in place; filter the mosaic "
+                    "first, by itself, or choose another output folder",
+                    mosaic, replaced);
+    return CONV_OK;
+}
+
 static conv_status make_keys(const file_job *jobs, int count, keyed_job *keyed, conv_error *error) {
     for (int i = 0; i < count; i++) {
         keyed[i] =
@@ -64,6 +81,8 @@ conv_status overlap_check(const file_job *jobs, int count, bool *is_repeat, conv
     if (!keyed)
         return OUT_OF_MEMORY(error);
     conv_status status = make_keys(jobs, count, keyed, error);
+    if (status == CONV_OK)
+        status = check_mosaics(keyed, count, error);
     if (status == CONV_OK) {
         qsort(keyed, (size_t)count, sizeof *keyed, compare_jobs);
         status = check_sorted(keyed, count, error);

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "io/file/sink.h"
+#include "io/format.h"
 
 bool path_has_kind(const char *path, mode_t kind) {
     struct stat status;
@@ -14,6 +16,10 @@ bool path_has_kind(const char *path, mode_t kind) {
 bool path_is_link(const char *path) {
     struct stat status;
     return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+bool path_names_mosaic(const char *path) {
+    return strcasecmp(path_extension(path), ".vrt") == 0;
 }
 
 const char *path_joint(const char *folder) {

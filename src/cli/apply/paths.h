@@ -11,6 +11,9 @@
 bool path_has_kind(const char *path, mode_t kind);
 bool path_is_link(const char *path);
 
+/* A VRT, which draws on other files and is only read. */
+bool path_names_mosaic(const char *path);
+
 /* What goes between a folder and a name in it. */
 const char *path_joint(const char *folder);
 

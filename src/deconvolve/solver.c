@@ -269,12 +269,19 @@ conv_status solver_run(deconvolution *call, const solver_task *task, conv_error 
 
 /* ---- Iterating ---- */
 
-/* The report names the convolutions' kernels, and adds up their times. */
+/* The report names the convolutions' kernels, and adds up their times. Its largest error is the
+ * blur's, in the caller's units; the adjoint is verified too, but works on ratios. */
 static conv_status convolve(const solver *self, solver_array from, solver_array to,
                             conv_error *error) {
     const job whole = convolution_of(self, from, to);
-    return step_run(self->call, self->plans[from == RATIOS ? ADJOINT : BLUR], &whole,
-                    self->is_in_file, self->call->report, error);
+    const solver_step step = from == RATIOS ? ADJOINT : BLUR;
+    conv_report *report = self->call->report;
+    const double error_so_far = report->largest_error;
+    const conv_status status =
+        step_run(self->call, self->plans[step], &whole, self->is_in_file, report, error);
+    report->largest_error = fmax(
+        error_so_far, step == BLUR ? ldexp(report->largest_error, -self->levels->exponent) : 0);
+    return status;
 }
 
 static conv_status calculate(const solver *self, solver_step step, const job *whole,

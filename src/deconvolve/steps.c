@@ -130,7 +130,6 @@ conv_status step_run(deconvolution *call, conv_plan *plan, const job *whole, boo
                              ? execution_end(&run, run_tiles(call, &run, &tiled, error), error)
                              : execute(&run, whole, error);
     graph_release(&tiled.graph);
-    own.largest_error = fmax(own.largest_error, report->largest_error);
     *report = own;
     return status;
 }

@@ -119,3 +119,13 @@ def test_a_clamped_star_is_noted_by_its_light():
     assert lost > 20
     assert float(re.search(r"([\d.]+)% of the light", notes)[1]) == pytest.approx(lost, abs=1)
     assert "light" not in conv(*command, "-o", "out.tif").stderr
+
+
+def test_the_verified_error_is_in_the_units_of_the_image():
+    image = np.random.default_rng(0).uniform(1, 2, (40, 50)).astype("f4")
+    errors = []
+    for level in 1, 2**40:
+        notes = run(image * np.float32(level), PSF, "--iterations", 3, "--verify").stderr
+        errors.append(float(re.search(r"largest error is (\S+)", notes)[1]) / level)
+    assert 0 < errors[0] < 1e-4
+    assert errors[1] == pytest.approx(errors[0], rel=1e-4)

@@ -39,8 +39,12 @@ def readers_folder(installed, tmp_path):
     gray.crop((200, 200, 221, 221)).save(tmp_path / "patch.png")
     pages = np.stack([np.asarray(gray, np.uint16) * gain for gain in (16, 64, 256)])
     tifffile.imwrite(tmp_path / "stack.tif", pages, photometric="minisblack")
+    voxel = {"axes": "ZYX", "PhysicalSizeX": 0.065, "PhysicalSizeY": 0.065, "PhysicalSizeZ": 0.2}
+    tifffile.imwrite(tmp_path / "stack.ome.tif", pages[:, :64, :64], metadata=voxel)
     window = np.hanning(11).astype(np.float32)
     tifffile.imwrite(tmp_path / "psf.tif", np.outer(window, window))
+    bead = np.pad(3000 * np.outer(window, window), 8) + 100
+    tifffile.imwrite(tmp_path / "beads.tif", bead.astype(np.uint16))
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     (tmp_path / "conv").symlink_to(installed / "bin/conv")
     return tmp_path

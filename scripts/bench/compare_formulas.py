@@ -51,6 +51,10 @@ def plain_lncc(x: Tensor, y: Tensor) -> Tensor:
     return ((blur(x * y) - a * b) ** 2 / (blur(x * x) - a * a) / (blur(y * y) - b * b)).mean()
 
 
+def mean_of(loss: Callable[..., Tensor], x: Tensor, y: Tensor) -> Tensor:
+    return loss(x, y).mean()
+
+
 def loss_cases(
     name: str, shape: tuple[int, ...], **losses: Callable[..., Tensor]
 ) -> Iterator[Case]:
@@ -71,9 +75,9 @@ def losses() -> Iterator[Case]:
             fused = importlib.import_module("fused_ssim").fused_ssim
             peers["fused-ssim"] = partial(fused, padding="valid")
         ssim = partial(libconv.ssim, data_range=1, **options)
-        yield from loss_cases("SSIM", shape, ours=lambda x, y, f=ssim: f(x, y).mean(), **peers)
-    lncc = partial(libconv.lncc, size=7, **options)
-    yield from loss_cases("LNCC", shape, ours=lambda x, y: lncc(x, y).mean(), PyTorch=plain_lncc)
+        yield from loss_cases("SSIM", shape, ours=partial(mean_of, ssim), **peers)
+    lncc = partial(mean_of, partial(libconv.lncc, size=7, **options))
+    yield from loss_cases("LNCC", shape, ours=lncc, PyTorch=plain_lncc)
 
 
 def planned(formula: str, x: cp.ndarray) -> Call:

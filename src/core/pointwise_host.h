@@ -148,8 +148,8 @@ DEVICE void prefetch_next_row(const machine *self, int index, const pixel_run *r
     const uintptr_t below =
         (uintptr_t)place_in(self, index, run, 0) + (uintptr_t)(x * strides[0] + strides[1]);
     for (int64_t byte = 0; byte < run->count * strides[0]; byte += CACHE_LINE)
-        __builtin_prefetch((const void *)(below + (uintptr_t)byte), 0,
-                           2); // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the array
+        __builtin_prefetch((const void *)(below + (uintptr_t)byte), 0, 2);
 }
 
 /* Of `count` pixels from the run's `first`. */

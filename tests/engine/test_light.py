@@ -10,7 +10,9 @@ from support import conv, noise
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
-@pytest.mark.parametrize("name", ["unsharp:2,1", "unsharp:2,1,threshold=1", "sharpen", "0 -1 0; -1 6 -2; 0 -1 0"])
+@pytest.mark.parametrize(
+    "name", ["unsharp:2,1", "unsharp:2,1,threshold=1", "sharpen", "0 -1 0; -1 6 -2; 0 -1 0"]
+)
 def test_a_flat_cut_out_gets_no_rim_of_hidden_colour(backend, name):
     image = noise((25, 31, 4), np.uint8)
     image[..., 3] = 0

@@ -44,9 +44,11 @@ static conv_status study_holes(open_job *job, side_input *file, conv_error *erro
 }
 
 conv_status side_inputs_turn(open_job *job, conv_error *error) {
-    if (!job->side_inputs && job->executor->operation->side_input_count > 0)
-        TRY(open_files(job, error));
     job->side_input_traits = (side_input_traits){0};
+    if (job->executor->operation->side_input_count == 0)
+        return CONV_OK;
+    if (!job->side_inputs)
+        TRY(open_files(job, error));
     for (int i = 0; i < job->side_input_count; i++) {
         side_input *file = &job->side_inputs[i];
         TRY(turn_file(job, file, error));

@@ -30,7 +30,7 @@ typedef struct problem {
     float alpha_gain;
     bool absolute;
     bool has_step;
-    bool on_differences; /* each term is a first derivative, to be summed from differences */
+    bool on_differences; /* each term is a derivative, to be summed from differences */
     bool divided_later;  /* of two channels, the first sum will be divided by the second */
     bool reproducible;   /* only the reference's operations in the reference's order will do */
     bool is_rough;       /* the bound by the whole image's largest sample is enough */
@@ -46,9 +46,10 @@ enum {
     WITH_TERMS_ONLY = 1 << 4, /* the weights are not drawn */
     WITH_STEP = 1 << 5,
     WITH_DIFFERENCES = 1 << 6,
+    WITH_ANY_DIFFERENCES = 1 << 7, /* and not only the central ones of a flat filter */
     /* These types, in or out, without alpha. A back end's first variant says whether they come. */
-    WITH_SIGNED = 1 << 7, /* i16 */
-    WITH_HALVES = 1 << 8  /* f16 and bf16 */
+    WITH_SIGNED = 1 << 8, /* i16 */
+    WITH_HALVES = 1 << 9  /* f16 and bf16 */
 };
 
 /* The bit that a kernel needs to read or write the type, or 0. */

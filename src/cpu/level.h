@@ -109,6 +109,9 @@ typedef struct simd_level {
     void (*filter_row)(const row_taps *line, const void *from, int64_t count, void *to,
                        prefetcher *ahead);
 
+    /* Of three neighbouring rows, in whole vectors. */
+    void (*take_differences)(differences by, const void *const rows[3], int64_t count, void *to);
+
     void (*add_running)(const running_sums *job);
     void (*add_shifted)(const shifted_sums *job);
 

@@ -254,7 +254,7 @@ void strip_load(const strip *strip, int64_t y, int64_t z, void *row) {
 
 const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z) {
     const char *row = input_row(strip, y, z);
-    if (!row || !type_is_float(strip->problem->in_type) || strip->problem->alpha == ALPHA_WEIGHTED)
+    if (!row || !strip_may_lie_in_place(strip))
         return NULL;
     return row + strip->first_inside * pixel_size(&strip->operands.in);
 }

@@ -78,6 +78,11 @@ void **strip_take_led_rows(strip *strip, int count, int64_t samples);
  * first output. */
 void strip_load(const strip *strip, int64_t y, int64_t z, void *row);
 
+/* Whether the image's samples need no change. */
+static inline bool strip_may_lie_in_place(const strip *strip) {
+    return type_is_float(strip->problem->in_type) && strip->problem->alpha != ALPHA_WEIGHTED;
+}
+
 /* The same row where it lies in the image, if it needs no change; else NULL. */
 const void *strip_row_in_place(const strip *strip, int64_t y, int64_t z);
 

@@ -290,18 +290,21 @@ static conv_status create_in_best_order(schedule *terms, schedule **best, conv_e
 
 /* ---- Derivatives ---- */
 
-/* Whether it takes differences that a kernel might take for itself, and so spare a launch or loads.
- */
-static bool could_leave_differences(const schedule *made) {
-    bool is_served = false, has_any = false;
+/* What the kernels serve, if the schedule takes differences that one of them might take for itself,
+ * and so spare a launch or loads. Otherwise 0. */
+static unsigned kernels_for_differences(const schedule *made) {
+    if (made->target.reproducible || made->target.algorithm == CONV_ALGORITHM_DIRECT)
+        return 0;
+    unsigned served = 0;
     for (const variant *const *each = made->handle->backend->variants; *each; each++)
-        is_served |= ((*each)->serves & WITH_DIFFERENCES) != 0;
+        served |= (*each)->serves;
     EACH_NODE (id, &made->fitted) {
         const node *each = &made->fitted.nodes[id];
-        has_any |= is_served && each->kind == NODE_CORRELATE && each->correlate.is_on_differences &&
-                   kernel_could_differentiate(&made->fitted, each);
+        if (each->kind == NODE_CORRELATE && each->correlate.is_on_differences &&
+            kernel_could_differentiate(&made->fitted, each, served))
+            return served;
     }
-    return has_any && !made->target.reproducible && made->target.algorithm != CONV_ALGORITHM_DIRECT;
+    return 0;
 }
 
 /* ---- The threads ---- */
@@ -340,9 +343,10 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
     TRY(create_in_best_order(&terms, made, error));
     memcpy(terms.target.order, (*made)->target.order, sizeof terms.target.order);
     schedule *whole;
-    terms.target.kernels_differentiate = could_leave_differences(*made);
+    terms.target.kernels_differentiate = kernels_for_differences(*made);
     if (terms.target.kernels_differentiate && create_like(&terms, &whole, NULL) == CONV_OK)
         keep(schedule_ms(whole) < schedule_ms(*made) && !plan->must_fuse, whole, made);
+    terms.target.kernels_differentiate = (*made)->target.kernels_differentiate;
 
     const schedule *shared = *made;
     terms.sessions = pool_threads(handle->device->pool);

@@ -224,6 +224,25 @@ conv_status analysis_create(const conv_filter *filter, bool precise, bool draw, 
     return status;
 }
 
+conv_status analysis_add_differences(const conv_filter *filter, bool precise, analysis *result,
+                                     conv_error *error) {
+    for (int t = 0; t < result->term_count; t++) {
+        product *taken = &result->terms[t];
+        taken->differences = differences_of_term(filter, t, precise);
+        if (taken->differences.kind == NO_DIFFERENCES)
+            continue;
+        const int axis = taken->differences.axis;
+        conv_filter *reduced;
+        TRY(filter_on_differences(filter, t, precise, &reduced, error));
+        const conv_status status =
+            take_line(reduced, reduced->terms, axis, axis == AXIS_Y ? filter->terms[t].gain : 1,
+                      precise, &taken->line_on_differences, &(weight_stats){0}, error);
+        conv_filter_destroy(reduced);
+        TRY(status);
+    }
+    return CONV_OK;
+}
+
 void analysis_release(analysis *result) {
     release_weights(&result->trimmed);
     free(result->integers);
@@ -231,6 +250,7 @@ void analysis_release(analysis *result) {
         release_weights(&part->row);
         release_weights(&part->column);
         release_weights(&part->z_line);
+        release_weights(&part->line_on_differences);
     }
     *result = (analysis){0};
 }

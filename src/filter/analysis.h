@@ -2,7 +2,7 @@
 #ifndef CONV_FILTER_ANALYSIS_H
 #define CONV_FILTER_ANALYSIS_H
 
-#include "filter/filter.h"
+#include "filter/differences.h"
 #include "filter/multipole.h"
 
 /* The error bound, as a share of |scale| * SUM|w| * max|in|, in float32 and in float64. */
@@ -42,6 +42,8 @@ static inline double stencil_weight(const stencil *filter, int64_t index) {
 typedef struct product {
     stencil row, column, z_line;
     multipole_fit row_fit, column_fit; /* in float32 */
+    differences differences;           /* these two come from analysis_add_differences() */
+    stencil line_on_differences;       /* in place of the line along their axis */
 } product;
 
 typedef struct analysis {
@@ -70,6 +72,8 @@ typedef struct analysis {
  */
 conv_status analysis_create(const conv_filter *filter, bool precise, bool draw, analysis *result,
                             conv_error *error);
+conv_status analysis_add_differences(const conv_filter *filter, bool precise, analysis *result,
+                                     conv_error *error);
 void analysis_release(analysis *result);
 
 static inline double analysis_magnitude(const analysis *filter) {

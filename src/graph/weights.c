@@ -12,7 +12,8 @@ static bool is_same(const fitting *a, const fitting *b) {
     return a->source == b->source && a->is_flipped == b->is_flipped && a->term == b->term &&
            a->axes == b->axes && memcmp(a->order, b->order, sizeof a->order) == 0 &&
            memcmp(a->fold, b->fold, sizeof a->fold) == 0 && a->border == b->border &&
-           a->is_on_differences == b->is_on_differences && a->has_whole_sum == b->has_whole_sum &&
+           a->is_on_differences == b->is_on_differences &&
+           a->adds_differences == b->adds_differences && a->has_whole_sum == b->has_whole_sum &&
            a->precise == b->precise && a->drawn == b->drawn;
 }
 
@@ -62,7 +63,9 @@ static conv_status make(weights *made, conv_error *error) {
     TRY(analysis_create(filter, fit->precise, fit->drawn || needs_drawing, &made->analysis, error));
     if (fit->has_whole_sum)
         analysis_make_sum_whole(&made->analysis);
-    return CONV_OK;
+    return fit->adds_differences
+               ? analysis_add_differences(filter, fit->precise, &made->analysis, error)
+               : CONV_OK;
 }
 
 conv_status weights_find(weights_cache *cache, const fitting *fit, const weights **found,

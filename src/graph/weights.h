@@ -18,6 +18,7 @@ typedef struct fitting {
     bool is_flipped;        /* before it is turned */
     bool is_on_differences; /* of the term */
     bool has_whole_sum;     /* as from analysis_make_sum_whole() */
+    bool adds_differences;  /* as by analysis_add_differences() */
     bool precise;
     bool drawn; /* for algorithms that take only weights */
 } fitting;

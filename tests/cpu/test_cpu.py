@@ -227,6 +227,26 @@ def test_planner_takes_the_clear_winner(weights, sample_type, kernel):
     assert bench(weights, *options)["kernel"] == kernel
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_derivatives_take_their_differences_in_the_kernel(level, seed):
+    """Rows of over 512 samples are read where they lie."""
+    random = np.random.default_rng(seed)
+    name, shape = [
+        ("gradient:1.5", (1, 40, 700)),
+        ("log:2", (1, 45, 830)),
+        ("gaussian-yy:1,5", (1, 90, 600)),
+        ("gaussian-xx:5,1", (1, 30, 600)),
+        ("log:1,1,1", (20, 21, 640)),
+        ("gradient:1,1,1", (15, 30, 50)),
+    ][seed % 6]
+    dtype = "f4" if seed < 6 else random.choice(["u2", "f4", "i2"])
+    np.save("in.npy", random.uniform(0, 100, shape).astype(dtype))
+    options = ["--border", random.choice(list(BORDERS)), "--type", "f32", "--verify", "-v"]
+    report = conv("apply", "-b", "cpu", "-f", name, *options, "in.npy", "-o", "out.npy").stderr
+    assert "rows then columns" in report
+    assert "pointwise" not in report
+
+
 def test_planner_takes_a_wide_gaussian_in_constant_time(level):
     """With the baseline's narrow vectors, two passes of transforms tie with blocks."""
     options = ["--type", "f32", "--size", "1024x512", "--threads", 2]

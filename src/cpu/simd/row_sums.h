@@ -175,4 +175,18 @@ static void filter_row(const row_taps *line, const void *from, int64_t count, vo
     }
 }
 
+static void take_differences(differences by, const void *const rows[3], int64_t count, void *to) {
+    const real *before = rows[0], *centre = rows[1], *after = rows[2];
+    const reals leak = splat((real)-by.leak);
+    for (int64_t x = 0; by.kind == CENTRAL_DIFFERENCES && x < count; x += LANES)
+        store((real *)to + x, load(after + x) - load(before + x));
+    for (int64_t x = 0; by.kind != CENTRAL_DIFFERENCES && x < count; x += LANES) {
+        const reals middle = load(centre + x);
+        reals sum = load(after + x) - middle;
+        if (by.kind == SECOND_DIFFERENCES)
+            sum += load(before + x) - middle;
+        store((real *)to + x, multiply_add(leak, middle, sum));
+    }
+}
+
 #endif

@@ -26,6 +26,7 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .store = store_rows,
     .filter = filter_rows,
     .filter_row = filter_row,
+    .take_differences = take_differences,
     .add_filter_row = add_filter_row,
     .weigh_rows = weigh_rows,
     .keep_every = keep_every,

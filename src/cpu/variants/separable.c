@@ -4,7 +4,9 @@
  *
  * takes width + height products instead of width * height. Each input row is filtered along x into
  * a ring for each term, and register tiles go down the columns of all the rings. Under a 3-D filter
- * each term also keeps a ring of such pages, and the last tiles go through those. */
+ * each term also keeps a ring of such pages, and the last tiles go through those.
+ *
+ * A derivative's term starts from the differences of neighbouring samples, rows or pages. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -40,33 +42,48 @@ static int ring_depth(const problem *problem) {
 
 /* ---- Taps ---- */
 
-/* The ring of such a term can point at the image's own rows. */
-static bool keeps_rows(const product *product) {
-    return product->row.width == 1 && stencil_weight(&product->row, 0) == 1;
+static const stencil *line_of(const problem *problem, int term_index, int axis) {
+    const product *product = &problem->filter->terms[term_index];
+    if (problem->on_differences && axis == product->differences.axis)
+        return &product->line_on_differences;
+    return axis == AXIS_X ? &product->row : axis == AXIS_Y ? &product->column : &product->z_line;
+}
+
+/* The pixels from the whole filter's left edge to the term's. */
+static int64_t left_of(const problem *problem, int term_index) {
+    return problem->filter->trimmed.anchor_x - line_of(problem, term_index, AXIS_X)->anchor_x;
+}
+
+/* The ring of such a term can point at the image's own rows, or hold their differences. */
+static bool keeps_rows(const problem *problem, int term_index) {
+    const stencil *row = line_of(problem, term_index, AXIS_X);
+    return row->width == 1 && stencil_weight(row, 0) == 1;
 }
 
 /* A power of two that moves the term's gain from its column to its row. The first pass then neither
  * overflows nor vanishes unless the result does. */
-static double gain_of(const product *product) {
+static double gain_of(const problem *problem, int term_index) {
+    const stencil *column = line_of(problem, term_index, AXIS_Y);
     double magnitude = 0;
-    for (int k = 0; k < product->column.height; k++)
-        magnitude += fabs(stencil_weight(&product->column, k));
-    return isnormal(magnitude) && !keeps_rows(product) ? ldexp(1, ilogb(magnitude)) : 1;
+    for (int k = 0; k < column->height; k++)
+        magnitude += fabs(stencil_weight(column, k));
+    return isnormal(magnitude) && !keeps_rows(problem, term_index) ? ldexp(1, ilogb(magnitude)) : 1;
 }
 
 static patch column_of(const problem *problem, int term_index) {
-    const product *product = &problem->filter->terms[term_index];
-    return (patch){.weights = &product->column,
+    const stencil *column = line_of(problem, term_index, AXIS_Y);
+    const stencil *z_line = line_of(problem, term_index, AXIS_Z);
+    return (patch){.weights = column,
                    .width = 1,
-                   .height = product->column.height,
-                   .gain = (has_depth(problem) ? 1 : stencil_weight(&product->z_line, 0)) /
-                           gain_of(product),
+                   .height = column->height,
+                   .gain = (has_depth(problem) ? 1 : stencil_weight(z_line, 0)) /
+                           gain_of(problem, term_index),
                    .top = term_index * ring_height(problem) + problem->filter->trimmed.anchor_y -
-                          product->column.anchor_y};
+                          column->anchor_y};
 }
 
 static patch z_line_of(const problem *problem, int term_index) {
-    const stencil *z_line = &problem->filter->terms[term_index].z_line;
+    const stencil *z_line = line_of(problem, term_index, AXIS_Z);
     return (patch){.weights = z_line,
                    .width = 1,
                    .height = z_line->depth,
@@ -94,46 +111,62 @@ static void write_pass(tap_list *list, int64_t index, const void *unused) {
 static int summed_rows(const problem *problem) {
     int count = 0;
     for (int t = 0; t < problem->filter->term_count; t++)
-        count += !keeps_rows(&problem->filter->terms[t]) || !type_is_float(problem->in_type);
+        count +=
+            !keeps_rows(problem, t) || !type_is_float(problem->in_type) || problem->on_differences;
     return count;
 }
 
 /* ---- Rows ---- */
 
+/* Some of a row's sums. */
+typedef struct piece {
+    int64_t first, end;
+    strip columns; /* the pixels that they need */
+    bool may_lie_in_place;
+} piece;
+
 typedef struct buffers {
     const passes *taps;
-    char *loaded;
-    void **rows, **pages; /* each term's ring, one after another */
-    void **table;         /* the same rows, or the image's own in their place */
-    int64_t pitch;        /* samples from row to row in a page */
-
-    /* Sums from `first_in_place` to `end_in_place` can read the image where it lies. */
-    int64_t first_in_place, end_in_place;
-    strip ends[2]; /* what the others need */
+    char *loaded[3], *differences; /* a row between its two neighbours */
+    void **rows, **pages;          /* each term's ring, one after another */
+    void **table;                  /* the same rows, or the image's own in their place */
+    int64_t pitch;                 /* samples from row to row in a page */
+    int piece_count;
+    piece pieces[3];
 } buffers;
 
-static void find_middle(const strip *strip, buffers *buffers) {
+static piece piece_of(const strip *strip, int64_t first, int64_t end, bool may_lie_in_place) {
+    const int64_t channels = strip->problem->channels, left = first / channels;
+    const int64_t right = divide_up(end, channels) + strip->problem->filter->trimmed.width - 1;
+    return (piece){first, end, strip_columns_of(strip, left, right - left), may_lie_in_place};
+}
+
+static void cut_rows(const strip *strip, buffers *buffers) {
     const int64_t channels = strip->problem->channels,
                   reach = strip->problem->filter->trimmed.width - 1;
-    int64_t first = strip->lead + round_up(strip->before * channels, CHUNK_SAMPLES);
-    int64_t chunks =
+    const int64_t first = strip->lead + round_up(strip->before * channels, CHUNK_SAMPLES);
+    const int64_t chunks =
         ((strip->before + strip->inside - reach) * channels - strip->simd->lanes - first) /
         CHUNK_SAMPLES;
-    if (chunks < FEWEST_CHUNKS_IN_PLACE)
-        return;
-    buffers->first_in_place = first;
-    buffers->end_in_place = first + chunks * CHUNK_SAMPLES;
-    int64_t last_pixels = buffers->end_in_place / channels;
-    buffers->ends[0] = strip_columns_of(strip, 0, divide_up(first, channels) + reach);
-    buffers->ends[1] =
-        strip_columns_of(strip, last_pixels, strip->operands.out.width + reach - last_pixels);
+    const bool has_middle = chunks >= FEWEST_CHUNKS_IN_PLACE && strip_may_lie_in_place(strip);
+    const int64_t end = has_middle ? first + chunks * CHUNK_SAMPLES : 0;
+    if (has_middle) {
+        buffers->pieces[buffers->piece_count++] = piece_of(strip, 0, first, false);
+        buffers->pieces[buffers->piece_count++] = piece_of(strip, first, end, true);
+    }
+    buffers->pieces[buffers->piece_count++] = piece_of(strip, end, strip_samples(strip), false);
 }
 
 static void take_buffers(strip *strip, buffers *buffers) {
     const problem *problem = strip->problem;
     int terms = problem->filter->term_count;
     buffers->pitch = round_up(strip_samples(strip), strip->simd->tile_samples);
-    buffers->loaded = strip_take_row(strip, strip_padded_samples(strip));
+    buffers->loaded[1] = strip_take_row(strip, strip_padded_samples(strip));
+    if (problem->on_differences) {
+        buffers->loaded[0] = strip_take_row(strip, strip_padded_samples(strip));
+        buffers->loaded[2] = strip_take_row(strip, strip_padded_samples(strip));
+        buffers->differences = strip_take_row(strip, strip_padded_samples(strip));
+    }
     buffers->rows = strip_take_led_rows(strip, terms * ring_height(problem), strip_samples(strip));
     buffers->table =
         arena_take(&strip->scratch, (int64_t)terms * ring_height(problem), sizeof(void *));
@@ -147,52 +180,69 @@ static void reserve(strip *strip) {
     take_buffers(strip, &(buffers){0});
 }
 
-/* Some of the sums at that slot in each term's ring. `from` is the input under the first. */
-static void sum_span(const strip *strip, const buffers *buffers, int slot, const char *from,
-                     int64_t first, int64_t end, prefetcher *ahead) {
-    const analysis *filter = strip->problem->filter;
-    const int64_t size = (int64_t)strip->simd->real_size;
-    for (int t = 0; t < filter->term_count; t++) {
-        int64_t left = filter->trimmed.anchor_x - filter->terms[t].row.anchor_x;
-        char *sums = buffers->rows[t * ring_height(strip->problem) + slot];
-        if (sums == buffers->table[t * ring_height(strip->problem) + slot])
-            strip->simd->filter_row(&buffers->taps->rows[t],
-                                    from + left * strip->problem->channels * size, end - first,
-                                    sums + first * size, ahead);
-    }
+/* The input under a piece's first sum: in the image, or loaded into `room`. */
+static const char *input_of(const strip *strip, const piece *piece, int64_t y, int64_t z,
+                            char *room) {
+    const int64_t size = (int64_t)strip->simd->real_size, channels = strip->problem->channels;
+    const char *inside = piece->may_lie_in_place ? strip_inside_in_place(strip, y, z) : NULL;
+    if (inside)
+        return inside + (piece->first - strip->before * channels) * size;
+    strip_load(&piece->columns, y, z, room);
+    return piece->first ? room + piece->first % channels * size : room;
 }
 
-static void point_table(const strip *strip, const buffers *buffers, int slot, int64_t y,
-                        int64_t z) {
-    const analysis *filter = strip->problem->filter;
-    for (int t = 0; t < filter->term_count; t++, slot += ring_height(strip->problem)) {
-        const product *product = &filter->terms[t];
-        const void *in_place =
-            keeps_rows(product) ? strip_tiles_in_place(
-                                      strip, filter->trimmed.anchor_x - product->row.anchor_x, y, z)
-                                : NULL;
-        buffers->table[slot] = in_place ? (void *)in_place : buffers->rows[slot];
+/* Writes the differences under a term's row. `centre` is the piece's input at that row and page. */
+static void take_differences(const strip *strip, const buffers *buffers, const piece *piece,
+                             int term_index, const char *centre, int64_t y, int64_t z, void *to) {
+    const problem *problem = strip->problem;
+    const differences by = problem->filter->terms[term_index].differences;
+    const int64_t pixel = problem->channels * (int64_t)strip->simd->real_size;
+    const void *rows[3];
+    for (int step = -1; step <= 1; step++) {
+        const char *row = centre;
+        if (by.axis != AXIS_X && step != 0)
+            row = input_of(strip, piece, y + step * (by.axis == AXIS_Y),
+                           z + step * (by.axis == AXIS_Z), buffers->loaded[1 + step]);
+        rows[1 + step] = row + (left_of(problem, term_index) + step * (by.axis == AXIS_X)) * pixel;
+    }
+    const int64_t reach = line_of(problem, term_index, AXIS_X)->width - 1;
+    strip->simd->take_differences(by, rows, piece->end - piece->first + reach * problem->channels,
+                                  to);
+}
+
+/* A piece of the row at that slot in each term's ring. */
+static void sum_piece(const strip *strip, const buffers *buffers, const piece *piece, int slot,
+                      int64_t y, int64_t z, prefetcher *ahead) {
+    const problem *problem = strip->problem;
+    const int64_t size = (int64_t)strip->simd->real_size;
+    const char *input = input_of(strip, piece, y, z, buffers->loaded[1]);
+    for (int t = 0; t < problem->filter->term_count; t++, slot += ring_height(problem)) {
+        char *sums = (char *)buffers->rows[slot] + piece->first * size;
+        const char *from = input + left_of(problem, t) * problem->channels * size;
+        bool is_done = buffers->table[slot] != buffers->rows[slot];
+        if (problem->on_differences) {
+            is_done = keeps_rows(problem, t);
+            take_differences(strip, buffers, piece, t, input, y, z,
+                             is_done ? sums : buffers->differences);
+            from = buffers->differences;
+        }
+        if (!is_done)
+            strip->simd->filter_row(&buffers->taps->rows[t], from, piece->end - piece->first, sums,
+                                    ahead);
     }
 }
 
 static void sum_row(const strip *strip, const buffers *buffers, int slot, int64_t y, int64_t z,
                     prefetcher *ahead) {
-    const int64_t size = (int64_t)strip->simd->real_size, channels = strip->problem->channels;
-    const int64_t first = buffers->first_in_place, end = buffers->end_in_place;
-    point_table(strip, buffers, slot, y, z);
-    const char *inside = end > 0 ? strip_inside_in_place(strip, y, z) : NULL;
-    if (!inside) {
-        strip_load(strip, y, z, buffers->loaded);
-        sum_span(strip, buffers, slot, buffers->loaded, 0, strip_samples(strip), ahead);
-        return;
+    const problem *problem = strip->problem;
+    for (int t = 0; t < problem->filter->term_count && !problem->on_differences; t++) {
+        const int at = t * ring_height(problem) + slot;
+        const void *in_place =
+            keeps_rows(problem, t) ? strip_tiles_in_place(strip, left_of(problem, t), y, z) : NULL;
+        buffers->table[at] = in_place ? (void *)in_place : buffers->rows[at];
     }
-    strip_load(&buffers->ends[0], y, z, buffers->loaded);
-    sum_span(strip, buffers, slot, buffers->loaded, 0, first, ahead);
-    sum_span(strip, buffers, slot, inside + (first - strip->before * channels) * size, first, end,
-             ahead);
-    strip_load(&buffers->ends[1], y, z, buffers->loaded);
-    sum_span(strip, buffers, slot, buffers->loaded + end % channels * size, end,
-             strip_samples(strip), ahead);
+    for (int k = 0; k < buffers->piece_count; k++)
+        sum_piece(strip, buffers, &buffers->pieces[k], slot, y, z, ahead);
 }
 
 /* Fills the rings for TILE_ROWS rows from `y`, which is 0 or TILE_ROWS more than it was. */
@@ -222,13 +272,19 @@ static int64_t calls_in_page(const strip *strip, const buffers *buffers) {
     return calls;
 }
 
+/* Differences read one row or page further, so the prefetcher must too. */
+static int lookahead(const strip *strip) {
+    return strip->problem->on_differences;
+}
+
 static void filter_page(strip *strip, const buffers *buffers) {
     const int64_t calls = calls_in_page(strip, buffers);
     for (int64_t y = 0; y < strip->operands.out.height && watch_goes_on(strip->watch);
          y += TILE_ROWS) {
-        prefetcher ahead = {
-            strip_input_range(strip, y + ring_height(strip->problem), 0, TILE_ROWS, calls),
-            strip_output_range(strip, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
+        prefetcher ahead = {strip_input_range(strip,
+                                              y + ring_height(strip->problem) + lookahead(strip), 0,
+                                              TILE_ROWS, calls),
+                            strip_output_range(strip, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
         sum_rows(strip, buffers, y, 0, &ahead);
         target to = strip_target(strip, y, 0, AXIS_Y);
         strip->clamped +=
@@ -242,7 +298,8 @@ static void keep_page(const strip *strip, const buffers *buffers, int64_t z, int
     const int64_t height = strip->operands.out.height;
     const int64_t stride = buffers->pitch * (int64_t)strip->simd->real_size;
     const int64_t calls = calls_in_page(strip, buffers) * divide_up(height, TILE_ROWS);
-    prefetcher ahead = {.in = strip_input_range(strip, 0, z + 1, strip_input_rows(strip), calls)};
+    prefetcher ahead = {.in = strip_input_range(strip, 0, z + 1 + lookahead(strip),
+                                                strip_input_rows(strip), calls)};
     for (int64_t y = 0; y < height; y += TILE_ROWS) {
         sum_rows(strip, buffers, y, z, &ahead);
         for (int t = 0; t < problem->filter->term_count; t++) {
@@ -284,7 +341,7 @@ static void filter_strip(strip *strip, const void *prepared) {
     take_buffers(strip, &buffers);
     memcpy(buffers.table, buffers.rows,
            sizeof(void *) * strip->problem->filter->term_count * ring_height(strip->problem));
-    find_middle(strip, &buffers);
+    cut_rows(strip, &buffers);
     (buffers.pages ? filter_pages : filter_page)(strip, &buffers);
 }
 
@@ -307,6 +364,9 @@ static const char *refusal(const device *device, const problem *problem, const o
     const char *why = problem_separable_refusal(problem, CONV_MAX_TERMS);
     if (!why && problem->filter->trimmed.width > WIDEST_ROW)
         why = "the filter is too wide for it";
+    for (int t = 0; !why && problem->on_differences && t < problem->filter->term_count; t++)
+        if (problem->filter->terms[t].differences.kind == NO_DIFFERENCES)
+            why = "a term is no derivative";
     return why ? why : grid_refusal((grid_task){&by_terms, device, problem, operands, 0});
 }
 
@@ -314,10 +374,10 @@ static cost estimate(const device *device, const problem *problem, const operand
     const level_costs *level = costs_of(level_of(device));
     row_costs costs = {.rows_at_once = TILE_ROWS, .has_narrow_tiles = true};
     for (int t = 0; t < problem->filter->term_count; t++)
-        costs.per_tall_row +=
-            row_taps_fmas(level_for(device, problem), problem->filter->terms[t].row.width,
-                          problem->channels) +
-            level->between_passes_fmas;
+        costs.per_tall_row += row_taps_fmas(level_for(device, problem),
+                                            line_of(problem, t, AXIS_X)->width, problem->channels) +
+                              level->between_passes_fmas +
+                              (problem->on_differences ? 3 * level->load_fmas : 0);
     costs.row_starts = problem->filter->term_count;
     if (level_of(device)->shifts_lanes) /* phases run a vector ahead, and wait for their latency */
         costs.per_row_start = 2 * problem->filter->trimmed.width;
@@ -337,12 +397,10 @@ static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
     passes *passes = malloc(sizeof *passes + problem->filter->term_count * width * sizeof(double));
     if (!passes)
         return OUT_OF_MEMORY(error);
-    for (int t = 0; t < problem->filter->term_count; t++) {
-        const product *product = &problem->filter->terms[t];
+    for (int t = 0; t < problem->filter->term_count; t++)
         passes->rows[t] =
-            row_taps_write(level_for(device, problem), &product->row, problem->channels,
-                           gain_of(product), passes->weights + t * width);
-    }
+            row_taps_write(level_for(device, problem), line_of(problem, t, AXIS_X),
+                           problem->channels, gain_of(problem, t), passes->weights + t * width);
     conv_status status = taps_prepare((tap_source){device, problem, write_pass, NULL},
                                       list_count(problem), &passes->lists, error);
     if (status == CONV_OK)
@@ -360,7 +418,8 @@ static void release(device *device, void *prepared) {
 const variant separable_variant = {.name = "rows then columns",
                                    .algorithm = CONV_ALGORITHM_SEPARABLE,
                                    .serves = WITH_DEPTH | WITH_DOUBLES | WITH_MAGNITUDE |
-                                             WITH_TERMS_ONLY | WITH_SIGNED,
+                                             WITH_TERMS_ONLY | WITH_SIGNED | WITH_DIFFERENCES |
+                                             WITH_ANY_DIFFERENCES,
                                    .refusal = refusal,
                                    .estimate = estimate,
                                    .prepare = prepare,

@@ -37,6 +37,7 @@ node_id fit_filters(graph *to, const node *old, const void *user) {
                    .border = old->footprint.border,
                    .is_flipped = own->is_flipped,
                    .is_on_differences = own->is_on_differences,
+                   .adds_differences = own->kernel_takes_differences,
                    /* A pair needs its least weights to their own precision. */
                    .has_whole_sum = own->keeps_digits && !old->is_pair && !target->reproducible,
                    .precise = to->real == CONV_F64,

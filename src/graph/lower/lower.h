@@ -13,11 +13,11 @@ typedef struct target {
     weights_cache *weights;
     conv_algorithm algorithm;
     bool reproducible;
-    bool kernels_step;          /* or else steps are taken out of them */
-    unsigned kernels_serve;     /* WITH_ bits, which say what types they read and write */
-    bool kernels_differentiate; /* a flat first derivative is left whole, for a kernel */
-    unsigned skipped;           /* optional passes, as bits */
-    conv_log_fn *log;           /* or NULL */
+    bool kernels_step;              /* or else steps are taken out of them */
+    unsigned kernels_serve;         /* WITH_ bits, which say what types they read and write */
+    unsigned kernels_differentiate; /* WITH_ bits: such derivatives are left whole, for a kernel */
+    unsigned skipped;               /* optional passes, as bits */
+    conv_log_fn *log;               /* or NULL */
     void *user;
 } target;
 
@@ -28,8 +28,8 @@ enum { MERGE_NODES = 1 << 0, FUSE_ALPHA = 1 << 1, FUSE_KERNELS = 1 << 2, FUSE_SU
  * the caller may change. */
 conv_status lower_filters(graph *graph, const target *target);
 
-/* Whether a correlation's filter is flat, and each term of it a first derivative. */
-bool kernel_could_differentiate(const graph *graph, const node *correlate);
+/* Whether a kernel with those WITH_ bits could take the differences of a derivative itself. */
+bool kernel_could_differentiate(const graph *graph, const node *correlate, unsigned serves);
 
 bool split_is_allowed(const node *correlate, split how, const target *target);
 

@@ -55,13 +55,13 @@ static node_id add_term(graph *to, const node *whole, int term, const target *ta
     return gain == 1 ? value : apply(to, OP_MULTIPLY, value, graph_constant(to, gain));
 }
 
-bool kernel_could_differentiate(const graph *graph, const node *correlate) {
+bool kernel_could_differentiate(const graph *graph, const node *correlate, unsigned serves) {
     const conv_filter *filter = correlate->correlate.filter;
-    bool could = filter->size[AXIS_Z] == 1;
+    bool could = serves & WITH_DIFFERENCES && filter->size[AXIS_Z] == 1;
     for (int t = 0; t < filter->term_count; t++)
         could &=
             differences_of_term(filter, t, graph->real == CONV_F64).kind == CENTRAL_DIFFERENCES;
-    return could;
+    return could || serves & WITH_ANY_DIFFERENCES;
 }
 
 node_id take_differences(graph *to, const node *old, const void *user) {
@@ -71,7 +71,7 @@ node_id take_differences(graph *to, const node *old, const void *user) {
         old->is_pair || target->algorithm > CONV_ALGORITHM_SEPARABLE ||
         !filter_has_differences(own->filter, to->real == CONV_F64))
         return graph_add(to, old);
-    if (target->kernels_differentiate && !own->has_missing && kernel_could_differentiate(to, old)) {
+    if (!own->has_missing && kernel_could_differentiate(to, old, target->kernels_differentiate)) {
         node whole = *old;
         whole.correlate.kernel_takes_differences = true;
         return graph_add(to, &whole);

@@ -104,7 +104,7 @@ conv_status samples_store(const solver *self, const volume *part, conv_error *er
     store.out->encoding.has_nodata = call->whole.out->encoding.has_nodata;
     store.out->encoding.nodata = call->whole.out->encoding.nodata;
     TRY(step_run_graph(call, build_store, self, &store, error));
-    for (int k = 0; k < store.result_count && travels(self, &part->out); k++)
+    for (int k = 0; k < 2 && targets[k]->base && travels(self, &part->out); k++)
         TRY(step_copy(call, self->handle, &store.out[k].part.samples, targets[k], error));
     return type_is_float(part->out.type) ? CONV_OK
                                          : add_light(self, &estimate, part->out.type, error);

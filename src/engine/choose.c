@@ -85,7 +85,7 @@ static conv_status choose_split(search *search, node_id id, conv_error *error) {
 /* Filters share a pass only if all of them are split so. */
 static conv_status choose_common_split(search *search, split how, conv_error *error) {
     graph *fitted = search->fitted;
-    split *before = malloc((size_t)fitted->end * sizeof *before);
+    split *before = calloc((size_t)fitted->end, sizeof *before);
     if (!before)
         return OUT_OF_MEMORY(error);
     bool changes = false, wins = false;

@@ -55,18 +55,19 @@ static conv_status time_on_device(conv_plan *plan, const job *host, device_handl
                                   double *ms, conv_report *report, conv_error *error) {
     job job = *host;
     job.holder = handle;
+    const int count = 1 + job.result_count;
     array *views[MOST_RESULTS + 1] = {&job.in->part.samples};
-    for (int k = 0; k < job.result_count; k++)
+    for (int k = 0; k < MOST_RESULTS; k++)
         views[k + 1] = &job.out[k].part.samples;
     conv_status status = CONV_OK;
-    for (int k = 0; k <= job.result_count && status == CONV_OK; k++)
+    for (int k = 0; k < count && status == CONV_OK; k++)
         status = move_to_device(&job, views[k], error);
     if (status == CONV_OK)
         status =
             session_copy(handle->backend, handle->device, &host->in->part.samples, views[0], error);
     if (status == CONV_OK)
         status = time_job(plan, &job, ms, report, error);
-    for (int k = 0; k <= job.result_count; k++)
+    for (int k = 0; k < count; k++)
         if (views[k]->resident && views[k]->base)
             handle->backend->memory->free(handle->device, views[k]->base);
     return status;

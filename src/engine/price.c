@@ -34,6 +34,18 @@ const char *price_refusal(const variant *candidate, const device *device, const 
                                                  : "the filter is too large for it";
 }
 
+/* The variant's own figures, corrected by any race that it has run. */
+static estimate estimate_of(const price_terms *terms, const variant *candidate,
+                            const problem *problem, const operands *operands) {
+    const backend *backend = terms->handle->backend;
+    const cost cost = candidate->estimate(terms->device, problem, operands);
+    estimate made = {{candidate, problem, cost.layout, NULL}, cost.setup_ms, cost.run_ms, 0};
+    const double correction =
+        backend->memory ? backend->memory->correction(terms->device, &made.kernel, operands) : 0;
+    made.run_ms *= correction ? correction : 1;
+    return made;
+}
+
 /* The variants that finish first over all the runs, and in one run. */
 typedef struct winners {
     estimate best, fastest;
@@ -53,12 +65,7 @@ static winners compare_variants(const price_terms *terms, const node *correlate,
             result->refusal = result->refusal ? result->refusal : refusal;
             continue;
         }
-        cost cost = (*each)->estimate(terms->device, problem, operands);
-        estimate made = {{*each, problem, cost.layout, NULL}, cost.setup_ms, cost.run_ms, 0};
-        double correction = backend->memory
-                                ? backend->memory->correction(terms->device, &made.kernel, operands)
-                                : 0;
-        made.run_ms *= correction ? correction : 1;
+        estimate made = estimate_of(terms, *each, problem, operands);
         const cached_kernel *known = kernel_find(terms->plan, terms->handle, &made.kernel);
         if (kernel_is_ready(known) && !backend->repeats_bits)
             made.setup_ms = 0;

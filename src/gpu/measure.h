@@ -13,8 +13,8 @@ typedef struct burst {
     int repeats; /* 0 at first; each burst sets it for the next */
 } burst;
 
-/* The time of each repeat. It is a timed_fn. */
-conv_status burst_time(void *burst, double *ms, conv_error *error);
+/* The time of each repeat. It is a timed_fn, whose argument is a burst. */
+conv_status burst_time(void *argument, double *ms, conv_error *error);
 
 /* Takes a few dozen milliseconds. `is_steady` says whether they can be trusted, as they can
  * unless the device was busy with other work. */

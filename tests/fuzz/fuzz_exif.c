@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     exif_orientation(&exif);
     exif_resolution(&exif);
     exif_make_upright(&exif, true);
-    exif_set_size(&exif, 2, 3);
+    exif_move(&exif, &(conv_image){.width = 2, .height = 3}, &(sample_grid){.step = {2, 3, 1}});
     exif_remove_pictures(&exif);
 
     ifd_file file = ifd_open(&exif);

@@ -26,7 +26,7 @@ program_spec line_spec(const line_pass *pass);
 
 typedef struct line_table {
     gpu_buffer buffer;
-    char start[(2 + MOST_NODES) * LONG_BLOCK * sizeof(float)]; /* table_start in the kernel */
+    char start[sizeof(float) * (2 + MOST_NODES) * LONG_BLOCK]; /* table_start in the kernel */
     size_t start_size;
 } line_table;
 

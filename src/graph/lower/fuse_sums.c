@@ -49,6 +49,7 @@ static bool can_fuse_pair(const graph *graph, const node *pair) {
 }
 
 /* Direct sums keep all that a pair's kernel must promise, so its parts can go their own ways. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each axis
 static node_id part_alone(graph *to, node_id pair, int part) {
     node sum = to->nodes[pair];
     if (sum.kind == NODE_PAIR)

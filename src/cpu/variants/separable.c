@@ -198,7 +198,7 @@ static void take_differences(const strip *strip, const buffers *buffers, const p
     const differences by = problem->filter->terms[term_index].differences;
     const int64_t pixel = problem->channels * (int64_t)strip->simd->real_size;
     const void *rows[3];
-    for (int step = -1; step <= 1; step++) {
+    for (int64_t step = -1; step <= 1; step++) {
         const char *row = centre;
         if (by.axis != AXIS_X && step != 0)
             row = input_of(strip, piece, y + step * (by.axis == AXIS_Y),

@@ -71,6 +71,41 @@ void pointwise_merge_channels(pointwise *work, int view_count) {
     frame->size[AXIS_CHANNEL] = 1;
 }
 
+/* Whether in every array that the program uses, the next place along the axis follows a row's end.
+ */
+static bool rows_continue(const pointwise_frame *frame, int axis) {
+    const int width = frame->size[AXIS_X];
+    bool continues = (int64_t)width * frame->size[axis] <= INT32_MAX / 2;
+    for (int k = 0; k < frame->program.instruction_count && continues; k++) {
+        const unsigned instruction = frame->program.instructions[k];
+        if (FIELD(instruction, FIELD_OPERATION) > OP_STORE)
+            continue;
+        const pointwise_view *view = &frame->views[FIELD(instruction, FIELD_A)];
+        continues = view->strides[axis] == width * view->strides[AXIS_X] &&
+                    !(frame->program.formats[view - frame->views] & (UPSAMPLES | FOLDS));
+        for (int own = AXIS_X; own < FILTER_AXES; own++)
+            continues &=
+                view->origin[own] >= 0 && view->origin[own] + frame->size[own] <= view->extent[own];
+    }
+    return continues;
+}
+
+/* A host pays for each instruction once in a row, so short rows are joined where they can be. */
+static void join_rows(pointwise_frame *frame) {
+    for (int axis = AXIS_Y; axis < AXES; axis++) {
+        if (axis == AXIS_CHANNEL || frame->size[axis] == 1 || !rows_continue(frame, axis))
+            continue;
+        frame->size[AXIS_X] *= frame->size[axis];
+        frame->rows /= frame->size[axis];
+        frame->size[axis] = 1;
+        for (pointwise_view *view = frame->views; view < frame->views + MOST_VIEWS; view++) {
+            view->offset += view->origin[AXIS_X] * view->strides[AXIS_X];
+            view->origin[AXIS_X] = 0;
+            view->extent[AXIS_X] = frame->size[AXIS_X];
+        }
+    }
+}
+
 typedef struct shared_work {
     pointwise_rows_fn *rows;
     const pointwise *work;
@@ -109,6 +144,12 @@ static void run_part(void *argument, int part) {
 
 int64_t pointwise_run(pointwise_rows_fn *rows, thread_pool *pool, const pointwise *work) {
     assert(work->frame.program.instruction_count > 0);
+    pointwise joined;
+    if (work->frame.size[AXIS_X] < STRIP_WIDTH && work->frame.rows > 1) {
+        joined = *work;
+        join_rows(&joined.frame);
+        work = &joined;
+    }
     int64_t useful = divide_up(pointwise_samples(work), SAMPLES_PER_THREAD);
     shared_work shared = {rows, work, (int)min64(useful, pool_threads(pool)), 0};
     pool_run(pool, shared.parts, run_part, &shared);

@@ -4,8 +4,9 @@
 #include "cpu/device.h"
 
 enum {
-    CHUNK_SAMPLES = 4096,
+    CHUNK_SAMPLES = 2048, /* or up to twice that, in the last along x */
     MOST_ROWS = CHUNK_SAMPLES / MOST_LANES,
+    FEWEST_ROWS_APART = 8,       /* where the next x does not follow at once */
     SAMPLES_PER_THREAD = 1 << 15 /* fewer do not repay waking it */
 };
 
@@ -18,10 +19,10 @@ typedef struct transposition {
     bool only_converts; /* from or to `type`, as the kernels' own loops do, and sooner */
     conv_type type;
     int64_t sample_size;            /* in the narrow array */
-    int64_t row_count;              /* the samples from one x to the next there */
+    int64_t row_count;              /* that follow one another there, at each x of a chunk */
     int64_t row_offsets[MOST_ROWS]; /* of their rows in the other */
-    int64_t outer[AXES];            /* the box without those rows, and with x in chunks */
-    int64_t chunk_width, chunk_count;
+    int last_axis;                  /* of those rows, along which a chunk may be cut short */
+    int64_t sides[AXES], counts[AXES], chunk_count; /* of chunks */
     int threads;
     atomic_int_fast64_t clamped;
 } transposition;
@@ -76,40 +77,59 @@ static void find_conversion(transposition *job) {
     }
 }
 
-/* Takes in the axes that lie inside x, innermost first. Returns whether they fill its stride. */
-static bool find_rows(transposition *job) {
+/* Takes in the axes that lie inside x, innermost first, as far as they leave no gap. */
+static void find_rows(transposition *job) {
     const pointwise_frame *frame = &job->work->frame;
     const int64_t *narrow = frame->views[job->narrow].strides;
     job->row_count = 1;
-    job->row_offsets[0] = 0;
-    while (job->row_count * job->sample_size < narrow[AXIS_X]) {
+    for (bool is_whole = true; is_whole;) {
         int axis = AXIS_Y;
-        while (axis < AXES &&
-               (job->outer[axis] == 1 || narrow[axis] != job->row_count * job->sample_size))
+        while (axis < AXES && (frame->size[axis] == 1 || job->sides[axis] > 1 ||
+                               narrow[axis] != job->row_count * job->sample_size))
             axis++;
-        if (axis == AXES || job->row_count * job->outer[axis] > MOST_ROWS)
-            return false;
-        for (int64_t k = job->row_count; k < job->row_count * job->outer[axis]; k++)
+        if (axis == AXES)
+            return;
+        const int64_t side = min64(frame->size[axis], MOST_ROWS / job->row_count);
+        for (int64_t k = job->row_count; k < job->row_count * side; k++)
             job->row_offsets[k] =
                 job->row_offsets[k - job->row_count] + frame->views[job->rows].strides[axis];
-        job->row_count *= job->outer[axis];
-        job->outer[axis] = 1;
+        job->row_count *= side;
+        job->sides[job->last_axis = axis] = side;
+        is_whole = side == frame->size[axis];
     }
-    return job->row_count > 1 && job->row_count * job->sample_size == narrow[AXIS_X];
 }
 
 /* ---- Doing it ---- */
 
-static char *chunk_at(const transposition *job, int index, int64_t chunk) {
+typedef struct chunk {
+    char *narrow, *rows; /* its first sample in each array */
+    int64_t width, row_count;
+} chunk;
+
+static char *sample_at(const transposition *job, int index, const int64_t place[AXES]) {
     const pointwise_view *view = &job->work->frame.views[index];
     const bool is_loaded = (index == job->narrow) == job->reads_narrow;
     int64_t offset = view->offset;
-    for (int axis = 0; axis < AXES; chunk /= job->outer[axis++]) {
-        int64_t place = chunk % job->outer[axis] * (axis == AXIS_X ? job->chunk_width : 1);
-        place += is_loaded && axis < FILTER_AXES ? view->origin[axis] : 0;
-        offset += place * view->strides[axis];
-    }
+    for (int axis = 0; axis < AXES; axis++)
+        offset += (place[axis] + (is_loaded && axis < FILTER_AXES ? view->origin[axis] : 0)) *
+                  view->strides[axis];
     return (char *)job->work->bases[index] + offset;
+}
+
+/* Chunks follow the narrow array's memory: first along the last of their own axes, then along x. */
+static chunk chunk_at(const transposition *job, int64_t index) {
+    const int *size = job->work->frame.size, last = job->last_axis;
+    int64_t place[AXES];
+    for (int k = 0; k < AXES; k++) {
+        const int axis = k == 0 ? last : k - (k <= last);
+        place[axis] = index % job->counts[axis] * job->sides[axis];
+        index /= job->counts[axis];
+    }
+    const int64_t rest = size[AXIS_X] - place[AXIS_X];
+    return (chunk){sample_at(job, job->narrow, place), sample_at(job, job->rows, place),
+                   rest < 2 * job->sides[AXIS_X] ? rest : job->sides[AXIS_X],
+                   job->row_count / job->sides[last] *
+                       min64(job->sides[last], size[last] - place[last])};
 }
 
 static int64_t convert(const transposition *job, char *narrow, char *reals, int64_t count) {
@@ -130,63 +150,67 @@ static int64_t convert(const transposition *job, char *narrow, char *reals, int6
     return 0;
 }
 
-/* Runs the program over so many samples that follow one another. */
-static int64_t run_along(const transposition *job, pointwise *flat, char *narrow, char *reals,
-                         int64_t count) {
-    if (job->only_converts)
-        return convert(job, narrow, reals, count);
-    const int extent = flat->frame.size[AXIS_X] = (int)count;
-    flat->bases[job->narrow] = narrow;
+/* Runs the program between the narrow array and packed reals in its order. */
+static int64_t run_along(const transposition *job, pointwise *flat, chunk at, char *reals) {
+    const int64_t stride = job->work->frame.views[job->narrow].strides[AXIS_X];
+    const int64_t size = (int64_t)job->simd->real_size;
+    const int runs = stride == at.row_count * job->sample_size ? 1 : (int)at.width;
+    const int count = (int)(at.width * at.row_count / runs);
+    if (job->only_converts) {
+        int64_t clamped = 0;
+        for (int64_t k = 0; k < runs; k++)
+            clamped += convert(job, at.narrow + k * stride, reals + k * count * size, count);
+        return clamped;
+    }
+    flat->frame.size[AXIS_X] = count;
+    flat->frame.rows = flat->frame.size[AXIS_Y] = runs;
+    flat->bases[job->narrow] = at.narrow;
     flat->bases[job->rows] = reals;
     flat->frame.views[job->narrow] =
-        (pointwise_view){.strides = {job->sample_size}, .extent = {extent, 1, 1}};
+        (pointwise_view){.strides = {job->sample_size, stride}, .extent = {count, runs, 1}};
     flat->frame.views[job->rows] =
-        (pointwise_view){.strides = {(int64_t)job->simd->real_size}, .extent = {extent, 1, 1}};
-    return job->program(flat, (pointwise_area){0, 1, 0, count});
+        (pointwise_view){.strides = {size, count * size}, .extent = {count, runs, 1}};
+    return job->program(flat, (pointwise_area){0, runs, 0, count});
 }
 
-/* Between reals in the narrow array's order, and rows that are a whole chunk apart. */
-static void transpose_chunk(const transposition *job, char *reals, char *rows, int64_t width) {
+/* Between those reals and the rows, for whole vectors from `x`. A last vector of reals overhangs
+ * into the next x, so it is written before that one's first. `spare` stands in for its rows. */
+static void transpose_chunk(const transposition *job, chunk at, int64_t x, int64_t width,
+                            char *reals, char *spare) {
     const simd_level *simd = job->simd;
-    const int64_t size = (int64_t)simd->real_size, stride = job->chunk_width * size;
-    for (int64_t x = 0; x < width; x += simd->lanes)
-        /* A last vector overhangs into the next x, so it is written before that one's first. */
-        for (int64_t row = (job->row_count - 1) / simd->lanes * simd->lanes; row >= 0;
-             row -= simd->lanes) {
-            void *vectors[MOST_LANES];
-            for (int k = 0; k < simd->lanes; k++)
-                vectors[k] = reals + ((x + k) * job->row_count + row) * size;
-            (job->reads_narrow ? simd->transpose_in : simd->transpose_out)(
-                vectors, simd->lanes, simd->lanes, rows + row * stride + x * size, stride);
-        }
+    const int64_t size = (int64_t)simd->real_size, stride = at.row_count * size;
+    for (int64_t row = (at.row_count - 1) / simd->lanes * simd->lanes; row >= 0;
+         row -= simd->lanes) {
+        void *rows[MOST_LANES];
+        for (int k = 0; k < simd->lanes; k++)
+            rows[k] =
+                row + k < at.row_count ? at.rows + job->row_offsets[row + k] + x * size : spare;
+        (job->reads_narrow ? simd->transpose_out : simd->transpose_in)(
+            rows, width, width, reals + x * stride + row * size, stride);
+    }
 }
 
 static void run_chunks(void *argument, int thread) {
     transposition *job = argument;
-    const int64_t size = (int64_t)job->simd->real_size, stride = job->chunk_width * size;
-    _Alignas(CACHE_LINE) char reals[(CHUNK_SAMPLES + 2 * MOST_LANES) * sizeof(double)];
-    _Alignas(CACHE_LINE) char rows[CHUNK_SAMPLES * sizeof(double)];
-    pointwise flat = *job->work;
-    flat.frame.rows = 1;
+    const int64_t lanes = job->simd->lanes;
+    _Alignas(CACHE_LINE) char reals[sizeof(double) * (2 * CHUNK_SAMPLES + 2 * MOST_LANES)];
+    _Alignas(CACHE_LINE) char spare[sizeof(double) * 2 * CHUNK_SAMPLES / MOST_LANES];
+    pointwise flat;
+    if (!job->only_converts)
+        flat = *job->work;
     for (int axis = 0; axis < AXES; axis++)
         flat.frame.size[axis] = 1;
     int64_t clamped = 0;
-    for (int64_t chunk = job->chunk_count * thread / job->threads;
-         chunk < job->chunk_count * (thread + 1) / job->threads; chunk++) {
-        const int64_t left = chunk % job->outer[AXIS_X] * job->chunk_width;
-        const int64_t width = min64(job->chunk_width, job->work->frame.size[AXIS_X] - left);
-        char *narrow = chunk_at(job, job->narrow, chunk), *given = chunk_at(job, job->rows, chunk);
-        if (job->reads_narrow) {
-            clamped += run_along(job, &flat, narrow, reals, width * job->row_count);
-            transpose_chunk(job, reals, rows, width);
-            for (int64_t row = 0; row < job->row_count; row++)
-                job->simd->copy(rows + row * stride, width * size, given + job->row_offsets[row]);
-        } else {
-            for (int64_t row = 0; row < job->row_count; row++)
-                job->simd->copy(given + job->row_offsets[row], width * size, rows + row * stride);
-            transpose_chunk(job, reals, rows, width);
-            clamped += run_along(job, &flat, narrow, reals, width * job->row_count);
-        }
+    for (int64_t index = job->chunk_count * thread / job->threads;
+         index < job->chunk_count * (thread + 1) / job->threads; index++) {
+        const chunk at = chunk_at(job, index);
+        if (job->reads_narrow)
+            clamped += run_along(job, &flat, at, reals);
+        transpose_chunk(job, at, 0, at.width - at.width % lanes, reals, spare);
+        if (at.width % lanes != 0)
+            transpose_chunk(job, at, at.width - lanes, lanes, reals, spare);
+        if (!job->reads_narrow)
+            clamped += run_along(job, &flat, at, reals);
     }
     job->clamped += clamped;
 }
@@ -197,24 +221,27 @@ bool transposing_run(session *session, pointwise_rows_fn *program, const pointwi
     if (!maps_samples(frame, &loaded, &stored))
         return false;
     const simd_level *simd = level_of(session->device);
-    transposition job = {
-        .simd = frame->program.is_precise ? simd->doubles : simd, .program = program, .work = work};
+    transposition job = {.simd = frame->program.is_precise ? simd->doubles : simd,
+                         .program = program,
+                         .work = work,
+                         .sides = {1, 1, 1, 1, 1}};
     job.reads_narrow = has_rows_of_reals(&job, stored);
     job.narrow = job.reads_narrow ? loaded : stored;
     job.rows = job.reads_narrow ? stored : loaded;
     job.sample_size = sample_size(frame->program.formats[job.narrow]);
-    for (int axis = 0; axis < AXES; axis++)
-        job.outer[axis] = frame->size[axis];
-    if (!has_rows_of_reals(&job, job.rows) || !find_rows(&job))
+    const int64_t lanes = job.simd->lanes, stride = frame->views[job.narrow].strides[AXIS_X];
+    if (!has_rows_of_reals(&job, job.rows) || frame->size[AXIS_X] < lanes ||
+        stride <= job.sample_size)
+        return false;
+    find_rows(&job);
+    if (job.row_count < FEWEST_ROWS_APART && job.row_count * job.sample_size != stride)
         return false;
     find_conversion(&job);
 
-    const int64_t lanes = job.simd->lanes;
-    job.chunk_width = CHUNK_SAMPLES / round_up(job.row_count, MOST_LANES) / lanes * lanes;
-    job.outer[AXIS_X] = divide_up(frame->size[AXIS_X], job.chunk_width);
-    job.chunk_count = 1;
-    for (int axis = 0; axis < AXES; axis++)
-        job.chunk_count *= job.outer[axis];
+    job.sides[AXIS_X] = CHUNK_SAMPLES / round_up(job.row_count, MOST_LANES) / lanes * lanes;
+    job.chunk_count = job.counts[AXIS_X] = max64(frame->size[AXIS_X] / job.sides[AXIS_X], 1);
+    for (int axis = AXIS_Y; axis < AXES; axis++)
+        job.chunk_count *= job.counts[axis] = divide_up(frame->size[axis], job.sides[axis]);
     job.threads = (int)min64(divide_up(pointwise_samples(work), SAMPLES_PER_THREAD),
                              pool_threads(session->device->pool));
     pool_run(session->device->pool, job.threads, run_chunks, &job);

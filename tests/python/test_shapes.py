@@ -67,6 +67,21 @@ def test_many_axes_of_any_length(seed):
         np.testing.assert_allclose(result, exact, rtol=0, atol=1e-11, err_msg=name)
 
 
+@pytest.mark.parametrize("seed", range(48))
+def test_many_narrow_items(seed):
+    """They are transposed in chunks, which may end within an item, and leave gaps alone."""
+    random = np.random.default_rng(seed)
+    shape = random.choice([17, 150, 301]), *random.choice([2, 3, 7, 19, 33], 2)
+    dtype, gaps = random.choice(["u1", "u2", "i4", "f4", "f8"]), random.integers(2, size=3)
+    box = tuple(map(slice, shape))
+    array = random.uniform(0, 200, shape + gaps).astype(dtype)[box]
+    whole = np.full(shape + gaps[::-1], 7, dtype)
+    weights, exact = random.dirichlet(np.ones(6)).reshape(2, 3), whole.astype(float)
+    exact[box] = correlate(array, weights, axes=(1, 2))
+    libconv.apply(array, weights, axes=(1, 2), out=whole[box], backend="cpu")
+    np.testing.assert_allclose(whole, exact, rtol=0, atol=0.005 + 0.5 * (dtype[0] != "f"))
+
+
 def test_a_repeated_call_sees_what_has_changed():
     array, weights, out = np.arange(24.0).reshape(4, 6), np.ones(3), np.empty((4, 6))
     for change in range(3):

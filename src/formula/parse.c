@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "filter/named.h"
 #include "filter/text/scan.h"
 #include "formula/parser.h"
 
@@ -163,6 +164,13 @@ static expression_id refuse_name(parser *self, word name) {
     return parser_fail(self, name.start, WORD_FORMAT " has no value", WORD(name));
 }
 
+/* Whether the name only starts a call such as sobel-x(x). */
+static bool starts_dashed_filter(word name) {
+    const char *dash = name.start + name.length;
+    const size_t length = name.length + 1 + (*dash == '-' ? word_at(dash + 1).length : 0);
+    return *dash == '-' && name.start[length] == '(' && named_filter_find(name.start, length);
+}
+
 static bool is_input(const conv_binding *binding) {
     return !binding->weights && !binding->is_number;
 }
@@ -186,6 +194,8 @@ static values look_up(parser *self, word name) {
     }
     if (word_is(name, "pi"))
         return one(add_number(self, M_PI));
+    if (starts_dashed_filter(name))
+        return one(parser_fail(self, name.start + name.length, "in a formula, write _ for this -"));
     return one(self->info ? add_open_name(self, name) : refuse_name(self, name));
 }
 

@@ -77,6 +77,8 @@ MISTAKES = {
     "1 - |mean(x)": "round a whole result",
     "mean(x, |3)": "box(x, N)",
     "|mean(x), x": "every result",
+    "sobel|-x(x)": "write _",
+    "1 + gaussian|-xy(x, 2)": "write _",
     "|centred(x, 1)": "no function",
 }
 

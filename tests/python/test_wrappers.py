@@ -51,6 +51,10 @@ def test_masked_arrays(blur, dtype):
     assert result.hardmask
 
 
+def test_the_masked_constant_masks_a_whole_result():
+    assert libconv.evaluate("x * y", {"x": SPIKED, "y": np.ma.masked}).mask.all()
+
+
 def test_a_mask_spreads_under_a_derivative():
     array = np.ma.MaskedArray(SPIKED, HOLE, "u4")
     for result in libconv.apply(array, "laplacian"), libconv.ndimage.laplace(array):

@@ -10,7 +10,7 @@ from ._wrappers import Wrapper
 
 class MaskedArrayWrapper(Wrapper):
     def __init__(self, array: Any) -> None:
-        self._array = array
+        self._array = np.ma.masked_all(()) if array is np.ma.masked else array  # It has no fill.
         self.inherit(array.data)
         self.holds_mask, self.mask = True, np.ma.getmaskarray(array)
 

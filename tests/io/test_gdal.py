@@ -203,9 +203,10 @@ def test_an_interrupt_leaves_nothing(number):
     )
     write_vrt("in.vrt", source("tile.tif").replace("<SrcRect", facts_of_tile))
     command = [CONV, "apply", "-f", "box:3", "in.vrt", "-o", "out.tif"]
-    with subprocess.Popen(command) as process, open("tile.tif", "wb"):
+    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, **heeding) as process, open("tile.tif", "wb"):
         process.send_signal(number)
-        assert process.wait() == -number
+        assert process.wait(timeout=20) == -number
     assert sorted(os.listdir()) == ["in.vrt", "tile.tif"]
 
 

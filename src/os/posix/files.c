@@ -38,7 +38,7 @@ void file_descriptor_path(int file, char path[PATH_MAX]) {
 
 /* By writing, since macOS has no posix_fallocate(). */
 bool file_reserve(int file, int64_t bytes) {
-    static char zeros[1 << 20];
+    static char zeros[1 << 14]; /* a system may map back all at once what was written so */
     for (int64_t done = 0; done < bytes;) {
         ssize_t count = pwrite(file, zeros, (size_t)min64(sizeof zeros, bytes - done), done);
         if (count < 0 && errno != EINTR)

@@ -2,7 +2,7 @@ import os
 from collections import Counter
 
 import pytest
-from support import BACKENDS, make, require_backend
+from support import BACKENDS, is_opencl_on_a_cpu, make, require_backend
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -12,10 +12,22 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_line(f"{count:5} {reason}")
 
 
+def require_thorough_run():
+    if not os.environ.get("CONV_TEST_THOROUGH"):
+        pytest.skip("it takes long, and CONV_TEST_THOROUGH is not set")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("thorough"):
+        require_thorough_run()
+
+
 @pytest.fixture(params=BACKENDS)
 def backend(request):
     """Each back end in turn; one with no device here is a skip."""
     require_backend(request.param)
+    if is_opencl_on_a_cpu(request.param):  # whose compiler takes seconds over each kernel
+        require_thorough_run()
     return request.param
 
 

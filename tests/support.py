@@ -53,6 +53,7 @@ def require_backend(backend):
         pytest.skip(why)
 
 
+@functools.cache
 def is_opencl_on_a_cpu(backend):
     return backend == "opencl" and re.search(r"^opencl +\d+\* +CPU", conv("devices").stdout, re.M)
 

@@ -53,12 +53,15 @@ def correlate(image, weights, border="zero"):
 
 
 @pytest.mark.usefixtures("level")
-@pytest.mark.parametrize(("build", "cases"), [("release", 20), ("asan", 3)])
+@pytest.mark.parametrize(
+    ("build", "cases"), [("release", 20), pytest.param("asan", 3, marks=pytest.mark.thorough)]
+)
 def test_level_conforms(build, cases):
     program = native_program("test_conformance", build)
     conv("cpu", "--cases", cases, "--first", 5000, "--work", 100000, program=program)
 
 
+@pytest.mark.thorough
 def test_arm_conforms():
     require_tool("aarch64-linux-gnu-gcc")
     require_tool("qemu-aarch64")

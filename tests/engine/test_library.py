@@ -53,6 +53,7 @@ def test_weights_for_tensor_cores_keep_the_bound(program):
     run_native(program, build="asan")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("nvrtc", os.environ.get("CONV_TEST_NVRTC", "").split(":"))
 def test_cuda_kernels_compile(nvrtc):
     assert "NVRTC" in run_native("test_cuda_builds", *filter(None, [nvrtc]))

@@ -11,6 +11,11 @@ from support import ROOT, conv, is_opencl_on_a_cpu, run_native
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
+def test_a_few_random_graphs_agree_with_the_unlowered_graph():
+    run_native("test_graphs", "cpu", 40, 1000)
+
+
+@pytest.mark.thorough
 def test_each_pass_and_each_run_agrees_with_the_unlowered_graph(backend):
     cases, fused = {"opencl": (40, 12), "cuda": (60, 20)}.get(backend, (300, 0))
     if is_opencl_on_a_cpu(backend):  # whose compiler is slow
@@ -18,6 +23,7 @@ def test_each_pass_and_each_run_agrees_with_the_unlowered_graph(backend):
     run_native("test_graphs", backend, cases, 0, fused)
 
 
+@pytest.mark.thorough
 def test_random_graphs_are_clean_under_asan():
     run_native("test_graphs", "cpu", 60, build="asan")
 

@@ -81,11 +81,13 @@ def test_a_broken_kernel_is_noticed(fault):
     assert "FAILED" in conv("serial", *options, program=program, status=1).stdout
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["serial", "cpu"])
 def test_every_variant_is_clean_under_asan_and_ubsan(name):
     conform(name, 20, "--work", 50000, build="asan")
 
 
+@pytest.mark.thorough
 def test_threads_are_clean_under_tsan():
     conform("cpu", 3, "--work", 100000, build="tsan")
 

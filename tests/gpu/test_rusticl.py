@@ -37,5 +37,6 @@ def test_hand_in():
     run_native("test_host_fe")
 
 
+@pytest.mark.thorough
 def test_conformance():
     run_native("test_conformance", "opencl", "--cases", 1, "--type", "f32", "--work", 20000)

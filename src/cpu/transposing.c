@@ -132,7 +132,10 @@ static chunk chunk_at(const transposition *job, int64_t index) {
                        min64(job->sides[last], size[last] - place[last])};
 }
 
-static int64_t convert(const transposition *job, char *narrow, char *reals, int64_t count) {
+/* So many runs of `count` samples, which lie `stride` bytes apart in the narrow array. */
+static int64_t convert(const transposition *job, char *narrow, int64_t stride, int runs,
+                       int64_t count, char *reals) {
+    const int64_t run_bytes = count * (int64_t)job->simd->real_size;
     if (!job->reads_narrow) {
         /* Adding -0 changes nothing, not even a zero's sign. */
         const problem plain = {.out_type = job->type,
@@ -140,13 +143,15 @@ static int64_t convert(const transposition *job, char *narrow, char *reals, int6
                                .bias = -0.0,
                                .reproducible = true,
                                .may_clamp = true};
-        return job->simd->store(reals, 0,
-                                &(target){&plain, .rows = 1, .samples = count, .out = narrow});
+        return job->simd->store(
+            reals, run_bytes,
+            &(target){&plain, runs, .samples = count, .out = narrow, .out_stride = stride});
     }
-    if (type_is_float(job->type))
-        job->simd->copy(narrow, count * job->sample_size, reals);
-    else
-        job->simd->widen(narrow, job->type, count, (float *)reals);
+    for (int k = 0; k < runs; k++, narrow += stride, reals += run_bytes)
+        if (type_is_float(job->type))
+            job->simd->copy(narrow, run_bytes, reals);
+        else
+            job->simd->widen(narrow, job->type, count, (float *)reals);
     return 0;
 }
 
@@ -156,12 +161,8 @@ static int64_t run_along(const transposition *job, pointwise *flat, chunk at, ch
     const int64_t size = (int64_t)job->simd->real_size;
     const int runs = stride == at.row_count * job->sample_size ? 1 : (int)at.width;
     const int count = (int)(at.width * at.row_count / runs);
-    if (job->only_converts) {
-        int64_t clamped = 0;
-        for (int64_t k = 0; k < runs; k++)
-            clamped += convert(job, at.narrow + k * stride, reals + k * count * size, count);
-        return clamped;
-    }
+    if (job->only_converts)
+        return convert(job, at.narrow, stride, runs, count, reals);
     flat->frame.size[AXIS_X] = count;
     flat->frame.rows = flat->frame.size[AXIS_Y] = runs;
     flat->bases[job->narrow] = at.narrow;

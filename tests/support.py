@@ -16,12 +16,19 @@ BACKENDS = ["serial", "cpu", "opencl", "cuda"]
 
 
 def conv(*arguments, status=0, program=CONV, **options):
-    """Runs the command and checks its exit status, unless `status` is None."""
+    """Runs the command and checks its exit status, unless `status` is None.
+
+    A test that needs a format which this build lacks is skipped.
+    """
     options.setdefault("text", True)
     options.setdefault("timeout", 300)
     result = subprocess.run(
         [program, *map(str, arguments)], capture_output=True, check=False, **options
     )
+    if status == 0 and (
+        missing := re.search("this conv was built without \\w+", str(result.stderr))
+    ):
+        pytest.skip(missing[0])
     if status is not None:
         assert result.returncode == status, result.stderr
     return result

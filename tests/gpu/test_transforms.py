@@ -4,7 +4,7 @@ import libconv
 import numpy as np
 import pytest
 from scipy import signal
-from support import require_backend
+from support import ROOT, require_backend
 
 SHAPE, SIDE = (150, 170), 41
 
@@ -12,6 +12,8 @@ SHAPE, SIDE = (150, 170), 41
 @pytest.fixture(params=["opencl", "cuda"])
 def options(request):
     require_backend(request.param)
+    if request.param == "opencl" and "vkfft:" in (ROOT / "build/release/parts").read_text():
+        pytest.skip("conv was built without VkFFT")
     return {"backend": request.param, "algorithm": "fft", "border": "zero", "verify": True}
 
 

@@ -4,9 +4,7 @@
 #include "check.h"
 #include "fixtures.h"
 
-/* Direct sums of this size would take hours, so only cancelling can end them. */
 enum { SIDE = 3000, CALLS = 2 };
-#define SLOW_FILTER "disk:300"
 
 typedef struct watcher {
     pthread_t caller;
@@ -57,8 +55,11 @@ static void cancel(conv_context *context, const char *text, conv_algorithm algor
 int main(int argc, char **argv) {
     CHECK_THAT(argc == 2, "usage: test_progress BACKEND");
     conv_context *context = open_context(argv[1]);
-    cancel(context, SLOW_FILTER, CONV_ALGORITHM_DIRECT, CONV_VERIFY_NONE, false);
-    cancel(context, SLOW_FILTER, CONV_ALGORITHM_DIRECT, CONV_VERIFY_NONE, true);
+    /* Direct sums that take a second on the fastest GPU, or minutes on a CPU. */
+    const bool is_host = strcmp(argv[1], "serial") == 0 || strcmp(argv[1], "cpu") == 0;
+    const char *slow = is_host ? "disk:300" : "disk:800";
+    cancel(context, slow, CONV_ALGORITHM_DIRECT, CONV_VERIFY_NONE, false);
+    cancel(context, slow, CONV_ALGORITHM_DIRECT, CONV_VERIFY_NONE, true);
     cancel(context, "gaussian:40", CONV_ALGORITHM_AUTO, CONV_VERIFY_ALL, false);
     if (strcmp(argv[1], "cpu") == 0) /* where one launch of a transform is long */
         cancel(context, "disk:1200", CONV_ALGORITHM_FFT, CONV_VERIFY_NONE, false);

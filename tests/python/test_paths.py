@@ -55,11 +55,12 @@ def test_long_blocks_keep_a_nan_local(name):
     image = RANDOM.uniform(0, 1, (500, 900)).astype(np.float32)
     image[450, 100] = np.nan
     options = {"backend": name, "algorithm": "separable", "expected_runs": MANY_RUNS}
-    out = np.empty_like(image)
-    plan = libconv.Plan("gaussian:99,37.3", **options)
-    assert b"multipole" in run(plan, image, out).kernel
+    batch = np.stack([image] * 8)  # enough work to repay the method's several launches
+    out = np.empty_like(batch)
+    plan = libconv.Plan("gaussian:99,37.3", axes=(1, 2), **options)
+    assert b"multipole" in run(plan, batch, out).kernel
     exact = ndimage.gaussian_filter(image.astype(float), (37.3, 99), mode="nearest")
-    np.testing.assert_allclose(out, exact, atol=2e-5)
+    np.testing.assert_allclose(out, np.broadcast_to(exact, out.shape), atol=2e-5)
 
 
 def test_the_widest_vectors_are_used():

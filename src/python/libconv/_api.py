@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,8 +25,9 @@ if TYPE_CHECKING:
 
 
 def is_tensor(array: Any) -> bool:
-    """torch.compile traces the way from here to the operator, so that way touches no cache."""
-    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+    """torch.compile traces the way from here to the operator, so that way reads no cache, nor
+    `sys.modules`, which tracing changes."""
+    return hasattr(array, "__torch_function__")
 
 
 def _filter_tensor(*arguments: Any) -> Any:

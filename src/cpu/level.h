@@ -16,6 +16,7 @@ typedef struct target {
     int rows;
     int lead; /* see strip_align() */
     bool streams;
+    bool rounds_to_one; /* see ONES_MARGIN */
     int64_t samples;
     char *out;
     const char *in; /* the input under `out`, for its alpha */

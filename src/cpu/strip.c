@@ -294,6 +294,7 @@ static const char *input_under(const strip *strip, int64_t y) {
 void strip_store(strip *strip, int64_t y, int64_t z, const void *sums) {
     target to = strip_target(strip, y, z, AXIS_Y);
     to.rows = 1;
+    to.rounds_to_one = strip->problem->filter->keeps_ones;
     strip->clamped += strip->simd->store(sums, 0, &to);
 }
 

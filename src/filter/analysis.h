@@ -15,6 +15,10 @@
 /* The part of the bound that replacing the weights by a cheaper form may use up. */
 #define WEIGHT_ERROR_BUDGET 5e-6
 
+/* Where a blur's sum of ones cannot be exact, a sum within this share of the bound is taken for 1.
+ * The kernel's own roundings come to nearly as much. */
+#define ONES_MARGIN 0.2
+
 /* The most taps that one running float may add before it is added to a second sum. Longer runs
  * can drift past the bound. */
 enum { LONGEST_RUN = 289 };
@@ -66,6 +70,10 @@ typedef struct analysis {
     product terms[CONV_MAX_TERMS];
     bool terms_are_close; /* see filter_terms_are_close() */
     bool magnitude;       /* as in the filter; the weights are then never drawn */
+
+    /* These come from analysis_make_sum_whole(). */
+    bool keeps_ones;                 /* it is a blur, and ones should stay exactly 1 */
+    bool weights_do_so, lines_do_so; /* in whatever order they are summed */
 } analysis;
 
 /* Draws the weights of a filter born as terms if `draw`, if they are few, or if the terms cancel.

@@ -6,6 +6,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/numbers.h"
+
 enum { MOST_WEIGHTS = 257, WIDEST_SUMMED_BOX = 7 };
 
 static double held_weight(const stencil *weights, int64_t k) {
@@ -40,9 +42,12 @@ static double round_towards(const stencil *weights, int64_t first, int64_t end, 
     return sum;
 }
 
-/* The largest weight takes what is left, unless all would change by over `budget` units. */
-static void make_whole(const stencil *weights, double budget) {
+/* The largest weight takes what is left, unless all would change by over the budget. */
+static bool make_whole(const stencil *weights) {
+    const double budget = WEIGHT_ERROR_BUDGET / (FLT_EPSILON / 2);
     const int64_t last = stencil_volume(weights) - 1;
+    if (!weights->weights || last >= MOST_WEIGHTS)
+        return false;
     int64_t largest = last / 2;
     for (int64_t k = 0; k <= last; k++)
         largest = held_weight(weights, k) > held_weight(weights, largest) ? k : largest;
@@ -51,10 +56,11 @@ static void make_whole(const stencil *weights, double budget) {
         const double left = 1 - round_towards(weights, 0, largest, writes, &change) -
                             round_towards(weights, last, largest, writes, &change);
         if (change + fabs(left - held_weight(weights, largest)) > budget * unit_of(weights))
-            return;
+            return false;
         if (writes)
             hold_weight(weights, largest, left);
     }
+    return true;
 }
 
 static bool is_level(const stencil *weights) {
@@ -64,22 +70,22 @@ static bool is_level(const stencil *weights) {
     return true;
 }
 
+static bool is_wide_box(const stencil *whole, const stencil *const lines[FILTER_AXES]) {
+    return max64(max64(whole->width, whole->height), whole->depth) > WIDEST_SUMMED_BOX &&
+           is_level(lines[AXIS_X]) && is_level(lines[AXIS_Y]) && is_level(lines[AXIS_Z]);
+}
+
 void analysis_make_sum_whole(analysis *filter) {
-    const double budget = WEIGHT_ERROR_BUDGET / (FLT_EPSILON / 2);
     const stencil *whole = &filter->trimmed;
     const stencil *lines[] = {&filter->terms->row, &filter->terms->column, &filter->terms->z_line};
     const bool has_lines = filter->term_count == 1;
     if (filter->negative_sum < 0 || filter->magnitude || filter->members > 1 || filter->whole)
         return;
-    /* Running sums serve a box, and need its weights to stay equal. */
-    if (has_lines && is_level(lines[AXIS_X]) && is_level(lines[AXIS_Y]) &&
-        is_level(lines[AXIS_Z]) &&
-        (whole->width > WIDEST_SUMMED_BOX || whole->height > WIDEST_SUMMED_BOX ||
-         whole->depth > WIDEST_SUMMED_BOX))
+    filter->keeps_ones = fabs(filter->positive_sum - 1) <= FLT_EPSILON;
+    if (has_lines && is_wide_box(whole, lines)) /* running sums need its weights to stay equal */
         return;
-    if (whole->weights && stencil_volume(whole) <= MOST_WEIGHTS)
-        make_whole(whole, budget);
+    filter->weights_do_so = make_whole(whole);
+    filter->lines_do_so = has_lines;
     for (int axis = 0; axis < FILTER_AXES && has_lines; axis++)
-        if (stencil_volume(lines[axis]) <= MOST_WEIGHTS)
-            make_whole(lines[axis], budget);
+        filter->lines_do_so &= make_whole(lines[axis]);
 }

@@ -5,7 +5,8 @@
 #include "filter/analysis.h"
 
 /* Changes the lines of a blur of one term, and its drawn weights if they are few, by about one
- * unit in the last place of 1 each. Any other filter stays as it is. */
+ * unit in the last place of 1 each, and notes which of them then keep ones. A wide box and any
+ * other filter stay as they are. */
 void analysis_make_sum_whole(analysis *filter);
 
 #endif

@@ -78,6 +78,21 @@ def test_a_mask_blurs_to_exactly_1_inside(backend, name, dtype):
     assert found.min() == 0 and found.max() == 1 and (found[:, 35:85, 35:95] == 1).all()
 
 
+@pytest.mark.parametrize(
+    ("name", "algorithm"),
+    [
+        *[(name, "auto") for name in ("gaussian:14", "gaussian:25", "gaussian:40", "disk:30")],
+        *[(name, "direct") for name in ("disk:8", "disk:9.4", "disk:18.5", "box:18", "box:24")],
+        *[(name, "fft") for name in ("gaussian:3", "box:41", "disk:8")],
+    ],
+)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_mask_is_exactly_1_inside_under_any_cpu_kernel(name, algorithm, dtype):
+    mask = np.pad(np.ones((350, 360), dtype), 20)
+    found = libconv.apply(mask, name, backend="cpu", algorithm=algorithm)
+    assert found.min() >= 0 and found.max() == 1 and (found[181:-181, 181:-181] == 1).all()
+
+
 @pytest.mark.parametrize("text", ["deviation(x, 15)", "sqrt(box(x^2, 15) - box(x, 15)^2)"])
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
 def test_deviation(backend, text, dtype):

@@ -141,9 +141,14 @@ def test_narrow_arrays_and_tiny_items(shape, axes, dtype):
         np.testing.assert_array_equal(result, exact.clip(0, 255) if dtype == "u1" else exact)
 
 
+@pytest.mark.parametrize("threads", [1, 16, 64])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("size", [41, 47, 49, 103])
-def test_a_box_keeps_ones_exactly(size, dtype):
-    ones = np.ones((300, 300), dtype)
-    assert (libconv.apply(ones, f"box:{size}", backend="cpu") == 1).all()
-    assert (libconv.ndimage.uniform_filter(ones, size) == 1).all()
+@pytest.mark.parametrize("shape", [(500,), (9, 300), (300, 300), (40, 50, 60)])
+def test_a_box_keeps_ones_exactly(shape, dtype, threads):
+    """The shape and the threads change which kernel would be the cheapest."""
+    ones, axes = np.ones(shape, dtype), range(len(shape))
+    for size in *range(2, 18), 41, 47, 49, 103, 251:
+        name = "box:" + ",".join(map(str, [size] * len(shape) + [1] * (len(shape) == 1)))
+        found = libconv.apply(ones, name, axes=tuple(axes), backend="cpu", threads=threads)
+        assert (found == 1).all(), size
+        assert (libconv.ndimage.uniform_filter(ones, size) == 1).all(), size

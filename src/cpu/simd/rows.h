@@ -39,7 +39,8 @@ static int64_t store_rows(const void *sums, int64_t stride, const target *shared
         const real *from = (const real *)((const char *)sums + row * stride);
         real *out = (real *)(to.out + row * to.out_stride);
         for (int64_t x = 0; x < to.samples; x += LANES) {
-            reals values = finish_colour(&problem, load(from + x));
+            reals values = load(from + x);
+            values = finish_colour(&problem, to.rounds_to_one ? round_to_one(values) : values);
             values = choose(magnitude(values) <= INFINITY, values, splat(NAN));
             if (x + LANES <= to.samples)
                 store(out + x, values);

@@ -97,7 +97,7 @@ static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
 static bool filter_plainly(const tap_list *list, void *const *rows, int64_t first, const target *to,
                            prefetcher *ahead) {
     if (list->form == TAP_WORDS || list->form == TAP_BYTES || list->sum_count > 1 ||
-        list->term_count > 0)
+        list->term_count > 0 || list->rounds_to_one)
         return false;
     if (!to->problem) {
         sum_in_place(list, rows, first, to, 0, to->samples, ahead);
@@ -155,7 +155,8 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
     const problem *problem = to->problem ? to->problem : &as_they_are;
     const int64_t in_size = problem->alpha == ALPHA_ABSENT ? 0 : type_size(problem->in_type);
     const int64_t out_size = type_size(problem->out_type);
-    const bool keeps_sums = stores_plain_reals(problem) && problem->scale == 1;
+    const bool keeps_sums =
+        stores_plain_reals(problem) && problem->scale == 1 && !list->rounds_to_one;
     int64_t clamped = 0;
     int64_t x = filter_to_bytes(list, rows, first, to, ahead, &clamped);
     for (int64_t count; x < to->samples; x += count) {
@@ -167,11 +168,12 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
         target part = *to;
         part.problem = problem;
         part.samples = count;
+        part.rounds_to_one = list->rounds_to_one;
         part.in = in_size ? to->in + x * in_size : NULL;
         part.out += x * out_size;
         for (int row = 0; row < to->rows && list->term_count > 0; row++)
             take_hypot(terms[0][row], list->term_count, sizeof(chunk) / VECTOR_BYTES, count);
-        if (CAN_STREAM && to->streams)
+        if (CAN_STREAM && to->streams && !list->rounds_to_one)
             for (int row = 0; row < to->rows; row++)
                 stream_row((real *)terms[0][row], (real)problem->scale, count,
                            (real *)(part.out + row * to->out_stride));

@@ -154,7 +154,9 @@ static void finish_row(strip *strip, const box_state *box, int64_t y, char *row,
     pass.factor = box->factor;
     pass.divisor = box->divisor;
     box->simd->add_shifted(&pass);
-    strip_store(strip, y, 0, box->sums);
+    target to = strip_target(strip, y, 0, AXIS_Y);
+    to.rows = 1;
+    strip->clamped += box->simd->store(box->sums, 0, &to);
 }
 
 /* ---- Down the columns ---- */
@@ -174,7 +176,8 @@ static void filter(strip *strip, const void *prepared) {
     box.factor = weight / box.gain;
     const double taps = (double)lines->row.width * lines->column.height;
     const double rounding = strip->problem->in_type == CONV_F64 ? DBL_EPSILON : FLT_EPSILON;
-    if (type_is_float(strip->problem->out_type) && fabs(weight * taps - 1) <= 2 * rounding)
+    if (type_is_float(strip->problem->out_type) &&
+        fabs(weight * taps - 1) <= FILTER_AXES * rounding)
         box.divisor = taps * box.gain;
     const ring *rows = &box.rows;
     const int64_t length = lines->column.height - 1, height = strip->operands.out.height;

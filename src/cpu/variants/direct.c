@@ -97,6 +97,9 @@ void direct_write(tap_list *list, int64_t member, double gain) {
                   .width = weights->width,
                   .height = weights->height,
                   .gain = gain};
+    list->rounds_to_one =
+        list->problem->filter->keeps_ones && !list->problem->filter->weights_do_so;
+    list->longest_sum /= list->rounds_to_one ? 2 : 1; /* so that it drifts less than the margin */
     for (int k = 0; k < weights->depth; k++) {
         taps_add(list, page);
         page.first += (int64_t)page.width * page.height;

@@ -96,6 +96,8 @@ static void write_pass(tap_list *list, int64_t index, const void *unused) {
     (void)unused;
     const problem *problem = list->problem;
     list->longest_sum /= has_depth(problem) ? 4 : 2; /* the row has the other half of the drift */
+    list->rounds_to_one =
+        index == LAST_PASS && problem->filter->keeps_ones && !problem->filter->lines_do_so;
     if (index != LAST_PASS)
         taps_add(list, column_of(problem, (int)index - FIRST_PAGE_PASS));
     for (int t = 0; index == LAST_PASS && t < problem->filter->term_count; t++) {

@@ -186,7 +186,11 @@ static int64_t filter_row(walk *self, int64_t y, char *out) {
         shape->simd->keep_every(shape->operands->skipped[AXIS_X] + 1, channels, results->width,
                                 sums);
     return shape->simd->store(
-        sums, 0, &(target){shape->problem, 1, .samples = array_row_samples(results), .out = out});
+        sums, 0,
+        &(target){shape->problem, 1,
+                  .rounds_to_one = filter->keeps_ones &&
+                                   !(shape->terms ? filter->lines_do_so : filter->weights_do_so),
+                  .samples = array_row_samples(results), .out = out});
 }
 
 /* ---- The variant ---- */

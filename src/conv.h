@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-#define CONV_VERSION "1.1.0"
+#define CONV_VERSION "1.2.0"
 #ifndef CONV_API
 #define CONV_API __attribute__((visibility("default")))
 #endif

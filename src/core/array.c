@@ -121,15 +121,6 @@ void array_copy(thread_pool *pool, const array *from, const array *to) {
     pool_run(pool, (int)divide_up(copy.rows, copy.piece_rows), copy_piece, &copy);
 }
 
-array array_of_image(const conv_image *image) {
-    array page = {.base = image->data,
-                  .type = image->type,
-                  .size = {image->width, image->height, 1, image->channels, 1}};
-    array_pack(&page, 1);
-    page.stride = image->stride;
-    return page;
-}
-
 conv_image array_as_image(const array *page) {
     return (conv_image){.data = array_row(page, 0),
                         .width = page->width,

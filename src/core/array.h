@@ -90,8 +90,7 @@ conv_status array_allocate(array *view, conv_error *error);
 /* Copies between host arrays of one size and type. `pool` may be NULL. */
 void array_copy(thread_pool *pool, const array *from, const array *to);
 
-/* Between a host image, whose stride is not 0, and an array of one page with packed rows. */
-array array_of_image(const conv_image *image);
+/* Of one page in host memory, with packed rows. */
 conv_image array_as_image(const array *page);
 
 #endif

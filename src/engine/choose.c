@@ -209,7 +209,7 @@ conv_status choose_lowering(const price_terms *terms, graph *fitted, target *tar
     TRY(choose_alpha(&search, error));
     TRY(choose_steps(&search, error));
     TRY(choose_splits(&search, error));
-    TRY(choose_steps(&search, error));
+    TRY(choose_steps(&search, error)); /* again, since other kernels serve the new splits */
     TRY(choose_fusing(&search, error));
     if (search.best_price.unserved)
         return refuse(&search, error);

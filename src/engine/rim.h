@@ -1,4 +1,4 @@
-/* Running a job whose border is dear, though it changes only a rim of the results. */
+/* Running a job whose border is costly, though it changes only a rim of the results. */
 #ifndef CONV_ENGINE_RIM_H
 #define CONV_ENGINE_RIM_H
 

@@ -78,6 +78,7 @@ const definition definitions[] = {
     {"window", "x", "gaussian(x, sigma, truncate=3.5)", .parameters = {SIGMAS("sigma")},
      .is_private = true},
     {"ssim", "x y range", "similarity(x, y, 0, 0, range, sigma)", .parameters = {SIGMAS("sigma")}},
+    /* For libconv.ssim(): a and b are levels near the samples, about which float32 is enough. */
     {"ssim_about", "x y a b range", "similarity(centred(x, a), centred(y, b), a, b, range, sigma)",
      .parameters = {SIGMAS("sigma")}},
     {0},

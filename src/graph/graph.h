@@ -156,9 +156,6 @@ node border_node(const graph *graph, node_id value, conv_border border, double o
 /* Part 0 or 1 of a pair. */
 node_id graph_part(graph *graph, node_id pair, int part);
 
-/* Every step[axis]th sample, from the first. */
-node_id graph_step(graph *graph, node_id value, const int64_t step[FILTER_AXES]);
-
 /* Gives a node the footprint of a filter under a mode, and the extents that follow. */
 void node_set_footprint(node *changed, const conv_filter *filter, conv_mode mode,
                         conv_border border);

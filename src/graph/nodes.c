@@ -79,15 +79,6 @@ node_id graph_part(graph *graph, node_id pair, int part) {
     return graph_add(graph, &made);
 }
 
-node_id graph_step(graph *graph, node_id value, const int64_t step[FILTER_AXES]) {
-    node made = convert_node(graph, value, 0, graph->nodes[value].extent[AXIS_CHANNEL]);
-    for (int axis = 0; axis < FILTER_AXES; axis++) {
-        made.footprint.along[axis].step = step[axis];
-        made.extent[axis] = divide_up(made.extent[axis], step[axis]);
-    }
-    return graph_add(graph, &made);
-}
-
 int64_t mode_start(conv_mode mode, const conv_filter *filter, int axis) {
     if (mode == CONV_MODE_SAME)
         return 0;

@@ -30,10 +30,6 @@ struct image_writer {
     conv_image converted; /* has data only when the format cannot take the rows as they come */
 };
 
-const char *writer_name(const char *path) {
-    return strcmp(path, "-") == 0 ? "standard output" : path;
-}
-
 static bool is_geotiff(const image_format *format, const image_page *page) {
     return format == format_by_extension("tif") &&
            metadata_find(&page->metadata, BLOCK_MAP_LAYOUT, 0);
@@ -81,7 +77,7 @@ conv_status writer_open(const char *path, writer_options options, image_writer *
     image_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
         return OUT_OF_MEMORY(error);
-    writer->name = writer_name(path);
+    writer->name = strcmp(path, "-") == 0 ? "standard output" : path;
     writer->format = options.format;
     writer->methods = options.format->encoder;
     writer->encoder = (encoder){

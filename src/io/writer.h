@@ -22,9 +22,6 @@ typedef struct writer_options {
 conv_status writer_open(const char *path, writer_options options, image_writer **opened,
                         conv_error *error);
 
-/* What messages call the output at `path`. */
-const char *writer_name(const char *path);
-
 /* Whether the output's own readers would apply this page's calibration. No other may be begun with
  * one. */
 bool writer_declares_calibration(const image_format *format, const char *path,

@@ -86,6 +86,16 @@ static node_id draw_arithmetic(drawing *self) {
     return graph_arithmetic(self->graph, scaling[random_int(random, 0, 1)], a, factor, b);
 }
 
+/* Every step[axis]th sample, from the first. */
+static node_id graph_step(graph *graph, node_id value, const int64_t step[FILTER_AXES]) {
+    node made = convert_node(graph, value, 0, graph->nodes[value].extent[AXIS_CHANNEL]);
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        made.footprint.along[axis].step = step[axis];
+        made.extent[axis] = divide_up(made.extent[axis], step[axis]);
+    }
+    return graph_add(graph, &made);
+}
+
 /* Steps every live value, or filters it into another size. */
 static void resize(drawing *self, const conv_filter *filter) {
     const int64_t step[] = {random_int(&self->random, 1, 3), random_int(&self->random, 1, 2),

@@ -165,6 +165,15 @@ static array rows_of(const array *whole, int64_t item, int64_t z, int64_t y, int
     return array_slice(array_page(whole, item, z), AXIS_Y, y, count);
 }
 
+static array array_of_image(const conv_image *image) {
+    array page = {.base = image->data,
+                  .type = image->type,
+                  .size = {image->width, image->height, 1, image->channels, 1}};
+    array_pack(&page, 1);
+    page.stride = image->stride;
+    return page;
+}
+
 static conv_status read_rows(void *user, int64_t item, int64_t z, int64_t y, const conv_image *rows,
                              conv_error *error) {
     (void)error;

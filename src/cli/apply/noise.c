@@ -4,7 +4,7 @@
 #include "cli/apply/samples.h"
 #include "core/image.h"
 
-enum { PIECE = 1024 }; /* of a row, that is fetched at a time */
+enum { CHUNK = 1024 }; /* the pixels of a row that are fetched at a time */
 
 static conv_status record_holes(void *user, int64_t page, int64_t y, const uint8_t *holes,
                                 conv_error *error) {
@@ -35,9 +35,9 @@ static bool needs_coverage(const noise_state *noise) {
 static conv_status fill_holes(const noise_state *noise, int64_t item, int64_t z, int64_t y,
                               double *row, int step, double value, conv_error *error) {
     int64_t page = noise->run->first_page + z * noise->run->in.items + item;
-    for (int64_t first = 0; first < noise->width; first += PIECE) {
-        uint8_t holes[PIECE];
-        int64_t count = min64(PIECE, noise->width - first);
+    for (int64_t first = 0; first < noise->width; first += CHUNK) {
+        uint8_t holes[CHUNK];
+        int64_t count = min64(CHUNK, noise->width - first);
         TRY(scratch_read(&noise->holes, (page * noise->height + y) * noise->width + first, holes,
                          count, error));
         for (int64_t i = 0; i < count; i++)
@@ -71,10 +71,10 @@ static conv_status write_coverage(void *user, int64_t item, int64_t z, int64_t y
                                   const conv_image *rows, conv_error *error) {
     noise_state *noise = user;
     for (int64_t i = 0; i < rows->height; i++)
-        for (int64_t first = 0; first < rows->width; first += PIECE) {
+        for (int64_t first = 0; first < rows->width; first += CHUNK) {
             const double *pairs = (double *)image_row(rows, i) + 2 * first;
-            double coverage[PIECE];
-            int64_t count = min64(PIECE, rows->width - first);
+            double coverage[CHUNK];
+            int64_t count = min64(CHUNK, rows->width - first);
             for (int64_t k = 0; k < count; k++)
                 coverage[k] = pairs[2 * k] / pairs[2 * k + 1];
             TRY(scratch_write(&noise->coverage, coverage_offset(noise, item, z, y + i, first),
@@ -110,9 +110,9 @@ conv_status noise_to_variances(const noise_state *noise, int64_t item, int64_t z
 
 conv_status noise_from_variances(const noise_state *noise, int64_t item, int64_t z, int64_t y,
                                  double *row, conv_error *error) {
-    for (int64_t first = 0; first < noise->run->out.width; first += PIECE) {
-        double coverage[PIECE];
-        int64_t count = min64(PIECE, noise->run->out.width - first);
+    for (int64_t first = 0; first < noise->run->out.width; first += CHUNK) {
+        double coverage[CHUNK];
+        int64_t count = min64(CHUNK, noise->run->out.width - first);
         bool is_partial = needs_coverage(noise);
         if (is_partial)
             TRY(scratch_read(&noise->coverage, coverage_offset(noise, item, z, y, first), coverage,

@@ -39,8 +39,7 @@ typedef struct operation_response {
     double gain;          /* F of a flat image of 1 */
     bool follows_offsets; /* F(s * x + o) = s * F(x) + gain * o, for any s and o */
     bool is_rectified;    /* it ends in an absolute value or a magnitude */
-    bool
-        changes_unit; /* or may: a formula's results are no longer measurements of the same thing */
+    bool changes_unit;    /* or may do so, as any formula may */
     bool propagates_noise;
     bool renormalises; /* beside missing samples, it divides by the weight of the valid ones */
 } operation_response;

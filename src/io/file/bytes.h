@@ -27,11 +27,6 @@ static inline uint32_t load_packed(const uint8_t *row, int64_t index, int bits) 
     return (uint32_t)(window >> (size * 8 - span) & ((UINT64_C(1) << bits) - 1));
 }
 
-/* Stretches 0..largest over 0..255. */
-static inline uint8_t expand_to_byte(uint32_t value, uint32_t largest) {
-    return (uint8_t)((value * 255 + largest / 2) / largest);
-}
-
 float half_to_float(uint16_t half);
 
 /* Reverses the bytes of each of `count` samples of 2, 4 or 8 bytes. `to` may be `from`. */

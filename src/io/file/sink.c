@@ -167,10 +167,6 @@ conv_status sink_allow_seeking(sink *out, conv_error *error) {
     return !out->holds_frame || out->scratch >= 0 || out->held ? CONV_OK : OUT_OF_MEMORY(error);
 }
 
-int64_t sink_position(const sink *out) {
-    return out->position;
-}
-
 int64_t sink_size(const sink *out) {
     return out->size;
 }

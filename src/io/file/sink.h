@@ -40,7 +40,6 @@ conv_status sink_end_frame(sink *out, conv_error *error);
 /* Call before a frame's first write. A stream then gets its bytes when the frame ends. */
 conv_status sink_allow_seeking(sink *out, conv_error *error);
 
-int64_t sink_position(const sink *out);
 int64_t sink_size(const sink *out);
 void sink_seek(sink *out, int64_t position);
 

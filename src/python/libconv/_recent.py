@@ -20,7 +20,7 @@ def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
 def operation_of(
     links: Sequence[Any], keywords: dict[str, Any], expression: Expression | None
 ) -> Operation:
-    """The links are a chain, or the expression's weights."""
+    """The links are the filters of a chain, or else the weights that the expression names."""
     shared: tuple[Any, ...] = expression, *keywords.items()
     if len(links) == 1 and isinstance(links[0], str):
         key: Any = links[0], shared

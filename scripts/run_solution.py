@@ -40,6 +40,11 @@ def run_job(program: Program) -> None:
 def main(api: str, device: str, folder: str) -> None:
     process.exit_on_signals()
     try:
+        if Path(folder).is_file():
+            raise CannotTest(
+                f"{printable(folder)} is a file; --solution takes the folder that holds a "
+                "solution's files, and test_hw6 takes a zip"
+            )
         sources = from_folder(Path(folder)).sources_for(api)
         confined = confinement.is_available("conv: note:", sys.stderr)
         with (

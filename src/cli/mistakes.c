@@ -39,6 +39,13 @@ static const foreign_word foreign_options[] = {
     {0},
 };
 
+static const foreign_word optics_options[] = {
+    {"na aperture wavelength lambda emission excitation immersion ri ni pinhole",
+     "the optics go into the PSF, as in --psf widefield:na=1.4,wavelength=520nm,immersion=oil"},
+    {"pixel voxel dx dy dz dxy resxy resz", "did you mean --spacing, as in 65nm,65nm,0.2um?"},
+    {0},
+};
+
 conv_status mistake_in_command(char *const *words, conv_error *error) {
     const char *word = words[0];
     spelling search = {.typed = word, .length = strlen(word)};
@@ -80,6 +87,12 @@ conv_status mistake_in_option(command_id command, const char *word, char *const 
          filters_files = command == COMMAND_APPLY || command == COMMAND_DECONVOLVE;
     if (is_course && find_misplaced_command(words) != COMMAND_COURSE)
         return refuse_order(find_misplaced_command(words), error);
+    const char *name = word + strspn(word, "-");
+    spelling search = {.typed = name, .length = strcspn(name, "=")};
+    const char *advice =
+        command == COMMAND_DECONVOLVE ? spelling_advice(optics_options, name, search.length) : NULL;
+    if (advice)
+        return FAIL(error, CONV_ERROR_ARGUMENT, "unknown option '%s'; %s", word, advice);
     if ((is_course || filters_files) && guess_is_filter_option(word))
         return FAIL(
             error, CONV_ERROR_ARGUMENT,
@@ -93,9 +106,7 @@ conv_status mistake_in_option(command_id command, const char *word, char *const 
             return FAIL(error, CONV_ERROR_ARGUMENT, "'%s' is an option of `conv %s`; try: %s", word,
                         usages[other].name, guess_command(other, words).text);
 
-    const char *name = word + strspn(word, "-");
-    spelling search = {.typed = name, .length = strcspn(name, "=")};
-    const char *advice = spelling_advice(foreign_options, name, search.length);
+    advice = spelling_advice(foreign_options, name, search.length);
     if (advice && command == COMMAND_APPLY)
         return FAIL(error, CONV_ERROR_ARGUMENT, "unknown option '%s'; %s", word, advice);
     option_list options = usage_options(&usages[command]);

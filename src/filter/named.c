@@ -155,6 +155,10 @@ const foreign_word foreign_names[] = {
      "for a microscope, try widefield:na=1.4,wavelength=520nm,immersion=1.515"},
     {"bandpass band-pass", "to keep a band of sizes, try dog:1,4"},
     {"mexican-hat ricker", "that shape is the Laplacian of a Gaussian, as in log:2"},
+    {"frangi sato meijering vesselness vessels tubeness ridge ridges",
+     "for bright ridges or vessels, try the formula 'a, b = hessian(x, 2); max(-b, 0)'"},
+    {"pixelate pixelize mosaic redact censor hide",
+     "a blur can be undone, so to hide something, erase it: -e 0 --region X,Y,W,H"},
     {"median despeckle bilateral rank percentile",
      "that is no weighted sum, so conv lacks it. Its nearest is gaussian:1; ImageMagick has "
      "-statistic Median 3x3"},

@@ -414,9 +414,12 @@ static values parse_statements(parser *self, const char **last) {
         const int count = parse_names(self, names);
         const values found = parse_list(self);
         if (count > 0 && count != found.count)
-            parser_fail(self, *last, "there %s %d name%s here for %d value%s",
+            parser_fail(self, *last, "there %s %d name%s here for %d value%s%s",
                         count == 1 ? "is" : "are", count, count == 1 ? "" : "s", found.count,
-                        found.count == 1 ? "" : "s");
+                        found.count == 1 ? "" : "s",
+                        count == 3 && found.count == 2
+                            ? "; three eigenvalues take three sigmas, as in hessian(x, 2, 2, 2)"
+                            : "");
         for (int k = 0; k < count; k++)
             add_local(self, names[k], &found.ids[k], 1);
         if (!end_statement(self))

@@ -101,6 +101,7 @@ def test_a_spreadsheet_keeps_ids_and_messages_as_text(tmp_path):
         ("--csv absent/marks.csv", "cannot be written"),
         ("--chart chart.txt", "must end in"),
         ("HW6_1.zip HW6_2.zip", "HW6_2.zip is not a file"),
+        (".", "name the zips in it, as in ./*.zip"),
     ],
 )
 def test_bad_arguments_are_refused_before_any_marking(tmp_path, arguments, cause):

@@ -52,6 +52,7 @@ def test_a_fault_is_named_and_nothing_is_written(tmp_path, files, message):
 
 def test_a_solution_needs_a_folder_and_a_gpu_api():
     assert "absent: No such file" in conv("-b", "cuda", "--solution", "absent", status=1).stderr
+    assert "takes the folder" in conv("-b", "cuda", "--solution", __file__, status=1).stderr
     assert "opencl or cuda" in conv("-b", "cpu", "--solution", ".", status=2).stderr
 
 

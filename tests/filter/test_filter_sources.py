@@ -118,6 +118,8 @@ def test_every_name_is_listed():
         ("average:3", "write box:3"),
         ("edge", "try sobel"),
         ("median:3", "no weighted sum, so conv lacks it. Its nearest is gaussian:1"),
+        ("frangi:2", "hessian"),
+        ("pixelate:8", "erase it: -e 0 --region"),
         ("dilate", "no weighted sum"),
         ("gaussian", "write gaussian:SIGMA"),
         ("gaussian:1,2,3,4", "write gaussian:SIGMA"),

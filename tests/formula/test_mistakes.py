@@ -72,7 +72,7 @@ MISTAKES = {
     "box(x, |1 / 0)": "finite",
     "correlate(x, |2)": "given weights",
     "|hessian(x, 1) + 1": "gives 2 values",
-    "|a, b, c = hessian(x, 1); a": "3 names here for 2 values",
+    "|a, b, c = hessian(x, 1); a": "3 names here for 2 values; three eigenvalues take three",
     "|x + 1; x": "only the last statement",
     "1 - |mean(x)": "round a whole result",
     "mean(x, |3)": "box(x, N)",

@@ -274,7 +274,7 @@ def test_region_alpha_and_linear_light():
         (np.array([["a"]]), "box:3", {}, TypeError, "real numbers"),
         (IMAGE, "box:3", {"boarder": "zero"}, TypeError, "boarder"),
         (IMAGE, "box:3", {"border": "reflect"}, ValueError, "reflect101"),
-        (IMAGE, "box:3", {"mode": "nearest"}, ValueError, "'same', 'valid', 'full'"),
+        (IMAGE, "box:3", {"mode": "nearest"}, ValueError, "'same', 'valid', 'full'.*`border`"),
         (IMAGE, "box:25", {"mode": "valid"}, ValueError, "leaves nothing"),
         (IMAGE, LOPSIDED, {"anchor": (2, 3)}, ValueError, "start with x"),
         (IMAGE, "box:3", {"region": (31, 0, 2, 2)}, ValueError, "outside"),

@@ -201,6 +201,13 @@ def test_ssim_guesses_neither_a_range_nor_axes():
         libconv.ssim(X[0], Y[0])
     with pytest.raises(ValueError, match="which axes"):
         libconv.ssim(X.T, Y.T, data_range=1)
+    with pytest.raises(ValueError, match="which axes"):
+        libconv.ssim(X, Y, data_range=1)
+
+
+def test_ssim_names_only_the_shapes_that_it_was_given():
+    with pytest.raises(ValueError, match=r"shapes \(20, 30\) and \(20, 31\) do not"):
+        libconv.ssim(np.ones((20, 30)), np.ones((20, 31)), data_range=1)
 
 
 def test_lncc():

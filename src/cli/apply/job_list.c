@@ -97,8 +97,11 @@ static conv_status add_only_job(job_list *list, const settings *request, conv_er
         path_has_kind(request->operands[0], S_IFDIR))
         return FAIL(error, CONV_ERROR_ARGUMENT,
                     "several inputs, a folder or --files-from need a folder to write to, but '%s' "
-                    "is not one; end its name with a slash, as in -o filtered/",
-                    output);
+                    "is not one; end its name with a slash, as in -o filtered/%s",
+                    output,
+                    format_by_file_name(output) == format_by_file_name("map.tif")
+                        ? ". To filter tiles as one map, join them with gdalbuildvrt first"
+                        : "");
     if (request->recursive)
         return FAIL(error, CONV_ERROR_ARGUMENT, "-r is for folders, but '%s' is not one",
                     request->operands[0]);

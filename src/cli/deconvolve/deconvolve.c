@@ -135,7 +135,7 @@ static conv_status run_stored(const setup *own, run_state *state, conv_report *r
     start = clock_ms();
     TRY(volume_store_visit(&state->out, work->write, work->user, error));
     report->write_ms = clock_ms() - start;
-    note_doubts(work, report, own->asked->psfs.lacks_depth);
+    note_warnings(work, report, own->asked->psfs.lacks_depth);
     return CONV_OK;
 }
 

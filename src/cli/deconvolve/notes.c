@@ -18,10 +18,11 @@ void note_count(const volume *work, int64_t iterations) {
         snprintf(work->note, NOTE_BYTES, "stopped after %d iteration%s", (int)iterations,
                  iterations == 1 ? "" : "s");
     else if (listed < LONGEST_LIST)
-        snprintf(work->note, NOTE_BYTES, "%.*s, %d iterations%s", listed, before, (int)iterations,
-                 rest);
+        snprintf(work->note, NOTE_BYTES, "%.*s, %d iterations, volume by volume%s", listed, before,
+                 (int)iterations, rest);
     else if (unit[-1] != '.')
-        snprintf(work->note, NOTE_BYTES, "%.*s, ... iterations%s", listed, before, rest);
+        snprintf(work->note, NOTE_BYTES, "%.*s, ... iterations, volume by volume%s", listed, before,
+                 rest);
 }
 
 /* Unless the line already has such a remark, which `key` is a part of. */
@@ -31,7 +32,7 @@ static void add_remark(char *note, const char *key, const char *remark) {
         snprintf(note + used, NOTE_BYTES - used, "%s%s", used ? "; " : "", remark);
 }
 
-void note_doubts(const volume *work, const conv_report *report, bool lacks_depth) {
+void note_warnings(const volume *work, const conv_report *report, bool lacks_depth) {
     char remark[NOTE_BYTES];
     if (report->light_lost >= LEAST_NOTED_LOSS) {
         snprintf(remark, sizeof remark,

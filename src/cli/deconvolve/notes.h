@@ -8,6 +8,6 @@
 void note_count(const volume *work, int64_t iterations);
 
 /* What the result has lost, and a stack that was taken for pages. */
-void note_doubts(const volume *work, const conv_report *report, bool lacks_depth);
+void note_warnings(const volume *work, const conv_report *report, bool lacks_depth);
 
 #endif

@@ -95,7 +95,7 @@ const option_row *const sum_options[] = {
            .help = "multiply the sum by S, such as 0.5 or 1/16"),
     OPTION("abs", FIELD(plan.absolute), .help = "take the absolute value, before the bias"),
     OPTION("bias", VALUE("B", parse_number, plan.bias), .help = "add B, in the image's own units"),
-    OPTION("mode", VALUE("SIZE", parse_choice, plan.mode),
+    OPTION("mode", VALUE("SIZE", parse_mode, plan.mode),
            CHOICES({"same", CONV_MODE_SAME, NULL},
                    {"valid", CONV_MODE_VALID, "where the filter fits"},
                    {"full", CONV_MODE_FULL, "wherever it touches"}),

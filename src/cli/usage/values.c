@@ -156,6 +156,15 @@ conv_status parse_binding(const option_row *option, const char *text, void *targ
     return CONV_OK;
 }
 
+/* In scipy.ndimage, the mode is the border. */
+conv_status parse_mode(const option_row *option, const char *text, void *target,
+                       conv_error *error) {
+    if (parse_choice(option, text, target, error) == CONV_OK)
+        return CONV_OK;
+    return FAIL(error, CONV_ERROR_ARGUMENT,
+                "'%s' is not one of same, valid, full; --border says what lies outside", text);
+}
+
 conv_status parse_border(const option_row *option, const char *text, void *target,
                          conv_error *error) {
     if (strcasecmp(text, "reflect") == 0 || strcasecmp(text, "mirror") == 0)

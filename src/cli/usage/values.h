@@ -15,6 +15,7 @@ value_parser parse_choice_name;    /* const char * */
 value_parser parse_filter;         /* filter_names */
 value_parser parse_binding;        /* binding_list */
 value_parser parse_step;           /* int64_t[3]: "X", "X,Y" or "X,Y,Z" */
+value_parser parse_mode;           /* conv_mode */
 value_parser parse_border;         /* conv_plan_options */
 value_parser parse_anchor;         /* conv_plan_options: "X,Y" or "X,Y,Z" */
 value_parser parse_region; /* conv_plan_options: "X,Y,W,H", added to its allocated regions */

@@ -76,11 +76,12 @@ class Formula:
         )
 
 
-def _count_axes(array: Any, options: Keywords) -> int:
-    """Without `axes`, an array is one picture or one volume."""
+def _count_axes(array: Any, options: Keywords, least_depth: int = 1) -> int:
+    """Without `axes`, an array is one picture, or one volume of at least that depth."""
     axes: Any = options.get("axes")
     shape = tuple(array.shape) if hasattr(array, "shape") else np.shape(array)
-    if axes is None and (len(shape) > 3 or (len(shape) == 3 and shape[-1] <= MOST_CHANNELS)):
+    has_channels = len(shape) == 3 and (shape[-1] <= MOST_CHANNELS or shape[0] < least_depth)
+    if axes is None and (len(shape) > 3 or has_channels):
         raise ValueError(
             f"the array has the shape {shape}, so say which axes to filter: axes=(0, 1) for "
             "channels last, as in a photograph, or axes=(-2, -1) for a stack or a batch"
@@ -167,7 +168,7 @@ def ssim(x: Any, y: Any, *, data_range: float | None = None, **options: Unpack[K
     if not 0 < span < float("inf"):
         raise ValueError(f"data_range must be above 0, not {data_range}")
     values = {"x": x, "y": y, "span": span}
-    sigmas = _arguments(SSIM_SIGMA, _count_axes(x, options), values)
+    sigmas = _arguments(SSIM_SIGMA, _count_axes(x, options, MOST_CHANNELS + 1), values)
     formula = f"mean(ssim(x, y, span, {sigmas}))"
     # About a level that is near the samples, float32 holds the variances.
     if _is_bare(x) and _is_bare(y) and x.ndim == y.ndim:

@@ -123,10 +123,10 @@ def _find_axes(
 def _broadcast(shapes: Sequence[Sequence[int]]) -> Shape:
     """Unlike NumPy's, this leaves the symbolic sizes of torch.compile as they are."""
     whole = [1] * max(map(len, shapes))
-    for shape in shapes:
+    for count, shape in enumerate(shapes, 1):
         for axis, extent in enumerate(shape, len(whole) - len(shape)):
             if extent != 1 and whole[axis] != 1 and extent != whole[axis]:
-                listed = " and ".join(str(tuple(each)) for each in shapes)
+                listed = " and ".join(str(tuple(each)) for each in shapes[:count])
                 raise ValueError(f"arrays of the shapes {listed} do not broadcast together")
             whole[axis] = whole[axis] if extent == 1 else extent
     return tuple(whole)

@@ -165,6 +165,11 @@ class Options:
         self.dtype = get("dtype")
         self.border, self.border_value = _parse_border(get("border", "edge"))
         self.mode: str = get("mode", "same")
+        if self.mode not in _header.MODES:
+            raise ValueError(
+                f"mode must be one of 'same', 'valid', 'full', not {self.mode!r}; `border` says "
+                "what lies outside"
+            )
         self.alpha = choose("alpha", get("alpha", "ignore"), _header.ALPHAS)
         nodata = get("nodata")
         self.nodata = float(nodata) if nodata is not None else math.nan if get("missing") else None
@@ -191,7 +196,7 @@ class Options:
             border_value=self.border_value,
             algorithm=choose("algorithm", get("algorithm", "auto"), _header.ALGORITHMS),
             verify=choose("verify", get("verify", False), _header.VERIFICATIONS),
-            mode=choose("mode", self.mode, _header.MODES),
+            mode=_header.MODES.index(self.mode),
             missing=choose("missing", get("missing") or "auto", _header.MISSING_RULES),
             flip=get("flip", False),
             normalize=get("normalize", False),

@@ -175,37 +175,47 @@ typedef uint4 window_bits;
 #define HAVE_LARGE y
 #define HAVE_OUTLIER z
 
+/* A row has the bits of each column, and then those of each block of columns. */
 DEVICE int64_t bits_index(const tiling *tiling, int page, int half_index, int i, int j) {
     int64_t words = DIVIDE_UP(tiling->useful_height, WINDOW_ROWS);
-    return ((2 * page + half_index) * words + j / WINDOW_ROWS) * tiling->width + i;
+    return ((2 * page + half_index) * words + j / WINDOW_ROWS) * BITS_PITCH(tiling) + i;
 }
 
-/* Finds those bits for windows one sample wide and one page deep. A thread walks down one column of
- * one half of a transformed page, and remembers where it last saw each kind. */
+/* Whether any result over a transformed page is in doubt. `large` is what would settle them all. */
+DEVICE bool causes_doubt(GLOBAL const page_state *states, const tiling *tiling, int page,
+                         real *large) {
+    const tap_range over = pages_over(tiling, page);
+    bool is_in_doubt = false;
+    *large = 0;
+    for (int k = over.first; k < over.end; k++)
+        if (states[k].is_in_doubt) {
+            is_in_doubt = true;
+            *large = fmax(*large, states[k].bound.least_sample);
+        }
+    return is_in_doubt;
+}
+
+/* Finds those bits for windows one sample wide and one page deep. A thread walks down `rows` of one
+ * column of one half of a transformed page, and remembers where it last saw each kind. */
 KERNEL TYPED(scan_columns)(GLOBAL const uchar *restrict in, GLOBAL page_state *states,
                            GLOBAL window_bits *restrict columns, frame whole, tiling tiling,
-                           stencil_frame filter) {
-    tap_range over = pages_over(&tiling, GROUP_Z);
-    bool is_in_doubt = false;
-    real large = 0;
-    for (int page = over.first; page < over.end; page++)
-        if (states[page].is_in_doubt) {
-            is_in_doubt = true;
-            large = fmax(large, states[page].bound.least_sample);
-        }
-    int i = GROUP_X * FFT_THREADS + THREAD;
+                           stencil_frame filter, int rows) {
+    real large;
+    const bool is_in_doubt = causes_doubt(states, &tiling, GROUP_Z, &large);
+    const int i = GROUP_X * FFT_THREADS + THREAD, half_index = GROUP_Y % 2;
     if (i == 0 && GROUP_Y == 0)
         states[GROUP_Z].ceiling = large;
     if (!is_in_doubt || i >= tiling.width)
         return;
+    const int first = GROUP_Y / 2 * rows, end = min(first + rows, tiling.useful_height);
     const int below = filter.height - 1;
     int last_non_zero = -1, last_large = -1, last_outlier = -1;
     const window_bits none = {0, 0, 0, 0};
     window_bits found = none;
     NO_UNROLL
-    for (int top = -ROUND_UP(below, FFT_ROWS); top < tiling.useful_height; top += FFT_ROWS) {
+    for (int top = first - ROUND_UP(below, FFT_ROWS); top < end; top += FFT_ROWS) {
         real values[FFT_ROWS];
-        load_column(&whole, in, &tiling, &filter, GROUP_Z, GROUP_Y, i, top + below, values);
+        load_column(&whole, in, &tiling, &filter, GROUP_Z, half_index, i, top + below, values);
         UNROLL
         for (int r = 0; r < FFT_ROWS; r++) {
             const int j = top + r;
@@ -217,33 +227,58 @@ KERNEL TYPED(scan_columns)(GLOBAL const uchar *restrict in, GLOBAL page_state *s
             found.HAVE_LARGE |= last_large >= j ? bit : 0;
             found.HAVE_OUTLIER |= last_outlier >= j ? bit : 0;
         }
-        if ((top + FFT_ROWS) % WINDOW_ROWS != 0 && top + FFT_ROWS < tiling.useful_height)
+        if ((top + FFT_ROWS) % WINDOW_ROWS != 0 && top + FFT_ROWS < end)
             continue;
-        if (top >= 0)
-            columns[bits_index(&tiling, GROUP_Z, GROUP_Y, i, top)] = found;
+        if (top >= first)
+            columns[bits_index(&tiling, GROUP_Z, half_index, i, top)] = found;
         found = none;
     }
 }
 
-/* The bits for the whole windows of the outputs from (i, j) down, in a page of results. It stops
- * once all of the windows in `enough` have a large sample, unless that is 0. */
+/* Adds the bits of a row from `first` to `end` - 1. It stops once all of the windows in `enough`
+ * have a large sample, unless that is 0. */
+DEVICE void join_bits(GLOBAL const window_bits *row, int first, int end, uint enough,
+                      window_bits *found) {
+    NO_UNROLL
+    for (; first < end && (!enough || enough & ~found->HAVE_LARGE); first += COLUMNS_AT_ONCE) {
+        UNROLL
+        for (int k = 0; k < COLUMNS_AT_ONCE; k++) {
+            window_bits more = row[min(first + k, end - 1)];
+            found->HAVE_NON_ZERO |= more.HAVE_NON_ZERO;
+            found->HAVE_LARGE |= more.HAVE_LARGE;
+            found->HAVE_OUTLIER |= more.HAVE_OUTLIER;
+        }
+    }
+}
+
+/* A thread has one block of one row of bits. */
+KERNEL TYPED(join_blocks)(GLOBAL const page_state *restrict states, GLOBAL window_bits *columns,
+                          tiling tiling) {
+    const int block = GROUP_X * FFT_THREADS + THREAD, shift = tiling.block_shift;
+    real large;
+    if (block >= tiling.width >> shift || !causes_doubt(states, &tiling, GROUP_Z, &large))
+        return;
+    GLOBAL window_bits *row =
+        columns + bits_index(&tiling, GROUP_Z, GROUP_Y % 2, 0, GROUP_Y / 2 * WINDOW_ROWS);
+    window_bits found = {0, 0, 0, 0};
+    join_bits(row, block << shift, (block + 1) << shift, 0, &found);
+    row[tiling.width + block] = found;
+}
+
+/* The bits for the whole windows of the outputs from (i, j) down, in a page of results: those of
+ * the blocks that lie wholly in the window, and of the columns on both sides. */
 DEVICE window_bits join_columns(GLOBAL const window_bits *columns, const tiling *tiling, int page,
                                 int half_index, int i, int j, uint enough) {
     const tap_range pages = pages_under(tiling, page);
+    const int end = i + tiling->width - tiling->useful_width + 1, shift = tiling->block_shift;
+    const int first_block = (i + (1 << shift) - 1) >> shift;
+    const int end_block = shift ? end >> shift : first_block;
     window_bits found = {0, 0, 0, 0};
     for (int under = pages.first; under < pages.end; under++) {
-        GLOBAL const window_bits *row = columns + bits_index(tiling, under, half_index, i, j);
-        const int last = tiling->width - tiling->useful_width;
-        for (int start = 0; start <= last && (!enough || enough & ~found.HAVE_LARGE);
-             start += COLUMNS_AT_ONCE) {
-            UNROLL
-            for (int k = 0; k < COLUMNS_AT_ONCE; k++) {
-                window_bits more = row[min(start + k, last)];
-                found.HAVE_NON_ZERO |= more.HAVE_NON_ZERO;
-                found.HAVE_LARGE |= more.HAVE_LARGE;
-                found.HAVE_OUTLIER |= more.HAVE_OUTLIER;
-            }
-        }
+        GLOBAL const window_bits *row = columns + bits_index(tiling, under, half_index, 0, j);
+        join_bits(row + tiling->width, first_block, end_block, enough, &found);
+        join_bits(row, i, first_block << shift, enough, &found);
+        join_bits(row, end_block << shift, end, enough, &found);
     }
     return found;
 }

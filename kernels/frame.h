@@ -60,6 +60,7 @@ typedef struct frame {
     int in_type, out_type, channels, border, alpha, absolute;
     float scale, bias, alpha_gain, opaque_margin;
     int tile_depth;                      /* the pages that a group makes */
+    int pages, unused;                   /* of all items of the output */
     int64_t precise_scale, precise_bias; /* the bits of doubles, which not every device has */
 } frame; /* It ends in no padding, which rusticl would leave out of the argument's size. */
 
@@ -102,6 +103,10 @@ typedef struct tiling {
     int whole, positive;         /* the weights are */
     int divided_later, is_rough; /* as in the problem */
     int round, rounds;           /* see kernels/fft_bounds.cl */
+    int block_shift; /* unless 0, doubts are settled by blocks of 2 to this power of columns */
 } tiling;
+
+#define BITS_PITCH(tiling)                                                                         \
+    ((tiling)->width + ((tiling)->block_shift ? (tiling)->width >> (tiling)->block_shift : 0))
 
 #endif

@@ -26,11 +26,15 @@ DEVICE real number(const table_start *start, GLOBAL const real_vector *table, in
 typedef struct column {
     GLOBAL const uchar *in;
     int sample, first; /* its index in a row, and the row of the block's first input */
+    bool is_outside;   /* in a zero border */
 } column;
 
 DEVICE column thread_column(const frame *f, GLOBAL const uchar *in, const line_frame *line) {
     int sample = min(COLUMN_GROUP * GROUP_COLUMNS + THREAD % GROUP_COLUMNS, line->columns - 1);
-    column source = {in, f->left * CHANNELS + sample, f->top - line->anchor + THREAD_BLOCK * BLOCK};
+    int x = fold(f, f->left + sample / CHANNELS, f->in_width);
+    column source = {in, max(x, 0) * CHANNELS + sample % CHANNELS,
+                     f->top - line->anchor + THREAD_BLOCK * BLOCK,
+                     BORDER == FOLD_ZERO && x == OUTSIDE};
     return source;
 }
 
@@ -223,7 +227,8 @@ KERNEL filter_columns(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict ou
     }
     UNROLL
     for (int i = 0; i < BLOCK; i++)
-        tile[THREAD % GROUP_COLUMNS * (height + 1) + THREAD / GROUP_COLUMNS * BLOCK + i] = sums[i];
+        tile[THREAD % GROUP_COLUMNS * (height + 1) + THREAD / GROUP_COLUMNS * BLOCK + i] =
+            source.is_outside ? 0 : sums[i];
     BARRIER();
     uint clamped = 0;
     UNROLL

@@ -114,7 +114,7 @@ def fftconvolve(samples: Samples, weights: Shape, mode: str = "same") -> Case:
         }
         return Contest(
             array,
-            partial(libconv.apply, array, taps, **plan),
+            partial(libconv.apply, array, xp.asarray(taps), **plan),
             peers,
             lambda: module.fftconvolve(array.astype(float), padded.astype(float), mode, axes),
         )

@@ -27,7 +27,7 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 #define HANGING_TILE_MS 400.0
 #define MOST_SLOWDOWN_IF_HANGING 1.5
 
-enum { MOST_INTERLEAVED = 4 };
+enum { MOST_INTERLEAVED = 4, SHORT_HEIGHT = 16 };
 
 /* A schedule in the making. */
 typedef struct scheduler {
@@ -58,7 +58,7 @@ static double page_count(void *user, const int64_t size[AXES]) {
 static void cut_to_limits(tiling *tiles) {
     for (int axis = 0; axis < AXES; axis++)
         if (axis != AXIS_CHANNEL && tiles->size[axis] > CONV_MAX_IMAGE_SIDE)
-            tiling_set(tiles, axis, CONV_MAX_IMAGE_SIDE / 2);
+            tiling_set(tiles, axis, CONV_MAX_IMAGE_SIDE);
     tiling_cut_along(tiles, AXIS_ITEM, &(tile_cost){.of = page_count}, INT32_MAX / 2, 1);
     tiling_cut_along(tiles, AXIS_Z, &(tile_cost){.of = page_count}, INT32_MAX / 2, 1);
 }
@@ -261,9 +261,24 @@ static bool widen_x(const array *out, int order[FILTER_AXES]) {
     return true;
 }
 
+/* Whether y is short, and has changed places with a much longer z. Nothing is copied for that. */
+static bool lengthen_y(const array *out, int order[FILTER_AXES]) {
+    const int64_t height = out->size[order[AXIS_Y]];
+    if (height >= SHORT_HEIGHT || out->size[order[AXIS_Z]] < 2 * height)
+        return false;
+    move_to_front(order + AXIS_Y, 1);
+    return true;
+}
+
 static void keep(bool wins, schedule *other, schedule **best) {
     schedule_destroy(wins ? *best : other);
     *best = wins ? other : *best;
+}
+
+static void try_order(const schedule *terms, schedule **best) {
+    schedule *other;
+    if (create_like(terms, &other, NULL) == CONV_OK)
+        keep(!*best || schedule_ms(other) < schedule_ms(*best), other, best);
 }
 
 /* Another order changes the order of the sums, and may not suit the algorithm asked for. */
@@ -280,12 +295,12 @@ static conv_status create_in_best_order(schedule *terms, schedule **best, conv_e
         memcpy(plain.target.order, as_given, sizeof as_given);
         status = create_like(&plain, best, error);
     }
-    schedule *widened;
-    if (widen_x(out, terms->target.order) && create_like(terms, &widened, NULL) == CONV_OK) {
-        keep(!*best || schedule_ms(widened) < schedule_ms(*best), widened, best);
-        return CONV_OK;
-    }
-    return status;
+    if (widen_x(out, terms->target.order))
+        try_order(terms, best);
+    /* A GPU's tiles are many rows high. */
+    if (terms->handle->backend->memory && lengthen_y(out, terms->target.order))
+        try_order(terms, best);
+    return *best ? CONV_OK : status;
 }
 
 /* ---- Derivatives ---- */

@@ -106,7 +106,7 @@
 #define FFT_ROW_PASSES 5.0 /* where only rows are transformed */
 #define FFT_SAMPLE_COST                                                                            \
     60.0 /* a transform's arithmetic, which matters only where doubles are slow */
-#define FFT_CUTTING_COST 40.0      /* and the same of cutting or pasting */
+#define FFT_CUTTING_COST 100.0     /* and the same of cutting or pasting */
 #define FFT_UNEVEN_SIDE_FACTOR 1.1 /* a side that is no power of two */
 #define FFT_UNDER_128_FACTOR 1.3   /* sides from there to 1024 fit local memory best */
 #define FFT_OVER_1024_FACTOR 1.2

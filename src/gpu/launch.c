@@ -62,6 +62,7 @@ frame gpu_frame(const gpu *gpu, const problem *problem, const operands *operands
                    .out_width = (int)out->width,
                    .out_height = (int)out->height,
                    .out_depth = (int)out->depth,
+                   .pages = (int)array_pages(out),
                    .left = (int)operands->left,
                    .top = (int)operands->top,
                    .front = (int)operands->front,
@@ -133,9 +134,13 @@ static bool halve(const operands *whole, int axis, int64_t multiple, operands ha
 }
 
 static gpu_grid grid_for(const gpu_tiling *tiles, int64_t depth, const array *out) {
-    return (gpu_grid){
-        divide_up(array_row_samples(out), tiles->width), divide_up(out->height, tiles->height),
-        out->items * divide_up(out->depth, depth), tiles->threads, tiles->shared_bytes};
+    const int64_t down = divide_up(out->height, tiles->height);
+    const int64_t deep = out->items * divide_up(out->depth, depth);
+    if (tiles->runs_on)
+        return (gpu_grid){divide_up(array_row_samples(out) * down * deep, tiles->width), 1, 1,
+                          tiles->threads, tiles->shared_bytes};
+    return (gpu_grid){divide_up(array_row_samples(out), tiles->width), down, deep, tiles->threads,
+                      tiles->shared_bytes};
 }
 
 static int64_t group_count(gpu_grid grid) {
@@ -167,7 +172,7 @@ static conv_status cover(const tiled_launch *launch, const operands *part, int64
     const gpu_tiling *tiles = launch->tiles;
     gpu_grid grid = grid_for(tiles, launch->depth, &part->out);
     if (max64(grid.down, grid.deep) <= LONGEST_GRID_SIDE &&
-        (double)group_count(grid) <= launch->most_groups)
+        grid.across * grid.threads <= INT32_MAX && (double)group_count(grid) <= launch->most_groups)
         return launch_whole(launch, part, first_item, grid, error);
     operands halves[2];
     if (part->out.items > 1)

@@ -83,6 +83,7 @@ frame gpu_frame(const gpu *gpu, const problem *problem, const operands *operands
 typedef struct gpu_tiling {
     void *function;
     int width, height, halo_pages, threads, shared_bytes;
+    bool runs_on;        /* a tile goes on past a row's end, into the next rows and pages */
     int resident_groups; /* that a compute unit runs at once; needed with `halo_pages` */
     double instructions; /* run for each output sample */
     double unit;         /* unless 0, the kernel's sums are in this instead of the weights' own */

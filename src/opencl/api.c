@@ -1,5 +1,6 @@
 #include "opencl/api.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -167,6 +168,7 @@ static conv_status set_argument(gpu_queue *queue, cl_kernel function, int index,
 static conv_status enqueue(gpu_queue *queue, cl_kernel function, gpu_grid grid,
                            const gpu_argument *arguments, int count, cl_mem *copies,
                            conv_error *error) {
+    assert(grid.down <= LONGEST_GRID_SIDE && grid.deep <= LONGEST_GRID_SIDE);
     for (int i = 0; i < count; i++)
         TRY(set_argument(queue, function, i, arguments[i], &copies[i], error));
     size_t group[] = {(size_t)grid.threads, 1, 1};

@@ -51,6 +51,17 @@ def test_a_long_line(options, length, taps):
     assert not result[length // 4 + taps // 2 :].any()
 
 
+@pytest.mark.parametrize(("shape", "sides"), [((5, 3000), (3, 201)), ((900, 20), (151, 3))])
+def test_a_long_filter_over_few_points(options, shape, sides):
+    random = np.random.default_rng(4)
+    image, weights = np.zeros(shape, "f4"), random.random(sides) + 0.1
+    image.flat[random.integers(image.size, size=8)] = 1e12, 1e12, 1, 1, 1, 1e-12, 1e-12, np.nan
+    result = libconv.apply(image, weights, **options)
+    is_dark = signal.correlate(image != 0, np.ones_like(weights), "same") < 0.5
+    assert is_dark.any()
+    assert np.array_equal(result == 0, is_dark)
+
+
 def test_each_filter_of_a_bank_keeps_its_own_bound(options):
     random = np.random.default_rng(3)
     gains = np.array([1e20, 1, 1e-20])[:, None, None]

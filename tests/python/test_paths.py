@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from definition import assert_close, require_device
 from libconv._measure import run
-from scipy import ndimage
+from scipy import ndimage, signal
 
 RANDOM = np.random.default_rng(1)
 MANY_RUNS = 2**31  # so that the first waits for its build
@@ -61,6 +61,28 @@ def test_long_blocks_keep_a_nan_local(name):
     assert b"multipole" in run(plan, batch, out).kernel
     exact = ndimage.gaussian_filter(image.astype(float), (37.3, 99), mode="nearest")
     np.testing.assert_allclose(out, np.broadcast_to(exact, out.shape), atol=2e-5)
+
+
+@pytest.mark.parametrize("name", ["opencl", "cuda"])
+@pytest.mark.parametrize("mode", ["constant", "wrap"])
+def test_the_ends_of_a_long_line_read_only_what_they_need(name, mode):
+    """The whole line would be more columns than a grid has."""
+    require_device(name)
+    line = RANDOM.uniform(0, 1, 2_200_000).astype(np.float32)
+    options = {"backend": name, "algorithm": "separable", "expected_runs": MANY_RUNS}
+    plan = libconv.Plan(np.full(301, 1 / 301), border=mode.replace("constant", "zero"), **options)
+    out = np.empty_like(line)
+    assert b"multipole" in run(plan, line, out).kernel
+    np.testing.assert_allclose(out, ndimage.uniform_filter(line, 301, mode=mode), atol=2e-5)
+
+
+def test_large_weights_may_change_between_calls():
+    image, weights = RANDOM.uniform(0, 1, (2, 70, 70))
+    for place in (0, 0), (69, 68), (0, 0), (35, 1):
+        weights[place] *= -1
+        exact = signal.correlate(image, weights, "valid")
+        assert_close(libconv.apply(image, weights, mode="valid"), exact, 1e-9)
+        assert_close(libconv.ndimage.correlate(image, weights)[35:36, 35:36], exact, 1e-9)
 
 
 def test_the_widest_vectors_are_used():

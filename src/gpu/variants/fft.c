@@ -5,6 +5,8 @@
 #include "gpu/session.h"
 #include "gpu/tuning.h"
 
+enum { SHORTEST_SCAN = 128 };
+
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     if (!((const gpu *)device)->api->transforms)
         return "this build has no VkFFT (install libvkfft-dev and build again)";
@@ -83,12 +85,21 @@ static conv_status transform_back(const batch *batch, conv_error *error) {
                   BUFFER(batch->states), BUFFER(batch->pending), GPU_ARGUMENT(*tiling));
 }
 
-/* Both kernels end at once on a page that is in no doubt. The windows' bits go in `spare`. */
+/* These kernels end at once on a page that is in no doubt. The windows' bits go in `spare`. */
 static conv_status settle_doubts(const batch *batch, conv_error *error) {
     const tiling *tiling = &batch->tiling;
-    TRY(LAUNCH(batch, SCAN, tiling->width, 2, batch->pairs * tiling->pages, BUFFER(batch->in),
-               BUFFER(batch->states), BUFFER(batch->spare), GPU_ARGUMENT(batch->whole),
-               GPU_ARGUMENT(*tiling), GPU_ARGUMENT(batch->fft->direct.spans.layout)));
+    const int64_t pages = batch->pairs * tiling->pages;
+    /* A scan first looks back by the filter's height, so it should go at least as far. */
+    const int rows =
+        (int)round_up(max64(tiling->height - tiling->useful_height, SHORTEST_SCAN), WINDOW_ROWS);
+    TRY(LAUNCH(batch, SCAN, tiling->width, 2 * divide_up(tiling->useful_height, rows), pages,
+               BUFFER(batch->in), BUFFER(batch->states), BUFFER(batch->spare),
+               GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling),
+               GPU_ARGUMENT(batch->fft->direct.spans.layout), GPU_ARGUMENT(rows)));
+    if (tiling->block_shift)
+        TRY(LAUNCH(batch, JOIN, tiling->width >> tiling->block_shift,
+                   2 * divide_up(tiling->useful_height, WINDOW_ROWS), pages, BUFFER(batch->states),
+                   BUFFER(batch->spare), GPU_ARGUMENT(*tiling)));
     return LAUNCH(
         batch, SETTLE, tiling->useful_width, divide_up(tiling->useful_height, WINDOW_ROWS),
         batch->pairs * tiling->useful_depth, BUFFER(batch->in), BUFFER(batch->out),
@@ -152,7 +163,7 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
     int64_t cell_rows = pages * divide_up(tiling->height, FFT_ROWS);
     int64_t surveys = cell_rows * divide_up(tiling->width, FFT_THREADS);
     int64_t windows =
-        2 * pages * divide_up(tiling->height, WINDOW_ROWS) * tiling->width * VECTOR_BYTES;
+        2 * pages * divide_up(tiling->height, WINDOW_ROWS) * BITS_PITCH(tiling) * VECTOR_BYTES;
     int64_t tiles = max64(fft_batch_bytes(batch->fft->layout, problem), windows);
     TRY(gpu_scratch_for(dispatch, tiles, &batch->tiles, error));
     TRY(gpu_scratch_for(dispatch, tiles, &batch->spare, error));

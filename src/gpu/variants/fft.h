@@ -7,7 +7,7 @@
 #include "gpu/variants/rolled.h"
 
 /* The functions of its program. */
-enum { SPREAD, KEEP, CUT, BOUND, MULTIPLY, CORRELATE, PASTE, SCAN, SETTLE };
+enum { SPREAD, KEEP, CUT, BOUND, MULTIPLY, CORRELATE, PASTE, SCAN, JOIN, SETTLE };
 
 typedef enum plan_kind { FORWARD, INVERSE, LEAN_FORWARD, SHORT_LAYOUT, PLAN_KINDS } plan_kind;
 

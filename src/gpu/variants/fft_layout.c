@@ -11,13 +11,14 @@
 #define DEEP_TILE_BYTES (1024 * MIB)
 
 enum {
-    SHORTEST_SIDE = 32,
-    LONGEST_SIDE = 8192, /* unless the filter is a longer line */
+    SHORTEST_SIDE = 8,
+    LONGEST_SIDE = 8192, /* unless the filter is long */
     TALLEST = 3 << 14,   /* within a grid's side */
     LONGEST_ROW = 1 << 26,
     DEEPEST = 4096,
     LARGEST_BATCH = 1023,
     LAUNCHES_PER_BATCH = 9,
+    MOST_LONE_COLUMNS = 128,
     MOST_LONE_ROWS = 32,
     LARGEST_PAGE_OF_ROWS = 1 << 23,
     SHORT_BATCH_SAMPLES = 1 << 15
@@ -107,6 +108,10 @@ tiling fft_tiling(fft_layout layout, const problem *problem, const array *out) {
                      .divided_later = problem->divided_later,
                      .is_rough = problem->is_rough};
     tiling.pages = tiling.depth;
+    /* A window is joined from its blocks and the columns left over, so the root is the best side.
+     */
+    if (filter->width > MOST_LONE_COLUMNS)
+        tiling.block_shift = ilogb(filter->width) / 2;
     tiling.across = (int)divide_up(out->width, tiling.useful_width);
     tiling.down = (int)divide_up(out->height, tiling.useful_height);
     tiling.deep = (int)divide_up(out->depth, tiling.useful_depth);
@@ -140,9 +145,10 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
     passes +=
         problem->filter->members > 1 ? filter->depth : 0; /* no cache holds a bank's spectra */
     double frequencies = (double)layout.batch * tiling.width * tiling.height;
-    /* A thread takes as long over fewer rows than FFT_ROWS. */
-    double rows = (double)round_up(tiling.height, FFT_ROWS) / tiling.height;
-    double instructions = frequencies * ((FFT_SAMPLE_COST + FFT_CUTTING_COST * rows) * pages +
+    /* A group takes as long over less than its whole cell. */
+    double waste = (double)round_up(tiling.height, FFT_ROWS) / tiling.height *
+                   (double)round_up(tiling.width, FFT_THREADS) / tiling.width;
+    double instructions = frequencies * ((FFT_SAMPLE_COST + FFT_CUTTING_COST * waste) * pages +
                                          4.0 * tiling.useful_depth * filter->depth);
     return LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
            gpu_launch_ms(gpu, instructions * gpu_instruction_cost(gpu, problem->in_type),
@@ -175,7 +181,8 @@ static fft_layout fit(fft_layout layout, const problem *problem, const array *ou
 /* Lone rows are shared evenly among an even number of tiles, which then make whole pairs. */
 static int choose_height(const problem *problem, int width, int64_t outputs, int longest) {
     if (!fft_takes_rows(problem))
-        return choose_side(problem->filter->trimmed.height, outputs, longest, 1, false);
+        return choose_side(problem->filter->trimmed.height, outputs, (int)min64(longest, TALLEST),
+                           1, false);
     int64_t most =
         max64(min64(min64((int64_t)longest * MOST_LONE_ROWS, LARGEST_PAGE_OF_ROWS) / width,
                     MOST_LONE_ROWS),
@@ -195,11 +202,9 @@ fft_layout fft_short_layout(fft_layout layout, const problem *problem) {
 
 static int64_t longest_side(const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
-    if (fft_takes_rows(problem) && filter->width > LONGEST_SIDE / 4)
-        return min64(8 * (int64_t)filter->width, LONGEST_ROW);
-    if (filter->width == 1 && filter->height > LONGEST_SIDE / 4)
-        return min64(4 * (int64_t)filter->height, TALLEST);
-    return LONGEST_SIDE;
+    return max64(max64(min64(8 * (int64_t)filter->width, LONGEST_ROW),
+                       min64(4 * (int64_t)filter->height, TALLEST)),
+                 LONGEST_SIDE);
 }
 
 /* One more tile across may cost nothing, where the last would have had no partner. */

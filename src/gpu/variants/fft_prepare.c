@@ -115,7 +115,7 @@ static conv_status make_spectrum(gpu_kernel *kernel, transform *fft, conv_error 
     {                                                                                              \
         type "spread_weights", type "keep_spectra", type "cut_tiles", type "bound_errors",         \
             type "multiply_spectra", type "correlate_pages", type "paste_tiles",                   \
-            type "scan_columns", type "settle_doubts"                                              \
+            type "scan_columns", type "join_blocks", type "settle_doubts"                          \
     }
 
 conv_status fft_prepare(gpu_kernel *kernel, conv_error *error) {

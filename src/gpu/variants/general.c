@@ -1,5 +1,6 @@
 /* The variant that takes any problem, with no build of its own. See kernels/general.cl. */
 #include "base/error.h"
+#include "base/numbers.h"
 #include "gpu/costs.h"
 #include "gpu/sources.h"
 #include "gpu/spans.h"
@@ -22,7 +23,9 @@ static const char *refusal(const device *device, const problem *problem, const o
 
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    double instructions = GENERAL_SAMPLE_COST + gpu_spans_cost(problem);
+    const int64_t height = operands->out.height;
+    double instructions = (GENERAL_SAMPLE_COST + gpu_spans_cost(problem)) *
+                          (double)round_up(height, GENERAL_ROWS) / (double)height;
     return (cost){.run_ms =
                       gpu_kernel_ms((const gpu *)device, operands, instructions, GENERAL_PASSES)};
 }
@@ -40,6 +43,7 @@ static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
         (gpu_tiling){.function = functions[0],
                      .width = gpu_usual_threads(kernel->gpu),
                      .height = GENERAL_ROWS,
+                     .runs_on = true,
                      .threads = gpu_usual_threads(kernel->gpu),
                      .instructions = GENERAL_SAMPLE_COST + gpu_spans_cost(kernel->problem)};
     return gpu_spans_for(kernel, &general->spans, error);

@@ -38,7 +38,8 @@ static int64_t lay_out(const line_pass passes[2], int count, const operands *ope
         return 0;
     int64_t first = operands->left - passes[1].anchor,
             width = operands->out.width + passes[1].length - 1;
-    if (first < 0 || first + width > operands->in.width) {
+    /* The border along x falls to the second pass where that leaves the first less to do. */
+    if (width > operands->in.width) {
         first = 0;
         width = operands->in.width;
     }

@@ -205,13 +205,18 @@ def split_chain(given: Any) -> list[Any]:
     return [given]
 
 
+def refuse_capture(weights: Any) -> None:
+    is_cuda_tensor = getattr(weights, "is_cuda", False)
+    if is_cuda_tensor and sys.modules["torch"].cuda.is_current_stream_capturing():
+        raise RuntimeError(
+            "with these options the host must read the weights, which it cannot do in a CUDA "
+            "graph; make a Plan of them before the capture, and the graph keeps those values"
+        )
+
+
 def on_host(weights: Any) -> NDArray[Any]:
     if hasattr(weights, "detach"):
-        if weights.is_cuda and sys.modules["torch"].cuda.is_current_stream_capturing():
-            raise RuntimeError(
-                "with these options the host must read the weights, which it cannot do in a CUDA "
-                "graph; make a Plan of them before the capture, and the graph keeps those values"
-            )
+        refuse_capture(weights)
         weights = weights.detach().cpu()
         weights = weights if weights.is_complex() else weights.double()
     elif type(weights).__module__.startswith("cupy"):

@@ -5,7 +5,8 @@ from typing import Any
 
 from ._cache import Cache
 from ._expression import Expression
-from ._filters import BYTES_PER_WEIGHT, named, split_chain, take_link
+from ._filters import BYTES_PER_WEIGHT, named, split_chain
+from ._large_weights import recall_link
 from ._operation import Operation, Setup
 from ._options import spacing_text
 
@@ -25,10 +26,10 @@ def operation_of(
     if len(links) == 1 and isinstance(links[0], str):
         key: Any = links[0], shared
     elif len(links) == 1:
-        links = (take_link(links[0], None),)
+        links = (recall_link(links[0]),)
         key = links[0].key, shared
     else:
-        links = [link if isinstance(link, str) else take_link(link, None) for link in links]
+        links = [link if isinstance(link, str) else recall_link(link) for link in links]
         key = *[link if isinstance(link, str) else link.key for link in links], shared
     try:
         operation = _operations.find(key)

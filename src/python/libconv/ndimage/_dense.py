@@ -1,43 +1,10 @@
 """Correlation with any array of weights: complex, of many axes, or past the library's limits."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from .._header import MAX_FILTER_SIDE
-from ._arguments import library_of
-from ._calls import Step, fits, halo, keywords_for, step_of, step_that_fills, store, sum_type
-
-PAD_MODES = {"edge": "edge", "symmetric": "symmetric", "reflect101": "reflect", "wrap": "wrap"}
-
-
-def _pad(array: Any, margins: Sequence[tuple[int, int]], border: str, cval: float) -> Any:
-    pad = library_of(array).pad
-    if border == "zero":
-        return pad(array, margins, constant_values=cval)
-    # NumPy 1 repeats the pattern wrongly where unequal margins are longer than the axis.
-    padded = pad(array, [(max(margin),) * 2 for margin in margins], PAD_MODES[border])
-    sides = zip(array.shape, margins, strict=True)
-    return padded[tuple(slice(max(m) - m[0], max(m) + length + m[1]) for length, m in sides)]
-
-
-def _sum_blocks_of_weights(padded: Any, weights: Any, out: Any) -> None:
-    """Adds up the "valid" correlations with blocks that fit. The weights have every axis."""
-    axes = tuple(sorted(np.argsort(weights.shape, kind="stable")[-3:].tolist()))
-    steps = [MAX_FILTER_SIDE if axis in axes else 1 for axis in range(weights.ndim)]
-    total = library_of(out).zeros_like(out, padded.dtype)
-    for corner in itertools.product(*map(range, [0] * len(steps), weights.shape, steps)):
-        block = weights[_box(corner, steps)]
-        under = padded[_box(corner, np.add(out.shape, block.shape) - 1)]
-        block = block.reshape([block.shape[axis] for axis in axes])
-        total += step_of(block, {"axes": axes, "mode": "valid"})(under, None)
-    store(total, out)
-
-
-def _box(corner: Sequence[int], sides: Any) -> tuple[slice, ...]:
-    return tuple(slice(at, at + int(side)) for at, side in zip(corner, sides, strict=True))
+from ._blocks import step_by_blocks
+from ._calls import Step, fits, halo, keywords_for, step_of, sum_type
 
 
 class Dense(NamedTuple):
@@ -94,11 +61,5 @@ class Dense(NamedTuple):
         margins = [(0, 0)] * like.ndim
         for axis, side, anchor in zip(axes, sides, anchors, strict=True):
             margins[axis] = anchor, side - 1 - anchor
-        weights = weights.reshape([sum(margin) + 1 for margin in margins]).copy()
-        border = self.border
-
-        def fill(array: Any, out: Any) -> None:
-            floats = array.astype(sum_type(array, dtype), copy=False)
-            _sum_blocks_of_weights(_pad(floats, margins, border, cval), weights, out)
-
-        return step_that_fills(fill, dtype)
+        weights = weights.reshape([sum(margin) + 1 for margin in margins])
+        return step_by_blocks(weights, margins, self.border, cval, like, dtype)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._cache import Cache
 from .._filters import BYTES_PER_WEIGHT
+from .._large_weights import FEWEST_WEIGHTS, recall_link
 from ._arguments import empty, library_of
 from ._calls import Step
 from ._run import Task, run
@@ -26,15 +27,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _key_of(values: tuple[Any, ...]) -> Hashable:
-    """Raises TypeError for anything but plain values, sequences of them, and NumPy's arrays."""
+    """Raises TypeError for anything but plain values, sequences of them, and bare arrays."""
     kinds = tuple(map(type, values))
     return kinds, values if _PLAIN.issuperset(kinds) else tuple(map(_key_of_one, values))
 
 
 def _key_of_one(value: Any) -> Hashable:
     kind = type(value)
-    if kind is np.ndarray and value.dtype.kind in "biuf":
-        return value.shape, value.dtype, value.tobytes()
+    if kind is library_of(value).ndarray and value.dtype.kind in "biuf":
+        is_large = value.size >= FEWEST_WEIGHTS
+        return value.shape, value.dtype, recall_link(value).key if is_large else value.tobytes()
     if kind is tuple or kind is list:
         return _key_of(tuple(value))
     if kind not in _PLAIN:

@@ -32,6 +32,7 @@ static void read_limits(cuda_gpu *cuda) {
                         attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     cuda->own_architecture = gpu->architecture;
     gpu->is_gpu = gpu->has_doubles = gpu->exact_arithmetic = true;
+    gpu->has_no_watchdog = !attribute(cuda, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
     gpu->compute_units = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu->megahertz = attribute(cuda, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
     gpu->most_threads = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);

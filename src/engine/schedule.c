@@ -27,7 +27,7 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 #define HANGING_TILE_MS 400.0
 #define MOST_SLOWDOWN_IF_HANGING 1.5
 
-enum { MOST_INTERLEAVED = 4, SHORT_HEIGHT = 16 };
+enum { MOST_INTERLEAVED = 4, SHORT_HEIGHT = 16, ALIGNED_SAMPLES = 64 };
 
 /* A schedule in the making. */
 typedef struct scheduler {
@@ -57,8 +57,10 @@ static double page_count(void *user, const int64_t size[AXES]) {
 /* Kernels count places and pages in 32 bits. */
 static void cut_to_limits(tiling *tiles) {
     for (int axis = 0; axis < AXES; axis++)
-        if (axis != AXIS_CHANNEL && tiles->size[axis] > CONV_MAX_IMAGE_SIDE)
+        if (axis != AXIS_CHANNEL && tiles->size[axis] > CONV_MAX_IMAGE_SIDE) {
             tiling_set(tiles, axis, CONV_MAX_IMAGE_SIDE);
+            tiles->size[axis] = round_up(tiles->size[axis], ALIGNED_SAMPLES);
+        }
     tiling_cut_along(tiles, AXIS_ITEM, &(tile_cost){.of = page_count}, INT32_MAX / 2, 1);
     tiling_cut_along(tiles, AXIS_Z, &(tile_cost){.of = page_count}, INT32_MAX / 2, 1);
 }

@@ -23,6 +23,7 @@ struct gpu {
     const char *why_no_compiler; /* or NULL */
     const char *built_in_binary; /* holds the built-in programs; NULL when they must be compiled */
     bool is_gpu, has_doubles;
+    bool has_no_watchdog;  /* it is known to let a launch take any time */
     bool exact_arithmetic; /* keeps subnormal numbers and divides as IEEE 754 says */
     int architecture;      /* of an NVIDIA GPU, such as 90 for sm_90; otherwise 0 */
     int compute_units, megahertz, most_threads;

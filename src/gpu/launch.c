@@ -189,14 +189,15 @@ conv_status gpu_launch_tiles(const gpu_dispatch *dispatch, const gpu_tiling *til
                              const gpu_argument *extras, int extra_count, conv_error *error) {
     int64_t depth = choose_depth(dispatch->gpu, tiles, &dispatch->operands->out);
     double per_group = fmax(tiles->instructions, 1) * tiles->width * tiles->height * (double)depth;
+    double longest_ms = dispatch->gpu->has_no_watchdog ? INFINITY : LONGEST_LAUNCH_MS;
     tiled_launch launch = {
         dispatch,
         tiles,
         extras,
         extra_count,
         depth,
-        fmax(LONGEST_LAUNCH_MS *
-                 gpu_instructions_per_ms(dispatch->gpu, dispatch->problem->in_type) / per_group,
+        fmax(longest_ms * gpu_instructions_per_ms(dispatch->gpu, dispatch->problem->in_type) /
+                 per_group,
              FEWEST_GROUPS_PER_UNIT * dispatch->gpu->compute_units)};
     return cover(&launch, dispatch->operands, 0, error);
 }

@@ -76,6 +76,12 @@ def test_the_ends_of_a_long_line_read_only_what_they_need(name, mode):
     np.testing.assert_allclose(out, ndimage.uniform_filter(line, 301, mode=mode), atol=2e-5)
 
 
+def test_the_mode_valid_takes_a_filter_of_any_length():
+    line, weights = RANDOM.uniform(0, 1, 1_100_002), RANDOM.uniform(0, 1, 1_100_000)
+    exact = np.correlate(line, weights)
+    np.testing.assert_allclose(libconv.apply(line, weights, mode="valid", backend="cpu"), exact)
+
+
 def test_large_weights_may_change_between_calls():
     image, weights = RANDOM.uniform(0, 1, (2, 70, 70))
     for place in (0, 0), (69, 68), (0, 0), (35, 1):

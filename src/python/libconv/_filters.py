@@ -131,16 +131,18 @@ class Weights(WeightsShape):
         if weights.dtype.kind not in "biuf":
             raise TypeError(f"weights must be real numbers, not {weights.dtype}")
         super().__init__(weights.shape)
-        self._data = weights.astype(np.float64, copy=False).tobytes()
-        self.key, self.weight_count = (self.filter_shape, self._data), weights.size
+        self._data, self._dtype = weights.tobytes(), weights.dtype
+        self.key, self.weight_count = (self.filter_shape, self._dtype, self._data), weights.size
+
+    def values(self) -> NDArray[Any]:
+        return np.ndarray(self.filter_shape, self._dtype, self._data)
 
     def create(self, rank: int, bank_shape: Shape) -> Handle:
         """A bank is broadcast to that shape, and flattened."""
-        data, sides, members = self._data, self.filter_shape[-rank:], 1
-        if len(data) > 8 * math.prod(sides):
-            own = np.frombuffer(data).reshape(self.filter_shape)
-            bank = np.broadcast_to(own, bank_shape + sides)
-            data, members = bank.tobytes(), math.prod(bank_shape)
+        values, sides, members = self.values(), self.filter_shape[-rank:], 1
+        if self.weight_count > math.prod(sides):
+            values, members = np.broadcast_to(values, bank_shape + sides), math.prod(bank_shape)
+        data = values.astype(np.float64, copy=False).tobytes()
         view = _header.Array.from_buffer_copy(_describe_doubles(members, sides))
         view.data = ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value
         return _new_filter(library.conv_filter_from_array, view)

@@ -52,18 +52,20 @@ def _ask_reaches(
     """Along z, y and x. Only the weights' sides count, on an array that they fit in."""
     options = Options({"backend": "serial", "mode": mode, "flip": flip, "anchor": anchor})
     links, context = list(map(WeightsShape, chain)), options.context()
-    rank, length = max(map(len, chain), default=3), 1 << 20
+    rank = max(map(len, chain), default=3)
     if expression:
         plan = expression.create_plan(context, links, rank, (), spacing, options.plan_options)
         if plan.note:
             warnings.warn(plan.note.decode(errors="replace"), stacklevel=2)
     else:
         plan = create_plan(context, [link.create(rank, ()) for link in links], options.plan_options)
-    shape = _header.Array(ctypes.sizeof(_header.Array), extents=(1, length, length, length, 1))
     before, after, origin = ((ctypes.c_int64 * 3)() for _ in range(3))
-    call(library.conv_plan_output, plan, shape, origin)
     call(library.conv_plan_reach, plan, before, after)
-    return [Reach(before[k], after[k], origin[k], shape.extents[3 - k] - length) for k in (2, 1, 0)]
+    sides = [before[k] + after[k] + 1 for k in (2, 1, 0)]
+    shape = _header.Array(ctypes.sizeof(_header.Array), extents=(1, *sides, 1))
+    call(library.conv_plan_output, plan, shape, origin)
+    growths = [new - old for new, old in zip(shape.extents[1:4], sides, strict=True)]
+    return list(map(Reach, before[::-1], after[::-1], origin[::-1], growths))
 
 
 def _implied_axes(chain: Sequence[Filter], rank: int, ndim: int) -> Shape:

@@ -36,7 +36,7 @@ def _key_of_one(value: Any) -> Hashable:
     kind = type(value)
     if kind is library_of(value).ndarray and value.dtype.kind in "biuf":
         is_large = value.size >= FEWEST_WEIGHTS
-        return value.shape, value.dtype, recall_link(value).key if is_large else value.tobytes()
+        return value.shape, value.dtype, recall_link(value) if is_large else value.tobytes()
     if kind is tuple or kind is list:
         return _key_of(tuple(value))
     if kind not in _PLAIN:

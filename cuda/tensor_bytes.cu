@@ -1,4 +1,4 @@
-/* 8-bit filters as integer matrix products; docs/tensor-cores.md has the method.
+/* 8-bit filters as integer matrix products; docs/kernels.md has the method.
  *
  * A group stages ROWS * DOWN rows of TILE_PIXELS pixels in shared memory, one plane per channel.
  * Each warp then makes ROWS rows of one plane. In each product, A is 16 windows of 32 pixels that

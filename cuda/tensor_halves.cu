@@ -1,4 +1,4 @@
-/* Filters on floats and 16-bit samples as half-precision matrix products; docs/tensor-cores.md has
+/* Filters on floats and 16-bit samples as half-precision matrix products; docs/kernels.md has
  * the method.
  *
  * A group scales its tile into half precision's range, one plane per channel, and splits each pixel

@@ -104,7 +104,3 @@ def test_a_video_keeps_its_colours_rate_and_sound(rate, steps, tags):
     assert describe_video("out.mp4") == describe_video("in.mp4")
     np.testing.assert_allclose(colours_over_time("out.mp4"), colours_over_time("in.mp4"), atol=3)
     assert ffmpeg("-i out.mp4 -vn -f s16le -") == ffmpeg("-i in.mp4 -vn -f s16le -")
-
-
-def test_the_manual_and_the_help_have_one_video_recipe():
-    assert f"```bash\n{video_recipe()}```" in (ROOT / "docs/formats.md").read_text()

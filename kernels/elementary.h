@@ -69,18 +69,32 @@ DEVICE real hypot_of_three(real a, real b, real c) {
     return sqrt(x * x + y * y + z * z) * real_of(unit);
 }
 
-/* The sum of x^k / (first + step * k)! over k below `count`. */
+/* The sum of x^k / (first + step * k)! over k below `count`. The table is written out, since not
+ * every compiler would work it out before the run. */
 DEVICE real factorial_series(real x, int first, int step, int count) {
-    real coefficient = 1, sum = 0;
+#define OVER(factorial) (1 / (real)(factorial))
+    const real inverses[] = {OVER(1),
+                             OVER(1),
+                             OVER(2),
+                             OVER(6),
+                             OVER(24),
+                             OVER(120),
+                             OVER(720),
+                             OVER(5040),
+                             OVER(40320),
+                             OVER(362880),
+                             OVER(3628800),
+                             OVER(39916800),
+                             OVER(479001600),
+                             OVER(6227020800),
+                             OVER(87178291200),
+                             OVER(1307674368000),
+                             OVER(20922789888000),
+                             OVER(355687428096000)};
+    real sum = inverses[first + step * (count - 1)];
     UNROLL
-    for (int n = 2; n <= first + step * (count - 1); n++)
-        coefficient *= (real)n;
-    UNROLL
-    for (int k = count - 1; k >= 0; k--) {
-        const int n = first + step * k;
-        sum = k == count - 1 ? 1 / coefficient : sum * x + 1 / coefficient;
-        coefficient /= (real)(k == 0 ? 1 : step == 2 ? n * (n - 1) : n);
-    }
+    for (int k = count - 2; k >= 0; k--)
+        sum = sum * x + inverses[first + step * k];
     return sum;
 }
 

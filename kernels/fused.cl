@@ -85,15 +85,14 @@ typedef GLOBAL uchar *row_address;
 
 /* What a thread knows of its tile. A place is negative where it is outside. */
 typedef struct tile_views {
-    LOCAL row_address *rows; /* these two have TABLE_PITCH for each view */
+    LOCAL row_address *rows; /* these two have TABLE_PITCH for each view that is loaded */
     LOCAL int *row_places;
     int64_t columns[VIEW_COUNT][WIDTH]; /* bytes */
     int column_places[VIEW_COUNT][WIDTH];
     pixel_run first; /* the tile's first output */
 } tile_views;
 
-/* The place in a view that lies `offset` from an output. The values that a launch stores may have
- * different boxes, and it covers them all. */
+/* The place in a view that lies `offset` from an output. */
 DEVICE int locate(FRAME_SPACE fused_frame *f, int view, int placed, int format, int axis,
                   int output, int offset) {
     int place = output + offset;
@@ -104,8 +103,8 @@ DEVICE int locate(FRAME_SPACE fused_frame *f, int view, int placed, int format, 
             (place = border_fold(along.border, place, along.extent)) == OUTSIDE)
             return OUTSIDE_THE_SUM;
     }
-    return border_fold(placed == STORED ? FOLD_ZERO : format >> BORDER_SHIFT & 7,
-                       place + f->views[view].origin[axis], f->views[view].extent[axis]);
+    return border_fold(format >> BORDER_SHIFT & 7, place + f->views[view].origin[axis],
+                       f->views[view].extent[axis]);
 }
 
 /* The views go to different threads, so that none keeps the others waiting. */
@@ -260,25 +259,63 @@ DEVICE void sum_row(LOCAL real *planes, int sum, int source, int left, sum_line 
         store_local(planes + sum * PLANE + row * PITCH + first + o, sums + o);
 }
 
-DEVICE uint store_if_inside(const tile_views *tile, int row, pointwise_registers registers,
-                            uint instruction, int format) {
-    const int view = FIELD(instruction, FIELD_A);
-    if (place_of(tile, view, row, 0) < 0)
+/* Where a thread stores its next row of one view. A store has no border, and so needs no table. The
+ * views may have different boxes, and the launch covers them all. */
+typedef struct store_cursor {
+    GLOBAL uchar *address;
+    uint inside; /* a bit for each row that is left, the next lowest */
+    real mean;   /* of the rows since the last store, if the view is averaged */
+} store_cursor;
+
+DEVICE store_cursor first_store(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view,
+                                const pixel_run *first) {
+    const int x = first->x + THREAD + view->origin[0], y = first->y + view->origin[1];
+    const int z = first->z + view->origin[2];
+    const int above = min(max(-y, 0), ROWS), end = min(max(view->extent[1] - y, 0), ROWS);
+    const bool has_column = (uint)x < (uint)view->extent[0] && (uint)z < (uint)view->extent[2];
+    const store_cursor cursor = {row_of(base, view, first, y, z) + x * view->strides[0],
+                                 has_column ? ((1u << end) - 1) >> above << above : 0, 0};
+    return cursor;
+}
+
+/* `o` counts the rows that are stored together. */
+DEVICE uint store_next(store_cursor *cursor, int64_t stride, int o, const pixel_run *first,
+                       pointwise_registers registers, uint instruction, int format) {
+    const real *value = registers[FIELD(instruction, FIELD_VALUE)];
+    const bool is_averaged = AVERAGED_VIEWS >> FIELD(instruction, FIELD_A) & 1;
+    const int rows = is_averaged ? FUSED_ROWS_AT_ONCE : 1;
+    if (is_averaged) {
+        cursor->mean =
+            fma(cursor->inside >> o & 1 ? *value : 0, (real)1 / rows, o ? cursor->mean : 0);
+        value = &cursor->mean;
+    }
+    if ((o + 1) % rows != 0)
         return 0;
-    return store_at(address_of(tile, view, row, 0), 0, format, &tile->first,
-                    registers[FIELD(instruction, FIELD_VALUE)],
-                    registers[FIELD(instruction, FIELD_B)], registers[FIELD(instruction, FIELD_C)]);
+    uint clamped = 0;
+    if (cursor->inside & 1)
+        clamped = store_at(cursor->address, 0, format, first, value,
+                           registers[FIELD(instruction, FIELD_B)],
+                           registers[FIELD(instruction, FIELD_C)]);
+    cursor->address += rows * stride;
+    cursor->inside >>= rows;
+    return clamped;
 }
 
 /* Returns the count of clamped samples. */
-DEVICE uint store_column(const tile_views *tile, pointwise_registers registers,
+DEVICE uint store_column(FRAME_SPACE fused_frame *f, GLOBAL uchar *const *bases,
+                         const tile_views *tile, pointwise_registers registers,
                          LOCAL const real *planes) {
+    store_cursor cursors[VIEW_COUNT];
+#define START_STORING(view, placed, format, source, shift, repeats)                                \
+    if (placed == STORED)                                                                          \
+        cursors[view] = first_store(bases[view], &f->views[view], &tile->first);
+    VIEWS(START_STORING)
     uint clamped = 0;
     NO_UNROLL
-    for (int first = 0; first < ROWS; first += STORED_ROWS) {
-        section_values rows[STORED_ROWS];
+    for (int first = 0; first < ROWS; first += FUSED_ROWS_AT_ONCE) {
+        section_values rows[FUSED_ROWS_AT_ONCE];
         UNROLL
-        for (int o = 0; o < STORED_ROWS; o++) {
+        for (int o = 0; o < FUSED_ROWS_AT_ONCE; o++) {
 #define FETCH_UNDER(view, placed, format, source, shift, repeats)                                  \
     if (placed == OUTPUTS_OWN) {                                                                   \
         rows[o].loaded[view] = fetch(tile, view, format, repeats ? 0 : first + o, 0);              \
@@ -290,12 +327,15 @@ DEVICE uint store_column(const tile_views *tile, pointwise_registers registers,
                 rows[o].imports[sum] = planes[sum * PLANE + (first + o) * PITCH + THREAD];
         }
         UNROLL
-        for (int o = 0; o < STORED_ROWS; o++) {
+        for (int o = 0; o < FUSED_ROWS_AT_ONCE; o++) {
 #define EXECUTE_OR_STORE(instruction, format)                                                      \
-    if (FIELD(instruction, FIELD_OPERATION) == OP_STORE)                                           \
-        clamped += store_if_inside(tile, first + o, registers, instruction, format);               \
-    else                                                                                           \
-        execute_in_section(&rows[o], registers, instruction, format);
+    if (FIELD(instruction, FIELD_OPERATION) == OP_STORE) {                                         \
+        const int view = FIELD(instruction, FIELD_A);                                              \
+        clamped += store_next(&cursors[view], f->views[view].strides[1], o, &tile->first,          \
+                              registers, instruction, format);                                     \
+    } else {                                                                                       \
+        execute_in_section(&rows[o], registers, instruction, format);                              \
+    }
             STORE_SECTION(EXECUTE_OR_STORE)
         }
     }
@@ -310,8 +350,8 @@ typedef struct fused_arguments {
 SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
                     FRAME_PARAMETER(fused_arguments, given)) {
     LOCAL_ARRAY real planes[ROW_SUM_COUNT * PLANE];
-    LOCAL_ARRAY row_address rows[VIEW_COUNT * TABLE_PITCH];
-    LOCAL_ARRAY int row_places[VIEW_COUNT * TABLE_PITCH];
+    LOCAL_ARRAY row_address rows[LOAD_COUNT * TABLE_PITCH];
+    LOCAL_ARRAY int row_places[LOAD_COUNT * TABLE_PITCH];
     GLOBAL uchar *const bases[MOST_VIEWS] = {ALL_VIEWS(VIEW_ARGUMENT)};
     FRAME_SPACE fused_frame *f = &FRAME_OF(given)->frame;
     tap_list weights = FRAME_OF(given)->weights;
@@ -328,7 +368,7 @@ SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
     for (int i = 0; i < MOST_CONSTANTS; i++)
         registers[MOST_VARIABLES + i][0] = real_from_bits(f->constants[i]);
 #define LOCATE_ROWS(view, placed, format, source, shift, repeats)                                  \
-    if (view == source)                                                                            \
+    if (view == source && placed != STORED)                                                        \
         locate_rows(f, &tile, bases[view], view, placed, format);
     VIEWS(LOCATE_ROWS)
 
@@ -352,11 +392,11 @@ SHAPED_KERNEL fused(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
         BARRIER();
 #endif
 #define LOCATE_UNDER(view, placed, format, source, shift, repeats)                                 \
-    if (placed <= OUTPUTS_OWN)                                                                     \
+    if (placed == OUTPUTS_OWN)                                                                     \
         locate_columns(f, &tile, view, placed, format);
         VIEWS(LOCATE_UNDER)
         if (THREAD < TILE_WIDTH)
-            clamped += store_column(&tile, registers, planes);
+            clamped += store_column(f, bases, &tile, registers, planes);
     }
     count_clamped(counters, clamped);
 }

@@ -4,6 +4,9 @@
 
 enum { MOST_SUMS = 12 /* of each kind */, MOST_PLACEMENTS = 8, LONGEST_SHIFT = 2 };
 
+/* The rows that a thread finishes together. */
+enum { FUSED_ROWS_AT_ONCE = 4 };
+
 /* In place of a border, and of a sum's first position. */
 enum { NO_BORDER = -1, COPY = -1 };
 

@@ -70,6 +70,7 @@ KERNEL add_to_means(GLOBAL uchar *workspace, GLOBAL uchar *means, means_frame f,
     if (THREAD == 0 && adds_parts) {
         GLOBAL tally *own =
             (GLOBAL tally *)(workspace + f.tallies.offset + offset_in(&f.tallies, f.kept, 0, mean));
+        total.count = f.count ? f.count : total.count;
         *own = total = f.is_first ? total : tally_add(*own, total);
         *(GLOBAL double *)(means + f.means.offset + offset_in(&f.means, f.kept, 0, mean)) =
             tally_mean(total);

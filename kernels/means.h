@@ -31,6 +31,7 @@ typedef struct means_view {
 typedef struct means_frame {
     means_view values, tallies, means;
     int64_t parts_offset;
+    double count; /* unless 0, what the values of one mean count for together */
     int summed[5], kept[5];
     int parts;      /* the groups that share a mean */
     int lanes;      /* the threads that share a row: a power of two */

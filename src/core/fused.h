@@ -38,6 +38,9 @@ typedef struct fused_sums {
         int source, shift;
         bool repeats;
     } views[MOST_VIEWS];
+    /* Stores, as bits, of which only the mean is wanted. Each FUSED_ROWS_AT_ONCE rows of one are
+     * then averaged into the first of them, with 0 for a row past the end. */
+    unsigned averaged_views;
 } fused_sums;
 
 /* One launch. The views of its pointwise work are ready for kernels/fused.cl, but for their order

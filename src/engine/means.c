@@ -1,9 +1,11 @@
 #include "engine/means.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "core/fused.h"
 #include "os/fork.h"
 
 enum { LANES = 16, SAMPLES_PER_THREAD = 1 << 16 };
@@ -138,8 +140,22 @@ int64_t means_workspace(const job *job) {
     return (means_count(job) + MEANS_GROUPS) * (int64_t)sizeof(tally) + tally_bytes(job);
 }
 
+bool means_take_averages(const job *job, int axis) {
+    return job->is_mean && job->holder && !job_has_missing(job) &&
+           kept_size(&job->out->part.samples, axis) == 1;
+}
+
+static void step_over_averaged_rows(means_frame *frame, int axis) {
+    assert(frame->kept[axis] == 1);
+    frame->count = 1.0 / FUSED_ROWS_AT_ONCE;
+    for (int each = 0; each < AXES; each++)
+        frame->count *= frame->summed[each];
+    frame->summed[axis] = (int)divide_up(frame->summed[axis], FUSED_ROWS_AT_ONCE);
+    frame->values.strides[axis] *= FUSED_ROWS_AT_ONCE;
+}
+
 conv_status means_add_resident(const means *sums, int result, const window *values,
-                               session *session, conv_error *error) {
+                               int averaged_axis, session *session, conv_error *error) {
     const array *mean = &sums->job->out[result].part.samples, *samples = &values->samples;
     int64_t unit = sizeof(tally);
     means_frame frame = {.values.offset = samples->offset,
@@ -162,5 +178,7 @@ conv_status means_add_resident(const means *sums, int result, const window *valu
         frame.tallies.offset += first * (frame.tallies.strides[axis] = unit);
         unit *= kept_size(mean, axis);
     }
+    if (averaged_axis != AXIS_X)
+        step_over_averaged_rows(&frame, averaged_axis);
     return sums->job->holder->backend->memory->add_to_means(session, mean->base, frame, error);
 }

@@ -25,7 +25,12 @@ void means_end(means *sums);
 /* Resident means are added up where they lie, in so much room at the end of a session's workspace.
  * The tiles come in order, and the means are right after the last. */
 int64_t means_workspace(const job *job);
+
+/* `averaged_axis` is that of a fused launch's `averaged_views`, if the result is one; or AXIS_X. */
 conv_status means_add_resident(const means *sums, int result, const window *values,
-                               session *session, conv_error *error);
+                               int averaged_axis, session *session, conv_error *error);
+
+/* Whether a launch may average the job's results along that axis. */
+bool means_take_averages(const job *job, int axis);
 
 #endif

@@ -6,6 +6,7 @@
 #include "engine/correlate_arrays.h"
 #include "engine/launches.h"
 #include "engine/long_rows.h"
+#include "engine/means.h"
 #include "graph/program.h"
 
 typedef struct estimate {
@@ -143,9 +144,22 @@ static int64_t bytes_moved(const fused_program *program, const window *values) {
     return bytes;
 }
 
+/* The launch's rows must start where each result's do, so it may store nothing else. */
+static unsigned views_to_average(const job *job, const graph *graph, const fused_program *program) {
+    unsigned views = 0;
+    for (int k = program->load_count; k < program->view_count; k++) {
+        const node *stored = &graph->nodes[program->views[k].array];
+        if (!stored->result || stored->uses > 1)
+            return 0;
+        views |= 1u << k;
+    }
+    return means_take_averages(job, program->sums.down) ? views : 0;
+}
+
 static double fused_ms(const price_terms *terms, const graph *graph, node_id id,
                        const window *values, price *result) {
     fused_program *program = graph->nodes[id].program;
+    program->sums.averaged_views = views_to_average(terms->job, graph, program);
     fused_work work;
     launch_fused(graph, id, graph->boxes, values, terms->job->parameters, &work);
     const cost cost =

@@ -168,6 +168,17 @@ static conv_status run_node(worker *worker, node_id id, conv_error *error) {
                                              error);
 }
 
+/* Along which the launch that stores a result has averaged its rows; or AXIS_X. */
+static int averaged_axis(const graph *graph, node_id id) {
+    EACH_NODE (launch, graph) {
+        const fused_program *program = graph->nodes[launch].program;
+        for (int k = 0; program_has_sums(program) && k < program->view_count; k++)
+            if (program->views[k].array == id && program->sums.averaged_views >> k & 1)
+                return program->sums.down;
+    }
+    return AXIS_X;
+}
+
 /* Takes a result out of the workspace. */
 static conv_status deliver(const worker *worker, node_id id, conv_error *error) {
     shared_box *shared = worker->shared;
@@ -179,7 +190,8 @@ static conv_status deliver(const worker *worker, node_id id, conv_error *error) 
                                 error);
     }
     if (shared->job->holder)
-        return means_add_resident(&shared->means, result, &values, worker->session, error);
+        return means_add_resident(&shared->means, result, &values, averaged_axis(worker->graph, id),
+                                  worker->session, error);
     void *copy = NULL;
     conv_status status = fetch(worker, &values.samples, &copy, error);
     if (status == CONV_OK && verifies_each_tile(shared))

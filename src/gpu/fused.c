@@ -9,7 +9,12 @@
 #include "gpu/sources.h"
 #include "gpu/tuning.h"
 
-enum { MOST_FUSED_THREADS = 256, FEWEST_FUSED_THREADS = 32, MOST_ROWS = 16, FEWEST_ROWS = 4 };
+enum {
+    MOST_FUSED_THREADS = 256,
+    FEWEST_FUSED_THREADS = 32,
+    MOST_ROWS = 16,
+    FEWEST_ROWS = FUSED_ROWS_AT_ONCE
+};
 
 /* The loads that a thread has under way, and the registers that its sums may take. */
 enum { LOADS_AHEAD = 16, SUM_REGISTERS = 64, REGISTERS = 128, MOST_REGISTERS = 168 };
@@ -153,7 +158,7 @@ static bool tile_fits(const gpu *gpu, const outline *outline, tile tile) {
     const int64_t row_bytes = tile.threads * outline->real_bytes + VECTOR_BYTES;
     const int64_t bytes =
         row_bytes * outline->sums->row_count * tile.rows +
-        (int64_t)(sizeof(gpu_buffer) + sizeof(int)) * outline->views * table_pitch(outline, tile);
+        (int64_t)(sizeof(gpu_buffer) + sizeof(int)) * outline->loads * table_pitch(outline, tile);
     return tile.threads <= gpu->most_threads && tile_width(outline, tile) > 0 &&
            bytes <= design_local_bytes(gpu) &&
            2 * sum_registers(outline, tile) <= 3 * SUM_REGISTERS;
@@ -193,7 +198,7 @@ static double instructions_of(const gpu *gpu, const outline *outline, tile tile,
     const double window = 1 + outputs * (outline->left + outline->right) / tile.rows;
     double moving = FUSED_PLANE_COST * outline->real_bytes * sums->row_count * window +
                     (FUSED_THREAD_COST + FUSED_VIEW_COST * (double)outline->views) / tile.rows;
-    moving += FUSED_TABLE_COST * (double)outline->views *
+    moving += FUSED_TABLE_COST * (double)outline->loads *
               (double)round_up(rows_loaded(outline, tile), 32) / (tile.threads * tile.rows);
     for (int view = 0; view < outline->views; view++)
         if (reads_each_row(sums, view))
@@ -265,7 +270,7 @@ static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline
         {"ROWS", tile.rows},
         {"ROWS_AHEAD", outline->shifted_rows + divide_up(LOADS_AHEAD, max64(outline->fetches, 1) *
                                                                           columns_loaded(outline))},
-        {"STORED_ROWS", FEWEST_ROWS},
+        {"AVERAGED_VIEWS", sums->averaged_views},
         {"TILE_WIDTH", tile_width(outline, tile)},
         {"SHIFTED_ROWS", outline->shifted_rows},
         {"TABLE_PITCH", table_pitch(outline, tile)},
@@ -279,6 +284,7 @@ static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline
         {"STEP_Y", outline->step_y},
         {"HAS_ROW_SUMS", outline->has_row_sums},
         {"VIEW_COUNT", outline->views},
+        {"LOAD_COUNT", outline->loads},
         {"COLUMN_SUM_COUNT", sums->column_count},
         {"ROW_SUM_COUNT", sums->row_count},
         {"WEIGHT_ROOM", weight_bytes(outline) / outline->real_bytes},

@@ -123,6 +123,17 @@ def test_formulas_and_means(moves):
         assert_close(back(result), expected, 1e-4)
 
 
+@pytest.mark.parametrize("shape", [(3, 301, 517), (2, 39, 42, 45), (70, 2, 999)])
+def test_a_fused_mean_counts_each_sample_once(moves, shape):
+    there, back = moves
+    x, axes = RANDOM.random(shape, np.float32), tuple(range(1, len(shape)))
+    sigmas = ", 1.2" * len(axes)
+    formula = f"mean(gaussian(x * x{sigmas}) + x), mean(1 + 0 * gaussian(x * x{sigmas}))"
+    found = back(libconv.evaluate(formula, {"x": there(x)}, axes=axes, expected_runs=2**31))
+    assert_close(found, libconv.evaluate(formula, {"x": x}, axes=axes, backend="cpu"), 1e-6)
+    assert (found[:, 1] == 1).all()
+
+
 def test_empty_arrays(moves):
     assert tuple(libconv.apply(moves[0](IMAGE[:0]), "box:3").shape) == (0, 90)
 

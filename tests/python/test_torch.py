@@ -3,7 +3,7 @@
 import libconv
 import numpy as np
 import pytest
-from definition import assert_close, correlate, random_call
+from definition import assert_close, correlate, random_call, run_python
 
 torch = pytest.importorskip("torch")
 
@@ -168,6 +168,15 @@ def test_deconvolution_returns_a_tensor():
 def test_meta_tensors_get_a_shape():
     result = libconv.apply(torch.empty(9, 9, device="meta"), LOPSIDED, mode="valid", dtype="f8")
     assert (result.shape, result.dtype, result.is_meta) == ((7, 6), torch.float64, True)
+
+
+def test_a_plain_call_does_not_import_the_compiler():
+    program = """if True:
+        import libconv, sys, torch
+        known, x = set(sys.modules), torch.rand(20, 20, requires_grad=True)
+        libconv.ssim(libconv.apply(x, "box:3"), x, data_range=1).backward()
+        print({"sympy", "torch._dynamo"} & (set(sys.modules) - known))"""
+    assert run_python(program) == "set()\n"
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -1,7 +1,7 @@
 """Joins operations to autograd. A gradient is an operation too, so it has gradients itself."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -48,6 +48,20 @@ def run_forward(operation: Operation, inputs: Sequence[Tensor]) -> list[Tensor]:
     return [results[0].to(_loss_type(operation, inputs))] if operation.gives_mean else results
 
 
+def _gradient_groups(
+    inputs: Sequence[Tensor], needs: Sequence[bool], image_count: int
+) -> Iterable[list[int]]:
+    """Images that are broadcast alike share a run, and weights have one of their own."""
+    if sum(needs) == 1:
+        return ([needs.index(True)],)
+    groups: dict[Any, list[int]] = {}
+    for index, each in enumerate(inputs):
+        if needs[index]:
+            broadcast = tuple([bool(extent == 1) for extent in each.shape])
+            groups.setdefault(broadcast if index < image_count else index, []).append(index)
+    return groups.values()
+
+
 def backward(
     run: Callable[[tuple[int, ...], list[Tensor]], Sequence[Tensor]],
     operation: Operation,
@@ -57,13 +71,7 @@ def backward(
 ) -> list[Tensor | None]:
     """`run` runs the gradient of the wanted inputs, which must have one shape."""
     found: list[Tensor | None] = [None] * len(inputs)
-    groups: dict[Any, list[int]] = {}
-    count = operation.setup.image_count
-    for index, each in enumerate(inputs):
-        if needs[index]:
-            shape = [bool(extent == 1) for extent in each.shape] if 1 < count > index else None
-            groups.setdefault(index if shape is None else tuple(shape), []).append(index)
-    for wanted in groups.values():
+    for wanted in _gradient_groups(inputs, needs, operation.setup.image_count):
         for index, result in zip(wanted, run(tuple(wanted), [*inputs, *grads]), strict=True):
             shape = inputs[index].shape
             found[index] = result if result.shape == shape else result.sum_to_size(shape)

@@ -40,10 +40,11 @@ def evaluate(
     keywords: Any = options
     if not isinstance(values, Mapping):
         raise TypeError("give the formula's values by name, as in {'x': array}")
-    if any([is_tensor(value) and (value.ndim or value.requires_grad) for value in values.values()]):
-        import libconv._torch
+    for value in values.values():
+        if is_tensor(value) and (value.ndim or value.requires_grad):
+            import libconv._torch
 
-        return libconv._torch.evaluate(formula, values, out, keywords)
+            return libconv._torch.evaluate(formula, values, out, keywords)
     expression, arrays, links = bind(formula, read(formula).roles, values)
     return run_any(links, keywords, expression, arrays, out)
 
@@ -141,17 +142,22 @@ def _range_of(x: Any, y: Any) -> float:
     return 1.0 if name == "bool" else float(np.iinfo(name).max - np.iinfo(name).min)
 
 
-def _first_samples(array: Any, options: Keywords) -> Any:
-    """Of each item, as a view; or None if the array has no such view, or they may be missing."""
-    axes: Any = options.get("axes") or range(array.ndim)
-    if options.get("nodata") is not None or options.get("missing"):
-        return None
-    if not all([isinstance(axis, int) and -array.ndim <= axis < array.ndim for axis in axes]):
-        return None
-    index = [slice(None)] * array.ndim
+def _first_samples(x: Any, y: Any, options: Keywords) -> dict[str, Any]:
+    """Of each item, as views; or nothing if there are no such views, or they may be missing."""
+    may_be_missing = options.get("nodata") is not None or options.get("missing")
+    if may_be_missing or not (_is_bare(x) and _is_bare(y)) or (rank := x.ndim) != y.ndim:
+        return {}
+    axes: Any = options.get("axes") or range(rank)
+    index: list[Any] = [slice(None)] * rank
     for axis in axes:
+        if not (isinstance(axis, int) and -rank <= axis < rank):
+            return {}
         index[axis] = slice(1)
-    return (array.detach() if is_tensor(array) else array)[tuple(index)]
+    return {"a": _detached(x)[tuple(index)], "b": _detached(y)[tuple(index)]}
+
+
+def _detached(array: Any) -> Any:
+    return array.detach() if getattr(array, "requires_grad", False) else array
 
 
 def _is_bare(array: Any) -> bool:
@@ -167,14 +173,11 @@ def ssim(x: Any, y: Any, *, data_range: float | None = None, **options: Unpack[K
     span = _range_of(x, y) if data_range is None else float(data_range)
     if not 0 < span < float("inf"):
         raise ValueError(f"data_range must be above 0, not {data_range}")
-    values = {"x": x, "y": y, "span": span}
-    sigmas = _arguments(SSIM_SIGMA, _count_axes(x, options, MOST_CHANNELS + 1), values)
-    formula = f"mean(ssim(x, y, span, {sigmas}))"
+    sigmas = f", {SSIM_SIGMA}" * _count_axes(x, options, MOST_CHANNELS + 1)
     # About a level that is near the samples, float32 holds the variances.
-    if _is_bare(x) and _is_bare(y) and x.ndim == y.ndim:
-        values.update(a=_first_samples(x, options), b=_first_samples(y, options))
-        if values["a"] is not None:
-            formula = f"mean(ssim_about(x, y, a, b, span, {sigmas}))"
+    levels = _first_samples(x, y, options)
+    formula = f"mean({'ssim_about(x, y, a, b' if levels else 'ssim(x, y'}, span{sigmas}))"
+    values = {"x": x, "y": y, "span": span, **levels}
     keywords: Any = {"mode": "valid", **options}
     return evaluate(formula, values, **keywords)
 

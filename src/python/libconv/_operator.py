@@ -6,8 +6,8 @@ taken in turn. A link is a filter's text, true for weights that learn, or false 
 
 import functools
 import json
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,15 +24,7 @@ from ._tensors import TENSORS
 if torch.__version__ < (2, 6):
     raise ImportError(f"libconv needs PyTorch 2.6 or later for tensors, not {torch.__version__}")
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def constant(function: Function) -> Function:
-    """torch.compile calls it instead of tracing it, and takes its result as a constant."""
-    return torch.compiler.assume_constant_result(function)  # type: ignore[no-any-return]
-
-
-@constant
 def describe(links: Sequence[Any], expression: Any, keywords: dict[str, Any]) -> str:
     if keywords.get("dtype") is not None:
         keywords = {**keywords, "dtype": dtype_name(keywords["dtype"])}
@@ -88,7 +80,7 @@ def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
     inputs, fixed = saved[: ctx.count], list(saved[ctx.count :])
 
     def run_gradient(wanted: tuple[int, ...], tensors: list[Tensor]) -> list[Tensor]:
-        return run(tensors, fixed, json.dumps([*json.loads(ctx.call), wanted]))
+        return list(run(tensors, fixed, json.dumps([*json.loads(ctx.call), wanted])))
 
     operation = _shapes_only(inputs, fixed, ctx.call)
     found = backward(run_gradient, operation, inputs, ctx.needs_input_grad[0], grads)
@@ -124,12 +116,13 @@ compute = _define("compute")
 compute_with_host_weights = _define("compute_with_host_weights", **_UNSAFE)
 
 
-@constant
-def _host_reads_learned_weights(call: str) -> bool:
+def reads_on_host(call: str, has_fixed_weights: bool) -> bool:
     links, _, keywords, gradients = _parse(call)
-    return True in links and not gradients and Options(keywords).need_weights_on_host()
+    learns = True in links and not gradients
+    return has_fixed_weights or (learns and Options(keywords).need_weights_on_host())
 
 
-def run(inputs: list[Tensor], fixed: list[Tensor], call: str) -> list[Tensor]:
-    is_unsafe = len(fixed) > 0 or _host_reads_learned_weights(call)
-    return (compute_with_host_weights if is_unsafe else compute)(inputs, fixed, call)  # type: ignore[no-any-return]
+def run(inputs: list[Tensor], fixed: list[Tensor], call: str, on_host: bool | None = None) -> Any:
+    """`on_host` is what `reads_on_host` says, which torch.compile cannot trace."""
+    on_host = reads_on_host(call, len(fixed) > 0) if on_host is None else on_host
+    return (compute_with_host_weights if on_host else compute)(inputs, fixed, call)

@@ -5,15 +5,14 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
-from torch.fx.experimental.symbolic_shapes import guard_scalar
 
+from . import _operator  # noqa: F401 (an exported program needs the operators)
 from ._autograd import Differentiable, run_forward
 from ._expression import Expression, bind, read
 from ._filters import Learned, split_chain
 from ._geometry import check_shape
 from ._libraries import refuse_mask
 from ._operation import WIDE_TYPES, Operation
-from ._operator import constant, describe, run
 from ._recent import operation_of
 from ._strided import check_dtype
 from ._tensors import TENSORS
@@ -36,6 +35,13 @@ def _may_have_tangents() -> bool:
     return getattr(forward_ad, "_current_level", 0) >= 0
 
 
+def _tracing() -> Any:
+    """Of the ways to import late, torch.compile can trace this one."""
+    import libconv._traced
+
+    return libconv._traced
+
+
 def _is_traced(tensors: Sequence[Any]) -> bool:
     if torch.compiler.is_compiling():
         return True
@@ -45,53 +51,9 @@ def _is_traced(tensors: Sequence[Any]) -> bool:
     return bool(_count_modes() or _is_transformed() or _get_trace() or _may_have_tangents())
 
 
-def _as_tensor(link: Any) -> Any:
-    if isinstance(link, torch.Tensor):
-        return link
-    if isinstance(link, (list, tuple)):
-        return torch.tensor(link, dtype=torch.float64, device="cpu")
-    return torch.as_tensor(link + 0.0)  # A new array has strides and a byte order that suit.
-
-
-def _specialize(value: Any) -> Any:
-    """torch.compile may have made a number symbolic, but each value needs a plan of its own."""
-    if isinstance(value, (list, tuple, range)):
-        return tuple([_specialize(each) for each in value])
-    return guard_scalar(value) if type(value) in (int, float) else value
-
-
-def _gives_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
-    try:
-        return operation_of(links, keywords, None).gives_floats()
-    except RuntimeError as error:
-        raise TypeError(
-            "the type of the result for integers depends on weights that cannot be read here; "
-            "give `dtype`"
-        ) from error
-
-
-# Each is a function of its own, since the compiler's mark stays on it.
-@constant
-def _constants_give_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
-    return _gives_floats(links, keywords)
-
-
-@constant
-def _roles(text: str) -> Any:
-    return read(text).roles
-
-
-def _integers_result_type(
-    dtype: torch.dtype, links: list[Any], keywords: dict[str, Any], known: Operation | None
-) -> torch.dtype:
-    """It depends on the weights' values, so torch.compile must leave its graph to read an array."""
-    if known is not None:
-        gives_floats = known.gives_floats()
-    elif all(isinstance(link, (str, list, tuple)) for link in links):
-        gives_floats = _constants_give_floats(links, keywords)
-    else:
-        gives_floats = torch.compiler.disable(_gives_floats)(links, keywords)
-    return torch.float32 if gives_floats else dtype
+def _are_plain(arrays: Sequence[Any]) -> bool:
+    """Whether they are tensors with axes, which nothing traces."""
+    return not _is_traced(arrays) and all(map(torch.Tensor.dim, arrays))
 
 
 def _learns(link: Any, image: Any, is_traced: bool) -> bool:
@@ -118,14 +80,17 @@ def _run(
     inputs = images
     if any(learning) or is_traced:
         if keywords.get("dtype") is None and not expression and not image.is_floating_point():
-            dtype = _integers_result_type(image.dtype, links, keywords, known)
+            dtype = _tracing().integers_result_type(image.dtype, links, keywords, known)
             keywords = {**keywords, "dtype": dtype}
         is_wide = any([each.dtype in _WIDE_TYPES for each in images])
         floats = torch.float64 if is_wide else torch.float32
         learned = [link for link, learns in zip(links, learning, strict=False) if learns]
         inputs = images + [link.to(image.device, floats) for link in learned]
     if is_traced:
-        return _run_operator(inputs, links, learning or [False] * len(links), expression, keywords)
+        learning = learning or [False] * len(links)
+        return _tracing().run_operator(
+            inputs, links, learning, expression, keywords, _may_have_tangents()
+        )
     if any(learning):
         pairs = zip(links, learning, strict=True)
         links = [Learned(tuple(link.shape)) if learns else link for link, learns in pairs]
@@ -138,28 +103,6 @@ def _run_eagerly(operation: Operation, inputs: Sequence[Any]) -> Any:
         if tensor.requires_grad and torch.is_grad_enabled():
             return Differentiable.apply(operation, *inputs)[0]
     return run_forward(operation, inputs)[0]
-
-
-def _run_operator(
-    inputs: list[Any],
-    links: list[Any],
-    learning: list[bool],
-    expression: Expression | None,
-    keywords: dict[str, Any],
-) -> Any:
-    for tensor in inputs:
-        if type(tensor) is not torch.Tensor:
-            refuse_mask(tensor)
-    pairs = list(zip(links, learning, strict=True))
-    fixed = [_as_tensor(link) for link, learns in pairs if not learns and not isinstance(link, str)]
-    # PyTorch would take the operator's tangent to be zero.
-    if _may_have_tangents() and any(
-        forward_ad.unpack_dual(tensor).tangent is not None for tensor in inputs + fixed
-    ):
-        raise NotImplementedError("libconv has no gradients in forward mode")
-    kinds = [link if isinstance(link, str) else learns for link, learns in pairs]
-    keywords = {name: _specialize(value) for name, value in keywords.items()}
-    return run(inputs, fixed, describe(kinds, expression and tuple(expression), keywords))[0]
 
 
 def _run_in_regions(
@@ -219,8 +162,13 @@ def apply(
 def evaluate(text: str, values: Mapping[str, Any], out: Any, keywords: dict[str, Any]) -> Any:
     """Other arrays, and tensors of one number, go to the device of the largest tensor."""
     if torch.compiler.is_compiling():
-        values = {name: _specialize(value) for name, value in values.items()}
-    expression, arrays, links = bind(text, _roles(text), values)
+        values = {name: _tracing().specialize(value) for name, value in values.items()}
+        roles = _tracing().roles(text)
+    else:
+        roles = read(text).roles
+    expression, arrays, links = bind(text, roles, values)
+    if not links and out is None and "region" not in keywords and _are_plain(arrays):
+        return _run_eagerly(operation_of(links, keywords, expression), arrays)
     tensors = [each for each in (*arrays, *links) if isinstance(each, torch.Tensor)]
     device = ([each for each in tensors if each.ndim] + tensors)[0].device
     images = []

@@ -16,5 +16,8 @@ const char *problem_separable_refusal(const problem *problem, int most_terms) {
         return "the filter is not one column times one row";
     if (problem_divides(problem) && !problem->filter->terms_are_close)
         return "the filter is only nearly separable, too roughly to skip clear or missing pixels";
+    for (int t = 0; problem->on_differences && t < problem->filter->term_count; t++)
+        if (problem->filter->terms[t].differences.kind == NO_DIFFERENCES)
+            return "a term is no derivative";
     return NULL;
 }

@@ -38,6 +38,19 @@ COST(ordered_row_fmas,          4,       4,       4,       4) /* for each row of
 COST(between_passes_fmas,       8,       8,       8,    5.08) /* storing, and loading from L2 */
 COST(phase_joining_fmas,        9,       9,       9,    5.72) /* shifting and adding a run's phases */
 
+/* Line by line */
+COST(block_ns,                200,     200,     200,     150) /* starting on a block */
+COST(line_call_ns,             30,      30,      30,      20) /* starting on some outputs of a pass */
+COST(line_pass_fmas,            4,       4,       5,       5) /* any pass, besides its taps */
+COST(line_tap_fmas,           1.3,     1.6,     2.2,       2)
+COST(row_tap_fmas,            1.3,     1.6,     2.4,     2.2) /* the same along x */
+COST(picked_tap_fmas,         1.5,     1.5,       2,     1.4) /* the same along short rows */
+COST(difference_fmas,         0.6,     0.6,     0.6,     0.3) /* more for a derivative's */
+COST(loose_row_ns,              6,       6,       6,       5) /* converting one that joins no other */
+COST(padding_row_fmas,          6,       8,       8,       8) /* copying a row with its border */
+COST(padding_sample_fmas,       1,     1.5,     1.5,     1.5) /* each sample of that border */
+COST(far_block_factor,        1.2,     1.2,     1.2,     1.2) /* where blocks outgrow the L1 cache */
+
 /* Boxes */
 COST(box_column_fmas,          14,      14,      14,    9.96) /* a tail and a head */
 COST(box_pass_fmas,             3,       3,       3,    2.39) /* along a row, besides its loads */

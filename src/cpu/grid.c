@@ -61,10 +61,25 @@ static int64_t scratch_bytes(const grid_task *task, const grid *grid) {
     return strip.scratch.used;
 }
 
-static int useful_threads(const grid_task *task) {
-    double work = (double)array_samples(&task->operands->out) *
-                  (double)(task->problem->filter->tap_count + OVERHEAD_TAPS);
-    return (int)fmin(pool_threads(task->device->pool), ceil(work / TAP_SAMPLES_PER_THREAD));
+int useful_threads(const device *device, const problem *problem, const operands *operands) {
+    double work = (double)array_samples(&operands->out) *
+                  (double)(problem->filter->tap_count + OVERHEAD_TAPS);
+    return (int)fmin(pool_threads(device->pool), ceil(work / TAP_SAMPLES_PER_THREAD));
+}
+
+int64_t turn_share(int64_t count, int threads) {
+    return threads > 1 ? divide_up(count, (int64_t)threads * TURNS_PER_THREAD) : count;
+}
+
+watch watch_of_launch(const session *session, const problem *problem) {
+    return problem->filter->tap_count >= FEWEST_WATCHED_TAPS ? session->watch : (watch){0};
+}
+
+double memory_ns(const level_costs *costs, const operands *operands) {
+    const int sample_bytes = type_size(operands->in.type) + type_size(operands->out.type);
+    return exceeds_cache(operands)
+               ? costs->memory_byte_ns * (double)(array_samples(&operands->out) * sample_bytes)
+               : 0;
 }
 
 /* Cuts an axis into about `count` equal parts that are whole multiples. */
@@ -126,7 +141,7 @@ static void fit_threads(const grid_task *task, int axis, int64_t side, grid *gri
 static grid make_grid(const grid_task *task) {
     const stencil *filter = &task->problem->filter->trimmed;
     grid grid = {.footprint = task->method->footprint(task->problem, task->layout),
-                 .threads = useful_threads(task)};
+                 .threads = useful_threads(task->device, task->problem, task->operands)};
     grid.multiples[AXIS_X] = level_for(task->device, task->problem)->tile_samples;
     grid.multiples[AXIS_Y] = TILE_ROWS;
     grid.multiples[AXIS_Z] = filter->depth > 1 ? TILE_ROWS : 1;
@@ -191,9 +206,7 @@ double grid_ms(grid_task task, row_costs costs) {
             ((const cpu_device *)task.device)->strip_bytes)
         ns *= level->spilling_factor;
     /* Arithmetic and the wait for memory overlap, but not wholly. */
-    if (exceeds_cache(task.operands))
-        ns = hypot(ns, level->memory_byte_ns * (double)array_samples(out) *
-                           (type_size(problem->in_type) + type_size(problem->out_type)));
+    ns = hypot(ns, memory_ns(level, task.operands));
     return ns / (double)max64(grid.threads, 1) / 1e6;
 }
 
@@ -229,8 +242,7 @@ static void filter_strips(void *argument, int thread) {
     shared_work *shared = argument;
     char *scratch = shared->scratch + thread * shared->grid.scratch_bytes;
     int64_t count = strip_count(&shared->grid, shared->task.operands), clamped = 0;
-    /* Threads that took tiny strips one at a time would spend longer on sharing them. */
-    const int64_t share = divide_up(count, max64(shared->grid.threads, 1) * TURNS_PER_THREAD);
+    const int64_t share = turn_share(count, shared->grid.threads);
     int64_t index = atomic_fetch_add(&shared->next_strip, share);
     /* Tiles overhang the loaded samples, and leftover bits there could be slow subnormals. */
     if (index < count && !buffer_cache_gives_zeros(shared->grid.scratch_bytes))
@@ -261,8 +273,7 @@ conv_status grid_launch(session *session, const kernel *kernel, const operands *
         buffer_cache_acquire(cache, threads * shared.grid.scratch_bytes, operands->memory);
     if (!shared.scratch)
         return OUT_OF_MEMORY(error);
-    if (kernel->problem->filter->tap_count >= FEWEST_WATCHED_TAPS)
-        shared.watch = session->watch;
+    shared.watch = watch_of_launch(session, kernel->problem);
     pool_run_watched(session->device->pool, threads, filter_strips, &shared, shared.watch);
     buffer_cache_release(cache, shared.scratch);
     session->clamped += shared.clamped;

@@ -4,6 +4,8 @@
 
 #include "core/problem.h"
 #include "core/types.h"
+#include "cpu/block.h"
+#include "cpu/ones.h"
 #include "cpu/prefetch.h"
 #include "cpu/row_taps.h"
 
@@ -16,7 +18,7 @@ typedef struct target {
     int rows;
     int lead; /* see strip_align() */
     bool streams;
-    bool rounds_to_one; /* see ONES_MARGIN */
+    double ones_margin; /* see ones.h */
     int64_t samples;
     char *out;
     const char *in; /* the input under `out`, for its alpha */
@@ -74,6 +76,38 @@ typedef struct shifted_sums {
     bool adds;
 } shifted_sums;
 
+typedef struct line_tap {
+    int64_t offset;
+    double weight;
+} line_tap;
+
+/* SUM(weight * from[offset]), where offsets count bytes. On differences it is
+ * level_gain * from[centre] + SUM(weight * (from[offset] - from[centre])). */
+typedef struct line_sums {
+    const line_tap *taps;
+    int count;
+    bool adds, on_differences;
+    int64_t centre;
+    double level_gain;
+} line_sums;
+
+enum { MOST_SHORT_ROW_PLACES = 160 }; /* in samples */
+
+/* The same along short rows. Offsets count samples of a row with its border. */
+typedef struct short_rows {
+    line_sums line;
+    const int32_t *pixels; /* the one at each place of such a row, or OUTSIDE */
+    int place_count, channels;
+    int in_samples; /* of a row without it */
+    bool has_zeros;
+} short_rows;
+
+/* How many rows fit in two vectors; or 0. */
+static inline int64_t short_rows_at_once(int64_t lanes, bool has_zeros, int64_t in_samples,
+                                         int64_t out_samples) {
+    return min64((2 * lanes - has_zeros) / in_samples, 2 * lanes / out_samples);
+}
+
 typedef struct weighted_row {
     const void *samples;
     double weight;
@@ -115,6 +149,18 @@ typedef struct simd_level {
 
     void (*add_running)(const running_sums *job);
     void (*add_shifted)(const shifted_sums *job);
+
+    /* These three take runs of reals, and touch nothing outside them. */
+    void (*sum_runs)(const line_sums *line, const runs *of);
+    void (*copy_runs)(const runs *of);
+    /* Pixel k of each run in `to` becomes pixels[k] of the one in `from`, or 0 for OUTSIDE. */
+    void (*pick_pixels)(const runs *of, const int32_t *pixels, int channels);
+
+    /* Only where `shifts_lanes`. */
+    void (*sum_short_rows)(const short_rows *job, block_walk *walk);
+
+    /* Replaces the first term's samples. The next term's are `pitch` bytes on, in whole vectors. */
+    void (*take_hypot)(void *sums, int terms, int64_t pitch, int64_t count);
 
     /* The sum of the rows, which are at least a vector long. It reads nothing past the count. */
     void (*weigh_rows)(const weighted_row *rows, int row_count, int64_t count, void *to);

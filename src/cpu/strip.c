@@ -13,21 +13,6 @@ void *arena_take(arena *scratch, int64_t count, size_t size) {
     return taken;
 }
 
-/* The columns behind so many places of a border. They come in runs that go up or down by one. */
-static void list_columns(const strip *strip, int64_t first, int64_t count, int32_t *columns) {
-    const conv_border border = strip->problem->border;
-    const int64_t width = strip->operands.in.width;
-    for (int64_t k = 0; k < count;) {
-        int64_t column = border_fold(border, first + k, width), run = count - k, step = 0;
-        if (border != CONV_BORDER_ZERO && border != CONV_BORDER_EDGE) {
-            step = border_fold(border, first + k + 1, width) - column;
-            run = min64(run, step == 1 ? width - column : step == -1 ? column + 1 : 1);
-        }
-        for (const int64_t end = k + run; k < end; k++, column += step)
-            columns[k] = (int32_t)column;
-    }
-}
-
 void strip_begin(strip *strip) {
     const stencil *filter = &strip->problem->filter->trimmed;
     int64_t first = strip->operands.left - filter->anchor_x;
@@ -40,9 +25,11 @@ void strip_begin(strip *strip) {
     strip->border_columns = arena_take(&strip->scratch, count, sizeof(int32_t));
     if (!strip->border_columns)
         return;
-    list_columns(strip, first, strip->before, strip->border_columns);
-    list_columns(strip, first + count - strip->after, strip->after,
-                 strip->border_columns + strip->before);
+    const conv_border border = strip->problem->border;
+    const int64_t width = strip->operands.in.width;
+    border_list(border, width, first, strip->before, strip->border_columns);
+    border_list(border, width, first + count - strip->after, strip->after,
+                strip->border_columns + strip->before);
 }
 
 strip strip_columns_of(const strip *strip, int64_t first, int64_t count) {
@@ -294,7 +281,7 @@ static const char *input_under(const strip *strip, int64_t y) {
 void strip_store(strip *strip, int64_t y, int64_t z, const void *sums) {
     target to = strip_target(strip, y, z, AXIS_Y);
     to.rows = 1;
-    to.rounds_to_one = strip->problem->filter->keeps_ones;
+    to.ones_margin = ones_margin(strip->problem, ADDITIONS_LIKE_A_TRANSFORM);
     strip->clamped += strip->simd->store(sums, 0, &to);
 }
 

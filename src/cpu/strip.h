@@ -98,7 +98,7 @@ void strip_load_raw(const strip *strip, int64_t y, int64_t z, void *row);
 /* The same for 8-bit samples, as widen_to_pairs() gives them. */
 void strip_load_pairs(const strip *strip, int64_t y, int64_t z, void *row);
 
-/* Finishes sums as the reference does, but for ONES_MARGIN, into row `y` of the strip's page `z`.
+/* Finishes sums as the reference does, but for ones.h, into row `y` of the strip's page `z`.
  */
 void strip_store(strip *strip, int64_t y, int64_t z, const void *sums);
 

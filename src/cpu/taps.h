@@ -41,7 +41,7 @@ typedef struct tap_list {
     int longest_sum;
     double unit; /* what 1 in an integer tap stands for */
     int divisor; /* unless 0, 16-bit sums are divided by this and stay integers: see short_sums.h */
-    bool rounds_to_one; /* see ONES_MARGIN */
+    double ones_margin; /* see ones.h */
 
     tap_block *blocks; /* NULL while the list is only counted */
     void *taps;        /* block by block, column by column; each is the size of a real */
@@ -71,7 +71,7 @@ void taps_add_row(tap_list *list, int top, const double weights[TILE_ROWS]);
 void taps_end(tap_list *list, tap_ending ending);
 
 /* Writes one of a variant's lists. It may set `form`, `longest_sum`, `unit`, `divisor` and
- * `rounds_to_one`, and then adds taps and ends them. */
+ * `ones_margin`, and then adds taps and ends them. */
 typedef void tap_writer(tap_list *list, int64_t index, const void *argument);
 
 typedef struct tap_source {

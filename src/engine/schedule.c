@@ -11,6 +11,7 @@
 /* Unless the memory cap forces it, no side of a tile is less than so many halos, nor than this. */
 static const int64_t halos_per_side[AXES] = {[AXIS_X] = 8, [AXIS_Y] = 6, [AXIS_Z] = 3};
 static const int64_t shortest_side[AXES] = {[AXIS_X] = 1024, [AXIS_Y] = 16, 1, 1, 1};
+static const int as_given[] = {AXIS_X, AXIS_Y, AXIS_Z};
 static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 
 /* A tile this much over the wanted size is not worth one more cut. */
@@ -290,7 +291,6 @@ static conv_status create_in_best_order(schedule *terms, schedule **best, conv_e
     const array *out = &terms->shape.out->part.samples;
     order_by_memory(terms->plan, out, terms->target.order);
     conv_status status = create_like(terms, best, error);
-    static const int as_given[] = {AXIS_X, AXIS_Y, AXIS_Z};
     if (status == CONV_ERROR_UNSUPPORTED &&
         memcmp(terms->target.order, as_given, sizeof as_given) != 0) {
         schedule plain = *terms;
@@ -322,6 +322,17 @@ static unsigned kernels_for_differences(const schedule *made) {
             return served;
     }
     return 0;
+}
+
+/* Kernels that take any differences may also be better off in another order of the axes. */
+static void try_differences_in_kernels(schedule terms, schedule **best) {
+    const unsigned served = terms.target.kernels_differentiate = kernels_for_differences(*best);
+    const bool reorders = served & WITH_ANY_DIFFERENCES;
+    memcpy(terms.target.order, reorders ? as_given : (*best)->target.order, sizeof as_given);
+    schedule *whole;
+    if (served && (reorders ? create_in_best_order(&terms, &whole, NULL)
+                            : create_like(&terms, &whole, NULL)) == CONV_OK)
+        keep(schedule_ms(whole) < schedule_ms(*best) && !terms.plan->must_fuse, whole, best);
 }
 
 /* ---- The threads ---- */
@@ -358,11 +369,8 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
                       .sessions = 1};
     job_copy(&terms.shape, job);
     TRY(create_in_best_order(&terms, made, error));
+    try_differences_in_kernels(terms, made);
     memcpy(terms.target.order, (*made)->target.order, sizeof terms.target.order);
-    schedule *whole;
-    terms.target.kernels_differentiate = kernels_for_differences(*made);
-    if (terms.target.kernels_differentiate && create_like(&terms, &whole, NULL) == CONV_OK)
-        keep(schedule_ms(whole) < schedule_ms(*made) && !plan->must_fuse, whole, made);
     terms.target.kernels_differentiate = (*made)->target.kernels_differentiate;
 
     const schedule *shared = *made;

@@ -15,10 +15,6 @@
 /* The part of the bound that replacing the weights by a cheaper form may use up. */
 #define WEIGHT_ERROR_BUDGET 5e-6
 
-/* Where a blur's sum of ones cannot be exact, a sum within this share of the bound is taken for 1.
- * The kernel's own roundings come to nearly as much. */
-#define ONES_MARGIN 0.2
-
 /* The most taps that one running float may add before it is added to a second sum. Longer runs
  * can drift past the bound. */
 enum { LONGEST_RUN = 289 };
@@ -36,6 +32,14 @@ static inline int64_t stencil_volume(const stencil *filter) {
     return (int64_t)filter->width * filter->height * filter->depth;
 }
 
+static inline int stencil_side(const stencil *taps, int axis) {
+    return axis == AXIS_X ? taps->width : axis == AXIS_Y ? taps->height : taps->depth;
+}
+
+static inline int stencil_anchor(const stencil *taps, int axis) {
+    return axis == AXIS_X ? taps->anchor_x : axis == AXIS_Y ? taps->anchor_y : taps->anchor_z;
+}
+
 /* As the arithmetic holds it. */
 static inline double stencil_weight(const stencil *filter, int64_t index) {
     return filter->precise_weights ? filter->precise_weights[index] : filter->weights[index];
@@ -49,6 +53,10 @@ typedef struct product {
     differences differences;           /* these two come from analysis_add_differences() */
     stencil line_on_differences;       /* in place of the line along their axis */
 } product;
+
+static inline const stencil *product_line(const product *term, int axis) {
+    return axis == AXIS_X ? &term->row : axis == AXIS_Y ? &term->column : &term->z_line;
+}
 
 typedef struct analysis {
     /* Without its rim of zeros. Its weights are NULL unless they are drawn; the counts and sums are
@@ -72,8 +80,8 @@ typedef struct analysis {
     bool magnitude;       /* as in the filter; the weights are then never drawn */
 
     /* These come from analysis_make_sum_whole(). */
-    bool keeps_ones;                 /* it is a blur, and ones should stay exactly 1 */
-    bool weights_do_so, lines_do_so; /* in whatever order they are summed */
+    bool keeps_ones;                         /* it is a blur, and ones should stay exactly 1 */
+    bool weights_keep_ones, lines_keep_ones; /* in whatever order they are summed */
 } analysis;
 
 /* Draws the weights of a filter born as terms if `draw`, if they are few, or if the terms cancel.

@@ -10,6 +10,8 @@
 
 enum { MOST_WEIGHTS = 257, WIDEST_SUMMED_BOX = 7 };
 
+#define PRECISE_SUM_TOLERANCE 1e-9 /* a sum of millions of weights drifts nearly so far */
+
 static double held_weight(const stencil *weights, int64_t k) {
     return weights->precise_weights ? weights->precise_weights[k] : weights->weights[k];
 }
@@ -81,11 +83,13 @@ void analysis_make_sum_whole(analysis *filter) {
     const bool has_lines = filter->term_count == 1;
     if (filter->negative_sum < 0 || filter->magnitude || filter->members > 1 || filter->whole)
         return;
-    filter->keeps_ones = fabs(filter->positive_sum - 1) <= FLT_EPSILON;
+    const bool is_precise = (has_lines ? lines[AXIS_X] : whole)->precise_weights;
+    filter->keeps_ones =
+        fabs(filter->positive_sum - 1) <= (is_precise ? PRECISE_SUM_TOLERANCE : 2 * FLT_EPSILON);
     if (has_lines && is_wide_box(whole, lines)) /* running sums need its weights to stay equal */
         return;
-    filter->weights_do_so = make_whole(whole);
-    filter->lines_do_so = has_lines;
+    filter->weights_keep_ones = make_whole(whole);
+    filter->lines_keep_ones = has_lines;
     for (int axis = 0; axis < FILTER_AXES && has_lines; axis++)
-        filter->lines_do_so &= make_whole(lines[axis]);
+        filter->lines_keep_ones &= make_whole(lines[axis]);
 }

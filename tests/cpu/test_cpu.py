@@ -246,7 +246,7 @@ def test_derivatives_take_their_differences_in_the_kernel(level, seed):
     np.save("in.npy", random.uniform(0, 100, shape).astype(dtype))
     options = ["--border", random.choice(list(BORDERS)), "--type", "f32", "--verify", "-v"]
     report = conv("apply", "-b", "cpu", "-f", name, *options, "in.npy", "-o", "out.npy").stderr
-    assert "rows then columns" in report
+    assert "rows then columns" in report or "line by line" in report
     assert "pointwise" not in report
 
 

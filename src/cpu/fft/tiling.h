@@ -26,14 +26,6 @@ static inline int64_t lengths_volume(const lengths *size) {
 int64_t lengths_pack(const lengths *size);
 lengths lengths_unpack(int64_t layout);
 
-static inline int stencil_side(const stencil *taps, int axis) {
-    return axis == AXIS_X ? taps->width : axis == AXIS_Y ? taps->height : taps->depth;
-}
-
-static inline int stencil_anchor(const stencil *taps, int axis) {
-    return axis == AXIS_X ? taps->anchor_x : axis == AXIS_Y ? taps->anchor_y : taps->anchor_z;
-}
-
 typedef struct tiling {
     lengths size;
     int64_t outputs[FILTER_AXES]; /* of a whole tile */

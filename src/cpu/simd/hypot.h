@@ -37,12 +37,13 @@ INLINE void take_hypot_of(reals *values, int terms, int64_t pitch, int64_t count
     }
 }
 
-/* Replaces `count` samples of the first term. The next term's are `pitch` vectors on. */
-static void take_hypot(reals *values, int terms, int64_t pitch, int64_t count) {
+static void take_hypot(void *sums, int terms, int64_t pitch, int64_t count) {
     if (terms == 2)
-        take_hypot_of(values, 2, pitch, count);
+        take_hypot_of(sums, 2, pitch / VECTOR_BYTES, count);
+    else if (terms == 3)
+        take_hypot_of(sums, 3, pitch / VECTOR_BYTES, count);
     else
-        take_hypot_of(values, terms, pitch, count);
+        take_hypot_of(sums, terms, pitch / VECTOR_BYTES, count);
 }
 
 #endif

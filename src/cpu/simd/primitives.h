@@ -17,8 +17,7 @@ INLINE reals finish_colour(const problem *problem, reals sums) {
     return (reals)((ints)((real)problem->scale * sums) & kept_bits) + (real)problem->bias;
 }
 
-INLINE reals round_to_one(reals sums) {
-    const real margin = (real)(ONES_MARGIN * BY_PRECISION(ERROR_BOUND, PRECISE_ERROR_BOUND));
+INLINE reals round_to_one(reals sums, real margin) {
     return choose(magnitude(sums - 1) <= margin, splat(1), sums);
 }
 

@@ -6,6 +6,30 @@
 
 #include "cpu/simd/primitives.h"
 
+/* So many lanes, and zeros in the others. Neither touches memory past the count. */
+INLINE reals load_first(const void *from, int64_t count) {
+#if VECTOR_BYTES == 64
+    return REALS(maskz_loadu)((1u << count) - 1, from);
+#elif VECTOR_BYTES == 32
+    return REALS(maskload)(from, (__m256i)(lane_numbers() < (lane_bits)count));
+#else
+    reals value = {0};
+    FOR_EACH_BELOW(k, LANES) value[k] = k < count ? ((const real *)from)[k] : 0;
+    return value;
+#endif
+}
+
+INLINE void store_first(void *to, reals value, int64_t count) {
+#if VECTOR_BYTES == 64
+    REALS(mask_storeu)(to, (1u << count) - 1, value);
+#else
+    FOR_EACH_BELOW(k, LANES) {
+        if (k < count)
+            ((real *)to)[k] = value[k];
+    }
+#endif
+}
+
 /* Less than a vector. */
 INLINE void copy_few_bytes(const void *from, int64_t bytes, void *to) {
 #if VECTOR_BYTES == 64
@@ -40,7 +64,7 @@ static int64_t store_rows(const void *sums, int64_t stride, const target *shared
         real *out = (real *)(to.out + row * to.out_stride);
         for (int64_t x = 0; x < to.samples; x += LANES) {
             reals values = load(from + x);
-            values = finish_colour(&problem, to.rounds_to_one ? round_to_one(values) : values);
+            values = finish_colour(&problem, round_to_one(values, to.ones_margin));
             values = choose(magnitude(values) <= INFINITY, values, splat(NAN));
             if (x + LANES <= to.samples)
                 store(out + x, values);

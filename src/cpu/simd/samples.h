@@ -121,13 +121,13 @@ INLINE void store_group(conv_type type, char *to, const reals values[4], bool ma
 }
 
 /* Writes a whole group, but counts clamped samples only within `count`. */
-INLINE void finish_group(conv_type type, const problem *problem, bool rounds_to_one,
+INLINE void finish_group(conv_type type, const problem *problem, float ones_margin,
                          const float *sums, const void *in, int64_t count, char *out,
                          ints *clamped) {
     reals values[4];
     FOR_EACH_IN_GROUP values[k] = load(sums + k * LANES);
-    if (type == CONV_F32 && rounds_to_one)
-        FOR_EACH_IN_GROUP values[k] = round_to_one(values[k]);
+    if (type == CONV_F32 && ones_margin > 0)
+        FOR_EACH_IN_GROUP values[k] = round_to_one(values[k], ones_margin);
     if (problem->alpha != ALPHA_ABSENT)
         FOR_EACH_IN_GROUP values[k] = finish_pixels(problem, type, values[k], in, k * LANES);
     else if (type == CONV_F32 || problem->scale != 1 || problem->absolute || problem->bias != 0)
@@ -157,7 +157,7 @@ INLINE int64_t store_rows_as(conv_type type, const char *sums, int64_t stride,
         const char *in = in_size ? to.in + row * to.in_stride : sums;
         char *out = to.out + row * to.out_stride;
         for (int64_t x = 0; x < whole; x += GROUP)
-            finish_group(type, &problem, to.rounds_to_one, from + x, in + x * in_size, GROUP,
+            finish_group(type, &problem, (float)to.ones_margin, from + x, in + x * in_size, GROUP,
                          out + x * size, &clamped);
         if (rest == 0)
             continue;
@@ -165,7 +165,7 @@ INLINE int64_t store_rows_as(conv_type type, const char *sums, int64_t stride,
         if (in_size)
             memcpy(memset(padded_in, 0, sizeof padded_in), in + whole * in_size,
                    (size_t)(rest * in_size));
-        finish_group(type, &problem, to.rounds_to_one, from + whole, padded_in, rest,
+        finish_group(type, &problem, (float)to.ones_margin, from + whole, padded_in, rest,
                      (char *)padded_out, &clamped);
         copy_bytes(padded_out, rest * size, out + whole * size);
     }

@@ -1,11 +1,15 @@
 /* Builds a level from the vector operations of the file that includes this one. */
 #include "cpu/simd/box_sums.h"
+#include "cpu/simd/line_sums.h"
 #include "cpu/simd/ordered_sums.h"
 #include "cpu/simd/row_sums.h"
 #include "cpu/simd/rows.h"
 #include "cpu/simd/stepped_sums.h"
 #include "cpu/simd/tile_filters.h"
 #include "cpu/simd/transpose.h"
+#ifdef SHIFTS_LANES
+#include "cpu/simd/short_rows.h"
+#endif
 
 const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .name = LEVEL_NAME,
@@ -20,6 +24,7 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
 #endif
 #ifdef SHIFTS_LANES
     .shifts_lanes = true,
+    .sum_short_rows = sum_short_rows,
 #endif
     .doubles = &LEVEL_IN_DOUBLES,
     .copy = copy_bytes,
@@ -28,6 +33,10 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .filter_row = filter_row,
     .take_differences = take_differences,
     .add_filter_row = add_filter_row,
+    .sum_runs = sum_runs,
+    .copy_runs = copy_runs,
+    .pick_pixels = pick_pixels,
+    .take_hypot = take_hypot,
     .weigh_rows = weigh_rows,
     .keep_every = keep_every,
     .add_running = add_running,

@@ -89,6 +89,7 @@ static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
     tile_store direct = {.rows = to->out + x * (int64_t)sizeof(real),
                          .stride = to->out_stride,
                          .gain = to->problem ? (real)to->problem->scale : 1,
+                         .ones_margin = (real)list->ones_margin,
                          .streams = to->streams && (x - to->lead) % LANES == 0};
     summer_for(list->form)(list, list->blocks, rows, first + x, first + end, &direct, ahead);
 }
@@ -97,7 +98,7 @@ static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
 static bool filter_plainly(const tap_list *list, void *const *rows, int64_t first, const target *to,
                            prefetcher *ahead) {
     if (list->form == TAP_WORDS || list->form == TAP_BYTES || list->sum_count > 1 ||
-        list->term_count > 0 || list->rounds_to_one)
+        list->term_count > 0)
         return false;
     if (!to->problem) {
         sum_in_place(list, rows, first, to, 0, to->samples, ahead);
@@ -156,7 +157,7 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
     const int64_t in_size = problem->alpha == ALPHA_ABSENT ? 0 : type_size(problem->in_type);
     const int64_t out_size = type_size(problem->out_type);
     const bool keeps_sums =
-        stores_plain_reals(problem) && problem->scale == 1 && !list->rounds_to_one;
+        stores_plain_reals(problem) && problem->scale == 1 && list->ones_margin == 0;
     int64_t clamped = 0;
     int64_t x = filter_to_bytes(list, rows, first, to, ahead, &clamped);
     for (int64_t count; x < to->samples; x += count) {
@@ -168,12 +169,12 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
         target part = *to;
         part.problem = problem;
         part.samples = count;
-        part.rounds_to_one = list->rounds_to_one;
+        part.ones_margin = list->ones_margin;
         part.in = in_size ? to->in + x * in_size : NULL;
         part.out += x * out_size;
         for (int row = 0; row < to->rows && list->term_count > 0; row++)
-            take_hypot(terms[0][row], list->term_count, sizeof(chunk) / VECTOR_BYTES, count);
-        if (CAN_STREAM && to->streams && !list->rounds_to_one)
+            take_hypot(terms[0][row], list->term_count, sizeof(chunk), count);
+        if (CAN_STREAM && to->streams && list->ones_margin == 0)
             for (int row = 0; row < to->rows; row++)
                 stream_row((real *)terms[0][row], (real)problem->scale, count,
                            (real *)(part.out + row * to->out_stride));

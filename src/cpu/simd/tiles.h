@@ -16,15 +16,6 @@ INLINE void stream(char *to, reals value) {
 #endif
 }
 
-INLINE void store_first(real *to, reals value, int64_t count) {
-#if VECTOR_BYTES == 64
-    if (count > 0)
-        REALS(mask_storeu)(to, (1u << count) - 1, value);
-#else
-    memcpy(to, &value, (size_t)count * sizeof(real));
-#endif
-}
-
 INLINE void end_streaming(void) {
 #if VECTOR_BYTES == 64
     _mm_sfence();
@@ -182,6 +173,7 @@ typedef struct tile_store {
     char *rows;
     int64_t stride;
     real gain;
+    real ones_margin;
     bool streams; /* the rows start on cache lines, and pass the cache by */
     /* If set, the rows take this problem's bytes, and `clamped` counts down as in round_for(). */
     const problem *to_bytes;
@@ -227,6 +219,10 @@ INLINE void sum_tile(tap_form form, int vectors, const tap_list *list, const tap
     if (form == TAP_WORDS)
         FOR_EACH_IN_TILE {
             sums[row][v] = __builtin_convertvector((ints)sums[row][v], reals);
+        }
+    if (form == TAP_REAL && to->ones_margin > 0)
+        FOR_EACH_IN_TILE {
+            sums[row][v] = round_to_one(sums[row][v], to->ones_margin);
         }
     if (form != TAP_BYTES && to->gain != 1)
         FOR_EACH_IN_TILE {

@@ -97,9 +97,8 @@ void direct_write(tap_list *list, int64_t member, double gain) {
                   .width = weights->width,
                   .height = weights->height,
                   .gain = gain};
-    list->rounds_to_one =
-        list->problem->filter->keeps_ones && !list->problem->filter->weights_do_so;
-    list->longest_sum /= list->rounds_to_one ? 2 : 1; /* so that it drifts less than the margin */
+    list->longest_sum /= ones_margin_by_weights(list->problem, 1) > 0 ? 2 : 1; /* for the margin */
+    list->ones_margin = ones_margin_by_weights(list->problem, list->longest_sum);
     for (int k = 0; k < weights->depth; k++) {
         taps_add(list, page);
         page.first += (int64_t)page.width * page.height;

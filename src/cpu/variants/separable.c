@@ -46,7 +46,7 @@ static const stencil *line_of(const problem *problem, int term_index, int axis) 
     const product *product = &problem->filter->terms[term_index];
     if (problem->on_differences && axis == product->differences.axis)
         return &product->line_on_differences;
-    return axis == AXIS_X ? &product->row : axis == AXIS_Y ? &product->column : &product->z_line;
+    return product_line(product, axis);
 }
 
 /* The pixels from the whole filter's left edge to the term's. */
@@ -96,8 +96,7 @@ static void write_pass(tap_list *list, int64_t index, const void *unused) {
     (void)unused;
     const problem *problem = list->problem;
     list->longest_sum /= has_depth(problem) ? 4 : 2; /* the row has the other half of the drift */
-    list->rounds_to_one =
-        index == LAST_PASS && problem->filter->keeps_ones && !problem->filter->lines_do_so;
+    list->ones_margin = index == LAST_PASS ? ones_margin_by_lines(problem) : 0;
     if (index != LAST_PASS)
         taps_add(list, column_of(problem, (int)index - FIRST_PAGE_PASS));
     for (int t = 0; index == LAST_PASS && t < problem->filter->term_count; t++) {
@@ -366,9 +365,6 @@ static const char *refusal(const device *device, const problem *problem, const o
     const char *why = problem_separable_refusal(problem, CONV_MAX_TERMS);
     if (!why && problem->filter->trimmed.width > WIDEST_ROW)
         why = "the filter is too wide for it";
-    for (int t = 0; !why && problem->on_differences && t < problem->filter->term_count; t++)
-        if (problem->filter->terms[t].differences.kind == NO_DIFFERENCES)
-            why = "a term is no derivative";
     return why ? why : grid_refusal((grid_task){&by_terms, device, problem, operands, 0});
 }
 

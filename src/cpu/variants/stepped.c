@@ -188,8 +188,8 @@ static int64_t filter_row(walk *self, int64_t y, char *out) {
     return shape->simd->store(
         sums, 0,
         &(target){shape->problem, 1,
-                  .rounds_to_one = filter->keeps_ones &&
-                                   !(shape->terms ? filter->lines_do_so : filter->weights_do_so),
+                  .ones_margin = shape->terms ? ones_margin_by_lines(shape->problem)
+                                              : ones_margin_by_weights(shape->problem, LONGEST_RUN),
                   .samples = array_row_samples(results), .out = out});
 }
 

@@ -42,10 +42,13 @@ node_id fit_filters(graph *to, const node *old, const void *user) {
                    .has_whole_sum = own->keeps_digits && !old->is_pair && !target->reproducible,
                    .precise = to->real == CONV_F64,
                    .drawn = must_be_drawn(old, target)};
+    /* Folding adds weights up, which changes the order of the sum and may hide a derivative. */
+    const bool folds =
+        !target->reproducible &&
+        !(own->kernel_takes_differences && target->kernels_differentiate & WITH_ANY_DIFFERENCES);
     for (int axis = 0; axis < FILTER_AXES; axis++) {
         fit.order[axis] = target->order[axis];
-        /* Folding adds weights up, which changes the order of the sum. */
-        if (!target->reproducible && node_keeps_place(to, old, axis) &&
+        if (folds && node_keeps_place(to, old, axis) &&
             own->filter->size[fit.order[axis]] > 2 * old->extent[axis] + 1)
             fit.fold[axis] = old->extent[axis];
     }

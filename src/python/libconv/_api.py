@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,7 @@ from ._libraries import filter_bare
 from ._operation import Operation, Setup
 from ._options import spacing_text
 from ._recent import as_tuples, operation_of
-from ._strided import NUMPY, Strided
+from ._strided import filter_numpy
 from ._wrappers import process, unwrap_together
 
 if TYPE_CHECKING:
@@ -37,24 +36,14 @@ def _filter_tensor(*arguments: Any) -> Any:
     return libconv._torch.apply(*arguments)
 
 
-@functools.lru_cache(64)
-def _bare_library(kind: Any) -> Strided | None:
-    """For the arrays that know only their samples, and show where those lie."""
-    if kind.__module__ == "cupy":
-        from ._cupy import CUPY
-
-        return CUPY
-    return NUMPY if kind is np.ndarray else None
-
-
 def filter_any(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
     """For any arrays but tensors."""
     kind: Any = type(arrays[0])
-    if len(arrays) == 1 and not operation.gives_mean and (library := _bare_library(kind)):
-        if out is None:
-            return library.compute(operation, arrays)[0]
-        if type(out) is kind:
-            return library.filter(operation, arrays, out)
+    if len(arrays) == 1 and not operation.gives_mean and (out is None or type(out) is kind):
+        if kind is np.ndarray:
+            return filter_numpy(operation, arrays[0], out)
+        if kind.__module__ == "cupy":
+            return filter_bare(operation, arrays, out)
     source, sources = unwrap_together(arrays, operation.keeps_unit())
     options = operation.options
     if source.axis_names and options.axes:

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
@@ -12,11 +11,21 @@ MOST_BYTES = 256 << 20
 Value = TypeVar("Value")
 
 
+class _Entry(Generic[Value]):
+    __slots__ = ("is_used", "size", "value")
+
+    def __init__(self, value: Value, size: int) -> None:
+        self.value, self.size, self.is_used = value, size, False
+
+
 class Cache(Generic[Value]):
-    """Any number of threads may share it. The latest entry stays, whatever its size."""
+    """Any number of threads may share it. The latest entry stays, whatever its size.
+
+    The oldest entry goes first, unless it was used since its last turn. So finding takes no lock.
+    """
 
     def __init__(self) -> None:
-        self._entries: OrderedDict[Hashable, tuple[Value, int]] = OrderedDict()
+        self._entries: dict[Hashable, _Entry[Value]] = {}
         self._bytes = 0
         self._renew_lock()
         if hasattr(os, "register_at_fork"):
@@ -27,22 +36,25 @@ class Cache(Generic[Value]):
         self._lock = threading.RLock()
 
     def find(self, key: Hashable) -> Value | None:
-        with self._lock:
-            if (entry := self._entries.get(key)) is None:
-                return None
-            self._entries.move_to_end(key)
-            return entry[0]
+        if (entry := self._entries.get(key)) is None:
+            return None
+        entry.is_used = True
+        return entry.value
 
     def add(self, key: Hashable, value: Value, size: int = 0, most_bytes: int = 0) -> Value:
         """Returns the value, or the one that another thread added first."""
         most_bytes = min(most_bytes or MOST_BYTES, MOST_BYTES)
-        entry, evicted = (value, size), []
+        entries, entry, evicted = self._entries, _Entry(value, size), []
         with self._lock:
-            if (first := self._entries.setdefault(key, entry)) is not entry:
-                return first[0]
+            if (first := entries.setdefault(key, entry)) is not entry:
+                return first.value
             self._bytes += size
-            while len(self._entries) > (1 if self._bytes > most_bytes else MOST_ENTRIES):
-                # They are destroyed after the lock is released, since that may wait for a GPU.
-                evicted.append(self._entries.popitem(last=False)[1])
-                self._bytes -= evicted[-1][1]
+            while len(entries) > (1 if self._bytes > most_bytes else MOST_ENTRIES):
+                oldest = entries.pop(its_key := next(iter(entries)))
+                if oldest.is_used or oldest is entry:
+                    oldest.is_used, entries[its_key] = False, oldest
+                else:
+                    # It is destroyed after the lock is released, since that may wait for a GPU.
+                    evicted.append(oldest)
+                    self._bytes -= oldest.size
         return value

@@ -4,8 +4,10 @@ import ctypes
 import functools
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from . import _header
 from ._filters import Learned, Shape
@@ -148,6 +150,22 @@ class Job:
         if not self.is_empty:
             inputs, results = self.pointers(addresses)
             call(self._function, operation.plan(self.planner), self.layout, inputs, results, stream)
+
+    def shortcut(self, operation: Operation) -> Callable[[Any], Any]:
+        """Runs from one writeable NumPy array in C order to a new one, in the fewest steps."""
+        ((_, shape, dtype),) = self.results
+        function, plan, layout = self._function, operation.plan(self.planner), self.layout
+        empty, pack = np.empty, struct.Struct("P").pack
+        address, start = ctypes.addressof, ctypes.c_char.from_buffer
+
+        def run(array: Any) -> Any:
+            out = empty(shape, dtype)
+            call(
+                function, plan, layout, pack(address(start(array))), pack(address(start(out))), None
+            )
+            return out
+
+        return run
 
 
 def describe_packed(array: Any, extents: Shape, options: Options) -> _header.Array:

@@ -99,6 +99,7 @@ class Operation:
         self.targets: tuple[Role, ...] = setup.targets
         self.gives_mean = self.targets[0].kind == "mean"
         self._plans: dict[Planner, Handle] = {}
+        self.shortcuts: dict[Hashable, Callable[[Any], Any]] = {}  # see `filter_numpy`
         self._variants: dict[Hashable, Operation] = {}
         self._gives_floats: bool | None = None
 

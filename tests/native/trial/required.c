@@ -21,6 +21,7 @@ static const struct requirement {
     {"cpu", "16-bit tiles", BYTES},
     {"cpu", "reference order", ALL | SIGNED},
     {"cpu", "rows then columns", ALL | SIGNED},
+    {"cpu", "line by line", ALL | SIGNED},
     {"cpu", "multipole", NARROW | SIGNED},
     {"cpu", "box", ALL | SIGNED},
     {"cpu", "kept rows", ALL | SIGNED},

@@ -9,6 +9,7 @@ import numpy as np
 from .._header import MAX_FILTER_SIDE, MAX_LONG_SIDE, MAX_WEIGHTS
 from .._libraries import filter_bare
 from .._recent import operation_for
+from .._strided import filter_numpy
 from ._arguments import empty, library_of
 
 NARROW_TYPES = "?bBhHefF"
@@ -19,7 +20,13 @@ Step = Callable[[Any, Any], Any]
 
 def step_of(filter: Any, keywords: dict[str, Any]) -> Step:
     operation = operation_for(filter, keywords)
-    return lambda array, out: filter_bare(operation, (array,), out)
+
+    def step(array: Any, out: Any) -> Any:
+        if type(array) is np.ndarray:
+            return filter_numpy(operation, array, out)
+        return filter_bare(operation, (array,), out)
+
+    return step
 
 
 def step_that_fills(fill: Callable[[Any, Any], object], dtype: Any) -> Step:

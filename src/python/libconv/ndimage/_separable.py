@@ -54,17 +54,20 @@ def _keeps_a_constant(line: Line) -> bool:
     return math.isclose(line.weights.sum(), 1, rel_tol=1e-13)
 
 
-def _group_axes(axes: Sequence[int], shape: Sequence[int]) -> list[Sequence[int]]:
+def _group_axes(axes: Sequence[int], like: Any) -> list[Sequence[int]]:
     """The axes of each call.
 
-    A kernel needs long rows. The library finds them along a third axis, which it makes of all that
-    a call leaves alone. So three go together only where the last of them has long rows itself.
+    A GPU's kernel needs long rows. The library finds them along a third axis, which it makes of all
+    that a call leaves alone. So three go together only where the last of them has long rows itself.
     """
+    shape = like.shape
     if len(axes) <= 2 or len(axes) == len(shape) == 3:
         return [axes]
     channels = math.prod(shape[axes[-1] + 1 :])
-    has_rows = channels <= MOST_CHANNELS and shape[axes[-1]] * channels >= LONG_ROW
-    end = len(axes) - (3 if has_rows and len(axes) % 2 else 2)
+    has_rows = channels <= MOST_CHANNELS and (
+        library_of(like) is np or shape[axes[-1]] * channels >= LONG_ROW
+    )
+    end = len(axes) - (3 if has_rows and (len(axes) % 2 or library_of(like) is np) else 2)
     pairs = [axes[max(last - 2, 0) : last] for last in range(end, 0, -2)]
     return [*reversed(pairs), axes[end:]]
 
@@ -128,7 +131,7 @@ class Separable(NamedTuple):
     def step(self, like: Any, dtype: Any) -> Step:
         """For real arrays of that shape and type."""
         along = self._line_along_each_axis()
-        groups = _group_axes(sorted(along), like.shape)
+        groups = _group_axes(sorted(along), like)
         # Each call would divide by the weight of its own valid samples.
         if (len(groups) == 1 or self.nodata is not None) and self._is_one_call(along):
             return self._one_step(along, dtype)

@@ -1,0 +1,423 @@
+/* A sum or magnitude of terms, for arrays of any shape. The output is cut into blocks that stay in
+ * the cache, and each of a term's lines makes one pass over a block.
+ *
+ * A block is packed, so a pass along y or z runs through all of its rows as through one long row,
+ * and its border is only a matter of offsets. No load serves two taps, but nothing is spent on
+ * starting a row, on a tile that is half empty, or on rows of the border. So this is the kernel
+ * for short axes, small items and single lines. */
+#include <math.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "core/border.h"
+#include "cpu/line_pass.h"
+#include "cpu/variants/variants.h"
+
+enum {
+    LONGEST_LINE = CONV_MAX_FILTER_SIDE,
+    NEAR_BYTES = 32 << 10, /* of the blocks that a thread keeps, to stay in the L1 cache */
+    MOST_BYTES = 8 << 20,
+    ROW_ROOM_BYTES = 8 << 10,
+    ROW_END_SAMPLES = 32, /* a cut along x costs like a halo of so many */
+    BLOCKS_PER_THREAD = 4
+};
+
+/* How much more input a cut may make the blocks read, to reach the L1 cache or the L2. */
+#define GROWTH_FOR_NEAR 1.04
+#define GROWTH_FOR_CACHE 1.5
+
+/* ---- Cutting ---- */
+
+typedef struct cutting {
+    const problem *problem;
+    const simd_level *simd;
+    const operands *operands;
+    block in, out;
+    offset_range ranges[BLOCK_AXES];
+    int64_t sides[BLOCK_AXES], counts[BLOCK_AXES], count; /* of the output's blocks */
+    int64_t pixel_bytes;                                  /* as reals */
+    bool reads_in_place, writes_in_place;
+    int threads;
+} cutting;
+
+static int64_t input_side(const cutting *cut, int axis, int64_t side) {
+    return min64(side + offset_count(cut->ranges[axis]) - 1, cut->in.size[axis]);
+}
+
+/* Of the input's block, or any that a pass makes of it. */
+static int64_t largest_bytes(const cutting *cut) {
+    int64_t bytes = cut->pixel_bytes;
+    for (int axis = 0; axis < BLOCK_AXES; axis++)
+        bytes *= max64(input_side(cut, axis, cut->sides[axis]), cut->sides[axis]);
+    return bytes;
+}
+
+static int64_t volume_of(const int64_t size[BLOCK_AXES]) {
+    return size[0] * size[1] * size[2] * size[3];
+}
+
+static int sum_count(const cutting *cut) {
+    const analysis *filter = cut->problem->filter;
+    return filter->magnitude ? filter->term_count : !cut->writes_in_place;
+}
+
+static int64_t kept_bytes(const cutting *cut) {
+    const stencil *whole = &cut->problem->filter->trimmed;
+    const int passes = (whole->width > 1) + (whole->height > 1) + (whole->depth > 1);
+    return (!cut->reads_in_place + max64(passes - 1, 0)) * largest_bytes(cut) +
+           max64(sum_count(cut), 1) * volume_of(cut->sides) * cut->pixel_bytes;
+}
+
+static double growth_by_halving(const cutting *cut, int axis) {
+    const int64_t side = cut->sides[axis];
+    const int64_t ends = axis == AXIS_X ? ROW_END_SAMPLES / cut->problem->channels : 0;
+    return side == 1 ? INFINITY
+                     : (double)(input_side(cut, axis, side / 2) + ends) * (double)side /
+                           (double)((input_side(cut, axis, side) + ends) * (side / 2));
+}
+
+static void halve(cutting *cut, int axis) {
+    const int64_t side = divide_up(cut->sides[axis], 2), multiple = 2 * (int64_t)MOST_LANES;
+    cut->sides[axis] = axis == AXIS_X && side > multiple ? round_up(side, multiple) : side;
+    cut->counts[axis] = divide_up(cut->out.size[axis], cut->sides[axis]);
+    cut->count = volume_of(cut->counts);
+}
+
+/* Halves the blocks where that costs least, for as long as it pays. */
+static cutting cutting_for(const device *device, const problem *problem, const operands *operands) {
+    cutting cut = {problem,
+                   level_for(device, problem),
+                   operands,
+                   block_of_array(&operands->in),
+                   block_of_array(&operands->out),
+                   .counts = {1, 1, 1, 1},
+                   .count = 1,
+                   .reads_in_place = type_is_float(problem->in_type),
+                   .writes_in_place = stores_plain_reals(problem) && problem->scale == 1 &&
+                                      !problem->filter->magnitude &&
+                                      ones_margin_by_lines(problem) == 0,
+                   .threads = useful_threads(device, problem, operands)};
+    cut.pixel_bytes = problem->channels * (int64_t)cut.simd->real_size;
+    memcpy(cut.sides, cut.out.size, sizeof cut.sides);
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        cut.ranges[axis] = line_range(problem, operands, axis);
+    for (int64_t bytes; (bytes = kept_bytes(&cut)) > NEAR_BYTES;) {
+        int best = 0;
+        double least = INFINITY;
+        for (int axis = BLOCK_AXES - 1; axis >= 0; axis--) {
+            const double growth = growth_by_halving(&cut, axis);
+            best = growth < least ? axis : best;
+            least = growth < least ? growth : least;
+        }
+        const bool is_large = bytes > ((const cpu_device *)device)->strip_bytes ||
+                              (cut.threads > 1 && cut.count < cut.threads * BLOCKS_PER_THREAD);
+        if (least > (is_large ? GROWTH_FOR_CACHE : GROWTH_FOR_NEAR))
+            break;
+        halve(&cut, best);
+    }
+    return cut;
+}
+
+/* ---- A thread's memory ---- */
+
+typedef struct buffers {
+    line_pass pass;
+    line lines[CONV_MAX_TERMS][FILTER_AXES];
+    line_tap *taps; /* of those */
+    int32_t *borders[FILTER_AXES];
+    char *input, *between[2], *sums;
+    int64_t sums_pitch; /* in bytes, from term to term */
+} buffers;
+
+static void take_buffers(const cutting *cut, arena *scratch, buffers *taken) {
+    int64_t taps = 0, places[FILTER_AXES];
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        taps += MOST_TAPS_PER_OFFSET * offset_count(cut->ranges[axis]);
+        places[axis] = cut->sides[axis] + offset_count(cut->ranges[axis]);
+        taken->borders[axis] = arena_take(scratch, places[axis], sizeof(int32_t));
+    }
+    taken->taps = arena_take(scratch, taps * cut->problem->filter->term_count, sizeof(line_tap));
+    taken->pass =
+        (line_pass){cut->simd, cut->problem->channels, cut->problem->border == CONV_BORDER_ZERO,
+                    .tap_room = arena_take(scratch, taps, sizeof(line_tap)),
+                    .row_room_bytes = max64(places[AXIS_X] * cut->pixel_bytes, ROW_ROOM_BYTES)};
+    taken->pass.row_room = arena_take(scratch, taken->pass.row_room_bytes, 1);
+    const int64_t largest = largest_bytes(cut);
+    taken->input = arena_take(scratch, largest, 1);
+    for (int k = 0; k < COUNT_OF(taken->between); k++)
+        taken->between[k] = arena_take(scratch, largest, 1);
+    /* Stores read whole groups of vectors. */
+    taken->sums_pitch =
+        (divide_up(volume_of(cut->sides) * cut->pixel_bytes, CACHE_LINE) + 4) * CACHE_LINE;
+    taken->sums = arena_take(scratch, sum_count(cut), (size_t)taken->sums_pitch);
+}
+
+static int64_t scratch_bytes(const cutting *cut) {
+    arena scratch = {0};
+    buffers unused;
+    take_buffers(cut, &scratch, &unused);
+    return scratch.used;
+}
+
+/* ---- One block ---- */
+
+static void load_box(const cutting *cut, const block *from, const block *to) {
+    block_walk walk = walk_begin(from, to, cut->problem->channels, true);
+    do {
+        if (cut->reads_in_place)
+            cut->simd->copy_runs(&walk.current);
+        for (runs rows = walk.current; !cut->reads_in_place && rows.count > 0;
+             rows = runs_after(rows, 1))
+            cut->simd->widen(rows.from, cut->problem->in_type, rows.samples, (float *)rows.to);
+    } while (walk_on(&walk));
+}
+
+/* As reals. `image` has the block's items. Along each axis it comes in one piece, or two if it
+ * wraps round. */
+static block input_of(const cutting *cut, const reach places[FILTER_AXES], const block *image,
+                      char *room) {
+    int64_t size[BLOCK_AXES] = {[FILTER_AXES] = image->size[FILTER_AXES]}, starts[FILTER_AXES];
+    unsigned wrapping = 0;
+    for (int axis = 0; axis < FILTER_AXES; axis++) {
+        size[axis] = places[axis].length;
+        starts[axis] = border_fold(CONV_BORDER_WRAP, places[axis].first, image->size[axis]);
+        wrapping |= (unsigned)(starts[axis] + size[axis] > image->size[axis]) << axis;
+    }
+    const block whole = block_packed(room, size, cut->pixel_bytes);
+    for (unsigned piece = 0; piece <= wrapping; piece++) {
+        if (piece & ~wrapping)
+            continue;
+        block from = *image, to = whole;
+        for (int axis = 0; axis < FILTER_AXES; axis++) {
+            const bool is_second = piece >> axis & 1;
+            const int64_t head = min64(size[axis], image->size[axis] - starts[axis]);
+            const int64_t count = is_second ? size[axis] - head : head;
+            block_narrow(&from, axis, is_second ? 0 : starts[axis], count);
+            block_narrow(&to, axis, is_second ? head : 0, count);
+        }
+        if (cut->reads_in_place && !wrapping)
+            return from;
+        load_box(cut, &from, &to);
+    }
+    return whole;
+}
+
+static void sum_term(const cutting *cut, const buffers *own, const line lines[FILTER_AXES],
+                     const reach places[FILTER_AXES], block from, const block *sums, bool adds) {
+    const line *passes[FILTER_AXES] = {lines};
+    int count = 1;
+    for (const line *each = lines + 1; each < lines + FILTER_AXES; each++)
+        if (!line_narrows(each, &places[each->axis], &from))
+            passes[count++] = each;
+    for (int k = 0; k < count; k++) {
+        const int axis = passes[k]->axis;
+        const bool is_last = k == count - 1;
+        int64_t size[BLOCK_AXES];
+        memcpy(size, from.size, sizeof size);
+        size[axis] = places[axis].outputs;
+        const block to = is_last ? *sums : block_packed(own->between[k], size, cut->pixel_bytes);
+        line_pass_run(&own->pass, passes[k], &places[axis], &from, &to, adds && is_last);
+        from = to;
+    }
+}
+
+/* Returns the count of clamped samples. */
+static int64_t store_block(const cutting *cut, const block *sums, const block *out) {
+    int64_t clamped = 0;
+    block_walk walk = walk_begin(sums, out, cut->problem->channels, true);
+    do {
+        const runs *rows = &walk.current;
+        clamped += cut->simd->store(rows->from, rows->from_stride,
+                                    &(target){cut->problem, (int)rows->count,
+                                              .ones_margin = ones_margin_by_lines(cut->problem),
+                                              .samples = rows->samples, .out = rows->to,
+                                              .out_stride = rows->to_stride});
+    } while (walk_on(&walk));
+    return clamped;
+}
+
+static int64_t filter_block(const cutting *cut, const buffers *own, int64_t index) {
+    const analysis *filter = cut->problem->filter;
+    block image = cut->in, out = cut->out;
+    reach places[FILTER_AXES];
+    for (int axis = 0; axis < BLOCK_AXES; index /= cut->counts[axis++]) {
+        const int64_t first = index % cut->counts[axis] * cut->sides[axis];
+        block_narrow(&out, axis, first, min64(cut->sides[axis], out.size[axis] - first));
+        if (axis == FILTER_AXES)
+            block_narrow(&image, axis, first, out.size[axis]);
+        else
+            places[axis] = reach_of(cut->problem->border, image.size[axis],
+                                    cut->operands->origin[axis] + first, out.size[axis],
+                                    cut->ranges[axis], own->borders[axis]);
+    }
+    const block input = input_of(cut, places, &image, own->input);
+    const int64_t pixels = volume_of(out.size);
+    for (int t = 0; t < filter->term_count; t++) {
+        char *room = own->sums + (filter->magnitude ? t * own->sums_pitch : 0);
+        const block sums =
+            cut->writes_in_place ? out : block_packed(room, out.size, cut->pixel_bytes);
+        sum_term(cut, own, own->lines[t], places, input, &sums, t > 0 && !filter->magnitude);
+        if (filter->magnitude) /* what lies past the end could change how a root is rounded */
+            memset(room + pixels * cut->pixel_bytes, 0, CACHE_LINE);
+    }
+    if (filter->magnitude)
+        cut->simd->take_hypot(own->sums, filter->term_count, own->sums_pitch,
+                              pixels * cut->problem->channels);
+    const block sums = block_packed(own->sums, out.size, cut->pixel_bytes);
+    return cut->writes_in_place ? 0 : store_block(cut, &sums, &out);
+}
+
+/* ---- The variant ---- */
+
+typedef struct shared_blocks {
+    cutting cut;
+    char *scratch;
+    int64_t scratch_bytes; /* for each thread */
+    watch watch;
+    atomic_int_fast64_t next_block, clamped;
+} shared_blocks;
+
+static void filter_blocks(void *argument, int thread) {
+    shared_blocks *shared = argument;
+    const cutting *cut = &shared->cut;
+    buffers own;
+    take_buffers(cut, &(arena){.memory = shared->scratch + thread * shared->scratch_bytes}, &own);
+    line_tap *room = own.taps;
+    for (int t = 0; t < cut->problem->filter->term_count; t++)
+        room = lines_of_term(cut->problem, t, cut->ranges, room, own.lines[t]);
+    const int64_t share = turn_share(cut->count, cut->threads);
+    int64_t clamped = 0;
+    for (int64_t first; (first = atomic_fetch_add(&shared->next_block, share)) < cut->count;)
+        for (int64_t k = first;
+             k < min64(first + share, cut->count) && watch_goes_on(shared->watch); k++)
+            clamped += filter_block(cut, &own, k);
+    shared->clamped += clamped;
+}
+
+static int threads_that_fit(const cutting *cut, int64_t bytes) {
+    return (int)max64(min64(min64(cut->threads, cut->count), cut->operands->memory / bytes), 1);
+}
+
+static conv_status launch(session *session, const kernel *kernel, const operands *operands,
+                          conv_error *error) {
+    buffer_cache *cache = &((cpu_device *)session->device)->scratch;
+    shared_blocks shared = {cutting_for(session->device, kernel->problem, operands),
+                            .watch = watch_of_launch(session, kernel->problem)};
+    shared.scratch_bytes = scratch_bytes(&shared.cut);
+    const int threads = shared.cut.threads = threads_that_fit(&shared.cut, shared.scratch_bytes);
+    shared.scratch = buffer_cache_acquire(cache, threads * shared.scratch_bytes, operands->memory);
+    if (!shared.scratch)
+        return OUT_OF_MEMORY(error);
+    pool_run_watched(session->device->pool, threads, filter_blocks, &shared, shared.watch);
+    buffer_cache_release(cache, shared.scratch);
+    session->clamped += shared.clamped;
+    return watch_status(shared.watch, error);
+}
+
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const stencil *whole = &problem->filter->trimmed;
+    const char *why = problem_separable_refusal(problem, CONV_MAX_TERMS);
+    if (why || problem->alpha != ALPHA_ABSENT)
+        return why ? why : "it takes no alpha";
+    if (max64(max64(whole->width, whole->height), whole->depth) > LONGEST_LINE)
+        return "the filter is too large for it";
+    const cutting cut = cutting_for(device, problem, operands);
+    return scratch_bytes(&cut) > min64(operands->memory, MOST_BYTES)
+               ? "its blocks for so large a filter do not fit in the working memory"
+               : NULL;
+}
+
+/* Of a pass over a block of that size, which becomes its output's. Its rows may not follow one
+ * another, in the input or the output. */
+static double pass_ns(const cutting *cut, const level_costs *costs, int axis, int64_t taps,
+                      bool on_differences, bool is_packed, int64_t size[BLOCK_AXES]) {
+    const int64_t lanes = cut->simd->lanes, channels = cut->problem->channels;
+    const int64_t in_row = channels * size[AXIS_X];
+    size[axis] = cut->sides[axis];
+    const int64_t run = channels * size[AXIS_X] * (axis == AXIS_Z && is_packed ? size[AXIS_Y] : 1);
+    const double runs = (double)(volume_of(size) * channels) / (double)run;
+    const double edge_share = fmin((double)(taps - 1) / (double)cut->out.size[axis], 1);
+    const double apart = axis == AXIS_X || !is_packed ? 1 : edge_share; /* the other runs join */
+    double vectors =
+        runs * (apart * (double)divide_up(run, lanes) + (1 - apart) * (double)run / (double)lanes);
+    double tap_fmas = axis == AXIS_X ? costs->row_tap_fmas : costs->line_tap_fmas;
+    double calls = axis == AXIS_X ? 3 : 1 + edge_share * (double)size[axis], fmas = 0;
+    const int64_t at_once =
+        short_rows_at_once(lanes, cut->problem->border == CONV_BORDER_ZERO, in_row, run);
+    if (axis == AXIS_X && cut->simd->sum_short_rows && at_once > 0) {
+        vectors = 2 * runs / (double)(is_packed ? at_once : 1);
+        tap_fmas = costs->picked_tap_fmas;
+    } else if (axis == AXIS_X) {
+        fmas = runs / (double)cut->counts[AXIS_X] *
+               (costs->padding_row_fmas +
+                costs->padding_sample_fmas * (double)((taps - 1) * channels));
+    }
+    tap_fmas += on_differences ? costs->difference_fmas : 0;
+    fmas += vectors * (costs->line_pass_fmas + (double)taps * tap_fmas);
+    return fmas * costs->fma_ns + calls * (costs->line_call_ns + (double)taps / 2);
+}
+
+static bool has_packed_rows(const cutting *cut, const block *whole) {
+    return cut->counts[AXIS_X] == 1 &&
+           whole->strides[AXIS_Y] == whole->size[AXIS_X] * whole->strides[AXIS_X];
+}
+
+static double term_ns(const cutting *cut, const level_costs *costs, int term_index) {
+    const product *term = &cut->problem->filter->terms[term_index];
+    int axes[FILTER_AXES], last = 0;
+    line_order(cut->problem, term_index, axes);
+    int64_t taps[FILTER_AXES], size[BLOCK_AXES] = {[FILTER_AXES] = cut->sides[FILTER_AXES]};
+    for (int k = 0; k < FILTER_AXES; k++) {
+        const int axis = axes[k];
+        taps[k] = min64(stencil_volume(product_line(term, axis)), offset_count(cut->ranges[axis]));
+        size[axis] = taps[k] > 1 ? input_side(cut, axis, cut->sides[axis]) : cut->sides[axis];
+        last = taps[k] > 1 ? k : last;
+    }
+    double ns = 0;
+    for (int k = 0; k <= last; k++) {
+        const bool is_packed =
+            (k > 0 || !cut->reads_in_place || has_packed_rows(cut, &cut->in)) &&
+            (k < last || !cut->writes_in_place || has_packed_rows(cut, &cut->out));
+        if (k == 0 || taps[k] > 1)
+            ns += pass_ns(cut, costs, axes[k], taps[k], k == 0 && cut->problem->on_differences,
+                          is_packed, size);
+    }
+    return ns;
+}
+
+/* Of loading or storing a block. */
+static double transfer_ns(const cutting *cut, const level_costs *costs, const block *whole) {
+    const double rows = (double)(volume_of(cut->sides) / cut->sides[AXIS_X]);
+    const double vectors =
+        (double)(volume_of(cut->sides) * cut->problem->channels) / cut->simd->lanes;
+    return vectors * costs->fma_ns * costs->line_pass_fmas +
+           (has_packed_rows(cut, whole) ? 0 : rows * costs->loose_row_ns);
+}
+
+static cost estimate(const device *device, const problem *problem, const operands *operands) {
+    const cutting cut = cutting_for(device, problem, operands);
+    const level_costs *costs = costs_of(cut.simd);
+    const double vectors = (double)(volume_of(cut.sides) * problem->channels) / cut.simd->lanes;
+    double ns = costs->block_ns + (cut.reads_in_place ? 0 : transfer_ns(&cut, costs, &cut.in)) +
+                (cut.writes_in_place ? 0 : transfer_ns(&cut, costs, &cut.out));
+    for (int t = 0; t < problem->filter->term_count; t++)
+        ns += term_ns(&cut, costs, t) +
+              (problem->filter->magnitude ? vectors * costs->fma_ns * costs->line_pass_fmas : 0);
+    const int64_t bytes = kept_bytes(&cut);
+    ns *= (double)array_samples(&operands->out) / (vectors * cut.simd->lanes) *
+          (bytes > 2 * (int64_t)NEAR_BYTES ? costs->far_block_factor : 1) *
+          (bytes > 2 * ((const cpu_device *)device)->strip_bytes ? costs->spilling_factor : 1);
+    /* Only the first pass and the last overlap with the wait for memory. */
+    const double waiting = memory_ns(costs, operands);
+    ns = (hypot(ns, waiting) + ns + waiting) / 2;
+    return (cost){.run_ms = ns / threads_that_fit(&cut, scratch_bytes(&cut)) / 1e6};
+}
+
+const variant blocks_variant = {.name = "line by line",
+                                .algorithm = CONV_ALGORITHM_SEPARABLE,
+                                .serves = WITH_DEPTH | WITH_DOUBLES | WITH_MAGNITUDE |
+                                          WITH_TERMS_ONLY | WITH_SIGNED | WITH_DIFFERENCES |
+                                          WITH_ANY_DIFFERENCES,
+                                .refusal = refusal,
+                                .estimate = estimate,
+                                .method = &(strip_method){.launch = launch}};

@@ -183,8 +183,8 @@ static conv_status launch(gpu_queue *queue, void *function, gpu_grid grid,
         TRY(CUDA_CALL(cuFuncSetAttribute, error, function,
                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, grid.shared_bytes));
     return CUDA_CALL(cuLaunchKernel, error, function, (unsigned)grid.across, (unsigned)grid.down,
-                     (unsigned)grid.deep, (unsigned)grid.threads, 1, 1, (unsigned)grid.shared_bytes,
-                     queue->handle, values, NULL);
+                     (unsigned)grid.deep, (unsigned)grid.threads, 1u + (unsigned)grid.more_rows, 1,
+                     (unsigned)grid.shared_bytes, queue->handle, values, NULL);
 }
 
 static conv_status finish(gpu_queue *queue, conv_error *error) {

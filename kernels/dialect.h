@@ -17,6 +17,8 @@ typedef ulong uint64_t;
 #define UNCOPIED
 #define THREAD ((int)get_local_id(0))
 #define GROUP_SIZE ((int)get_local_size(0))
+#define THREAD_ROW ((int)get_local_id(1))
+#define GROUP_HEIGHT ((int)get_local_size(1))
 #define GROUP_X ((int)get_group_id(0))
 #define GROUP_Y ((int)get_group_id(1))
 #define GROUP_Z ((int)get_group_id(2))
@@ -47,6 +49,8 @@ typedef decltype(sizeof 0) uint64_t;
 #endif
 #define THREAD ((int)threadIdx.x)
 #define GROUP_SIZE ((int)blockDim.x)
+#define THREAD_ROW ((int)threadIdx.y)
+#define GROUP_HEIGHT ((int)blockDim.y)
 #define GROUP_X ((int)blockIdx.x)
 #define GROUP_Y ((int)blockIdx.y)
 #define GROUP_Z ((int)blockIdx.z)

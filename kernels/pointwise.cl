@@ -273,7 +273,8 @@ KERNEL TYPED(pointwise)(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
     run.count = min(DIVIDE_UP(f->size[0] - run.x, GROUP_SIZE), (int)RUN);
     load_constants(f, RUN, registers);
     uint clamped = 0;
-    for (int64_t row = GROUP_Y; run.count > 0 && row < f->rows; row += GROUPS_DOWN) {
+    for (int64_t row = GROUP_Y * GROUP_HEIGHT + THREAD_ROW; run.count > 0 && row < f->rows;
+         row += GROUPS_DOWN * GROUP_HEIGHT) {
         place_run(f, row, &run);
         clamped += run_program(f, bases, &run, registers);
     }

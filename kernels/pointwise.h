@@ -99,8 +99,9 @@ typedef int64_t real_bits;
 
 typedef struct pointwise_frame {
     pointwise_program program;
-    int size[6];  /* of the box; the last is not used */
-    int64_t rows; /* of all pages of all items */
+    int size[5];        /* of the box */
+    int counts_z_first; /* of the rows, instead of y */
+    int64_t rows;       /* of all pages of all items */
     pointwise_view views[MOST_VIEWS];
     real_bits constants[MOST_CONSTANTS];
 } pointwise_frame;

@@ -129,8 +129,11 @@ RUN_FUNCTION void write_run(GLOBAL uchar *first, int64_t stride, int format, int
 
 /* Rows are counted through all pages of all items. */
 DEVICE void place_run(FRAME_SPACE pointwise_frame *f, int64_t row, pixel_run *run) {
-    uint page = (uint)(f->rows < 1 << 30 ? (uint)row / (uint)f->size[1] : row / f->size[1]);
-    run->y = (int)(row - (int64_t)page * f->size[1]);
-    run->z = (int)(page % (uint)f->size[2]);
-    run->item = page / (uint)f->size[2];
+    const uint inner = (uint)f->size[1 + f->counts_z_first],
+               outer = (uint)f->size[2 - f->counts_z_first];
+    const int64_t line = f->rows < 1 << 30 ? (uint)row / inner : row / inner;
+    run->item = f->rows < 1 << 30 ? (uint)line / outer : line / outer;
+    const int along = (int)(row - line * inner), across = (int)(line - run->item * outer);
+    run->y = f->counts_z_first ? across : along;
+    run->z = f->counts_z_first ? along : across;
 }

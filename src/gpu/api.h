@@ -37,11 +37,12 @@ typedef struct gpu_argument {
 #define GPU_ARGUMENT(variable) ((gpu_argument){&(variable), sizeof(variable), false})
 #define GPU_BUFFER_ARGUMENT(variable) ((gpu_argument){&(variable), sizeof(gpu_buffer), false})
 
-/* A grid of one-dimensional groups. */
+/* A grid of groups, each of which is one row of threads unless it says otherwise. */
 typedef struct gpu_grid {
     int64_t across, down, deep; /* down and deep <= LONGEST_GRID_SIDE */
     int threads;
     int shared_bytes; /* CUDA's dynamic shared memory */
+    int more_rows;    /* of that many threads */
 } gpu_grid;
 
 /* Rows of bytes on the host and on the device. Neither stride is less than `size`. */

@@ -102,7 +102,8 @@ static conv_status launch(session *session, const gpu_program *program, const ar
     for (t->first_plane = 0; t->first_plane < planes; t->first_plane += down)
         for (int64_t first = 0; first < groups; first += across) {
             const gpu_grid grid = {min64(groups - first, across),
-                                   min64(planes - t->first_plane, down), 1, ARRAYS_THREADS, 0};
+                                   min64(planes - t->first_plane, down), 1,
+                                   .threads = ARRAYS_THREADS};
             t->first_group = (int)first;
             TRY(gpu->api->launch(session_queue(session), program->functions[CORRELATE_ARRAYS], grid,
                                  arguments, COUNT_OF(arguments), error));
@@ -111,7 +112,7 @@ static conv_status launch(session *session, const gpu_program *program, const ar
         return CONV_OK;
     arguments[1] = GPU_BUFFER_ARGUMENT(sums);
     arguments[2] = GPU_BUFFER_ARGUMENT(work->bases[OUT_VIEW]);
-    const gpu_grid grid = {divide_up(outputs, ARRAYS_THREADS), 1, 1, ARRAYS_THREADS, 0};
+    const gpu_grid grid = {divide_up(outputs, ARRAYS_THREADS), 1, 1, .threads = ARRAYS_THREADS};
     return gpu->api->launch(session_queue(session), program->functions[ADD_PARTS], grid,
                             arguments + 1, COUNT_OF(arguments) - 1, error);
 }

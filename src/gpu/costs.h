@@ -111,6 +111,8 @@
 #define FFT_UNDER_128_FACTOR 1.3   /* sides from there to 1024 fit local memory best */
 #define FFT_OVER_1024_FACTOR 1.2
 #define FFT_OVER_2048_FACTOR 1.5
+#define FFT_SCANNED_ROW_MS                                                                         \
+    1e-4                    /* settling doubts walks down the filter twice, in half of the images */
 #define FFT_SPECTRUM_MS 0.2 /* preparing a filter, once the library's plan is made */
 
 /* ---- Tensor cores ---- */

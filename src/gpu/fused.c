@@ -17,7 +17,10 @@ enum {
 };
 
 /* The loads that a thread has under way, and the registers that its sums may take. */
-enum { LOADS_AHEAD = 16, SUM_REGISTERS = 64, REGISTERS = 128, MOST_REGISTERS = 168 };
+enum { LOADS_AHEAD = 16, SUM_REGISTERS = 64 };
+
+/* All of a thread's, where its sums take fewer than those, as many, and more. */
+enum { FEWEST_REGISTERS = 80, REGISTERS = 128, MOST_REGISTERS = 168 };
 
 /* With its buffers and its frame, a launch has 4 KiB of arguments. */
 enum { WEIGHT_BYTES = 2048, SHORTEST_BOX = 5 };
@@ -258,7 +261,10 @@ static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline
                                      fused_header_source, taps_source, fused_source},
                            .position_count = (int)max64(outline->position_count, 1)};
     memcpy(spec->tap_bits, outline->tap_bits, sizeof spec->tap_bits);
-    const int registers = sum_registers(outline, tile) > SUM_REGISTERS ? MOST_REGISTERS : REGISTERS;
+    const int for_sums = sum_registers(outline, tile);
+    const int registers = for_sums > SUM_REGISTERS    ? MOST_REGISTERS
+                          : for_sums == SUM_REGISTERS ? REGISTERS
+                                                      : FEWEST_REGISTERS;
     const struct {
         const char *name;
         int64_t value;
@@ -414,7 +420,8 @@ static conv_status launch(session *session, void *prepared, int64_t layout, cons
     fill_frame(work, &given.frame);
     memcpy(given.weights, outline.weights, sizeof given.weights);
     const tile tile = tile_of(layout);
-    const gpu_grid grid = {group_count(work, &outline, tile, &given.frame), 1, 1, tile.threads, 0};
+    const gpu_grid grid = {group_count(work, &outline, tile, &given.frame), 1, 1,
+                           .threads = tile.threads};
     return gpu_launch_program(session, prepared, grid, &work->pointwise, &given,
                               sizeof given.frame + (size_t)weight_bytes(&outline), error);
 }

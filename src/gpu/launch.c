@@ -138,9 +138,9 @@ static gpu_grid grid_for(const gpu_tiling *tiles, int64_t depth, const array *ou
     const int64_t deep = out->items * divide_up(out->depth, depth);
     if (tiles->runs_on)
         return (gpu_grid){divide_up(array_row_samples(out) * down * deep, tiles->width), 1, 1,
-                          tiles->threads, tiles->shared_bytes};
+                          .threads = tiles->threads, .shared_bytes = tiles->shared_bytes};
     return (gpu_grid){divide_up(array_row_samples(out), tiles->width), down, deep, tiles->threads,
-                      tiles->shared_bytes};
+                      .shared_bytes = tiles->shared_bytes};
 }
 
 static int64_t group_count(gpu_grid grid) {

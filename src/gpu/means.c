@@ -29,7 +29,8 @@ conv_status gpu_add_to_means(session *session, void *means, means_frame frame, c
         const gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(session->workspace[session->queue]),
                                           GPU_BUFFER_ARGUMENT(means), GPU_ARGUMENT(frame),
                                           GPU_ARGUMENT(adds_parts)};
-        const gpu_grid grid = {count * (adds_parts ? 1 : frame.parts), 1, 1, MEANS_THREADS, 0};
+        const gpu_grid grid = {count * (adds_parts ? 1 : frame.parts), 1, 1,
+                               .threads = MEANS_THREADS};
         TRY(gpu->api->launch(session_queue(session), function, grid, arguments, COUNT_OF(arguments),
                              error));
     }

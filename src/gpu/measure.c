@@ -52,8 +52,8 @@ conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int 
     gpu_argument arguments[] = {GPU_BUFFER_ARGUMENT(buffer), GPU_ARGUMENT(code),
                                 GPU_ARGUMENT(count)};
     return gpu->api->launch(&gpu->queues[SETUP_QUEUE], function,
-                            (gpu_grid){divide_up(count, threads), 1, 1, threads, 0}, arguments,
-                            COUNT_OF(arguments), error);
+                            (gpu_grid){divide_up(count, threads), 1, 1, .threads = threads},
+                            arguments, COUNT_OF(arguments), error);
 }
 
 typedef struct bench {

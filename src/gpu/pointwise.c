@@ -1,5 +1,7 @@
 /* Pointwise programs, by kernels/pointwise.cl. One built-in kernel interprets them all, and a
  * program that has enough work ahead gets a kernel of its own. */
+#include <stdlib.h>
+
 #include "base/error.h"
 #include "base/numbers.h"
 #include "gpu/session.h"
@@ -12,6 +14,8 @@ enum { INTERPRETED_COST = 30, COMPILED_COST = 4 };
 
 /* Threads take many rows each, so that they set their registers up once. */
 enum { GROUPS_PER_UNIT = 64 };
+
+enum { TRANSPOSING_THREADS = 4 };
 
 /* A CPU gains nothing from several loads at once, and its compiler is slow over the longer code. */
 static int run_length(const gpu *gpu) {
@@ -66,19 +70,49 @@ conv_status gpu_launch_program(session *session, void *function, gpu_grid grid,
                             error);
 }
 
+/* The axis, y or z, that lies along the memory of a view whose x does not; or AXIS_X. */
+static int transposed_axis(const pointwise_frame *frame) {
+    for (int i = 0; i < frame->program.instruction_count; i++) {
+        const unsigned instruction = frame->program.instructions[i];
+        if (FIELD(instruction, FIELD_OPERATION) > OP_STORE)
+            continue;
+        const int64_t *strides = frame->views[FIELD(instruction, FIELD_A)].strides;
+        int nearest = AXIS_X;
+        for (int axis = AXIS_Y; axis <= AXIS_Z; axis++)
+            if (frame->size[axis] > 1 && strides[axis] &&
+                llabs(strides[axis]) < llabs(strides[nearest]))
+                nearest = axis;
+        if (nearest != AXIS_X)
+            return nearest;
+    }
+    return AXIS_X;
+}
+
+/* The threads that share a row. The rest of a group takes the next rows, which keeps it busy on a
+ * narrow array, and lets a warp read and write whole sectors of a transposed one. */
+static int threads_across(const gpu *gpu, const pointwise_frame *frame, bool is_transposed) {
+    const int64_t runs = divide_up(frame->size[AXIS_X], THREAD_RUN), most = gpu_usual_threads(gpu);
+    if (!gpu->is_gpu)
+        return (int)most; /* each size of group would be another build */
+    if (is_transposed)
+        return (int)min64(runs, max64(most / frame->rows, TRANSPOSING_THREADS));
+    /* A long row is shared evenly among its groups, which take only the warps that they fill. */
+    return (int)(runs <= most / 2
+                     ? runs
+                     : min64(most, round_up(divide_up(runs, divide_up(runs, most)), 32)));
+}
+
 conv_status gpu_pointwise(session *session, void *prepared, const pointwise *work,
                           conv_error *error) {
     const gpu *gpu = session_gpu(session);
-    /* A row is shared evenly among its groups, which take only the warps that they fill. */
-    int64_t width = work->frame.size[AXIS_X], runs = divide_up(width, THREAD_RUN);
-    int64_t most = gpu_usual_threads(gpu);
-    int threads = (int)min64(most, round_up(divide_up(runs, divide_up(runs, most)), 32));
-    if (!gpu->is_gpu)
-        threads = gpu_usual_threads(gpu); /* each size of group would be another build */
-    int64_t across = divide_up(width, (int64_t)threads * run_length(gpu));
-    int64_t down = divide_up((int64_t)gpu->compute_units * GROUPS_PER_UNIT, across);
-    gpu_grid grid = {across, min64(work->frame.rows, min64(down, LONGEST_GRID_SIDE)), 1, threads,
-                     0};
-    return gpu_launch_program(session, prepared, grid, work, &work->frame, sizeof work->frame,
-                              error);
+    pointwise_frame frame = work->frame;
+    const int along_memory = transposed_axis(&frame);
+    frame.counts_z_first = along_memory == AXIS_Z;
+    const int threads = threads_across(gpu, &frame, along_memory != AXIS_X);
+    const int rows = (int)min64(max64(gpu_usual_threads(gpu) / threads, 1), frame.rows);
+    const int64_t across = divide_up(frame.size[AXIS_X], (int64_t)threads * run_length(gpu));
+    const int64_t enough = divide_up((int64_t)gpu->compute_units * GROUPS_PER_UNIT, across);
+    const int64_t down = min64(divide_up(frame.rows, rows), min64(enough, LONGEST_GRID_SIDE));
+    const gpu_grid grid = {across, down, 1, threads, .more_rows = rows - 1};
+    return gpu_launch_program(session, prepared, grid, work, &frame, sizeof frame, error);
 }

@@ -27,7 +27,8 @@ static int64_t tile_side(const arrays_frame *frame, int axis) {
 
 static conv_status launch(session *session, void *function, const arrays_batch *batch,
                           const gpu_argument *arguments, int count, conv_error *error) {
-    const gpu_grid grid = {divide_up(batch->count, ARRAYS_THREADS), 1, 1, ARRAYS_THREADS, 0};
+    const gpu_grid grid = {divide_up(batch->count, ARRAYS_THREADS), 1, 1,
+                           .threads = ARRAYS_THREADS};
     return session_gpu(session)->api->launch(session_queue(session), function, grid, arguments,
                                              count, error);
 }

@@ -171,8 +171,9 @@ static conv_status enqueue(gpu_queue *queue, cl_kernel function, gpu_grid grid,
     assert(grid.down <= LONGEST_GRID_SIDE && grid.deep <= LONGEST_GRID_SIDE);
     for (int i = 0; i < count; i++)
         TRY(set_argument(queue, function, i, arguments[i], &copies[i], error));
-    size_t group[] = {(size_t)grid.threads, 1, 1};
-    size_t items[] = {(size_t)grid.across * group[0], (size_t)grid.down, (size_t)grid.deep};
+    size_t group[] = {(size_t)grid.threads, 1 + (size_t)grid.more_rows, 1};
+    size_t items[] = {(size_t)grid.across * group[0], (size_t)grid.down * group[1],
+                      (size_t)grid.deep};
     return opencl_check(
         clEnqueueNDRangeKernel(queue->handle, function, 3, NULL, items, group, 0, NULL, NULL),
         "clEnqueueNDRangeKernel", error);

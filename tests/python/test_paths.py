@@ -52,15 +52,15 @@ def test_rows_that_are_read_in_place_end_with_the_array(shape):
 def test_long_blocks_keep_a_nan_local(name):
     """Along x the blocks are 24 long, and along y 32, with 11 inputs that fill no block."""
     require_device(name)
-    image = RANDOM.uniform(0, 1, (500, 900)).astype(np.float32)
-    image[450, 100] = np.nan
+    period = RANDOM.uniform(0, 1, (500, 900)).astype(np.float32)
+    period[450, 100] = np.nan
+    image = np.tile(period, (4, 3))  # enough work to repay the method's several launches
     options = {"backend": name, "algorithm": "separable", "expected_runs": MANY_RUNS}
-    batch = np.stack([image] * 8)  # enough work to repay the method's several launches
-    out = np.empty_like(batch)
-    plan = libconv.Plan("gaussian:99,37.3", axes=(1, 2), **options)
-    assert b"multipole" in run(plan, batch, out).kernel
-    exact = ndimage.gaussian_filter(image.astype(float), (37.3, 99), mode="nearest")
-    np.testing.assert_allclose(out, np.broadcast_to(exact, out.shape), atol=2e-5)
+    out = np.empty_like(image)
+    plan = libconv.Plan("gaussian:99,37.3", border="wrap", **options)
+    assert b"multipole" in run(plan, image, out).kernel
+    exact = ndimage.gaussian_filter(period.astype(float), (37.3, 99), mode="wrap")
+    np.testing.assert_allclose(out, np.tile(exact, (4, 3)), atol=2e-5)
 
 
 @pytest.mark.parametrize("name", ["opencl", "cuda"])

@@ -29,9 +29,9 @@ static inline int64_t fft_batch_bytes(fft_layout layout, const problem *problem)
 
 /* Launches one of the functions on a grid of so many threads across, and groups down and deep. */
 #define FFT_LAUNCH(gpu, queue, fft, function, across, down, deep, ...)                             \
-    (gpu)->api->launch(queue, (fft)->functions[function],                                          \
-                       (gpu_grid){divide_up(across, FFT_THREADS), down, deep, FFT_THREADS, 0},     \
-                       (gpu_argument[]){__VA_ARGS__}, COUNT_OF(((gpu_argument[]){__VA_ARGS__})),   \
-                       error)
+    (gpu)->api->launch(                                                                            \
+        queue, (fft)->functions[function],                                                         \
+        (gpu_grid){divide_up(across, FFT_THREADS), down, deep, .threads = FFT_THREADS},            \
+        (gpu_argument[]){__VA_ARGS__}, COUNT_OF(((gpu_argument[]){__VA_ARGS__})), error)
 
 #endif

@@ -73,7 +73,8 @@ static double cost_per_sample(int side, bool takes_rows) {
 }
 
 /* The side that covers the outputs at least cost, in `fewest` tiles or more; or else the shortest
- * that holds the filter. The sides are 8, 9, 10 and 12 times a power of two. */
+ * that holds the filter. The sides are 8, 9, 10 and 12 times a power of two, and even,
+ * since a vector holds two frequencies. */
 static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fewest,
                        bool takes_rows) {
     static const int eighths[] = {8, 9, 10, 12};
@@ -82,7 +83,7 @@ static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fe
     for (int power = SHORTEST_SIDE; power <= LONGEST_ROW; power *= 2)
         for (int k = 0; k < COUNT_OF(eighths); k++) {
             int side = power / 8 * eighths[k];
-            if (side < filter_side)
+            if (side < filter_side || side % 2)
                 continue;
             int64_t tiles = divide_up(outputs, side - filter_side + 1);
             if (best && (side > longest || tiles < fewest))
@@ -150,7 +151,11 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                    (double)round_up(tiling.width, FFT_THREADS) / tiling.width;
     double instructions = frequencies * ((FFT_SAMPLE_COST + FFT_CUTTING_COST * waste) * pages +
                                          4.0 * tiling.useful_depth * filter->depth);
-    return LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
+    const double scan_ms = type_is_float(problem->in_type) && !problem->is_rough
+                               ? FFT_SCANNED_ROW_MS * (filter->height - 1)
+                               : 0;
+    return scan_ms * (double)batches +
+           LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
            gpu_launch_ms(gpu, instructions * gpu_instruction_cost(gpu, problem->in_type),
                          passes * page_bytes) *
                (double)batches;

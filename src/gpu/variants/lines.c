@@ -189,7 +189,7 @@ static conv_status launch_pass(const lines *lines, int k, const gpu_dispatch *di
                        .local_blocks = (int)local_blocks(pass, &operands->out),
                        .moment_blocks = (int)moment_blocks(pass, &operands->out)};
     gpu_grid grid = {line.moment_blocks / GROUP_BLOCKS, divide_up(line.columns, GROUP_COLUMNS),
-                     array_pages(&operands->out), THREADS, 0};
+                     array_pages(&operands->out), .threads = THREADS};
     gpu_argument in = GPU_BUFFER_ARGUMENT(operands->in.base), found = GPU_BUFFER_ARGUMENT(nodes);
     gpu_argument table = GPU_BUFFER_ARGUMENT(lines->tables[k].buffer);
     gpu_argument start = {lines->tables[k].start, .size = lines->tables[k].start_size};

@@ -12,7 +12,7 @@ static const char *refusal(const device *device, const problem *problem, const o
         return "this build has no VkFFT (install libvkfft-dev and build again)";
     if (rolled_refusal(device, problem, operands))
         return rolled_refusal(device, problem, operands);
-    return fft_choose_layout((const gpu *)device, problem, operands).batch
+    return fft_has_layout((const gpu *)device, problem, operands)
                ? NULL
                : "its tiles do not fit under the memory cap";
 }

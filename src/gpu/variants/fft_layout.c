@@ -213,7 +213,8 @@ static int64_t longest_side(const problem *problem) {
 }
 
 /* One more tile across may cost nothing, where the last would have had no partner. */
-fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands) {
+static fft_layout best_layout(const gpu *gpu, const problem *problem, const operands *operands,
+                              int longest) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &operands->out;
     int64_t marks = divide_up(out->width, 32) * 4 * out->height * out->channels * array_pages(out);
@@ -221,7 +222,7 @@ fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const opera
     if (filter->height > TALLEST / 2 || filter->depth > CONV_MAX_FILTER_SIDE)
         return best;
     double least = INFINITY;
-    for (int longest = (int)longest_side(problem); longest >= SHORTEST_SIDE; longest /= 2)
+    for (; longest >= SHORTEST_SIDE; longest /= 2)
         for (int fewest = 1; fewest <= 2; fewest++) {
             fft_layout sides = {.width = choose_side(filter->width, out->width, longest, fewest,
                                                      fft_takes_rows(problem))};
@@ -239,4 +240,13 @@ fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const opera
             least = fmin(least, ms);
         }
     return best;
+}
+
+fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands) {
+    const fft_layout best = best_layout(gpu, problem, operands, (int)longest_side(problem));
+    return best.batch ? best : best_layout(gpu, problem, operands, SHORTEST_SIDE);
+}
+
+bool fft_has_layout(const gpu *gpu, const problem *problem, const operands *operands) {
+    return best_layout(gpu, problem, operands, SHORTEST_SIDE).batch > 0;
 }

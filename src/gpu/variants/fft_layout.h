@@ -15,6 +15,8 @@ typedef struct fft_layout {
 int64_t fft_pack_layout(fft_layout layout);
 fft_layout fft_unpack_layout(int64_t packed);
 
+/* Whether even the smallest tiles fit the memory. If so, there is one to choose. */
+bool fft_has_layout(const gpu *gpu, const problem *problem, const operands *operands);
 fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands);
 
 /* The library transforms a whole batch, however little of it is used, and the ends of a long row

@@ -11,14 +11,19 @@ DEVICE void load(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, int forma
                  real *restrict values) {
     const int border = format >> BORDER_SHIFT & 7, count = run->count;
     const int x = run->x + view->origin[0], width = view->extent[0];
-    const int y = border_fold(border, run->y + view->origin[1], view->extent[1]);
-    const int z = border_fold(border, run->z + view->origin[2], view->extent[2]);
-    if (y == OUTSIDE || z == OUTSIDE) {
+    int y = run->y + view->origin[1], z = run->z + view->origin[2];
+    /* With no branch between them, a GPU has all of a program's loads under way at once. */
+    const bool may_leave = !(format & STAYS_INSIDE);
+    if (may_leave) {
+        y = border_fold(border, y, view->extent[1]);
+        z = border_fold(border, z, view->extent[2]);
+    }
+    if (may_leave && (y == OUTSIDE || z == OUTSIDE)) {
         EACH values[k] = outside[0];
         return;
     }
     GLOBAL uchar *row = row_of(base, view, run, y, z);
-    const bool is_inside = x >= 0 && x + (count - 1) * RUN_PITCH < width;
+    const bool is_inside = !may_leave || (x >= 0 && x + (count - 1) * RUN_PITCH < width);
     int columns[RUN];
     if (is_inside) {
         read_run(row + x * view->strides[0], view->strides[0], format, count, values);

@@ -75,7 +75,8 @@ enum {
     COUNTS_NAN = 1 << 12,   /* as clamped */
     STORES_LEAST = 1 << 13, /* of all channels, in the one that it has */
     UPSAMPLES = 1 << 14,    /* a load, by the steps along x, y and z from B on */
-    FOLDS = 1 << 15         /* a load, with the margins before and after each axis from B on */
+    FOLDS = 1 << 15,        /* a load, with the margins before and after each axis from B on */
+    STAYS_INSIDE = 1 << 16  /* a load never meets its border, unless it is fused with sums */
 };
 
 /* A GPU thread takes so many pixels of a row, a group's size apart. */

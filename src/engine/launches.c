@@ -1,5 +1,7 @@
 #include "engine/launches.h"
 
+#include <assert.h>
+
 #include "base/numbers.h"
 #include "base/precision.h"
 #include "core/border.h"
@@ -154,14 +156,24 @@ static void begin_work(const fused_program *program, const box *outputs, const d
     }
 }
 
+static inline bool is_inside(const pointwise_frame *frame, int index) {
+    const pointwise_view *view = &frame->views[index];
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        if (view->origin[axis] < 0 || view->origin[axis] + frame->size[axis] > view->extent[axis])
+            return false;
+    return true;
+}
+
 void launch_pointwise(const graph *graph, node_id id, const window *values,
                       const double *parameters, pointwise *work) {
     const node *root = &graph->nodes[id];
     const fused_program *program = root->program;
     const box outputs = box_of(&values[id]);
     begin_work(program, &outputs, parameters, work);
-    for (int index = 0; index < program->view_count; index++)
+    for (int index = 0; index < program->view_count; index++) {
         set_view(graph, &program->views[index], root->extent, &outputs, values, index, work);
+        assert(!(program->code.formats[index] & STAYS_INSIDE) || is_inside(&work->frame, index));
+    }
     pointwise_merge_channels(work, program->view_count);
 }
 

@@ -89,6 +89,14 @@ static int add_adjoint_numbers(compiler *self, const node *value) {
     return first;
 }
 
+/* A border that wraps may ask the values before it for places outside. */
+static bool wraps_after(const graph *graph, node_id id) {
+    for (const node *later = graph->nodes + id + 1; later < graph->nodes + graph->end; later++)
+        if (later->footprint.has_border && later->footprint.border == CONV_BORDER_WRAP)
+            return true;
+    return false;
+}
+
 static void emit_load(compiler *self, node_id id) {
     const node *value = &self->graph->nodes[id];
     struct view_source view = {id, .channels = value->extent[AXIS_CHANNEL]};
@@ -110,6 +118,8 @@ static void emit_load(compiler *self, node_id id) {
             nodata = add_constant(self, type_round_float(type, value->convert.nodata), 0);
         }
     }
+    if ((!view.convert || !value->footprint.has_border) && !wraps_after(self->graph, id))
+        format |= STAYS_INSIDE;
     self->registers[id] = add_variable(self);
     emit(self, OP_LOAD, self->registers[id], add_view(self, view, format | border << BORDER_SHIFT),
          nodata, outside, serves_all_channels(self, id));

@@ -165,3 +165,22 @@ def test_arrays_with_no_axes():
 def test_scipy_is_never_imported():
     program = "import libconv, sys; libconv.ndimage.sobel([[1j]]); print('scipy' in sys.modules)"
     assert run_python(program) == "False\n"
+
+
+@pytest.mark.parametrize("mode", ["reflect", "constant", "nearest", "mirror", "wrap"])
+@pytest.mark.parametrize("length", [1, 2, 3, 8])
+def test_lines_far_longer_than_their_axis(mode, length):
+    array = np.random.default_rng(length).normal(5, 1, (length, 50, length + 1))
+    lopsided = np.random.default_rng(0).normal(size=40)
+    for name, arguments, keywords in [
+        ("gaussian_filter", [4], {"order": (1, 0, 2)}),
+        ("gaussian_laplace", [4], {}),
+        ("gaussian_gradient_magnitude", [4], {}),
+        ("uniform_filter", [30], {"origin": -7}),
+        ("correlate1d", [lopsided], {"axis": 0, "origin": 11}),
+    ]:
+        ours, theirs = (
+            getattr(module, name)(array, *arguments, mode=mode, cval=2.5, **keywords)
+            for module in (libconv.ndimage, scipy.ndimage)
+        )
+        np.testing.assert_allclose(ours, theirs, atol=1e-12, err_msg=name)

@@ -14,10 +14,11 @@ from .._wrappers import Wrapper
 from . import _arguments as arguments
 from . import _scipy
 from ._dense import Dense
+from ._lines import Line
 from ._remembered import remembered
 from ._run import Task
 from ._scipy import in_place_of_scipy as in_place_of_scipy
-from ._separable import Line, Separable, gaussian
+from ._separable import Separable, gaussian
 
 Axis = int | str
 Axes = Axis | Sequence[Axis] | None

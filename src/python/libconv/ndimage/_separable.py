@@ -26,16 +26,10 @@ from ._calls import (
     sum_type,
 )
 from ._dense import Dense
+from ._lines import Line
 
 MOST_CHANNELS = 4  # that a kernel takes interleaved
 LONG_ROW = 32
-
-
-class Line(NamedTuple):
-    axis: int
-    weights: Doubles
-    anchor: int
-    border: str
 
 
 # Its lines run in turn, each with its own border. With none it is the identity.
@@ -70,6 +64,10 @@ def _group_axes(axes: Sequence[int], like: Any) -> list[Sequence[int]]:
     end = len(axes) - (3 if has_rows and (len(axes) % 2 or library_of(like) is np) else 2)
     pairs = [axes[max(last - 2, 0) : last] for last in range(end, 0, -2)]
     return [*reversed(pairs), axes[end:]]
+
+
+def _identity(line: Line) -> tuple[int, int, str]:
+    return line.axis, id(line.weights), line.border
 
 
 def _within(term: Term, axes: Sequence[int]) -> Term:
@@ -131,6 +129,8 @@ class Separable(NamedTuple):
     def step(self, like: Any, dtype: Any) -> Step:
         """For real arrays of that shape and type."""
         along = self._line_along_each_axis()
+        if any(line.outreaches(like.shape[axis]) for axis, line in along.items()):
+            return self._folded(like.shape).step(like, dtype)
         groups = _group_axes(sorted(along), like)
         # Each call would divide by the weight of its own valid samples.
         if (len(groups) == 1 or self.nodata is not None) and self._is_one_call(along):
@@ -155,6 +155,16 @@ class Separable(NamedTuple):
         ]
         return Chains(steps, self.is_magnitude, dtype).run
 
+    def _folded(self, shape: Sequence[int]) -> "Separable":
+        """Terms that shared a line still do."""
+        made = {
+            _identity(line): line.folded(shape[line.axis])
+            for line in self._lines()
+            if line.outreaches(shape[line.axis])
+        }
+        terms = [[made.get(_identity(line), line) for line in term] for term in self.terms]
+        return self._replace(terms=terms)
+
     def _part(self, terms: Sequence[Term]) -> "Separable":
         return self._replace(terms=terms, is_magnitude=self.is_magnitude and len(terms) > 1)
 
@@ -171,7 +181,7 @@ class Separable(NamedTuple):
         for (home, axes), (index, term) in itertools.product(
             enumerate(groups), enumerate(self.terms)
         ):
-            rest = [(line.axis, id(line.weights), line.border) for line in term]
+            rest = list(map(_identity, term))
             alike[home, tuple(line for line in rest if line[0] not in axes)].append(index)
         chains, left = [], set(range(len(self.terms)))
         for (home, _), indices in sorted(alike.items(), key=lambda item: -len(item[1])):

@@ -60,7 +60,8 @@ typedef struct frame {
     int in_type, out_type, channels, border, alpha, absolute;
     float scale, bias, alpha_gain, opaque_margin;
     int tile_depth;                      /* the pages that a group makes */
-    int pages, unused;                   /* of all items of the output */
+    int pages;                           /* of all items of the output */
+    float ones_margin;                   /* unless 0, a result so near 1 is taken for 1 */
     int64_t precise_scale, precise_bias; /* the bits of doubles, which not every device has */
 } frame; /* It ends in no padding, which rusticl would leave out of the argument's size. */
 

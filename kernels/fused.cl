@@ -74,8 +74,14 @@ DEVICE void add_to_line(real *sums, sum_line line, tap_list weights, int at, rea
     }
 }
 
+/* A box's second position may hold what rounding took from its weight. */
 DEVICE real finished_sum(real sum, tap_list weights, int first_position, bool is_box) {
-    return is_box ? sum * tap_weight(weights, first_position) : sum;
+    if (!is_box)
+        return sum;
+    const real weight = tap_weight(weights, first_position);
+    if (!is_tap(first_position + 1) || isinf(sum))
+        return sum * weight;
+    return fma(sum, weight, sum * tap_weight(weights, first_position + 1));
 }
 
 /* ---- Views. VIEWS lists each as a fused_view of src/core/fused.h. Borders are folded once for
@@ -128,8 +134,10 @@ DEVICE void locate_columns(FRAME_SPACE fused_frame *f, tile_views *tile, int vie
     const int offset = !is_summed ? THREAD : HAS_ROW_SUMS ? THREAD - LEFT : THREAD * STEP_X;
     UNROLL
     for (int i = 0; i < WIDTH; i++) {
-        const int column = tile->column_places[view][i] = locate(
-            f, view, placed, format, 0, tile->first.x, offset + (is_summed ? i - DENSE_LEFT : 0));
+        const int column = tile->column_places[view][i] =
+            ONE_COLUMN_VIEWS >> view & 1 ? 0
+                                         : locate(f, view, placed, format, 0, tile->first.x,
+                                                  offset + (is_summed ? i - DENSE_LEFT : 0));
         tile->columns[view][i] = max(column, 0) * f->views[view].strides[0] +
                                  tile->first.channel * f->views[view].strides[3];
     }

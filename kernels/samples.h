@@ -85,6 +85,7 @@ DEVICE int specialise(frame *f, uint page) {
     f->border = BORDER;
     f->alpha = ALPHA;
     f->absolute = ABSOLUTE;
+    f->ones_margin = ROUNDS_TO_ONE ? f->ones_margin : 0;
     return turn_to_page(f, page);
 }
 #endif
@@ -220,7 +221,8 @@ DEVICE real finish_colour(const frame *f, real sum, real alpha_sum, bool fused) 
 #endif
     scale = f->absolute ? fabs(scale) : scale;
     sum = f->absolute ? fabs(sum) : sum;
-    return fused ? fma(scale, sum, bias) : scale * sum + bias;
+    const real value = fused ? fma(scale, sum, bias) : scale * sum + bias;
+    return f->ones_margin > 0 && fabs(value - 1) <= f->ones_margin ? 1 : value;
 }
 
 DEVICE float finish_alpha(const frame *f, float alpha_sum) {

@@ -38,6 +38,8 @@ typedef struct fused_sums {
         int source, shift;
         bool repeats;
     } views[MOST_VIEWS];
+    /* Loads, as bits, that give the same for every column, and are never outside along x. */
+    unsigned one_column_views;
     /* Stores, as bits, of which only the mean is wanted. Each FUSED_ROWS_AT_ONCE rows of one are
      * then averaged into the first of them, with 0 for a row past the end. */
     unsigned averaged_views;

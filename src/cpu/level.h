@@ -2,10 +2,10 @@
 #ifndef CONV_CPU_LEVEL_H
 #define CONV_CPU_LEVEL_H
 
+#include "core/ones.h"
 #include "core/problem.h"
 #include "core/types.h"
 #include "cpu/block.h"
-#include "cpu/ones.h"
 #include "cpu/prefetch.h"
 #include "cpu/row_taps.h"
 
@@ -18,7 +18,7 @@ typedef struct target {
     int rows;
     int lead; /* see strip_align() */
     bool streams;
-    double ones_margin; /* see ones.h */
+    double ones_margin; /* see core/ones.h */
     int64_t samples;
     char *out;
     const char *in; /* the input under `out`, for its alpha */

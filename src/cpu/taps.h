@@ -41,7 +41,7 @@ typedef struct tap_list {
     int longest_sum;
     double unit; /* what 1 in an integer tap stands for */
     int divisor; /* unless 0, 16-bit sums are divided by this and stay integers: see short_sums.h */
-    double ones_margin; /* see ones.h */
+    double ones_margin; /* see core/ones.h */
 
     tap_block *blocks; /* NULL while the list is only counted */
     void *taps;        /* block by block, column by column; each is the size of a real */

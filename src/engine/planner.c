@@ -51,7 +51,7 @@ static conv_status prepare_or_replace(schedule **made, conv_error *error) {
     conv_plan *plan = (*made)->plan;
     job job;
     job_copy(&job, &(*made)->shape);
-    const int64_t runs = (*made)->horizon;
+    const int64_t runs = (*made)->assumed_runs;
     for (;;) {
         int failures = kernel_count_failures(plan);
         conv_status status = schedule_prepare(*made, error);
@@ -137,7 +137,7 @@ static void review(void *argument) {
 static bool is_due_for_review(const schedule *found, int64_t runs, bool is_auto) {
     bool can_change = !found->handle->backend->repeats_bits || is_auto;
     bool has_outrun =
-        runs >= 2 * found->horizon && (double)runs * found->run_ms > LEAST_REVIEWED_MS;
+        runs >= 2 * found->assumed_runs && (double)runs * found->run_ms > LEAST_REVIEWED_MS;
     return can_change && runs >= 2 * found->reviewed_at &&
            (has_outrun || race_is_worth_a_look(found, runs));
 }
@@ -150,13 +150,13 @@ static bool may_build(const schedule *priced) {
     EACH_NODE (id, &priced->lowered)
         has_program |= priced->lowered.nodes[id].program != NULL;
     return priced->price.setup_ms > LEAST_BUILD_MS ||
-           (has_program && (double)priced->horizon * priced->run_ms > LEAST_BUILD_MS);
+           (has_program && (double)priced->assumed_runs * priced->run_ms > LEAST_BUILD_MS);
 }
 
 /* Whether the run should rather use general kernels than wait long for a build. */
-static bool is_in_a_hurry(const schedule *priced) {
+static bool would_wait_for_build(const schedule *priced) {
     const conv_plan *plan = priced->plan;
-    return priced->handle->backend->memory && priced->horizon > 1 && !plan->is_timed &&
+    return priced->handle->backend->memory && priced->assumed_runs > 1 && !plan->is_timed &&
            !plan->only_variant && plan->options.expected_runs < INT32_MAX && may_build(priced);
 }
 
@@ -176,7 +176,8 @@ static schedule *take_prepared(conv_plan *plan, const job *job) {
 /* Hands the schedule to the plan's thread, and waits a while for it. Failing that it gives a
  * schedule for one run, which serves until the build replaces it; or if the thread was busy, until
  * a review does. */
-static conv_status hurry(schedule *wanted, const job *job, schedule **made, conv_error *error) {
+static conv_status start_while_building(schedule *wanted, const job *job, schedule **made,
+                                        conv_error *error) {
     conv_plan *plan = wanted->plan;
     if (background_task_start(&plan->review, prepare_in_background, wanted))
         background_task_wait_for(&plan->review, PATIENCE_MS);
@@ -200,8 +201,8 @@ static conv_status hurry(schedule *wanted, const job *job, schedule **made, conv
 static conv_status make_first(conv_plan *plan, const job *job, int64_t runs, schedule **made,
                               conv_error *error) {
     TRY(create_cheapest(plan, job, runs, made, error));
-    if (is_in_a_hurry(*made))
-        return hurry(*made, job, made, error);
+    if (would_wait_for_build(*made))
+        return start_while_building(*made, job, made, error);
     TRY(prepare_or_replace(made, error));
     remember(*made, 2);
     return CONV_OK;

@@ -63,7 +63,7 @@ static conv_status prepare_node(const schedule *schedule, node *node, char names
     if (!handle->backend->prepare_pointwise)
         return CONV_OK;
     double samples = (double)array_samples(&schedule->shape.out->part.samples) *
-                     (double)max64(schedule->shape.repeats, 1) * (double)schedule->horizon;
+                     (double)max64(schedule->shape.repeats, 1) * (double)schedule->assumed_runs;
     return handle->backend->prepare_pointwise(handle->device, &node->program->code, samples,
                                               &node->program->prepared, error);
 }

@@ -14,7 +14,8 @@ static bool repays(const conv_plan *plan, const box *whole) {
 }
 
 static conv_status run_part(execution *call, const job *whole, const box *part, conv_error *error) {
-    job cropped = *whole;
+    job cropped;
+    job_copy(&cropped, whole);
     for (int k = 0; k < cropped.result_count; k++)
         cropped.out[k].part = window_crop(&whole->out[k].part, part);
     TRY(execution_choose(call, &cropped, error));

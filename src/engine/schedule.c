@@ -128,7 +128,7 @@ static conv_status choose(scheduler *self, conv_error *error) {
     int64_t turns = divide_up(tiling_count(&made->tiles), made->sessions);
     double tiles = (double)(turns * max64(made->shape.repeats, 1));
     int64_t promised = max64(made->plan->options.expected_runs, 1);
-    int64_t runs = made->handle->backend->repeats_bits ? promised : made->horizon;
+    int64_t runs = made->handle->backend->repeats_bits ? promised : made->assumed_runs;
     price_terms terms = {
         made->plan,  &self->job,       made->handle,         schedule_device(made, 0),
         made->space, made->tiles.size, tiles * (double)runs, made->kernel_memory};
@@ -355,7 +355,7 @@ conv_status schedule_create(conv_plan *plan, const job *job, device_handle *hand
     const backend *backend = handle->backend;
     const bool travels = backend->memory && !job->holder;
     schedule terms = {.plan = plan,
-                      .horizon = runs,
+                      .assumed_runs = runs,
                       .handle = handle,
                       .travels = travels,
                       .target = {.order = {AXIS_X, AXIS_Y, AXIS_Z},

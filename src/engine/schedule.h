@@ -12,9 +12,9 @@ typedef struct schedule {
     struct schedule *next;
     atomic_int users;
     conv_plan *plan;
-    job shape;           /* its samples are never touched */
-    int64_t horizon;     /* the runs that were taken to share the setup */
-    int64_t reviewed_at; /* the plan's runs at its last review */
+    job shape;            /* its samples are never touched */
+    int64_t assumed_runs; /* the runs that were taken to share the setup */
+    int64_t reviewed_at;  /* the plan's runs at its last review */
 
     device_handle *handle;
     bool travels; /* the job's arrays are in host memory, and the device's is not */
@@ -39,7 +39,7 @@ void schedule_destroy(schedule *schedule); /* takes NULL */
 
 /* Of all its runs, with the setup. */
 static inline double schedule_ms(const schedule *schedule) {
-    return schedule->price.setup_ms + (double)schedule->horizon * schedule->run_ms;
+    return schedule->price.setup_ms + (double)schedule->assumed_runs * schedule->run_ms;
 }
 
 /* Prepares its kernels. After a failure, a new schedule does without the one that failed. */

@@ -39,7 +39,7 @@ gpu_shape design_narrow(gpu_shape shape, int run, page_size page, int least_widt
     return shape;
 }
 
-void design_define_format(program_spec *spec, const problem *problem) {
+void design_define_format(program_spec *spec, const problem *problem, double ones_margin) {
     spec_define(spec, "PRECISE", gpu_is_precise(problem));
     spec_define(spec, "IN_TYPE", (int)problem->in_type);
     spec_define(spec, "OUT_TYPE", (int)problem->out_type);
@@ -47,6 +47,7 @@ void design_define_format(program_spec *spec, const problem *problem) {
     spec_define(spec, "BORDER", (int)problem->border);
     spec_define(spec, "ALPHA", (int)problem->alpha);
     spec_define(spec, "ABSOLUTE", problem->absolute);
+    spec_define(spec, "ROUNDS_TO_ONE", gpu_ones_margin(problem, ones_margin) > 0);
     spec_define(spec, "MAY_CLAMP", problem->may_clamp);
 }
 
@@ -55,8 +56,9 @@ void design_outline(design *design, int run, gpu_tiling tiles, int registers) {
     const stencil *filter = &problem->filter->trimmed;
     program_spec *spec = &design->spec;
     design->tiles = tiles;
+    design->tiles.ones_margin = design->ones_margin;
     design->tiles.resident_groups = design_resident_groups(registers, tiles.threads);
-    design_define_format(spec, problem);
+    design_define_format(spec, problem, design->ones_margin);
     spec_define(spec, "FILTER_WIDTH", filter->width);
     spec_define(spec, "FILTER_HEIGHT", filter->height);
     spec_define(spec, "ANCHOR_X", filter->anchor_x);

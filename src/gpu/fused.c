@@ -1,8 +1,10 @@
 /* Fused launches, by kernels/fused.cl: the choice of a tile, the build's lists and the frame. */
+#include <float.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/precision.h"
 #include "gpu/costs.h"
 #include "gpu/design.h"
 #include "gpu/session.h"
@@ -79,6 +81,14 @@ static void add_weight(outline *made, double weight) {
                  made->tap_count - 1, weight);
 }
 
+/* What rounding took from the weight of a mean, if ones would not otherwise give exactly 1. */
+static double rest_of_box(const stencil *box, bool is_precise) {
+    const double count = (double)stencil_volume(box), weight = weight_at(box, 0);
+    const double total = as_held(count * weight, is_precise);
+    const bool is_mean = fabs(total - 1) <= 2 * (is_precise ? DBL_EPSILON : FLT_EPSILON);
+    return is_mean && total != 1 ? fma(-count, weight, 1) / count : 0;
+}
+
 static void add_weights(outline *made, int k, int step) {
     const stencil *filter = sum_at(made->sums, k)->filter;
     made->is_box[k] = is_box(filter, step);
@@ -91,6 +101,8 @@ static void add_weights(outline *made, int k, int step) {
     made->first_positions[k] = made->position_count;
     for (int position = 0; position < (made->is_box[k] ? 1 : stencil_volume(filter)); position++)
         add_weight(made, weight_at(filter, position));
+    if (made->is_box[k])
+        add_weight(made, rest_of_box(filter, made->program->is_precise));
 }
 
 static void widen(int *before, int *after, int anchor, int side) {
@@ -276,6 +288,7 @@ static void spec_init(program_spec *spec, const gpu *gpu, const outline *outline
         {"ROWS", tile.rows},
         {"ROWS_AHEAD", outline->shifted_rows + divide_up(LOADS_AHEAD, max64(outline->fetches, 1) *
                                                                           columns_loaded(outline))},
+        {"ONE_COLUMN_VIEWS", sums->one_column_views},
         {"AVERAGED_VIEWS", sums->averaged_views},
         {"TILE_WIDTH", tile_width(outline, tile)},
         {"SHIFTED_ROWS", outline->shifted_rows},

@@ -97,6 +97,7 @@ static conv_status launch_whole(const tiled_launch *launch, const operands *part
     const gpu_dispatch *dispatch = launch->dispatch;
     frame frame = gpu_frame(dispatch->gpu, dispatch->problem, part);
     frame.first_item = (int)first_item;
+    frame.ones_margin = gpu_ones_margin(dispatch->problem, launch->tiles->ones_margin);
     frame.tile_depth = (int)launch->depth;
     if (launch->tiles->unit) {
         frame.scale = (float)(frame.scale * launch->tiles->unit);

@@ -9,6 +9,7 @@
 #ifndef CONV_GPU_VARIANT_H
 #define CONV_GPU_VARIANT_H
 
+#include "core/ones.h"
 #include "gpu/buffer_pool.h"
 #include "gpu/programs.h"
 #include "kernels/frame.h"
@@ -87,6 +88,7 @@ typedef struct gpu_tiling {
     int resident_groups; /* that a compute unit runs at once; needed with `halo_pages` */
     double instructions; /* run for each output sample */
     double unit;         /* unless 0, the kernel's sums are in this instead of the weights' own */
+    double ones_margin;  /* see core/ones.h */
 } gpu_tiling;
 
 /* Covers the output, in as many launches as the grid's limits and a display's watchdog call for. */
@@ -122,6 +124,12 @@ static inline int gpu_lanes(const problem *problem) {
 /* A stencil's weights as such reals. */
 static inline const void *gpu_weights(const stencil *filter) {
     return filter->precise_weights ? (const void *)filter->precise_weights : filter->weights;
+}
+
+/* A frame's margin applies to the finished value, so only where that is the sum. */
+static inline float gpu_ones_margin(const problem *problem, double margin) {
+    const bool is_plain = problem->scale == 1 && problem->bias == 0;
+    return is_plain && type_is_float(problem->out_type) ? (float)margin : 0;
 }
 
 /* Why the device cannot do the problem's arithmetic, or NULL. */

@@ -317,10 +317,12 @@ static void share_loads(fusion *self) {
     for (int view = 0; view < self->program->view_count; view++) {
         const struct view_source *own = &self->program->views[view];
         const node *value = &self->graph->nodes[own->convert ? own->convert : own->array];
+        const sum_placement *placed = &sums->placements[sums->views[view].placement];
         sums->views[view].source = view;
-        sums->views[view].repeats =
-            value->extent[sums->down] !=
-            sums->placements[sums->views[view].placement].along[sums->down].extent;
+        sums->views[view].repeats = value->extent[sums->down] != placed->along[sums->down].extent;
+        if (value->extent[AXIS_X] != placed->along[AXIS_X].extent && !has_zero_border(placed) &&
+            self->program->code.formats[view] & STAYS_INSIDE)
+            sums->one_column_views |= 1u << view;
     }
     for (int view = 0; view < self->program->load_count; view++)
         for (int other = 0; other < self->program->load_count; other++)

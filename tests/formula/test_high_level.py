@@ -87,10 +87,27 @@ def test_a_mask_blurs_to_exactly_1_inside(backend, name, dtype):
     ],
 )
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_a_mask_is_exactly_1_inside_under_any_cpu_kernel(name, algorithm, dtype):
+@pytest.mark.parametrize("backend", ["cpu", "opencl", "cuda"], indirect=True)
+def test_a_mask_is_exactly_1_inside_under_any_kernel(backend, name, algorithm, dtype):
     mask = np.pad(np.ones((350, 360), dtype), 20)
-    found = libconv.apply(mask, name, backend="cpu", algorithm=algorithm)
+    found = libconv.apply(mask, name, backend=backend, algorithm=algorithm)
     assert found.min() >= 0 and found.max() == 1 and (found[181:-181, 181:-181] == 1).all()
+
+
+@pytest.mark.parametrize("backend", ["opencl", "cuda"], indirect=True)
+def test_a_fused_box_keeps_ones_and_an_infinity(backend):
+    image = np.ones((2048, 2048), "float32")
+    image[0, 0] = np.inf
+    found = libconv.evaluate("box(x * x, 41)", {"x": image}, backend=backend, expected_runs=2**31)
+    assert (found[:21, :21] == np.inf).all() and np.count_nonzero(found != 1) == 21 * 21
+
+
+@pytest.mark.parametrize("name", ["disk:5", "disk:9.4", "disk:15", "gaussian:2"])
+def test_a_mask_is_exactly_1_inside_on_tensor_cores(name):
+    require_backend("cuda")
+    mask = np.pad(np.ones((350, 360), "float32"), 20)
+    found = libconv.apply(mask, name, backend="cuda", algorithm="tensor")
+    assert found.max() == 1 and (found[40:-40, 40:-40] == 1).all()
 
 
 @pytest.mark.parametrize("text", ["deviation(x, 15)", "sqrt(box(x^2, 15) - box(x, 15)^2)"])

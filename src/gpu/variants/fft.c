@@ -199,6 +199,8 @@ static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error 
                    fft_tiling_of_operands(fft->layout, dispatch->problem, operands),
                    .in = operands->in.base,
                    .out = operands->out.base};
+    batch.whole.ones_margin = gpu_ones_margin(
+        dispatch->problem, ones_margin(dispatch->problem, ADDITIONS_LIKE_A_TRANSFORM));
     tiling *tiling = &batch.tiling;
     tiling->rounds = reports ? choose_rounds(fft, dispatch) : 1;
     TRY(acquire_scratch(&batch, dispatch, error));

@@ -44,6 +44,7 @@ static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
                      .width = gpu_usual_threads(kernel->gpu),
                      .height = GENERAL_ROWS,
                      .runs_on = true,
+                     .ones_margin = ones_margin_by_weights(kernel->problem, LONGEST_RUN),
                      .threads = gpu_usual_threads(kernel->gpu),
                      .instructions = GENERAL_SAMPLE_COST + gpu_spans_cost(kernel->problem)};
     return gpu_spans_for(kernel, &general->spans, error);

@@ -35,9 +35,14 @@ static line_pass pass_along(const problem *problem, const stencil *line, multipo
 int line_passes_for(const problem *problem, bool by_blocks, line_pass passes[2]) {
     const product *lines = problem->filter->terms;
     passes[0] = pass_along(problem, &lines->column, lines->column_fit, by_blocks);
-    if (lines->row.width == 1 && stencil_weight(&lines->row, 0) == 1)
+    const double margin = by_blocks ? ones_margin(problem, ADDITIONS_LIKE_A_TRANSFORM)
+                                    : ones_margin_by_lines(problem);
+    if (lines->row.width == 1 && stencil_weight(&lines->row, 0) == 1) {
+        passes[0].ones_margin = margin;
         return 1;
+    }
     passes[1] = pass_along(problem, &lines->row, lines->row_fit, by_blocks);
+    passes[1].ones_margin = margin;
     passes[0].transposes = passes[1].transposes = true;
     passes[1].problem.in_type = gpu_real_type(problem);
     passes[0].problem = (struct problem){.border = problem->border,
@@ -57,7 +62,7 @@ program_spec line_spec(const line_pass *pass) {
     program_spec spec = {
         .functions = {"filter_columns", pass->size.nodes ? "find_moments" : NULL, "find_locals"},
         .files = {lines_source}};
-    design_define_format(&spec, &pass->problem);
+    design_define_format(&spec, &pass->problem, pass->ones_margin);
     spec_define(&spec, "HAS_FAR_BLOCKS", pass->size.nodes > 0);
     spec_define(&spec, "BLOCK", pass->size.block);
     spec_define(&spec, "NODES", kernel_nodes(pass));

@@ -10,6 +10,7 @@ typedef struct line_pass {
     int length, anchor;
     multipole_size size; /* without nodes, the line is summed directly */
     bool transposes;
+    double ones_margin; /* see core/ones.h */
 } line_pass;
 
 /* Down the column; and unless the row is a single 1, down the row of the transposed results.

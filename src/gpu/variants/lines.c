@@ -180,6 +180,7 @@ static conv_status launch_pass(const lines *lines, int k, const gpu_dispatch *di
     const gpu_api *api = dispatch->gpu->api;
     const line_pass *pass = &lines->passes[k];
     frame frame = gpu_frame(dispatch->gpu, &pass->problem, operands);
+    frame.ones_margin = gpu_ones_margin(&pass->problem, pass->ones_margin);
     line_frame line = {.length = pass->length,
                        .anchor = pass->anchor,
                        .far_blocks = line_far_blocks(pass),

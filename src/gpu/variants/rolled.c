@@ -31,6 +31,7 @@ static gpu_tiling tiles_for(const problem *problem) {
     return (gpu_tiling){.width = ROLLED_WIDTH * problem->channels,
                         .height = ROLLED_HEIGHT,
                         .threads = ROLLED_THREADS,
+                        .ones_margin = ones_margin_by_weights(problem, LONGEST_RUN),
                         .instructions = ROLLED_TAP_COST * (double)problem->filter->tap_count +
                                         per_page * filter->depth + ROLLED_SAMPLE_COST};
 }

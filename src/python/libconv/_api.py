@@ -36,7 +36,7 @@ def _filter_tensor(*arguments: Any) -> Any:
     return libconv._torch.apply(*arguments)
 
 
-def filter_any(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
+def run_operation(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
     """For any arrays but tensors."""
     kind: Any = type(arrays[0])
     if len(arrays) == 1 and not operation.gives_mean and (out is None or type(out) is kind):
@@ -66,7 +66,7 @@ def filter_any(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
     return result[()] if is_number else result
 
 
-def run_any(
+def run_arguments(
     links: Sequence[Any],
     keywords: dict[str, Any],
     expression: Expression | None,
@@ -80,7 +80,7 @@ def run_any(
         pairs = list(zip(links, live_weights(arrays[0], links, keywords), strict=True))
         arrays = [*arrays, *[link for link, is_live in pairs if is_live]]
         links = [Learned(link.shape) if is_live else link for link, is_live in pairs]
-    return filter_any(operation_of(links, keywords, expression), arrays, out)
+    return run_operation(operation_of(links, keywords, expression), arrays, out)
 
 
 def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keywords]) -> Any:
@@ -115,8 +115,8 @@ def apply(array: Any, filter: Any, *, out: Any = None, **options: Unpack[Keyword
     if is_tensor(array):
         return _filter_tensor(array, filter, out, keywords)
     if type(filter) is str or type(filter) is np.ndarray:
-        return filter_any(operation_of((filter,), keywords, None), (array,), out)
-    return run_any(split_chain(filter), keywords, None, (array,), out)
+        return run_operation(operation_of((filter,), keywords, None), (array,), out)
+    return run_arguments(split_chain(filter), keywords, None, (array,), out)
 
 
 class Plan:
@@ -138,7 +138,7 @@ class Plan:
             return apply(array, self._links, out=out, **self._keywords)
         if is_tensor(array):
             return _filter_tensor(array, self._links, out, self._keywords, self._operation)
-        return filter_any(self._operation, (array,), out)
+        return run_operation(self._operation, (array,), out)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore_plan, (self._links, self._keywords)

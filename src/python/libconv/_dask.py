@@ -10,7 +10,7 @@ import numpy as np
 from dask.array.overlap import ensure_minimum_chunksize, overlap
 from dask.system import CPU_COUNT
 
-from ._api import filter_any
+from ._api import run_operation
 from ._expression import Expression
 from ._filters import Filter
 from ._geometry import Geometry, Reach
@@ -94,7 +94,7 @@ def _filter_blocks(
             filters, expression, blocks = ["identity"], None, blocks[:1]
             shared = keywords.keys() & {"dtype", "nodata", "alpha", "threads"}
             keywords = {"axes": (y, x), **{name: keywords[name] for name in shared}}
-    result = filter_any(operation_of(filters, keywords, expression), blocks, None)
+    result = run_operation(operation_of(filters, keywords, expression), blocks, None)
     kept = {axis: chunking.kept(block_id[axis]) for axis, chunking in chunkings.items()}
     return result[tuple(kept.get(axis, slice(None)) for axis in range(result.ndim))]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._api import copy_link, is_tensor, run_any
+from ._api import copy_link, is_tensor, run_arguments
 from ._expression import bind, read
 from ._options import Options, dtype_name
 from ._recent import as_tuples
@@ -46,7 +46,7 @@ def evaluate(
 
             return libconv._torch.evaluate(formula, values, out, keywords)
     expression, arrays, links = bind(formula, read(formula).roles, values)
-    return run_any(links, keywords, expression, arrays, out)
+    return run_arguments(links, keywords, expression, arrays, out)
 
 
 class Formula:

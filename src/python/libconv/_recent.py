@@ -5,17 +5,13 @@ from typing import Any
 
 from ._cache import Cache
 from ._expression import Expression
-from ._filters import BYTES_PER_WEIGHT, named, split_chain
+from ._filters import BYTES_PER_WEIGHT, named
 from ._large_weights import recall_link
 from ._operation import Operation, Setup
 from ._options import spacing_text
 
 _operations: Cache[Operation] = Cache()
 _setups: Cache[Setup] = Cache()
-
-
-def operation_for(filter: Any, keywords: dict[str, Any]) -> Operation:
-    return operation_of([filter] if type(filter) is str else split_chain(filter), keywords, None)
 
 
 def operation_of(

@@ -17,7 +17,7 @@ from ._geometry import Placement
 from ._libraries import comes_from, filter_bare, is_lazy, refuse_mask
 from ._operation import float_type
 from ._options import Options
-from ._recent import operation_for
+from ._recent import operation_of
 from ._stores import is_store, store
 from ._strided import check_dtype
 
@@ -203,4 +203,4 @@ def _convert(floats: Any, dtype: Any, nodata: float | None) -> Any:
     if floats.dtype.kind == "c" or (nodata is None and floats.dtype == dtype):
         return floats.astype(dtype, copy=False)
     keywords = {"axes": -1, "dtype": dtype, "nodata": nodata, "abs": np.dtype(dtype).kind == "b"}
-    return filter_bare(operation_for([1], keywords), (floats,), None)
+    return filter_bare(operation_of([[1]], keywords, None), (floats,), None)

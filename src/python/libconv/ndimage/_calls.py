@@ -8,7 +8,7 @@ import numpy as np
 
 from .._header import MAX_FILTER_SIDE, MAX_LONG_SIDE, MAX_WEIGHTS
 from .._libraries import filter_bare
-from .._recent import operation_for
+from .._recent import operation_of
 from .._strided import filter_numpy
 from ._arguments import empty, library_of
 
@@ -19,7 +19,7 @@ Step = Callable[[Any, Any], Any]
 
 
 def step_of(filter: Any, keywords: dict[str, Any]) -> Step:
-    operation = operation_for(filter, keywords)
+    operation = operation_of([filter], keywords, None)
 
     def step(array: Any, out: Any) -> Any:
         if type(array) is np.ndarray:

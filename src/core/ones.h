@@ -3,8 +3,8 @@
  *
  * These give that margin, or 0. Each of n additions on the way up to 1 may be off by half a unit in
  * the last place, which comes to n / 6 epsilons. */
-#ifndef CONV_CPU_ONES_H
-#define CONV_CPU_ONES_H
+#ifndef CONV_CORE_ONES_H
+#define CONV_CORE_ONES_H
 
 #include <float.h>
 

@@ -8,6 +8,9 @@
 
 enum {
     PAGE_RING_BYTES = 640 << 10, /* of the pages that a strip keeps */
+    MOST_RING_BYTES = 4 << 20,   /* where that would leave it mostly halo */
+    AMPLE_ROW_BYTES = 1 << 10,
+    AMPLE_HALOS = 3,
     CACHED_BYTES = 1 << 20,      /* operands of at most this size are not prefetched */
     HUGE_BYTES = 32 << 20,       /* so large an output would leave the cache before it is used */
     PASSING_ROWS = 16,           /* what a method that keeps no rows has in the cache at once */
@@ -99,14 +102,16 @@ static void fit_cache(const grid_task *task, grid *grid) {
     int64_t widest =
         ((const cpu_device *)task->device)->strip_bytes / (pixel_bytes * footprint->rows);
     int64_t lowest = max64(filter->height, 4 * (int64_t)TILE_ROWS);
+    const int64_t ample = footprint->pages * AMPLE_ROW_BYTES * AMPLE_HALOS * filter->height;
+    const int64_t ring_bytes = min64(max64(ample, PAGE_RING_BYTES), MOST_RING_BYTES);
     if (footprint->pages)
-        widest = min64(widest, PAGE_RING_BYTES / (pixel_bytes * footprint->pages * lowest));
+        widest = min64(widest, ring_bytes / (pixel_bytes * footprint->pages * lowest));
     widest = max64(widest, HALOS_PER_STRIP * (int64_t)filter->width);
     cut(grid, out, AXIS_X, divide_up(out->width, widest));
     int64_t tallest = out->height;
     if (footprint->pages)
         tallest =
-            max64(PAGE_RING_BYTES / (pixel_bytes * grid->size[AXIS_X] * footprint->pages), lowest);
+            max64(ring_bytes / (pixel_bytes * grid->size[AXIS_X] * footprint->pages), lowest);
     cut(grid, out, AXIS_Y, divide_up(out->height, tallest));
     cut(grid, out, AXIS_Z, filter->depth > 1 ? 1 : out->depth);
 }

@@ -144,8 +144,8 @@ typedef struct simd_level {
     void (*filter_row)(const row_taps *line, const void *from, int64_t count, void *to,
                        prefetcher *ahead);
 
-    /* Of three neighbouring rows, in whole vectors. */
-    void (*take_differences)(differences by, const void *const rows[3], int64_t count, void *to);
+    /* Of three neighbouring rows, which are at least a vector long. */
+    void (*take_differences)(differences by, conv_type type, const void *const rows[3], int64_t count, void *to);
 
     void (*add_running)(const running_sums *job);
     void (*add_shifted)(const shifted_sums *job);
@@ -185,6 +185,10 @@ typedef struct simd_level {
     /* Does nothing but arithmetic, and returns the number of operations. */
     double (*exercise)(int rounds);
 } simd_level;
+
+static inline conv_type real_type(const simd_level *simd) {
+    return simd->real_size == sizeof(double) ? CONV_F64 : CONV_F32;
+}
 
 extern const simd_level baseline_level, avx2_level, avx512_level;
 extern const simd_level baseline_doubles, avx2_doubles, avx512_doubles;

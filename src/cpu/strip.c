@@ -195,15 +195,12 @@ bool strip_holds_border(const strip *strip) {
     return strip->inside > 0;
 }
 
-void strip_fill_border(const strip *strip, float *row) {
-    const int64_t channels = strip->problem->channels;
-    for (int64_t k = 0; k < strip->before + strip->after; k++) {
-        const int64_t column = strip->border_columns[k];
-        const int64_t from = (column - strip->first_inside + strip->before) * channels;
-        float *to = row + (k < strip->before ? k : k + strip->inside) * channels;
-        for (int64_t channel = 0; channel < channels; channel++)
-            to[channel] = column == OUTSIDE ? 0 : row[from + channel];
-    }
+void strip_fill_border(const strip *strip, void *row) {
+    const int64_t size = strip->problem->channels * (int64_t)strip->simd->real_size;
+    if (strip->problem->border == CONV_BORDER_ZERO)
+        clear_outside(strip, row, size, row);
+    else /* the columns count from the image's edge */
+        load_raw_borders(strip, size, (char *)row + (strip->before - strip->first_inside) * size, row);
 }
 
 void strip_load_raw(const strip *strip, int64_t y, int64_t z, void *row) {
@@ -239,11 +236,13 @@ void strip_load(const strip *strip, int64_t y, int64_t z, void *row) {
         strip->simd->weight_by_alpha(row, problem->channels, strip_padded_samples(strip));
 }
 
-const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z) {
+const void *strip_inside(const strip *strip, int64_t y, int64_t z) {
     const char *row = input_row(strip, y, z);
-    if (!row || !strip_may_lie_in_place(strip))
-        return NULL;
-    return row + strip->first_inside * pixel_size(&strip->operands.in);
+    return row ? row + strip->first_inside * pixel_size(&strip->operands.in) : NULL;
+}
+
+const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z) {
+    return strip_may_lie_in_place(strip) ? strip_inside(strip, y, z) : NULL;
 }
 
 const void *strip_row_in_place(const strip *strip, int64_t y, int64_t z) {

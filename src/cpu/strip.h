@@ -54,10 +54,10 @@ static inline int64_t strip_input_rows(const strip *strip) {
 /* A strip that is good only for loading `count` of this one's padded pixels, from `first`. */
 strip strip_columns_of(const strip *strip, int64_t first, int64_t count);
 
-/* Whether each pixel of the border is a zero or one of the strip's `inside`. If so, a row of floats
+/* Whether each pixel of the border is a zero or one of the strip's `inside`. If so, a row of reals
  * that has only its inside can be completed. */
 bool strip_holds_border(const strip *strip);
-void strip_fill_border(const strip *strip, float *row);
+void strip_fill_border(const strip *strip, void *row);
 
 /* Sets `lead` and `streams`, where they pay. Call it before taking led rows. */
 void strip_align(strip *strip);
@@ -83,11 +83,14 @@ static inline bool strip_may_lie_in_place(const strip *strip) {
     return type_is_float(strip->problem->in_type) && strip->problem->alpha != ALPHA_WEIGHTED;
 }
 
-/* The same row where it lies in the image, if it needs no change; else NULL. */
-const void *strip_row_in_place(const strip *strip, int64_t y, int64_t z);
+/* The `inside` of that row where it lies in the image; or NULL in a border of zeros. */
+const void *strip_inside(const strip *strip, int64_t y, int64_t z);
 
-/* The same for the `inside` of a row that may have a border. */
+/* The same, but NULL too if it needs some change. */
 const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z);
+
+/* The same for a whole row, which has no border. */
+const void *strip_row_in_place(const strip *strip, int64_t y, int64_t z);
 
 /* The same for the strip's own width from padded pixel `x`, if tiles may overhang its end. */
 const void *strip_tiles_in_place(const strip *strip, int64_t x, int64_t y, int64_t z);

@@ -8,7 +8,7 @@
 
 #include "base/numbers.h"
 
-enum { MOST_WEIGHTS = 257, WIDEST_SUMMED_BOX = 7 };
+enum { MOST_WEIGHTS = 257, WIDEST_SUMMED_BOX = 7, LONGEST_SUMMED_LINE = 105 };
 
 #define PRECISE_SUM_TOLERANCE 1e-9 /* a sum of millions of weights drifts nearly so far */
 
@@ -77,6 +77,13 @@ static bool is_wide_box(const stencil *whole, const stencil *const lines[FILTER_
            is_level(lines[AXIS_X]) && is_level(lines[AXIS_Y]) && is_level(lines[AXIS_Z]);
 }
 
+/* Rounding would make such a line too rough for it. */
+static bool goes_by_multipole(const product *term, int axis) {
+    const multipole_fit *fit = axis == AXIS_X ? &term->row_fit : &term->column_fit;
+    return axis != AXIS_Z && fit->to_sum.nodes > 0 &&
+           stencil_volume(product_line(term, axis)) > LONGEST_SUMMED_LINE;
+}
+
 void analysis_make_sum_whole(analysis *filter) {
     const stencil *whole = &filter->trimmed;
     const stencil *lines[] = {&filter->terms->row, &filter->terms->column, &filter->terms->z_line};
@@ -91,5 +98,5 @@ void analysis_make_sum_whole(analysis *filter) {
     filter->weights_keep_ones = make_whole(whole);
     filter->lines_keep_ones = has_lines;
     for (int axis = 0; axis < FILTER_AXES && has_lines; axis++)
-        filter->lines_keep_ones &= make_whole(lines[axis]);
+        filter->lines_keep_ones &= !goes_by_multipole(filter->terms, axis) && make_whole(lines[axis]);
 }

@@ -3,7 +3,8 @@
  * Each tap loads at its own offset, and a load that straddles two cache lines takes longer than the
  * multiply-add that it feeds. So taps share loads. Where vectors can be shifted cheaply, PHASES
  * adjacent taps do, each for a sum of its own; those sums lie a pixel apart, and are shifted into
- * place. Elsewhere a comb of taps does, whose teeth lie whole vectors apart. */
+ * place. Elsewhere a comb of taps does, whose teeth lie whole vectors apart. Adding symmetric
+ * taps in pairs first would need more loads than either. */
 #ifndef CONV_CPU_SIMD_ROW_SUMS_H
 #define CONV_CPU_SIMD_ROW_SUMS_H
 
@@ -172,20 +173,6 @@ static void filter_row(const row_taps *line, const void *from, int64_t count, vo
         else
 #endif
             sum_plainly(run, samples, count, to, first > 0, ahead);
-    }
-}
-
-static void take_differences(differences by, const void *const rows[3], int64_t count, void *to) {
-    const real *before = rows[0], *centre = rows[1], *after = rows[2];
-    const reals leak = splat((real)-by.leak);
-    for (int64_t x = 0; by.kind == CENTRAL_DIFFERENCES && x < count; x += LANES)
-        store((real *)to + x, load(after + x) - load(before + x));
-    for (int64_t x = 0; by.kind != CENTRAL_DIFFERENCES && x < count; x += LANES) {
-        const reals middle = load(centre + x);
-        reals sum = load(after + x) - middle;
-        if (by.kind == SECOND_DIFFERENCES)
-            sum += load(before + x) - middle;
-        store((real *)to + x, multiply_add(leak, middle, sum));
     }
 }
 

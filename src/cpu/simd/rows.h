@@ -56,6 +56,11 @@ static inline void copy_bytes(const void *from, int64_t bytes, void *to) {
 }
 
 #ifdef DOUBLES
+INLINE reals load_as(conv_type type, const void *row, int64_t x) {
+    (void)type;
+    return load((const real *)row + x);
+}
+
 static int64_t store_rows(const void *sums, int64_t stride, const target *shared) {
     const target to = *shared; /* these are copies, which the stores cannot alias */
     const problem problem = *to.problem;

@@ -1,5 +1,6 @@
 /* Builds a level from the vector operations of the file that includes this one. */
 #include "cpu/simd/box_sums.h"
+#include "cpu/simd/differences.h"
 #include "cpu/simd/line_sums.h"
 #include "cpu/simd/ordered_sums.h"
 #include "cpu/simd/row_sums.h"

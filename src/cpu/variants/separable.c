@@ -54,7 +54,7 @@ static int64_t left_of(const problem *problem, int term_index) {
     return problem->filter->trimmed.anchor_x - line_of(problem, term_index, AXIS_X)->anchor_x;
 }
 
-/* The ring of such a term can point at the image's own rows, or hold their differences. */
+/* The ring of such a term can point at the image's own rows. */
 static bool keeps_rows(const problem *problem, int term_index) {
     const stencil *row = line_of(problem, term_index, AXIS_X);
     return row->width == 1 && stencil_weight(row, 0) == 1;
@@ -128,7 +128,9 @@ typedef struct piece {
 
 typedef struct buffers {
     const passes *taps;
-    char *loaded[3], *differences; /* a row between its two neighbours */
+    char *loaded[4], *differences; /* a row; and three neighbours along y or z */
+    bool holds_border;             /* so that differences can be taken where the rows lie */
+    int64_t lefts[CONV_MAX_TERMS]; /* the bytes from the filter's left edge to each term's */
     void **rows, **pages;          /* each term's ring, one after another */
     void **table;                  /* the same rows, or the image's own in their place */
     int64_t pitch;                 /* samples from row to row in a page */
@@ -162,12 +164,10 @@ static void take_buffers(strip *strip, buffers *buffers) {
     const problem *problem = strip->problem;
     int terms = problem->filter->term_count;
     buffers->pitch = round_up(strip_samples(strip), strip->simd->tile_samples);
-    buffers->loaded[1] = strip_take_row(strip, strip_padded_samples(strip));
-    if (problem->on_differences) {
-        buffers->loaded[0] = strip_take_row(strip, strip_padded_samples(strip));
-        buffers->loaded[2] = strip_take_row(strip, strip_padded_samples(strip));
+    for (int k = 0; k < (problem->on_differences ? COUNT_OF(buffers->loaded) : 1); k++)
+        buffers->loaded[k] = strip_take_row(strip, strip_padded_samples(strip));
+    if (problem->on_differences)
         buffers->differences = strip_take_row(strip, strip_padded_samples(strip));
-    }
     buffers->rows = strip_take_led_rows(strip, terms * ring_height(problem), strip_samples(strip));
     buffers->table =
         arena_take(&strip->scratch, (int64_t)terms * ring_height(problem), sizeof(void *));
@@ -192,51 +192,69 @@ static const char *input_of(const strip *strip, const piece *piece, int64_t y, i
     return piece->first ? room + piece->first % channels * size : room;
 }
 
-/* Writes the differences under a term's row. `centre` is the piece's input at that row and page. */
-static void take_differences(const strip *strip, const buffers *buffers, const piece *piece,
-                             int term_index, const char *centre, int64_t y, int64_t z, void *to) {
-    const problem *problem = strip->problem;
-    const differences by = problem->filter->terms[term_index].differences;
-    const int64_t pixel = problem->channels * (int64_t)strip->simd->real_size;
+/* Straight from the image, with the border filled in afterwards. Returns whether that could be. */
+static bool take_differences_in_place(const strip *strip, const buffers *buffers, differences by,
+                                      int64_t y, int64_t z) {
     const void *rows[3];
-    for (int64_t step = -1; step <= 1; step++) {
-        const char *row = centre;
-        if (by.axis != AXIS_X && step != 0)
-            row = input_of(strip, piece, y + step * (by.axis == AXIS_Y),
-                           z + step * (by.axis == AXIS_Z), buffers->loaded[1 + step]);
-        rows[1 + step] = row + (left_of(problem, term_index) + step * (by.axis == AXIS_X)) * pixel;
-    }
-    const int64_t reach = line_of(problem, term_index, AXIS_X)->width - 1;
-    strip->simd->take_differences(by, rows, piece->end - piece->first + reach * problem->channels,
-                                  to);
+    for (int step = -1; step <= 1; step++)
+        if (!(rows[1 + step] = strip_inside(strip, y + step * (by.axis == AXIS_Y), z + step * (by.axis == AXIS_Z))))
+            return false;
+    const int64_t channels = strip->problem->channels;
+    strip->simd->take_differences(by, strip->problem->in_type, rows, strip->inside * channels,
+                                  buffers->differences + strip->before * channels * (int64_t)strip->simd->real_size);
+    strip_fill_border(strip, buffers->differences);
+    return true;
 }
 
-/* A piece of the row at that slot in each term's ring. */
+/* Writes a row of them with its border. Along x they need the input's row to be loaded. */
+static void take_differences(const strip *strip, const buffers *buffers, differences by, int64_t y,
+                             int64_t z) {
+    const simd_level *simd = strip->simd;
+    if (by.axis != AXIS_X && buffers->holds_border && take_differences_in_place(strip, buffers, by, y, z))
+        return;
+    const int64_t pixel = by.axis == AXIS_X ? strip->problem->channels * (int64_t)simd->real_size : 0;
+    const void *rows[3];
+    for (int step = -1; step <= 1; step++) {
+        char *row = buffers->loaded[by.axis == AXIS_X ? 0 : 2 + step];
+        if (by.axis != AXIS_X)
+            strip_load(strip, y + step * (by.axis == AXIS_Y), z + step * (by.axis == AXIS_Z), row);
+        rows[1 + step] = row + step * pixel; /* no tap lies on what this takes from beyond a row */
+    }
+    simd->take_differences(by, real_type(simd), rows, round_up(strip_padded_samples(strip), simd->lanes), buffers->differences);
+}
+
+/* The row at that slot in each term's ring. */
+static void sum_differences(const strip *strip, const buffers *buffers, int slot, int64_t y,
+                            int64_t z, prefetcher *ahead) {
+    const analysis *filter = strip->problem->filter;
+    bool is_loaded = false;
+    for (int t = 0; t < filter->term_count; t++, slot += ring_height(strip->problem)) {
+        const differences by = filter->terms[t].differences;
+        if (by.axis == AXIS_X && !is_loaded)
+            strip_load(strip, y, z, buffers->loaded[0]);
+        is_loaded |= by.axis == AXIS_X;
+        take_differences(strip, buffers, by, y, z);
+        strip->simd->filter_row(&buffers->taps->rows[t], buffers->differences + buffers->lefts[t],
+                                strip_samples(strip), buffers->rows[slot], ahead);
+    }
+}
+
+/* The same for a piece of a row of samples. */
 static void sum_piece(const strip *strip, const buffers *buffers, const piece *piece, int slot,
                       int64_t y, int64_t z, prefetcher *ahead) {
     const problem *problem = strip->problem;
-    const int64_t size = (int64_t)strip->simd->real_size;
-    const char *input = input_of(strip, piece, y, z, buffers->loaded[1]);
-    for (int t = 0; t < problem->filter->term_count; t++, slot += ring_height(problem)) {
-        char *sums = (char *)buffers->rows[slot] + piece->first * size;
-        const char *from = input + left_of(problem, t) * problem->channels * size;
-        bool is_done = buffers->table[slot] != buffers->rows[slot];
-        if (problem->on_differences) {
-            is_done = keeps_rows(problem, t);
-            take_differences(strip, buffers, piece, t, input, y, z,
-                             is_done ? sums : buffers->differences);
-            from = buffers->differences;
-        }
-        if (!is_done)
-            strip->simd->filter_row(&buffers->taps->rows[t], from, piece->end - piece->first, sums,
-                                    ahead);
-    }
+    const char *input = input_of(strip, piece, y, z, buffers->loaded[0]);
+    for (int t = 0; t < problem->filter->term_count; t++, slot += ring_height(problem))
+        if (buffers->table[slot] == buffers->rows[slot])
+            strip->simd->filter_row(&buffers->taps->rows[t], input + buffers->lefts[t],
+                                    piece->end - piece->first,
+                                    (char *)buffers->rows[slot] + piece->first * (int64_t)strip->simd->real_size, ahead);
 }
 
-static void sum_row(const strip *strip, const buffers *buffers, int slot, int64_t y, int64_t z,
-                    prefetcher *ahead) {
+static void sum_samples(const strip *strip, const buffers *buffers, int slot, int64_t y, int64_t z,
+                        prefetcher *ahead) {
     const problem *problem = strip->problem;
-    for (int t = 0; t < problem->filter->term_count && !problem->on_differences; t++) {
+    for (int t = 0; t < problem->filter->term_count; t++) {
         const int at = t * ring_height(problem) + slot;
         const void *in_place =
             keeps_rows(problem, t) ? strip_tiles_in_place(strip, left_of(problem, t), y, z) : NULL;
@@ -255,7 +273,7 @@ static void sum_rows(const strip *strip, const buffers *buffers, int64_t y, int6
         ring_turn(buffers->table + t * height, height);
     }
     for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(strip); k++)
-        sum_row(strip, buffers, k, y + k, z, ahead);
+        (strip->problem->on_differences ? sum_differences : sum_samples)(strip, buffers, k, y + k, z, ahead);
 }
 
 /* ---- Pages ---- */
@@ -343,6 +361,11 @@ static void filter_strip(strip *strip, const void *prepared) {
     memcpy(buffers.table, buffers.rows,
            sizeof(void *) * strip->problem->filter->term_count * ring_height(strip->problem));
     cut_rows(strip, &buffers);
+    const problem *problem = strip->problem;
+    for (int t = 0; t < problem->filter->term_count; t++)
+        buffers.lefts[t] = left_of(problem, t) * problem->channels * (int64_t)strip->simd->real_size;
+    buffers.holds_border = problem->on_differences && problem->alpha != ALPHA_WEIGHTED && strip_holds_border(strip) &&
+                           strip->inside * problem->channels >= strip->simd->lanes;
     (buffers.pages ? filter_pages : filter_page)(strip, &buffers);
 }
 
@@ -375,7 +398,7 @@ static cost estimate(const device *device, const problem *problem, const operand
         costs.per_tall_row += row_taps_fmas(level_for(device, problem),
                                             line_of(problem, t, AXIS_X)->width, problem->channels) +
                               level->between_passes_fmas +
-                              (problem->on_differences ? 3 * level->load_fmas : 0);
+                              (problem->on_differences ? 2 * level->load_fmas : 0);
     costs.row_starts = problem->filter->term_count;
     if (level_of(device)->shifts_lanes) /* phases run a vector ahead, and wait for their latency */
         costs.per_row_start = 2 * problem->filter->trimmed.width;

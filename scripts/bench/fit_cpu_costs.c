@@ -14,10 +14,11 @@
 #include "tests/native/check.h"
 #include "tests/native/random.h"
 
-enum { CALLS = 110, MOST_TIMINGS = 8 * CALLS, MOST_SAMPLES = 1 << 21, REPEATS = 5, ROUNDS = 8 };
+enum { CALLS = 260, MOST_TIMINGS = 10 * CALLS, MOST_SAMPLES = 1 << 21, REPEATS = 5, ROUNDS = 10 };
 
-#define LONGEST_MS 8.0 /* a kernel that is priced higher is not timed */
-#define FIXED_MS 0.002 /* of a call, which no price includes */
+#define LONGEST_MS 6.0 /* a kernel that is priced higher is not timed */
+#define FIXED_MS 0.001 /* of a call, which no price includes */
+#define MOST_SLOWDOWN 3.0
 #define STEP 1.12
 #define PULL 0.5 /* in timings */
 
@@ -45,23 +46,30 @@ static int64_t draw_between(uint64_t *seed, double low, double high) {
 
 static conv_filter *draw_filter(uint64_t *seed, bool is_3d) {
     enum { MOST_SIDE = 41 };
-    const int kind = (int)random_int(seed, 0, 3), longest = is_3d ? 13 : 301;
-    const int side = (int)draw_between(seed, 3, kind < 2 ? longest : is_3d ? 5 : MOST_SIDE);
+    enum { BOX, GAUSSIAN, GRADIENT, SOME_AXES, DENSE, DENSE_WHOLE, KINDS };
+    const int kind = (int)random_int(seed, 0, KINDS - 1), longest = is_3d ? 21 : 301;
+    const int side = (int)draw_between(seed, 3, kind < DENSE ? longest : is_3d ? 5 : MOST_SIDE);
+    const int skipped = kind == SOME_AXES ? (int)random_int(seed, AXIS_X, AXIS_Y) : -1;
+    const double sigma = side / 8.0;
     conv_filter *filter;
     char text[64];
-    if (kind == 0)
+    if (kind == BOX)
         snprintf(text, sizeof text, "box:%d,%d,%d", side, side, is_3d ? side : 1);
+    else if (kind == GRADIENT && !is_3d)
+        snprintf(text, sizeof text, "gradient:%g", fmax(sigma / 2, 0.5));
+    else if (kind == GRADIENT)
+        snprintf(text, sizeof text, "gradient:%g,%g,%g", sigma + 0.2, sigma + 0.2, sigma + 0.2);
     else
-        snprintf(text, sizeof text, "gaussian:%g,%g,%g", side / 8.0, side / 8.0,
-                 is_3d * side / 8.0);
-    if (kind < 2) {
+        snprintf(text, sizeof text, "gaussian:%g,%g,%g", (skipped != AXIS_X) * sigma,
+                 (skipped != AXIS_Y) * sigma, is_3d * sigma);
+    if (kind < DENSE) {
         CHECK_OK(conv_filter_parse(text, &filter, &error));
         return filter;
     }
     float weights[MOST_SIDE * MOST_SIDE];
     const int depth = is_3d ? side : 1, count = side * side * depth;
     for (int k = 0; k < count; k++)
-        weights[k] = kind == 2 ? (float)(random_int(seed, 1, 999)) / 500 / (float)count
+        weights[k] = kind == DENSE ? (float)(random_int(seed, 1, 999)) / 500 / (float)count
                                : (float)(random_int(seed, 1, 3)) / 64;
     const conv_array view = {sizeof view,    weights,        CONV_F32,      .items = 1,
                              .depth = depth, .height = side, .width = side, .channels = 1};
@@ -74,8 +82,8 @@ static conv_array draw_array(uint64_t *seed, bool is_3d) {
     conv_array drawn = {.size = sizeof drawn, .items = 1, .depth = 1};
     drawn.type = types[random_int(seed, 0, COUNT_OF(types) - 1)];
     drawn.channels = one_in(seed, 5) ? 3 : 1;
-    int64_t rest = draw_between(seed, 2e4, MOST_SAMPLES) / drawn.channels;
-    rest /= drawn.width = draw_between(seed, 6, is_3d ? 256 : 1024);
+    int64_t rest = draw_between(seed, 5e3, MOST_SAMPLES) / drawn.channels;
+    rest /= drawn.width = draw_between(seed, 3, fmin((double)rest / 9, is_3d ? 1024 : 4096));
     if (is_3d || one_in(seed, 4))
         rest /= drawn.depth = draw_between(seed, 2, (double)rest / 3);
     drawn.height = rest;
@@ -96,16 +104,20 @@ static conv_status stop(void *user, const conv_progress *progress, conv_error *e
 /* A slow kernel's first run is cut short. */
 static void add_timings(conv_context *context, int call, void *in, void *out) {
     uint64_t seed = (uint64_t)call;
-    const bool is_3d = one_in(&seed, 4);
+    const bool is_3d = one_in(&seed, 3);
     conv_filter *filter = draw_filter(&seed, is_3d);
     timing next = {.in = draw_array(&seed, is_3d), .call = call, .ms = INFINITY};
     next.out = next.in;
     next.in.data = in;
     next.out.data = out;
+    if (filter->magnitude && next.in.type != CONV_F64)
+        next.out.type = CONV_F32;
     conv_plan_options options = conv_plan_defaults();
     options.border = CONV_BORDER_SYMMETRIC;
     options.progress = stop;
     for (const variant *const *each = cpu_backend.variants; *each; each++) {
+        if ((*each)->serves & WITH_STEP) /* without one, its price only keeps it out of the way */
+            continue;
         CHECK_OK(conv_plan_create(context, filter, &options, &next.plan, &error));
         next.plan->only_variant = *each;
         if (conv_run_array(next.plan, &next.in, &next.out, NULL, NULL) == CONV_OK &&
@@ -128,6 +140,19 @@ static void time_all(void) {
                 CHECK_OK(conv_run_array(each->plan, &each->in, &each->out, NULL, &error));
                 each->ms = fmin(each->ms, thread_ms() - start);
             }
+}
+
+/* The price of a kernel that is far from the fastest hardly matters. */
+static void drop_slow_timings(void) {
+    static double fastest[CALLS];
+    for (const timing *each = timings; each < timings + timing_count; each++)
+        if (fastest[each->call] == 0 || each->ms < fastest[each->call])
+            fastest[each->call] = each->ms;
+    int kept = 0;
+    for (const timing *each = timings; each < timings + timing_count; each++)
+        if (each->ms < MOST_SLOWDOWN * fastest[each->call])
+            timings[kept++] = *each;
+    timing_count = kept;
 }
 
 static double price_of(const timing *timed) {
@@ -198,6 +223,7 @@ int main(void) {
     for (int call = 0; call < CALLS; call++)
         add_timings(context, call, in, out);
     time_all();
+    drop_slow_timings();
 
     const device *device = timings->plan->schedules->handle->device;
     double *costs = (double *)cpu_costs(device), first[COSTS];

@@ -10,13 +10,17 @@
 /* malloc() may keep what is freed, and that would count against the memory cap. */
 #define LEAST_MAPPED_BYTES MIB
 
+/* Linux aligns a mapping to such pages only if it is a whole number of them. */
+#define HUGE_PAGE_BYTES (2 * MIB)
+
 /* The line before the memory holds its size. */
 static int64_t *size_of(void *memory) {
     return (int64_t *)((char *)memory - CACHE_LINE);
 }
 
 static size_t room_for(int64_t bytes) {
-    return (size_t)(round_up(bytes, CACHE_LINE) + CACHE_LINE);
+    return (size_t)round_up(bytes + CACHE_LINE,
+                            bytes > MOST_KEPT_BYTES ? HUGE_PAGE_BYTES : CACHE_LINE);
 }
 
 static void *allocate(int64_t bytes) {

@@ -11,12 +11,12 @@ enum {
     MOST_RING_BYTES = 4 << 20,   /* where that would leave it mostly halo */
     AMPLE_ROW_BYTES = 1 << 10,
     AMPLE_HALOS = 3,
-    CACHED_BYTES = 1 << 20,      /* operands of at most this size are not prefetched */
-    HUGE_BYTES = 32 << 20,       /* so large an output would leave the cache before it is used */
-    PASSING_ROWS = 16,           /* what a method that keeps no rows has in the cache at once */
-    STRIPS_PER_THREAD = 8,       /* so that a thread that starts late holds nobody up */
-    TURNS_PER_THREAD = 32,       /* the most that it takes at the list of strips */
-    HALOS_PER_STRIP = 8,         /* a strip's least side, where there is a choice */
+    CACHED_BYTES = 1 << 20, /* operands of at most this size are not prefetched */
+    HUGE_BYTES = 32 << 20,  /* so large an output would leave the cache before it is used */
+    PASSING_ROWS = 16,      /* what a method that keeps no rows has in the cache at once */
+    STRIPS_PER_THREAD = 8,  /* so that a thread that starts late holds nobody up */
+    TURNS_PER_THREAD = 32,  /* the most that it takes at the list of strips */
+    HALOS_PER_STRIP = 8,    /* a strip's least side, where there is a choice */
     TAP_SAMPLES_PER_THREAD = 1 << 19, /* less work than this does not repay waking a thread */
     FEWEST_WATCHED_TAPS = 1 << 12,    /* under fewer, the engine's tiles are short enough */
     OVERHEAD_TAPS = 12,               /* loading and storing a sample, in those terms */
@@ -110,8 +110,7 @@ static void fit_cache(const grid_task *task, grid *grid) {
     cut(grid, out, AXIS_X, divide_up(out->width, widest));
     int64_t tallest = out->height;
     if (footprint->pages)
-        tallest =
-            max64(ring_bytes / (pixel_bytes * grid->size[AXIS_X] * footprint->pages), lowest);
+        tallest = max64(ring_bytes / (pixel_bytes * grid->size[AXIS_X] * footprint->pages), lowest);
     cut(grid, out, AXIS_Y, divide_up(out->height, tallest));
     cut(grid, out, AXIS_Z, filter->depth > 1 ? 1 : out->depth);
 }

@@ -48,13 +48,11 @@ static inline int short_reciprocal(int divisor) {
     return ((1 << 15) + divisor / 2) / divisor;
 }
 
-/* For each of some rows in turn: totals += gain * from; to = totals, or with `adds` to += totals.
- */
+/* For each row in turn: totals += gain * from; to = totals, or with `adds` to += totals. It reads
+ * whole vectors. */
 typedef struct running_sums {
-    const char *from;
-    char *to;
-    int64_t stride; /* bytes from row to row in both, of either sign */
-    int64_t rows, samples;
+    runs rows;
+    conv_type type; /* of `from` */
     double gain;
     double *totals;
     bool adds;
@@ -69,6 +67,8 @@ typedef struct running_sums {
 typedef struct shifted_sums {
     const void *row;
     void *picks, *spans;
+    void *out;         /* unless NULL, a row of the image that takes the picks in their place */
+    prefetcher *ahead; /* which it calls once for each tile */
     int64_t samples, spacing;
     int picked, terms;
     double gain, factor;
@@ -89,6 +89,7 @@ typedef struct line_sums {
     bool adds, on_differences;
     int64_t centre;
     double level_gain;
+    double ones_margin;
 } line_sums;
 
 enum { MOST_SHORT_ROW_PLACES = 160 }; /* in samples */
@@ -107,11 +108,6 @@ static inline int64_t short_rows_at_once(int64_t lanes, bool has_zeros, int64_t 
                                          int64_t out_samples) {
     return min64((2 * lanes - has_zeros) / in_samples, 2 * lanes / out_samples);
 }
-
-typedef struct weighted_row {
-    const void *samples;
-    double weight;
-} weighted_row;
 
 /* Counts are in samples. Image rows are touched only within the count; rows of reals are scratch
  * memory and must have room for whole tiles. */
@@ -145,7 +141,8 @@ typedef struct simd_level {
                        prefetcher *ahead);
 
     /* Of three neighbouring rows, which are at least a vector long. */
-    void (*take_differences)(differences by, conv_type type, const void *const rows[3], int64_t count, void *to);
+    void (*take_differences)(differences by, conv_type type, const void *const rows[3],
+                             int64_t count, void *to);
 
     void (*add_running)(const running_sums *job);
     void (*add_shifted)(const shifted_sums *job);
@@ -162,8 +159,8 @@ typedef struct simd_level {
     /* Replaces the first term's samples. The next term's are `pitch` bytes on, in whole vectors. */
     void (*take_hypot)(void *sums, int terms, int64_t pitch, int64_t count);
 
-    /* The sum of the rows, which are at least a vector long. It reads nothing past the count. */
-    void (*weigh_rows)(const weighted_row *rows, int row_count, int64_t count, void *to);
+    /* Moves the first of each pair of samples to the row's start, and the second to `odd`. */
+    void (*split_pairs)(void *row, void *odd, int64_t pairs);
     /* Moves every `step`th pixel to the row's start. */
     void (*keep_every)(int64_t step, int channels, int64_t pixels, void *row);
 

@@ -68,10 +68,11 @@ bool line_narrows(const line *taps, const reach *places, block *from) {
 
 /* The taps of one output, in a block whose places lie `stride` bytes apart. */
 static line_sums sums_at(const line_pass *pass, const line *taps, const reach *places,
-                         int64_t output, int64_t stride, bool adds) {
+                         int64_t output, int64_t stride, pass_ending ending) {
     const int64_t centre = taps->on_differences ? index_of(places, output, 0) : OUTSIDE;
-    line_sums sums = {pass->tap_room,  0, adds, centre != OUTSIDE, centre * stride,
-                      taps->level_gain};
+    line_sums sums = {
+        pass->tap_room,    0, ending.adds, centre != OUTSIDE, centre * stride, taps->level_gain,
+        ending.ones_margin};
     for (const line_tap *tap = taps->taps; tap < taps->taps + taps->count; tap++) {
         const int64_t index = index_of(places, output, tap->offset);
         if (index == OUTSIDE)
@@ -84,18 +85,19 @@ static line_sums sums_at(const line_pass *pass, const line *taps, const reach *p
 
 /* The same along a row that has its border, and starts at the first tap. */
 static line_sums sums_along_padded(const line_pass *pass, const line *taps, int64_t stride,
-                                   bool adds) {
+                                   pass_ending ending) {
     return sums_at(pass, taps, &(reach){.lowest = taps->lowest, .inside = INT32_MAX}, 0, stride,
-                   adds);
+                   ending);
 }
 
 /* For outputs whose taps lie alike. */
 static void sum_in_place(const line_pass *pass, const line *taps, const reach *places,
-                         const block *from, const block *whole, stretch outputs, bool adds) {
+                         const block *from, const block *whole, stretch outputs,
+                         pass_ending ending) {
     if (outputs.first == outputs.end)
         return;
     const line_sums sums =
-        sums_at(pass, taps, places, outputs.first, from->strides[taps->axis], adds);
+        sums_at(pass, taps, places, outputs.first, from->strides[taps->axis], ending);
     block to = *whole;
     block_narrow(&to, taps->axis, outputs.first, outputs.end - outputs.first);
     block_walk walk = walk_begin(from, &to, pass->channels, true);
@@ -128,14 +130,14 @@ static void pad_rows(const line_pass *pass, const reach *places, stretch copied,
 }
 
 static void sum_padded(const line_pass *pass, const line *taps, const reach *places,
-                       const block *from, const block *whole, stretch outputs, bool adds) {
+                       const block *from, const block *whole, stretch outputs, pass_ending ending) {
     if (outputs.first == outputs.end)
         return;
     const stretch copied = {outputs.first + taps->lowest - places->lowest,
                             outputs.end + taps->highest - places->lowest};
     const int64_t pixel = from->strides[AXIS_X], pitch = (copied.end - copied.first) * pixel;
     const int64_t batch = pass->row_room_bytes / pitch;
-    const line_sums sums = sums_along_padded(pass, taps, pixel, adds);
+    const line_sums sums = sums_along_padded(pass, taps, pixel, ending);
     block to = *whole;
     block_narrow(&to, AXIS_X, outputs.first, outputs.end - outputs.first);
     block_walk walk = walk_begin(from, &to, pass->channels, false);
@@ -152,7 +154,7 @@ static void sum_padded(const line_pass *pass, const line *taps, const reach *pla
 
 /* Returns whether the rows are short enough. */
 static bool sum_short_rows(const line_pass *pass, const line *taps, const reach *places,
-                           const block *from, const block *to, bool adds) {
+                           const block *from, const block *to, pass_ending ending) {
     const int channels = pass->channels;
     const int64_t count = places->outputs + taps->highest - taps->lowest;
     const int64_t in_samples = from->size[AXIS_X] * channels;
@@ -164,7 +166,7 @@ static bool sum_short_rows(const line_pass *pass, const line *taps, const reach 
     int32_t pixels[MOST_SHORT_ROW_PLACES];
     for (int64_t k = 0; k < count; k++)
         pixels[k] = (int32_t)index_of(places, k, taps->lowest);
-    const short_rows job = {sums_along_padded(pass, taps, channels, adds),
+    const short_rows job = {sums_along_padded(pass, taps, channels, ending),
                             pixels,
                             (int)count,
                             channels,
@@ -176,8 +178,8 @@ static bool sum_short_rows(const line_pass *pass, const line *taps, const reach 
 }
 
 static void sum_along_rows(const line_pass *pass, const line *taps, const reach *places,
-                           const block *from, const block *to, bool adds) {
-    if (sum_short_rows(pass, taps, places, from, to, adds))
+                           const block *from, const block *to, pass_ending ending) {
+    if (sum_short_rows(pass, taps, places, from, to, ending))
         return;
     stretch middle = middle_of(taps, places);
     if (middle.end - middle.first < places->outputs) {
@@ -187,20 +189,20 @@ static void sum_along_rows(const line_pass *pass, const line *taps, const reach 
         middle = (end - first) * pass->channels >= SHORTEST_MIDDLE ? (stretch){first, end}
                                                                    : (stretch){0};
     }
-    sum_padded(pass, taps, places, from, to, (stretch){0, middle.first}, adds);
-    sum_in_place(pass, taps, places, from, to, middle, adds);
-    sum_padded(pass, taps, places, from, to, (stretch){middle.end, places->outputs}, adds);
+    sum_padded(pass, taps, places, from, to, (stretch){0, middle.first}, ending);
+    sum_in_place(pass, taps, places, from, to, middle, ending);
+    sum_padded(pass, taps, places, from, to, (stretch){middle.end, places->outputs}, ending);
 }
 
 void line_pass_run(const line_pass *pass, const line *taps, const reach *places, const block *from,
-                   const block *to, bool adds) {
+                   const block *to, pass_ending ending) {
     if (taps->axis == AXIS_X) {
-        sum_along_rows(pass, taps, places, from, to, adds);
+        sum_along_rows(pass, taps, places, from, to, ending);
         return;
     }
     const stretch middle = middle_of(taps, places);
     for (int64_t first = 0, end; first < places->outputs; first = end) {
         end = max64(first == middle.first ? middle.end : 0, first + 1);
-        sum_in_place(pass, taps, places, from, to, (stretch){first, end}, adds);
+        sum_in_place(pass, taps, places, from, to, (stretch){first, end}, ending);
     }
 }

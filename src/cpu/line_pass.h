@@ -32,8 +32,14 @@ typedef struct line_pass {
     int64_t row_room_bytes;
 } line_pass;
 
+/* What becomes of a pass's sums. */
+typedef struct pass_ending {
+    bool adds;
+    double ones_margin;
+} pass_ending;
+
 /* The blocks differ in size only along the line's axis. */
 void line_pass_run(const line_pass *pass, const line *taps, const reach *places, const block *from,
-                   const block *to, bool adds);
+                   const block *to, pass_ending ending);
 
 #endif

@@ -200,7 +200,8 @@ void strip_fill_border(const strip *strip, void *row) {
     if (strip->problem->border == CONV_BORDER_ZERO)
         clear_outside(strip, row, size, row);
     else /* the columns count from the image's edge */
-        load_raw_borders(strip, size, (char *)row + (strip->before - strip->first_inside) * size, row);
+        load_raw_borders(strip, size, (char *)row + (strip->before - strip->first_inside) * size,
+                         row);
 }
 
 void strip_load_raw(const strip *strip, int64_t y, int64_t z, void *row) {
@@ -249,16 +250,29 @@ const void *strip_row_in_place(const strip *strip, int64_t y, int64_t z) {
     return strip->before + strip->after > 0 ? NULL : strip_inside_in_place(strip, y, z);
 }
 
-const void *strip_tiles_in_place(const strip *strip, int64_t x, int64_t y, int64_t z) {
+/* Whether so many samples from there are the image's, even if some are the next row's. */
+static bool may_read(const strip *strip, const char *from, int64_t z, int64_t samples) {
     const array *in = &strip->operands.in;
-    const int64_t size = pixel_size(in), first = x - strip->before;
+    return in->stride == array_row_bytes(in) &&
+           from - input_page(strip, z) + samples * type_size(in->type) <= in->height * in->stride;
+}
+
+const void *strip_vectors_inside(const strip *strip, int64_t y) {
+    const array *in = &strip->operands.in;
+    const int64_t samples = round_up(strip->inside * in->channels, strip->simd->lanes);
+    const char *inside = strip_inside(strip, y, 0);
+    const bool ends_in_row = strip->first_inside * in->channels + samples <= array_row_samples(in);
+    return inside && (ends_in_row || may_read(strip, inside, 0, samples)) ? inside : NULL;
+}
+
+const void *strip_tiles_in_place(const strip *strip, int64_t x, int64_t y, int64_t z) {
+    const int64_t first = x - strip->before;
     const char *inside = strip_inside_in_place(strip, y, z);
-    if (!inside || first < 0 || first + strip->operands.out.width > strip->inside ||
-        in->stride != array_row_bytes(in))
+    if (!inside || first < 0 || first + strip->operands.out.width > strip->inside)
         return NULL;
-    int64_t reach = (strip_samples(strip) + strip->simd->tile_samples) * type_size(in->type);
-    int64_t in_page = (inside - input_page(strip, z)) + first * size;
-    return in_page + reach <= in->height * in->stride ? inside + first * size : NULL;
+    inside += first * pixel_size(&strip->operands.in);
+    return may_read(strip, inside, z, strip_samples(strip) + strip->simd->tile_samples) ? inside
+                                                                                        : NULL;
 }
 
 /* The bytes wait in the last quarter of the row, which the pairs reach only at their end. */

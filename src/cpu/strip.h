@@ -86,6 +86,9 @@ static inline bool strip_may_lie_in_place(const strip *strip) {
 /* The `inside` of that row where it lies in the image; or NULL in a border of zeros. */
 const void *strip_inside(const strip *strip, int64_t y, int64_t z);
 
+/* The same under a 2-D filter, but NULL too unless it may be read in whole vectors. */
+const void *strip_vectors_inside(const strip *strip, int64_t y);
+
 /* The same, but NULL too if it needs some change. */
 const void *strip_inside_in_place(const strip *strip, int64_t y, int64_t z);
 

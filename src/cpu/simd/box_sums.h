@@ -3,35 +3,39 @@
 #define CONV_CPU_SIMD_BOX_SUMS_H
 
 #include "base/numbers.h"
-#include "cpu/simd/primitives.h"
+#include "cpu/simd/rows.h"
 
 /* So many rows are summed in a register, and only their sum joins the totals. */
 enum { RUNNING_ROWS = 8 };
 
-INLINE void add_running_rows(bool adds, running_sums job) {
+INLINE void add_running_rows(conv_type type, bool adds, running_sums job) {
     const reals gain = splat((real)job.gain);
-    for (int64_t x = 0; x < job.samples; x += LANES) {
+    for (int64_t x = 0; x < job.rows.samples; x += LANES) {
         doubles *total = (doubles *)(job.totals + x);
         const reals earlier = __builtin_convertvector(*total, reals);
         reals recent = splat(0);
-        for (int64_t k = 0, at = x * (int64_t)sizeof(real); k < job.rows; k++, at += job.stride) {
-            recent = multiply_add(load(job.from + at), gain, recent);
-            store(job.to + at, adds ? earlier + recent + load(job.to + at) : earlier + recent);
+        for (runs at = job.rows; at.count > 0; at = runs_after(at, 1)) {
+            real *to = (real *)at.to + x;
+            recent = multiply_add(load_as(type, at.from, x), gain, recent);
+            store(to, adds ? earlier + recent + load(to) : earlier + recent);
         }
         *total += __builtin_convertvector(recent, doubles);
     }
 }
 
-static void add_running(const running_sums *whole) {
-    running_sums job = *whole;
-    for (int64_t left = whole->rows; (job.rows = min64(left, RUNNING_ROWS)) > 0; left -= job.rows) {
-        job.from = whole->from + (whole->rows - left) * job.stride;
-        job.to = whole->to + (whole->rows - left) * job.stride;
+INLINE void add_running_as(conv_type type, running_sums job) {
+    for (runs left = job.rows; left.count > 0; left = runs_after(left, job.rows.count)) {
+        job.rows = left;
+        job.rows.count = min64(left.count, RUNNING_ROWS);
         if (job.adds)
-            add_running_rows(true, job);
+            add_running_rows(type, true, job);
         else
-            add_running_rows(false, job);
+            add_running_rows(type, false, job);
     }
+}
+
+static void add_running(const running_sums *job) {
+    FOR_SAMPLE_TYPE(job->type, add_running_as, *job);
 }
 
 INLINE void add_terms(const real *term, int64_t spacing, int count, reals gain, reals *sums) {
@@ -47,12 +51,18 @@ static void add_shifted(const shifted_sums *shared) {
     for (int64_t x = 0; x < job.samples; x += TILE_SAMPLES) {
         const real *term = (const real *)job.row + x;
         reals sums[TILE_VECTORS] = {0};
+        prefetch_next(job.ahead);
         add_terms(term, job.spacing, job.picked, gain, sums);
         if (job.picks)
             FOR_EACH_BELOW(v, TILE_VECTORS) {
                 real *pick = (real *)job.picks + x + v * LANES;
                 const reals sum = job.adds ? sums[v] + load(pick) : sums[v];
-                store(pick, job.divisor != 0 ? sum / (real)job.divisor : factor * sum);
+                const reals value = job.divisor != 0 ? sum / (real)job.divisor : factor * sum;
+                const int64_t at = x + v * LANES;
+                if (!job.out || at + LANES <= job.samples)
+                    store(job.out ? (real *)job.out + at : pick, value);
+                else if (at < job.samples)
+                    store_first((real *)job.out + at, value, job.samples - at);
             }
         if (!job.spans)
             continue;

@@ -41,6 +41,8 @@ INLINE void sum_group(int vectors, bool is_part, bool on_differences, const line
     }
     if (line->adds)
         FOR_EACH_BELOW(v, vectors) sums[v] += load_lanes(at.to + v * at.to_step, is_part, lanes);
+    if (line->ones_margin > 0)
+        FOR_EACH_BELOW(v, vectors) sums[v] = round_to_one(sums[v], (real)line->ones_margin);
     FOR_EACH_BELOW(v, vectors) {
         if (is_part)
             store_first(at.to + v * at.to_step, sums[v], lanes);
@@ -82,6 +84,7 @@ static void sum_runs(const line_sums *whole, const runs *of) {
     for (int first = 0; first == 0 || first < whole->count; first += ROW_RUN) {
         line.taps = whole->taps + first;
         line.count = (int)min64(whole->count - first, ROW_RUN);
+        line.ones_margin = first + ROW_RUN >= whole->count ? whole->ones_margin : 0;
         if (line.on_differences)
             sum_runs_as(true, line, *of);
         else

@@ -55,6 +55,13 @@ static inline void copy_bytes(const void *from, int64_t bytes, void *to) {
     store((char *)to + bytes - size, load((const char *)from + bytes - size));
 }
 
+/* Calls the function with the type as a constant, for load_as(), and then the other arguments. */
+#define FOR_SAMPLE_TYPE(type, function, ...)                                                       \
+    (IN_DOUBLES || (type) == CONV_F32 ? function(CONV_F32, __VA_ARGS__)                            \
+     : (type) == CONV_U8              ? function(CONV_U8, __VA_ARGS__)                             \
+     : (type) == CONV_U16             ? function(CONV_U16, __VA_ARGS__)                            \
+                                      : function(CONV_I16, __VA_ARGS__))
+
 #ifdef DOUBLES
 INLINE reals load_as(conv_type type, const void *row, int64_t x) {
     (void)type;

@@ -65,7 +65,9 @@ INLINE void sum_pairs(int pairs, bool on_differences, const line_sums *line, lan
     FOR_EACH_BELOW(p, pairs) FOR_EACH_BELOW(v, 2) {
         char *to = of.to + p * of.to_stride + v * VECTOR_BYTES;
         const int64_t lanes = lanes_in_half(of.samples, v);
-        store_first(to, line->adds ? sums[p][v] + load_first(to, lanes) : sums[p][v], lanes);
+        const reals sum = line->adds ? sums[p][v] + load_first(to, lanes) : sums[p][v];
+        store_first(to, line->ones_margin > 0 ? round_to_one(sum, (real)line->ones_margin) : sum,
+                    lanes);
     }
 }
 

@@ -94,8 +94,7 @@ static cutting cutting_for(const device *device, const problem *problem, const o
                    .count = 1,
                    .reads_in_place = type_is_float(problem->in_type),
                    .writes_in_place = stores_plain_reals(problem) && problem->scale == 1 &&
-                                      !problem->filter->magnitude &&
-                                      ones_margin_by_lines(problem) == 0,
+                                      !problem->filter->magnitude,
                    .threads = useful_threads(device, problem, operands)};
     cut.pixel_bytes = problem->channels * (int64_t)cut.simd->real_size;
     memcpy(cut.sides, cut.out.size, sizeof cut.sides);
@@ -203,7 +202,8 @@ static block input_of(const cutting *cut, const reach places[FILTER_AXES], const
 }
 
 static void sum_term(const cutting *cut, const buffers *own, const line lines[FILTER_AXES],
-                     const reach places[FILTER_AXES], block from, const block *sums, bool adds) {
+                     const reach places[FILTER_AXES], block from, const block *sums,
+                     pass_ending ending) {
     const line *passes[FILTER_AXES] = {lines};
     int count = 1;
     for (const line *each = lines + 1; each < lines + FILTER_AXES; each++)
@@ -216,7 +216,8 @@ static void sum_term(const cutting *cut, const buffers *own, const line lines[FI
         memcpy(size, from.size, sizeof size);
         size[axis] = places[axis].outputs;
         const block to = is_last ? *sums : block_packed(own->between[k], size, cut->pixel_bytes);
-        line_pass_run(&own->pass, passes[k], &places[axis], &from, &to, adds && is_last);
+        line_pass_run(&own->pass, passes[k], &places[axis], &from, &to,
+                      is_last ? ending : (pass_ending){0});
         from = to;
     }
 }
@@ -229,7 +230,7 @@ static int64_t store_block(const cutting *cut, const block *sums, const block *o
         const runs *rows = &walk.current;
         clamped += cut->simd->store(rows->from, rows->from_stride,
                                     &(target){cut->problem, (int)rows->count,
-                                              .ones_margin = ones_margin_by_lines(cut->problem),
+
                                               .samples = rows->samples, .out = rows->to,
                                               .out_stride = rows->to_stride});
     } while (walk_on(&walk));
@@ -256,7 +257,10 @@ static int64_t filter_block(const cutting *cut, const buffers *own, int64_t inde
         char *room = own->sums + (filter->magnitude ? t * own->sums_pitch : 0);
         const block sums =
             cut->writes_in_place ? out : block_packed(room, out.size, cut->pixel_bytes);
-        sum_term(cut, own, own->lines[t], places, input, &sums, t > 0 && !filter->magnitude);
+        sum_term(cut, own, own->lines[t], places, input, &sums,
+                 (pass_ending){t > 0 && !filter->magnitude, t == filter->term_count - 1
+                                                                ? ones_margin_by_lines(cut->problem)
+                                                                : 0});
         if (filter->magnitude) /* what lies past the end could change how a root is rounded */
             memset(room + pixels * cut->pixel_bytes, 0, CACHE_LINE);
     }

@@ -24,41 +24,32 @@ enum {
 };
 _Static_assert(BLOCKED_SPAN % MOST_LANES == 0, "such a span must be whole vectors");
 
-/* Equally spaced rows, in a ring. */
-typedef struct ring {
-    char *first;
-    int64_t stride, rows, samples;
-} ring;
-
 typedef struct box_state {
     const simd_level *simd;
     /* Their product is the weight. The first is a power of two, which the samples take, so that
      * sums of whole numbers stay exact, and none overflows unless the result does. */
     double gain, factor;
-    double divisor; /* for the factor, where a mean of ones must be exactly 1; or 0 */
-    ring rows;
+    double divisor;    /* for the factor, where a mean of ones must be exactly 1; or 0 */
+    bool skips_border; /* whose columns' sums are then copied from the inside */
+    bool stores_plainly;
+    int64_t first, samples; /* of a padded row, that are summed down the columns */
+    char *tails, *loaded;   /* a block's rows; and a batch that cannot be read where it lies */
+    int64_t stride;         /* in both */
     double *totals;
     void *sums;
 } box_state;
 
-static char *row_at(const ring *rows, int64_t index) {
-    return rows->first + index % rows->rows * rows->stride;
-}
-
-/* How many of so many rows from there lie before the ring's end. */
-static int64_t unbroken(const ring *rows, int64_t index, int64_t count) {
-    return min64(count, rows->rows - index % rows->rows);
-}
-
 static box_state take_buffers(strip *strip) {
-    const int64_t height = strip->problem->filter->trimmed.height;
+    const int64_t length = strip->problem->filter->trimmed.height - 1;
     const int64_t samples = strip_padded_samples(strip);
-    const int64_t span = (int64_t)BLOCKED_SPAN * strip->problem->channels;
+    const int64_t room = samples + (int64_t)BLOCKED_SPAN * strip->problem->channels + MOST_LANES;
     box_state box = {.simd = strip->simd, .sums = strip_take_row(strip, strip_samples(strip))};
-    box.rows = (ring){.rows = height > 1 ? height - 1 + BATCH_ROWS : 1, .samples = samples};
-    box.rows.first = strip_take_spaced_rows(strip, box.rows.rows, samples + span, &box.rows.stride);
-    if (height > 1)
+    box.tails = strip_take_spaced_rows(strip, min64(length, strip->operands.out.height) + 1, room,
+                                       &box.stride);
+    if (length > 0) {
+        box.loaded = strip_take_spaced_rows(strip, min64(length, BATCH_ROWS), room, &box.stride);
         box.totals = arena_take(&strip->scratch, samples + MOST_LANES, sizeof(double));
+    }
     return box;
 }
 
@@ -66,44 +57,26 @@ static void reserve(strip *strip) {
     take_buffers(strip);
 }
 
-/* ---- Van Herk's method ---- */
-
-static void clear(double *totals, const ring *rows) {
-    memset(totals, 0, (size_t)round_up(rows->samples, MOST_LANES) * sizeof *totals);
-}
-
-/* Each row of the block from `first` becomes its tail, and the totals are ready for the heads. */
-static void begin_block(const box_state *box, const ring *rows, int64_t first, int64_t length,
-                        double gain, double *totals) {
-    clear(totals, rows);
-    for (int64_t last = first + length - 1, count; last >= first; last -= count) {
-        count = min64(last - first, last % rows->rows) + 1;
-        box->simd->add_running(&(running_sums){row_at(rows, last), row_at(rows, last),
-                                               -rows->stride, count, rows->samples, gain, totals,
-                                               .adds = false});
-    }
-    clear(totals, rows);
-}
-
-/* So many tails from `first` become whole boxes. */
-static void add_heads(const box_state *box, const ring *rows, int64_t first, int64_t length,
-                      int64_t count, double gain, double *totals) {
-    box->simd->add_running(&(running_sums){row_at(rows, first + length), row_at(rows, first),
-                                           rows->stride, count, rows->samples, gain, totals,
-                                           .adds = true});
+static void clear(double *totals, int64_t samples) {
+    memset(totals, 0, (size_t)round_up(samples, MOST_LANES) * sizeof *totals);
 }
 
 /* ---- Along a row ---- */
 
 /* Replaces the first `count` spans by sums of `terms` of them, which lie `spacing` apart. */
-static void sum_spans_by_blocks(const box_state *box, void *spans, int64_t spacing, int64_t terms,
+static void sum_spans_by_blocks(const box_state *box, char *spans, int64_t spacing, int64_t terms,
                                 int64_t count) {
     const int64_t outputs = divide_up(count, spacing), length = terms - 1;
-    const ring rows = {spans, spacing * (int64_t)box->simd->real_size, outputs + length, spacing};
+    const int64_t stride = spacing * (int64_t)box->simd->real_size;
     double totals[BLOCKED_SPAN * MOST_CHANNELS];
     for (int64_t first = 0; first < outputs; first += length) {
-        begin_block(box, &rows, first, length, 1, totals);
-        add_heads(box, &rows, first, length, min64(length, outputs - first), 1, totals);
+        char *start = spans + first * stride, *end = start + length * stride;
+        const runs tails = {end - stride, end - stride, -stride, -stride, length, spacing};
+        const runs heads = {end, start, stride, stride, min64(length, outputs - first), spacing};
+        clear(totals, spacing);
+        box->simd->add_running(&(running_sums){tails, real_type(box->simd), 1, totals, false});
+        clear(totals, spacing);
+        box->simd->add_running(&(running_sums){heads, real_type(box->simd), 1, totals, true});
     }
 }
 
@@ -124,7 +97,8 @@ static void lengthen_spans(const box_state *box, shifted_sums pass, int64_t want
 }
 
 /* Overwrites `row`, whose samples are spans of one pixel that have yet to take `gain`. */
-static void finish_row(strip *strip, const box_state *box, int64_t y, char *row, double gain) {
+static void finish_row(strip *strip, const box_state *box, int64_t y, char *row, double gain,
+                       prefetcher *ahead) {
     const int64_t count = strip_samples(strip), size = (int64_t)box->simd->real_size;
     int64_t terms = strip->problem->filter->trimmed.width;
     char *unpicked = row; /* the first span that the first output has yet to take */
@@ -132,7 +106,8 @@ static void finish_row(strip *strip, const box_state *box, int64_t y, char *row,
                          .spacing = strip->problem->channels,
                          .terms = RADIX,
                          .gain = gain,
-                         .factor = 1};
+                         .factor = 1,
+                         .ahead = ahead};
     for (int64_t span = 1; terms > MOST_DIRECT_SPANS && !goes_by_blocks(span, terms);
          span *= RADIX, terms /= RADIX) {
         pass.row = unpicked;
@@ -153,51 +128,95 @@ static void finish_row(strip *strip, const box_state *box, int64_t y, char *row,
     pass.picks = box->sums;
     pass.factor = box->factor;
     pass.divisor = box->divisor;
-    box->simd->add_shifted(&pass);
     target to = strip_target(strip, y, 0, AXIS_Y);
     to.rows = 1;
-    strip->clamped += box->simd->store(box->sums, 0, &to);
+    pass.out = box->stores_plainly ? to.out : NULL;
+    box->simd->add_shifted(&pass);
+    if (!box->stores_plainly)
+        strip->clamped += box->simd->store(box->sums, 0, &to);
 }
 
 /* ---- Down the columns ---- */
 
-static void load_rows(const strip *strip, const ring *rows, int64_t first, int64_t count) {
-    for (int64_t y = first; y < first + count; y++)
-        strip_load(strip, y, 0, row_at(rows, y));
+/* Adds so many input rows from `y` to the totals, in the direction of `step`. The totals after each
+ * go to `to`, or with `adds` are added to it. */
+static void add_rows(const strip *strip, const box_state *box, int64_t y, int step, int64_t count,
+                     char *to, int64_t to_stride, bool adds) {
+    const int64_t skipped = box->first * (int64_t)box->simd->real_size;
+    for (int64_t done = 0; done < count; done += BATCH_ROWS, y += (int64_t)step * BATCH_ROWS) {
+        const int64_t rows = min64(count - done, BATCH_ROWS),
+                      stride = step * strip->operands.in.stride;
+        const char *first = box->skips_border ? strip_vectors_inside(strip, y) : NULL;
+        running_sums job = {
+            {first, to + done * to_stride + skipped, stride, to_stride, rows, box->samples},
+            strip->problem->in_type,
+            box->gain,
+            box->totals,
+            adds};
+        if (!first ||
+            strip_vectors_inside(strip, y + step * (rows - 1)) != first + (rows - 1) * stride) {
+            for (int64_t k = 0; k < rows; k++)
+                strip_load(strip, y + step * k, 0, box->loaded + k * box->stride);
+            job.rows.from = box->loaded + skipped;
+            job.rows.from_stride = box->stride;
+            job.type = real_type(box->simd);
+        }
+        box->simd->add_running(&job);
+    }
+}
+
+/* The outputs whose boxes start in the block from `y`. */
+static void filter_block(strip *strip, const box_state *box, int64_t y, int64_t length) {
+    const int64_t height = min64(length, strip->operands.out.height - y);
+    char *spare = box->tails + height * box->stride;
+    clear(box->totals, box->samples);
+    add_rows(strip, box, y + length - 1, -1, length - height, spare, 0, false);
+    add_rows(strip, box, y + height - 1, -1, height, spare - box->stride, -box->stride, false);
+    clear(box->totals, box->samples);
+    for (int64_t first = 0; first < height; first += BATCH_ROWS) {
+        const int64_t count = min64(height - first, BATCH_ROWS);
+        const int64_t calls = count * divide_up(strip_samples(strip), box->simd->tile_samples);
+        add_rows(strip, box, y + first + length, 1, count, box->tails + first * box->stride,
+                 box->stride, true);
+        prefetcher ahead = {
+            strip_input_range(strip, y + first + count + length, 0, count, 2 * calls),
+            strip_output_range(strip, y + first + 1, 0, AXIS_Y, count, calls)};
+        for (int64_t k = first; k < first + count; k++) {
+            if (box->skips_border)
+                strip_fill_border(strip, box->tails + k * box->stride);
+            finish_row(strip, box, y + k, box->tails + k * box->stride, 1, &ahead);
+        }
+    }
 }
 
 static void filter(strip *strip, const void *prepared) {
     (void)prepared;
-    const product *lines = strip->problem->filter->terms;
+    const problem *problem = strip->problem;
+    const product *lines = problem->filter->terms;
     const double weight = stencil_weight(&lines->row, 0) * stencil_weight(&lines->column, 0) *
                           stencil_weight(&lines->z_line, 0);
     box_state box = take_buffers(strip);
     box.gain = ldexp(1, ilogb(weight));
     box.factor = weight / box.gain;
     const double taps = (double)lines->row.width * lines->column.height;
-    const double rounding = strip->problem->in_type == CONV_F64 ? DBL_EPSILON : FLT_EPSILON;
-    if (type_is_float(strip->problem->out_type) &&
-        fabs(weight * taps - 1) <= FILTER_AXES * rounding)
+    const double rounding = problem->in_type == CONV_F64 ? DBL_EPSILON : FLT_EPSILON;
+    if (type_is_float(problem->out_type) && fabs(weight * taps - 1) <= FILTER_AXES * rounding)
         box.divisor = taps * box.gain;
-    const ring *rows = &box.rows;
-    const int64_t length = lines->column.height - 1, height = strip->operands.out.height;
-    load_rows(strip, rows, 0, length);
-    for (int64_t y = 0; y < height;) {
-        int64_t count = min64(length > 0 ? min64(length - y % length, BATCH_ROWS) : 1, height - y);
-        count = unbroken(rows, y, unbroken(rows, y + length, count));
-        if (length > 0 && y % length == 0)
-            begin_block(&box, rows, y, length, box.gain, box.totals);
-        load_rows(strip, rows, y + length, count);
-        if (length > 0)
-            add_heads(&box, rows, y, length, count, box.gain, box.totals);
-        for (const int64_t end = y + count; y < end; y++) {
-            if (strip->prefetches && length > 0 && y + count < height) {
-                strip_prefetch_input(strip, y + count + length, 0);
-                strip_prefetch_output(strip, y + 1, 0);
-            }
-            finish_row(strip, &box, y, row_at(rows, y), length > 0 ? 1 : box.gain);
+    box.stores_plainly = stores_plain_reals(problem) && problem->scale == 1;
+
+    const int64_t length = lines->column.height - 1;
+    box.skips_border = length > 0 && problem->alpha != ALPHA_WEIGHTED && strip_holds_border(strip);
+    box.first = box.skips_border ? strip->before * problem->channels : 0;
+    box.samples =
+        box.skips_border ? strip->inside * problem->channels : strip_padded_samples(strip);
+    box.tails += -box.first * (int64_t)box.simd->real_size & (CACHE_LINE - 1); /* aligns those */
+    for (int64_t y = 0; y < strip->operands.out.height; y += max64(length, 1))
+        if (length > 0) {
+            filter_block(strip, &box, y, length);
+        } else {
+            strip_load(strip, y, 0, box.tails);
+            finish_row(strip, &box, y, box.tails, box.gain, &(prefetcher){0});
         }
-    }
 }
 
 /* ---- The variant ---- */

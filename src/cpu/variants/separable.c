@@ -197,11 +197,13 @@ static bool take_differences_in_place(const strip *strip, const buffers *buffers
                                       int64_t y, int64_t z) {
     const void *rows[3];
     for (int step = -1; step <= 1; step++)
-        if (!(rows[1 + step] = strip_inside(strip, y + step * (by.axis == AXIS_Y), z + step * (by.axis == AXIS_Z))))
+        if (!(rows[1 + step] = strip_inside(strip, y + step * (by.axis == AXIS_Y),
+                                            z + step * (by.axis == AXIS_Z))))
             return false;
     const int64_t channels = strip->problem->channels;
     strip->simd->take_differences(by, strip->problem->in_type, rows, strip->inside * channels,
-                                  buffers->differences + strip->before * channels * (int64_t)strip->simd->real_size);
+                                  buffers->differences +
+                                      strip->before * channels * (int64_t)strip->simd->real_size);
     strip_fill_border(strip, buffers->differences);
     return true;
 }
@@ -210,9 +212,11 @@ static bool take_differences_in_place(const strip *strip, const buffers *buffers
 static void take_differences(const strip *strip, const buffers *buffers, differences by, int64_t y,
                              int64_t z) {
     const simd_level *simd = strip->simd;
-    if (by.axis != AXIS_X && buffers->holds_border && take_differences_in_place(strip, buffers, by, y, z))
+    if (by.axis != AXIS_X && buffers->holds_border &&
+        take_differences_in_place(strip, buffers, by, y, z))
         return;
-    const int64_t pixel = by.axis == AXIS_X ? strip->problem->channels * (int64_t)simd->real_size : 0;
+    const int64_t pixel =
+        by.axis == AXIS_X ? strip->problem->channels * (int64_t)simd->real_size : 0;
     const void *rows[3];
     for (int step = -1; step <= 1; step++) {
         char *row = buffers->loaded[by.axis == AXIS_X ? 0 : 2 + step];
@@ -220,7 +224,9 @@ static void take_differences(const strip *strip, const buffers *buffers, differe
             strip_load(strip, y + step * (by.axis == AXIS_Y), z + step * (by.axis == AXIS_Z), row);
         rows[1 + step] = row + step * pixel; /* no tap lies on what this takes from beyond a row */
     }
-    simd->take_differences(by, real_type(simd), rows, round_up(strip_padded_samples(strip), simd->lanes), buffers->differences);
+    simd->take_differences(by, real_type(simd), rows,
+                           round_up(strip_padded_samples(strip), simd->lanes),
+                           buffers->differences);
 }
 
 /* The row at that slot in each term's ring. */
@@ -246,9 +252,10 @@ static void sum_piece(const strip *strip, const buffers *buffers, const piece *p
     const char *input = input_of(strip, piece, y, z, buffers->loaded[0]);
     for (int t = 0; t < problem->filter->term_count; t++, slot += ring_height(problem))
         if (buffers->table[slot] == buffers->rows[slot])
-            strip->simd->filter_row(&buffers->taps->rows[t], input + buffers->lefts[t],
-                                    piece->end - piece->first,
-                                    (char *)buffers->rows[slot] + piece->first * (int64_t)strip->simd->real_size, ahead);
+            strip->simd->filter_row(
+                &buffers->taps->rows[t], input + buffers->lefts[t], piece->end - piece->first,
+                (char *)buffers->rows[slot] + piece->first * (int64_t)strip->simd->real_size,
+                ahead);
 }
 
 static void sum_samples(const strip *strip, const buffers *buffers, int slot, int64_t y, int64_t z,
@@ -273,7 +280,8 @@ static void sum_rows(const strip *strip, const buffers *buffers, int64_t y, int6
         ring_turn(buffers->table + t * height, height);
     }
     for (int k = y > 0 ? height - TILE_ROWS : 0; k < height && y + k < strip_input_rows(strip); k++)
-        (strip->problem->on_differences ? sum_differences : sum_samples)(strip, buffers, k, y + k, z, ahead);
+        (strip->problem->on_differences ? sum_differences : sum_samples)(strip, buffers, k, y + k,
+                                                                         z, ahead);
 }
 
 /* ---- Pages ---- */
@@ -363,8 +371,10 @@ static void filter_strip(strip *strip, const void *prepared) {
     cut_rows(strip, &buffers);
     const problem *problem = strip->problem;
     for (int t = 0; t < problem->filter->term_count; t++)
-        buffers.lefts[t] = left_of(problem, t) * problem->channels * (int64_t)strip->simd->real_size;
-    buffers.holds_border = problem->on_differences && problem->alpha != ALPHA_WEIGHTED && strip_holds_border(strip) &&
+        buffers.lefts[t] =
+            left_of(problem, t) * problem->channels * (int64_t)strip->simd->real_size;
+    buffers.holds_border = problem->on_differences && problem->alpha != ALPHA_WEIGHTED &&
+                           strip_holds_border(strip) &&
                            strip->inside * problem->channels >= strip->simd->lanes;
     (buffers.pages ? filter_pages : filter_page)(strip, &buffers);
 }

@@ -3,7 +3,8 @@
  *     by terms     each term's column over the input's rows, and then its row along those sums
  *     by weights   every tap at once, along the rows under the filter
  *
- * Along a row a vector's neighbours cost nothing, so all are summed, and then thinned. */
+ * Along a row all are summed and then thinned, which is slow but for a step of 2 in one channel.
+ * There a term's sums are split into even and odd samples first, and only the kept are summed. */
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@
 /* Samples after each row, for loops that take whole vectors. */
 enum { SLACK = 4 * MOST_LANES };
 
-enum { SAMPLES_PER_THREAD = 1 << 15, CHUNK_SAMPLES = 256, LINE_BYTES = 64 };
+enum { SAMPLES_PER_THREAD = 1 << 15, CHUNK_SAMPLES = 128 };
 
 /* Without a step, the variants that share loads among rows are always the better. */
 #define UNSTEPPED_FACTOR 1e3
@@ -28,6 +29,7 @@ typedef struct shape {
     int64_t pixel_bytes, dense_pixels; /* the second are those from the first output to the last */
     int64_t before, after;             /* pixels of border beside the input's rows */
     int64_t row_bytes;
+    bool splits_rows;
     int ring_rows; /* that hold input rows as reals */
 } shape;
 
@@ -48,15 +50,14 @@ static shape shape_of(const device *device, const problem *problem, const operan
                        0);
     made.row_bytes =
         round_up((made.before + operands->in.width + made.after + SLACK) * made.pixel_bytes, 64);
-    const bool reads_in_place = by_terms && type_is_float(problem->in_type) &&
-                                array_row_samples(&operands->in) >= made.simd->lanes;
-    made.ring_rows = reads_in_place ? 0 : whole->height;
+    made.ring_rows = by_terms && type_is_float(problem->in_type) ? 0 : whole->height;
+    made.splits_rows = by_terms && operands->skipped[AXIS_X] == 1 && problem->channels == 1;
     return made;
 }
 
-/* A ring, a row for each term, and one for the results. */
+/* A ring, a row for each term, one for the results, and one for each term's odd samples. */
 static int64_t scratch_bytes(const shape *self) {
-    return (self->ring_rows + self->terms + 1) * self->row_bytes;
+    return (self->ring_rows + 2 * self->terms + 1) * self->row_bytes;
 }
 
 static char *scratch_row(const shape *self, char *scratch, int64_t index) {
@@ -82,6 +83,7 @@ typedef struct walk {
     char *scratch;
     array in;
     int64_t loaded; /* the ring holds the rows before this */
+    prefetcher ahead;
 } walk;
 
 static char *ring_row(const walk *self, int64_t y) {
@@ -115,52 +117,73 @@ static void load_ring(walk *self, int64_t top) {
     self->loaded = top + shape->ring_rows;
 }
 
-/* Adds the taps of one row of a stencil over a row that has its border. */
-static int add_taps(const shape *self, const stencil *weights, int j, const char *row,
-                    weighted_row *taps) {
-    int count = 0;
-    for (int i = 0; row && i < weights->width; i++) {
-        const double weight = stencil_weight(weights, j * weights->width + i);
-        const int64_t x = self->operands->left + i - weights->anchor_x;
-        if (weight != 0)
-            taps[count++] = (weighted_row){row + x * self->pixel_bytes, weight};
-    }
-    return count;
+/* Taps lie in the image or in the scratch memory, and count their offsets from the latter. */
+typedef struct tap_room {
+    line_tap taps[LONGEST_RUN];
+    int count;
+} tap_room;
+
+static void add_tap(const walk *self, const char *samples, double weight, tap_room *room) {
+    if (weight != 0)
+        room->taps[room->count++] = (line_tap){(intptr_t)samples - (intptr_t)self->scratch, weight};
 }
 
-/* Goes along the row in chunks, and with each asks for the input that the next row will add. */
-static void weigh_and_prefetch(const walk *self, weighted_row *taps, int count, int64_t y,
-                               char *sums) {
+static void sum_taps(walk *self, const tap_room *room, int64_t count, char *sums, double ones_margin) {
     const simd_level *simd = self->shape->simd;
-    const stencil *whole = &self->shape->problem->filter->trimmed;
-    const int64_t samples = max64(array_row_samples(&self->in), simd->lanes);
-    const int64_t step = self->shape->operands->skipped[AXIS_Y] + 1;
-    const int64_t end = y + step + whole->height - whole->anchor_y, size = type_size(self->in.type);
-    for (int64_t x = 0, length; x < samples; x += length) {
-        length = samples - x < 2 * (int64_t)CHUNK_SAMPLES ? samples - x : CHUNK_SAMPLES;
-        for (int64_t row = max64(end - min64(step, whole->height), 0);
-             row < min64(end, self->in.height); row++)
-            for (int64_t byte = x * size; byte < (x + length) * size; byte += LINE_BYTES)
-                __builtin_prefetch(array_row(&self->in, row) + byte, 0, 2);
-        simd->weigh_rows(taps, count, length, sums + x * (int64_t)simd->real_size);
-        for (int k = 0; k < count; k++)
-            taps[k].samples = (const char *)taps[k].samples + length * (int64_t)simd->real_size;
+    const line_sums line = {room->taps, room->count, .ones_margin = ones_margin};
+    for (int64_t x = 0; x < count; x += CHUNK_SAMPLES) {
+        const int64_t at = x * (int64_t)simd->real_size;
+        prefetch_next(&self->ahead);
+        simd->sum_runs(&line, &(runs){self->scratch + at, sums + at, .count = 1, .samples = min64(count - x, CHUNK_SAMPLES)});
     }
 }
 
-static const char *sum_column(const walk *self, int t, int64_t y) {
+/* Adds the taps of one row of a stencil over a row that has its border. */
+static void add_taps(const walk *self, const stencil *weights, int j, const char *row,
+                     tap_room *room) {
+    const int64_t left = self->shape->operands->left - weights->anchor_x;
+    for (int i = 0; row && i < weights->width; i++)
+        add_tap(self, row + (left + i) * self->shape->pixel_bytes,
+                stencil_weight(weights, j * weights->width + i), room);
+}
+
+/* The same for a step of 2. The row keeps its even samples, and `odd` takes the others. */
+static void add_split_taps(const walk *self, const stencil *weights, char *row, char *odd,
+                           tap_room *room) {
+    const shape *shape = self->shape;
+    char *even = row + (shape->operands->left - weights->anchor_x) * shape->pixel_bytes;
+    shape->simd->split_pairs(even, odd, shape->operands->out.width + (weights->width - 1) / 2);
+    for (int i = 0; i < weights->width; i++)
+        add_tap(self, (i % 2 ? odd : even) + i / 2 * shape->pixel_bytes, stencil_weight(weights, i),
+                room);
+}
+
+/* For the input that the next row will add, and for this row's output. */
+static prefetcher next_row(const walk *self, int64_t y, const char *out, int64_t row_samples) {
+    const stencil *whole = &self->shape->problem->filter->trimmed;
+    const operands *operands = self->shape->operands;
+    const int64_t step = operands->skipped[AXIS_Y] + 1, end = y + step + whole->height - whole->anchor_y;
+    const int64_t first = max64(end - min64(step, whole->height), 0), rows = min64(end, self->in.height) - first;
+    const int64_t calls = (self->shape->terms * array_row_samples(&self->in) + row_samples) / CHUNK_SAMPLES;
+    if (rows <= 0)
+        return (prefetcher){0};
+    return (prefetcher){range_of_rows(array_row(&self->in, first), array_row_bytes(&self->in), self->in.stride, rows, calls),
+                        range_of_rows(out, array_row_bytes(&operands->out), 0, 1, calls)};
+}
+
+static char *sum_column(walk *self, int t, int64_t y) {
     const shape *shape = self->shape;
     const product *term = &shape->problem->filter->terms[t];
-    weighted_row taps[LONGEST_RUN];
-    int count = 0;
+    tap_room room;
+    room.count = 0;
     for (int j = 0; j < term->column.height; j++) {
-        taps[count] =
-            (weighted_row){input_row(self, y + j - term->column.anchor_y),
-                           stencil_weight(&term->column, j) * stencil_weight(&term->z_line, 0)};
-        count += taps[count].samples && taps[count].weight != 0;
+        const char *row = input_row(self, y + j - term->column.anchor_y);
+        if (row)
+            add_tap(self, row, stencil_weight(&term->column, j) * stencil_weight(&term->z_line, 0),
+                    &room);
     }
     char *sums = scratch_row(shape, self->scratch, shape->ring_rows + t);
-    weigh_and_prefetch(self, taps, count, y, sums);
+    sum_taps(self, &room, array_row_samples(&self->in), sums, 0);
     fill_border(shape, sums);
     return sums;
 }
@@ -168,29 +191,36 @@ static const char *sum_column(const walk *self, int t, int64_t y) {
 /* `y` is the input's row under the output's. Returns the count of clamped samples. */
 static int64_t filter_row(walk *self, int64_t y, char *out) {
     const shape *shape = self->shape;
-    const analysis *filter = shape->problem->filter;
-    const stencil *whole = &filter->trimmed;
-    const int channels = shape->problem->channels;
-    weighted_row taps[LONGEST_RUN];
-    int count = 0;
+    const problem *problem = shape->problem;
+    const stencil *whole = &problem->filter->trimmed;
+    char *sums = self->scratch + (shape->ring_rows + shape->terms) * shape->row_bytes;
+    tap_room room;
+    room.count = 0;
+    const array *results = &shape->operands->out;
+    const int64_t pixels = shape->splits_rows ? results->width : shape->dense_pixels;
+    self->ahead = next_row(self, y, out, pixels * problem->channels);
     load_ring(self, y - whole->anchor_y);
     for (int t = 0; t < shape->terms; t++)
-        count += add_taps(shape, &filter->terms[t].row, 0, sum_column(self, t, y), taps + count);
+        if (shape->splits_rows)
+            add_split_taps(self, &problem->filter->terms[t].row, sum_column(self, t, y),
+                           sums + (1 + t) * shape->row_bytes, &room);
+        else
+            add_taps(self, &problem->filter->terms[t].row, 0, sum_column(self, t, y), &room);
     for (int j = 0; !shape->terms && j < whole->height; j++)
-        count += add_taps(shape, whole, j, input_row(self, y + j - whole->anchor_y), taps + count);
-    char *sums = self->scratch + (shape->ring_rows + shape->terms) * shape->row_bytes;
-    shape->simd->weigh_rows(taps, count,
-                            round_up(shape->dense_pixels * channels, shape->simd->lanes), sums);
-    const array *results = &shape->operands->out;
-    if (shape->dense_pixels > results->width)
-        shape->simd->keep_every(shape->operands->skipped[AXIS_X] + 1, channels, results->width,
-                                sums);
-    return shape->simd->store(
-        sums, 0,
-        &(target){shape->problem, 1,
-                  .ones_margin = shape->terms ? ones_margin_by_lines(shape->problem)
-                                              : ones_margin_by_weights(shape->problem, LONGEST_RUN),
-                  .samples = array_row_samples(results), .out = out});
+        add_taps(self, whole, j, input_row(self, y + j - whole->anchor_y), &room);
+
+    const bool is_done =
+        pixels == results->width && stores_plain_reals(problem) && problem->scale == 1;
+    sum_taps(self, &room, pixels * problem->channels, is_done ? out : sums,
+             shape->terms ? ones_margin_by_lines(problem)
+                          : ones_margin_by_weights(problem, LONGEST_RUN));
+    if (pixels > results->width)
+        shape->simd->keep_every(shape->operands->skipped[AXIS_X] + 1, problem->channels,
+                                results->width, sums);
+    return is_done ? 0
+                   : shape->simd->store(
+                         sums, 0,
+                         &(target){problem, 1, .samples = array_row_samples(results), .out = out});
 }
 
 /* ---- The variant ---- */

@@ -21,7 +21,8 @@ INLINE reals load_first(const void *from, int64_t count) {
 
 INLINE void store_first(void *to, reals value, int64_t count) {
 #if VECTOR_BYTES == 64
-    REALS(mask_storeu)(to, (1u << count) - 1, value);
+    if (count > 0) /* even an empty store would fetch its line */
+        REALS(mask_storeu)(to, (1u << count) - 1, value);
 #else
     FOR_EACH_BELOW(k, LANES) {
         if (k < count)

@@ -156,8 +156,7 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
     const problem *problem = to->problem ? to->problem : &as_they_are;
     const int64_t in_size = problem->alpha == ALPHA_ABSENT ? 0 : type_size(problem->in_type);
     const int64_t out_size = type_size(problem->out_type);
-    const bool keeps_sums =
-        stores_plain_reals(problem) && problem->scale == 1 && list->ones_margin == 0;
+    const bool keeps_sums = stores_plain_reals(problem) && problem->scale == 1;
     int64_t clamped = 0;
     int64_t x = filter_to_bytes(list, rows, first, to, ahead, &clamped);
     for (int64_t count; x < to->samples; x += count) {
@@ -169,19 +168,23 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
         target part = *to;
         part.problem = problem;
         part.samples = count;
-        part.ones_margin = list->ones_margin;
         part.in = in_size ? to->in + x * in_size : NULL;
         part.out += x * out_size;
-        for (int row = 0; row < to->rows && list->term_count > 0; row++)
-            take_hypot(terms[0][row], list->term_count, sizeof(chunk), count);
-        if (CAN_STREAM && to->streams && list->ones_margin == 0)
-            for (int row = 0; row < to->rows; row++)
-                stream_row((real *)terms[0][row], (real)problem->scale, count,
-                           (real *)(part.out + row * to->out_stride));
-        else if (keeps_sums)
-            for (int row = 0; row < to->rows; row++)
-                copy_bytes(terms[0][row], count * out_size, part.out + row * to->out_stride);
-        else
+        if (list->ones_margin > 0)
+            FOR_EACH_IN_CHUNK(count) {
+                terms[0][row][v] = round_to_one(terms[0][row][v], (real)list->ones_margin);
+            }
+        /* Stores that come between the roots have time to drain. */
+        for (int row = 0; row < to->rows; row++) {
+            char *out = part.out + row * to->out_stride;
+            if (list->term_count > 0)
+                take_hypot(terms[0][row], list->term_count, sizeof(chunk), count);
+            if (CAN_STREAM && to->streams)
+                stream_row((real *)terms[0][row], (real)problem->scale, count, (real *)out);
+            else if (keeps_sums)
+                copy_bytes(terms[0][row], count * out_size, out);
+        }
+        if (!(CAN_STREAM && to->streams) && !keeps_sums)
             clamped += store_rows(terms[0], sizeof terms[0][0], &part);
     }
     return clamped;

@@ -220,10 +220,18 @@ INLINE void sum_tile(tap_form form, int vectors, const tap_list *list, const tap
         FOR_EACH_IN_TILE {
             sums[row][v] = __builtin_convertvector((ints)sums[row][v], reals);
         }
-    if (form == TAP_REAL && to->ones_margin > 0)
+    const int64_t stride = to->stride;
+    if (form == TAP_REAL && to->ones_margin > 0) { /* one by one, or some sums would be spilled */
         FOR_EACH_IN_TILE {
-            sums[row][v] = round_to_one(sums[row][v], to->ones_margin);
+            const reals value = to->gain * round_to_one(sums[row][v], to->ones_margin);
+            char *at = out + row * stride + v * VECTOR_BYTES;
+            if (CAN_STREAM && to->streams)
+                stream(at, value);
+            else
+                store(at, value);
         }
+        return;
+    }
     if (form != TAP_BYTES && to->gain != 1)
         FOR_EACH_IN_TILE {
             sums[row][v] = multiply_add(sums[row][v], splat(to->gain), splat(0));
@@ -237,7 +245,6 @@ INLINE void sum_tile(tap_form form, int vectors, const tap_list *list, const tap
         return;
     }
 #endif
-    const int64_t stride = to->stride;
     if (CAN_STREAM && to->streams)
         FOR_EACH_IN_TILE {
             stream(out + row * stride + v * VECTOR_BYTES, sums[row][v]);

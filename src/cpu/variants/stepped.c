@@ -128,13 +128,15 @@ static void add_tap(const walk *self, const char *samples, double weight, tap_ro
         room->taps[room->count++] = (line_tap){(intptr_t)samples - (intptr_t)self->scratch, weight};
 }
 
-static void sum_taps(walk *self, const tap_room *room, int64_t count, char *sums, double ones_margin) {
+static void sum_taps(walk *self, const tap_room *room, int64_t count, char *sums,
+                     double ones_margin) {
     const simd_level *simd = self->shape->simd;
     const line_sums line = {room->taps, room->count, .ones_margin = ones_margin};
     for (int64_t x = 0; x < count; x += CHUNK_SAMPLES) {
         const int64_t at = x * (int64_t)simd->real_size;
         prefetch_next(&self->ahead);
-        simd->sum_runs(&line, &(runs){self->scratch + at, sums + at, .count = 1, .samples = min64(count - x, CHUNK_SAMPLES)});
+        simd->sum_runs(&line, &(runs){self->scratch + at, sums + at, .count = 1,
+                                      .samples = min64(count - x, CHUNK_SAMPLES)});
     }
 }
 
@@ -162,12 +164,16 @@ static void add_split_taps(const walk *self, const stencil *weights, char *row, 
 static prefetcher next_row(const walk *self, int64_t y, const char *out, int64_t row_samples) {
     const stencil *whole = &self->shape->problem->filter->trimmed;
     const operands *operands = self->shape->operands;
-    const int64_t step = operands->skipped[AXIS_Y] + 1, end = y + step + whole->height - whole->anchor_y;
-    const int64_t first = max64(end - min64(step, whole->height), 0), rows = min64(end, self->in.height) - first;
-    const int64_t calls = (self->shape->terms * array_row_samples(&self->in) + row_samples) / CHUNK_SAMPLES;
+    const int64_t step = operands->skipped[AXIS_Y] + 1,
+                  end = y + step + whole->height - whole->anchor_y;
+    const int64_t first = max64(end - min64(step, whole->height), 0),
+                  rows = min64(end, self->in.height) - first;
+    const int64_t calls =
+        (self->shape->terms * array_row_samples(&self->in) + row_samples) / CHUNK_SAMPLES;
     if (rows <= 0)
         return (prefetcher){0};
-    return (prefetcher){range_of_rows(array_row(&self->in, first), array_row_bytes(&self->in), self->in.stride, rows, calls),
+    return (prefetcher){range_of_rows(array_row(&self->in, first), array_row_bytes(&self->in),
+                                      self->in.stride, rows, calls),
                         range_of_rows(out, array_row_bytes(&operands->out), 0, 1, calls)};
 }
 

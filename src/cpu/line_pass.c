@@ -22,7 +22,7 @@ reach reach_of(conv_border rule, int64_t input_length, int64_t origin, int64_t o
     border_list(rule, input_length, first, made.before, border);
     border_list(rule, input_length, first + count - made.after, made.after, border + made.before);
 
-    made.first = min64(max64(first, 0), input_length - 1);
+    made.first = made.inside > 0 ? first + made.before : max64(border[0], 0);
     int64_t last = made.first + max64(made.inside - 1, 0);
     for (int64_t k = 0; k < made.before + made.after && rule != CONV_BORDER_ZERO; k++) {
         made.first = min64(made.first, border[k]);

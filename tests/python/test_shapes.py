@@ -152,3 +152,22 @@ def test_a_box_keeps_ones_exactly(shape, dtype, threads):
         found = libconv.apply(ones, name, axes=tuple(axes), backend="cpu", threads=threads)
         assert (found == 1).all(), size
         assert (libconv.ndimage.uniform_filter(ones, size) == 1).all(), size
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_separable_filters_on_short_axes(seed):
+    """Lines may be far longer than their axes, and the level must cost a derivative no digits."""
+    random = np.random.default_rng(seed)
+    shape = [int(2 ** random.uniform(0, 5.5)) for _ in range(3)]
+    shape[random.integers(3)] *= random.choice([1, 1, 40])
+    dtype = random.choice(["u2", "f4", "f8"])
+    array = random.uniform(60_000, 60_020, shape).astype(dtype)
+    sigmas = tuple(round(2 ** random.uniform(-0.5, 3), 2) for _ in shape)
+    name = ["gaussian", "gaussian-x", "gaussian-z", "gaussian-yy", "gradient", "log"][seed % 6]
+    text = f"{name}:{','.join(map(str, sigmas))}"
+    border = ["edge", "symmetric", "reflect101", "wrap", "zero"][seed % 5]
+    options = {"backend": "cpu", "border": border, "threads": 1 + seed % 4, "axes": (0, 1, 2)}
+    found = libconv.apply(array, text, dtype="f8" if dtype == "f8" else "f4", **options)
+    exact = libconv.apply(array, text, dtype="f8", **{**options, "backend": "serial"})
+    level = 60_000 if name == "gaussian" or border == "zero" else 20
+    np.testing.assert_allclose(found, exact, rtol=1e-6, atol=2e-5 * level)

@@ -5,6 +5,7 @@
  * and its border is only a matter of offsets. No load serves two taps, but nothing is spent on
  * starting a row, on a tile that is half empty, or on rows of the border. So this is the kernel
  * for short axes, small items and single lines. */
+#include <assert.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -183,6 +184,7 @@ static block input_of(const cutting *cut, const reach places[FILTER_AXES], const
         wrapping |= (unsigned)(starts[axis] + size[axis] > image->size[axis]) << axis;
     }
     const block whole = block_packed(room, size, cut->pixel_bytes);
+    assert(volume_of(size) * cut->pixel_bytes <= largest_bytes(cut));
     for (unsigned piece = 0; piece <= wrapping; piece++) {
         if (piece & ~wrapping)
             continue;

@@ -48,7 +48,8 @@ def _reach(profile: Any, extent: int, task: Deconvolution, iterations: int) -> i
     lines = np.array([np.convolve(scene, profile, "full")[: 2 * length] for scene in scenes])
     lines = random.poisson(1000 * lines / lines.max(axis=1, keepdims=True)).astype("float32")
     settings = {**task.settings, "iterations": iterations, "measures_fit": False}
-    keywords = {"axes": -1, "backend": "cpu", "threads": 1}
+    # Iterations magnify rounding, so both lengths must be summed alike.
+    keywords = {"axes": -1, "backend": "cpu", "threads": 1, "reproducible": True}
     trial = Deconvolution([profile], np.zeros(()), keywords, settings, None)
     whole, cut = trial.run(lines)[:, length:], trial.run(lines[:, length:])
     felt = np.flatnonzero((abs(cut - whole) > SEAM * whole.max(axis=1, keepdims=True)).any(axis=0))

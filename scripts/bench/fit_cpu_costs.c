@@ -185,7 +185,8 @@ static void fit(double *costs, const double *first) {
     for (int round = 0; round < ROUNDS; round++)
         for (int k = 0; k < COSTS; k++) {
             costs[k] *= step[k];
-            const double changed = loss(costs, first);
+            const bool is_absurd = strstr(names[k], "_factor") && costs[k] < 1;
+            const double changed = is_absurd ? INFINITY : loss(costs, first);
             if (changed >= best) {
                 costs[k] /= step[k];
                 step[k] = 1 / step[k];

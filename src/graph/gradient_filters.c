@@ -5,6 +5,7 @@
  *
  * Most need no fold, and then cost one pass like the forward one. A conversion is a correlation by
  * one tap. */
+#include "base/error.h"
 #include "base/numbers.h"
 #include "graph/gradient.h"
 
@@ -43,6 +44,18 @@ static node load_of(const graph *graph, node_kind kind, node_id value) {
     return made;
 }
 
+/* Such a load counts places from the start of the axis, and a border's period, in 32 bits. */
+static node_id add_adjoint(graph *graph, const node *adjoint) {
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        if (adjoint->extent[axis] > INT64_C(1) << 29)
+            graph_check(
+                graph,
+                FAIL(
+                    graph->error, CONV_ERROR_UNSUPPORTED,
+                    "with this step or border, a gradient has at most 2^29 samples along an axis"));
+    return graph_add(graph, adjoint);
+}
+
 /* The adjoint of an adjoint is the step or the padding that it came from. */
 static node_id undo_adjoint(graph *graph, const node *adjoint, node_id own) {
     node made = load_of(graph, NODE_CONVERT, own);
@@ -68,7 +81,7 @@ static node_id upsample(graph *graph, const node *forward, node_id own) {
                                 ? whole
                                 : along->step * (made.extent[axis] - 1) + 1;
     }
-    return node_keeps_places(graph, &made) ? own : graph_add(graph, &made);
+    return node_keeps_places(graph, &made) ? own : add_adjoint(graph, &made);
 }
 
 /* A circular correlation's adjoint is circular. And mirroring the samples between two places is
@@ -143,5 +156,5 @@ node_id graph_adjoint(graph *graph, const node *forward, node_id own) {
         folds |= spread.extent[axis] > length;
     }
     fold.args[0] = add_spread(graph, forward, spread);
-    return folds ? graph_add(graph, &fold) : fold.args[0];
+    return folds ? add_adjoint(graph, &fold) : fold.args[0];
 }

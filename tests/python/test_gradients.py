@@ -169,3 +169,10 @@ def test_an_empty_batch_gives_the_weights_a_gradient_of_zero():
     weights = leaf(LOPSIDED)
     libconv.apply(leaf(BATCH[:0]), weights, **PLANE).sum().backward()
     assert not weights.grad.any()
+
+
+def test_an_axis_too_long_for_its_gradient_is_refused():
+    step, x = 1 << 12, torch.ones(1, requires_grad=True).expand((1 << 29) + 1)
+    result = libconv.apply(x, [1.0, 2.0], step=(step,), dtype=torch.float32)
+    with pytest.raises(ValueError, match=r"at most 2\^29 samples"):
+        result.sum().backward()

@@ -124,7 +124,8 @@ static conv_status choose_steps(search *search, conv_error *error) {
     EACH_NODE (id, search->fitted)
         has_step |= search->fitted->nodes[id].kind == NODE_CORRELATE &&
                     node_has_step(&search->fitted->nodes[id]);
-    if (!has_step || search->target->kernels_step)
+    /* While a filter has no kernel, its price says nothing. */
+    if (!has_step || search->target->kernels_step || search->best_price.unserved)
         return CONV_OK;
     search->target->kernels_step = true;
     TRY(try_choices(search, &wins, error));

@@ -3,7 +3,7 @@
 import libconv
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import ndimage, signal
 from support import ROOT, require_backend
 
 SHAPE, SIDE = (150, 170), 41
@@ -60,6 +60,14 @@ def test_a_long_filter_over_few_points(options, shape, sides):
     is_dark = signal.correlate(image != 0, np.ones_like(weights), "same") < 0.5
     assert is_dark.any()
     assert np.array_equal(result == 0, is_dark)
+
+
+def test_more_pages_than_a_grid_has(options):
+    random = np.random.default_rng(5)
+    volumes, weights = random.random((700, 200, 1, 4), "f4"), random.random((9, 1, 2))
+    result = libconv.apply(volumes, weights, axes=(1, 2, 3), **options)
+    expected = ndimage.correlate(volumes, weights[None], mode="constant")
+    np.testing.assert_allclose(result, expected, rtol=1e-4)
 
 
 def test_each_filter_of_a_bank_keeps_its_own_bound(options):

@@ -76,6 +76,15 @@ def test_the_ends_of_a_long_line_read_only_what_they_need(name, mode):
     np.testing.assert_allclose(out, ndimage.uniform_filter(line, 301, mode=mode), atol=2e-5)
 
 
+@pytest.mark.parametrize("name", ["opencl", "cuda"])
+def test_a_step_under_a_filter_that_must_be_split(name):
+    """No kernel takes both of its lines on rows this long."""
+    require_device(name)
+    image = np.ones((2, 1_100_000), np.float32)
+    found = libconv.apply(image, "gaussian:136,64", step=3, backend=name)
+    assert found.shape == (1, 366_667) and (found == 1).all()
+
+
 def test_the_mode_valid_takes_a_filter_of_any_length():
     line, weights = RANDOM.uniform(0, 1, 1_100_002), RANDOM.uniform(0, 1, 1_100_000)
     exact = np.correlate(line, weights)

@@ -177,7 +177,7 @@ static fft_layout fit(fft_layout layout, const problem *problem, const array *ou
     layout.useful_depth = (int)divide_up(out->depth, divide_up(out->depth, useful));
     tiling tiling = fft_tiling(layout, problem, out);
     int64_t most = min64(max64(BATCH_BYTES / page_bytes / tiling.depth, 1),
-                         min64(pages / tiling.depth, LARGEST_BATCH));
+                         min64(min64(pages, LONGEST_GRID_SIDE) / tiling.depth, LARGEST_BATCH));
     int64_t pairs = tiling.pairs * out->channels * out->items;
     layout.batch = (int)divide_up(pairs, divide_up(pairs, most));
     return layout;

@@ -98,6 +98,14 @@ DEVICE void load_folded(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, in
             EACH values[k] += own[k];
             if (left > reach[0] && left + count * RUN_PITCH < view->extent[0] - reach[0])
                 continue;
+#if ON_HOST /* The same sums, found from the margins' side, since the run is a whole stretch. */
+            for (int place = -before[0]; place < after[0]; place++) {
+                const int x = place < 0 ? place : view->extent[0] + place;
+                const int k = (int)border_fold(border, x, view->extent[0]) - left;
+                if (k >= 0 && k < count)
+                    values[k] += *(real *)(row + x * stride);
+            }
+#else
             EACH {
                 const int column = left + k * RUN_PITCH;
                 if (column > reach[0] && column < view->extent[0] - 1 - reach[0])
@@ -106,6 +114,7 @@ DEVICE void load_folded(GLOBAL uchar *base, FRAME_SPACE pointwise_view *view, in
                     values[k] += x == column ? 0 : *(GLOBAL real *)(row + x * stride);
                 }
             }
+#endif
         }
     }
 }

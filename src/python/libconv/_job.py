@@ -4,6 +4,7 @@ import ctypes
 import functools
 import math
 import struct
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,11 @@ from ._operation import Operation
 from ._options import Options
 
 POINTER_BYTES = ctypes.sizeof(ctypes.c_void_p)
+
+# By NumPy's C API, an array's first field is the address of its samples, which makes that field a
+# list of one array. In CPython, `id` says where it lies.
+DATA_FIELD = object.__basicsize__
+HAS_SHORTCUTS = sys.implementation.name == "cpython"
 
 
 class View(NamedTuple):
@@ -152,17 +158,13 @@ class Job:
             call(self._function, operation.plan(self.planner), self.layout, inputs, results, stream)
 
     def shortcut(self, operation: Operation) -> Callable[[Any], Any]:
-        """Runs from one writeable NumPy array in C order to a new one, in the fewest steps."""
+        """Runs from one NumPy array to a new one in C order, in the fewest steps."""
         ((_, shape, dtype),) = self.results
         function, plan, layout = self._function, operation.plan(self.planner), self.layout
-        empty, pack = np.empty, struct.Struct("P").pack
-        address, start = ctypes.addressof, ctypes.c_char.from_buffer
 
         def run(array: Any) -> Any:
-            out = empty(shape, dtype)
-            call(
-                function, plan, layout, pack(address(start(array))), pack(address(start(out))), None
-            )
+            out = np.empty(shape, dtype)
+            call(function, plan, layout, id(array) + DATA_FIELD, id(out) + DATA_FIELD, None)
             return out
 
         return run

@@ -10,7 +10,7 @@ import numpy as np
 from . import _header
 from ._filters import Shape
 from ._geometry import Geometry, check_shape
-from ._job import Job, View
+from ._job import HAS_SHORTCUTS, Job, View
 from ._operation import MOST_JOBS, Operation
 from ._options import dtype_name
 
@@ -37,10 +37,6 @@ def check_dtype(wanted: Any, out: Any) -> None:
         raise ValueError(f"dtype is {dtype_name(wanted)}, but `out` holds {out.dtype}")
 
 
-def _lends_its_buffer(array: Any) -> bool:
-    return bool(array.flags.carray and array.size and array.dtype.kind != "V")
-
-
 class Strided:
     """This serves NumPy. A subclass serves another library of arrays."""
 
@@ -52,7 +48,8 @@ class Strided:
         return View(array.shape, array.strides, dtype_name(array.dtype), array.itemsize, False)
 
     def address(self, array: Any) -> int:
-        if _lends_its_buffer(array):  # This way takes a third of the time.
+        # This way takes a third of the time, but knows only NumPy's own types.
+        if array.flags.carray and array.size and array.dtype.kind != "V":
             return ctypes.addressof(ctypes.c_char.from_buffer(array))
         return array.ctypes.data  # type: ignore[no-any-return]
 
@@ -180,7 +177,7 @@ def filter_numpy(operation: Operation, array: Any, out: Any) -> Any:
         return shortcut(array)
     job = operation.jobs.get((operation.result_type(array.dtype), signature))
     (out,) = NUMPY.compute(operation, (array,))
-    if job and all(map(_lends_its_buffer, (array, out))) and not operation.targets[0].stack:
+    if job and HAS_SHORTCUTS and out.flags.c_contiguous and not operation.targets[0].stack:
         if len(operation.shortcuts) >= MOST_JOBS:
             operation.shortcuts.clear()
         operation.shortcuts[signature] = job.shortcut(operation)

@@ -29,19 +29,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _key_of(values: tuple[Any, ...]) -> Hashable:
     """Raises TypeError for anything but plain values, sequences of them, and bare arrays."""
     kinds = tuple(map(type, values))
-    return kinds, values if _PLAIN.issuperset(kinds) else tuple(map(_key_of_one, values))
+    if _PLAIN.issuperset(kinds):
+        return kinds, values
+    return kinds, *[value if type(value) in _PLAIN else _key_of_one(value) for value in values]
 
 
 def _key_of_one(value: Any) -> Hashable:
     kind = type(value)
-    if kind is library_of(value).ndarray and value.dtype.kind in "biuf":
-        is_large = value.size >= FEWEST_WEIGHTS
-        return value.shape, value.dtype, recall_link(value) if is_large else value.tobytes()
     if kind is tuple or kind is list:
         return _key_of(tuple(value))
-    if kind not in _PLAIN:
+    if kind is not library_of(value).ndarray or value.dtype.kind not in "biuf":
         raise TypeError(kind)
-    return cast(Hashable, value)
+    is_large = value.size >= FEWEST_WEIGHTS
+    return value.shape, value.dtype, recall_link(value) if is_large else value.tobytes()
 
 
 def remembered(describe: Function) -> Function:

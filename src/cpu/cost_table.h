@@ -54,6 +54,8 @@ COST(far_block_factor,          1,    1.07,     1.2,    1.07) /* where blocks ou
 /* Boxes */
 COST(box_column_fmas,         8.9,     8.9,      12,    7.09) /* a tail and a head */
 COST(box_pass_fmas,          2.68,    2.39,       3,    1.91) /* along a row, besides its loads */
+COST(sliding_column_fmas,       3,       3,       4,       3) /* a row of integers in, and one out */
+COST(sliding_row_fmas,          8,      10,      12,      10)
 
 /* Multipole, for a vector as long as a cache line */
 COST(matrix_tap_fmas,         1.3,     1.3,     1.3,   0.929) /* its samples come from L2 */

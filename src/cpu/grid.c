@@ -43,7 +43,7 @@ static int64_t strip_count(const grid *grid, const operands *operands) {
     return grid->counts[AXIS_X] * grid->counts[AXIS_Y] * grid->counts[AXIS_Z] * operands->out.items;
 }
 
-static bool exceeds_cache(const operands *operands) {
+bool exceeds_cache(const operands *operands) {
     return bytes_of(&operands->in) + bytes_of(&operands->out) > CACHED_BYTES;
 }
 

@@ -47,11 +47,12 @@ typedef struct row_costs {
     bool keeps_bytes;      /* and so converts nothing */
 } row_costs;
 
-/* These four also serve a variant that shares out its work itself. */
+/* These also serve a variant that shares out its work itself. */
 int useful_threads(const device *device, const problem *problem, const operands *operands);
 /* Of so many pieces of work, those that a thread takes at once. Tiny ones take longer to share. */
 int64_t turn_share(int64_t count, int threads);
 watch watch_of_launch(const session *session, const problem *problem);
+bool exceeds_cache(const operands *operands);
 double memory_ns(const level_costs *costs, const operands *operands);
 
 /* For a method that keeps no rows. */

@@ -58,23 +58,20 @@ typedef struct running_sums {
     bool adds;
 } running_sums;
 
-/* Sums of the terms gain * row[x], gain * row[x + spacing]...:
- *
- *     picks[x] = factor * (the first `picked` terms, and with `adds` picks[x] itself)
- *     spans[x] = all `terms` of them
- *
- * Either row may be NULL, and `spans` may lie at or before `row`. */
+enum { SPAN_RADIX = 4 };
+
+/* For sums of the terms gain * row[x], gain * row[x + spacing]... */
 typedef struct shifted_sums {
     const void *row;
-    void *picks, *spans;
-    void *out;         /* unless NULL, a row of the image that takes the picks in their place */
-    prefetcher *ahead; /* which it calls once for each tile */
+    void *picks, *to;
     int64_t samples, spacing;
-    int picked, terms;
-    double gain, factor;
-    double divisor; /* unless 0, it divides in the factor's place */
-    bool adds;
+    int picked;
+    bool adds; /* `picks` holds sums already */
+    double gain;
+    prefetcher *ahead; /* which is called once for each tile */
 } shifted_sums;
+
+enum { VECTORS_PER_CALL = 8 };
 
 typedef struct line_tap {
     int64_t offset;
@@ -90,6 +87,7 @@ typedef struct line_sums {
     int64_t centre;
     double level_gain;
     double ones_margin;
+    prefetcher *ahead; /* which it calls at least once for VECTORS_PER_CALL of long runs */
 } line_sums;
 
 enum { MOST_SHORT_ROW_PLACES = 160 }; /* in samples */
@@ -108,6 +106,15 @@ static inline int64_t short_rows_at_once(int64_t lanes, bool has_zeros, int64_t 
                                          int64_t out_samples) {
     return min64((2 * lanes - has_zeros) / in_samples, 2 * lanes / out_samples);
 }
+
+/* Boxes along a row of the columns' sums, times `weight`, or over `divisor` unless that is 0. */
+typedef struct sliding_sums {
+    const int32_t
+        *columns; /* with zeros before them: a box's width, and two vectors more at most */
+    int64_t samples;
+    int width, channels;
+    float weight, divisor;
+} sliding_sums;
 
 /* Counts are in samples. Image rows are touched only within the count; rows of reals are scratch
  * memory and must have room for whole tiles. */
@@ -145,7 +152,12 @@ typedef struct simd_level {
                              int64_t count, void *to);
 
     void (*add_running)(const running_sums *job);
-    void (*add_shifted)(const shifted_sums *job);
+    /* The first `picked` terms join `picks`. `to`, which may lie at or before `row`, takes the sums
+     * of SPAN_RADIX. */
+    void (*lengthen_spans)(const shifted_sums *job);
+    /* `to`, which may be the image's row, takes the `picks` plus `picked` terms: times the factor,
+     * or over the divisor unless that is 0. */
+    void (*finish_spans)(const shifted_sums *job, double factor, double divisor);
 
     /* These three take runs of reals, and touch nothing outside them. */
     void (*sum_runs)(const line_sums *line, const runs *of);
@@ -178,6 +190,12 @@ typedef struct simd_level {
     /* Each byte with the one `spacing` after it, as two 16-bit integers in the room of a float. */
     void (*widen_to_pairs)(const uint8_t *from, int spacing, int64_t count, float *to);
     void (*weight_by_alpha)(float *row, int channels, int64_t count);
+
+    /* Adds a row of integers to the columns' sums, and subtracts another unless that is NULL. It
+     * reads whole vectors. */
+    void (*slide_columns)(conv_type type, const void *entering, const void *leaving, int64_t count,
+                          int32_t *columns);
+    void (*slide_along)(const sliding_sums *job, float *to);
 
     /* Does nothing but arithmetic, and returns the number of operations. */
     double (*exercise)(int rounds);

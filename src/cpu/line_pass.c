@@ -70,9 +70,10 @@ bool line_narrows(const line *taps, const reach *places, block *from) {
 static line_sums sums_at(const line_pass *pass, const line *taps, const reach *places,
                          int64_t output, int64_t stride, pass_ending ending) {
     const int64_t centre = taps->on_differences ? index_of(places, output, 0) : OUTSIDE;
-    line_sums sums = {
-        pass->tap_room,    0, ending.adds, centre != OUTSIDE, centre * stride, taps->level_gain,
-        ending.ones_margin};
+    line_sums sums = {pass->tap_room,     0,
+                      ending.adds,        centre != OUTSIDE,
+                      centre * stride,    taps->level_gain,
+                      ending.ones_margin, pass->ahead};
     for (const line_tap *tap = taps->taps; tap < taps->taps + taps->count; tap++) {
         const int64_t index = index_of(places, output, tap->offset);
         if (index == OUTSIDE)

@@ -30,6 +30,7 @@ typedef struct line_pass {
     line_tap *tap_room; /* for as many as any line has */
     char *row_room;     /* for rows with their borders: at least one */
     int64_t row_room_bytes;
+    prefetcher *ahead;
 } line_pass;
 
 /* What becomes of a pass's sums. */

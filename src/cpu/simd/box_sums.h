@@ -39,35 +39,59 @@ static void add_running(const running_sums *job) {
 }
 
 INLINE void add_terms(const real *term, int64_t spacing, int count, reals gain, reals *sums) {
+    UNROLL_BY_FOUR
     for (int k = 0; k < count; k++, term += spacing)
         FOR_EACH_BELOW(v, TILE_VECTORS) {
             sums[v] = multiply_add(load(term + v * LANES), gain, sums[v]);
         }
 }
 
-static void add_shifted(const shifted_sums *shared) {
-    const shifted_sums job = *shared;
-    const reals gain = splat((real)job.gain), factor = splat((real)job.factor);
+INLINE void lengthen_spans_as(int picked, shifted_sums job) {
+    const reals gain = splat((real)job.gain);
     for (int64_t x = 0; x < job.samples; x += TILE_SAMPLES) {
         const real *term = (const real *)job.row + x;
         reals sums[TILE_VECTORS] = {0};
         prefetch_next(job.ahead);
-        add_terms(term, job.spacing, job.picked, gain, sums);
-        if (job.picks)
+        add_terms(term, job.spacing, picked, gain, sums);
+        if (picked > 0 && job.adds)
             FOR_EACH_BELOW(v, TILE_VECTORS) {
-                real *pick = (real *)job.picks + x + v * LANES;
-                const reals sum = job.adds ? sums[v] + load(pick) : sums[v];
-                const reals value = job.divisor != 0 ? sum / (real)job.divisor : factor * sum;
-                const int64_t at = x + v * LANES;
-                if (!job.out || at + LANES <= job.samples)
-                    store(job.out ? (real *)job.out + at : pick, value);
-                else if (at < job.samples)
-                    store_first((real *)job.out + at, value, job.samples - at);
+                store((real *)job.picks + x + v * LANES,
+                      sums[v] + load((real *)job.picks + x + v * LANES));
             }
-        if (!job.spans)
-            continue;
-        add_terms(term + job.picked * job.spacing, job.spacing, job.terms - job.picked, gain, sums);
-        FOR_EACH_BELOW(v, TILE_VECTORS) store((real *)job.spans + x + v * LANES, sums[v]);
+        else if (picked > 0)
+            FOR_EACH_BELOW(v, TILE_VECTORS) store((real *)job.picks + x + v * LANES, sums[v]);
+        add_terms(term + picked * job.spacing, job.spacing, SPAN_RADIX - picked, gain, sums);
+        FOR_EACH_BELOW(v, TILE_VECTORS) store((real *)job.to + x + v * LANES, sums[v]);
+    }
+}
+
+static void lengthen_spans(const shifted_sums *job) {
+    FOR_EACH_BELOW(picked, SPAN_RADIX) {
+        if (picked == job->picked)
+            lengthen_spans_as((int)picked, *job);
+    }
+}
+
+static void finish_spans(const shifted_sums *shared, double factor, double divisor) {
+    const shifted_sums job = *shared;
+    for (int64_t x = 0; x < job.samples; x += TILE_SAMPLES) {
+        reals sums[TILE_VECTORS] = {0};
+        real *to = (real *)job.to + x;
+        prefetch_next(job.ahead);
+        if (job.adds)
+            FOR_EACH_BELOW(v, TILE_VECTORS) sums[v] = load((const real *)job.picks + x + v * LANES);
+        add_terms((const real *)job.row + x, job.spacing, job.picked, splat((real)job.gain), sums);
+        if (divisor != 0)
+            FOR_EACH_BELOW(v, TILE_VECTORS) sums[v] /= (real)divisor;
+        else
+            FOR_EACH_BELOW(v, TILE_VECTORS) sums[v] *= (real)factor;
+        if (x + TILE_SAMPLES <= job.samples)
+            FOR_EACH_BELOW(v, TILE_VECTORS) store(to + v * LANES, sums[v]);
+        else
+            FOR_EACH_BELOW(v, TILE_VECTORS) {
+                store_first(to + v * LANES, sums[v],
+                            min64(max64(job.samples - x - v * LANES, 0), LANES));
+            }
     }
 }
 

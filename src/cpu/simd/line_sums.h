@@ -25,6 +25,8 @@ INLINE reals load_lanes(const char *from, bool is_part, int64_t lanes) {
 INLINE void sum_group(int vectors, bool is_part, bool on_differences, const line_sums *line,
                       vector_group at, int64_t lanes) {
     reals sums[VECTORS_ALONG] = {0}, centres[VECTORS_ALONG];
+    if (vectors > 1)
+        prefetch_next(line->ahead);
     if (on_differences)
         FOR_EACH_BELOW(v, vectors) {
             centres[v] = load_lanes(at.from + line->centre + v * at.from_step, is_part, lanes);

@@ -50,6 +50,7 @@ INLINE void sum_pairs(int pairs, bool on_differences, const line_sums *line, lan
         in[p][v] = load_first(of.from + p * of.from_stride + v * VECTOR_BYTES,
                               lanes_in_half(in_samples, v));
     }
+    prefetch_next(line->ahead);
     if (on_differences)
         FOR_EACH_BELOW(p, pairs) FOR_EACH_BELOW(v, 2) {
             centres[p][v] = pick_lanes(in[p][0], in[p][1], picks[line->count][v]);

@@ -8,6 +8,9 @@
 #include "cpu/simd/stepped_sums.h"
 #include "cpu/simd/tile_filters.h"
 #include "cpu/simd/transpose.h"
+#ifndef DOUBLES
+#include "cpu/simd/sliding_sums.h"
+#endif
 #ifdef SHIFTS_LANES
 #include "cpu/simd/short_rows.h"
 #endif
@@ -41,13 +44,16 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .split_pairs = split_pairs,
     .keep_every = keep_every,
     .add_running = add_running,
-    .add_shifted = add_shifted,
+    .lengthen_spans = lengthen_spans,
+    .finish_spans = finish_spans,
     .transpose_in = transpose_in,
     .transpose_out = transpose_out,
 #ifndef DOUBLES
     .widen = widen,
     .widen_to_pairs = widen_to_pairs,
     .weight_by_alpha = weight_by_alpha,
+    .slide_columns = slide_columns,
+    .slide_along = slide_along,
     .exercise = exercise,
 #endif
 };

@@ -37,7 +37,7 @@ typedef struct cutting {
     offset_range ranges[BLOCK_AXES];
     int64_t sides[BLOCK_AXES], counts[BLOCK_AXES], count; /* of the output's blocks */
     int64_t pixel_bytes;                                  /* as reals */
-    bool reads_in_place, writes_in_place;
+    bool reads_in_place, writes_in_place, prefetches;
     int threads;
 } cutting;
 
@@ -62,10 +62,13 @@ static int sum_count(const cutting *cut) {
     return filter->magnitude ? filter->term_count : !cut->writes_in_place;
 }
 
-static int64_t kept_bytes(const cutting *cut) {
+static int pass_count(const cutting *cut) {
     const stencil *whole = &cut->problem->filter->trimmed;
-    const int passes = (whole->width > 1) + (whole->height > 1) + (whole->depth > 1);
-    return (!cut->reads_in_place + max64(passes - 1, 0)) * largest_bytes(cut) +
+    return (whole->width > 1) + (whole->height > 1) + (whole->depth > 1);
+}
+
+static int64_t kept_bytes(const cutting *cut) {
+    return (!cut->reads_in_place + max64(pass_count(cut) - 1, 0)) * largest_bytes(cut) +
            max64(sum_count(cut), 1) * volume_of(cut->sides) * cut->pixel_bytes;
 }
 
@@ -96,6 +99,7 @@ static cutting cutting_for(const device *device, const problem *problem, const o
                    .reads_in_place = type_is_float(problem->in_type),
                    .writes_in_place = stores_plain_reals(problem) && problem->scale == 1 &&
                                       !problem->filter->magnitude,
+                   .prefetches = exceeds_cache(operands),
                    .threads = useful_threads(device, problem, operands)};
     cut.pixel_bytes = problem->channels * (int64_t)cut.simd->real_size;
     memcpy(cut.sides, cut.out.size, sizeof cut.sides);
@@ -239,20 +243,56 @@ static int64_t store_block(const cutting *cut, const block *sums, const block *o
     return clamped;
 }
 
+/* The output's block with that index, and its first place along each axis. */
+static block output_of(const cutting *cut, int64_t index, int64_t firsts[BLOCK_AXES]) {
+    block out = cut->out;
+    for (int axis = 0; axis < BLOCK_AXES; axis++) {
+        firsts[axis] = 0;
+        if (cut->counts[axis] == 1)
+            continue;
+        firsts[axis] = index % cut->counts[axis] * cut->sides[axis];
+        block_narrow(&out, axis, firsts[axis],
+                     min64(cut->sides[axis], out.size[axis] - firsts[axis]));
+        index /= cut->counts[axis];
+    }
+    return out;
+}
+
+static prefetch_range range_of_block(const block *part, int64_t calls) {
+    const runs rows = walk_begin(part, part, 1, true).current;
+    return range_of_rows(rows.from, rows.samples * part->strides[AXIS_X], rows.from_stride,
+                         rows.count, calls);
+}
+
+/* For a block's output, and about the input that it adds to the one before. */
+static prefetcher prefetcher_for(const cutting *cut, int64_t index) {
+    int64_t firsts[BLOCK_AXES];
+    const block out = output_of(cut, index, firsts);
+    block in = cut->in;
+    for (int axis = 0; axis < BLOCK_AXES; axis++)
+        if (cut->counts[axis] > 1) {
+            const int64_t first = firsts[axis] + cut->ranges[axis].highest +
+                                  (axis < FILTER_AXES ? cut->operands->origin[axis] : 0);
+            block_narrow(&in, axis, min64(max64(first, 0), in.size[axis] - 1), out.size[axis]);
+        }
+    const int64_t calls = volume_of(out.size) * cut->problem->channels / cut->simd->lanes /
+                          VECTORS_PER_CALL * max64(pass_count(cut), 1);
+    return (prefetcher){range_of_block(&in, calls), range_of_block(&out, calls)};
+}
+
 static int64_t filter_block(const cutting *cut, const buffers *own, int64_t index) {
     const analysis *filter = cut->problem->filter;
-    block image = cut->in, out = cut->out;
+    int64_t firsts[BLOCK_AXES];
+    const block out = output_of(cut, index, firsts);
+    block image = cut->in;
+    block_narrow(&image, FILTER_AXES, firsts[FILTER_AXES], out.size[FILTER_AXES]);
     reach places[FILTER_AXES];
-    for (int axis = 0; axis < BLOCK_AXES; index /= cut->counts[axis++]) {
-        const int64_t first = index % cut->counts[axis] * cut->sides[axis];
-        block_narrow(&out, axis, first, min64(cut->sides[axis], out.size[axis] - first));
-        if (axis == FILTER_AXES)
-            block_narrow(&image, axis, first, out.size[axis]);
-        else
-            places[axis] = reach_of(cut->problem->border, image.size[axis],
-                                    cut->operands->origin[axis] + first, out.size[axis],
-                                    cut->ranges[axis], own->borders[axis]);
-    }
+    for (int axis = 0; axis < FILTER_AXES; axis++)
+        places[axis] = reach_of(cut->problem->border, image.size[axis],
+                                cut->operands->origin[axis] + firsts[axis], out.size[axis],
+                                cut->ranges[axis], own->borders[axis]);
+    if (cut->prefetches && index + 1 < cut->count)
+        *own->pass.ahead = prefetcher_for(cut, index + 1);
     const block input = input_of(cut, places, &image, own->input);
     const int64_t pixels = volume_of(out.size);
     for (int t = 0; t < filter->term_count; t++) {
@@ -288,6 +328,7 @@ static void filter_blocks(void *argument, int thread) {
     const cutting *cut = &shared->cut;
     buffers own;
     take_buffers(cut, &(arena){.memory = shared->scratch + thread * shared->scratch_bytes}, &own);
+    own.pass.ahead = &(prefetcher){0};
     line_tap *room = own.taps;
     for (int t = 0; t < cut->problem->filter->term_count; t++)
         room = lines_of_term(cut->problem, t, cut->ranges, room, own.lines[t]);

@@ -13,10 +13,10 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "cpu/variants/variants.h"
+#include "cpu/variants/box.h"
 
 enum {
-    RADIX = 4,
+    RADIX = SPAN_RADIX,
     MOST_DIRECT_SPANS = 7, /* up to so many, a longer span saves nothing */
     BLOCKED_SPAN = RADIX * RADIX,
     FEWEST_BLOCKED_SPANS = 64,
@@ -39,11 +39,40 @@ typedef struct box_state {
     void *sums;
 } box_state;
 
+static bool is_flat(const stencil *line) {
+    const double first = stencil_weight(line, 0);
+    for (int64_t k = 1; k < stencil_volume(line); k++)
+        if (stencil_weight(line, k) != first)
+            return false;
+    return first != 0;
+}
+
+const char *box_refusal(const problem *problem) {
+    const product *lines = problem->filter->terms;
+    const char *why = problem_separable_refusal(problem, 1);
+    if (!why && !(is_flat(&lines->row) && is_flat(&lines->column) && is_flat(&lines->z_line)))
+        return "the weights are not all equal";
+    return why;
+}
+
+double box_weight(const problem *problem) {
+    const product *lines = problem->filter->terms;
+    return stencil_weight(&lines->row, 0) * stencil_weight(&lines->column, 0) *
+           stencil_weight(&lines->z_line, 0);
+}
+
+double box_divisor(const problem *problem) {
+    const double taps = (double)stencil_volume(&problem->filter->trimmed);
+    const double rounding = problem->in_type == CONV_F64 ? DBL_EPSILON : FLT_EPSILON;
+    const bool is_mean = fabs(box_weight(problem) * taps - 1) <= FILTER_AXES * rounding;
+    return is_mean && type_is_float(problem->out_type) ? taps : 0;
+}
+
 static box_state take_buffers(strip *strip) {
     const int64_t length = strip->problem->filter->trimmed.height - 1;
     const int64_t samples = strip_padded_samples(strip);
     const int64_t room = samples + (int64_t)BLOCKED_SPAN * strip->problem->channels + MOST_LANES;
-    box_state box = {.simd = strip->simd, .sums = strip_take_row(strip, strip_samples(strip))};
+    box_state box = {.simd = strip->simd, .sums = strip_take_row(strip, samples)};
     box.tails = strip_take_spaced_rows(strip, min64(length, strip->operands.out.height) + 1, room,
                                        &box.stride);
     if (length > 0) {
@@ -84,37 +113,23 @@ static bool goes_by_blocks(int64_t span, int64_t terms) {
     return span == BLOCKED_SPAN && terms >= FEWEST_BLOCKED_SPANS;
 }
 
-/* Also makes the spans beyond the output's end, whose picks are not needed. */
-static void lengthen_spans(const box_state *box, shifted_sums pass, int64_t wanted) {
-    const int64_t done = round_up(pass.samples, box->simd->tile_samples);
-    box->simd->add_shifted(&pass);
-    pass.row = (const char *)pass.row + done * (int64_t)box->simd->real_size;
-    pass.spans = (char *)pass.spans + done * (int64_t)box->simd->real_size;
-    pass.picks = NULL;
-    pass.samples = wanted - done;
-    if (pass.samples > 0)
-        box->simd->add_shifted(&pass);
-}
-
 /* Overwrites `row`, whose samples are spans of one pixel that have yet to take `gain`. */
 static void finish_row(strip *strip, const box_state *box, int64_t y, char *row, double gain,
                        prefetcher *ahead) {
     const int64_t count = strip_samples(strip), size = (int64_t)box->simd->real_size;
     int64_t terms = strip->problem->filter->trimmed.width;
     char *unpicked = row; /* the first span that the first output has yet to take */
-    shifted_sums pass = {.samples = count,
+    shifted_sums pass = {.picks = box->sums,
+                         .to = row,
                          .spacing = strip->problem->channels,
-                         .terms = RADIX,
                          .gain = gain,
-                         .factor = 1,
                          .ahead = ahead};
     for (int64_t span = 1; terms > MOST_DIRECT_SPANS && !goes_by_blocks(span, terms);
          span *= RADIX, terms /= RADIX) {
         pass.row = unpicked;
-        pass.spans = row;
         pass.picked = (int)(terms % RADIX);
-        pass.picks = pass.picked > 0 ? box->sums : NULL;
-        lengthen_spans(box, pass, count + (terms - RADIX) * pass.spacing);
+        pass.samples = count + (terms - RADIX) * pass.spacing;
+        box->simd->lengthen_spans(&pass);
         unpicked = row + pass.picked * pass.spacing * size;
         pass.adds |= pass.picked > 0;
         pass.spacing *= RADIX;
@@ -122,16 +137,13 @@ static void finish_row(strip *strip, const box_state *box, int64_t y, char *row,
     }
     if (terms > MOST_DIRECT_SPANS)
         sum_spans_by_blocks(box, unpicked, pass.spacing, terms, count);
-    pass.row = unpicked;
-    pass.spans = NULL;
-    pass.picked = terms > MOST_DIRECT_SPANS ? 1 : (int)terms;
-    pass.picks = box->sums;
-    pass.factor = box->factor;
-    pass.divisor = box->divisor;
     target to = strip_target(strip, y, 0, AXIS_Y);
     to.rows = 1;
-    pass.out = box->stores_plainly ? to.out : NULL;
-    box->simd->add_shifted(&pass);
+    pass.row = unpicked;
+    pass.picked = terms > MOST_DIRECT_SPANS ? 1 : (int)terms;
+    pass.samples = count;
+    pass.to = box->stores_plainly ? to.out : box->sums;
+    box->simd->finish_spans(&pass, box->factor, box->divisor);
     if (!box->stores_plainly)
         strip->clamped += box->simd->store(box->sums, 0, &to);
 }
@@ -192,19 +204,13 @@ static void filter_block(strip *strip, const box_state *box, int64_t y, int64_t 
 static void filter(strip *strip, const void *prepared) {
     (void)prepared;
     const problem *problem = strip->problem;
-    const product *lines = problem->filter->terms;
-    const double weight = stencil_weight(&lines->row, 0) * stencil_weight(&lines->column, 0) *
-                          stencil_weight(&lines->z_line, 0);
     box_state box = take_buffers(strip);
-    box.gain = ldexp(1, ilogb(weight));
-    box.factor = weight / box.gain;
-    const double taps = (double)lines->row.width * lines->column.height;
-    const double rounding = problem->in_type == CONV_F64 ? DBL_EPSILON : FLT_EPSILON;
-    if (type_is_float(problem->out_type) && fabs(weight * taps - 1) <= FILTER_AXES * rounding)
-        box.divisor = taps * box.gain;
+    box.gain = ldexp(1, ilogb(box_weight(problem)));
+    box.factor = box_weight(problem) / box.gain;
+    box.divisor = box_divisor(problem) * box.gain;
     box.stores_plainly = stores_plain_reals(problem) && problem->scale == 1;
 
-    const int64_t length = lines->column.height - 1;
+    const int64_t length = problem->filter->trimmed.height - 1;
     box.skips_border = length > 0 && problem->alpha != ALPHA_WEIGHTED && strip_holds_border(strip);
     box.first = box.skips_border ? strip->before * problem->channels : 0;
     box.samples =
@@ -229,19 +235,8 @@ static footprint footprint_of(const problem *problem, int64_t layout) {
 static const strip_method by_blocks = {
     .footprint = footprint_of, .reserve = reserve, .filter = filter};
 
-static bool is_flat(const stencil *line) {
-    const double first = stencil_weight(line, 0);
-    for (int64_t k = 1; k < stencil_volume(line); k++)
-        if (stencil_weight(line, k) != first)
-            return false;
-    return first != 0;
-}
-
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
-    const product *lines = problem->filter->terms;
-    const char *why = problem_separable_refusal(problem, 1);
-    if (!why && !(is_flat(&lines->row) && is_flat(&lines->column) && is_flat(&lines->z_line)))
-        why = "the weights are not all equal";
+    const char *why = box_refusal(problem);
     return why ? why : grid_refusal((grid_task){&by_blocks, device, problem, operands, 0});
 }
 

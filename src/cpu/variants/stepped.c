@@ -16,7 +16,7 @@
 /* Samples after each row, for loops that take whole vectors. */
 enum { SLACK = 4 * MOST_LANES };
 
-enum { SAMPLES_PER_THREAD = 1 << 15, CHUNK_SAMPLES = 128 };
+enum { SAMPLES_PER_THREAD = 1 << 15 };
 
 /* Without a step, the variants that share loads among rows are always the better. */
 #define UNSTEPPED_FACTOR 1e3
@@ -130,14 +130,9 @@ static void add_tap(const walk *self, const char *samples, double weight, tap_ro
 
 static void sum_taps(walk *self, const tap_room *room, int64_t count, char *sums,
                      double ones_margin) {
-    const simd_level *simd = self->shape->simd;
-    const line_sums line = {room->taps, room->count, .ones_margin = ones_margin};
-    for (int64_t x = 0; x < count; x += CHUNK_SAMPLES) {
-        const int64_t at = x * (int64_t)simd->real_size;
-        prefetch_next(&self->ahead);
-        simd->sum_runs(&line, &(runs){self->scratch + at, sums + at, .count = 1,
-                                      .samples = min64(count - x, CHUNK_SAMPLES)});
-    }
+    self->shape->simd->sum_runs(
+        &(line_sums){room->taps, room->count, .ones_margin = ones_margin, .ahead = &self->ahead},
+        &(runs){self->scratch, sums, .count = 1, .samples = count});
 }
 
 /* Adds the taps of one row of a stencil over a row that has its border. */
@@ -168,8 +163,8 @@ static prefetcher next_row(const walk *self, int64_t y, const char *out, int64_t
                   end = y + step + whole->height - whole->anchor_y;
     const int64_t first = max64(end - min64(step, whole->height), 0),
                   rows = min64(end, self->in.height) - first;
-    const int64_t calls =
-        (self->shape->terms * array_row_samples(&self->in) + row_samples) / CHUNK_SAMPLES;
+    const int64_t calls = (self->shape->terms * array_row_samples(&self->in) + row_samples) /
+                          self->shape->simd->lanes / VECTORS_PER_CALL;
     if (rows <= 0)
         return (prefetcher){0};
     return (prefetcher){range_of_rows(array_row(&self->in, first), array_row_bytes(&self->in),

@@ -24,6 +24,7 @@ static const struct requirement {
     {"cpu", "line by line", ALL | SIGNED},
     {"cpu", "multipole", NARROW | SIGNED},
     {"cpu", "box", ALL | SIGNED},
+    {"cpu", "sliding box", INTEGERS | SIGNED},
     {"cpu", "kept rows", ALL | SIGNED},
     {"cpu", "transform tiles", ALL | SIGNED},
     {"opencl cuda", "general", ALL | SHORT},

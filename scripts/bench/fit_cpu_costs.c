@@ -70,7 +70,7 @@ static conv_filter *draw_filter(uint64_t *seed, bool is_3d) {
     const int depth = is_3d ? side : 1, count = side * side * depth;
     for (int k = 0; k < count; k++)
         weights[k] = kind == DENSE ? (float)(random_int(seed, 1, 999)) / 500 / (float)count
-                               : (float)(random_int(seed, 1, 3)) / 64;
+                                   : (float)(random_int(seed, 1, 3)) / 64;
     const conv_array view = {sizeof view,    weights,        CONV_F32,      .items = 1,
                              .depth = depth, .height = side, .width = side, .channels = 1};
     CHECK_OK(conv_filter_from_array(&view, &filter, &error));

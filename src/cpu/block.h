@@ -13,6 +13,10 @@ typedef struct block {
     int64_t strides[BLOCK_AXES]; /* in bytes; a row's pixels follow one another */
 } block;
 
+static inline int64_t block_volume(const int64_t size[BLOCK_AXES]) {
+    return size[0] * size[1] * size[2] * size[3];
+}
+
 static inline block block_of_array(const array *view) {
     return (block){array_row(view, 0),
                    {view->width, view->height, view->depth, view->items},
@@ -62,7 +66,10 @@ typedef struct block_walk {
 /* Rows that follow one another in both blocks become one run, if `joins_rows`. */
 static inline block_walk walk_begin(const block *from, const block *to, int channels,
                                     bool joins_rows) {
-    block_walk walk = {.levels = {{to->size[0], from->strides[0], to->strides[0]}, {1}, {1}, {1}}};
+    block_walk walk = {.levels = {{to->size[0], from->strides[0], to->strides[0]},
+                                  {.count = 1},
+                                  {.count = 1},
+                                  {.count = 1}}};
     struct walk_level *last = walk.levels;
     for (int axis = 1; axis < BLOCK_AXES; axis++) {
         const struct walk_level next = {to->size[axis], from->strides[axis], to->strides[axis]};

@@ -52,8 +52,8 @@ COST(padding_sample_fmas,    1.25,    2.11,     1.5,    1.88) /* each sample of 
 COST(far_block_factor,          1,    1.07,     1.2,    1.07) /* where blocks outgrow the L1 cache */
 
 /* Boxes */
-COST(box_column_fmas,         8.9,     8.9,      12,    7.09) /* a tail and a head */
-COST(box_pass_fmas,          2.68,    2.39,       3,    1.91) /* along a row, besides its loads */
+COST(box_column_fmas,         8.9,     8.9,      12,    6.33) /* a tail and a head */
+COST(box_pass_fmas,          2.68,    2.39,       3,    1.71) /* along a row, besides its loads */
 COST(sliding_column_fmas,       3,       3,       4,       3) /* a row of integers in, and one out */
 COST(sliding_row_fmas,          8,      10,      12,      10)
 

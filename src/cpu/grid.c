@@ -12,7 +12,7 @@ enum {
     AMPLE_ROW_BYTES = 1 << 10,
     AMPLE_HALOS = 3,
     CACHED_BYTES = 1 << 20, /* operands of at most this size are not prefetched */
-    HUGE_BYTES = 32 << 20,  /* so large an output would leave the cache before it is used */
+    HUGE_BYTES = 32 << 20,  /* so large an output would leave the cache, so it passes it by */
     PASSING_ROWS = 16,      /* what a method that keeps no rows has in the cache at once */
     STRIPS_PER_THREAD = 8,  /* so that a thread that starts late holds nobody up */
     TURNS_PER_THREAD = 32,  /* the most that it takes at the list of strips */

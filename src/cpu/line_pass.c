@@ -87,8 +87,12 @@ static line_sums sums_at(const line_pass *pass, const line *taps, const reach *p
 /* The same along a row that has its border, and starts at the first tap. */
 static line_sums sums_along_padded(const line_pass *pass, const line *taps, int64_t stride,
                                    pass_ending ending) {
-    return sums_at(pass, taps, &(reach){.lowest = taps->lowest, .inside = INT32_MAX}, 0, stride,
-                   ending);
+    for (int k = 0; k < taps->count; k++)
+        pass->tap_room[k] =
+            (line_tap){(taps->taps[k].offset - taps->lowest) * stride, taps->taps[k].weight};
+    return (line_sums){
+        pass->tap_room,         taps->count,      ending.adds,        taps->on_differences,
+        -taps->lowest * stride, taps->level_gain, ending.ones_margin, pass->ahead};
 }
 
 /* For outputs whose taps lie alike. */

@@ -174,15 +174,17 @@ static void load_widened_borders(const strip *strip, const char *from, float *to
         widen_borders(CONV_I16, strip->problem->channels, strip, from, to);
 }
 
+static inline void clear_borders(const strip *strip, int64_t size, char *row) {
+    memset(row, 0, (size_t)(strip->before * size));
+    memset(row + (strip->before + strip->inside) * size, 0, (size_t)(strip->after * size));
+}
+
 /* Does what needs only zeros, in a row of pixels of that size. Returns whether that was all. */
 static inline bool clear_outside(const strip *strip, const char *from, int64_t size, char *to) {
-    const int64_t end = strip->before + strip->inside;
-    if (!from) {
-        memset(to, 0, (size_t)((end + strip->after) * size));
-    } else if (strip->problem->border == CONV_BORDER_ZERO) {
-        memset(to, 0, (size_t)(strip->before * size));
-        memset(to + end * size, 0, (size_t)(strip->after * size));
-    }
+    if (!from)
+        memset(to, 0, (size_t)((strip->before + strip->inside + strip->after) * size));
+    else if (strip->problem->border == CONV_BORDER_ZERO)
+        clear_borders(strip, size, to);
     return !from;
 }
 
@@ -198,7 +200,7 @@ bool strip_holds_border(const strip *strip) {
 void strip_fill_border(const strip *strip, void *row) {
     const int64_t size = strip->problem->channels * (int64_t)strip->simd->real_size;
     if (strip->problem->border == CONV_BORDER_ZERO)
-        clear_outside(strip, row, size, row);
+        clear_borders(strip, size, row);
     else /* the columns count from the image's edge */
         load_raw_borders(strip, size, (char *)row + (strip->before - strip->first_inside) * size,
                          row);

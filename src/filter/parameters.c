@@ -94,7 +94,9 @@ static conv_status refuse_name(const filter_signature *signature, const filter_a
 }
 
 /* The parameters that are per axis share equally what the others leave. */
-int arguments_count_axes(const filter_signature *signature, const filter_arguments *arguments) {
+/* The lengths that each per-axis parameter gets, which is 3 for a 3-D filter; 0 if they are wrong.
+ */
+static int count_axes(const filter_signature *signature, const filter_arguments *arguments) {
     int per_axis = 0, left = arguments->count;
     for (const parameter *wanted = signature->parameters; wanted->name; wanted++) {
         bool is_given = !wanted->is_optional;
@@ -225,7 +227,7 @@ static conv_status check_complete(const filter_signature *signature, const filte
 conv_status parameters_bind(const filter_signature *signature, const filter_arguments *arguments,
                             filter_parameters *given, conv_error *error) {
     TRY(check_names(signature, arguments, error));
-    given->axis_count = arguments_count_axes(signature, arguments);
+    given->axis_count = count_axes(signature, arguments);
     if (given->axis_count == 0)
         return refuse_usage(&signature->usage, error);
     bool is_fwhm = false; /* holds until the next name, as in dog:fwhm=2,4 */

@@ -67,10 +67,6 @@ typedef struct filter_parameters {
 conv_status arguments_parse(const filter_signature *signature, const char *text,
                             filter_arguments *arguments, conv_error *error);
 
-/* The lengths that each per-axis parameter gets, which is 3 for a 3-D filter; 0 if they are wrong.
- */
-int arguments_count_axes(const filter_signature *signature, const filter_arguments *arguments);
-
 /* An argument without a name goes to the first parameter that has none yet. Start with `name`,
  * `spacing` and `memory` set and the rest zero. */
 conv_status parameters_bind(const filter_signature *signature, const filter_arguments *arguments,

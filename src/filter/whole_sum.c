@@ -98,5 +98,6 @@ void analysis_make_sum_whole(analysis *filter) {
     filter->weights_keep_ones = make_whole(whole);
     filter->lines_keep_ones = has_lines;
     for (int axis = 0; axis < FILTER_AXES && has_lines; axis++)
-        filter->lines_keep_ones &= !goes_by_multipole(filter->terms, axis) && make_whole(lines[axis]);
+        filter->lines_keep_ones &=
+            !goes_by_multipole(filter->terms, axis) && make_whole(lines[axis]);
 }

@@ -221,7 +221,7 @@ def test_fft_keeps_flat_images_flat(fft, shape):
         ("gaussian:4", "u8", "rows then columns"),
         ("unsharp:2,1", "f32", "rows then columns"),
         ("gradient:2", "f64", "rows then columns"),
-        ("box:101", "u8", "box"),
+        ("box:101", "u8", "sliding box"),
         ("box:101", "f32", "box"),
     ],
 )

@@ -6,121 +6,15 @@
  * starting a row, on a tile that is half empty, or on rows of the border. So this is the kernel
  * for short axes, small items and single lines. */
 #include <assert.h>
-#include <math.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
 #include "core/border.h"
+#include "cpu/cutting.h"
 #include "cpu/line_pass.h"
 #include "cpu/variants/variants.h"
 
-enum {
-    LONGEST_LINE = CONV_MAX_FILTER_SIDE,
-    NEAR_BYTES = 32 << 10, /* of the blocks that a thread keeps, to stay in the L1 cache */
-    MOST_BYTES = 8 << 20,
-    ROW_ROOM_BYTES = 8 << 10,
-    ROW_END_SAMPLES = 32, /* a cut along x costs like a halo of so many */
-    BLOCKS_PER_THREAD = 4
-};
-
-/* How much more input a cut may make the blocks read, to reach the L1 cache or the L2. */
-#define GROWTH_FOR_NEAR 1.04
-#define GROWTH_FOR_CACHE 1.5
-
-/* ---- Cutting ---- */
-
-typedef struct cutting {
-    const problem *problem;
-    const simd_level *simd;
-    const operands *operands;
-    block in, out;
-    offset_range ranges[BLOCK_AXES];
-    int64_t sides[BLOCK_AXES], counts[BLOCK_AXES], count; /* of the output's blocks */
-    int64_t pixel_bytes;                                  /* as reals */
-    bool reads_in_place, writes_in_place, prefetches;
-    int threads;
-} cutting;
-
-static int64_t input_side(const cutting *cut, int axis, int64_t side) {
-    return min64(side + offset_count(cut->ranges[axis]) - 1, cut->in.size[axis]);
-}
-
-/* Of the input's block, or any that a pass makes of it. */
-static int64_t largest_bytes(const cutting *cut) {
-    int64_t bytes = cut->pixel_bytes;
-    for (int axis = 0; axis < BLOCK_AXES; axis++)
-        bytes *= max64(input_side(cut, axis, cut->sides[axis]), cut->sides[axis]);
-    return bytes;
-}
-
-static int64_t volume_of(const int64_t size[BLOCK_AXES]) {
-    return size[0] * size[1] * size[2] * size[3];
-}
-
-static int sum_count(const cutting *cut) {
-    const analysis *filter = cut->problem->filter;
-    return filter->magnitude ? filter->term_count : !cut->writes_in_place;
-}
-
-static int pass_count(const cutting *cut) {
-    const stencil *whole = &cut->problem->filter->trimmed;
-    return (whole->width > 1) + (whole->height > 1) + (whole->depth > 1);
-}
-
-static int64_t kept_bytes(const cutting *cut) {
-    return (!cut->reads_in_place + max64(pass_count(cut) - 1, 0)) * largest_bytes(cut) +
-           max64(sum_count(cut), 1) * volume_of(cut->sides) * cut->pixel_bytes;
-}
-
-static double growth_by_halving(const cutting *cut, int axis) {
-    const int64_t side = cut->sides[axis];
-    const int64_t ends = axis == AXIS_X ? ROW_END_SAMPLES / cut->problem->channels : 0;
-    return side == 1 ? INFINITY
-                     : (double)(input_side(cut, axis, side / 2) + ends) * (double)side /
-                           (double)((input_side(cut, axis, side) + ends) * (side / 2));
-}
-
-static void halve(cutting *cut, int axis) {
-    const int64_t side = divide_up(cut->sides[axis], 2), multiple = 2 * (int64_t)MOST_LANES;
-    cut->sides[axis] = axis == AXIS_X && side > multiple ? round_up(side, multiple) : side;
-    cut->counts[axis] = divide_up(cut->out.size[axis], cut->sides[axis]);
-    cut->count = volume_of(cut->counts);
-}
-
-/* Halves the blocks where that costs least, for as long as it pays. */
-static cutting cutting_for(const device *device, const problem *problem, const operands *operands) {
-    cutting cut = {problem,
-                   level_for(device, problem),
-                   operands,
-                   block_of_array(&operands->in),
-                   block_of_array(&operands->out),
-                   .counts = {1, 1, 1, 1},
-                   .count = 1,
-                   .reads_in_place = type_is_float(problem->in_type),
-                   .writes_in_place = stores_plain_reals(problem) && problem->scale == 1 &&
-                                      !problem->filter->magnitude,
-                   .prefetches = exceeds_cache(operands),
-                   .threads = useful_threads(device, problem, operands)};
-    cut.pixel_bytes = problem->channels * (int64_t)cut.simd->real_size;
-    memcpy(cut.sides, cut.out.size, sizeof cut.sides);
-    for (int axis = 0; axis < FILTER_AXES; axis++)
-        cut.ranges[axis] = line_range(problem, operands, axis);
-    for (int64_t bytes; (bytes = kept_bytes(&cut)) > NEAR_BYTES;) {
-        int best = 0;
-        double least = INFINITY;
-        for (int axis = BLOCK_AXES - 1; axis >= 0; axis--) {
-            const double growth = growth_by_halving(&cut, axis);
-            best = growth < least ? axis : best;
-            least = growth < least ? growth : least;
-        }
-        const bool is_large = bytes > ((const cpu_device *)device)->strip_bytes ||
-                              (cut.threads > 1 && cut.count < cut.threads * BLOCKS_PER_THREAD);
-        if (least > (is_large ? GROWTH_FOR_CACHE : GROWTH_FOR_NEAR))
-            break;
-        halve(&cut, best);
-    }
-    return cut;
-}
+enum { LONGEST_LINE = CONV_MAX_FILTER_SIDE, MOST_BYTES = 8 << 20, ROW_ROOM_BYTES = 8 << 10 };
 
 /* ---- A thread's memory ---- */
 
@@ -146,14 +40,14 @@ static void take_buffers(const cutting *cut, arena *scratch, buffers *taken) {
                     .tap_room = arena_take(scratch, taps, sizeof(line_tap)),
                     .row_room_bytes = max64(places[AXIS_X] * cut->pixel_bytes, ROW_ROOM_BYTES)};
     taken->pass.row_room = arena_take(scratch, taken->pass.row_room_bytes, 1);
-    const int64_t largest = largest_bytes(cut);
+    const int64_t largest = cutting_largest_bytes(cut);
     taken->input = arena_take(scratch, largest, 1);
     for (int k = 0; k < COUNT_OF(taken->between); k++)
         taken->between[k] = arena_take(scratch, largest, 1);
     /* Stores read whole groups of vectors. */
     taken->sums_pitch =
-        (divide_up(volume_of(cut->sides) * cut->pixel_bytes, CACHE_LINE) + 4) * CACHE_LINE;
-    taken->sums = arena_take(scratch, sum_count(cut), (size_t)taken->sums_pitch);
+        (divide_up(block_volume(cut->sides) * cut->pixel_bytes, CACHE_LINE) + 4) * CACHE_LINE;
+    taken->sums = arena_take(scratch, cutting_sum_count(cut), (size_t)taken->sums_pitch);
 }
 
 static int64_t scratch_bytes(const cutting *cut) {
@@ -188,7 +82,7 @@ static block input_of(const cutting *cut, const reach places[FILTER_AXES], const
         wrapping |= (unsigned)(starts[axis] + size[axis] > image->size[axis]) << axis;
     }
     const block whole = block_packed(room, size, cut->pixel_bytes);
-    assert(volume_of(size) * cut->pixel_bytes <= largest_bytes(cut));
+    assert(block_volume(size) * cut->pixel_bytes <= cutting_largest_bytes(cut));
     for (unsigned piece = 0; piece <= wrapping; piece++) {
         if (piece & ~wrapping)
             continue;
@@ -275,8 +169,8 @@ static prefetcher prefetcher_for(const cutting *cut, int64_t index) {
                                   (axis < FILTER_AXES ? cut->operands->origin[axis] : 0);
             block_narrow(&in, axis, min64(max64(first, 0), in.size[axis] - 1), out.size[axis]);
         }
-    const int64_t calls = volume_of(out.size) * cut->problem->channels / cut->simd->lanes /
-                          VECTORS_PER_CALL * max64(pass_count(cut), 1);
+    const int64_t calls = block_volume(out.size) * cut->problem->channels / cut->simd->lanes /
+                          VECTORS_PER_CALL * max64(cutting_pass_count(cut), 1);
     return (prefetcher){range_of_block(&in, calls), range_of_block(&out, calls)};
 }
 
@@ -294,7 +188,7 @@ static int64_t filter_block(const cutting *cut, const buffers *own, int64_t inde
     if (cut->prefetches && index + 1 < cut->count)
         *own->pass.ahead = prefetcher_for(cut, index + 1);
     const block input = input_of(cut, places, &image, own->input);
-    const int64_t pixels = volume_of(out.size);
+    const int64_t pixels = block_volume(out.size);
     for (int t = 0; t < filter->term_count; t++) {
         char *room = own->sums + (filter->magnitude ? t * own->sums_pitch : 0);
         const block sums =
@@ -374,90 +268,9 @@ static const char *refusal(const device *device, const problem *problem, const o
                : NULL;
 }
 
-/* Of a pass over a block of that size, which becomes its output's. Its rows may not follow one
- * another, in the input or the output. */
-static double pass_ns(const cutting *cut, const level_costs *costs, int axis, int64_t taps,
-                      bool on_differences, bool is_packed, int64_t size[BLOCK_AXES]) {
-    const int64_t lanes = cut->simd->lanes, channels = cut->problem->channels;
-    const int64_t in_row = channels * size[AXIS_X];
-    size[axis] = cut->sides[axis];
-    const int64_t run = channels * size[AXIS_X] * (axis == AXIS_Z && is_packed ? size[AXIS_Y] : 1);
-    const double runs = (double)(volume_of(size) * channels) / (double)run;
-    const double edge_share = fmin((double)(taps - 1) / (double)cut->out.size[axis], 1);
-    const double apart = axis == AXIS_X || !is_packed ? 1 : edge_share; /* the other runs join */
-    double vectors =
-        runs * (apart * (double)divide_up(run, lanes) + (1 - apart) * (double)run / (double)lanes);
-    double tap_fmas = axis == AXIS_X ? costs->row_tap_fmas : costs->line_tap_fmas;
-    double calls = axis == AXIS_X ? 3 : 1 + edge_share * (double)size[axis], fmas = 0;
-    const int64_t at_once =
-        short_rows_at_once(lanes, cut->problem->border == CONV_BORDER_ZERO, in_row, run);
-    if (axis == AXIS_X && cut->simd->sum_short_rows && at_once > 0) {
-        vectors = 2 * runs / (double)(is_packed ? at_once : 1);
-        tap_fmas = costs->picked_tap_fmas;
-    } else if (axis == AXIS_X) {
-        fmas = runs / (double)cut->counts[AXIS_X] *
-               (costs->padding_row_fmas +
-                costs->padding_sample_fmas * (double)((taps - 1) * channels));
-    }
-    tap_fmas += on_differences ? costs->difference_fmas : 0;
-    fmas += vectors * (costs->line_pass_fmas + (double)taps * tap_fmas);
-    return fmas * costs->fma_ns + calls * (costs->line_call_ns + (double)taps / 2);
-}
-
-static bool has_packed_rows(const cutting *cut, const block *whole) {
-    return cut->counts[AXIS_X] == 1 &&
-           whole->strides[AXIS_Y] == whole->size[AXIS_X] * whole->strides[AXIS_X];
-}
-
-static double term_ns(const cutting *cut, const level_costs *costs, int term_index) {
-    const product *term = &cut->problem->filter->terms[term_index];
-    int axes[FILTER_AXES], last = 0;
-    line_order(cut->problem, term_index, axes);
-    int64_t taps[FILTER_AXES], size[BLOCK_AXES] = {[FILTER_AXES] = cut->sides[FILTER_AXES]};
-    for (int k = 0; k < FILTER_AXES; k++) {
-        const int axis = axes[k];
-        taps[k] = min64(stencil_volume(product_line(term, axis)), offset_count(cut->ranges[axis]));
-        size[axis] = taps[k] > 1 ? input_side(cut, axis, cut->sides[axis]) : cut->sides[axis];
-        last = taps[k] > 1 ? k : last;
-    }
-    double ns = 0;
-    for (int k = 0; k <= last; k++) {
-        const bool is_packed =
-            (k > 0 || !cut->reads_in_place || has_packed_rows(cut, &cut->in)) &&
-            (k < last || !cut->writes_in_place || has_packed_rows(cut, &cut->out));
-        if (k == 0 || taps[k] > 1)
-            ns += pass_ns(cut, costs, axes[k], taps[k], k == 0 && cut->problem->on_differences,
-                          is_packed, size);
-    }
-    return ns;
-}
-
-/* Of loading or storing a block. */
-static double transfer_ns(const cutting *cut, const level_costs *costs, const block *whole) {
-    const double rows = (double)(volume_of(cut->sides) / cut->sides[AXIS_X]);
-    const double vectors =
-        (double)(volume_of(cut->sides) * cut->problem->channels) / cut->simd->lanes;
-    return vectors * costs->fma_ns * costs->line_pass_fmas +
-           (has_packed_rows(cut, whole) ? 0 : rows * costs->loose_row_ns);
-}
-
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     const cutting cut = cutting_for(device, problem, operands);
-    const level_costs *costs = costs_of(cut.simd);
-    const double vectors = (double)(volume_of(cut.sides) * problem->channels) / cut.simd->lanes;
-    double ns = costs->block_ns + (cut.reads_in_place ? 0 : transfer_ns(&cut, costs, &cut.in)) +
-                (cut.writes_in_place ? 0 : transfer_ns(&cut, costs, &cut.out));
-    for (int t = 0; t < problem->filter->term_count; t++)
-        ns += term_ns(&cut, costs, t) +
-              (problem->filter->magnitude ? vectors * costs->fma_ns * costs->line_pass_fmas : 0);
-    const int64_t bytes = kept_bytes(&cut);
-    ns *= (double)array_samples(&operands->out) / (vectors * cut.simd->lanes) *
-          (bytes > 2 * (int64_t)NEAR_BYTES ? costs->far_block_factor : 1) *
-          (bytes > 2 * ((const cpu_device *)device)->strip_bytes ? costs->spilling_factor : 1);
-    /* Only the first pass and the last overlap with the wait for memory. */
-    const double waiting = memory_ns(costs, operands);
-    ns = (hypot(ns, waiting) + ns + waiting) / 2;
-    return (cost){.run_ms = ns / threads_that_fit(&cut, scratch_bytes(&cut)) / 1e6};
+    return (cost){.run_ms = cutting_ns(&cut) / threads_that_fit(&cut, scratch_bytes(&cut)) / 1e6};
 }
 
 const variant blocks_variant = {.name = "line by line",

@@ -196,7 +196,7 @@ static const char *input_of(const strip *strip, const piece *piece, int64_t y, i
 static bool take_differences_in_place(const strip *strip, const buffers *buffers, differences by,
                                       int64_t y, int64_t z) {
     const void *rows[3];
-    for (int step = -1; step <= 1; step++)
+    for (int64_t step = -1; step <= 1; step++)
         if (!(rows[1 + step] = strip_inside(strip, y + step * (by.axis == AXIS_Y),
                                             z + step * (by.axis == AXIS_Z))))
             return false;
@@ -218,7 +218,7 @@ static void take_differences(const strip *strip, const buffers *buffers, differe
     const int64_t pixel =
         by.axis == AXIS_X ? strip->problem->channels * (int64_t)simd->real_size : 0;
     const void *rows[3];
-    for (int step = -1; step <= 1; step++) {
+    for (int64_t step = -1; step <= 1; step++) {
         char *row = buffers->loaded[by.axis == AXIS_X ? 0 : 2 + step];
         if (by.axis != AXIS_X)
             strip_load(strip, y + step * (by.axis == AXIS_Y), z + step * (by.axis == AXIS_Z), row);

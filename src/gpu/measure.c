@@ -122,7 +122,7 @@ static conv_status measure_peak(gpu *gpu, peak_kernel kernel, double *rate, bool
                                 conv_error *error) {
     int64_t groups = gpu->is_gpu ? PEAK_GROUPS_PER_UNIT / (kernel.precise ? 4 : 1) : 1;
     bench sums = {gpu, .to = gpu->sessions->unread_counters,
-                  .grid = {groups * gpu->compute_units, 1, 1, gpu_usual_threads(gpu), 0}};
+                  .grid = {groups * gpu->compute_units, 1, 1, .threads = gpu_usual_threads(gpu)}};
     TRY(find_function(gpu, kernel.name, kernel.precise, kernel.is_built_in, &sums.peak, error));
     double ms;
     TRY(time_least((burst){gpu, queue_peak, &sums, 0}, &ms, is_steady, error));

@@ -145,15 +145,16 @@ def chosen_cases(arguments: argparse.Namespace) -> list[tuple[int, Case]]:
 
 
 def warm_up(arguments: argparse.Namespace, share: int) -> None:
-    """Fills the compilers' caches on disk. PyTorch's kernels come compiled."""
+    """Fills the compilers' caches on disk."""
     device = Device(arguments.device)
-    cases = [case for _, case in chosen_cases(arguments) if not case.name.startswith("torch")]
-    for case in cases[share :: arguments.warm_up]:
+    for _, case in chosen_cases(arguments)[share :: arguments.warm_up]:
         with contextlib.suppress(Exception):  # The survey itself reports it.
             contest = case.build(device.xp)
-            device.fault_of(contest)
-            for call in contest.peers.values():
-                call()
+            contest.ours()
+            if not case.name.startswith("torch"):  # whose kernels come compiled
+                device.fault_of(contest)
+                for call in contest.peers.values():
+                    call()
         device.xp.get_default_memory_pool().free_all_blocks()
     time.sleep(BUILD_SECONDS)
 

@@ -40,6 +40,7 @@ typedef struct levels {
     double lowest, highest; /* of the valid samples, not lifted */
     double mean;            /* lifted, and without huge samples */
     bool is_narrow;         /* a transform's rounding is small even beside the dim parts */
+    bool needs_doubles;     /* where it goes by transform */
 } levels;
 
 static inline volume volume_crop(volume whole, const box *part) {

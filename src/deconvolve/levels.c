@@ -20,6 +20,10 @@ enum { RUN_LENGTH = 8 };
 #define NARROW_MEAN 0x1p9
 #define NARROW_PEAK 0x1p16
 
+/* Past this ratio of the peak to the dim level, such an error drowns the faint tails of a dim
+ * source, by which the method divides. The local bound allows that, so it takes float64. */
+#define WIDEST_SINGLE_PEAK 0x1p18
+
 /* In a solver the peak is near 2^30, where no sum overflows and no product of the least estimate is
  * subnormal. It goes higher if the dim level would be under 2^-40, but leaves so many octaves. */
 enum { USUAL_PEAK = 30, LEAST_DIM = -40, HEADROOM = 28 };
@@ -133,6 +137,7 @@ levels levels_of(const array *lattice, double lowest, double highest, conv_type 
                                     highest_peak - ilogb(largest));
     found.mean = mean_of(lattice, found.lift);
     found.mean = found.mean > 0 ? found.mean : fmax(peak, 0);
+    found.needs_doubles = dim > 0 && peak / dim > WIDEST_SINGLE_PEAK;
     found.is_narrow = peak / dim <= NARROW_MEAN ||
                       (peak / dim <= NARROW_PEAK &&
                        mean_under(lattice, found.lift, INFINITY) / dim <= NARROW_MEAN);

@@ -156,6 +156,30 @@ static conv_status copy_alpha(deconvolution *call, conv_error *error) {
     return CONV_OK;
 }
 
+static bool needs_doubles(const batch *self) {
+    const conv_deconvolve_options *options = &self->call->options;
+    bool needs = false;
+    for (int64_t index = 0; index < self->count; index++)
+        needs |= self->findings[index].levels.needs_doubles;
+    return needs && !options->reproducible &&
+           (options->algorithm == CONV_ALGORITHM_AUTO || options->algorithm == CONV_ALGORITHM_FFT);
+}
+
+/* A named device that has no doubles does what it can. */
+static conv_status solve_in_best_type(const batch *self, const solver_task *solution,
+                                      conv_error *error) {
+    deconvolution *call = self->call;
+    conv_status status = CONV_ERROR_UNSUPPORTED;
+    if (call->real == CONV_F32 && needs_doubles(self)) {
+        call->real = CONV_F64;
+        status = solver_run(call, solution, error);
+        call->real = CONV_F32;
+    }
+    return status == CONV_ERROR_UNSUPPORTED && !call->is_cancelled
+               ? solver_run(call, solution, error)
+               : status;
+}
+
 static conv_status run_batch(batch *self, conv_error *error) {
     deconvolution *call = self->call;
     const int64_t *extent = call->whole.in->extent, parts = extent[AXIS_Z] / solved_depth(call);
@@ -176,7 +200,7 @@ static conv_status run_batch(batch *self, conv_error *error) {
                                   {extent[AXIS_X], extent[AXIS_Y], solved_depth(call), 1, 1},
                                   self->count * parts,
                                   self->iterations};
-    TRY(solver_run(call, &solution, error));
+    TRY(solve_in_best_type(self, &solution, error));
     return self->member == 0 ? copy_alpha(call, error) : CONV_OK;
 }
 

@@ -245,6 +245,7 @@ def test_derivatives_take_their_differences_in_the_kernel(level, seed):
     dtype = "f4" if seed < 6 else random.choice(["u2", "f4", "i2"])
     np.save("in.npy", random.uniform(0, 100, shape).astype(dtype))
     options = ["--border", random.choice(list(BORDERS)), "--type", "f32", "--verify", "-v"]
+    options += ["--threads", 2]  # with many, another kernel may be the cheapest
     report = conv("apply", "-b", "cpu", "-f", name, *options, "in.npy", "-o", "out.npy").stderr
     assert "rows then columns" in report or "line by line" in report
     assert "pointwise" not in report

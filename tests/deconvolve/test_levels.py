@@ -77,12 +77,13 @@ def test_scaling_the_image_scales_the_result(dtype, factor, sky):
     np.testing.assert_allclose(found / factor, expected, atol=1e-4 * expected.max())
 
 
-def test_noiseless_stars_on_black_come_out_as_by_direct_sums():
+@pytest.mark.parametrize("threads", [2, 16], ids=["few tiles", "many tiles"])
+def test_noiseless_stars_on_black_come_out_as_by_direct_sums(threads):
     psf, scene = bell((31, 31), (2, 2)), np.zeros((150, 150))
     scene[40, 50], scene[90, 100], scene[100, 45] = 1e6, 3e4, 1
     image = blur(scene, psf).clip(0).astype("float32")
     expected = deconvolve(image.astype(float), psf, "--iterations", 20)
-    found = deconvolve(image, psf, *BY_TRANSFORM)
+    found = deconvolve(image, psf, *BY_TRANSFORM, "--threads", threads)
     for y, x in np.argwhere(scene) - 15:
         assert found[y, x] == pytest.approx(expected[y, x], rel=0.01)
 

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 from arrays import assert_close, filter_array, filter_every_way, random_blur, signal_noise
 from filtering import weights_of
-from image_files import filtered, write_image
+from image_files import filtered, require_gdal, write_image
 from scipy import ndimage, signal
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -77,6 +77,7 @@ def test_scattered_and_dense_nans_spread_exactly_as_far_as_dense_weights(backend
 
 @pytest.mark.parametrize("options", [[], ["--type", "same"]], ids=["f32", "i16"])
 def test_declared_voids_stay_out_of_the_heights_and_stay_declared(backend, options):
+    require_gdal()
     heights = np.full((30, 40), 500, np.int16)
     heights[10:14, 5:20] = heights[0, 0] = -9999
     write_image("in.tif", heights, extratags=[(42113, "s", 0, "-9999", True)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from ._libraries import filter_bare
 from ._operation import Operation, Setup
 from ._options import spacing_text
 from ._recent import as_tuples, operation_of
-from ._strided import filter_numpy
+from ._strided import NUMPY, Strided
 from ._wrappers import process, unwrap_together
 
 if TYPE_CHECKING:
@@ -36,14 +37,21 @@ def _filter_tensor(*arguments: Any) -> Any:
     return libconv._torch.apply(*arguments)
 
 
+@functools.cache
+def _cupy() -> Strided:
+    from ._cupy import CUPY
+
+    return CUPY
+
+
 def run_operation(operation: Operation, arrays: Sequence[Any], out: Any) -> Any:
     """For any arrays but tensors."""
     kind: Any = type(arrays[0])
     if len(arrays) == 1 and not operation.gives_mean and (out is None or type(out) is kind):
         if kind is np.ndarray:
-            return filter_numpy(operation, arrays[0], out)
+            return NUMPY.filter_one(operation, arrays[0], out)
         if kind.__module__ == "cupy":
-            return filter_bare(operation, arrays, out)
+            return _cupy().filter_one(operation, arrays[0], out)
     source, sources = unwrap_together(arrays, operation.keeps_unit())
     options = operation.options
     if source.axis_names and options.axes:

@@ -4,11 +4,8 @@ import ctypes
 import functools
 import math
 import struct
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from . import _header
 from ._filters import Learned, Shape
@@ -18,11 +15,6 @@ from ._operation import Operation
 from ._options import Options
 
 POINTER_BYTES = ctypes.sizeof(ctypes.c_void_p)
-
-# By NumPy's C API, an array's first field is the address of its samples, which makes that field a
-# list of one array. In CPython, `id` says where it lies.
-DATA_FIELD = object.__basicsize__
-HAS_SHORTCUTS = sys.implementation.name == "cpython"
 
 
 class View(NamedTuple):
@@ -157,17 +149,9 @@ class Job:
             inputs, results = self.pointers(addresses)
             call(self._function, operation.plan(self.planner), self.layout, inputs, results, stream)
 
-    def shortcut(self, operation: Operation) -> Callable[[Any], Any]:
-        """Runs from one NumPy array to a new one in C order, in the fewest steps."""
-        ((_, shape, dtype),) = self.results
-        function, plan, layout = self._function, operation.plan(self.planner), self.layout
-
-        def run(array: Any) -> Any:
-            out = np.empty(shape, dtype)
-            call(function, plan, layout, id(array) + DATA_FIELD, id(out) + DATA_FIELD, None)
-            return out
-
-        return run
+    def call_for(self, operation: Operation) -> Callable[..., object]:
+        """As `run`, for `pointers` and a stream. It holds the plan, and not the operation."""
+        return functools.partial(call, self._function, operation.plan(self.planner), self.layout)
 
 
 def describe_packed(array: Any, extents: Shape, options: Options) -> _header.Array:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 MOST_JOBS = 64
 
+Shortcut = Callable[["Operation", Any], Any]
+
 # Arrays on a GPU come from loops, so a faster kernel is worth building on the first call.
 EXPECTED_GPU_RUNS = 1_000_000
 
@@ -99,7 +101,7 @@ class Operation:
         self.targets: tuple[Role, ...] = setup.targets
         self.gives_mean = self.targets[0].kind == "mean"
         self._plans: dict[Planner, Handle] = {}
-        self.shortcuts: dict[Hashable, Callable[[Any], Any]] = {}  # see `filter_numpy`
+        self.shortcuts: dict[Hashable, Shortcut] = {}  # see `Strided.filter_one`
         self._variants: dict[Hashable, Operation] = {}
         self._gives_floats: bool | None = None
 
@@ -165,6 +167,9 @@ class Operation:
         if len(self.jobs) >= MOST_JOBS:
             self.jobs.clear()
         self.jobs[key] = job
+
+    def has_plan(self, planner: Planner) -> bool:
+        return planner in self._plans
 
     def plan(self, planner: Planner) -> Handle:
         plans = self._plans

@@ -2,6 +2,8 @@
 
 import ctypes
 import math
+import struct
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -10,8 +12,8 @@ import numpy as np
 from . import _header
 from ._filters import Shape
 from ._geometry import Geometry, check_shape
-from ._job import HAS_SHORTCUTS, Job, View
-from ._operation import MOST_JOBS, Operation
+from ._job import Job, View
+from ._operation import MOST_JOBS, Operation, Shortcut
 from ._options import dtype_name
 
 LIBRARY_TYPES = {
@@ -19,6 +21,10 @@ LIBRARY_TYPES = {
     "bool": "uint8",
     "float128": "float64",
 }
+
+# By NumPy's C API, an array's first field is the address of its samples, which makes that field a
+# list of one array. In CPython, `id` says where it lies.
+DATA_FIELD = object.__basicsize__
 
 # A CUDA graph runs a plan's kernels at each replay, and never says when it ends.
 captured: set[Operation] = set()
@@ -84,6 +90,39 @@ class Strided:
         self.check_out(arrays[0], out)
         check_dtype(operation.options.dtype, out)
         return self._fill(operation, arrays, out)
+
+    def filter_one(self, operation: Operation, array: Any, out: Any) -> Any:
+        """Finding the way is most of a small call, so a loop does it once."""
+        if out is not None:
+            return self.filter(operation, (array,), out)
+        signature = self.signature(array)
+        if shortcut := operation.shortcuts.get(signature):
+            return shortcut(operation, array)
+        job = operation.jobs.get((operation.result_type(array.dtype), signature))
+        is_planned = job and operation.has_plan(job.planner)
+        (out,) = self.compute(operation, (array,))
+        if job and is_planned and not operation.targets[0].stack:
+            if len(operation.shortcuts) >= MOST_JOBS:
+                operation.shortcuts.clear()
+            operation.shortcuts[signature] = self.shortcut(job.call_for(operation), out)
+        return out
+
+    def shortcut(self, run: Callable[..., object], result: Any) -> Shortcut:
+        """Makes results like that one. `run` takes the lists of addresses, and the stream."""
+        shape, dtype, pack = result.shape, result.dtype, struct.Struct("P").pack
+
+        def general(operation: Operation, array: Any) -> Any:
+            out = self.empty(array, shape, dtype)
+            run(pack(self.address(array)), pack(self.address(out)), self.stream(array, operation))
+            return out
+
+        def by_fields(_: Operation, array: Any) -> Any:
+            out = np.empty(shape, dtype)
+            run(id(array) + DATA_FIELD, id(out) + DATA_FIELD, None)
+            return out
+
+        has_fields = type(result) is np.ndarray and sys.implementation.name == "cpython"
+        return by_fields if has_fields and result.flags.c_contiguous else general
 
     def compute(self, operation: Operation, arrays: Sequence[Any]) -> list[Any]:
         """Into new arrays."""
@@ -166,19 +205,3 @@ class Strided:
 
 NUMPY = Strided()
 filter_arrays = NUMPY.filter
-
-
-def filter_numpy(operation: Operation, array: Any, out: Any) -> Any:
-    """For one bare array. Finding the way is most of a small call, so a loop does it once."""
-    if out is not None:
-        return NUMPY.filter(operation, (array,), out)
-    signature = array.shape, array.strides, array.dtype, array.flags.num
-    if shortcut := operation.shortcuts.get(signature):
-        return shortcut(array)
-    job = operation.jobs.get((operation.result_type(array.dtype), signature))
-    (out,) = NUMPY.compute(operation, (array,))
-    if job and HAS_SHORTCUTS and out.flags.c_contiguous and not operation.targets[0].stack:
-        if len(operation.shortcuts) >= MOST_JOBS:
-            operation.shortcuts.clear()
-        operation.shortcuts[signature] = job.shortcut(operation)
-    return out

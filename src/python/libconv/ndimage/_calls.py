@@ -9,7 +9,7 @@ import numpy as np
 from .._header import MAX_FILTER_SIDE, MAX_LONG_SIDE, MAX_WEIGHTS
 from .._libraries import filter_bare
 from .._recent import operation_of
-from .._strided import filter_numpy
+from .._strided import NUMPY
 from ._arguments import empty, library_of
 
 NARROW_TYPES = "?bBhHefF"
@@ -23,7 +23,7 @@ def step_of(filter: Any, keywords: dict[str, Any]) -> Step:
 
     def step(array: Any, out: Any) -> Any:
         if type(array) is np.ndarray:
-            return filter_numpy(operation, array, out)
+            return NUMPY.filter_one(operation, array, out)
         return filter_bare(operation, (array,), out)
 
     return step

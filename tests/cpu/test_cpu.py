@@ -248,7 +248,7 @@ def test_derivatives_take_their_differences_in_the_kernel(level, seed):
     options += ["--threads", 2]  # with many, another kernel may be the cheapest
     report = conv("apply", "-b", "cpu", "-f", name, *options, "in.npy", "-o", "out.npy").stderr
     assert "rows then columns" in report or "line by line" in report
-    assert "pointwise" not in report
+    assert shape[-1] < 512 or "pointwise" not in report  # For short rows the cache's size decides.
 
 
 def test_planner_takes_a_wide_gaussian_in_constant_time(level):

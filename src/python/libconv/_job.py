@@ -151,7 +151,8 @@ class Job:
 
     def call_for(self, operation: Operation) -> Callable[..., object]:
         """As `run`, for `pointers` and a stream. It holds the plan, and not the operation."""
-        return functools.partial(call, self._function, operation.plan(self.planner), self.layout)
+        function, plan, layout = self._function, operation.plan(self.planner), self.layout
+        return lambda inputs, results, stream: call(function, plan, layout, inputs, results, stream)
 
 
 def describe_packed(array: Any, extents: Shape, options: Options) -> _header.Array:

@@ -68,7 +68,7 @@ def loss_cases(
     yield Case(f"{label}, with backward", both.pop("ours"), both, False)
 
 
-def if_installed(package: str, function: str, **options: Any) -> dict[str, Any]:
+def if_installed(package: str, function: str, **options: object) -> dict[str, Any]:
     module = package.replace("-", "_")
     if not importlib.util.find_spec(module):
         return {}

@@ -67,8 +67,7 @@ cutting cutting_for(const device *device, const problem *problem, const operands
                    .count = 1,
                    .cache_bytes = ((const cpu_device *)device)->strip_bytes,
                    .reads_in_place = type_is_float(problem->in_type),
-                   .writes_in_place = stores_plain_reals(problem) && problem->scale == 1 &&
-                                      !problem->filter->magnitude,
+                   .writes_in_place = stores_sums_unchanged(problem) && !problem->filter->magnitude,
                    .prefetches = exceeds_cache(operands),
                    .threads = useful_threads(device, problem, operands)};
     cut.pixel_bytes = problem->channels * (int64_t)cut.simd->real_size;

@@ -37,6 +37,11 @@ static inline bool stores_plain_reals(const problem *problem) {
     return type_is_float(problem->out_type) && only_scales(problem);
 }
 
+/* Such sums may be written straight to the output. */
+static inline bool stores_sums_unchanged(const problem *problem) {
+    return stores_plain_reals(problem) && problem->scale == 1;
+}
+
 static inline float widen_sample(conv_type type, const void *row, int64_t x) {
     return type == CONV_U8    ? (float)((const uint8_t *)row)[x]
            : type == CONV_U16 ? (float)((const uint16_t *)row)[x]

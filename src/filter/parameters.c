@@ -93,9 +93,8 @@ static conv_status refuse_name(const filter_signature *signature, const filter_a
                 argument->name, names, has_sigma ? ", fwhm=" : "");
 }
 
-/* The parameters that are per axis share equally what the others leave. */
-/* The lengths that each per-axis parameter gets, which is 3 for a 3-D filter; 0 if they are wrong.
- */
+/* The parameters that are per axis share equally what the others leave. Returns the lengths that
+ * each gets, which is 3 for a 3-D filter; 0 if they are wrong. */
 static int count_axes(const filter_signature *signature, const filter_arguments *arguments) {
     int per_axis = 0, left = arguments->count;
     for (const parameter *wanted = signature->parameters; wanted->name; wanted++) {

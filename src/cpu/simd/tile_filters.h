@@ -156,7 +156,7 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
     const problem *problem = to->problem ? to->problem : &as_they_are;
     const int64_t in_size = problem->alpha == ALPHA_ABSENT ? 0 : type_size(problem->in_type);
     const int64_t out_size = type_size(problem->out_type);
-    const bool keeps_sums = stores_plain_reals(problem) && problem->scale == 1;
+    const bool keeps_sums = stores_sums_unchanged(problem);
     int64_t clamped = 0;
     int64_t x = filter_to_bytes(list, rows, first, to, ahead, &clamped);
     for (int64_t count; x < to->samples; x += count) {

@@ -208,7 +208,7 @@ static void filter(strip *strip, const void *prepared) {
     box.gain = ldexp(1, ilogb(box_weight(problem)));
     box.factor = box_weight(problem) / box.gain;
     box.divisor = box_divisor(problem) * box.gain;
-    box.stores_plainly = stores_plain_reals(problem) && problem->scale == 1;
+    box.stores_plainly = stores_sums_unchanged(problem);
 
     const int64_t length = problem->filter->trimmed.height - 1;
     box.skips_border = length > 0 && problem->alpha != ALPHA_WEIGHTED && strip_holds_border(strip);

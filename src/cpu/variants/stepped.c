@@ -210,8 +210,7 @@ static int64_t filter_row(walk *self, int64_t y, char *out) {
     for (int j = 0; !shape->terms && j < whole->height; j++)
         add_taps(self, whole, j, input_row(self, y + j - whole->anchor_y), &room);
 
-    const bool is_done =
-        pixels == results->width && stores_plain_reals(problem) && problem->scale == 1;
+    const bool is_done = pixels == results->width && stores_sums_unchanged(problem);
     sum_taps(self, &room, pixels * problem->channels, is_done ? out : sums,
              shape->terms ? ones_margin_by_lines(problem)
                           : ones_margin_by_weights(problem, LONGEST_RUN));

@@ -1,6 +1,7 @@
 """The way to the operators for calls that PyTorch traces or transforms.
 
-This imports PyTorch's compiler, which takes seconds, so a plain call never comes here.
+This imports PyTorch's compiler, which takes seconds. So the only plain call that comes here is one
+that learns weights over integers and names no `dtype`.
 """
 
 from collections.abc import Callable

@@ -1,27 +1,12 @@
 #include "cuda/half_weights.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/numbers.h"
+#include "kernels/halves.h"
 
-enum { FRACTION_BITS = 10, LOWEST_EXPONENT = -14, PEAK_EXPONENT = 13, SIGN_BIT = 0x8000, RUN = 4 };
-
-static int half_exponent(double value) {
-    return value == 0 ? LOWEST_EXPONENT : (int)max64(ilogb(value), LOWEST_EXPONENT);
-}
-
-static double round_to_half(double value) {
-    int last_bit = half_exponent(value) - FRACTION_BITS;
-    return ldexp(rint(ldexp(value, -last_bit)), last_bit);
-}
-
-/* The significand's leading 1 carries into the exponent's field, which is just where it belongs. */
-static uint16_t half_bits(double half) {
-    int exponent = half_exponent(half);
-    int significand = (int)ldexp(fabs(half), FRACTION_BITS - exponent);
-    return (uint16_t)((half < 0 ? SIGN_BIT : 0) + ((exponent - LOWEST_EXPONENT) << FRACTION_BITS) +
-                      significand);
-}
+enum { PEAK_EXPONENT = 13, RUN = 4 };
 
 half_split half_split_for(const stencil *filter) {
     float largest = 0;
@@ -30,7 +15,7 @@ half_split half_split_for(const stencil *filter) {
     half_split split = {largest > 0 ? ilogbf(largest) - PEAK_EXPONENT : 0, false};
     for (int k = 0; k < filter->width * filter->height && !split.has_low; k++) {
         double weight = ldexp(filter->weights[k], -split.exponent);
-        split.has_low = split.has_low || round_to_half(weight) != weight;
+        split.has_low = f16_value(f16_bits((float)weight)) != weight;
     }
     return split;
 }
@@ -65,25 +50,27 @@ static band_origin origin_of_band(const stencil *filter, int band) {
     return (band_origin){{j, j}, {i, i + HALF_BLOCK}};
 }
 
+/* A band reaches so far to either side of a row of weights, where it finds zeros. */
+enum { MARGIN = 3 * HALF_BLOCK, PADDED_SIDE = LARGEST_HALF_SIDE + 2 * MARGIN };
+
 /* Lane l holds column l / 4 of a B matrix: rows 2 * (l % 4) and the next, then the same 8 further
  * on. */
 void half_fill_bands(const stencil *filter, uint16_t *bands) {
-    uint16_t halves[LARGEST_HALF_SIDE * LARGEST_HALF_SIDE][2] = {{0}};
-    double unit = ldexp(1, -half_split_for(filter).exponent);
-    for (int k = 0; k < filter->width * filter->height; k++) {
-        double weight = unit * filter->weights[k], high = round_to_half(weight);
-        halves[k][0] = half_bits(high);
-        halves[k][1] = half_bits(round_to_half(weight - high));
-    }
-    for (int band = 0, count = half_band_count(filter); band < count; band++) {
-        band_origin origin = origin_of_band(filter, band);
-        for (int at = 0; at < HALVES_PER_BAND / 2; at++) {
-            int lane = at / 4, block = at / 2 % 2, j = origin.rows[block];
-            int i = origin.columns[block] + lane % 4 * 2 + at % 2 - lane / 4;
-            bool is_tap = i >= 0 && i < filter->width && j < filter->height;
-            uint16_t *high = bands + (band * HALVES_PER_BAND + lane * HALVES_PER_LANE + at % 4);
-            high[0] = is_tap ? halves[j * filter->width + i][0] : 0;
-            high[HALVES_PER_LANE / 2] = is_tap ? halves[j * filter->width + i][1] : 0;
+    uint16_t halves[2][LARGEST_HALF_SIDE + 1][PADDED_SIDE] = {0}; /* the high, and the low */
+    const double unit = ldexp(1, -half_split_for(filter).exponent);
+    for (int j = 0; j < filter->height; j++)
+        for (int i = 0; i < filter->width; i++) {
+            const float weight = (float)(unit * filter->weights[j * filter->width + i]);
+            const uint16_t high = halves[0][j][MARGIN + i] = f16_bits(weight);
+            halves[1][j][MARGIN + i] = f16_bits(weight - f16_value(high));
         }
+    for (int band = 0, count = half_band_count(filter); band < count; band++) {
+        const band_origin origin = origin_of_band(filter, band);
+        for (int lane = 0; lane < HALVES_PER_BAND / HALVES_PER_LANE; lane++)
+            for (int part = 0; part < 2; part++)
+                for (int block = 0; block < 2; block++, bands += 2) {
+                    const int i = origin.columns[block] + lane % 4 * 2 - lane / 4;
+                    memcpy(bands, &halves[part][origin.rows[block]][MARGIN + i], 2 * sizeof *bands);
+                }
     }
 }

@@ -10,6 +10,9 @@
 /* Among more filters than this, trying each alone would take longer than it could gain. */
 enum { MOST_SPLIT_ALONE = 8 };
 
+/* About the time of one trial. */
+#define TRIAL_MS 0.01
+
 typedef struct search {
     const price_terms *terms;
     graph *fitted, *best;
@@ -106,7 +109,23 @@ static conv_status choose_common_split(search *search, split how, conv_error *er
     return status;
 }
 
+/* Whether the best so far takes hardly longer than any graph must, to move its arrays. */
+static bool is_near_a_copy(const search *search) {
+    const price_terms *terms = search->terms;
+    const price *best = &search->best_price;
+    if (best->unserved || terms->plan->only_variant || terms->plan->must_fuse)
+        return false;
+    const box tile = box_of_size(terms->tile_size);
+    const double share =
+        (double)box_samples(&tile) / (double)array_samples(&terms->job->out->part.samples);
+    const double copy_ms = terms->handle->backend->pointwise_ms(
+        terms->device, 0, (int64_t)(share * (double)job_bytes(terms->job)));
+    return best->setup_ms / terms->runs + best->run_ms < copy_ms + TRIAL_MS;
+}
+
 static conv_status choose_splits(search *search, conv_error *error) {
+    if (is_near_a_copy(search))
+        return CONV_OK;
     int count = 0;
     EACH_NODE (id, search->fitted)
         count += search->fitted->nodes[id].kind == NODE_CORRELATE;

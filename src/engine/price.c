@@ -14,9 +14,22 @@ typedef struct estimate {
     double setup_ms, run_ms, total_ms;
 } estimate;
 
+/* Under so few products for each sum a transform never wins, and its price is slow to work out. */
+enum { MOST_PRODUCTS_WITHOUT_TRANSFORMS = 49 };
+
+static bool has_few_products(const analysis *filter) {
+    const stencil *whole = &filter->trimmed;
+    const int64_t by_lines = (int64_t)whole->width + whole->height + whole->depth;
+    return (filter->term_count == 1 ? by_lines : stencil_volume(whole)) <=
+           MOST_PRODUCTS_WITHOUT_TRANSFORMS;
+}
+
 /* A single line is separable already, so any sum will do for it. */
 static bool is_wanted(const conv_plan *plan, const node *correlate, const variant *candidate) {
     conv_algorithm asked = plan->options.algorithm;
+    if (asked == CONV_ALGORITHM_AUTO && candidate->algorithm == CONV_ALGORITHM_FFT)
+        return candidate == plan->only_variant ||
+               !has_few_products(&correlate->correlate.weights->analysis);
     return asked == CONV_ALGORITHM_AUTO || asked == candidate->algorithm ||
            (asked == CONV_ALGORITHM_SEPARABLE && candidate->algorithm == CONV_ALGORITHM_DIRECT &&
             weights_are_line(correlate->correlate.weights));

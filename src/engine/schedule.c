@@ -214,11 +214,32 @@ void schedule_destroy(schedule *schedule) {
     free(schedule);
 }
 
-static conv_status create_like(const schedule *terms, schedule **made, conv_error *error) {
-    *made = malloc(sizeof **made + (size_t)terms->plan->link_count * sizeof(stage));
-    if (!*made)
+/* What the candidates for one job have in common, and the target of the next. */
+typedef struct candidates {
+    conv_plan *plan;
+    const job *job;
+    device_handle *handle;
+    int64_t runs;
+    target target;
+    int sessions;
+} candidates;
+
+static conv_status create_like(const candidates *terms, schedule **made, conv_error *error) {
+    const conv_plan *plan = terms->plan;
+    schedule *own = *made = malloc(sizeof *own + (size_t)plan->link_count * sizeof(stage));
+    if (!own)
         return OUT_OF_MEMORY(error);
-    **made = *terms;
+    const bool is_resident = terms->handle->backend->memory;
+    memset(own, 0, offsetof(schedule, shape));
+    job_copy(&own->shape, terms->job);
+    own->plan = terms->plan;
+    own->assumed_runs = terms->runs;
+    own->handle = terms->handle;
+    own->travels = is_resident && !terms->job->holder;
+    own->target = terms->target;
+    own->space = (workspace){NULL, is_resident, own->travels, own->travels || terms->job->is_mean,
+                             plan->options.verify != CONV_VERIFY_NONE};
+    own->sessions = terms->sessions;
     conv_status status = fill(*made, error);
     if (status != CONV_OK) {
         schedule_destroy(*made);
@@ -278,22 +299,22 @@ static void keep(bool wins, schedule *other, schedule **best) {
     *best = wins ? other : *best;
 }
 
-static void try_order(const schedule *terms, schedule **best) {
+static void try_order(const candidates *terms, schedule **best) {
     schedule *other;
     if (create_like(terms, &other, NULL) == CONV_OK)
         keep(!*best || schedule_ms(other) < schedule_ms(*best), other, best);
 }
 
 /* Another order changes the order of the sums, and may not suit the algorithm asked for. */
-static conv_status create_in_best_order(schedule *terms, schedule **best, conv_error *error) {
+static conv_status create_in_best_order(candidates *terms, schedule **best, conv_error *error) {
     if (terms->target.reproducible)
         return create_like(terms, best, error);
-    const array *out = &terms->shape.out->part.samples;
+    const array *out = &terms->job->out->part.samples;
     order_by_memory(terms->plan, out, terms->target.order);
     conv_status status = create_like(terms, best, error);
     if (status == CONV_ERROR_UNSUPPORTED &&
         memcmp(terms->target.order, as_given, sizeof as_given) != 0) {
-        schedule plain = *terms;
+        candidates plain = *terms;
         memcpy(plain.target.order, as_given, sizeof as_given);
         status = create_like(&plain, best, error);
     }
@@ -325,7 +346,7 @@ static unsigned kernels_for_differences(const schedule *made) {
 }
 
 /* Kernels that take any differences may also be better off in another order of the axes. */
-static void try_differences_in_kernels(schedule terms, schedule **best) {
+static void try_differences_in_kernels(candidates terms, schedule **best) {
     const unsigned served = terms.target.kernels_differentiate = kernels_for_differences(*best);
     const bool reorders = served & WITH_ANY_DIFFERENCES;
     memcpy(terms.target.order, reorders ? as_given : (*best)->target.order, sizeof as_given);
@@ -353,21 +374,17 @@ static bool is_better_apart(const schedule *apart, const schedule *shared) {
 conv_status schedule_create(conv_plan *plan, const job *job, device_handle *handle, int64_t runs,
                             schedule **made, conv_error *error) {
     const backend *backend = handle->backend;
-    const bool travels = backend->memory && !job->holder;
-    schedule terms = {.plan = plan,
-                      .assumed_runs = runs,
-                      .handle = handle,
-                      .travels = travels,
-                      .target = {.order = {AXIS_X, AXIS_Y, AXIS_Z},
-                                 .weights = &plan->weights,
-                                 .algorithm = plan->options.algorithm,
-                                 .reproducible = plan->options.reproducible,
-                                 .kernels_serve = backend->variants[0]->serves,
-                                 .skipped = plan->skipped_passes},
-                      .space = {NULL, backend->memory != NULL, travels, travels || job->is_mean,
-                                plan->options.verify != CONV_VERIFY_NONE},
-                      .sessions = 1};
-    job_copy(&terms.shape, job);
+    candidates terms = {plan,
+                        job,
+                        handle,
+                        runs,
+                        {.order = {AXIS_X, AXIS_Y, AXIS_Z},
+                         .weights = &plan->weights,
+                         .algorithm = plan->options.algorithm,
+                         .reproducible = plan->options.reproducible,
+                         .kernels_serve = backend->variants[0]->serves,
+                         .skipped = plan->skipped_passes},
+                        .sessions = 1};
     TRY(create_in_best_order(&terms, made, error));
     try_differences_in_kernels(terms, made);
     memcpy(terms.target.order, (*made)->target.order, sizeof terms.target.order);

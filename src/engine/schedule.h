@@ -12,7 +12,6 @@ typedef struct schedule {
     struct schedule *next;
     atomic_int users;
     conv_plan *plan;
-    job shape;            /* its samples are never touched */
     int64_t assumed_runs; /* the runs that were taken to share the setup */
     int64_t reviewed_at;  /* the plan's runs at its last review */
 
@@ -29,6 +28,7 @@ typedef struct schedule {
     double run_ms; /* of a whole run */
     const char *kernel_names;
 
+    job shape; /* its samples are never touched */
     stage stages[];
 } schedule;
 

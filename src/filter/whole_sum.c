@@ -12,10 +12,6 @@ enum { MOST_WEIGHTS = 257, WIDEST_SUMMED_BOX = 7, LONGEST_SUMMED_LINE = 105 };
 
 #define PRECISE_SUM_TOLERANCE 1e-9 /* a sum of millions of weights drifts nearly so far */
 
-static double held_weight(const stencil *weights, int64_t k) {
-    return weights->precise_weights ? weights->precise_weights[k] : weights->weights[k];
-}
-
 static void hold_weight(const stencil *weights, int64_t k, double weight) {
     weights->weights[k] = (float)weight;
     if (weights->precise_weights)
@@ -27,47 +23,42 @@ static double unit_of(const stencil *weights) {
 }
 
 /* Rounds the weights from one end up to `end`. Each passes its error on to the next, and a tap
- * stays one. Returns their sum, and adds the size of the changes to `change`. */
-static double round_towards(const stencil *weights, int64_t first, int64_t end, bool writes,
-                            double *change) {
-    const double unit = unit_of(weights);
+ * stays one. Returns their sum. */
+static double round_towards(const stencil *weights, int64_t first, int64_t end, double *rounded) {
+    const double unit = unit_of(weights), per_unit = 1 / unit;
     double sum = 0, owed = 0;
     for (int64_t k = first; k != end; k += first < end ? 1 : -1) {
-        const double weight = held_weight(weights, k);
-        const double rounded = weight > 0 ? fmax(rint((weight + owed) / unit), 1) * unit : 0;
-        owed += weight - rounded;
-        sum += rounded;
-        *change += fabs(weight - rounded);
-        if (writes)
-            hold_weight(weights, k, rounded);
+        const double weight = stencil_weight(weights, k), units = rint((weight + owed) * per_unit);
+        rounded[k] = units > 1 && weight > 0 ? units * unit : weight > 0 ? unit : 0;
+        owed += weight - rounded[k];
+        sum += rounded[k];
     }
     return sum;
 }
 
 /* The largest weight takes what is left, unless all would change by over the budget. */
 static bool make_whole(const stencil *weights) {
-    const double budget = WEIGHT_ERROR_BUDGET / (FLT_EPSILON / 2);
     const int64_t last = stencil_volume(weights) - 1;
     if (!weights->weights || last >= MOST_WEIGHTS)
         return false;
     int64_t largest = last / 2;
     for (int64_t k = 0; k <= last; k++)
-        largest = held_weight(weights, k) > held_weight(weights, largest) ? k : largest;
-    for (int writes = 0; writes <= 1; writes++) {
-        double change = 0;
-        const double left = 1 - round_towards(weights, 0, largest, writes, &change) -
-                            round_towards(weights, last, largest, writes, &change);
-        if (change + fabs(left - held_weight(weights, largest)) > budget * unit_of(weights))
-            return false;
-        if (writes)
-            hold_weight(weights, largest, left);
-    }
+        largest = stencil_weight(weights, k) > stencil_weight(weights, largest) ? k : largest;
+    double rounded[MOST_WEIGHTS], change = 0;
+    rounded[largest] = 1 - round_towards(weights, 0, largest, rounded) -
+                       round_towards(weights, last, largest, rounded);
+    for (int64_t k = 0; k <= last; k++)
+        change += fabs(rounded[k] - stencil_weight(weights, k));
+    if (change > WEIGHT_ERROR_BUDGET / (FLT_EPSILON / 2) * unit_of(weights))
+        return false;
+    for (int64_t k = 0; k <= last; k++)
+        hold_weight(weights, k, rounded[k]);
     return true;
 }
 
 static bool is_level(const stencil *weights) {
     for (int64_t k = 1; k < stencil_volume(weights); k++)
-        if (held_weight(weights, k) != held_weight(weights, 0))
+        if (stencil_weight(weights, k) != stencil_weight(weights, 0))
             return false;
     return true;
 }

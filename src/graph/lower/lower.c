@@ -6,27 +6,28 @@
 
 /* Whether a pass could change a node. Most plans have none for most passes, which are then left
  * out. */
-typedef bool concern_fn(const node *tested, const target *target);
+typedef bool concern_fn(const graph *graph, const node *tested, const target *target);
 
-static bool is_any(const node *tested, const target *target) {
-    (void)tested, (void)target;
+static bool is_any(const graph *graph, const node *tested, const target *target) {
+    (void)graph, (void)tested, (void)target;
     return true;
 }
 
-static bool is_turned(const node *tested, const target *target) {
-    (void)tested;
+static bool is_turned(const graph *graph, const node *tested, const target *target) {
+    (void)graph, (void)tested;
     return target->order[AXIS_X] != AXIS_X || target->order[AXIS_Y] != AXIS_Y;
 }
 
 #define CONCERN(name, node_kind, condition)                                                        \
-    static bool name(const node *tested, const target *target) {                                   \
-        (void)target;                                                                              \
+    static bool name(const graph *graph, const node *tested, const target *target) {               \
+        (void)graph, (void)target;                                                                 \
         return tested->kind == (node_kind) && (condition);                                         \
     }
 CONCERN(is_correlation, NODE_CORRELATE, true)
 CONCERN(keeps_digits, NODE_CORRELATE, tested->correlate.keeps_digits)
 CONCERN(is_split, NODE_CORRELATE, tested->correlate.split != SPLIT_NONE)
 CONCERN(has_step, NODE_CORRELATE, node_has_step(tested))
+CONCERN(needs_padding, NODE_CORRELATE, border_needs_padding(graph, tested))
 CONCERN(has_alpha, NODE_ENCODE, tested->args[1])
 CONCERN(takes_arrays, NODE_CORRELATE_ARRAYS, true)
 
@@ -51,14 +52,14 @@ static const pass after_choosing[] = {
     {"after fusing sums", fuse_sums, is_correlation, FUSE_SUMS},
     {"after taking steps out of kernels", take_out_steps, has_step, 0},
     {"after fusing alpha", fuse_alpha, has_alpha, FUSE_ALPHA},
-    {"after padding borders", pad_borders, is_correlation, 0},
+    {"after padding borders", pad_borders, needs_padding, 0},
     {"after fusing into kernels", fuse_kernels, is_correlation, FUSE_KERNELS},
     {"after fusing into correlations of arrays", fuse_arrays, takes_arrays, FUSE_KERNELS},
 };
 
 static bool concerns_any(const pass *tested, const graph *graph, const target *target) {
     EACH_NODE (id, graph)
-        if (tested->concerns(&graph->nodes[id], target))
+        if (tested->concerns(graph, &graph->nodes[id], target))
             return true;
     return false;
 }

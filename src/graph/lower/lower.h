@@ -44,6 +44,9 @@ conv_status fuse_pointwise(graph *graph, const target *target);
 
 /* ---- What several of them need ---- */
 
+/* Whether no kernel could apply a correlation's border. */
+bool border_needs_padding(const graph *graph, const node *correlate);
+
 /* How a value lies, if it is stored. */
 layout layout_of(const graph *graph, const node *value, const target *target);
 

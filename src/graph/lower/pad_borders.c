@@ -30,9 +30,9 @@ static int64_t longest_wrapped_axis(const node *correlate) {
 }
 
 /* A kernel counts the samples of a row in 32 bits, so one channel may be as long as four. */
-static bool kernels_can_wrap(const node *correlate, int64_t longest) {
+static bool kernels_can_wrap(const node *correlate) {
     const int64_t *extent = correlate->extent;
-    return longest <= CONV_MAX_IMAGE_SIDE ||
+    return longest_wrapped_axis(correlate) <= CONV_MAX_IMAGE_SIDE ||
            (extent[AXIS_X] * extent[AXIS_CHANNEL] <= 4 * CONV_MAX_IMAGE_SIDE &&
             extent[AXIS_Y] <= CONV_MAX_IMAGE_SIDE && extent[AXIS_Z] <= CONV_MAX_IMAGE_SIDE);
 }
@@ -44,16 +44,18 @@ static bool needs_pages_outside(const graph *graph, const node *correlate) {
            node_grows(graph, correlate, weights_stand_for_z(own) ? AXIS_Y : AXIS_Z);
 }
 
+bool border_needs_padding(const graph *graph, const node *correlate) {
+    return correlate->footprint.has_border &&
+           (!kernels_can_wrap(correlate) || needs_pages_outside(graph, correlate));
+}
+
 node_id pad_borders(graph *to, const node *old, const void *user) {
     (void)user;
-    if (old->kind != NODE_CORRELATE || !old->footprint.has_border)
+    if (old->kind != NODE_CORRELATE || !border_needs_padding(to, old))
         return graph_add(to, old);
-    const int64_t wrapped = longest_wrapped_axis(old);
-    if (wrapped > LONGEST_WRAPPED_AXIS)
+    if (longest_wrapped_axis(old) > LONGEST_WRAPPED_AXIS)
         graph_check(to, FAIL(to->error, CONV_ERROR_ARGUMENT,
                              "an axis that wraps round may have at most 2^30 samples"));
-    if (kernels_can_wrap(old, wrapped) && !needs_pages_outside(to, old))
-        return graph_add(to, old);
     const node value = *graph_arg(to, old, 0);
     footprint padded = {{{.step = 1}, {.step = 1}, {.step = 1}}, old->footprint.border, true};
     node inside = *old;

@@ -51,7 +51,7 @@ class Named:
         if "\0" in text:
             raise ValueError("the filter's text has a null character")
         self.text, self._spacing, data = text, spacing, text.encode()
-        self.key = self.filter_shape = text
+        self.key = text
         arguments = data, len(data), False, parse_spacing(spacing), 0
         self._handle = _new_filter(library.conv_filter_from_text, *arguments)
         self._info = info = _describe(self._handle)
@@ -62,6 +62,7 @@ class Named:
         self.written_rank: int = info.rank  # 3 for gaussian:2,2,0
         self.weight_count = max(info.bytes // 8, info.width * info.height)
         self.results: int = info.results
+        self.filter_shape = *self._sides, info.rank, info.results
         self.is_quadratic = text.lstrip().lower().startswith("structure")
 
     def __reduce__(self) -> tuple[Any, ...]:

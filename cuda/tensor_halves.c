@@ -49,7 +49,7 @@ static design design_halves(const gpu *gpu, const problem *problem, page_size pa
         return REFUSED("the filter is too large for shared memory");
 
     design design = {.problem = problem,
-                     .ones_margin = ones_margin(problem, LONGEST_RUN),
+                     .tiles.ones_margin = ones_margin(problem, LONGEST_RUN),
                      .spec = {.functions = {"tensor_halves"},
                               .files = {runs_source, tensor_source, tensor_halves_source}},
                      .data_size =

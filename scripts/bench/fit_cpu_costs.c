@@ -14,7 +14,7 @@
 #include "tests/native/check.h"
 #include "tests/native/random.h"
 
-enum { CALLS = 260, MOST_TIMINGS = 10 * CALLS, MOST_SAMPLES = 1 << 21, REPEATS = 5, ROUNDS = 10 };
+enum { CALLS = 400, MOST_TIMINGS = 10 * CALLS, MOST_SAMPLES = 1 << 21, REPEATS = 5, ROUNDS = 10 };
 
 #define LONGEST_MS 6.0 /* a kernel that is priced higher is not timed */
 #define FIXED_MS 0.001 /* of a call, which no price includes */

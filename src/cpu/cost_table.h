@@ -11,6 +11,7 @@ COST(load_fmas,                 1,    2.01,     2.2,    3.09) /* of a vector tha
 
 /* Every strip */
 COST(transfer_fmas,          1.08,    1.36,       3,    1.36) /* loading or storing, besides 1 a byte */
+COST(converting_fmas,           2,    2.64,     2.5,    2.51) /* more for integers, to or from floats */
 COST(strip_ns,                191,     214,     300,     170) /* starting on a strip */
 COST(row_ns,                 17.8,    22.3,      25,    19.9) /* starting on a row */
 COST(border_pixel_ns,       0.502,   0.448,     0.4,   0.254)
@@ -22,7 +23,7 @@ COST(pointwise_operation_ns, 0.0638,  0.0405,    0.08,   0.023)
 COST(pointwise_byte_ns,    0.0452,  0.0452,     0.1,  0.0322)
 
 /* Register tiles */
-COST(tap_block_fmas,        0.361,    1.25,       1,    1.25) /* finding a block of taps */
+COST(tap_block_fmas,        0.361,       2,     1.5,    1.97) /* finding a block of taps */
 COST(narrow_tile_factor,     1.68,    2.11,     1.5,     1.5) /* a tile of one vector */
 COST(tap_fmas,                1.1,     1.1,     1.1,     1.1) /* where taps are too many to count */
 COST(lone_tap_fmas,             2,       2,       2,       2) /* more for one that shares no loads */

@@ -168,6 +168,14 @@ const char *grid_refusal(grid_task task) {
     return NULL;
 }
 
+/* Of loading or storing a vector's samples. */
+static double transfer_fmas(const level_costs *level, const row_costs *costs, conv_type type) {
+    if (costs->keeps_bytes)
+        return 1 + type_size(type);
+    return level->transfer_fmas + type_size(type) +
+           (type_is_float(type) ? 0 : level->converting_fmas);
+}
+
 double grid_ms(grid_task task, row_costs costs) {
     const problem *problem = task.problem;
     const simd_level *simd = level_for(task.device, problem);
@@ -190,9 +198,8 @@ double grid_ms(grid_task task, row_costs costs) {
     double pages = (double)out->depth;
     double deep = pages + (double)grid.counts[AXIS_Z] * (filter->depth - 1);
 
-    double transfer = costs.keeps_bytes ? 1 : level->transfer_fmas;
-    double loads = costs.per_input_row + transfer + type_size(problem->in_type);
-    double stores = costs.per_output_row + transfer + type_size(problem->out_type);
+    double loads = costs.per_input_row + transfer_fmas(level, &costs, problem->in_type);
+    double stores = costs.per_output_row + transfer_fmas(level, &costs, problem->out_type);
     double fmas = (loads * padded + costs.per_tall_row * vectors) * tall * deep +
                   (costs.per_wide_row * padded + costs.per_deep_row * vectors) * rows * deep +
                   stores * vectors * rows * pages;

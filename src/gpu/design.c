@@ -55,10 +55,10 @@ void design_outline(design *design, int run, gpu_tiling tiles, int registers) {
     const problem *problem = design->problem;
     const stencil *filter = &problem->filter->trimmed;
     program_spec *spec = &design->spec;
+    tiles.ones_margin = design->tiles.ones_margin;
     design->tiles = tiles;
-    design->tiles.ones_margin = design->ones_margin;
     design->tiles.resident_groups = design_resident_groups(registers, tiles.threads);
-    design_define_format(spec, problem, design->ones_margin);
+    design_define_format(spec, problem, tiles.ones_margin);
     spec_define(spec, "FILTER_WIDTH", filter->width);
     spec_define(spec, "FILTER_HEIGHT", filter->height);
     spec_define(spec, "ANCHOR_X", filter->anchor_x);

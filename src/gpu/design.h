@@ -28,7 +28,6 @@ gpu_shape design_narrow(gpu_shape shape, int run, page_size page, int least_widt
 typedef struct design {
     const char *refusal;    /* when set, nothing else is */
     const problem *problem; /* set before all that follows */
-    double ones_margin;     /* and this before the outline; see core/ones.h */
     program_spec spec;
     gpu_tiling tiles;          /* without its function */
     double passes;             /* over the arrays in memory; a little over 1 */
@@ -50,7 +49,7 @@ typedef struct design {
 /* What specialise() in kernels/samples.h needs. */
 void design_define_format(program_spec *spec, const problem *problem, double ones_margin);
 
-/* Sets the tiles and the defines that kernels/runs.h needs. */
+/* Sets the tiles, all but their `ones_margin`, and the defines that kernels/runs.h needs. */
 void design_outline(design *design, int run, gpu_tiling tiles, int registers);
 
 /* Each gives the filter more positions, of which those with a 0 cost the kernel nothing. */

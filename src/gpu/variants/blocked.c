@@ -73,7 +73,7 @@ static design design_blocked(const gpu *gpu, const problem *problem, page_size p
     if (filter->magnitude ? filter->term_count < 2 : !filter->trimmed.weights)
         return REFUSED("it takes drawn weights, or a magnitude of several terms");
     design design = {.problem = problem,
-                     .ones_margin = ones_margin_by_weights(problem, LONGEST_RUN),
+                     .tiles.ones_margin = ones_margin_by_weights(problem, LONGEST_RUN),
                      .spec.files = {runs_source, taps_source, float_taps_source, blocked_source}};
     for (int k = 0; k < area && !filter->magnitude; k++)
         design_add_weight(&design, stencil_weight(&filter->trimmed, k));

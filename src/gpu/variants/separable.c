@@ -124,7 +124,7 @@ static design design_separable(const gpu *gpu, const problem *problem, page_size
     const int width = tile_width(problem, shape), height = shape.down * shape.rows;
 
     design design = {.problem = problem,
-                     .ones_margin = ones_margin_by_lines(problem),
+                     .tiles.ones_margin = ones_margin_by_lines(problem),
                      .spec = {.functions = {"separable"},
                               .files = {runs_source, taps_source, tiles_source, separable_source}}};
     int column_taps = 0, row_taps = 0;

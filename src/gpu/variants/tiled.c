@@ -40,7 +40,7 @@ static design design_tiled(const gpu *gpu, const problem *problem, page_size pag
 
     design design = {
         .problem = problem,
-        .ones_margin = ones_margin_by_weights(problem, LONGEST_RUN),
+        .tiles.ones_margin = ones_margin_by_weights(problem, LONGEST_RUN),
         .spec = {.functions = {"tiled"},
                  .files = {runs_source, table_taps_source, tiles_source, tiled_source}},
         .data_size = (size_t)weights * (size_t)gpu_real_bytes(problem),

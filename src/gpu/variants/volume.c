@@ -62,7 +62,7 @@ static design design_dense(const gpu *gpu, const problem *problem, page_size pag
         filter->width * filter->height > LONGEST_RUN)
         return REFUSED("the filter is too large to unroll");
     design design = {.problem = problem,
-                     .ones_margin = ones_margin_by_weights(problem, LONGEST_RUN)};
+                     .tiles.ones_margin = ones_margin_by_weights(problem, LONGEST_RUN)};
     for (int k = 0; k < stencil_volume(filter); k++)
         design_add_weight(&design, stencil_weight(filter, k));
     return complete(design, gpu, problem, page,
@@ -78,7 +78,7 @@ static design design_lines(const gpu *gpu, const problem *problem, page_size pag
         return REFUSED(problem_separable_refusal(problem, 1));
     if (filter->width > MOST_SIDE || filter->height > MOST_SIDE)
         return REFUSED("the filter is too large to unroll");
-    design design = {.problem = problem, .ones_margin = ones_margin_by_lines(problem)};
+    design design = {.problem = problem, .tiles.ones_margin = ones_margin_by_lines(problem)};
     for (int axis = 0; axis < FILTER_AXES; axis++)
         design_add_line(&design, problem->filter, 0, axis, 1);
     return complete(design, gpu, problem, page,

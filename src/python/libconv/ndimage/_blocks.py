@@ -28,14 +28,32 @@ def _box(corner: Sequence[int], sides: Any) -> tuple[slice, ...]:
     return tuple(slice(at, at + int(side)) for at, side in zip(corner, sides, strict=True))
 
 
-def _pad(array: Any, margins: Margins, border: str, cval: float) -> Any:
-    pad = library_of(array).pad
-    if border == "zero":
-        return pad(array, margins, constant_values=cval)
+def _places(length: int, margin: tuple[int, int], border: str) -> Any:
+    """Of the samples that a padded axis holds."""
     # NumPy 1 repeats the pattern wrongly where unequal margins are longer than the axis.
-    padded = pad(array, [(max(margin),) * 2 for margin in margins], PAD_MODES[border])
-    sides = zip(array.shape, margins, strict=True)
-    return padded[tuple(slice(max(m) - m[0], max(m) + length + m[1]) for length, m in sides)]
+    places = np.pad(np.arange(length), max(margin), PAD_MODES.get(border, "edge"))
+    return places[max(margin) - margin[0] : max(margin) + length + margin[1]]
+
+
+def _padder(shape: Sequence[int], margins: Margins, border: str, cval: float) -> Any:
+    """Gives a function for arrays of that shape. The libraries' `pad` takes as long as the sums."""
+    axes = [axis for axis, margin in enumerate(margins) if any(margin)]
+    on_device: dict[Any, list[Any]] = {}
+
+    def pad(array: Any) -> Any:
+        device = None if type(array) is np.ndarray else array.device.id
+        if device not in on_device:
+            asarray = library_of(array).asarray
+            on_device[device] = [asarray(_places(shape[k], margins[k], border)) for k in axes]
+        for axis, places in zip(axes, on_device[device], strict=True):
+            array = array.take(places, axis)
+            if border == "zero":
+                first, outer = margins[axis][0], (slice(None),) * axis
+                array[(*outer, slice(first))] = cval
+                array[(*outer, slice(first + shape[axis], None))] = cval
+        return array
+
+    return pad
 
 
 def _kept_axes(sides: Sequence[int]) -> tuple[int, ...]:
@@ -79,9 +97,10 @@ def step_by_blocks(
         end = first + BLOCKS_PER_CALL
         own = {**keywords, "dtype": floats if end < len(blocks) else dtype}
         calls.append((_sum_of(blocks[first:end], first > 0, own), boxes[first:end]))
+    pad = _padder(like.shape, margins, border, cval)
 
     def step(array: Any, out: Any) -> Any:
-        padded = _pad(array.astype(floats, copy=False) if cval else array, margins, border, cval)
+        padded = pad(array.astype(floats, copy=False) if cval else array)
         total: list[Any] = []
         for operation, under in calls:
             views = [padded[box] for box in under]

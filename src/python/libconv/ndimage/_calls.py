@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._api import run_operation
 from .._header import MAX_FILTER_SIDE, MAX_LONG_SIDE, MAX_WEIGHTS
-from .._libraries import filter_bare
 from .._recent import operation_of
-from .._strided import NUMPY
 from ._arguments import empty, library_of
 
 NARROW_TYPES = "?bBhHefF"
@@ -20,13 +19,7 @@ Step = Callable[[Any, Any], Any]
 
 def step_of(filter: Any, keywords: dict[str, Any]) -> Step:
     operation = operation_of([filter], keywords, None)
-
-    def step(array: Any, out: Any) -> Any:
-        if type(array) is np.ndarray:
-            return NUMPY.filter_one(operation, array, out)
-        return filter_bare(operation, (array,), out)
-
-    return step
+    return lambda array, out: run_operation(operation, (array,), out)
 
 
 def step_that_fills(fill: Callable[[Any, Any], object], dtype: Any) -> Step:

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "deconvolve/samples.h"
+#include "deconvolve/spread.h"
 #include "deconvolve/steps.h"
 #include "deconvolve/stopping.h"
 
@@ -180,14 +181,33 @@ static conv_status solve_in_best_type(const batch *self, const solver_task *solu
                : status;
 }
 
+/* The search does without the PSF's wings, which leaves its work to the patches themselves. An
+ * anchor would only shift its estimates. */
+static conv_status survey_and_search(batch *self, conv_error *error) {
+    deconvolution *call = self->call;
+    const conv_filter *psf = call->psf;
+    const conv_deconvolve_options options = call->options;
+    conv_filter *core;
+    TRY(spread_core(psf, &core, error));
+    if (core) {
+        call->psf = core;
+        call->options.anchor_x = call->options.anchor_y = call->options.anchor_z = -1;
+    }
+    solver_task search = {survey_all, self, .volumes = self->count,
+                          .iterations = self->count * LIKELY_ITERATIONS};
+    patches_lay_out(call->psf, call->whole.in->extent, call->cell, search.size);
+    const conv_status status =
+        options.iterations ? survey_all(NULL, self, error) : solver_run(call, &search, error);
+    call->psf = psf;
+    call->options = options;
+    conv_filter_destroy(core);
+    return status;
+}
+
 static conv_status run_batch(batch *self, conv_error *error) {
     deconvolution *call = self->call;
     const int64_t *extent = call->whole.in->extent, parts = extent[AXIS_Z] / solved_depth(call);
-    solver_task search = {survey_all, self, .volumes = self->count,
-                          .iterations = self->count * LIKELY_ITERATIONS};
-    patches_lay_out(call->psf, extent, call->cell, search.size);
-    TRY(call->options.iterations ? survey_all(NULL, self, error)
-                                 : solver_run(call, &search, error));
+    TRY(survey_and_search(self, error));
     for (int64_t index = 0; index < self->count; index++) {
         self->iterations += parts * self->findings[index].iterations;
         call->report->iterations =

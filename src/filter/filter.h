@@ -7,6 +7,11 @@
 
 enum { LONGEST_NOTE = 319 };
 
+/* The places from `first` along an axis. */
+typedef struct place_range {
+    int first, count;
+} place_range;
+
 /* The weight at (i, j, k) is gain * lines[AXIS_X][i] * lines[AXIS_Y][j] * lines[AXIS_Z][k]. */
 typedef struct term {
     double gain;
@@ -87,6 +92,10 @@ conv_status filter_orient(const conv_filter *from, const int anchor[FILTER_AXES]
 /* One filter of a bank. */
 conv_status filter_member(const conv_filter *bank, int64_t member, conv_filter **filter,
                           conv_error *error);
+
+/* A box of the weights, anchored at its centre. */
+conv_status filter_crop(const conv_filter *from, const place_range kept[FILTER_AXES],
+                        conv_filter **filter, conv_error *error);
 
 /* One term's lines along the axes in `axes`, as bits, without its gain or its rim of zeros. */
 conv_status filter_part(const conv_filter *from, int term_index, unsigned axes,

@@ -198,3 +198,16 @@ conv_status filter_member(const conv_filter *bank, int64_t member, conv_filter *
     memcpy((*filter)->weights, bank->weights + member * volume, (size_t)volume * sizeof(double));
     return CONV_OK;
 }
+
+conv_status filter_crop(const conv_filter *from, const place_range kept[FILTER_AXES],
+                        conv_filter **filter, conv_error *error) {
+    const place_range x = kept[AXIS_X], y = kept[AXIS_Y], z = kept[AXIS_Z];
+    TRY(filter_allocate(x.count, y.count, z.count, 1, filter, error));
+    double *to = (*filter)->weights;
+    for (int64_t page = z.first; page < z.first + z.count; page++)
+        for (int64_t row = y.first; row < y.first + y.count; row++, to += x.count)
+            copy_values(from->weights + (page * from->size[AXIS_Y] + row) * from->size[AXIS_X] +
+                            x.first,
+                        x.count, false, to);
+    return CONV_OK;
+}

@@ -8,11 +8,6 @@ typedef struct signed_sums {
     double positive, negative; /* negative <= 0 */
 } signed_sums;
 
-/* The places from `first` along an axis. */
-typedef struct place_range {
-    int first, count;
-} place_range;
-
 /* Gives a filter without terms `count` of them, with gains of 1 and lines of 0. */
 conv_status terms_allocate(conv_filter *filter, int count, conv_error *error);
 void terms_release(conv_filter *filter);

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "deconvolve/scene.h"
 #include "deconvolve/spread.h"
 
 enum { WIDE_SIDE = 5, SMALL_SIDE = 3, SHORTEST_HOLED_AXIS = 8 };
@@ -22,50 +23,8 @@ enum { WIDE_SIDE = 5, SMALL_SIDE = 3, SHORTEST_HOLED_AXIS = 8 };
 #define WIDE_PSF 2.2
 #define SMALL_PSF 1.7
 
-/* Photographs and textures stay under this skewness, and fields of points are over it. */
-#define SKEWNESS_OF_POINTS 2.2
-
 static char *row_of(const array *view, int64_t item, int64_t z, int64_t y) {
     return array_row(view, y) + item * view->item_stride + z * view->page_stride;
-}
-
-/* The count of a patch's samples, and the sums of the first three powers of (sample - origin) /
- * unit. Returns the largest sample. */
-static double add_powers(const array *image, int64_t item, double origin, double unit,
-                         double sums[4]) {
-    double largest = 0, inverse = 1 / unit;
-    for (int64_t row = 0; row < image->depth * image->height; row++) {
-        const char *samples = row_of(image, item, row / image->height, row % image->height);
-        for (int64_t x = 0; x < image->width; x++) {
-            const double sample = sample_load(samples, image->type, x);
-            const double away = (sample - origin) * inverse;
-            if (isnan(sample))
-                continue;
-            largest = sample > largest ? sample : largest;
-            sums[0] += 1, sums[1] += away, sums[2] += away * away, sums[3] += away * away * away;
-        }
-    }
-    return largest;
-}
-
-/* The skewness is about each patch's own mean. */
-static void study_samples(holes *self, const array *image) {
-    double means[MOST_PATCHES], total[4] = {0};
-    for (int64_t item = 0; item < image->items; item++) {
-        double sums[4] = {0};
-        const double largest = add_powers(image, item, 0, 1, sums);
-        self->unit = self->patches[item].weight > 0 ? fmax(self->unit, largest) : self->unit;
-        means[item] = sums[1] / fmax(sums[0], 1);
-    }
-    self->unit = self->unit > 0 ? self->unit : 1;
-    for (int64_t item = 0; item < image->items; item++) {
-        double sums[4] = {0};
-        add_powers(image, item, means[item], self->unit, sums);
-        for (int k = 0; k < 4 && self->patches[item].weight > 0; k++)
-            total[k] += self->patches[item].weight * sums[k];
-    }
-    const double variance = total[2] / total[0];
-    self->has_points = total[3] / total[0] > SKEWNESS_OF_POINTS * variance * sqrt(variance);
 }
 
 /* Holes take about a fifth of the samples. Along an axis that has no room for them, or that the PSF
@@ -81,6 +40,7 @@ static void lay_out(holes *self, const conv_filter *psf, const array *image) {
         rank += is_holed[axis] = psf->size[axis] > 1 && image->size[axis] >= SHORTEST_HOLED_AXIS;
     const int64_t period = rank == 1 ? 5 * side : rank == 2 ? 2 * side + 1 : side + 3;
     self->rim = side == WIDE_SIDE;
+    self->are_wider_than_psf = (double)side > width + 0.5;
     self->count = rank > 0 ? image->items : 0;
     self->samples_each = 1;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
@@ -115,7 +75,8 @@ static void read_hole(const array *hole, double *samples) {
 conv_status holes_cut(holes *self, const conv_filter *psf, const array *image, const patch *patches,
                       conv_error *error) {
     *self = (holes){.patches = patches};
-    study_samples(self, image);
+    self->unit = scene_peak(image, patches);
+    self->has_points = scene_has_points(image, patches, psf);
     lay_out(self, psf, image);
     self->kept = malloc((size_t)(self->count * self->samples_each + 1) * sizeof *self->kept);
     if (!self->kept)

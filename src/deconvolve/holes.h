@@ -11,6 +11,7 @@ typedef struct holes {
     } along[FILTER_AXES];
     int64_t rim;     /* of a hole, which is not scored */
     bool has_points; /* the light is gathered in stars or beads */
+    bool are_wider_than_psf;
     int64_t count, samples_each;
     double unit;  /* the largest sample */
     double *kept; /* the scored samples, hole by hole */

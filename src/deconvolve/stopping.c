@@ -35,6 +35,10 @@ enum { PATIENCE = 2, PATIENCE_FOR_SWINGS = 8 };
 #define SHARE_UNDER_A_BOX 0.5
 enum { LEAST_SHORTENED = 10 };
 
+/* A hole that is wider than the PSF fills in slowly, so its prediction improves for longer than the
+ * picture does. */
+#define SHARE_UNDER_WIDE_HOLES 0.8
+
 typedef struct search {
     solver *solver;
     array mirror; /* on the host, of an array that is on a device; or without a base */
@@ -136,6 +140,13 @@ static conv_status try_counts(search *self, int *iterations, conv_error *error) 
     return CONV_OK;
 }
 
+static int shorten_for_picture(const holes *cut, spread psf, int count) {
+    if (psf.deviation > 0 && psf.width > BOX_WIDTH * psf.deviation)
+        return (int)max64(llround(SHARE_UNDER_A_BOX * count), min64(count, LEAST_SHORTENED));
+    const bool is_late = cut->are_wider_than_psf && count < MOST_FOUND_ITERATIONS;
+    return is_late ? (int)llround(SHARE_UNDER_WIDE_HOLES * count) : count;
+}
+
 conv_status stopping_find(solver *self, const volume *whole, const levels *found,
                           const patch *patches, int *iterations, conv_error *error) {
     for (int64_t item = 0; item < self->arrays[IMAGE].items; item++) {
@@ -148,10 +159,8 @@ conv_status stopping_find(solver *self, const volume *whole, const levels *found
         status = solver_start(self, found, error);
     if (status == CONV_OK)
         status = try_counts(&own, iterations, error);
-    const spread psf = spread_of(self->call->psf);
-    if (!own.holes.has_points && psf.deviation > 0 && psf.width > BOX_WIDTH * psf.deviation)
-        *iterations = (int)max64(llround(SHARE_UNDER_A_BOX * *iterations),
-                                 min64(*iterations, LEAST_SHORTENED));
+    if (status == CONV_OK && !own.holes.has_points)
+        *iterations = shorten_for_picture(&own.holes, spread_of(self->call->psf), *iterations);
     free(own.mirror.base);
     free(own.errors);
     holes_release(&own.holes);

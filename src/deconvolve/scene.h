@@ -1,0 +1,13 @@
+/* What kind of scene some patches show. They are the items of a host array. */
+#ifndef CONV_DECONVOLVE_SCENE_H
+#define CONV_DECONVOLVE_SCENE_H
+
+#include "deconvolve/patches.h"
+
+/* The largest sample, or 1 if none is positive. */
+double scene_peak(const array *image, const patch *patches);
+
+/* Whether the light is gathered in stars or beads. */
+bool scene_has_points(const array *image, const patch *patches, const conv_filter *psf);
+
+#endif

@@ -70,6 +70,21 @@ double scene_peak(const array *image, const patch *patches) {
     return peak > 0 ? peak : 1;
 }
 
+double scene_energy(const array *image, const patch *patches, double unit) {
+    double energy = 0;
+    for (int64_t item = 0; item < image->items; item++)
+        for (int64_t row = 0; patches[item].weight > 0 && row < image->height * image->depth;
+             row++) {
+            const int64_t first[] = {0, row % image->height, row / image->height};
+            const char *samples = address_of(image, item, first);
+            for (int64_t x = 0; x < image->width; x++) {
+                const double sample = sample_load(samples, image->type, x) * (1 / unit);
+                energy += patches[item].weight * sample * sample;
+            }
+        }
+    return energy;
+}
+
 bool scene_has_points(const array *image, const patch *patches, const conv_filter *psf) {
     const double inverse = 1 / scene_peak(image, patches);
     const int64_t apart = llround(spread_of(psf).width);

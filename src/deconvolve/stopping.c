@@ -12,6 +12,7 @@
 #include "base/numbers.h"
 #include "deconvolve/holes.h"
 #include "deconvolve/samples.h"
+#include "deconvolve/scene.h"
 #include "deconvolve/spread.h"
 #include "deconvolve/steps.h"
 
@@ -24,6 +25,11 @@
  * of the mean, the estimate starts so far too high that momentum makes it swing about its level. */
 enum { PATIENCE = 2, PATIENCE_FOR_SWINGS = 8 };
 #define SWINGING_BACKGROUND 0.25
+
+/* Bright points are done once each is one sample, which the sum of the estimate's squares shows by
+ * passing a peak. Their prediction still improves after that, in the holes that hide one, while the
+ * sky's noise grows. A peak under so many times the first sum is only a swing. */
+#define LEAST_PEAK 2
 
 /* A hole's errors under this, in its unit, are rounding. */
 #define LEAST_ERROR 1e-11
@@ -44,6 +50,7 @@ typedef struct search {
     array mirror; /* on the host, of an array that is on a device; or without a base */
     holes holes;
     double *errors, *best_errors;
+    double first_energy, energy; /* of the estimate, at the first tried count and the last */
 } search;
 
 /* The error changes with the logarithm of the count, so counts are tried a tenth apart. */
@@ -58,13 +65,13 @@ static int count_reached(int count) {
     return count >= 7 && count < MOST_FOUND_ITERATIONS ? count + 1 : count;
 }
 
-static conv_status on_host(const search *self, solver_array which, const array **view,
-                           conv_error *error) {
-    const solver *solver = self->solver;
-    *view = self->mirror.base ? &self->mirror : &solver->arrays[which];
-    return self->mirror.base
-               ? step_copy(solver->call, solver->handle, &solver->arrays[which], *view, error)
-               : CONV_OK;
+/* Replaces an array of the image's size with its mirror, if it has one. */
+static conv_status to_host(const search *self, array *view, conv_error *error) {
+    if (!self->mirror.base)
+        return CONV_OK;
+    TRY(step_copy(self->solver->call, self->solver->handle, view, &self->mirror, error));
+    *view = self->mirror;
+    return CONV_OK;
 }
 
 static conv_status cut_holes(search *self, const patch *patches, conv_error *error) {
@@ -74,15 +81,15 @@ static conv_status cut_holes(search *self, const patch *patches, conv_error *err
         memcpy(self->mirror.size, solver->arrays[IMAGE].size, sizeof self->mirror.size);
         TRY(array_allocate(&self->mirror, error));
     }
-    const array *image;
-    TRY(on_host(self, IMAGE, &image, error));
-    TRY(holes_cut(&self->holes, solver->call->psf, image, patches, error));
+    array image = solver->arrays[IMAGE];
+    TRY(to_host(self, &image, error));
+    TRY(holes_cut(&self->holes, solver->call->psf, &image, patches, error));
     self->errors = calloc((size_t)(2 * self->holes.count + 1), sizeof *self->errors);
     if (!self->errors)
         return OUT_OF_MEMORY(error);
     self->best_errors = self->errors + self->holes.count;
     return self->mirror.base
-               ? step_copy(solver->call, solver->handle, image, &solver->arrays[IMAGE], error)
+               ? step_copy(solver->call, solver->handle, &image, &solver->arrays[IMAGE], error)
                : CONV_OK;
 }
 
@@ -100,13 +107,23 @@ static double t_statistic(const search *self) {
 
 /* Leaves the errors of what RATIOS predicts, and gives their t. */
 static conv_status score(search *self, bool is_first, double *t, conv_error *error) {
-    const array *predicted;
-    TRY(on_host(self, RATIOS, &predicted, error));
-    holes_score(&self->holes, predicted,
+    array predicted = self->solver->arrays[RATIOS];
+    TRY(to_host(self, &predicted, error));
+    holes_score(&self->holes, &predicted,
                 solver_units(self->solver, self->solver->call->options.background), self->errors);
     *t = is_first ? -INFINITY : t_statistic(self);
     if (*t < 0)
         memcpy(self->best_errors, self->errors, (size_t)self->holes.count * sizeof(double));
+    return CONV_OK;
+}
+
+static conv_status check_peak(search *self, bool *has_passed, conv_error *error) {
+    array estimate = solver_middle(self->solver, LAST);
+    TRY(to_host(self, &estimate, error));
+    const double before = self->energy;
+    self->energy = scene_energy(&estimate, self->holes.patches, self->holes.unit);
+    self->first_energy = self->first_energy > 0 ? self->first_energy : self->energy;
+    *has_passed = self->energy < before && before > LEAST_PEAK * self->first_energy;
     return CONV_OK;
 }
 
@@ -128,6 +145,11 @@ static conv_status try_counts(search *self, int *iterations, conv_error *error) 
         TRY((is_tried && swings ? solver_predict_result : solver_predict)(solver, error));
         if (!is_tried)
             continue;
+        bool has_passed = false;
+        if (self->holes.has_points && has_momentum)
+            TRY(check_peak(self, &has_passed, error));
+        if (has_passed)
+            break;
         double t;
         TRY(score(self, count == 1, &t, error));
         if (swings)

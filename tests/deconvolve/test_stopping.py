@@ -107,11 +107,34 @@ def test_the_error_is_near_the_best_counts(scene, rank, photons, record):
     assert error < (1.25 if scene is stars else 1.1) * least_error(image, psf, truth, count)
 
 
-def test_a_motion_blur_stops_before_it_rings():
-    image, psf, truth = observe(photograph, 2, 5000, counted, np.ones((1, 15)))
+def one_bright_object(_random, shape):
+    y, x = np.ogrid[: shape[0], : shape[1]]
+    return 0.1 + (np.hypot(y - 100, x - 130) < 22)
+
+
+def check_count(image, psf, truth, within):
     (count,) = counts_in(run(image, psf).stderr)
     error = error_of(tifffile.imread("out.tif"), truth)
-    assert error < 1.1 * least_error(image, psf, truth, count)
+    assert error < within * least_error(image, psf, truth, count)
+    return count
+
+
+def test_one_bright_object_is_not_taken_for_stars():
+    check_count(*observe(one_bright_object, 2, 200, resampled), within=1.1)
+
+
+def test_bright_stars_stop_once_they_are_points():
+    image, psf, truth = observe(stars, 2, 10000, counted, bell((9, 9), (1.1, 1.1)))
+    assert check_count(image, psf, truth, within=1.25) < 100
+
+
+def test_a_psf_with_wide_wings_leaves_the_search_its_patches():
+    psf = np.pad(PSFS[2], 50) + 1e-7
+    check_count(*observe(tissue, 2, 250, counted, psf), within=1.1)
+
+
+def test_a_motion_blur_stops_before_it_rings():
+    check_count(*observe(photograph, 2, 5000, counted, np.ones((1, 15))), within=1.1)
 
 
 @pytest.mark.parametrize("record", [through_jpeg, resampled])

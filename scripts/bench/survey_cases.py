@@ -137,7 +137,7 @@ def _hard_on_a_gpu() -> list[Case]:
         ndimage("gaussian_filter1d", Samples((2**25,)), sigma=4),
         fftconvolve(Samples((2**24,)), (2001,)),
         *(fftconvolve(Samples((2048, 2048)), (side, side)) for side in (511, 2047)),
-        *(fftconvolve(Samples((4096, 4096), data=data), (63, 63)) for data in DATA),
+        *(fftconvolve(Samples((4096, 4096), data=d), (63, 63)) for d in (*DATA, "lognormal")),
         ndimage("correlate", Samples((29, 49842, 4)), (3, 3, 3)),
         ndimage("gaussian_laplace", volume, sigma=2),
         ndimage("gaussian_gradient_magnitude", volume, sigma=2),

@@ -41,10 +41,12 @@ class Samples(NamedTuple):
             values = (even < max(2e-4, 3 / even.size)) * np.float32(min(top, 1000))
         elif self.data == "wide":  # a logistic distribution of the exponent
             values = xp.minimum((even / (1 - even)) ** 2, top)
+        elif self.data == "lognormal":
+            values = xp.exp(4 * xp.random.default_rng(1).standard_normal(self.shape, np.float32))
         else:
-            assert self.data == "decay"
-            lines = xp.ix_(*(xp.linspace(-25, 25, length) for length in self.shape))
-            values = xp.exp(-sum(line * line for line in lines))
+            assert self.data == "decay"  # a Gaussian, out to 20 deviations
+            lines = xp.ix_(*(xp.linspace(-20, 20, length) for length in self.shape))
+            values = xp.exp(-sum(line * line for line in lines) / 2)
         return values.astype(self.dtype)
 
 

@@ -80,8 +80,12 @@ def _run(
     inputs = images
     if any(learning) or is_traced:
         if keywords.get("dtype") is None and not expression and not image.is_floating_point():
-            dtype = _tracing().integers_result_type(image.dtype, links, keywords, known)
-            keywords = {**keywords, "dtype": dtype}
+            gives_floats = (
+                _tracing().gives_floats(links, keywords)
+                if is_traced and known is None
+                else (known or operation_of(links, keywords, None)).gives_floats()
+            )
+            keywords = {**keywords, "dtype": torch.float32 if gives_floats else image.dtype}
         is_wide = any([each.dtype in _WIDE_TYPES for each in images])
         floats = torch.float64 if is_wide else torch.float32
         learned = [link for link, learns in zip(links, learning, strict=False) if learns]

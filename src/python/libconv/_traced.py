@@ -1,7 +1,6 @@
 """The way to the operators for calls that PyTorch traces or transforms.
 
-This imports PyTorch's compiler, which takes seconds. So the only plain call that comes here is one
-that learns weights over integers and names no `dtype`.
+This imports PyTorch's compiler, which takes seconds, so no plain call comes here.
 """
 
 from collections.abc import Callable
@@ -13,7 +12,6 @@ from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from ._expression import Expression, read
 from ._libraries import refuse_mask
-from ._operation import Operation
 from ._operator import describe, reads_on_host, run
 from ._recent import operation_of
 
@@ -71,17 +69,11 @@ def roles(text: str) -> Any:
     return read(text).roles
 
 
-def integers_result_type(
-    dtype: torch.dtype, links: list[Any], keywords: dict[str, Any], known: Operation | None
-) -> torch.dtype:
+def gives_floats(links: list[Any], keywords: dict[str, Any]) -> bool:
     """It depends on the weights' values, so torch.compile must leave its graph to read an array."""
-    if known is not None:
-        gives_floats = known.gives_floats()
-    elif all(isinstance(link, (str, list, tuple)) for link in links):
-        gives_floats = _constants_give_floats(links, keywords)
-    else:
-        gives_floats = torch.compiler.disable(_gives_floats)(links, keywords)
-    return torch.float32 if gives_floats else dtype
+    if all(isinstance(link, (str, list, tuple)) for link in links):
+        return _constants_give_floats(links, keywords)
+    return bool(torch.compiler.disable(_gives_floats)(links, keywords))
 
 
 def run_operator(

@@ -6,6 +6,7 @@
 typedef long int64_t;
 typedef ulong uint64_t;
 #define KERNEL __kernel void
+#define BUSY_KERNEL(threads, groups) KERNEL
 #define SHAPED_KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 #define DEVICE static inline __attribute__((always_inline))
 #define CALLED static __attribute__((noinline))
@@ -34,7 +35,9 @@ typedef unsigned int uint;
 typedef decltype((char *)0 - (char *)0) int64_t;
 typedef decltype(sizeof 0) uint64_t;
 #define KERNEL extern "C" __global__ void
-#define SHAPED_KERNEL KERNEL __launch_bounds__(THREADS, RESIDENT_GROUPS)
+/* With few enough registers for a compute unit to run so many groups. */
+#define BUSY_KERNEL(threads, groups) KERNEL __launch_bounds__(threads, groups)
+#define SHAPED_KERNEL BUSY_KERNEL(THREADS, RESIDENT_GROUPS)
 #define DEVICE static __device__ __forceinline__
 #define CALLED static __device__ __noinline__
 #define GLOBAL

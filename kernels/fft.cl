@@ -3,7 +3,7 @@
  * spectra are summed directly, which costs less than a third transform. fft_bounds.cl says which
  * results may be put back. */
 
-enum { TAPS_AT_ONCE = 6 };
+enum { TAPS_AT_ONCE = 6, PASTING_GROUPS = PRECISE ? 5 : 8 };
 
 /* ---- The filter's spectrum. Its pages are counted through all filters of a bank. ---- */
 
@@ -206,9 +206,9 @@ DEVICE bool paste_column(GLOBAL const uchar *in, GLOBAL uchar *out, const frame 
             sums[r] = sum_of_half(tiling, &bound, both[r], half_index);
             doubtful |= fabs(sums[r]) >= bound.least_sum ? 0 : 1u << r;
         }
-        doubtful = bound.has_outlier
-                       ? due
-                       : probe_windows(&outputs, in, filter, doubtful & due, bound.least_sample);
+        doubtful = bound.has_outlier ? due : doubtful & due;
+        if (!bound.has_outlier && !is_in_doubt)
+            doubtful = probe_windows(&outputs, in, filter, doubtful, bound.least_sample);
         store_outputs(&outputs, in, out, &bound, due & ~doubtful, sums, clamped);
         *left = (uchar)doubtful;
         is_in_doubt |= doubtful != 0;
@@ -216,10 +216,12 @@ DEVICE bool paste_column(GLOBAL const uchar *in, GLOBAL uchar *out, const frame 
     return is_in_doubt;
 }
 
-KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                          GLOBAL uint *counters, frame whole, stencil_frame filter,
-                          GLOBAL const real2 *restrict results, GLOBAL page_state *states,
-                          GLOBAL uchar *restrict pending, tiling tiling) {
+/* Its rare paths would take registers that it needs for more loads under way. */
+BUSY_KERNEL(FFT_THREADS, PASTING_GROUPS)
+TYPED(paste_tiles)
+(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters, frame whole,
+ stencil_frame filter, GLOBAL const real2 *restrict results, GLOBAL page_state *states,
+ GLOBAL uchar *restrict pending, tiling tiling) {
     LOCAL_ARRAY uint votes[1];
     if (THREAD == 0)
         *votes = 0;

@@ -156,15 +156,17 @@ DEVICE bool finds_sample_above(const output_column *outputs, GLOBAL const uchar 
     return found;
 }
 
-/* Those of FFT_ROWS doubtful outputs, as bits, for which no large sample is quickly found. */
+/* Those of FFT_ROWS doubtful outputs, as bits, for which no large sample is quickly found. It gives
+ * up at the first such, since the whole page must then be scanned anyway. */
 DEVICE uint probe_windows(const output_column *outputs, GLOBAL const uchar *in,
                           const stencil_frame *filter, uint doubtful, real least) {
     const int count = filter->height >= FFT_ROWS ? FFT_ROWS : 1;
     NO_UNROLL
     for (int first = 0; doubtful >> first; first += count) {
         uint rows = ((1u << count) - 1) << first;
-        if (doubtful & rows && finds_sample_above(outputs, in, filter, first, count, least))
-            doubtful &= ~rows;
+        if (doubtful & rows && !finds_sample_above(outputs, in, filter, first, count, least))
+            break;
+        doubtful &= ~rows;
     }
     return doubtful;
 }

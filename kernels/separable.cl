@@ -114,6 +114,29 @@ DEVICE void stage_term(const frame *f, GLOBAL const uchar *in, tap_list weights,
         store_local(tile + (block + o) * PITCH + run * RUN, sums[o]);
 }
 
+/* One test spares the whole segment its scaling. Less 1, a zero's bits are the largest. */
+DEVICE void join_magnitudes(real *results, const real *sums) {
+#if !PRECISE
+    uint least = ~0u;
+    float largest = 0;
+    UNROLL
+    for (int k = 0; k < SEGMENT; k++) {
+        const float larger = fmax(results[k], fabs(sums[k]));
+        least = min(least, as_uint(larger) - 1);
+        largest = fmax(largest, larger);
+    }
+    if (least >= as_uint(LEAST_SQUARED) && largest <= LARGEST_SQUARED) {
+        UNROLL
+        for (int k = 0; k < SEGMENT; k++)
+            results[k] = plain_magnitude(results[k], sums[k]);
+        return;
+    }
+#endif
+    UNROLL
+    for (int k = 0; k < SEGMENT; k++)
+        results[k] = magnitude(results[k], sums[k]);
+}
+
 SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                         GLOBAL uint *counters, frame whole, tap_argument taps) {
     LOCAL_ARRAY real tile[TILE_HEIGHT * PITCH];
@@ -132,11 +155,13 @@ SHAPED_KERNEL separable(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict 
             sums[k] = MAGNITUDE ? 0 : results[k];
         if (SEGMENT_FIRST < TILE_WIDTH)
             add_filter_row(tile + SEGMENT_ROW * PITCH + SEGMENT_FIRST, TAP_LIST(taps), term, sums);
+        if (MAGNITUDE && term > 0) {
+            join_magnitudes(results, sums);
+            continue;
+        }
         UNROLL
         for (int k = 0; k < SEGMENT; k++)
-            results[k] = !MAGNITUDE ? sums[k]
-                         : term     ? magnitude(results[k], sums[k])
-                                    : fabs(sums[k]);
+            results[k] = MAGNITUDE ? fabs(sums[k]) : sums[k];
     }
     store_tile(&f, in, out, counters, tile, results);
 }

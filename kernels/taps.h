@@ -32,20 +32,29 @@ DEVICE void add_tap(tap_list weights, int position, const real *values, real *su
             sums[k] = fma(tap_weight(weights, position), values[k], sums[k]);
 }
 
-DEVICE real magnitude(real a, real b) {
 #if PRECISE
+DEVICE double magnitude(double a, double b) {
     return hypot(a, b);
+}
 #else
-    /* Squares at a scale where they neither overflow nor vanish. */
-    float larger = fmax(fabs(a), fabs(b));
-    float unit = larger > 0x1p50f ? 0x1p80f : larger < 0x1p-50f ? 0x1p-90f : 1;
-    float inverse = as_float(2 * as_uint(1.0f) - as_uint(unit));
-    float squares = fma(a * inverse, a * inverse, b * inverse * (b * inverse));
+/* Between these, a square neither overflows nor vanishes. */
+#define LEAST_SQUARED 0x1p-50f
+#define LARGEST_SQUARED 0x1p50f
+
+DEVICE float plain_magnitude(float a, float b) {
+    float squares = fma(a, a, b * b);
 #if NVIDIA_ARCHITECTURE
     asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(squares)); /* right to a unit in the last position */
-    return squares * unit;
+    return squares;
 #else
-    return sqrt(squares) * unit;
-#endif
+    return sqrt(squares);
 #endif
 }
+
+DEVICE float magnitude(float a, float b) {
+    float larger = fmax(fabs(a), fabs(b));
+    float unit = larger > LARGEST_SQUARED ? 0x1p80f : larger < LEAST_SQUARED ? 0x1p-90f : 1;
+    float inverse = as_float(2 * as_uint(1.0f) - as_uint(unit));
+    return plain_magnitude(a * inverse, b * inverse) * unit;
+}
+#endif

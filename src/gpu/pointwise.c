@@ -12,8 +12,8 @@
 /* The machine instructions for one operation on one sample. */
 enum { INTERPRETED_COST = 30, COMPILED_COST = 4 };
 
-/* Threads take many rows each, so that they set their registers up once. */
-enum { GROUPS_PER_UNIT = 64 };
+/* Threads take several rows each, but too few for the last groups to keep the rest waiting. */
+enum { GROUPS_PER_UNIT = 512 };
 
 enum { TRANSPOSING_THREADS = 4 };
 

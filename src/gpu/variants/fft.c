@@ -114,21 +114,31 @@ static conv_status settle_doubts(const batch *batch, conv_error *error) {
  * reports how many still waited after each round, and later launches go by the last report to have
  * arrived. A wrong guess costs only time, since what the last round leaves is summed directly. */
 
-/* The count of waiting columns that take as long to sum directly as a round does. The direct kernel
- * makes whole tiles, so a column costs it about twice its outputs. */
-static double columns_per_round(const transform *fft, const gpu_dispatch *dispatch) {
-    const problem *problem = dispatch->problem;
-    double round_ms = fft_run_ms(dispatch->gpu, fft->layout, problem, dispatch->operands);
-    return round_ms * gpu_instructions_per_ms(dispatch->gpu, problem->in_type) /
-           (2 * WINDOW_ROWS * fft->direct.tiles.instructions);
+/* Settling its doubts makes a round so many times as long. */
+#define DOUBTFUL_ROUND_FACTOR 1.8
+
+/* Of summing so many waiting columns directly. That kernel makes whole tiles, so a column costs it
+ * about twice its outputs, and even one takes as long as a compute unit does over a tile. */
+static double direct_ms(const transform *fft, const gpu_dispatch *dispatch, double columns) {
+    const gpu *gpu = dispatch->gpu;
+    const gpu_tiling *tiles = &fft->direct.tiles;
+    const double all = (double)array_samples(&dispatch->operands->out) *
+                       gpu_tiling_waste(gpu, tiles, dispatch->operands);
+    const double least = (double)tiles->width * tiles->height * gpu->compute_units;
+    const double outputs = columns > 0 ? fmax(fmin(2 * WINDOW_ROWS * columns, all), least) : 0;
+    return outputs * tiles->instructions / gpu_instructions_per_ms(gpu, dispatch->problem->in_type);
+}
+
+static bool repay_a_round(const transform *fft, const gpu_dispatch *dispatch, double columns) {
+    return direct_ms(fft, dispatch, columns) >
+           DOUBTFUL_ROUND_FACTOR *
+               fft_run_ms(dispatch->gpu, fft->layout, dispatch->problem, dispatch->operands);
 }
 
 /* Leaving samples out does nothing for a divisor. */
 static bool gains_by_rounds(const transform *fft, const gpu_dispatch *dispatch) {
     const problem *problem = dispatch->problem;
-    return !problem->is_rough && !problem->divided_later &&
-           columns_per_round(fft, dispatch) <
-               (double)array_samples(&dispatch->operands->out) / WINDOW_ROWS;
+    return !problem->is_rough && !problem->divided_later && repay_a_round(fft, dispatch, INFINITY);
 }
 
 /* Before any report it expects the worst, unless a graph would do so for ever. */
@@ -136,9 +146,8 @@ static int choose_rounds(const transform *fft, const gpu_dispatch *dispatch) {
     const volatile uint32_t *waiting = fft->report + MARK_COUNTS;
     if (waiting[0] == UINT32_MAX && dispatch->queue->graph)
         return 1;
-    const double too_many = columns_per_round(fft, dispatch);
     int rounds = 1;
-    while (rounds < MOST_ROUNDS && waiting[rounds - 1] > too_many)
+    while (rounds < MOST_ROUNDS && repay_a_round(fft, dispatch, waiting[rounds - 1]))
         rounds++;
     return rounds;
 }

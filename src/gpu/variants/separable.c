@@ -8,7 +8,12 @@ enum { MOST_SIDE = 160, FEWEST_TILE_ROWS = 8, TILE_WIDTHS_PER_HALO = 5 };
 /* A shape that is fitted to a page must save this factor, since the usual one has been tuned. */
 #define LEAST_SAVING 1.15
 
-enum { FITTED_ROWS = 4, FITTED_REGISTERS = 64, WARP = 32 };
+enum { WARP = 32 };
+
+/* A thread's rows and registers in a fitted tile. More rows share their loads better, but need a
+ * tall page, rows of at least so many samples, and a single term of at most that height. */
+enum { FITTED_ROWS = 4, FITTED_REGISTERS = 64, TALL_ROWS = 8, TALL_REGISTERS = 96 };
+enum { SHORTEST_TALL_ROW = 128, HIGHEST_TALL_FILTER = 40 };
 
 static int tile_width(const problem *problem, gpu_shape shape) {
     const int run = gpu_lanes(problem);
@@ -34,12 +39,18 @@ static gpu_shape fit_to_page(const gpu *gpu, const problem *problem, gpu_shape u
     const int run = gpu_lanes(problem), usual_width = tile_width(problem, usual);
     if (!page.row)
         return usual;
-    gpu_shape fitted = {FITTED_ROWS * run, FITTED_ROWS,
-                        .registers = usual.registers ? FITTED_REGISTERS : 0};
+    const bool is_tall = usual.registers && !page.height && page.row >= SHORTEST_TALL_ROW &&
+                         problem->filter->term_count == 1 &&
+                         problem->filter->trimmed.height <= HIGHEST_TALL_FILTER;
+    const int rows = is_tall ? TALL_ROWS : FITTED_ROWS;
+    gpu_shape fitted = {.run = rows * run, .rows = rows};
+    if (usual.registers)
+        fitted.registers = is_tall ? TALL_REGISTERS : FITTED_REGISTERS;
     const int64_t tiles = max64((page.row + usual_width / 3) / usual_width, 1);
     fitted.across =
         (int)(round_up(divide_up(page.row, tiles), fitted.run) + design_halo(problem, run)) / run;
-    int64_t down = max64((int64_t)usual.across * usual.down * 4 / 3 / fitted.across, 2);
+    const int64_t threads = (int64_t)usual.across * usual.down * 4 / 3 * FITTED_ROWS / rows;
+    int64_t down = max64(threads / fitted.across, 2);
     down = page.height ? min64(down, max64(page.height / FITTED_ROWS, 2)) : down;
     fitted.down = (int)down / 2 * 2; /* so that eight rows share no bank */
     bool is_better = fitted.across * fitted.down <= gpu->most_threads &&

@@ -3,7 +3,7 @@
  * spectra are summed directly, which costs less than a third transform. fft_bounds.cl says which
  * results may be put back. */
 
-enum { TAPS_AT_ONCE = 6, PASTING_GROUPS = PRECISE ? 5 : 8 };
+enum { TAPS_AT_ONCE = 6 };
 
 /* ---- The filter's spectrum. Its pages are counted through all filters of a bank. ---- */
 
@@ -217,11 +217,12 @@ DEVICE bool paste_column(GLOBAL const uchar *in, GLOBAL uchar *out, const frame 
 }
 
 /* Its rare paths would take registers that it needs for more loads under way. */
-BUSY_KERNEL(FFT_THREADS, PASTING_GROUPS)
-TYPED(paste_tiles)
-(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out, GLOBAL uint *counters, frame whole,
- stencil_frame filter, GLOBAL const real2 *restrict results, GLOBAL page_state *states,
- GLOBAL uchar *restrict pending, tiling tiling) {
+#define PASTING_KERNEL BUSY_KERNEL(FFT_THREADS, PRECISE ? 5 : 8)
+
+PASTING_KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
+                                  GLOBAL uint *counters, frame whole, stencil_frame filter,
+                                  GLOBAL const real2 *restrict results, GLOBAL page_state *states,
+                                  GLOBAL uchar *restrict pending, tiling tiling) {
     LOCAL_ARRAY uint votes[1];
     if (THREAD == 0)
         *votes = 0;

@@ -226,9 +226,9 @@ DEVICE uint execute(FRAME_SPACE pointwise_frame *f, GLOBAL uchar *const *bases,
 }
 
 DEVICE uint run_program(FRAME_SPACE pointwise_frame *f, GLOBAL uchar *const *bases, pixel_run *run,
-                        pointwise_registers registers) {
+                        int channels, pointwise_registers registers) {
     uint clamped = 0;
-    for (run->channel = 0; run->channel < f->size[3]; run->channel++) {
+    for (run->channel = 0; run->channel < channels; run->channel++) {
 #ifdef INSTRUCTIONS
 #define EXECUTE(instruction, format)                                                               \
     clamped += execute(f, bases, run, registers, instruction, format);
@@ -277,22 +277,37 @@ DEVICE void load_constants(FRAME_SPACE pointwise_frame *f, int count,
 #define VIEW_ARGUMENT(name) name
 
 #ifndef LOAD_SECTION
-KERNEL TYPED(pointwise)(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,
-                        FRAME_PARAMETER(pointwise_frame, given)) {
-    FRAME_SPACE pointwise_frame *f = FRAME_OF(given);
-    GLOBAL uchar *const bases[MOST_VIEWS] = {ALL_VIEWS(VIEW_ARGUMENT)};
+DEVICE uint run_rows(FRAME_SPACE pointwise_frame *f, GLOBAL uchar *const *bases, bool is_one_row) {
     pointwise_registers registers;
-    pixel_run run;
+    pixel_run run = {0};
     run.x = GROUP_X * GROUP_SIZE * RUN + THREAD;
     run.count = min(DIVIDE_UP(f->size[0] - run.x, GROUP_SIZE), (int)RUN);
+    if (run.count <= 0)
+        return 0;
     load_constants(f, RUN, registers);
+    if (is_one_row)
+        return run_program(f, bases, &run, 1, registers);
     uint clamped = 0;
-    for (int64_t row = GROUP_Y * GROUP_HEIGHT + THREAD_ROW; run.count > 0 && row < f->rows;
+    for (int64_t row = GROUP_Y * GROUP_HEIGHT + THREAD_ROW; row < f->rows;
          row += GROUPS_DOWN * GROUP_HEIGHT) {
         place_run(f, row, &run);
-        clamped += run_program(f, bases, &run, registers);
+        clamped += run_program(f, bases, &run, f->size[3], registers);
     }
-    count_clamped(counters, clamped);
+    return clamped;
 }
+
+#define POINTWISE_KERNEL(name, is_one_row)                                                         \
+    KERNEL name(ALL_VIEWS(VIEW_PARAMETER), GLOBAL uint *counters,                                  \
+                FRAME_PARAMETER(pointwise_frame, given)) {                                         \
+        GLOBAL uchar *const bases[MOST_VIEWS] = {ALL_VIEWS(VIEW_ARGUMENT)};                        \
+        count_clamped(counters, run_rows(FRAME_OF(given), bases, is_one_row));                     \
+    }
+
+POINTWISE_KERNEL(TYPED(pointwise), false)
+
+/* Most arrays come as one row of one channel, whose addresses take half the registers. */
+#ifdef INSTRUCTIONS
+POINTWISE_KERNEL(pointwise_row, true)
+#endif
 #endif
 #endif

@@ -71,8 +71,7 @@ void pointwise_merge_channels(pointwise *work, int view_count) {
     frame->size[AXIS_CHANNEL] = 1;
 }
 
-/* Whether in every array that the program uses, the next place along the axis follows a row's end.
- */
+/* Whether in each array of the program, the next place along the axis follows a row's end. */
 static bool rows_continue(const pointwise_frame *frame, int axis) {
     const int width = frame->size[AXIS_X];
     bool continues = (int64_t)width * frame->size[axis] <= INT32_MAX / 2;
@@ -90,8 +89,7 @@ static bool rows_continue(const pointwise_frame *frame, int axis) {
     return continues;
 }
 
-/* A host pays for each instruction once in a row, so short rows are joined where they can be. */
-static void join_rows(pointwise_frame *frame) {
+void pointwise_join_rows(pointwise_frame *frame) {
     for (int axis = AXIS_Y; axis < AXES; axis++) {
         if (axis == AXIS_CHANNEL || frame->size[axis] == 1 || !rows_continue(frame, axis))
             continue;
@@ -147,7 +145,7 @@ int64_t pointwise_run(pointwise_rows_fn *rows, thread_pool *pool, const pointwis
     pointwise joined;
     if (work->frame.size[AXIS_X] < STRIP_WIDTH && work->frame.rows > 1) {
         joined = *work;
-        join_rows(&joined.frame);
+        pointwise_join_rows(&joined.frame);
         work = &joined;
     }
     int64_t useful = divide_up(pointwise_samples(work), SAMPLES_PER_THREAD);

@@ -24,6 +24,9 @@ void pointwise_set_constant(pointwise *work, int index, double value);
 /* Takes each row's channels as further pixels, if all `view_count` views allow that. */
 void pointwise_merge_channels(pointwise *work, int view_count);
 
+/* Every row has a fixed cost, so this joins those that follow one another in all views. */
+void pointwise_join_rows(pointwise_frame *frame);
+
 static inline int64_t pointwise_samples(const pointwise *work) {
     return work->frame.rows * work->frame.size[AXIS_X] * work->frame.size[AXIS_CHANNEL];
 }

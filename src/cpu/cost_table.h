@@ -23,7 +23,7 @@ COST(pointwise_operation_ns, 0.0638,  0.0405,  0.0508,   0.023)
 COST(pointwise_byte_ns,    0.0452,  0.0452,  0.0893,  0.0322)
 
 /* Register tiles */
-COST(tap_block_fmas,        0.361,       2,    3.32,    1.97) /* finding a block of taps */
+COST(tap_block_fmas,        0.361,       2,       2,    1.97) /* finding a block of taps */
 COST(narrow_tile_factor,     1.68,    2.11,     1.5,     1.5) /* a tile of one vector */
 COST(tap_fmas,                1.1,     1.1,     1.1,     1.1) /* where taps are too many to count */
 COST(lone_tap_fmas,             2,       2,       2,       2) /* more for one that shares no loads */

@@ -387,7 +387,10 @@ static conv_status prepare(device *device, const pointwise_program *program, con
     program_spec spec;
     outline_init(&outline, program, sums);
     spec_init(&spec, (gpu *)device, &outline, tile_of(layout));
-    return program_keep((gpu *)device, &spec, prepared, error);
+    void **functions;
+    TRY(program_keep((gpu *)device, &spec, &functions, error));
+    *prepared = functions[0];
+    return CONV_OK;
 }
 
 static void passed_over(device *device, const pointwise_program *program, const fused_sums *sums,

@@ -12,8 +12,8 @@ conv_status gpu_add_to_means(session *session, void *means, means_frame frame, c
                                       .defines = {{"PRECISE", 1}},
                                       .define_count = 1};
     gpu *gpu = session_gpu(session);
-    void *function;
-    TRY(program_keep(gpu, &spec, &function, error));
+    void **functions;
+    TRY(program_keep(gpu, &spec, &functions, error));
     int64_t count = 1, rows = 1;
     for (int axis = 0; axis < AXES; axis++) {
         count *= frame.kept[axis];
@@ -31,8 +31,8 @@ conv_status gpu_add_to_means(session *session, void *means, means_frame frame, c
                                           GPU_ARGUMENT(adds_parts)};
         const gpu_grid grid = {count * (adds_parts ? 1 : frame.parts), 1, 1,
                                .threads = MEANS_THREADS};
-        TRY(gpu->api->launch(session_queue(session), function, grid, arguments, COUNT_OF(arguments),
-                             error));
+        TRY(gpu->api->launch(session_queue(session), functions[0], grid, arguments,
+                             COUNT_OF(arguments), error));
     }
     return CONV_OK;
 }

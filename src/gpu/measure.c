@@ -39,7 +39,10 @@ static conv_status find_function(gpu *gpu, const char *name, bool precise, bool 
                                  void **function, conv_error *error) {
     program_spec spec = {.functions = {name}, .files = {peak_source}, .is_built_in = is_built_in};
     spec_define(&spec, "PRECISE", precise);
-    return program_keep(gpu, &spec, function, error);
+    void **functions;
+    TRY(program_keep(gpu, &spec, &functions, error));
+    *function = functions[0];
+    return CONV_OK;
 }
 
 conv_status measure_fill_noise(gpu *gpu, gpu_buffer buffer, conv_type type, int count,

@@ -17,6 +17,9 @@ enum { GROUPS_PER_UNIT = 512 };
 
 enum { TRANSPOSING_THREADS = 4 };
 
+/* A program's functions. The interpreter has only the first. */
+enum { FOR_ANY_BOX, FOR_ONE_ROW };
+
 /* A CPU gains nothing from several loads at once, and its compiler is slow over the longer code. */
 static int run_length(const gpu *gpu) {
     return gpu->is_gpu ? THREAD_RUN : 1;
@@ -39,18 +42,20 @@ conv_status gpu_prepare_pointwise(device *device, const pointwise_program *progr
         return FAIL(error, CONV_ERROR_UNSUPPORTED, "%s: " NO_DOUBLES, device->name);
     program_spec interpreter = interpreter_spec(gpu, program->is_precise), own = interpreter;
     own.is_built_in = false;
+    own.functions[FOR_ONE_ROW] = "pointwise_row";
     spec_list_instructions(&own, "INSTRUCTIONS", program, 0, program->instruction_count);
     double code_size = program->instruction_count * COMPILED_COST * THREAD_RUN;
     double operations = samples_ahead * program->instruction_count;
     double lost_ms = gpu_launch_ms(gpu, operations * INTERPRETED_COST, 0) -
                      gpu_launch_ms(gpu, operations * COMPILED_COST, 0);
-    if (!gpu->why_no_compiler) {
-        if (program_setup_ms(gpu, &own, code_size) <= lost_ms &&
-            program_keep(gpu, &own, prepared, NULL) == CONV_OK)
-            return CONV_OK;
+    void **functions = NULL;
+    if (!gpu->why_no_compiler && (program_setup_ms(gpu, &own, code_size) > lost_ms ||
+                                  program_keep(gpu, &own, &functions, NULL) != CONV_OK))
         program_missed(gpu, &own, code_size, lost_ms);
-    }
-    return program_keep(gpu, &interpreter, prepared, error);
+    if (!functions)
+        TRY(program_keep(gpu, &interpreter, &functions, error));
+    *prepared = (void *)functions;
+    return CONV_OK;
 }
 
 double gpu_pointwise_ms(const device *device, int64_t operations, int64_t size) {
@@ -106,6 +111,7 @@ conv_status gpu_pointwise(session *session, void *prepared, const pointwise *wor
                           conv_error *error) {
     const gpu *gpu = session_gpu(session);
     pointwise_frame frame = work->frame;
+    pointwise_join_rows(&frame);
     const int along_memory = transposed_axis(&frame);
     frame.counts_z_first = along_memory == AXIS_Z;
     const int threads = threads_across(gpu, &frame, along_memory != AXIS_X);
@@ -114,5 +120,8 @@ conv_status gpu_pointwise(session *session, void *prepared, const pointwise *wor
     const int64_t enough = divide_up((int64_t)gpu->compute_units * GROUPS_PER_UNIT, across);
     const int64_t down = min64(divide_up(frame.rows, rows), min64(enough, LONGEST_GRID_SIDE));
     const gpu_grid grid = {across, down, 1, threads, .more_rows = rows - 1};
-    return gpu_launch_program(session, prepared, grid, work, &frame, sizeof frame, error);
+    void *const *functions = (void *const *)prepared;
+    const bool is_one_row = frame.rows == 1 && frame.size[AXIS_CHANNEL] == 1;
+    void *function = functions[is_one_row && functions[FOR_ONE_ROW] ? FOR_ONE_ROW : FOR_ANY_BOX];
+    return gpu_launch_program(session, function, grid, work, &frame, sizeof frame, error);
 }

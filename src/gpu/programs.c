@@ -116,14 +116,14 @@ conv_status program_acquire(gpu *gpu, const program_spec *spec, cached_object **
     return object_cache_acquire(gpu, spec_hash(gpu, spec), &factory, spec, cached, error);
 }
 
-conv_status program_keep(gpu *gpu, const program_spec *spec, void **function, conv_error *error) {
+conv_status program_keep(gpu *gpu, const program_spec *spec, void ***functions, conv_error *error) {
     cached_object *cached;
     gpu_enter(gpu);
     conv_status status = program_acquire(gpu, spec, &cached, error);
     gpu_leave(gpu);
     TRY(status);
     cached->is_permanent = true;
-    *function = ((gpu_program *)cached->object)->functions[0];
+    *functions = ((gpu_program *)cached->object)->functions;
     object_cache_release(gpu, cached);
     return CONV_OK;
 }

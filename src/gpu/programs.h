@@ -13,8 +13,8 @@ void programs_stop(gpu *gpu);
 conv_status program_acquire(gpu *gpu, const program_spec *spec, cached_object **cached,
                             conv_error *error);
 
-/* Holds it until the device is closed, and gives its first function. */
-conv_status program_keep(gpu *gpu, const program_spec *spec, void **function, conv_error *error);
+/* Holds it until the device is closed, and gives its functions. */
+conv_status program_keep(gpu *gpu, const program_spec *spec, void ***functions, conv_error *error);
 
 /* What program_acquire() would take now, for a program of so many instructions. Reads no disk. */
 double program_setup_ms(const gpu *gpu, const program_spec *spec, double code_size);

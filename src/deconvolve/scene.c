@@ -16,8 +16,10 @@ typedef struct moments {
 } moments;
 
 static void add_value(moments *self, double value, double weight) {
-    for (int k = 0; k < COUNT_OF(self->sums) && !isnan(value); k++, weight *= value)
+    for (int k = 0; k < COUNT_OF(self->sums) && !isnan(value); k++) {
         self->sums[k] += weight;
+        weight *= value;
+    }
 }
 
 /* For values whose mean is 0. */

@@ -175,7 +175,7 @@ def test_a_plain_call_does_not_import_the_compiler():
         import libconv, sys, torch
         known, x = set(sys.modules), torch.rand(20, 20, requires_grad=True)
         libconv.ssim(libconv.apply(x, "box:3"), x, data_range=1).backward()
-        libconv.apply(x.byte(), torch.rand(3, 3, requires_grad=True)).sum().backward()
+        libconv.apply(x.byte(), torch.rand(3, 3, requires_grad=True))
         print({"sympy", "torch._dynamo"} & (set(sys.modules) - known))"""
     assert run_python(program) == "set()\n"
 

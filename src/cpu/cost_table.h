@@ -36,7 +36,7 @@ COST(ordered_tap_fmas,       2.14,    2.39,    3.36,    2.68)
 COST(ordered_row_fmas,       2.54,    3.57,    3.57,    3.19) /* for each row of the filter */
 
 /* Rows then columns */
-COST(between_passes_fmas,    3.23,    4.54,       8,    4.05) /* storing, and loading from L2 */
+COST(between_passes_fmas,    3.23,    4.54,       8,     5.7) /* storing, and loading from L2 */
 COST(phase_joining_fmas,        9,       9,       9,    5.72) /* shifting and adding a run's phases */
 
 /* Line by line */

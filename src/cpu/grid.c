@@ -23,16 +23,16 @@ enum {
 };
 
 typedef struct grid {
-    footprint footprint;
+    working_set working_set;
     int64_t size[FILTER_AXES], multiples[FILTER_AXES]; /* of a strip */
     int64_t counts[FILTER_AXES];                       /* of strips in one item */
     int threads;           /* 0 when the memory does not suffice for one */
     int64_t scratch_bytes; /* for each thread */
 } grid;
 
-footprint footprint_of_passing_rows(const problem *problem, int64_t layout) {
+working_set working_set_of_passing_rows(const problem *problem, int64_t layout) {
     (void)problem, (void)layout;
-    return (footprint){.rows = PASSING_ROWS};
+    return (working_set){.rows = PASSING_ROWS};
 }
 
 static int64_t bytes_of(const array *view) {
@@ -96,37 +96,45 @@ static void cut(grid *grid, const array *out, int axis, int64_t count) {
 static void fit_cache(const grid_task *task, grid *grid) {
     const stencil *filter = &task->problem->filter->trimmed;
     const array *out = &task->operands->out;
-    const footprint *footprint = &grid->footprint;
+    const working_set *working_set = &grid->working_set;
     int64_t pixel_bytes =
         (int64_t)level_for(task->device, task->problem)->real_size * out->channels;
     int64_t widest =
-        ((const cpu_device *)task->device)->strip_bytes / (pixel_bytes * footprint->rows);
+        ((const cpu_device *)task->device)->strip_bytes / (pixel_bytes * working_set->rows);
     int64_t lowest = max64(filter->height, 4 * (int64_t)TILE_ROWS);
-    const int64_t ample = footprint->pages * AMPLE_ROW_BYTES * AMPLE_HALOS * filter->height;
+    const int64_t ample = working_set->pages * AMPLE_ROW_BYTES * AMPLE_HALOS * filter->height;
     const int64_t ring_bytes = min64(max64(ample, PAGE_RING_BYTES), MOST_RING_BYTES);
-    if (footprint->pages)
-        widest = min64(widest, ring_bytes / (pixel_bytes * footprint->pages * lowest));
+    if (working_set->pages)
+        widest = min64(widest, ring_bytes / (pixel_bytes * working_set->pages * lowest));
     widest = max64(widest, HALOS_PER_STRIP * (int64_t)filter->width);
     cut(grid, out, AXIS_X, divide_up(out->width, widest));
     int64_t tallest = out->height;
-    if (footprint->pages)
-        tallest = max64(ring_bytes / (pixel_bytes * grid->size[AXIS_X] * footprint->pages), lowest);
+    if (working_set->pages)
+        tallest =
+            max64(ring_bytes / (pixel_bytes * grid->size[AXIS_X] * working_set->pages), lowest);
     cut(grid, out, AXIS_Y, divide_up(out->height, tallest));
     cut(grid, out, AXIS_Z, filter->depth > 1 ? 1 : out->depth);
 }
 
 /* Halves the strips until every thread has room, or else drops threads. */
 static void fit_memory(const grid_task *task, grid *grid) {
-    int64_t memory = task->operands->memory - grid->footprint.prepared_bytes;
+    int64_t memory = task->operands->memory - grid->working_set.prepared_bytes;
     while ((grid->scratch_bytes = scratch_bytes(task, grid)) * grid->threads > memory) {
         bool is_narrowest = grid->size[AXIS_X] <= grid->multiples[AXIS_X];
-        bool may_lower = grid->footprint.pages && grid->size[AXIS_Y] > grid->multiples[AXIS_Y];
+        bool may_lower = grid->working_set.pages && grid->size[AXIS_Y] > grid->multiples[AXIS_Y];
         if (is_narrowest && !may_lower)
             break;
         int axis = is_narrowest ? AXIS_Y : AXIS_X;
         cut(grid, &task->operands->out, axis, 2 * grid->counts[axis]);
     }
     grid->threads = (int)min64(grid->threads, max64(memory, 0) / grid->scratch_bytes);
+}
+
+/* Narrow strips are slow, so rows are cut only to keep this share of the threads busy. */
+#define BUSY_SHARE_ALONG_X 0.75
+
+static double busy_share(int64_t strips, int threads) {
+    return (double)strips / (double)round_up(strips, threads);
 }
 
 /* Each strip loads its halo again, so more strips than threads are made only from long ones. */
@@ -137,14 +145,15 @@ static void fit_threads(const grid_task *task, int axis, int64_t side, grid *gri
     int64_t count = min64(out->size[axis] / (HALOS_PER_STRIP * side), divide_up(plenty, others));
     count = max64(max64(count, grid->counts[axis]), divide_up(grid->threads, others));
     /* Few strips must come out even among the threads. */
-    while (count * others < plenty && count * others % grid->threads != 0)
+    const double wanted = axis == AXIS_X ? BUSY_SHARE_ALONG_X : 1;
+    while (count * others < plenty && busy_share(count * others, grid->threads) < wanted)
         count++;
     cut(grid, out, axis, count);
 }
 
 static grid make_grid(const grid_task *task) {
     const stencil *filter = &task->problem->filter->trimmed;
-    grid grid = {.footprint = task->method->footprint(task->problem, task->layout),
+    grid grid = {.working_set = task->method->working_set(task->problem, task->layout),
                  .threads = useful_threads(task->device, task->problem, task->operands)};
     grid.multiples[AXIS_X] = level_for(task->device, task->problem)->tile_samples;
     grid.multiples[AXIS_Y] = TILE_ROWS;
@@ -155,7 +164,7 @@ static grid make_grid(const grid_task *task) {
         fit_threads(task, AXIS_Y, filter->height, &grid);
         if (filter->depth > 1)
             fit_threads(task, AXIS_Z, filter->depth, &grid);
-        if (strip_count(&grid, task->operands) < grid.threads)
+        if ((double)strip_count(&grid, task->operands) < BUSY_SHARE_ALONG_X * grid.threads)
             fit_threads(task, AXIS_X, task->operands->out.width, &grid);
     }
     grid.threads = (int)min64(grid.threads, strip_count(&grid, task->operands));
@@ -212,8 +221,8 @@ double grid_ms(grid_task task, row_costs costs) {
     double ns =
         (fmas * level->fma_ns + row_ns * tall * deep) * (double)(grid.counts[AXIS_X] * out->items) +
         level->strip_ns * (double)strip_count(&grid, task.operands);
-    if (!grid.footprint.pages && grid.footprint.rows > PASSING_ROWS &&
-        grid.footprint.rows * samples * (int64_t)simd->real_size >
+    if (!grid.working_set.pages && grid.working_set.rows > PASSING_ROWS &&
+        grid.working_set.rows * samples * (int64_t)simd->real_size >
             ((const cpu_device *)task.device)->strip_bytes)
         ns *= level->spilling_factor;
     /* Arithmetic and the wait for memory overlap, but not wholly. */

@@ -8,15 +8,15 @@
 #include "cpu/strip.h"
 
 /* What a method holds at once, which decides the size of its strips. */
-typedef struct footprint {
+typedef struct working_set {
     int64_t rows;           /* of a strip, that should stay in the cache */
     int64_t pages;          /* the same under a 3-D filter, or 0 */
     int64_t prepared_bytes; /* what prepare() keeps, which comes out of the operands' memory */
-} footprint;
+} working_set;
 
 /* The `method` of a CPU variant. `layout` is its cost's. */
 typedef struct strip_method {
-    footprint (*footprint)(const problem *problem, int64_t layout);
+    working_set (*working_set)(const problem *problem, int64_t layout);
     /* Takes from the strip's arena what filter() will, which a smaller strip never exceeds. */
     void (*reserve)(strip *strip);
     void (*filter)(strip *strip, const void *prepared);
@@ -56,7 +56,7 @@ bool exceeds_cache(const operands *operands);
 double memory_ns(const level_costs *costs, const operands *operands);
 
 /* For a method that keeps no rows. */
-footprint footprint_of_passing_rows(const problem *problem, int64_t layout);
+working_set working_set_of_passing_rows(const problem *problem, int64_t layout);
 
 /* Why not even one thread has room within the operands' memory, or NULL. */
 const char *grid_refusal(grid_task task);

@@ -12,7 +12,7 @@
 enum { MOST_LANES = 16, MOST_CHANNELS = 4 };
 
 /* Up to TILE_ROWS rows of output, and how sums become their samples. */
-typedef struct target {
+typedef struct output_rows {
     /* NULL for scratch, which takes the sums as they are and has room for whole tiles. */
     const problem *problem;
     int rows;
@@ -23,10 +23,11 @@ typedef struct target {
     char *out;
     const char *in; /* the input under `out`, for its alpha */
     int64_t out_stride, in_stride;
-} target;
+} output_rows;
 
-static inline target scratch_target(void *first_row, int64_t stride, int64_t samples) {
-    return (target){.rows = TILE_ROWS, .samples = samples, .out = first_row, .out_stride = stride};
+static inline output_rows scratch_output(void *first_row, int64_t stride, int64_t samples) {
+    return (output_rows){
+        .rows = TILE_ROWS, .samples = samples, .out = first_row, .out_stride = stride};
 }
 
 static inline bool only_scales(const problem *problem) {
@@ -139,9 +140,9 @@ typedef struct simd_level {
     void (*copy)(const void *from, int64_t bytes, void *to);
     /* Turns rows of sums, `stride` bytes apart, into output samples as the reference does, and
      * counts the clamped ones. */
-    int64_t (*store)(const void *sums, int64_t stride, const target *to);
+    int64_t (*store)(const void *sums, int64_t stride, const output_rows *to);
     /* Sums the taps over `rows`, from sample `first` of each, and counts the clamped samples. */
-    int64_t (*filter)(const tap_list *taps, void *const *rows, int64_t first, const target *to,
+    int64_t (*filter)(const tap_list *taps, void *const *rows, int64_t first, const output_rows *to,
                       prefetcher *ahead);
     /* Adds one filter row's own sum to `sums`, with the reference's operations. */
     void (*add_filter_row)(const void *weights, int width, int channels, const void *row,

@@ -294,7 +294,7 @@ static const char *input_under(const strip *strip, int64_t y) {
 }
 
 void strip_store(strip *strip, int64_t y, int64_t z, const void *sums) {
-    target to = strip_target(strip, y, z, AXIS_Y);
+    output_rows to = strip_output(strip, y, z, AXIS_Y);
     to.rows = 1;
     to.ones_margin = ones_margin(strip->problem, ADDITIONS_LIKE_A_TRANSFORM);
     strip->clamped += strip->simd->store(sums, 0, &to);
@@ -350,15 +350,15 @@ int64_t strip_calls(const strip *strip, const tap_list *taps, int64_t samples) {
            (strip->simd->prefetches_by_column ? taps->call_count : taps->sum_count);
 }
 
-target strip_target(const strip *strip, int64_t y, int64_t z, int axis) {
+output_rows strip_output(const strip *strip, int64_t y, int64_t z, int axis) {
     const operands *operands = &strip->operands;
-    return (target){.problem = strip->problem,
-                    .rows = (int)min64(TILE_ROWS, rows_from(&operands->out, y, z, axis)),
-                    .lead = strip->lead,
-                    .streams = strip->streams,
-                    .samples = strip_samples(strip),
-                    .out = pixel_at(&operands->out, 0, y, z),
-                    .in = input_under(strip, y),
-                    .out_stride = operands->out.strides[axis],
-                    .in_stride = operands->in.stride};
+    return (output_rows){.problem = strip->problem,
+                         .rows = (int)min64(TILE_ROWS, rows_from(&operands->out, y, z, axis)),
+                         .lead = strip->lead,
+                         .streams = strip->streams,
+                         .samples = strip_samples(strip),
+                         .out = pixel_at(&operands->out, 0, y, z),
+                         .in = input_under(strip, y),
+                         .out_stride = operands->out.strides[axis],
+                         .in_stride = operands->in.stride};
 }

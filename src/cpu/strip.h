@@ -123,6 +123,6 @@ prefetch_range strip_output_range(const strip *strip, int64_t y, int64_t z, int 
 int64_t strip_calls(const strip *strip, const tap_list *taps, int64_t samples);
 
 /* Up to TILE_ROWS output rows from there, one after another along y or z. */
-target strip_target(const strip *strip, int64_t y, int64_t z, int axis);
+output_rows strip_output(const strip *strip, int64_t y, int64_t z, int axis);
 
 #endif

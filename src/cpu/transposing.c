@@ -145,7 +145,7 @@ static int64_t convert(const transposition *job, char *narrow, int64_t stride, i
                                .may_clamp = true};
         return job->simd->store(
             reals, run_bytes,
-            &(target){&plain, runs, .samples = count, .out = narrow, .out_stride = stride});
+            &(output_rows){&plain, runs, .samples = count, .out = narrow, .out_stride = stride});
     }
     for (int k = 0; k < runs; k++, narrow += stride, reals += run_bytes)
         if (type_is_float(job->type))

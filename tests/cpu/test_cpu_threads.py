@@ -36,13 +36,16 @@ def test_threads_follow_the_option():
     assert device_threads("--threads", 1) == 1
 
 
+def test_threads_do_not_change_a_kernels_bytes():
+    conv(program=native_program("test_thread_counts"), timeout=120)
+
+
 @pytest.mark.usefixtures("in_empty_folder")
-@pytest.mark.parametrize("algorithm", ["direct", "separable"])
-def test_threads_do_not_change_the_bytes(algorithm):
+@pytest.mark.parametrize("way", ["--algorithm=direct", "--reproducible"])
+def test_threads_do_not_change_the_bytes(way):
     image = noise((700, 900), np.float32)
-    options = ["gaussian:1.5", "-b", "cpu", "--algorithm", algorithm]
-    (alone,) = apply([image], *options, "--threads", 1)
-    (together,) = apply([image], *options)
+    (alone,) = apply([image], "gaussian:1.5", "-b", "cpu", way, "--threads", 1)
+    (together,) = apply([image], "gaussian:1.5", "-b", "cpu", way, "--threads", 16)
     np.testing.assert_array_equal(alone, together)
 
 

@@ -69,8 +69,8 @@ INLINE reals load_as(conv_type type, const void *row, int64_t x) {
     return load((const real *)row + x);
 }
 
-static int64_t store_rows(const void *sums, int64_t stride, const target *shared) {
-    const target to = *shared; /* these are copies, which the stores cannot alias */
+static int64_t store_rows(const void *sums, int64_t stride, const output_rows *shared) {
+    const output_rows to = *shared; /* these are copies, which the stores cannot alias */
     const problem problem = *to.problem;
     for (int64_t row = 0; row < to.rows; row++) {
         const real *from = (const real *)((const char *)sums + row * stride);

@@ -146,8 +146,8 @@ INLINE void finish_group(conv_type type, const problem *problem, float ones_marg
 }
 
 INLINE int64_t store_rows_as(conv_type type, const char *sums, int64_t stride,
-                             const target *shared) {
-    const target to = *shared; /* these are copies, which the stores cannot alias */
+                             const output_rows *shared) {
+    const output_rows to = *shared; /* these are copies, which the stores cannot alias */
     const problem problem = *to.problem;
     const int64_t size = type_size(type), rest = to.samples % GROUP, whole = to.samples - rest;
     const int64_t in_size = problem.alpha == ALPHA_KEPT ? type_size(problem.in_type) : 0;
@@ -172,7 +172,7 @@ INLINE int64_t store_rows_as(conv_type type, const char *sums, int64_t stride,
     return any_bit((words)clamped) ? count_clamped(&problem, clamped) : 0;
 }
 
-static int64_t store_rows(const void *sums, int64_t stride, const target *to) {
+static int64_t store_rows(const void *sums, int64_t stride, const output_rows *to) {
     if (to->problem->out_type == CONV_U8)
         return store_rows_as(CONV_U8, sums, stride, to);
     if (to->problem->out_type == CONV_U16)

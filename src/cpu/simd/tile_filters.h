@@ -84,8 +84,8 @@ static const tap_block *sum_term(const tap_list *list, const tap_block *block, v
     return block;
 }
 
-static void sum_in_place(const tap_list *list, void *const *rows, int64_t first, const target *to,
-                         int64_t x, int64_t end, prefetcher *ahead) {
+static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
+                         const output_rows *to, int64_t x, int64_t end, prefetcher *ahead) {
     tile_store direct = {.rows = to->out + x * (int64_t)sizeof(real),
                          .stride = to->out_stride,
                          .gain = to->problem ? (real)to->problem->scale : 1,
@@ -95,8 +95,8 @@ static void sum_in_place(const tap_list *list, void *const *rows, int64_t first,
 }
 
 /* Returns whether the sums could go straight from the registers. */
-static bool filter_plainly(const tap_list *list, void *const *rows, int64_t first, const target *to,
-                           prefetcher *ahead) {
+static bool filter_plainly(const tap_list *list, void *const *rows, int64_t first,
+                           const output_rows *to, prefetcher *ahead) {
     if (list->form == TAP_WORDS || list->form == TAP_BYTES || list->sum_count > 1 ||
         list->term_count > 0)
         return false;
@@ -121,7 +121,7 @@ static bool filter_plainly(const tap_list *list, void *const *rows, int64_t firs
 
 /* Returns how many samples of each row could go straight from the registers as bytes. */
 static int64_t filter_to_bytes(const tap_list *list, void *const *rows, int64_t first,
-                               const target *to, prefetcher *ahead, int64_t *clamped) {
+                               const output_rows *to, prefetcher *ahead, int64_t *clamped) {
     const problem *problem = to->problem;
     if ((list->form != TAP_REAL && list->form != TAP_WORDS) || list->sum_count > 1 ||
         list->term_count > 0 || to->rows < TILE_ROWS || !problem || problem->out_type != CONV_U8 ||
@@ -149,7 +149,7 @@ INLINE void stream_row(const real *sums, real scale, int64_t count, real *out) {
 }
 
 static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t first,
-                                const target *to, prefetcher *ahead) {
+                                const output_rows *to, prefetcher *ahead) {
     static const problem as_they_are = {.in_type = BY_PRECISION(CONV_F32, CONV_F64),
                                         .out_type = BY_PRECISION(CONV_F32, CONV_F64),
                                         .scale = 1};
@@ -165,7 +165,7 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
         const tap_block *block = list->blocks;
         for (int t = 0; t == 0 || t < list->term_count; t++)
             block = sum_term(list, block, rows, first + x, count, terms[t], ahead);
-        target part = *to;
+        output_rows part = *to;
         part.problem = problem;
         part.samples = count;
         part.in = in_size ? to->in + x * in_size : NULL;
@@ -191,7 +191,7 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
 }
 
 #if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
-static int64_t filter_bytes(const tap_list *list, void *const *rows, const target *to,
+static int64_t filter_bytes(const tap_list *list, void *const *rows, const output_rows *to,
                             prefetcher *ahead) {
     const short_finish finish = short_finish_for(list, to->problem);
     const int64_t most = CHUNK_VECTORS * sizeof(shorts) / sizeof(int16_t);
@@ -213,8 +213,8 @@ static int64_t filter_bytes(const tap_list *list, void *const *rows, const targe
 }
 #endif
 
-static int64_t filter_rows(const tap_list *list, void *const *rows, int64_t first, const target *to,
-                           prefetcher *ahead) {
+static int64_t filter_rows(const tap_list *list, void *const *rows, int64_t first,
+                           const output_rows *to, prefetcher *ahead) {
 #if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
     if (list->divisor)
         return filter_bytes(list, rows, to, ahead);

@@ -128,10 +128,10 @@ static int64_t store_block(const cutting *cut, const block *sums, const block *o
     block_walk walk = walk_begin(sums, out, cut->problem->channels, true);
     do {
         const runs *rows = &walk.current;
-        clamped +=
-            cut->simd->store(rows->from, rows->from_stride,
-                             &(target){cut->problem, (int)rows->count, .samples = rows->samples,
-                                       .out = rows->to, .out_stride = rows->to_stride});
+        clamped += cut->simd->store(rows->from, rows->from_stride,
+                                    &(output_rows){cut->problem, (int)rows->count,
+                                                   .samples = rows->samples, .out = rows->to,
+                                                   .out_stride = rows->to_stride});
     } while (walk_on(&walk));
     return clamped;
 }

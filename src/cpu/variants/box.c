@@ -137,7 +137,7 @@ static void finish_row(strip *strip, const box_state *box, int64_t y, char *row,
     }
     if (terms > MOST_DIRECT_SPANS)
         sum_spans_by_blocks(box, unpicked, pass.spacing, terms, count);
-    target to = strip_target(strip, y, 0, AXIS_Y);
+    output_rows to = strip_output(strip, y, 0, AXIS_Y);
     to.rows = 1;
     pass.row = unpicked;
     pass.picked = terms > MOST_DIRECT_SPANS ? 1 : (int)terms;
@@ -227,13 +227,13 @@ static void filter(strip *strip, const void *prepared) {
 
 /* ---- The variant ---- */
 
-static footprint footprint_of(const problem *problem, int64_t layout) {
+static working_set working_set_of(const problem *problem, int64_t layout) {
     (void)layout;
-    return (footprint){.rows = problem->filter->trimmed.height + BATCH_ROWS + 2};
+    return (working_set){.rows = problem->filter->trimmed.height + BATCH_ROWS + 2};
 }
 
 static const strip_method by_blocks = {
-    .footprint = footprint_of, .reserve = reserve, .filter = filter};
+    .working_set = working_set_of, .reserve = reserve, .filter = filter};
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     const char *why = box_refusal(problem);

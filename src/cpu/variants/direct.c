@@ -72,23 +72,23 @@ static void filter(strip *strip, const void *prepared) {
                 .in = strip_input_range(strip, y + height, z + depth - 1, TILE_ROWS, calls)};
             if (prefetches_output)
                 ahead.out = strip_output_range(strip, y + TILE_ROWS, z, AXIS_Y, TILE_ROWS, calls);
-            target to = strip_target(strip, y, z, AXIS_Y);
+            output_rows to = strip_output(strip, y, z, AXIS_Y);
             strip->clamped += strip->simd->filter(taps, kept.table, 0, &to, &ahead);
         }
 }
 
-static footprint footprint_of(const problem *problem, int64_t layout) {
+static working_set working_set_of(const problem *problem, int64_t layout) {
     (void)layout;
     const analysis *filter = problem->filter;
     int depth = filter->trimmed.depth;
-    return (footprint){.rows = (int64_t)depth * ring_height(problem),
-                       .pages = depth > 1 ? depth + 1 : 0,
-                       .prepared_bytes =
-                           taps_bytes(filter->members, filter->members * filter->tap_count)};
+    return (working_set){.rows = (int64_t)depth * ring_height(problem),
+                         .pages = depth > 1 ? depth + 1 : 0,
+                         .prepared_bytes =
+                             taps_bytes(filter->members, filter->members * filter->tap_count)};
 }
 
 const strip_method direct_method = {
-    .footprint = footprint_of, .reserve = reserve, .filter = filter};
+    .working_set = working_set_of, .reserve = reserve, .filter = filter};
 
 void direct_write(tap_list *list, int64_t member, double gain) {
     const stencil *weights = &list->problem->filter->trimmed;

@@ -112,7 +112,7 @@ static void reserve(strip *strip) {
 }
 
 static void run_list(const strip *strip, const void *lists, int index, void *const *table,
-                     target to, prefetcher *ahead) {
+                     output_rows to, prefetcher *ahead) {
     strip->simd->filter((const tap_list *)lists + index, table, 0, &to, ahead);
 }
 
@@ -140,7 +140,7 @@ static void keep_moments(const strip *substrip, const buffers *buffers, int64_t 
                          int64_t number, prefetcher *ahead) {
     run_list(substrip, buffers->taps->down, MOMENTS_LIST,
              buffers->table + buffers->shape.down.block,
-             scratch_target(sample_at(buffers->moments, moments_row(buffers, index, number), 0),
+             scratch_output(sample_at(buffers->moments, moments_row(buffers, index, number), 0),
                             buffers->moments.stride, strip_padded_samples(substrip)),
              ahead);
 }
@@ -192,7 +192,7 @@ static void sum_substrip(const strip *strip, const buffers *buffers, int64_t ind
             for (int64_t k = 0, first = moments_row(buffers, index, number + far); k < NODES; k++)
                 *moments++ = sample_at(buffers->moments, first + k, 0);
         run_list(strip, buffers->taps->down, LOCALS_LIST, buffers->table,
-                 scratch_target(buffers->table[multipole_taps_locals_at(line)],
+                 scratch_output(buffers->table[multipole_taps_locals_at(line)],
                                 buffers->near.stride, samples),
                  &ahead);
         keep_moments(&substrip, buffers, index, entering, &ahead);
@@ -202,7 +202,7 @@ static void sum_substrip(const strip *strip, const buffers *buffers, int64_t ind
                                (buffers->first_summed + index * buffers->substrip_pixels) *
                                    strip->problem->channels);
         run_list(strip, buffers->taps->down, FIRST_OUTPUT_LIST + k / TILE_ROWS, buffers->table,
-                 scratch_target(sums, buffers->columns.stride, samples), &ahead);
+                 scratch_output(sums, buffers->columns.stride, samples), &ahead);
     }
 }
 
@@ -247,13 +247,13 @@ static void sum_transposed_channel(const strip *strip, const buffers *buffers, i
     point_at_transposed_rows(strip, buffers, channel);
     /* The last block of outputs needs the moments of `far_blocks` more. */
     run_list(strip, lists, MOMENTS_LIST, buffers->table,
-             scratch_target(moments.first, moments.stride, samples + line->far_blocks * lanes),
+             scratch_output(moments.first, moments.stride, samples + line->far_blocks * lanes),
              ahead);
     run_list(strip, lists, LOCALS_LIST, buffers->table,
-             scratch_target(locals.first, locals.stride, samples), ahead);
+             scratch_output(locals.first, locals.stride, samples), ahead);
     for (int k = 0; k < line->block; k += TILE_ROWS)
         run_list(strip, lists, FIRST_OUTPUT_LIST + k / TILE_ROWS, buffers->table,
-                 scratch_target(sample_at(buffers->results, k * channels + channel, 0),
+                 scratch_output(sample_at(buffers->results, k * channels + channel, 0),
                                 buffers->results.stride * channels, samples),
                  ahead);
 }
@@ -312,16 +312,16 @@ static void filter(strip *strip, const void *prepared) {
 
 /* ---- The variant ---- */
 
-static footprint footprint_of(const problem *problem, int64_t layout) {
+static working_set working_set_of(const problem *problem, int64_t layout) {
     lines shape = lines_of(problem, layout);
-    footprint footprint = footprint_of_passing_rows(problem, layout);
-    footprint.prepared_bytes =
+    working_set working_set = working_set_of_passing_rows(problem, layout);
+    working_set.prepared_bytes =
         multipole_taps_bytes(&shape.across) + multipole_taps_bytes(&shape.down);
-    return footprint;
+    return working_set;
 }
 
 static const strip_method multipole_method = {
-    .footprint = footprint_of, .reserve = reserve, .filter = filter};
+    .working_set = working_set_of, .reserve = reserve, .filter = filter};
 
 static block_sizes choose_blocks(const problem *problem) {
     const product *product = problem->filter->terms;

@@ -77,7 +77,7 @@ static void filter(strip *strip, const void *prepared) {
 }
 
 static const strip_method row_by_row = {
-    .footprint = footprint_of_passing_rows, .reserve = reserve, .filter = filter};
+    .working_set = working_set_of_passing_rows, .reserve = reserve, .filter = filter};
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     (void)device, (void)operands;

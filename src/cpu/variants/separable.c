@@ -313,7 +313,7 @@ static void filter_page(strip *strip, const buffers *buffers) {
                                               TILE_ROWS, calls),
                             strip_output_range(strip, y + TILE_ROWS, 0, AXIS_Y, TILE_ROWS, calls)};
         sum_rows(strip, buffers, y, 0, &ahead);
-        target to = strip_target(strip, y, 0, AXIS_Y);
+        output_rows to = strip_output(strip, y, 0, AXIS_Y);
         strip->clamped +=
             strip->simd->filter(list_at(buffers, LAST_PASS), buffers->table, 0, &to, &ahead);
     }
@@ -331,7 +331,7 @@ static void keep_page(const strip *strip, const buffers *buffers, int64_t z, int
         sum_rows(strip, buffers, y, z, &ahead);
         for (int t = 0; t < problem->filter->term_count; t++) {
             char *page = buffers->pages[t * ring_depth(problem) + slot];
-            target to = scratch_target(page + y * stride, stride, strip_samples(strip));
+            output_rows to = scratch_output(page + y * stride, stride, strip_samples(strip));
             strip->simd->filter(list_at(buffers, FIRST_PAGE_PASS + t), buffers->table, 0, &to,
                                 &ahead);
         }
@@ -354,7 +354,7 @@ static void filter_pages(strip *strip, const buffers *buffers) {
         for (int64_t y = 0; y < strip->operands.out.height; y++) {
             prefetcher ahead = {.out =
                                     strip_output_range(strip, y + 1, z, AXIS_Z, TILE_ROWS, calls)};
-            target to = strip_target(strip, y, z, AXIS_Z);
+            output_rows to = strip_output(strip, y, z, AXIS_Z);
             strip->clamped +=
                 strip->simd->filter(last, buffers->pages, y * buffers->pitch, &to, &ahead);
         }
@@ -381,18 +381,18 @@ static void filter_strip(strip *strip, const void *prepared) {
 
 /* ---- The variant ---- */
 
-static footprint footprint_of(const problem *problem, int64_t layout) {
+static working_set working_set_of(const problem *problem, int64_t layout) {
     (void)layout;
     const stencil *whole = &problem->filter->trimmed;
     int64_t terms = problem->filter->term_count;
     int64_t taps = terms * (whole->width + whole->height + whole->depth);
-    return (footprint){.rows = max64(summed_rows(problem), 1) * ring_height(problem),
-                       .pages = has_depth(problem) ? terms * ring_depth(problem) : 0,
-                       .prepared_bytes = taps_bytes(list_count(problem), taps)};
+    return (working_set){.rows = max64(summed_rows(problem), 1) * ring_height(problem),
+                         .pages = has_depth(problem) ? terms * ring_depth(problem) : 0,
+                         .prepared_bytes = taps_bytes(list_count(problem), taps)};
 }
 
 static const strip_method by_terms = {
-    .footprint = footprint_of, .reserve = reserve, .filter = filter_strip};
+    .working_set = working_set_of, .reserve = reserve, .filter = filter_strip};
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     const char *why = problem_separable_refusal(problem, CONV_MAX_TERMS);

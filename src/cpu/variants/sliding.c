@@ -64,7 +64,7 @@ static void filter(strip *strip, const void *prepared) {
     for (int64_t y = 0; y < box->height - 1; y++)
         move_down(strip, &own, y);
     for (int64_t y = 0; y < strip->operands.out.height; y += TILE_ROWS) {
-        const target to = strip_target(strip, y, 0, AXIS_Y);
+        const output_rows to = strip_output(strip, y, 0, AXIS_Y);
         for (int k = 0; k < to.rows; k++) {
             move_down(strip, &own, y + k + box->height - 1);
             if (own.skips_border)
@@ -76,7 +76,7 @@ static void filter(strip *strip, const void *prepared) {
 }
 
 static const strip_method by_sliding = {
-    .footprint = footprint_of_passing_rows, .reserve = reserve, .filter = filter};
+    .working_set = working_set_of_passing_rows, .reserve = reserve, .filter = filter};
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     const char *why = box_refusal(problem);

@@ -217,10 +217,11 @@ static int64_t filter_row(walk *self, int64_t y, char *out) {
     if (pixels > results->width)
         shape->simd->keep_every(shape->operands->skipped[AXIS_X] + 1, problem->channels,
                                 results->width, sums);
-    return is_done ? 0
-                   : shape->simd->store(
-                         sums, 0,
-                         &(target){problem, 1, .samples = array_row_samples(results), .out = out});
+    return is_done
+               ? 0
+               : shape->simd->store(
+                     sums, 0,
+                     &(output_rows){problem, 1, .samples = array_row_samples(results), .out = out});
 }
 
 /* ---- The variant ---- */

@@ -37,6 +37,7 @@ COST(ordered_row_fmas,       2.54,    3.57,    3.57,    3.19) /* for each row of
 
 /* Rows then columns */
 COST(between_passes_fmas,    3.23,    4.54,       8,     5.7) /* storing, and loading from L2 */
+COST(short_tap_fmas,          0.4,     0.4,     0.4,     0.4) /* in 16 bits, on either pass */
 COST(phase_joining_fmas,        9,       9,       9,    5.72) /* shifting and adding a run's phases */
 
 /* Line by line */

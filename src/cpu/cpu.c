@@ -194,10 +194,19 @@ static conv_status measure(device *device, int64_t bytes, conv_timings *timings,
     return status;
 }
 
-static const variant *const variants[] = {&direct_variant,    &integer_variant,   &short_variant,
-                                          &ordered_variant,   &separable_variant, &blocks_variant,
-                                          &multipole_variant, &box_variant,       &sliding_variant,
-                                          &fft_variant,       &stepped_variant,   NULL};
+static const variant *const variants[] = {&direct_variant,
+                                          &integer_variant,
+                                          &short_variant,
+                                          &short_lines_variant,
+                                          &ordered_variant,
+                                          &separable_variant,
+                                          &blocks_variant,
+                                          &multipole_variant,
+                                          &box_variant,
+                                          &sliding_variant,
+                                          &fft_variant,
+                                          &stepped_variant,
+                                          NULL};
 
 const backend cpu_backend = {.name = "cpu",
                              .variants = variants,

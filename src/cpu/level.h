@@ -122,6 +122,16 @@ typedef struct sliding_sums {
     float weight, divisor;
 } sliding_sums;
 
+enum { LONGEST_SHORT_LINE = 15 };
+
+/* The taps of a column or a row, for sums in 16 bits. A column has one for each row, and a row's
+ * places count samples. */
+typedef struct short_line {
+    int count;
+    int places[LONGEST_SHORT_LINE];
+    int16_t weights[LONGEST_SHORT_LINE];
+} short_line;
+
 /* Counts are in samples. Image rows are touched only within the count; rows of reals are scratch
  * memory and must have room for whole tiles. */
 typedef struct simd_level {
@@ -202,6 +212,14 @@ typedef struct simd_level {
     void (*slide_columns)(conv_type type, const void *entering, const void *leaving, int64_t count,
                           int32_t *columns);
     void (*slide_along)(const sliding_sums *job, float *to);
+
+    /* Only where `multiplies_bytes`. The first sums TILE_ROWS rows, of at least 2 * `lanes`
+     * samples, which lie `pitch` apart. The second sums along those, and counts the clamped
+     * samples. */
+    void (*sum_byte_columns)(const short_line *column, const uint8_t *const *rows, int64_t samples,
+                             int16_t *to, int64_t pitch);
+    int64_t (*finish_short_rows)(const short_line *row, int divisor, const int16_t *from,
+                                 int64_t pitch, const output_rows *to);
 
     /* Does nothing but arithmetic, and returns the number of operations. */
     double (*exercise)(int rounds);

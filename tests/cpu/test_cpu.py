@@ -102,6 +102,21 @@ def test_strips_leave_no_seams(border):
             assert_within_bound(output, sliding_sum(image, weights, border), image, weights)
 
 
+@pytest.mark.parametrize("border", BORDERS)
+@pytest.mark.parametrize(
+    ("column", "row"),
+    [([1, 2, 1], [-1, 0, 1]), ([-1, 0, 1], [3, 10, 3]), ([1, 0, -2, 0, 1], [1, 4, 6, 4, 1])],
+)
+def test_small_derivatives_of_bytes_are_exact_in_16_bits(level, border, column, row):
+    weights = np.outer(column, row)
+    images = [noise(shape, np.uint8) for shape in [(41, 4203), (30, 215, 3), (3, 33), (9, 2)]]
+    options = ["-b", "cpu", "--border", border, "--type", "i16", "--format", "npy"]
+    for image, output in zip(images, apply(images, weights, *options), strict=True):
+        np.testing.assert_array_equal(output, sliding_sum(image, weights, border))
+    if level != "baseline":
+        assert bench(weights / 64, "--type", "u8", "--size", "640x480")["kernel"] == "16-bit lines"
+
+
 @pytest.mark.usefixtures("level")
 @pytest.mark.parametrize("border", BORDERS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

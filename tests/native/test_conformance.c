@@ -25,7 +25,7 @@
 #include "trial/required.h"
 #include "trial/sabotage.h"
 
-enum { DRAWS_PER_CASE = 300, THREADS = 3, BORDERS = CONV_BORDER_WRAP + 1, MOST_CHANNELS = 4 };
+enum { DRAWS_PER_CASE = 600, THREADS = 3, BORDERS = CONV_BORDER_WRAP + 1, MOST_CHANNELS = 4 };
 
 /* A kernel is this many times as fast as the judge, and a sample takes as long to draw as so many
  * taps to judge. */
@@ -155,6 +155,8 @@ static outcome run_case(const campaign *campaign, const variant *variant, conv_t
     conv_type other = of_16_bits[turn / COUNT_OF(narrow) % (variant->serves & WITH_HALVES ? 4 : 2)];
     if (kind.out_type == CONV_U16 && variant->serves & type_needs(other))
         kind.out_type = other;
+    if (gives_only_short_integers(variant) && kind.out_type != CONV_U8)
+        kind.out_type = CONV_I16;
     uint64_t seeds = (uint64_t)number * C_TYPE_COUNT + type;
     choose_tuning(&campaign->target, seeds);
     outcome result = REFUSED;

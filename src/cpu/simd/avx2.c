@@ -77,6 +77,15 @@ INLINE void store_in_turns(char *to, shorts even, shorts odd) {
     store(to + VECTOR_BYTES, join_halves(low, high, 1));
 }
 
+INLINE shorts load_bytes_as_shorts(const uint8_t *from) {
+    return (shorts)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)from));
+}
+
+INLINE void store_shorts_as_bytes(uint8_t *to, shorts values) {
+    _mm_storeu_si128((void *)to, _mm_packus_epi16(_mm256_castsi256_si128((integers)values),
+                                                  _mm256_extracti128_si256((integers)values, 1)));
+}
+
 INLINE ints load_pairs(const uint8_t *from, int spacing) {
     const ints zero_high_bytes = (ints){0} + (int32_t)0x80008000;
     ints sources = lane_numbers() | (lane_numbers() + spacing) << 16 | zero_high_bytes;

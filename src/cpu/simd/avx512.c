@@ -89,6 +89,14 @@ INLINE ints load_bytes(const uint8_t *from) {
     return (ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
 }
 
+INLINE shorts load_bytes_as_shorts(const uint8_t *from) {
+    return (shorts)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)from));
+}
+
+INLINE void store_shorts_as_bytes(uint8_t *to, shorts values) {
+    _mm256_storeu_si256((void *)to, _mm512_cvtepi16_epi8((integers)values));
+}
+
 INLINE ints load_pairs(const uint8_t *from, int spacing) {
     return load_bytes(from) | load_bytes(from + spacing) << 16;
 }

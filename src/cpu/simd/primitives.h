@@ -70,6 +70,9 @@ INLINE reals last_of_four(reals value);
 /* Adds to each 16-bit lane of `c` two products of unsigned bytes in `a` and signed ones in `b`. */
 INLINE reals multiply_add_bytes(reals a, reals b, reals c);
 INLINE void store_in_turns(char *to, shorts even, shorts odd);
+INLINE shorts load_bytes_as_shorts(const uint8_t *from);
+/* The values fit. */
+INLINE void store_shorts_as_bytes(uint8_t *to, shorts values);
 #endif
 #endif
 

@@ -11,8 +11,7 @@ typedef struct short_finish {
     bool absolute, has_bias, may_clamp, is_u8;
 } short_finish;
 
-INLINE short_finish short_finish_for(const tap_list *list, const problem *problem) {
-    int divisor = list->divisor;
+INLINE short_finish short_finish_for(int divisor, const problem *problem) {
     return (short_finish){.bias = (shorts){0} + (int16_t)(problem->bias * divisor),
                           .reciprocal = (shorts){0} + (int16_t)short_reciprocal(divisor),
                           .odd_bit = (shorts){0} + (int16_t)divisor,

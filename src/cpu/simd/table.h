@@ -11,6 +11,9 @@
 #ifndef DOUBLES
 #include "cpu/simd/sliding_sums.h"
 #endif
+#if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
+#include "cpu/simd/short_lines.h"
+#endif
 #ifdef SHIFTS_LANES
 #include "cpu/simd/short_rows.h"
 #endif
@@ -55,5 +58,9 @@ const simd_level BY_PRECISION(LEVEL, LEVEL_IN_DOUBLES) = {
     .slide_columns = slide_columns,
     .slide_along = slide_along,
     .exercise = exercise,
+#ifdef HAS_BYTE_PRODUCTS
+    .sum_byte_columns = sum_byte_columns,
+    .finish_short_rows = finish_short_rows,
+#endif
 #endif
 };

@@ -193,7 +193,7 @@ static int64_t filter_by_chunks(const tap_list *list, void *const *rows, int64_t
 #if defined HAS_BYTE_PRODUCTS && !defined DOUBLES
 static int64_t filter_bytes(const tap_list *list, void *const *rows, const output_rows *to,
                             prefetcher *ahead) {
-    const short_finish finish = short_finish_for(list, to->problem);
+    const short_finish finish = short_finish_for(list->divisor, to->problem);
     const int64_t most = CHUNK_VECTORS * sizeof(shorts) / sizeof(int16_t);
     int64_t clamped = 0;
     for (int64_t x = 0; x < to->samples; x += most) {

@@ -1,8 +1,9 @@
 /* Direct sums of 8-bit pixels in 16 bits, where that is exact. If each weight times the scale is a
  * small integer over one divisor, they stay in 16 bits up to the output. */
-#include "cpu/variants/direct.h"
+#include "cpu/variants/short.h"
 
 #include "base/numbers.h"
+#include "cpu/variants/direct.h"
 
 enum { LARGEST_DIVISOR = 1 << 12 };
 
@@ -28,8 +29,7 @@ static double largest_sum_of(const analysis *filter, double multiple) {
     return fmax(sums[0], sums[1]);
 }
 
-/* 0 where the sums have to be finished as floats. */
-static int find_divisor(const problem *problem) {
+int short_divisor(const problem *problem) {
     double unit = fabs(problem->filter->unit * problem->scale);
     if (unit * LARGEST_DIVISOR < 1 || problem->alpha != ALPHA_ABSENT ||
         (problem->out_type != CONV_U8 && problem->out_type != CONV_I16))
@@ -45,20 +45,25 @@ static int find_divisor(const problem *problem) {
 static void write_bytes(tap_list *list, int64_t member, const void *unused) {
     (void)unused;
     list->form = TAP_BYTES;
-    list->divisor = find_divisor(list->problem);
+    list->divisor = short_divisor(list->problem);
     list->unit = list->divisor ? 1.0 / list->divisor : list->problem->filter->unit;
     list->fmas += list->divisor ? 0 : costs_of(list->simd)->widening_fmas;
     direct_write(list, member, list->divisor ? list->problem->scale : 1);
 }
 
-static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+const char *short_refusal(const device *device, const problem *problem) {
     if (!level_takes(level_of(device), TAP_BYTES))
         return "the processor has no products of bytes";
     if (problem->in_type != CONV_U8 || problem->alpha == ALPHA_WEIGHTED)
         return "it takes only 8-bit samples";
     if (!problem->filter->integers || largest_sum_of(problem->filter, 1) > INT16_MAX)
         return "its sums are not exact in 16 bits";
-    return direct_refusal(device, problem, operands);
+    return NULL;
+}
+
+static const char *refusal(const device *device, const problem *problem, const operands *operands) {
+    const char *why = short_refusal(device, problem);
+    return why ? why : direct_refusal(device, problem, operands);
 }
 
 static cost estimate(const device *device, const problem *problem, const operands *operands) {

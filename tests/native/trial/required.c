@@ -19,6 +19,7 @@ static const struct requirement {
     {"cpu", "float tiles", ALL | SIGNED},
     {"cpu", "integer tiles", BYTES},
     {"cpu", "16-bit tiles", BYTES},
+    {"cpu", "16-bit lines", BYTES},
     {"cpu", "reference order", ALL | SIGNED},
     {"cpu", "rows then columns", ALL | SIGNED},
     {"cpu", "line by line", ALL | SIGNED},
@@ -48,6 +49,10 @@ unsigned required_types(const backend *backend, const variant *variant) {
         if (strstr(row->backends, backend->name) && strcmp(row->variant, variant->name) == 0)
             return row->types;
     return 0;
+}
+
+bool gives_only_short_integers(const variant *variant) {
+    return strcmp(variant->name, "16-bit lines") == 0;
 }
 
 const char *missing_variant(const backend *backend) {

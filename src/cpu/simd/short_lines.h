@@ -37,7 +37,7 @@ INLINE void sum_byte_columns_of(int taps, const short_line *line, const uint8_t 
             under[TILE_ROWS - 1] = (wrapping)load_bytes_as_shorts(rows[k + TILE_ROWS - 1] + x);
             FOR_EACH_BELOW(r, TILE_ROWS) sums[r] += under[r] * weights[k];
         }
-        FOR_EACH_BELOW(r, TILE_ROWS) * (wrapping *)(to + r * pitch + x) = sums[r];
+        FOR_EACH_BELOW(r, TILE_ROWS) store(to + r * pitch + x, (reals)sums[r]);
     }
 }
 
@@ -58,14 +58,17 @@ INLINE shorts finish_short_vectors(int taps, int vectors, const row_pass *pass, 
     shorts sums[SHORT_VECTORS] = {0}, clamped[2] = {0};
     EACH_TAP(k, taps) {
         const wrapping *samples = (const wrapping *)(from + pass->places[k] + x);
-        FOR_EACH_BELOW(v, vectors)
-        sums[v] = (shorts)((wrapping)sums[v] + samples[v] * pass->weights[k]);
+        FOR_EACH_BELOW(v, vectors) {
+            sums[v] = (shorts)((wrapping)sums[v] + samples[v] * pass->weights[k]);
+        }
     }
     finish_shorts(&pass->finish, vectors, sums, clamped);
     if (pass->finish.is_u8)
-        FOR_EACH_BELOW(v, vectors)
-    store_shorts_as_bytes((uint8_t *)out + x + v * SHORT_LANES, sums[v]);
-    else FOR_EACH_BELOW(v, vectors) store(out + 2 * x + v * VECTOR_BYTES, (reals)sums[v]);
+        FOR_EACH_BELOW(v, vectors) {
+            store_shorts_as_bytes((uint8_t *)out + x + v * SHORT_LANES, sums[v]);
+        }
+    else
+        FOR_EACH_BELOW(v, vectors) store(out + 2 * x + v * VECTOR_BYTES, (reals)sums[v]);
     return clamped[0] + clamped[1];
 }
 

@@ -49,9 +49,7 @@ static bool find_lines(const problem *problem, lines *found) {
 
 /* ---- Strips ---- */
 
-/* The samples on each side of a row of sums: whole cache lines, that hold a border or a vector. */
-enum { MARGIN = 64 };
-_Static_assert((LONGEST_SHORT_LINE - 1) * MOST_CHANNELS <= MARGIN, "a border would not fit");
+enum { LINE_SUMS = CACHE_LINE / sizeof(int16_t) };
 
 typedef struct buffers {
     int16_t *sums; /* of the columns: TILE_ROWS rows, from their first sample inside the image */
@@ -60,16 +58,12 @@ typedef struct buffers {
     const uint8_t *rows[LONGEST_SHORT_LINE + TILE_ROWS - 1]; /* their insides, or `zeros` */
 } buffers;
 
+/* A row has room for its inside to start on a cache line, and for a vector past its end. */
 static buffers take_buffers(strip *strip) {
     const int64_t samples = strip_padded_samples(strip);
-    buffers taken = {.pitch = round_up(samples, MARGIN) + 2 * (int64_t)MARGIN};
+    buffers taken = {.pitch = round_up(samples, LINE_SUMS) + 2 * (int64_t)LINE_SUMS};
     taken.sums = arena_take(&strip->scratch, TILE_ROWS * taken.pitch, sizeof *taken.sums);
     taken.zeros = arena_take(&strip->scratch, samples, 1);
-    if (taken.sums) {
-        memset(taken.sums, 0, (size_t)(TILE_ROWS * taken.pitch) * sizeof *taken.sums);
-        memset(taken.zeros, 0, (size_t)samples);
-        taken.sums += MARGIN;
-    }
     return taken;
 }
 
@@ -97,9 +91,8 @@ static void sum_border(const strip *strip, const short_line *column, const buffe
             if (from < 0 || from >= strip->inside)
                 sum_one_column(column, own, from * channels + c, to * channels + c);
             else
-                for (int16_t *row = own->sums + c; row < own->sums + TILE_ROWS * own->pitch;
-                     row += own->pitch)
-                    row[to * channels] = row[from * channels];
+                for (int64_t at = c; at < TILE_ROWS * own->pitch; at += own->pitch)
+                    own->sums[at + to * channels] = own->sums[at + from * channels];
     }
 }
 
@@ -121,12 +114,15 @@ static void sum_columns(const strip *strip, const short_line *column, buffers *o
 static void filter(strip *strip, const void *prepared) {
     const lines *lines = prepared;
     buffers own = take_buffers(strip);
-    const int16_t *first = own.sums - strip->before * strip->problem->channels;
+    memset(own.sums, 0, (size_t)(TILE_ROWS * own.pitch) * sizeof *own.sums);
+    memset(own.zeros, 0, (size_t)strip_padded_samples(strip));
+    const int64_t before = strip->before * strip->problem->channels;
+    own.sums += round_up(before, LINE_SUMS);
     for (int64_t y = 0; y < strip->operands.out.height; y += TILE_ROWS) {
         const output_rows to = strip_output(strip, y, 0, AXIS_Y);
         sum_columns(strip, &lines->column, &own, y);
-        strip->clamped +=
-            strip->simd->finish_short_rows(&lines->row, lines->divisor, first, own.pitch, &to);
+        strip->clamped += strip->simd->finish_short_rows(&lines->row, lines->divisor,
+                                                         own.sums - before, own.pitch, &to);
     }
 }
 
@@ -143,7 +139,7 @@ static const char *refusal(const device *device, const problem *problem, const o
         return why;
     if (problem->reproducible || max64(whole->width, whole->height) > LONGEST_SHORT_LINE ||
         !find_lines(problem, &found))
-        return "the filter is not a short column times a short row, of small fractions";
+        return "the filter is not a short column times a short row, of simple fractions";
     return grid_refusal((grid_task){&by_lines, device, problem, operands, 0});
 }
 
@@ -168,7 +164,8 @@ static cost estimate(const device *device, const problem *problem, const operand
 
 static conv_status prepare(device *device, kernel *kernel, conv_error *error) {
     (void)device;
-    if (!(kernel->prepared = malloc(sizeof(lines))))
+    kernel->prepared = malloc(sizeof(lines));
+    if (!kernel->prepared)
         return OUT_OF_MEMORY(error);
     find_lines(kernel->problem, kernel->prepared);
     return CONV_OK;

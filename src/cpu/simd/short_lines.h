@@ -8,7 +8,7 @@ typedef uint16_t wrapping __attribute__((vector_size(VECTOR_BYTES), aligned(2), 
 
 enum { SHORT_LANES = VECTOR_BYTES / 2, SHORT_VECTORS = 4 };
 
-#define EACH_TAP(k, count) _Pragma("GCC unroll 8") for (int k = 0; k < (count); k++)
+#define EACH_TAP(count) _Pragma("GCC unroll 8") for (int k = 0; k < (count); k++)
 
 /* The commonest counts of taps get loops of their own, with the weights in registers. */
 #define FOR_TAP_COUNT(count, function, ...)                                                        \
@@ -26,13 +26,13 @@ INLINE void sum_byte_columns_of(int taps, const short_line *line, const uint8_t 
                                 int64_t samples, int16_t *to, int64_t pitch) {
     const uint8_t *rows[LONGEST_SHORT_LINE + TILE_ROWS - 1]; /* which the stores cannot alias */
     wrapping weights[LONGEST_SHORT_LINE];
-    EACH_TAP(k, taps + TILE_ROWS - 1) rows[k] = table[k];
-    EACH_TAP(k, taps) weights[k] = splat_weight(line, k);
+    EACH_TAP(taps + TILE_ROWS - 1) rows[k] = table[k];
+    EACH_TAP(taps) weights[k] = splat_weight(line, k);
     for (int64_t next = 0; next < samples; next += SHORT_LANES) {
         const int64_t x = min64(next, samples - SHORT_LANES);
         wrapping sums[TILE_ROWS] = {0}, under[TILE_ROWS];
         FOR_EACH_BELOW(r, TILE_ROWS - 1) under[r + 1] = (wrapping)load_bytes_as_shorts(rows[r] + x);
-        EACH_TAP(k, taps) {
+        EACH_TAP(taps) {
             FOR_EACH_BELOW(r, TILE_ROWS - 1) under[r] = under[r + 1];
             under[TILE_ROWS - 1] = (wrapping)load_bytes_as_shorts(rows[k + TILE_ROWS - 1] + x);
             FOR_EACH_BELOW(r, TILE_ROWS) sums[r] += under[r] * weights[k];
@@ -56,7 +56,7 @@ typedef struct row_pass {
 INLINE shorts finish_short_vectors(int taps, int vectors, const row_pass *pass, const int16_t *from,
                                    char *out, int64_t x) {
     shorts sums[SHORT_VECTORS] = {0}, clamped[2] = {0};
-    EACH_TAP(k, taps) {
+    EACH_TAP(taps) {
         const wrapping *samples = (const wrapping *)(from + pass->places[k] + x);
         FOR_EACH_BELOW(v, vectors) {
             sums[v] = (shorts)((wrapping)sums[v] + samples[v] * pass->weights[k]);
@@ -103,7 +103,7 @@ INLINE int64_t finish_short_rows_of(int taps, const short_line *line, int diviso
     const output_rows to = *shared;
     row_pass pass;
     pass.finish = short_finish_for(divisor, to.problem);
-    EACH_TAP(k, taps) {
+    EACH_TAP(taps) {
         pass.weights[k] = splat_weight(line, k);
         pass.places[k] = line->places[k];
     }

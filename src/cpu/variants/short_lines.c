@@ -1,5 +1,6 @@
 /* A small column times a small row, of integers, over 8-bit pixels. The columns are summed straight
  * from the image, and those sums along the rows, all in 16 bits. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -34,6 +35,7 @@ static bool find_lines(const problem *problem, lines *found) {
     for (int x = 0; x < width; x++)
         if (integers[x])
             add_tap(&found->row, x * problem->channels, integers[x] / (int)common);
+    assert(found->row.weights[0] != 0);
     const int pivot = found->row.places[0] / problem->channels;
     const int gain = (int)lrint(problem->filter->unit * problem->scale * found->divisor);
     for (int y = 0; y < height; y++) {
@@ -55,7 +57,7 @@ typedef struct buffers {
     int16_t *sums; /* of the columns: TILE_ROWS rows, from their first sample inside the image */
     int64_t pitch;
     uint8_t *zeros;
-    const uint8_t *rows[LONGEST_SHORT_LINE + TILE_ROWS - 1]; /* their insides, or `zeros` */
+    const uint8_t **rows; /* under a tile: their insides, or `zeros` */
 } buffers;
 
 /* A row has room for its inside to start on a cache line, and for a vector past its end. */
@@ -64,6 +66,8 @@ static buffers take_buffers(strip *strip) {
     buffers taken = {.pitch = round_up(samples, LINE_SUMS) + 2 * (int64_t)LINE_SUMS};
     taken.sums = arena_take(&strip->scratch, TILE_ROWS * taken.pitch, sizeof *taken.sums);
     taken.zeros = arena_take(&strip->scratch, samples, 1);
+    taken.rows =
+        arena_take(&strip->scratch, LONGEST_SHORT_LINE + TILE_ROWS - 1, sizeof *taken.rows);
     return taken;
 }
 
@@ -96,7 +100,8 @@ static void sum_border(const strip *strip, const short_line *column, const buffe
     }
 }
 
-static void sum_columns(const strip *strip, const short_line *column, buffers *own, int64_t y) {
+static void sum_columns(const strip *strip, const short_line *column, const buffers *own,
+                        int64_t y) {
     const int64_t samples = strip->inside * strip->problem->channels;
     for (int k = 0; k < column->count + TILE_ROWS - 1; k++) {
         const bool is_known = y > 0 && k < column->count - 1;

@@ -175,11 +175,12 @@ def write_tall_map(height, driver):
 
 @pytest.mark.parametrize("driver", ["GTiff", "COG"])
 def test_ten_times_the_height_takes_no_more_memory(driver):
+    """Even the short one is long enough for every thread to have started."""
     short, tall = (
         peak_kib(
             "apply", "-f", "box:3", "-b", "cpu", write_tall_map(height, driver), "-o", "out.tif"
         )
-        for height in (2048, 20480)
+        for height in (8192, 81920)
     )
     assert tall < short + 4096
 

@@ -23,8 +23,8 @@ enum { WIDE_SIDE = 5, SMALL_SIDE = 3, SHORTEST_HOLED_AXIS = 8 };
 #define WIDE_PSF 2.2
 #define SMALL_PSF 1.7
 
-static char *row_of(const array *view, int64_t item, int64_t z, int64_t y) {
-    return array_row(view, y) + item * view->item_stride + z * view->page_stride;
+static char *row_of(const array *view, int64_t z, int64_t y) {
+    return array_row(view, y) + z * view->page_stride;
 }
 
 /* Holes take about a fifth of the samples. Along an axis that has no room for them, or that the PSF
@@ -69,14 +69,14 @@ static void read_hole(const array *hole, double *samples) {
     for (int64_t z = 0; z < hole->depth; z++)
         for (int64_t y = 0; y < hole->height; y++)
             for (int64_t x = 0; x < hole->width; x++)
-                *samples++ = sample_load(row_of(hole, 0, z, y), hole->type, x);
+                *samples++ = sample_load(row_of(hole, z, y), hole->type, x);
 }
 
 conv_status holes_cut(holes *self, const conv_filter *psf, const array *image, const patch *patches,
                       conv_error *error) {
     *self = (holes){.patches = patches};
     self->unit = scene_peak(image, patches);
-    self->has_points = scene_has_points(image, patches, psf);
+    self->has_points = scene_has_points(image, patches, self->unit, psf);
     lay_out(self, psf, image);
     self->kept = malloc((size_t)(self->count * self->samples_each + 1) * sizeof *self->kept);
     if (!self->kept)
@@ -88,7 +88,7 @@ conv_status holes_cut(holes *self, const conv_filter *psf, const array *image, c
         for (int64_t z = 0; z < hole.depth; z++)
             for (int64_t y = 0; y < hole.height; y++)
                 for (int64_t x = 0; x < hole.width; x++)
-                    sample_store(row_of(&hole, 0, z, y), hole.type, x, NAN);
+                    sample_store(row_of(&hole, z, y), hole.type, x, NAN);
     }
     return CONV_OK;
 }

@@ -87,8 +87,9 @@ double scene_energy(const array *image, const patch *patches, double unit) {
     return energy;
 }
 
-bool scene_has_points(const array *image, const patch *patches, const conv_filter *psf) {
-    const double inverse = 1 / scene_peak(image, patches);
+bool scene_has_points(const array *image, const patch *patches, double unit,
+                      const conv_filter *psf) {
+    const double inverse = 1 / unit;
     const int64_t apart = llround(spread_of(psf).width);
     moments samples = {0}, curvatures = {0};
     for (int64_t item = 0; item < image->items; item++) {

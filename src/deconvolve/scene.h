@@ -10,7 +10,8 @@ double scene_peak(const array *image, const patch *patches);
 /* The weighted sum of the squared samples, in that unit. */
 double scene_energy(const array *image, const patch *patches, double unit);
 
-/* Whether the light is gathered in stars or beads. */
-bool scene_has_points(const array *image, const patch *patches, const conv_filter *psf);
+/* Whether the light is gathered in stars or beads. `unit` is the scene's peak. */
+bool scene_has_points(const array *image, const patch *patches, double unit,
+                      const conv_filter *psf);
 
 #endif

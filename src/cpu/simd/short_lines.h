@@ -72,10 +72,6 @@ INLINE shorts finish_short_vectors(int taps, int vectors, const row_pass *pass, 
     return clamped[0] + clamped[1];
 }
 
-INLINE ints add_pairs(shorts counts) {
-    return ((ints)counts & UINT16_MAX) + ((ints)counts >> 16);
-}
-
 INLINE ints finish_short_row(int taps, const row_pass *pass, const int16_t *from, char *out,
                              int64_t samples) {
     const shorts lanes = (shorts)(lane_numbers() * 0x20002 + 0x10000); /* 0, 1, 2... */

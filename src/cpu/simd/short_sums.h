@@ -51,6 +51,10 @@ INLINE void finish_shorts(const short_finish *finish, int64_t count, shorts *sum
         }
 }
 
+INLINE ints add_pairs(shorts counts) {
+    return ((ints)counts & UINT16_MAX) + ((ints)counts >> 16);
+}
+
 INLINE void store_short_pairs(const short_finish *finish, int64_t pairs, const reals *sums,
                               char *out, shorts clamped[2]) {
     shorts values[2 * MOST_PAIRS];

@@ -205,9 +205,8 @@ static int64_t filter_bytes(const tap_list *list, void *const *rows, const outpu
         for (int row = 0; row < to->rows; row++)
             store_shorts(&finish, sums[row], count,
                          to->out + row * to->out_stride + x * (finish.is_u8 ? 1 : 2), outside);
-        ints counts = (ints) - (outside[0] + outside[1]);
         if (finish.may_clamp)
-            clamped += lane_total((counts & UINT16_MAX) + (counts >> 16));
+            clamped += lane_total(add_pairs(-(outside[0] + outside[1])));
     }
     return clamped;
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "core/border.h"
+#include "cpu/ring.h"
 #include "cpu/variants/short.h"
 #include "filter/divisor.h"
 
@@ -66,8 +67,7 @@ static buffers take_buffers(strip *strip) {
     buffers taken = {.pitch = round_up(samples, LINE_SUMS) + 2 * (int64_t)LINE_SUMS};
     taken.sums = arena_take(&strip->scratch, TILE_ROWS * taken.pitch, sizeof *taken.sums);
     taken.zeros = arena_take(&strip->scratch, samples, 1);
-    taken.rows =
-        arena_take(&strip->scratch, LONGEST_SHORT_LINE + TILE_ROWS - 1, sizeof *taken.rows);
+    taken.rows = arena_take(&strip->scratch, ring_height(strip->problem), sizeof *taken.rows);
     return taken;
 }
 
@@ -103,7 +103,7 @@ static void sum_border(const strip *strip, const short_line *column, const buffe
 static void sum_columns(const strip *strip, const short_line *column, const buffers *own,
                         int64_t y) {
     const int64_t samples = strip->inside * strip->problem->channels;
-    for (int k = 0; k < column->count + TILE_ROWS - 1; k++) {
+    for (int k = 0; k < ring_height(strip->problem); k++) {
         const bool is_known = y > 0 && k < column->count - 1;
         const uint8_t *row = is_known ? own->rows[k + TILE_ROWS] : strip_inside(strip, y + k, 0);
         own->rows[k] = row ? row : own->zeros;

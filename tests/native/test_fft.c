@@ -66,7 +66,7 @@ static void choose_filter(uint64_t *seed, example *example, bool is_deep) {
                                                   : most),
                              random_int(seed, 1,
                                         is_tall   ? 70
-                                        : is_wide ? 5
+                                        : is_wide ? 2
                                                   : most),
                              is_deep ? random_int(seed, 2, 6) : 1, 1, &source, &error));
     bool is_signed = !problem_divides(&example->problem) && one_in(seed, 2);
@@ -85,6 +85,7 @@ static void choose_operands(uint64_t *seed, example *example, int lanes) {
     const stencil *taps = &example->filter.trimmed;
     int most = taps->depth > 1 ? 24 : 80,
         growth = example->problem.alpha ? 0 : random_int(seed, -1, 1);
+    const bool is_line = taps->width == stencil_volume(taps) && !one_in(seed, 3);
     operands *operands = &example->operands;
     operands->in = (array){.type = example->problem.in_type,
                            .channels = example->problem.channels,
@@ -92,7 +93,8 @@ static void choose_operands(uint64_t *seed, example *example, int lanes) {
     operands->out = operands->in;
     operands->out.type = example->problem.out_type;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        int side = stencil_side(taps, axis), unit = axis == AXIS_X   ? lanes
+        int side = stencil_side(taps, axis), unit = axis == AXIS_X
+                                                        ? lanes * (is_line ? ROW_GROUP : 1)
                                                     : axis == AXIS_Y ? ROW_GROUP
                                                                      : 1;
         bool is_pages = axis == AXIS_Z && side == 1;
@@ -104,7 +106,7 @@ static void choose_operands(uint64_t *seed, example *example, int lanes) {
         int k = 0, least = is_pages ? 1 : side + random_int(seed, side / 2, most);
         while (k < COUNT_OF(smooth) - 1 && smooth[k] * unit < least)
             k++;
-        example->size.along[axis] = (int64_t)smooth[k] * unit;
+        example->size.along[axis] = is_line && axis == AXIS_Y ? 1 : (int64_t)smooth[k] * unit;
     }
     operands->memory = one_in(seed, 4) ? 1 : 256 * MIB;
     CHECK_OK(array_allocate(&operands->in, &error));
@@ -267,24 +269,28 @@ static float pattern_at(int pattern, int64_t x, int64_t y, int64_t side, uint64_
     return !is_lit ? 0 : pattern == GRAIN ? random_float(seed, 0, 1) : 0.7f;
 }
 
-/* One whole transform of a pattern, on a floor that keeps it in one layer. */
+/* One whole transform of a pattern, on a floor that keeps it in one layer. As a line, its rows
+ * and the filter's are laid end to end. */
 static example filter_pattern(device *device, conv_type type, int side, int pattern,
-                              int filter_pattern) {
+                              int filter_pattern, bool is_line) {
     enum { FILTER_SIDE = 33 };
+    const int height = is_line ? 1 : side, width = side * side / height;
+    const int rows = is_line ? 1 : FILTER_SIDE, columns = FILTER_SIDE * FILTER_SIDE / rows;
     uint64_t seed = 1;
     example example = {.problem = {.in_type = type, .out_type = type, .channels = 1, .scale = 1},
-                       .operands = {.in = {.type = type, .size = {side, side, 1, 1, 1}},
-                                    .left = FILTER_SIDE / 2,
-                                    .top = FILTER_SIDE / 2},
-                       .size = {{side, side, 1}}};
+                       .operands = {.in = {.type = type, .size = {width, height, 1, 1, 1}},
+                                    .left = columns / 2,
+                                    .top = rows / 2},
+                       .size = {{width, height, 1}}};
     conv_filter *source;
-    CHECK_OK(filter_allocate(FILTER_SIDE, FILTER_SIDE, 1, 1, &source, &error));
+    CHECK_OK(filter_allocate(columns, rows, 1, 1, &source, &error));
     for (int k = 0; k < FILTER_SIDE * FILTER_SIDE; k++)
         source->weights[k] = 1e-5f + pattern_at(filter_pattern, k % FILTER_SIDE, k / FILTER_SIDE,
                                                 FILTER_SIDE, &seed);
     analyse(&example, source);
     example.operands.out = example.operands.in;
-    example.operands.out.width = example.operands.out.height = side - FILTER_SIDE + 1;
+    example.operands.out.width = width - columns + 1;
+    example.operands.out.height = height - rows + 1;
     CHECK_OK(array_allocate(&example.operands.in, &error));
     CHECK_OK(array_allocate(&example.operands.out, &error));
     for (int k = 0; k < side * side; k++)
@@ -296,9 +302,9 @@ static example filter_pattern(device *device, conv_type type, int side, int patt
 
 /* The layers count on an error under 16 epsilons of SUM|w| times the peak, or of the product of
  * the two norms if that is less. Half of it must be to spare. */
-static void check_rounding(device *device, int side, int pattern, int filter) {
-    example rough = filter_pattern(device, CONV_F32, side, pattern, filter);
-    example fine = filter_pattern(device, CONV_F64, side, pattern, filter);
+static void check_rounding(device *device, int side, int pattern, int filter, bool is_line) {
+    example rough = filter_pattern(device, CONV_F32, side, pattern, filter, is_line);
+    example fine = filter_pattern(device, CONV_F64, side, pattern, filter, is_line);
     const float *samples = rough.operands.in.base, *found = rough.operands.out.base;
     const stencil *taps = &rough.filter.trimmed;
     double peak = 0, energy = 0, squares = 0, error = 0;
@@ -326,8 +332,9 @@ int main(int count, char **arguments) {
         CHECK_OK(cpu_backend.open(DEFAULT_DEVICE, pool, &device, &error));
         for (int number = 0; number < trials; number++)
             try_problem(device, level * trials + number);
-        for (int k = 0; k < PATTERNS * PATTERNS; k++)
-            check_rounding(device, k % 2 ? 128 : 240, k / PATTERNS, k % PATTERNS);
+        for (int k = 0; k < 2 * PATTERNS * PATTERNS; k++)
+            check_rounding(device, k % 2 ? 128 : 240, k / PATTERNS % PATTERNS, k % PATTERNS,
+                           k >= PATTERNS * PATTERNS);
         cpu_backend.close(device);
     }
     pool_destroy(pool);

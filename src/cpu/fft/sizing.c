@@ -14,6 +14,9 @@ enum { MOST_CHOICES = 64, LONGEST_USEFUL = 512, SIDES_PER_LENGTH = 6 };
 /* A group of rows longer than this leaves the L1 cache, and its passes take twice as long. */
 enum { LONGEST_NEAR_ROW = 1024 };
 
+/* A line has twiddles of its own for each vector, and a whole word of marks for each sample. */
+#define LINE_FACTOR 1.5
+
 const fft_code *fft_code_for(const device *device, bool precise) {
     static const fft_code *const codes[][2] = {
         {&fft_baseline, &fft_baseline_doubles},
@@ -78,22 +81,24 @@ static double weighted_bits(const level_costs *costs, int64_t length) {
     return bits;
 }
 
-static int64_t shortest_length(const device *device, const problem *problem, int axis,
+static int64_t shortest_length(const device *device, const problem *problem, int axis, bool is_line,
                                int64_t least) {
     int64_t lanes = fft_code_for(device, problem->in_type == CONV_F64)->lanes;
-    int64_t unit = axis == AXIS_X ? lanes : axis == AXIS_Y ? ROW_GROUP : 1;
+    int64_t unit = axis == AXIS_X   ? lanes * (is_line ? ROW_GROUP : 1)
+                   : axis == AXIS_Y ? ROW_GROUP
+                                    : 1;
     return unit * next_smooth(divide_up(least, unit));
 }
 
 /* Leaves out each length that needs as many tiles as a shorter and cheaper one. */
 static int list_choices(const device *device, const problem *problem, const operands *operands,
-                        int axis, choice *list) {
+                        int axis, bool is_line, choice *list) {
     int64_t side = stencil_side(&problem->filter->trimmed, axis);
     int64_t longest =
         side == 1 && axis == AXIS_Z ? 1 : max64(SIDES_PER_LENGTH * side, LONGEST_USEFUL);
     int count = 0;
     for (int64_t least = side; least <= longest && count < MOST_CHOICES;) {
-        int64_t length = shortest_length(device, problem, axis, least);
+        int64_t length = shortest_length(device, problem, axis, is_line, least);
         int64_t outputs = tiling_outputs(problem, operands, axis, length);
         choice next = {length, divide_up(operands->out.size[axis], outputs),
                        weighted_bits(costs_of(level_of(device)), length)};
@@ -122,8 +127,8 @@ static int64_t threads_for(const device *device, const problem *problem, const o
 bool fft_fits(const device *device, const problem *problem, const operands *operands) {
     lengths size;
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        size.along[axis] =
-            shortest_length(device, problem, axis, stencil_side(&problem->filter->trimmed, axis));
+        size.along[axis] = shortest_length(device, problem, axis, false,
+                                           stencil_side(&problem->filter->trimmed, axis));
     return threads_for(device, problem, operands, &size) > 0;
 }
 
@@ -146,13 +151,14 @@ static void consider(search *search, const choice *x, const choice *y, const cho
            vectors = rows * (double)x->length / search->lanes;
     double bytes = 2 * rows * (double)x->length * (problem->in_type == CONV_F64 ? 8 : 4);
     double far_share = bytes > CACHE_BYTES / 2 ? 1 - CACHE_BYTES / 2 / bytes : 0;
-    double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW ? 2 : 1);
+    double row_bits = x->bits * (x->length > LONGEST_NEAR_ROW && !lengths_are_line(&size) ? 2 : 1);
     double row_ns = costs->fft_row_ns +
                     costs->fft_short_row_ns * fmax(1 - (double)x->length / PREFETCHED_LENGTH, 0);
     double channel_ns =
         vectors * (costs->fft_ns + costs->fft_bit_ns * (row_bits + y->bits + z->bits)) +
         rows * row_ns + bytes * (costs->fft_image_byte_ns + far_share * costs->fft_far_byte_ns) +
         costs->fft_pair_ns;
+    channel_ns *= lengths_are_line(&size) ? LINE_FACTOR : 1;
     double pair_ms = channel_ns * (problem->channels - (problem->alpha == ALPHA_KEPT)) / 1e6;
     int64_t pairs = divide_up(x->tiles * y->tiles * z->tiles, HALVES) * search->operands->out.items;
     cost option = {.setup_ms = bytes * costs->fft_spectrum_byte_ns / 1e6};
@@ -182,10 +188,15 @@ static void consider(search *search, const choice *x, const choice *y, const cho
 }
 
 cost fft_cheapest(const device *device, const problem *problem, const operands *operands) {
-    choice lists[FILTER_AXES][MOST_CHOICES];
+    choice lists[FILTER_AXES][MOST_CHOICES], lines[MOST_CHOICES];
     int counts[FILTER_AXES];
     for (int axis = 0; axis < FILTER_AXES; axis++)
-        counts[axis] = list_choices(device, problem, operands, axis, lists[axis]);
+        counts[axis] = list_choices(device, problem, operands, axis, false, lists[axis]);
+    const stencil *taps = &problem->filter->trimmed;
+    const int line_count = taps->width == stencil_volume(taps)
+                               ? list_choices(device, problem, operands, AXIS_X, true, lines)
+                               : 0;
+    const choice one_row = {1, operands->out.height, 0};
     search search = {device,
                      problem,
                      operands,
@@ -198,6 +209,8 @@ cost fft_cheapest(const device *device, const problem *problem, const operands *
             for (int y = 0; y < counts[AXIS_Y]; y++)
                 for (int x = 0; x < counts[AXIS_X]; x++)
                     consider(&search, &lists[AXIS_X][x], &lists[AXIS_Y][y], &lists[AXIS_Z][z]);
+        for (int x = 0; x < line_count; x++)
+            consider(&search, &lines[x], &one_row, lists[AXIS_Z]);
         if (!search.has_ample_memory ||
             threads_for(device, problem, operands, &search.size) == pool_threads(device->pool))
             break;

@@ -13,13 +13,18 @@ enum {
     ROW_GROUP = 4 /* rows that are transformed together, so the length along y is a multiple */
 };
 
-/* Each is a product of 2, 3 and 5. The one along x is whole vectors. */
+/* Each is a product of 2, 3 and 5. The one along x is whole vectors, and in a line whole groups of
+ * them. */
 typedef struct lengths {
     int64_t along[FILTER_AXES];
 } lengths;
 
 static inline int64_t lengths_volume(const lengths *size) {
     return size->along[AXIS_X] * size->along[AXIS_Y] * size->along[AXIS_Z];
+}
+
+static inline bool lengths_are_line(const lengths *size) {
+    return size->along[AXIS_Y] == 1;
 }
 
 /* To and from a cost's layout. */

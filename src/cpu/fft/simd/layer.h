@@ -41,7 +41,7 @@ enum { TRANSFORMS = 1, SURVEYS = 2, MARKS = 4 };
 /* `to` is the real or imaginary part of the row's position in the first column. */
 INLINE void scan_row(int actions, const tile_pair *pair, const layer *layer, const real *row,
                      int64_t count, row_index at, reals *to, survey *totals) {
-    const int64_t stride = 2 * pair->filter->fft.pitch;
+    const int64_t stride = 2 * pair->filter->fft.step;
     const real ceiling = layer->ceiling, threshold = layer->threshold;
     const word bit = row_bit(at.y);
     word *large = pair->large + marks_at(pair, at);
@@ -70,7 +70,7 @@ static void read_row(const tile_pair *pair, layer *layer, int actions, row_index
                      survey *totals) {
     const transform *fft = &pair->filter->fft;
     const real *row = load_row(pair, layer->channel, at);
-    int64_t count = min64(inputs_of(pair, at.half, AXIS_X), fft->columns * LANES);
+    int64_t count = min64(inputs_of(pair, at.half, AXIS_X), fft->row_vectors * LANES);
     if (actions == MARKS) {
         scan_row(MARKS, pair, layer, row, count, at, to, totals);
         return;
@@ -81,14 +81,14 @@ static void read_row(const tile_pair *pair, layer *layer, int actions, row_index
         scan_row(TRANSFORMS | SURVEYS, pair, layer, row, count, at, to, totals);
     else
         scan_row(TRANSFORMS | SURVEYS | MARKS, pair, layer, row, count, at, to, totals);
-    const int64_t end = divide_up(count, LANES) * 2 * fft->pitch, stride = 2 * fft->pitch;
+    const int64_t end = divide_up(count, LANES) * 2 * fft->step, stride = 2 * fft->step;
     words fractions = {0};
     for (int64_t k = 0; layer->is_whole && actions != TRANSFORMS && k < end; k += stride)
         fractions |= (words)(to[k] != nearest_whole(to[k]));
     layer->is_whole &= !any_bit(fractions);
     for (int64_t k = 0; layer->scale != 1 && k < end; k += stride)
         to[k] *= layer->scale;
-    for (int64_t k = end; k < fft->columns * stride; k += stride)
+    for (int64_t k = end; k < fft->row_vectors * stride; k += stride)
         to[k] = splat(0);
 }
 
@@ -97,7 +97,7 @@ static void read_group(const tile_pair *pair, layer *layer, int actions, int64_t
     const transform *fft = &pair->filter->fft;
     complexes *rows = pair->data + z * pair->tiling->size.along[AXIS_Y] + y;
     bool is_blank = true;
-    for (int k = 0; k < ROW_GROUP * HALVES; k++) {
+    for (int k = 0; k < (lengths_are_line(&pair->tiling->size) ? 1 : ROW_GROUP) * HALVES; k++) {
         row_index at = {k % HALVES, y + k / HALVES, z};
         reals *to = (reals *)rows + k;
         if (!row_is_blank(pair, at)) {
@@ -105,8 +105,8 @@ static void read_group(const tile_pair *pair, layer *layer, int actions, int64_t
             read_row(pair, layer, actions, at, to, totals);
             is_blank = false;
         } else if (actions & TRANSFORMS) {
-            for (int64_t column = 0; column < fft->columns; column++)
-                to[2 * column * fft->pitch] = splat(0);
+            for (int64_t column = 0; column < fft->row_vectors; column++)
+                to[2 * column * fft->step] = splat(0);
         }
     }
     if ((actions & TRANSFORMS) && !is_blank)
@@ -156,7 +156,7 @@ static double error_of(const tile_pair *pair, const layer *layer) {
 /* Takes a row out of the transform's data. With `served`, the other outputs keep their sums. */
 static void extract_row(const tile_pair *pair, const layer *layer, const reals *from, row_index at,
                         const word *served, real *sums) {
-    const int64_t stride = 2 * pair->filter->fft.pitch, width = outputs_of(pair, at.half)->width;
+    const int64_t stride = 2 * pair->filter->fft.step, width = outputs_of(pair, at.half)->width;
     const real gain = pair->filter->gain / layer->scale;
     /* A sum that is negative by less than the error may be one of positive terms. */
     const real lowest = pair->filter->has_negative ? 0 : (real)-error_of(pair, layer);

@@ -4,7 +4,9 @@
  * such vectors, each of which runs down every page in turn. Passes from column to column, and then
  * along z and y, treat all lanes alike. What is left of the transform along x lies within each
  * vector: that alone needs shuffles, and is done in registers, around the product of the spectra.
- */
+ *
+ * A line has no other rows to make up a group. Its vectors form one column instead, so that each
+ * has a frequency of its own, and takes that frequency's twiddles before the shuffles. */
 #ifndef CONV_CPU_FFT_SIMD_TRANSFORM_H
 #define CONV_CPU_FFT_SIMD_TRANSFORM_H
 
@@ -26,27 +28,34 @@ typedef struct lane_twiddles {
 
 typedef struct transform {
     int64_t columns, column_size, pitch; /* the last two in complex vectors */
+    int64_t row_vectors, step;           /* and the complex vectors from one of those to the next */
     pass_list across, down;
     real *twiddles;
     lane_twiddles *lanes; /* for each column */
+    complexes *twists;    /* for each vector of a line; or NULL */
 } transform;
 
 /* The pitch is an odd number of row groups, so that columns fall into different cache sets. */
-static int64_t transform_pitch(const lengths *size) {
-    return (size->along[AXIS_Y] * size->along[AXIS_Z] / ROW_GROUP | 1) * ROW_GROUP;
+static transform transform_shape(const lengths *size) {
+    const int64_t vectors = size->along[AXIS_X] / LANES;
+    const int64_t rows = size->along[AXIS_Y] * size->along[AXIS_Z];
+    const int64_t pitch = (rows / ROW_GROUP | 1) * ROW_GROUP;
+    return lengths_are_line(size) ? (transform){1, vectors, vectors, vectors, .step = 1}
+                                  : (transform){vectors, rows, pitch, vectors, .step = pitch};
 }
 
 static int64_t transform_vectors(const lengths *size) {
-    return size->along[AXIS_X] / LANES * transform_pitch(size);
+    const transform shape = transform_shape(size);
+    return shape.columns * shape.pitch;
 }
 
 static void transform_reserve(transform *fft, const lengths *size, arena *memory) {
-    *fft = (transform){.columns = size->along[AXIS_X] / LANES,
-                       .column_size = size->along[AXIS_Y] * size->along[AXIS_Z],
-                       .pitch = transform_pitch(size)};
-    int64_t points = fft->columns + size->along[AXIS_Y] + size->along[AXIS_Z];
+    *fft = transform_shape(size);
+    int64_t points = fft->row_vectors + size->along[AXIS_Y] + size->along[AXIS_Z];
     fft->twiddles = arena_take(memory, 2 * points, sizeof(real));
     fft->lanes = arena_take(memory, fft->columns, sizeof(lane_twiddles));
+    if (lengths_are_line(size))
+        fft->twists = arena_take(memory, fft->column_size, sizeof(complexes));
 }
 
 /* Lane l = NEAR_RADIX * q + r of a column with frequency k gives frequency k + columns * f the
@@ -68,13 +77,29 @@ static void set_lane_twiddles(lane_twiddles *to, int64_t frequency, int64_t colu
     }
 }
 
+/* The last digit of a vector's frequency comes from the butterfly within its group. */
+static void set_twists(const transform *fft) {
+    for (int64_t point = 0; point < fft->column_size; point++) {
+        const int64_t frequency =
+            frequency_at(&fft->down, point) + point % ROW_GROUP * (fft->column_size / ROW_GROUP);
+        for (int64_t lane = 0; lane < LANES; lane++) {
+            real re, im;
+            set_root(lane * frequency, fft->column_size * LANES, &re, &im);
+            fft->twists[point].re[lane] = re;
+            fft->twists[point].im[lane] = im;
+        }
+    }
+}
+
 static void transform_plan(transform *fft, const lengths *size) {
-    int64_t height = size->along[AXIS_Y];
+    int64_t height = fft->column_size / size->along[AXIS_Z];
     real *next = add_passes(&fft->across, fft->columns, 1, fft->pitch, ROW_GROUP, fft->twiddles);
     next = add_passes(&fft->down, size->along[AXIS_Z], 1, height, height, next);
     add_passes(&fft->down, height, ROW_GROUP, 1, 1, next);
     for (int64_t column = 0; column < fft->columns; column++)
         set_lane_twiddles(&fft->lanes[column], frequency_at(&fft->across, column), fft->columns);
+    if (fft->twists)
+        set_twists(fft);
 }
 
 /* The first step, and the last: `rows` is a row group's position in the first column. */
@@ -129,11 +154,24 @@ INLINE void lane_stage(complexes *v, int radix, int distance, const complexes *t
         transpose(v, radix, distance);
 }
 
-INLINE void finish_forward(const complexes *group, const lane_twiddles *twiddles, complexes *v) {
+INLINE void twist(complexes *v, const complexes *twists, bool backward) {
+    UNROLL
+    for (int k = 0; k < ROW_GROUP; k++)
+        if (twists)
+            v[k] = times(v[k], twists[k], backward);
+}
+
+static inline const complexes *twists_at(const complexes *twists, int64_t point) {
+    return twists ? twists + point : NULL;
+}
+
+INLINE void finish_forward(const complexes *group, const lane_twiddles *twiddles,
+                           const complexes *twists, complexes *v) {
     UNROLL
     for (int k = 0; k < ROW_GROUP; k++)
         v[k] = (complexes){group[k].re, group[k].im};
     butterfly(ROW_GROUP, v, false);
+    twist(v, twists, false);
     lane_stage(v, FAR_RADIX, NEAR_RADIX, twiddles->far, false);
     lane_stage(v, NEAR_RADIX, 1, twiddles->near, false);
 }
@@ -145,7 +183,7 @@ static void transform_columns(const transform *fft, complexes *data, real factor
         run_forward(&fft->down, 0, fft->down.count, data, fft->column_size);
         for (complexes *group = data; group < data + fft->column_size; group += ROW_GROUP) {
             complexes v[ROW_GROUP];
-            finish_forward(group, &fft->lanes[column], v);
+            finish_forward(group, &fft->lanes[column], twists_at(fft->twists, group - data), v);
             UNROLL
             for (int k = 0; k < ROW_GROUP; k++)
                 group[k] = (complexes){factor * v[k].re, factor * v[k].im};
@@ -154,16 +192,17 @@ static void transform_columns(const transform *fft, complexes *data, real factor
 }
 
 static __attribute__((noinline)) void multiply_spectra(complexes *data, const complexes *spectrum,
-                                                       int64_t size,
-                                                       const lane_twiddles *twiddles) {
+                                                       int64_t size, const lane_twiddles *twiddles,
+                                                       const complexes *twists) {
     for (int64_t at = 0; at < size; at += ROW_GROUP) {
         complexes v[ROW_GROUP];
-        finish_forward(data + at, twiddles, v);
+        finish_forward(data + at, twiddles, twists_at(twists, at), v);
         UNROLL
         for (int k = 0; k < ROW_GROUP; k++)
             v[k] = times(v[k], spectrum[at + k], true);
         lane_stage(v, NEAR_RADIX, 1, twiddles->near, true);
         lane_stage(v, FAR_RADIX, NEAR_RADIX, twiddles->far, true);
+        twist(v, twists_at(twists, at), true);
         butterfly(ROW_GROUP, v, true);
         UNROLL
         for (int k = 0; k < ROW_GROUP; k++) {
@@ -187,7 +226,7 @@ static void correlate_column(const transform *fft, complexes *data, const comple
             if (done[k] == 0)
                 run_forward(down, k, k + 1, data + at, 1);
         run_forward(down, outer, down->count, data + at, leaf);
-        multiply_spectra(data + at, spectrum + at, leaf, twiddles);
+        multiply_spectra(data + at, spectrum + at, leaf, twiddles, twists_at(fft->twists, at));
         run_backward(down, outer, down->count, data + at, leaf);
         for (int k = outer - 1; k >= 0; k--)
             if ((done[k] += leaf) == pass_block(&down->each[k])) {

@@ -92,7 +92,7 @@ static double place_row(const weights *filter, int64_t y, int64_t z, complexes *
     const real *row = weights_row(filter, y, z);
     double total = 0;
     reals squares = splat(0);
-    for (int64_t x = 0; x < filter->width; x += LANES, to += filter->fft.pitch) {
+    for (int64_t x = 0; x < filter->width; x += LANES, to += filter->fft.step) {
         ints is_inside = lane_numbers() < (lane_bits)(filter->width - x);
         to->re = only_where(is_inside, load(row + x)) / filter->gain;
         squares += to->re * to->re;

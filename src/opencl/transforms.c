@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "opencl/api.h"
 #include "os/c_locale.h"
 
@@ -11,6 +12,17 @@ static char *ignore(int unused, ...) {
     (void)unused;
     return NULL;
 }
+
+/* VkFFT sizes its groups by the local memory. PoCL offers megabytes, and such a group overflows the
+ * stack of the thread that runs it. */
+static cl_int get_info_like_a_gpu(cl_device_id device, cl_device_info name, size_t size,
+                                  void *value, size_t *written) {
+    const cl_int status = clGetDeviceInfo(device, name, size, value, written);
+    if (status == CL_SUCCESS && name == CL_DEVICE_LOCAL_MEM_SIZE)
+        *(cl_ulong *)value = (cl_ulong)min64((int64_t) * (cl_ulong *)value, 64 * KIB);
+    return status;
+}
+#define clGetDeviceInfo get_info_like_a_gpu
 
 /* VkFFT would print its errors, change the locale under every thread of the process, and let the
  * driver print warnings. */

@@ -56,12 +56,13 @@ def _padder(shape: Sequence[int], margins: Margins, border: str, cval: float) ->
     return pad
 
 
-def _kept_axes(sides: Sequence[int]) -> tuple[int, ...]:
-    """Those that leave the fewest blocks, but always the last, which lies along memory."""
-    by_side = sorted(
-        range(len(sides)), key=lambda k: (sides[k] > 1 and k == len(sides) - 1, sides[k])
+def _kept_axes(sides: Sequence[int], shape: Sequence[int]) -> tuple[int, ...]:
+    """Those that leave the fewest blocks, but always the longest and the one along memory."""
+    needed = len(sides) - 1, int(np.argmax(shape))
+    ranked = sorted(
+        range(len(sides)), key=lambda k: (sides[k] > 1 and k in needed, sides[k], shape[k])
     )
-    return tuple(sorted(by_side[-3:]))
+    return tuple(sorted(ranked[-3:]))
 
 
 def _sum_of(blocks: Sequence[Any], adds_total: bool, keywords: dict[str, Any]) -> Operation:
@@ -77,7 +78,7 @@ def step_by_blocks(
     weights: Any, margins: Margins, border: str, cval: float, like: Any, dtype: Any
 ) -> Step:
     """The weights have every axis of `like`, and reach as far as the margins."""
-    axes, floats = _kept_axes(weights.shape), sum_type(like, dtype)
+    axes, floats = _kept_axes(weights.shape, like.shape), sum_type(like, dtype)
     keywords: dict[str, Any] = {"axes": axes, "mode": "valid"}
     if all(2 * max(margins[axis]) < MAX_FILTER_SIDE for axis in axes):
         # The library applies the border along the kept axes, and anchors a block at its middle.

@@ -15,10 +15,14 @@ namespace floats {
 #include "kernels/spans.h"
 #include "kernels/general.cl"
 #include "kernels/arrays.cl"
+#include "kernels/pieces.h"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
+#include "kernels/listed.cl"
 #include "kernels/fft_tiles.h"
 #include "kernels/fft_bounds.cl"
+#include "kernels/fft_spikes.cl"
+#include "kernels/fft_windows.cl"
 #include "kernels/fft.cl"
 }
 namespace floats::pointwise_programs {
@@ -40,10 +44,14 @@ namespace doubles {
 #include "kernels/spans.h"
 #include "kernels/general.cl"
 #include "kernels/arrays.cl"
+#include "kernels/pieces.h"
 #include "kernels/marks.h"
 #include "kernels/rolled.cl"
+#include "kernels/listed.cl"
 #include "kernels/fft_tiles.h"
 #include "kernels/fft_bounds.cl"
+#include "kernels/fft_spikes.cl"
+#include "kernels/fft_windows.cl"
 #include "kernels/fft.cl"
 }
 namespace doubles::pointwise_programs {

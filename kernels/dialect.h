@@ -23,6 +23,7 @@ typedef ulong uint64_t;
 #define GROUP_X ((int)get_group_id(0))
 #define GROUP_Y ((int)get_group_id(1))
 #define GROUP_Z ((int)get_group_id(2))
+#define GROUPS_ACROSS ((int)get_num_groups(0))
 #define GROUPS_DOWN ((int)get_num_groups(1))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 
@@ -57,6 +58,7 @@ typedef decltype(sizeof 0) uint64_t;
 #define GROUP_X ((int)blockIdx.x)
 #define GROUP_Y ((int)blockIdx.y)
 #define GROUP_Z ((int)blockIdx.z)
+#define GROUPS_ACROSS ((int)gridDim.x)
 #define GROUPS_DOWN ((int)gridDim.y)
 #define BARRIER() __syncthreads()
 #define restrict __restrict__
@@ -65,6 +67,8 @@ typedef decltype(sizeof 0) uint64_t;
 #define as_uint __float_as_uint
 #define atomic_add atomicAdd
 #define atomic_or atomicOr
+#define atomic_min atomicMin
+#define popcount __popc
 
 #endif
 

@@ -1,23 +1,22 @@
 /* The kernels around a library's transforms: cut overlapping tiles out of the image, multiply their
  * spectra by the filter's, and put back the part of each tile that did not wrap round. Along z the
  * spectra are summed directly, which costs less than a third transform. fft_bounds.cl says which
- * results may be put back. */
+ * results may be put back; fft_spikes.cl and fft_windows.cl help more of them to be. */
 
 enum { TAPS_AT_ONCE = 6 };
 
 /* ---- The filter's spectrum. Its pages are counted through all filters of a bank. ---- */
 
-/* A thread has one weight's place in a page. Where only rows are transformed, each gets the filter.
- */
+/* A thread has one weight's place in a page. */
 KERNEL TYPED(spread_weights)(GLOBAL const tap_range *restrict table, stencil_frame filter,
                              GLOBAL const filter_norms *restrict norms,
                              GLOBAL real2 *restrict tiles, tiling tiling, int first_page) {
     int i = GROUP_X * FFT_THREADS + THREAD, page = first_page + GROUP_Z;
     if (i >= filter.width)
         return;
-    int row = page * filter.height + GROUP_Y % filter.height;
+    int row = page * filter.height + GROUP_Y;
     real weight = spans_of(table, &filter, 0).weights[row * filter.width + i];
-    real size = (real)tiling.width * (filter.height > 1 ? tiling.height : 1);
+    real size = (real)tiling.width * tiling.height;
     real2 scaled = {weight / norms[page / filter.depth].gain / size, 0};
     tiles[place_in_tiles(&tiling, GROUP_Z, i, GROUP_Y)] = scaled;
 }
@@ -33,37 +32,57 @@ KERNEL TYPED(keep_spectra)(GLOBAL const real2 *restrict tiles, GLOBAL real2 *res
 /* ---- Forward ---- */
 
 /* A thread has FFT_ROWS rows of one column of a page. */
-KERNEL TYPED(cut_tiles)(GLOBAL const uchar *restrict in, GLOBAL real2 *restrict tiles,
-                        GLOBAL survey *restrict surveys, GLOBAL const page_state *restrict states,
-                        frame whole, tiling tiling, stencil_frame filter) {
-    LOCAL_ARRAY survey shared[FFT_THREADS];
-    int i = min(GROUP_X * FFT_THREADS + THREAD, tiling.width - 1), j = GROUP_Y * FFT_ROWS;
-    bool is_inside = GROUP_X * FFT_THREADS + THREAD < tiling.width;
-    real values[2][FFT_ROWS];
+DEVICE survey cut_column(GLOBAL const uchar *in, GLOBAL real2 *column, const frame *whole,
+                         const tiling *tiling, const stencil_frame *filter, real ceiling) {
+    const int i = GROUP_X * FFT_THREADS + THREAD, j = GROUP_Y * FFT_ROWS;
+    real halves[2][FFT_ROWS], values[THREAD_SAMPLES];
     UNROLL
     for (int half_index = 0; half_index < 2; half_index++)
-        load_column(&whole, in, &tiling, &filter, GROUP_Z, half_index, i, j, values[half_index]);
+        load_column(whole, in, tiling, filter, GROUP_Z, half_index, i, j, halves[half_index]);
+    bool takes_all = true;
+    UNROLL
+    for (int n = 0; n < THREAD_SAMPLES; n++) {
+        const bool is_taken = fabs(halves[n % 2][n / 2]) < ceiling;
+        values[n] = is_taken ? halves[n % 2][n / 2] : 0;
+        takes_all &= is_taken;
+    }
+    uint holds = takes_all || tiling->round ? 0 : HOLDS_OUTLIER;
+    if (tiling->whole) {
+        UNROLL
+        for (int n = 0; n < THREAD_SAMPLES; n++)
+            holds |= values[n] != rint(values[n]) ? HOLDS_FRACTION : 0;
+    }
+    UNROLL
+    for (int n = 0; n < THREAD_SAMPLES; n += 2) {
+        const real2 both = {values[n], values[n + 1]};
+        if (i < tiling->width && j + n / 2 < tiling->height)
+            column[n / 2 * tiling->width] = both;
+    }
+    return survey_values(values, holds);
+}
+
+/* The rare paths of this kernel and of pasting would take registers that they need for more loads
+ * under way. */
+#define CUTTING_KERNEL BUSY_KERNEL(FFT_THREADS, PRECISE ? 8 : 10)
+
+CUTTING_KERNEL TYPED(cut_tiles)(GLOBAL const uchar *restrict in, GLOBAL real2 *tiles,
+                                GLOBAL cell *restrict cells,
+                                GLOBAL const page_state *restrict states, frame whole,
+                                tiling tiling, stencil_frame filter) {
+    LOCAL_ARRAY survey shared[FFT_THREADS];
+    LOCAL_ARRAY uint first_spike[1];
+    GLOBAL real2 *column = tiles + place_in_tiles(&tiling, GROUP_Z, GROUP_X * FFT_THREADS + THREAD,
+                                                  GROUP_Y * FFT_ROWS);
     const real ceiling = tiling.round ? states[GROUP_Z].ceiling : SMALLEST_OUTLIER;
-    survey found = {0, 0, 0, 0};
-    UNROLL
-    for (int n = 0; n < 2 * FFT_ROWS; n++) {
-        real *value = &values[n % 2][n / 2];
-        bool is_taken = fabs(*value) < ceiling;
-        *value = is_taken ? *value : 0;
-        survey one = {fabs(*value), is_inside ? *value * *value : 0,
-                      tiling.whole ? fabs(*value - rint(*value)) : 0,
-                      is_taken || tiling.round ? 0.0f : 1.0f};
-        found = join_surveys(found, one);
-    }
-    UNROLL
-    for (int r = 0; r < FFT_ROWS; r++) {
-        real2 both = {values[0][r], values[1][r]};
-        if (is_inside && j + r < tiling.height)
-            tiles[place_in_tiles(&tiling, GROUP_Z, i, j + r)] = both;
-    }
-    found = join_group(found, shared);
+    survey found = join_group(cut_column(in, column, &whole, &tiling, &filter, ceiling), shared);
+    GLOBAL cell *own = cells + cell_index(&tiling, GROUP_Z, GROUP_X, GROUP_Y);
+    int count = 0;
+    NO_UNROLL
+    for (; !PRECISE && count < tiling.most_spikes && has_spike(found); count++)
+        found = join_group(take_spike(column, &tiling, found, own->spikes + count, first_spike),
+                           shared);
     if (THREAD == 0)
-        surveys[survey_index(&tiling, GROUP_Z, GROUP_X, GROUP_Y)] = found;
+        own->rest = found, own->spike_count = count;
 }
 
 /* ---- Multiplying, by the conjugate, which makes it a correlation ---- */
@@ -147,17 +166,19 @@ DEVICE int64_t pending_index(const tiling *tiling, int page, int half_index, int
     return ((2 * page + half_index) * bytes + j / FFT_ROWS) * tiling->width + i;
 }
 
-/* Rounding must not change a sign. */
+/* Rounding must not change a sign, nor fill an empty window. */
 DEVICE real sum_of_half(const tiling *tiling, const page_bound *bound, real2 both, int half_index) {
     real sum = half_index ? both.y : both.x;
-    return tiling->positive && sum < 0 && sum >= -bound->error ? 0 : sum;
+    const bool may_be_zero = bound->has_gap || (tiling->positive && sum < 0);
+    return may_be_zero && fabs(sum) <= bound->error ? 0 : sum;
 }
 
 DEVICE void store_output(const output_column *outputs, GLOBAL const uchar *in, GLOBAL uchar *out,
                          const page_bound *bound, int row, real sum, uint *clamped) {
     sum *= bound->gain;
-    store_sum(&outputs->f, in, out, outputs->x, outputs->y + row, outputs->channel,
-              bound->is_whole ? rint(sum) : sum, 0, clamped);
+    const place at = output_at(outputs, row);
+    store_sum(&outputs->f, in, out, at.x, at.y, outputs->channel, bound->is_whole ? rint(sum) : sum,
+              0, clamped);
 }
 
 /* Stores those of FFT_ROWS sums that have a bit in `rows`. Mostly they need only their scale. */
@@ -165,12 +186,14 @@ DEVICE void store_outputs(const output_column *outputs, GLOBAL const uchar *in, 
                           const page_bound *bound, uint rows, real *sums, uint *clamped) {
     const frame *f = &outputs->f;
     if ((PRECISE || f->out_type == SAMPLE_F32) && f->alpha == RULE_ABSENT && !bound->is_whole) {
-        GLOBAL uchar *first = output_row(f, out, outputs->y);
+        GLOBAL uchar *first = output_row(f, out, outputs->first.y) +
+                              (outputs->first.x * f->channels + outputs->channel) * sizeof(real);
+        const int64_t stride =
+            outputs->piece ? outputs->piece * f->channels * (int64_t)sizeof(real) : f->out_stride;
         UNROLL
         for (int r = 0; r < FFT_ROWS; r++)
             if (rows >> r & 1)
-                ((GLOBAL real *)(first +
-                                 r * f->out_stride))[outputs->x * f->channels + outputs->channel] =
+                *(GLOBAL real *)(first + r * stride) =
                     finish_colour(f, bound->gain * sums[r], 0, false);
         return;
     }
@@ -193,21 +216,22 @@ DEVICE bool paste_column(GLOBAL const uchar *in, GLOBAL uchar *out, const frame 
     real2 both[FFT_ROWS];
     UNROLL
     for (int r = 0; r < FFT_ROWS; r++)
-        both[r] = results[place_in_tiles(tiling, GROUP_Z, i, min(j + r, tiling->height - 1))];
+        both[r] =
+            results[place_in_tiles(tiling, GROUP_Z, i, min(j + r, tiling->result_height - 1))];
     bool is_in_doubt = false;
     NO_UNROLL
     for (int half_index = 0; half_index < 2; half_index++) {
         output_column outputs = locate_outputs(whole, tiling, GROUP_Z, half_index, i, j, FFT_ROWS);
         GLOBAL uchar *left = pending + pending_index(tiling, GROUP_Z, half_index, i, j);
-        uint due = tiling->round ? *left : (1u << max(outputs.rows, 0)) - 1, doubtful = 0;
+        uint due = tiling->round ? *left : (1u << outputs.rows) - 1, doubtful = 0;
         real sums[FFT_ROWS];
         UNROLL
         for (int r = 0; r < FFT_ROWS; r++) {
             sums[r] = sum_of_half(tiling, &bound, both[r], half_index);
             doubtful |= fabs(sums[r]) >= bound.least_sum ? 0 : 1u << r;
         }
-        doubtful = bound.has_outlier ? due : doubtful & due;
-        if (!bound.has_outlier && !is_in_doubt)
+        doubtful = bound.holds & HOLDS_OUTLIER ? due : doubtful & due;
+        if (!(bound.holds & HOLDS_OUTLIER) && !is_in_doubt)
             doubtful = probe_windows(&outputs, in, filter, doubtful, bound.least_sample);
         store_outputs(&outputs, in, out, &bound, due & ~doubtful, sums, clamped);
         *left = (uchar)doubtful;
@@ -216,7 +240,6 @@ DEVICE bool paste_column(GLOBAL const uchar *in, GLOBAL uchar *out, const frame 
     return is_in_doubt;
 }
 
-/* Its rare paths would take registers that it needs for more loads under way. */
 #define PASTING_KERNEL BUSY_KERNEL(FFT_THREADS, PRECISE ? 5 : 8)
 
 PASTING_KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
@@ -228,7 +251,7 @@ PASTING_KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar 
         *votes = 0;
     BARRIER();
     uint clamped = 0;
-    if (GROUP_X * FFT_THREADS + THREAD < tiling.useful_width &&
+    if (GROUP_X * FFT_THREADS + THREAD < tiling.result_width &&
         paste_column(in, out, &whole, &filter, results, states[GROUP_Z].bound, pending, &tiling,
                      &clamped))
         atomic_or(votes, 1);
@@ -238,60 +261,62 @@ PASTING_KERNEL TYPED(paste_tiles)(GLOBAL const uchar *restrict in, GLOBAL uchar 
         atomic_or(&states[GROUP_Z].is_in_doubt, 1);
 }
 
-/* Settles the others by their windows. A thread has WINDOW_ROWS rows of one column of a page. */
+/* Stores those of the outputs in `due` that their windows clear, and returns the others. */
+DEVICE uint store_cleared(const output_column *outputs, GLOBAL const uchar *in, GLOBAL uchar *out,
+                          GLOBAL const real2 *column, int half_index, const tiling *tiling,
+                          const page_bound *bound, window_bits windows, uint due, uint *clamped) {
+    NO_UNROLL
+    for (int r = 0; r < outputs->rows; r++) {
+        const uint bit = due & ~windows.HAVE_OUTLIER & 1u << r;
+        if (!bit)
+            continue;
+        const bool is_empty = !(windows.HAVE_NON_ZERO & bit);
+        real sum = is_empty ? 0 : sum_of_half(tiling, bound, column[r * tiling->width], half_index);
+        if (is_empty || windows.HAVE_LARGE & bit || fabs(sum) >= bound->least_sum) {
+            store_output(outputs, in, out, bound, r, sum, clamped);
+            due ^= bit;
+        }
+    }
+    return due;
+}
+
+/* Settles the others by their windows. A thread has WINDOW_ROWS rows of one half of a page. */
 KERNEL TYPED(settle_doubts)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
-                            GLOBAL uint *counters, frame whole,
+                            GLOBAL uint *counters, frame whole, stencil_frame filter,
                             GLOBAL const real2 *restrict results,
                             GLOBAL const page_state *restrict states,
-                            GLOBAL uchar *restrict pending,
-                            GLOBAL const window_bits *restrict columns, GLOBAL uint *marks,
-                            mark_frame marked, tiling tiling) {
-    int i = GROUP_X * FFT_THREADS + THREAD, j = GROUP_Y * WINDOW_ROWS;
-    if (!states[GROUP_Z].is_in_doubt || i >= tiling.useful_width)
+                            GLOBAL uchar *restrict pending, GLOBAL const window_bits *restrict bits,
+                            GLOBAL uint *marks, GLOBAL int64_t *list, mark_frame marked,
+                            tiling tiling) {
+    const int j = GROUP_Y / 2 * WINDOW_ROWS, half_index = GROUP_Y % 2;
+    if (!states[GROUP_Z].is_in_doubt)
         return;
     const page_bound bound = states[GROUP_Z].bound;
-    const int rows = min(tiling.useful_height - j, (int)WINDOW_ROWS);
-    bool has_marked = false;
+    const int rows = min(tiling.result_height - j, (int)WINDOW_ROWS);
     uint clamped = 0;
-    NO_UNROLL
-    for (int half_index = 0; half_index < 2; half_index++) {
-        uint due = 0, waiting = 0;
+    EACH_COLUMN (i, tiling.result_width) {
+        uint due = 0;
         for (int r = 0; r < rows; r += FFT_ROWS)
             due |= (uint)pending[pending_index(&tiling, GROUP_Z, half_index, i, j + r)] << r;
         if (!due)
             continue;
-        window_bits windows =
-            join_columns(columns, &tiling, GROUP_Z, half_index, i, j, bound.has_outlier ? 0 : due);
+        const window_bits windows =
+            join_columns(bits + bits_row(&tiling, OF_COLUMNS, GROUP_Z, half_index, GROUP_Y / 2),
+                         &tiling, i, filter.width, bound.holds & HOLDS_OUTLIER ? 0 : due);
         output_column outputs = locate_outputs(&whole, &tiling, GROUP_Z, half_index, i, j, rows);
-        NO_UNROLL
-        for (int r = 0; r < rows; r++) {
-            const uint bit = due & 1u << r;
-            if (!bit)
-                continue;
-            const bool is_empty = !(windows.HAVE_NON_ZERO & bit),
-                       has_outlier = windows.HAVE_OUTLIER & bit;
-            real sum = is_empty ? 0
-                                : sum_of_half(&tiling, &bound,
-                                              results[place_in_tiles(&tiling, GROUP_Z, i, j + r)],
-                                              half_index);
-            if (!has_outlier &&
-                (is_empty || windows.HAVE_LARGE & bit || fabs(sum) >= bound.least_sum)) {
-                store_output(&outputs, in, out, &bound, r, sum, &clamped);
-                continue;
-            }
-            waiting |= has_outlier ? 0 : bit;
-            if (has_outlier || tiling.round == tiling.rounds - 1) {
-                mark(&outputs.f, marks, &marked, outputs.item, outputs.channel, outputs.x,
-                     outputs.y + r);
-                has_marked = true;
-            }
-        }
+        due = store_cleared(&outputs, in, out, results + place_in_tiles(&tiling, GROUP_Z, i, j),
+                            half_index, &tiling, &bound, windows, due, &clamped);
+        const uint waiting = due & ~windows.HAVE_OUTLIER;
         for (int r = 0; r < rows; r += FFT_ROWS)
             pending[pending_index(&tiling, GROUP_Z, half_index, i, j + r)] = (uchar)(waiting >> r);
         if (waiting)
-            atomic_add(marks + MARK_COUNTS + tiling.round, 1);
+            atomic_add(marks + MARK_WAITING + tiling.round, (uint)popcount(waiting));
+        if (tiling.round < tiling.rounds - 1)
+            due &= windows.HAVE_OUTLIER;
+        if (due)
+            mark(marks, list, &marked,
+                 mark_bit(&outputs.f, &marked, outputs.item, outputs.channel, outputs.first),
+                 tiling.piece ? tiling.piece : (int64_t)32 * marked.words, due);
     }
-    if (has_marked)
-        atomic_or(marks, 1);
     count_clamped(counters, clamped);
 }

@@ -1,5 +1,11 @@
 /* Where the tiles of kernels/fft.cl lie, and reading their samples. */
 
+/* Even a group that ends at once takes time, so a kernel that mostly has nothing to do is given few
+ * groups, whose threads take several columns each. */
+#define EACH_COLUMN(i, end)                                                                        \
+    NO_UNROLL                                                                                      \
+    for (int i = GROUP_X * FFT_THREADS + THREAD; i < (end); i += GROUPS_ACROSS * FFT_THREADS)
+
 typedef struct tile_origin {
     int x, y, z, item, channel; /* of its first output */
     bool exists;
@@ -58,34 +64,40 @@ DEVICE void load_column(const frame *whole, GLOBAL const uchar *in, const tiling
     tile_origin from = locate_tile(whole, tiling, tile_page / tiling->pages, half_index);
     frame f = *whole;
     turn_to_page(&f, from.item * f.out_depth);
-    int x = from.x + i, y = from.y + j, z = from.z + tiling->first_page + tile_page % tiling->pages;
-    bool is_needed =
-        from.exists && x < f.out_width + filter->width - 1 && z < f.out_depth + filter->depth - 1;
-    int column = fold(&f, f.left + x - filter->anchor_x, f.in_width), rows[FFT_ROWS];
-    int page = is_needed ? fold(&f, f.front + z - filter->anchor_z, f.in_depth) : OUTSIDE;
-    in += (page - f.front) * f.in_page_stride;
-    const int count = min(f.out_height + filter->height - 1 - y, tiling->height - j);
-    UNROLL
-    for (int r = 0; r < FFT_ROWS; r++)
-        rows[r] = r < count ? fold(&f, f.top + y + r - filter->anchor_y, f.in_height) : OUTSIDE;
-    load_rows(&f, in, rows, FFT_ROWS, page < 0 ? OUTSIDE : column * f.channels + from.channel,
-              values);
+    const place top = {from.x + i, from.y}, first = below(top, j, tiling->piece);
+    const int z = from.z + tiling->first_page + tile_page % tiling->pages;
+    const bool is_needed = from.exists && i < tiling->width && z < f.out_depth + filter->depth - 1;
+    const int page = is_needed ? fold(&f, f.front + z - filter->anchor_z, f.in_depth) : OUTSIDE;
+    const int needed = rows_within(first, f.out_width + filter->width - 1,
+                                   f.out_height + filter->height - 1, tiling->piece);
+    const place source = {f.left + first.x - filter->anchor_x, f.top + first.y - filter->anchor_y};
+    load_down(&f, in + (page - f.front) * f.in_page_stride, source, from.channel, tiling->piece,
+              page == OUTSIDE ? 0 : min(needed, tiling->height - j), values);
 }
 
 /* Some outputs of one column of a page of results, from row j of the tile down. */
 typedef struct output_column {
     frame f; /* turned to their page */
-    int x, y, item, channel;
-    int rows; /* those that lie in the output; not positive if none do */
+    place first;
+    int piece, item, channel;
+    int rows; /* those that lie in the output */
 } output_column;
+
+DEVICE place output_at(const output_column *outputs, int row) {
+    return below(outputs->first, row, outputs->piece);
+}
 
 DEVICE output_column locate_outputs(const frame *whole, const tiling *tiling, int page,
                                     int half_index, int i, int j, int rows) {
     tile_origin to = locate_tile(whole, tiling, page / tiling->useful_depth, half_index);
-    output_column found = {*whole, to.x + i, to.y + j, to.item, to.channel, 0};
+    const place top = {to.x + i, to.y};
+    output_column found = {*whole, below(top, j, tiling->piece), tiling->piece, to.item, to.channel,
+                           0};
     int z = to.z + page % tiling->useful_depth;
-    if (to.exists && found.x < whole->out_width && z < whole->out_depth)
-        found.rows = min(min(rows, tiling->useful_height - j), whole->out_height - found.y);
+    if (to.exists && z < whole->out_depth)
+        found.rows = min(
+            rows, rows_within(found.first, min(to.x + tiling->useful_width, whole->out_width),
+                              min(to.y + tiling->useful_height, whole->out_height), tiling->piece));
     turn_to_page(&found.f, to.item * whole->out_depth + z);
     return found;
 }

@@ -9,6 +9,7 @@ enum { VECTOR_BYTES = 16 };
 
 /* The rows that each thread of the built-in kernels makes, and the peak kernel's multiply-adds. */
 enum { GENERAL_ROWS = 4, FFT_ROWS = 8, PEAK_MULTIPLIES = 16384, PEAK_PRODUCTS = 1024 };
+enum { ROWS_AT_ONCE = FFT_ROWS }; /* that kernels/pieces.h loads */
 
 /* A group of kernels/rolled.cl and its tile in pixels; and the block of the filter that it takes at
  * once. */
@@ -25,13 +26,14 @@ enum { GROUP_COLUMNS = 32, GROUP_BLOCKS = 4 };
 enum { BLOCKS_PER_THREAD = 2 * GROUP_BLOCKS };
 
 /* A group of kernels/fft.cl; the pages that one thread multiplies; the rows whose doubts one thread
- * settles; and the sizes of what kernels/fft_bounds.cl keeps. */
+ * settles; and the sizes of what kernels/fft_bounds.cl keeps for a cell and a page. */
 enum { FFT_THREADS = 128, FFT_PAGES = 16, WINDOW_ROWS = 32 };
-enum { SURVEY_REALS = 4, PAGE_STATE_BYTES = 64 };
+enum { MOST_SPIKES = 4, CELL_REALS = 5 + 2 * MOST_SPIKES, PAGE_STATE_BYTES = 64 };
 
-/* Marks start with a word that says whether there is any. Then comes a count for each round of
- * transforms: of the columns of WINDOW_ROWS outputs that wait for another. */
-enum { MOST_ROUNDS = 4, MARK_COUNTS = 1, MARK_HEAD = MARK_COUNTS + MOST_ROUNDS };
+/* The words before the marks: whether their list has overflowed, its length, and for each round of
+ * transforms the outputs that wait for another. */
+enum { MOST_ROUNDS = 4 };
+enum { MARK_OVERFLOWS, MARK_LISTED, MARK_WAITING, MARK_HEAD = MARK_WAITING + MOST_ROUNDS };
 
 /* Twins of conv_type, conv_border and alpha_rule. */
 enum {
@@ -89,14 +91,17 @@ typedef struct line_frame {
 typedef struct mark_frame {
     int words; /* in a row; 0 where there are no marks */
     int height, depth, channels, left, top, front;
+    int room; /* in the list */
 } mark_frame;
 
 /* How an output is cut up for transforms. Each transform takes two tiles of one channel of one
- * item, as its real and imaginary parts. A tile's pages are transformed one by one; and under a
- * filter of one row, so are its rows. */
+ * item, as its real and imaginary parts. A tile's pages are transformed one by one. Under a
+ * filter of one row, a page is one row too, in pieces. */
 typedef struct tiling {
     int width, height, depth;                      /* of a tile */
+    int piece;                                     /* see kernels/pieces.h */
     int useful_width, useful_height, useful_depth; /* the outputs that it yields */
+    int result_width, result_height;               /* the part of a page that holds them */
     int across, down, deep;                        /* the tiles of an item */
     int pairs;                                     /* of each channel of an item */
     int first_page, pages;       /* those of a tile that are transformed; any others are zeros */
@@ -105,6 +110,8 @@ typedef struct tiling {
     int divided_later, is_rough; /* as in the problem */
     int round, rounds;           /* see kernels/fft_bounds.cl */
     int block_shift; /* unless 0, doubts are settled by blocks of 2 to this power of columns */
+    int most_spikes; /* taken from a cell; see kernels/fft_spikes.cl */
+    int cells_across, cells_down; /* of a page, whose spikes can reach a cell of results */
 } tiling;
 
 #define BITS_PITCH(tiling)                                                                         \

@@ -2,9 +2,10 @@
  *
  * A group makes a tile of each channel in turn. It stages the input under a block of the filter in
  * local memory, and skips the block if that is all zeros. A thread sums a segment of one row, CHUNK
- * taps at a time. With `marks`, only the samples that are marked there are made. */
+ * taps at a time. With `marks`, it makes only the samples that are marked there, and only if they
+ * were too many to list. */
 
-enum { SEGMENT = 16, CHUNK = 8, LOADS_AT_ONCE = 8 };
+enum { SEGMENT = 16, CHUNK = 8 };
 enum { PITCH = ROLLED_PITCH(PRECISE), BLOCK_HEIGHT = ROLLED_BLOCK_HEIGHT(PRECISE) };
 enum { STAGED_ROWS = ROLLED_HEIGHT + BLOCK_HEIGHT - 1 };
 
@@ -24,25 +25,21 @@ DEVICE bool any_thread(bool says_so, LOCAL uint *votes) {
     return found;
 }
 
-/* For the block whose first weight lies over (x, y) of the input at the tile's first output. Each
- * thread stages one column, and returns whether that has more than zeros. */
-DEVICE bool stage_block(const frame *f, GLOBAL const uchar *page, int channel, int x, int y,
-                        int width, int height, LOCAL real *tile) {
+/* For the block whose first weight lies over `first` at the tile's first output. Each thread stages
+ * one column, and returns whether that has more than zeros. */
+DEVICE bool stage_block(const frame *f, GLOBAL const uchar *page, int channel, place first,
+                        int piece, int width, int height, LOCAL real *tile) {
     if (THREAD >= ROLLED_WIDTH + width - 1)
         return false;
-    int sample = fold(f, x + THREAD, f->in_width) * f->channels + channel;
+    first.x += THREAD;
     int rows = ROLLED_HEIGHT + height - 1;
     bool has_any = false;
     NO_UNROLL
-    for (int start = 0; start < rows; start += LOADS_AT_ONCE) {
-        int folded[LOADS_AT_ONCE];
-        real values[LOADS_AT_ONCE];
+    for (int start = 0; start < rows; start += ROWS_AT_ONCE) {
+        real values[ROWS_AT_ONCE];
+        load_down(f, page, below(first, start, piece), channel, piece, rows - start, values);
         UNROLL
-        for (int n = 0; n < LOADS_AT_ONCE; n++)
-            folded[n] = fold(f, y + min(start + n, rows - 1), f->in_height);
-        load_rows(f, page, folded, LOADS_AT_ONCE, sample, values);
-        UNROLL
-        for (int n = 0; n < LOADS_AT_ONCE; n++) {
+        for (int n = 0; n < ROWS_AT_ONCE; n++) {
             tile[(start + n) * PITCH + THREAD] = values[n];
             has_any |= values[n] != 0;
         }
@@ -109,11 +106,18 @@ DEVICE void add_block(const stencil_frame *filter, spans taps, int left, int fir
     }
 }
 
+DEVICE place first_output(int piece) {
+    place first = {GROUP_X * ROLLED_WIDTH * (piece ? ROLLED_HEIGHT : 1),
+                   GROUP_Y * (piece ? 1 : ROLLED_HEIGHT)};
+    return first;
+}
+
 /* Leaves the sums in the tile. */
 DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame *filter,
-                     spans taps, int channel, bool is_wanted, LOCAL real *tile, LOCAL uint *votes) {
-    int x = f->left + GROUP_X * ROLLED_WIDTH - filter->anchor_x;
-    int y = f->top + GROUP_Y * ROLLED_HEIGHT - filter->anchor_y;
+                     spans taps, int channel, int piece, bool is_wanted, LOCAL real *tile,
+                     LOCAL uint *votes) {
+    int x = f->left + first_output(piece).x - filter->anchor_x;
+    int y = f->top + first_output(piece).y - filter->anchor_y;
     int across = DIVIDE_UP(filter->width, ROLLED_BLOCK_WIDTH),
         down = DIVIDE_UP(filter->height, BLOCK_HEIGHT);
     int blocks = is_wanted ? across * down * filter->depth : 0;
@@ -123,9 +127,10 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
         int left = block % across * ROLLED_BLOCK_WIDTH, top = block / across % down * BLOCK_HEIGHT;
         int k = block / (across * down), z = fold(f, f->front + k - filter->anchor_z, f->in_depth);
         int height = min(filter->height - top, (int)BLOCK_HEIGHT);
+        const place first = {x + left, y + top};
         bool has_any =
             z != OUTSIDE &&
-            stage_block(f, in + (z - f->front) * f->in_page_stride, channel, x + left, y + top,
+            stage_block(f, in + (z - f->front) * f->in_page_stride, channel, first, piece,
                         min(filter->width - left, (int)ROLLED_BLOCK_WIDTH), height, tile);
         if (any_thread(has_any, votes))
             add_block(filter, taps, left, k * filter->height + top, height, tile, page_sums);
@@ -142,16 +147,17 @@ DEVICE void sum_tile(const frame *f, GLOBAL const uchar *in, const stencil_frame
 
 KERNEL TYPED(rolled)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out,
                      GLOBAL uint *counters, frame whole, GLOBAL const tap_range *restrict table,
-                     stencil_frame filter, GLOBAL const uint *marks, mark_frame marked) {
+                     stencil_frame filter, int piece, GLOBAL const uint *marks, mark_frame marked) {
     LOCAL_ARRAY real tile[STAGED_ROWS * PITCH];
     LOCAL_ARRAY uint votes[1];
-    if (marked.words && !marks[0])
+    if (marked.words && !marks[MARK_OVERFLOWS])
         return;
     frame f = whole;
     spans taps = spans_of(table, &filter, turn_to_page(&f, GROUP_Z));
     int item = f.first_item + GROUP_Z / f.out_depth;
-    int x = GROUP_X * ROLLED_WIDTH + THREAD % ROLLED_WIDTH, top = GROUP_Y * ROLLED_HEIGHT;
-    int rows = x < f.out_width ? min(f.out_height - top, (int)ROLLED_HEIGHT) : 0;
+    place top = first_output(piece);
+    top.x += THREAD % ROLLED_WIDTH;
+    int rows = min(rows_within(top, f.out_width, f.out_height, piece), (int)ROLLED_HEIGHT);
     const int row_spacing = ROLLED_THREADS / ROLLED_WIDTH;
     uint clamped = 0;
     if (THREAD == 0)
@@ -161,15 +167,16 @@ KERNEL TYPED(rolled)(GLOBAL const uchar *restrict in, GLOBAL uchar *restrict out
     for (int channel = 0; channel < f.channels; channel++) {
         uint wanted = 0; /* a bit for each row */
         for (int r = THREAD / ROLLED_WIDTH; r < rows; r += row_spacing)
-            wanted |=
-                (uint)(!marked.words || is_marked(&f, marks, &marked, item, channel, x, top + r))
-                << r;
-        sum_tile(&f, in, &filter, taps, channel, any_thread(wanted != 0, votes), tile, votes);
+            wanted |= (uint)(!marked.words || is_marked(marks, mark_bit(&f, &marked, item, channel,
+                                                                        below(top, r, piece))))
+                      << r;
+        sum_tile(&f, in, &filter, taps, channel, piece, any_thread(wanted != 0, votes), tile,
+                 votes);
         NO_UNROLL
         for (int r = THREAD / ROLLED_WIDTH; r < rows && wanted; r += row_spacing)
             if (wanted >> r & 1)
-                store_sum(&f, in, out, x, top + r, channel, tile[r * PITCH + THREAD % ROLLED_WIDTH],
-                          0, &clamped);
+                store_sum(&f, in, out, below(top, r, piece).x, below(top, r, piece).y, channel,
+                          tile[r * PITCH + THREAD % ROLLED_WIDTH], 0, &clamped);
     }
     count_clamped(counters, clamped);
 }

@@ -44,7 +44,8 @@ typedef struct kernel {
 struct variant {
     const char *name;
     conv_algorithm algorithm;
-    unsigned serves; /* WITH_ bits: it is never offered a problem that needs any other */
+    unsigned serves;      /* WITH_ bits: it is never offered a problem that needs any other */
+    bool takes_long_rows; /* as they are, so the engine does not cut them: see engine/long_rows.h */
     /* Optional. Why it cannot serve, as a phrase that lives for ever, or NULL. */
     const char *(*refusal)(const device *device, const problem *problem, const operands *operands);
     cost (*estimate)(const device *device, const problem *problem, const operands *operands);

@@ -1,5 +1,7 @@
 #include "core/problem.h"
 
+#include "base/numbers.h"
+
 unsigned problem_needs(const problem *problem) {
     const analysis *filter = problem->filter;
     return (filter->trimmed.depth > 1 ? WITH_DEPTH : 0) | (filter->members > 1 ? WITH_BANK : 0) |
@@ -20,4 +22,12 @@ const char *problem_separable_refusal(const problem *problem, int most_terms) {
         if (problem->filter->terms[t].differences.kind == NO_DIFFERENCES)
             return "a term is no derivative";
     return NULL;
+}
+
+int64_t problem_shared_zeros(const problem *problem, const operands *operands, int axis) {
+    const stencil *taps = &problem->filter->trimmed;
+    const int64_t reach = stencil_side(taps, axis) - 1;
+    const int64_t before = stencil_anchor(taps, axis) - operands->origin[axis];
+    const int64_t after = operands->out.size[axis] + reach - before - operands->in.size[axis];
+    return problem->border == CONV_BORDER_ZERO ? max64(min64(min64(before, after), reach), 0) : 0;
 }

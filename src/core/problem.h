@@ -2,6 +2,7 @@
 #ifndef CONV_CORE_PROBLEM_H
 #define CONV_CORE_PROBLEM_H
 
+#include "core/operands.h"
 #include "core/types.h"
 #include "filter/analysis.h"
 
@@ -71,5 +72,9 @@ static inline bool problem_divides(const problem *problem) {
 
 /* Why passes along each axis cannot serve the problem with at most `most_terms` terms, or NULL. */
 const char *problem_separable_refusal(const problem *problem, int most_terms);
+
+/* A transform wraps round, so a border's zeros before the input can stand for those after it too.
+ * One that covers the whole output along an axis may be shorter by so many. */
+int64_t problem_shared_zeros(const problem *problem, const operands *operands, int axis);
 
 #endif

@@ -48,14 +48,14 @@ const char *price_refusal(const variant *candidate, const device *device, const 
                                                  : "the filter is too large for it";
 }
 
-/* The variant's own figures, corrected by any race that it has run. */
+/* The variant's own figures, corrected by any race that it has run. All race on `cut` rows. */
 static estimate estimate_of(const price_terms *terms, const variant *candidate,
-                            const problem *problem, const operands *operands) {
+                            const problem *problem, const operands *own, const operands *cut) {
     const backend *backend = terms->handle->backend;
-    const cost cost = candidate->estimate(terms->device, problem, operands);
+    const cost cost = candidate->estimate(terms->device, problem, own);
     estimate made = {{candidate, problem, cost.layout, NULL}, cost.setup_ms, cost.run_ms, 0};
     const double correction =
-        backend->memory ? backend->memory->correction(terms->device, &made.kernel, operands) : 0;
+        backend->memory ? backend->memory->correction(terms->device, &made.kernel, cut) : 0;
     made.run_ms *= correction ? correction : 1;
     return made;
 }
@@ -66,7 +66,8 @@ typedef struct winners {
 } winners;
 
 static winners compare_variants(const price_terms *terms, const node *correlate,
-                                const problem *problem, const operands *operands, price *result) {
+                                const problem *problem, const operands *whole, const operands *cut,
+                                price *result) {
     const backend *backend = terms->handle->backend;
     winners found = {{.total_ms = INFINITY}, {.run_ms = INFINITY}};
     const cached_kernel *failure = NULL;
@@ -74,12 +75,13 @@ static winners compare_variants(const price_terms *terms, const node *correlate,
     for (const variant *const *each = backend->variants; *each; each++) {
         if (!is_wanted(terms->plan, correlate, *each))
             continue;
-        const char *refusal = price_refusal(*each, terms->device, problem, operands);
+        const operands *own = (*each)->takes_long_rows ? whole : cut;
+        const char *refusal = price_refusal(*each, terms->device, problem, own);
         if (refusal) {
             result->refusal = result->refusal ? result->refusal : refusal;
             continue;
         }
-        estimate made = estimate_of(terms, *each, problem, operands);
+        estimate made = estimate_of(terms, *each, problem, own, cut);
         const cached_kernel *known = kernel_find(terms->plan, terms->handle, &made.kernel);
         if (kernel_is_ready(known) && !backend->repeats_bits)
             made.setup_ms = 0;
@@ -114,7 +116,7 @@ static conv_status price_correlation(const price_terms *terms, graph *graph, nod
     problem.is_rough = terms->plan->is_rough;
     struct operands parts[MOST_ROW_PARTS];
     long_rows_cut(&problem.filter->trimmed, &operands, parts);
-    winners found = compare_variants(terms, &graph->nodes[id], &problem, parts, result);
+    winners found = compare_variants(terms, &graph->nodes[id], &problem, &operands, parts, result);
     if (!found.best.kernel.variant) {
         result->unserved++;
         return CONV_OK;

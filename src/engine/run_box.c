@@ -134,8 +134,10 @@ static conv_status launch_kernel(const worker *worker, node_id id, conv_error *e
     for (int64_t first = 0; first < pages;) {
         operands operands = launch_operands(worker->graph, id, worker->values, first);
         operands.memory = worker->shared->schedule->kernel_memory;
-        struct operands parts[MOST_ROW_PARTS];
-        const int count = long_rows_cut(&kernel->problem->filter->trimmed, &operands, parts);
+        struct operands parts[MOST_ROW_PARTS] = {operands};
+        const int count = kernel->variant->takes_long_rows
+                              ? 1
+                              : long_rows_cut(&kernel->problem->filter->trimmed, &operands, parts);
         for (int k = 0; k < count; k++)
             TRY(worker->backend->launch(worker->session, kernel, &parts[k], error));
         first += operands.out.depth;

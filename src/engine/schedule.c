@@ -28,7 +28,7 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 #define HANGING_TILE_MS 400.0
 #define MOST_SLOWDOWN_IF_HANGING 1.5
 
-enum { MOST_INTERLEAVED = 4, SHORT_HEIGHT = 16, ALIGNED_SAMPLES = 64 };
+enum { MOST_INTERLEAVED = 4, SHORT_HEIGHT = 16, DEEP_HALO = 32, ALIGNED_SAMPLES = 64 };
 
 /* A schedule in the making. */
 typedef struct scheduler {
@@ -294,6 +294,17 @@ static bool lengthen_y(const array *out, int order[FILTER_AXES]) {
     return true;
 }
 
+/* The same if the schedule's filters reach far along z, which a GPU sums directly. */
+static bool shorten_z(schedule *made, int order[FILTER_AXES]) {
+    int64_t halo[AXES];
+    graph_halo(&made->fitted, halo);
+    if (halo[AXIS_Z] < max64(DEEP_HALO, 2 * halo[AXIS_Y]))
+        return false;
+    memcpy(order, made->target.order, sizeof made->target.order);
+    move_to_front(order + AXIS_Y, 1);
+    return true;
+}
+
 static void keep(bool wins, schedule *other, schedule **best) {
     schedule_destroy(wins ? *best : other);
     *best = wins ? other : *best;
@@ -322,6 +333,8 @@ static conv_status create_in_best_order(candidates *terms, schedule **best, conv
         try_order(terms, best);
     /* A GPU's tiles are many rows high. */
     if (terms->handle->backend->memory && lengthen_y(out, terms->target.order))
+        try_order(terms, best);
+    if (terms->handle->backend->memory && *best && shorten_z(*best, terms->target.order))
         try_order(terms, best);
     return *best ? CONV_OK : status;
 }

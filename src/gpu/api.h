@@ -8,7 +8,7 @@ typedef struct gpu gpu;
 typedef void *gpu_buffer; /* device memory: a cl_mem or a CUDA pointer */
 typedef void *gpu_fence;  /* a point in a queue's work */
 
-enum { MOST_FUNCTIONS = 10, MOST_ARGUMENTS = 20, LONGEST_GRID_SIDE = 65535 };
+enum { MOST_FUNCTIONS = 13, MOST_ARGUMENTS = 20, LONGEST_GRID_SIDE = 65535 };
 
 typedef struct gpu_queue {
     void *handle; /* a cl_command_queue or a CUDA stream */

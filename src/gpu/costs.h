@@ -1,5 +1,6 @@
-/* The fitted costs by which a GPU's variants are priced, all from an H100. A wrong one can only
- * cost time. Each device's own rates (profile.h) turn them into milliseconds.
+/* The fitted costs by which a GPU's variants are priced, from an H100 or, for `narrow` and long
+ * transforms, an H200. A wrong one can only cost time. Each device's own rates (profile.h) turn
+ * them into milliseconds.
  *
  * A plain cost counts instructions for one output sample. PASSES counts trips over both arrays in
  * memory, UNALIGNED is the slowdown unless gpu_is_aligned(), and CODE counts instructions to build.
@@ -32,6 +33,7 @@
 #define GENERAL_ROW_COST 8.0    /* for each row of the filter */
 #define GENERAL_TAP_COST 12     /* a load, worth 8, a multiply, an add and a share of the loop */
 #define GENERAL_WEIGHTED_TAP_COST 40 /* two loads, and folding each position */
+#define GENERAL_BORDER_FACTOR 3.0
 #define GENERAL_PASSES 1.2
 
 /* ---- rolled ---- */
@@ -52,6 +54,13 @@
 #define BLOCKED_UNALIGNED 2.5
 #define BLOCKED_PRODUCT_CODE 2.0
 #define BLOCKED_LOAD_CODE 8.0
+
+/* ---- narrow ---- */
+#define NARROW_THREAD_COST 80 /* finding its sample */
+#define NARROW_FOLD_COST 8.0
+#define NARROW_LOAD_COST 6.0
+#define NARROW_SAMPLE_COST 24 /* its row's place, and a store of its own */
+#define NARROW_PASSES 1.4
 
 /* ---- tiled ---- */
 #define TILED_TAP_COST 1.04
@@ -102,17 +111,18 @@
 #define MULTIPOLE_PASSES 1.1
 
 /* ---- transform ---- */
-#define FFT_PASSES 7.0     /* over a page: three on its way in, three out, and one between */
-#define FFT_ROW_PASSES 5.0 /* where only rows are transformed */
-#define FFT_SAMPLE_COST                                                                            \
-    60.0 /* a transform's arithmetic, which matters only where doubles are slow */
-#define FFT_CUTTING_COST 100.0     /* and the same of cutting or pasting */
-#define FFT_UNEVEN_SIDE_FACTOR 1.1 /* a side that is no power of two */
-#define FFT_UNDER_128_FACTOR 1.3   /* sides from there to 1024 fit local memory best */
-#define FFT_OVER_1024_FACTOR 1.2
-#define FFT_OVER_2048_FACTOR 1.5
-#define FFT_SCANNED_ROW_MS                                                                         \
-    1e-4                    /* settling doubts walks down the filter twice, in half of the images */
+#define FFT_OWN_PASSES 3.0     /* over a page, to cut or paste it and for half of the product */
+#define FFT_SAMPLE_COST 60.0   /* a transform's arithmetic, which matters where doubles are slow */
+#define FFT_CUTTING_COST 100.0 /* and the same of cutting or pasting */
+#define FFT_UNDER_128_FACTOR 1.3
+/* A library's passes along an axis, where a side is a power of two and where it is not. */
+#define FFT_ONE_STAGE_PASSES                                                                       \
+    { 2, 2.4 }
+#define FFT_TWO_STAGE_PASSES                                                                       \
+    { 3.4, 4 }
+#define FFT_THREE_STAGE_PASSES                                                                     \
+    { 4.4, 5.8 }
+#define LISTED_TAP_COST 60  /* finding the place of each, and its loads */
 #define FFT_SPECTRUM_MS 0.2 /* preparing a filter, once the library's plan is made */
 
 /* ---- Tensor cores ---- */

@@ -5,7 +5,7 @@
 
 #include "gpu/gpu.h"
 
-enum { MOST_DEFINES = 40, MOST_FILES = 8, MOST_POSITIONS = 2560 };
+enum { MOST_DEFINES = 40, MOST_FILES = 9, MOST_POSITIONS = 2560 };
 enum { MOST_LISTS = 6, MOST_LISTED = 2 * MOST_INSTRUCTIONS + 320 };
 
 /* Its strings live for ever, so it can be copied. */

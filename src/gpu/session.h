@@ -6,7 +6,7 @@
 #include "gpu/gpu.h"
 #include "kernels/frame.h"
 
-enum { MOST_STAGED_ARRAYS = 32, REPORTS = 64, REPORT_WORDS = 16 };
+enum { MOST_STAGED_ARRAYS = 32, REPORTS = 64, REPORT_WORDS = 8 };
 
 /* Pinned memory through which ordinary memory travels one way. */
 typedef struct staging {

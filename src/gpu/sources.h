@@ -12,9 +12,11 @@ extern const char means_header_source[], means_source[];
 extern const char arrays_header_source[];
 extern const char arrays_source[], elementary_source[];
 extern const char float_taps_source[], packed_taps_source[];
-extern const char taps_source[], table_taps_source[], marks_source[];
+extern const char taps_source[], table_taps_source[];
+extern const char pieces_source[], marks_source[], listed_source[];
 extern const char rolled_source[], volume_source[], lines_source[];
-extern const char fft_tiles_source[], fft_bounds_source[], fft_source[];
-extern const char blocked_source[], tiled_source[], separable_source[];
+extern const char fft_tiles_source[], fft_bounds_source[], fft_spikes_source[],
+    fft_windows_source[], fft_source[];
+extern const char blocked_source[], narrow_source[], tiled_source[], separable_source[];
 
 #endif

@@ -14,9 +14,8 @@
 #include "gpu/programs.h"
 #include "kernels/frame.h"
 
-enum {
-    MOST_HELD = 6
-}; /* of a kernel's cached objects, of its tables, and of a dispatch's scratch */
+/* Of a kernel's cached objects, of its tables, and of a dispatch's scratch. */
+enum { MOST_HELD = 7 };
 
 /* A variant's `prepared`. */
 typedef struct gpu_kernel {
@@ -144,10 +143,10 @@ enum { WITH_ALL_TYPES = WITH_DOUBLES | WITH_SIGNED | WITH_HALVES };
 int gpu_usual_threads(const gpu *gpu);
 
 /* The variants that both APIs have, for their back ends' tables. */
-extern const variant gpu_general, gpu_rolled, gpu_blocked, gpu_packed, gpu_tiled, gpu_separable,
-    gpu_volume, gpu_separable_volume, gpu_lines, gpu_multipole, gpu_fft;
+extern const variant gpu_general, gpu_rolled, gpu_blocked, gpu_packed, gpu_narrow, gpu_tiled,
+    gpu_separable, gpu_volume, gpu_separable_volume, gpu_lines, gpu_multipole, gpu_fft;
 #define GPU_VARIANTS                                                                               \
-    &gpu_general, &gpu_rolled, &gpu_blocked, &gpu_packed, &gpu_tiled, &gpu_separable, &gpu_volume, \
-        &gpu_separable_volume, &gpu_lines, &gpu_multipole, &gpu_fft
+    &gpu_general, &gpu_rolled, &gpu_blocked, &gpu_packed, &gpu_narrow, &gpu_tiled, &gpu_separable, \
+        &gpu_volume, &gpu_separable_volume, &gpu_lines, &gpu_multipole, &gpu_fft
 
 #endif

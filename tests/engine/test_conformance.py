@@ -16,7 +16,7 @@ from support import (
 OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", "faults.txt"]
 TYPES = ["u8", "u16", "f32", "f64"]
 KERNELS = ["general", "rolled", "blocked", "tiled", "separable", "volume", "separable volume"]
-KERNELS += ["packed", "lines", "multipole", "transform"]
+KERNELS += ["packed", "narrow", "lines", "multipole", "transform"]
 FAULTS = ["refuses-all", "refuses-floats", "left-out", "far-samples", "rough-divisor"]
 FAULTS += ["spreads-nan", "one-corner", "first-member", "writes-past", "miscounts", "too-rough"]
 

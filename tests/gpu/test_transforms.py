@@ -77,3 +77,61 @@ def test_each_filter_of_a_bank_keeps_its_own_bound(options):
     result = libconv.apply(images, bank, axes=(-2, -1), **options)
     expected = [signal.correlate(*pair, "same") for pair in zip(images, bank, strict=True)]
     np.testing.assert_allclose(result, expected, rtol=1e-4)
+
+
+SHAPES_AND_SIDES = [
+    ((9000,), (301,)),
+    ((2, 70_000), (1, 20_001)),
+    ((70, 300), (35, 9)),
+    ((40, 45), (37, 41)),
+    ((6, 50, 140), (3, 7, 131)),
+    ((5, 3, 2000), (3, 1, 150)),
+]
+
+
+def draw_samples(kind, shape, random):
+    even = random.random(shape)
+    if kind == "counts":
+        return (even < 5 / even.size) * random.integers(100, 200, shape)
+    samples = (even / (1 - even)) ** (2 if kind == "spikes" else 6)
+    samples.flat[random.integers(even.size)] = np.nan if kind == "spikes" else 0
+    return samples * random.choice([-1, 1], shape)
+
+
+@pytest.mark.parametrize("kind", ["counts", "spikes", "many levels"])
+@pytest.mark.parametrize(("shape", "sides"), SHAPES_AND_SIDES)
+def test_every_mode_keeps_the_local_bound(options, kind, shape, sides):
+    random = np.random.default_rng(6)
+    weights, image = random.random(sides) - 0.1, draw_samples(kind, shape, random).astype("f4")
+    finite = np.nan_to_num(image).astype(float)
+    for mode in "same", "full", "valid":
+        result = libconv.apply(image, weights, mode=mode, **options | {"verify": False})
+        largest = signal_maximum(abs(finite), sides, mode)
+        has_nan = signal_maximum(np.isnan(image) * 1.0, sides, mode) > 0
+        assert np.array_equal(np.isnan(result), has_nan)
+        error = abs(result - sum_by_levels(finite, weights, mode))
+        assert (error <= 1e-3 * abs(weights).sum() * largest)[~has_nan].all()
+
+
+def signal_maximum(image, sides, mode):
+    """Of the windows of a correlation in that mode, with odd or even sides."""
+    before = [{"same": side // 2, "full": side - 1, "valid": 0}[mode] for side in sides]
+    after = [
+        (side - 1) // 2 if mode == "same" else n for side, n in zip(sides, before, strict=True)
+    ]
+    padded = np.pad(image, list(zip(before, after, strict=True)))
+    inside = [
+        slice(side // 2, n - (side - 1) // 2) for side, n in zip(sides, padded.shape, strict=True)
+    ]
+    return ndimage.maximum_filter(padded, sides)[tuple(inside)]
+
+
+def sum_by_levels(image, weights, mode):
+    """Each range of sizes has a transform of its own, which counts only within its reach."""
+    levels = np.frexp(image)[1] // 16
+    total = 0
+    for level in np.unique(levels):
+        own = image * (levels == level)
+        reached = signal_maximum(abs(own), weights.shape, mode) > 0
+        total += signal.correlate(own, weights, mode, "fft") * reached
+    return total

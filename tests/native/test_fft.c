@@ -86,6 +86,7 @@ static void choose_operands(uint64_t *seed, example *example, int lanes) {
     int most = taps->depth > 1 ? 24 : 80,
         growth = example->problem.alpha ? 0 : random_int(seed, -1, 1);
     const bool is_line = taps->width == stencil_volume(taps) && !one_in(seed, 3);
+    const int units[] = {is_line ? lanes * ROW_GROUP : lanes, is_line ? 1 : ROW_GROUP, 1};
     operands *operands = &example->operands;
     operands->in = (array){.type = example->problem.in_type,
                            .channels = example->problem.channels,
@@ -93,10 +94,7 @@ static void choose_operands(uint64_t *seed, example *example, int lanes) {
     operands->out = operands->in;
     operands->out.type = example->problem.out_type;
     for (int axis = 0; axis < FILTER_AXES; axis++) {
-        int side = stencil_side(taps, axis), unit = axis == AXIS_X
-                                                        ? lanes * (is_line ? ROW_GROUP : 1)
-                                                    : axis == AXIS_Y ? ROW_GROUP
-                                                                     : 1;
+        int side = stencil_side(taps, axis), unit = units[axis];
         bool is_pages = axis == AXIS_Z && side == 1;
         operands->in.size[axis] =
             is_pages ? 1 + one_in(seed, 6) : random_int(seed, growth < 0 ? side : 1, most);
@@ -106,8 +104,10 @@ static void choose_operands(uint64_t *seed, example *example, int lanes) {
         int k = 0, least = is_pages ? 1 : side + random_int(seed, side / 2, most);
         while (k < COUNT_OF(smooth) - 1 && smooth[k] * unit < least)
             k++;
-        example->size.along[axis] = is_line && axis == AXIS_Y ? 1 : (int64_t)smooth[k] * unit;
+        example->size.along[axis] = (int64_t)smooth[k] * unit;
     }
+    if (is_line)
+        example->size.along[AXIS_Y] = 1;
     operands->memory = one_in(seed, 4) ? 1 : 256 * MIB;
     CHECK_OK(array_allocate(&operands->in, &error));
     CHECK_OK(array_allocate(&operands->out, &error));

@@ -29,14 +29,10 @@ lengths lengths_unpack(int64_t layout) {
     return size;
 }
 
-/* A transform wraps round, so the zeros before an image can stand for those after it too. */
 int64_t tiling_whole_length(const problem *problem, const operands *operands, int axis) {
-    const stencil *taps = &problem->filter->trimmed;
-    int64_t side = stencil_side(taps, axis), inputs = operands->out.size[axis] + side - 1;
-    int64_t before = stencil_anchor(taps, axis) - operands->origin[axis];
-    int64_t after = inputs - before - operands->in.size[axis];
-    int64_t shared = problem->border == CONV_BORDER_ZERO ? max64(min64(before, after), 0) : 0;
-    return max64(inputs - min64(shared, side - 1), side);
+    const int64_t side = stencil_side(&problem->filter->trimmed, axis);
+    const int64_t inputs = operands->out.size[axis] + side - 1;
+    return max64(inputs - problem_shared_zeros(problem, operands, axis), side);
 }
 
 int64_t tiling_outputs(const problem *problem, const operands *operands, int axis, int64_t length) {

@@ -2,10 +2,13 @@
 #include "gpu/variants/fft.h"
 
 #include "base/error.h"
+#include "gpu/costs.h"
 #include "gpu/session.h"
 #include "gpu/tuning.h"
 
-enum { SHORTEST_SCAN = 128 };
+/* For each compute unit: the outputs at which rolled.cl overtakes listed.cl, and the groups that
+ * keep it busy. */
+enum { MOST_LISTED_OUTPUTS = 256, FEW_GROUPS = 16 };
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     if (!((const gpu *)device)->api->transforms)
@@ -34,22 +37,32 @@ typedef struct batch {
     tiling tiling;
     mark_frame marked;
     int64_t pairs;
-    gpu_buffer in, out, tiles, spare, surveys, states, pending, marks;
+    gpu_buffer in, out, tiles, spare, cells, states, pending, marks, list;
 } batch;
 
 #define LAUNCH(batch, ...)                                                                         \
     FFT_LAUNCH((batch)->dispatch->gpu, (batch)->dispatch->queue, (batch)->fft, __VA_ARGS__)
 #define BUFFER GPU_BUFFER_ARGUMENT
 
+/* For the kernels that use EACH_COLUMN. */
+#define LAUNCH_FEW(batch, function, across, down, deep, ...)                                       \
+    LAUNCH(batch, function, few_threads(batch, across, (down) * (deep)), down, deep, __VA_ARGS__)
+
+static int64_t few_threads(const batch *batch, int64_t columns, int64_t rows) {
+    const int64_t enough = (int64_t)FEW_GROUPS * batch->dispatch->gpu->compute_units;
+    const int64_t groups = divide_up(columns, FFT_THREADS);
+    return divide_up(groups, divide_up(groups, divide_up(enough, rows))) * FFT_THREADS;
+}
+
 static conv_status transform_forward(const batch *batch, conv_error *error) {
     const tiling *tiling = &batch->tiling;
     const gpu_dispatch *dispatch = batch->dispatch;
     TRY(LAUNCH(batch, CUT, tiling->width, divide_up(tiling->height, FFT_ROWS),
                batch->pairs * tiling->pages, BUFFER(batch->in), BUFFER(batch->tiles),
-               BUFFER(batch->surveys), BUFFER(batch->states), GPU_ARGUMENT(batch->whole),
+               BUFFER(batch->cells), BUFFER(batch->states), GPU_ARGUMENT(batch->whole),
                GPU_ARGUMENT(*tiling), GPU_ARGUMENT(batch->fft->direct.spans.layout)));
     TRY(LAUNCH(batch, BOUND, batch->pairs * tiling->useful_depth * FFT_THREADS, 1, 1,
-               BUFFER(batch->surveys), BUFFER(batch->fft->norms), BUFFER(batch->states),
+               BUFFER(batch->cells), BUFFER(batch->fft->norms), BUFFER(batch->states),
                GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling)));
     void *plan = batch->fft->plans[tiling->pages < tiling->depth ? LEAN_FORWARD : FORWARD];
     return dispatch->gpu->api->transforms->run(plan, dispatch->queue, batch->tiles, batch->spare,
@@ -78,34 +91,52 @@ static conv_status transform_back(const batch *batch, conv_error *error) {
     const gpu_dispatch *dispatch = batch->dispatch;
     TRY(dispatch->gpu->api->transforms->run(batch->fft->plans[INVERSE], dispatch->queue,
                                             batch->tiles, batch->spare, true, error));
-    return LAUNCH(batch, PASTE, tiling->useful_width, divide_up(tiling->useful_height, FFT_ROWS),
-                  batch->pairs * tiling->useful_depth, BUFFER(batch->in), BUFFER(batch->out),
-                  BUFFER(dispatch->counters), GPU_ARGUMENT(batch->whole),
-                  GPU_ARGUMENT(batch->fft->direct.spans.layout), BUFFER(batch->tiles),
-                  BUFFER(batch->states), BUFFER(batch->pending), GPU_ARGUMENT(*tiling));
+    const gpu_spans *spans = &batch->fft->direct.spans;
+    const int64_t down = divide_up(tiling->result_height, FFT_ROWS);
+    const int64_t pages = batch->pairs * tiling->useful_depth;
+    if (tiling->most_spikes)
+        TRY(LAUNCH_FEW(batch, ADD_SPIKES, tiling->result_width, down, pages, BUFFER(batch->cells),
+                       BUFFER(batch->states), BUFFER(spans->table), GPU_ARGUMENT(spans->layout),
+                       BUFFER(batch->tiles), GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling)));
+    return LAUNCH(batch, PASTE, tiling->result_width, down, pages, BUFFER(batch->in),
+                  BUFFER(batch->out), BUFFER(dispatch->counters), GPU_ARGUMENT(batch->whole),
+                  GPU_ARGUMENT(spans->layout), BUFFER(batch->tiles), BUFFER(batch->states),
+                  BUFFER(batch->pending), GPU_ARGUMENT(*tiling));
 }
 
 /* These kernels end at once on a page that is in no doubt. The windows' bits go in `spare`. */
 static conv_status settle_doubts(const batch *batch, conv_error *error) {
     const tiling *tiling = &batch->tiling;
-    const int64_t pages = batch->pairs * tiling->pages;
-    /* A scan first looks back by the filter's height, so it should go at least as far. */
-    const int rows =
-        (int)round_up(max64(tiling->height - tiling->useful_height, SHORTEST_SCAN), WINDOW_ROWS);
-    TRY(LAUNCH(batch, SCAN, tiling->width, 2 * divide_up(tiling->useful_height, rows), pages,
-               BUFFER(batch->in), BUFFER(batch->states), BUFFER(batch->spare),
-               GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling),
-               GPU_ARGUMENT(batch->fft->direct.spans.layout), GPU_ARGUMENT(rows)));
+    const stencil_frame *filter = &batch->fft->direct.spans.layout;
+    const int64_t pages = batch->pairs * tiling->useful_depth;
+    const int64_t words = 2 * divide_up(tiling->result_height, WINDOW_ROWS);
+    TRY(LAUNCH_FEW(batch, SCAN, tiling->width, 2 * divide_up(tiling->height, WINDOW_ROWS),
+                   batch->pairs * tiling->pages, BUFFER(batch->in), BUFFER(batch->states),
+                   BUFFER(batch->spare), GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*tiling),
+                   GPU_ARGUMENT(*filter)));
+    TRY(LAUNCH_FEW(batch, JOIN_ROWS, tiling->width, words, pages, BUFFER(batch->states),
+                   BUFFER(batch->spare), GPU_ARGUMENT(*tiling), GPU_ARGUMENT(*filter)));
     if (tiling->block_shift)
-        TRY(LAUNCH(batch, JOIN, tiling->width >> tiling->block_shift,
-                   2 * divide_up(tiling->useful_height, WINDOW_ROWS), pages, BUFFER(batch->states),
-                   BUFFER(batch->spare), GPU_ARGUMENT(*tiling)));
-    return LAUNCH(
-        batch, SETTLE, tiling->useful_width, divide_up(tiling->useful_height, WINDOW_ROWS),
-        batch->pairs * tiling->useful_depth, BUFFER(batch->in), BUFFER(batch->out),
-        BUFFER(batch->dispatch->counters), GPU_ARGUMENT(batch->whole), BUFFER(batch->tiles),
-        BUFFER(batch->states), BUFFER(batch->pending), BUFFER(batch->spare), BUFFER(batch->marks),
-        GPU_ARGUMENT(batch->marked), GPU_ARGUMENT(*tiling));
+        TRY(LAUNCH_FEW(batch, JOIN_BLOCKS, tiling->width >> tiling->block_shift, words, pages,
+                       BUFFER(batch->states), BUFFER(batch->spare), GPU_ARGUMENT(*tiling)));
+    return LAUNCH_FEW(batch, SETTLE, tiling->result_width, words, pages, BUFFER(batch->in),
+                      BUFFER(batch->out), BUFFER(batch->dispatch->counters),
+                      GPU_ARGUMENT(batch->whole), GPU_ARGUMENT(*filter), BUFFER(batch->tiles),
+                      BUFFER(batch->states), BUFFER(batch->pending), BUFFER(batch->spare),
+                      BUFFER(batch->marks), BUFFER(batch->list), GPU_ARGUMENT(batch->marked),
+                      GPU_ARGUMENT(*tiling));
+}
+
+/* One of the two ends at once, by whether the marks could all be listed. */
+static conv_status sum_marked(const batch *batch, conv_error *error) {
+    const gpu_dispatch *dispatch = batch->dispatch;
+    const rolled *direct = &batch->fft->direct;
+    TRY(LAUNCH(batch, SUM_LISTED, FFT_THREADS, (int64_t)FEW_GROUPS * dispatch->gpu->compute_units,
+               1, BUFFER(batch->in), BUFFER(batch->out), BUFFER(dispatch->counters),
+               GPU_ARGUMENT(batch->whole), BUFFER(direct->spans.table),
+               GPU_ARGUMENT(direct->spans.layout), BUFFER(batch->marks), BUFFER(batch->list),
+               GPU_ARGUMENT(batch->marked)));
+    return rolled_launch(direct, dispatch, batch->marks, batch->marked, error);
 }
 
 /* ---- How many rounds ----
@@ -117,37 +148,42 @@ static conv_status settle_doubts(const batch *batch, conv_error *error) {
 /* Settling its doubts makes a round so many times as long. */
 #define DOUBTFUL_ROUND_FACTOR 1.8
 
-/* Of summing so many waiting columns directly. That kernel makes whole tiles, so a column costs it
- * about twice its outputs, and even one takes as long as a compute unit does over a tile. */
-static double direct_ms(const transform *fft, const gpu_dispatch *dispatch, double columns) {
+/* rolled.cl makes whole tiles, so a marked output costs it about so many. */
+enum { OUTPUTS_FOR_A_MARK = 4 };
+
+/* Of summing so many outputs directly. In rolled.cl, even one tile takes as long as a listful. */
+static double direct_ms(const gpu_dispatch *dispatch, double outputs) {
     const gpu *gpu = dispatch->gpu;
-    const gpu_tiling *tiles = &fft->direct.tiles;
-    const double all = (double)array_samples(&dispatch->operands->out) *
-                       gpu_tiling_waste(gpu, tiles, dispatch->operands);
-    const double least = (double)tiles->width * tiles->height * gpu->compute_units;
-    const double outputs = columns > 0 ? fmax(fmin(2 * WINDOW_ROWS * columns, all), least) : 0;
-    return outputs * tiles->instructions / gpu_instructions_per_ms(gpu, dispatch->problem->in_type);
+    const problem *problem = dispatch->problem;
+    const double room = (double)MOST_LISTED_OUTPUTS * gpu->compute_units;
+    const double all = (double)array_samples(&dispatch->operands->out);
+    const double listed_ms = fmin(fmin(outputs, all), room) * LISTED_TAP_COST *
+                             (double)stencil_volume(&problem->filter->trimmed) /
+                             gpu_instructions_per_ms(gpu, problem->in_type);
+    if (fmin(outputs, all) <= room)
+        return listed_ms;
+    return fmax(listed_ms, fmin(OUTPUTS_FOR_A_MARK * outputs / all, 1) *
+                               rolled_ms(gpu, problem, dispatch->operands));
 }
 
-static bool repay_a_round(const transform *fft, const gpu_dispatch *dispatch, double columns) {
-    return direct_ms(fft, dispatch, columns) >
-           DOUBTFUL_ROUND_FACTOR *
-               fft_run_ms(dispatch->gpu, fft->layout, dispatch->problem, dispatch->operands);
+static double round_ms(const transform *fft, const gpu_dispatch *dispatch) {
+    return DOUBTFUL_ROUND_FACTOR *
+           fft_run_ms(dispatch->gpu, fft->layout, dispatch->problem, dispatch->operands);
 }
 
 /* Leaving samples out does nothing for a divisor. */
-static bool gains_by_rounds(const transform *fft, const gpu_dispatch *dispatch) {
+static bool gains_by_rounds(const gpu_dispatch *dispatch, double one_ms) {
     const problem *problem = dispatch->problem;
-    return !problem->is_rough && !problem->divided_later && repay_a_round(fft, dispatch, INFINITY);
+    return !problem->is_rough && !problem->divided_later && direct_ms(dispatch, INFINITY) > one_ms;
 }
 
 /* Before any report it expects the worst, unless a graph would do so for ever. */
-static int choose_rounds(const transform *fft, const gpu_dispatch *dispatch) {
-    const volatile uint32_t *waiting = fft->report + MARK_COUNTS;
+static int choose_rounds(const transform *fft, const gpu_dispatch *dispatch, double one_ms) {
+    const volatile uint32_t *waiting = fft->report + MARK_WAITING;
     if (waiting[0] == UINT32_MAX && dispatch->queue->graph)
         return 1;
     int rounds = 1;
-    while (rounds < MOST_ROUNDS && repay_a_round(fft, dispatch, waiting[rounds - 1]))
+    while (rounds < MOST_ROUNDS && direct_ms(dispatch, waiting[rounds - 1]) > one_ms)
         rounds++;
     return rounds;
 }
@@ -165,53 +201,44 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
                                  tiling->divided_later ? 1 : problem->channels,
                                  (int)part->left,
                                  (int)part->top,
-                                 (int)part->front};
+                                 (int)part->front,
+                                 MOST_LISTED_OUTPUTS * dispatch->gpu->compute_units};
     int64_t rows = batch->marked.channels * part->out.height * array_pages(&part->out);
     int64_t marks = (MARK_HEAD + rows * batch->marked.words) * (int64_t)sizeof(uint32_t);
     int64_t pages = (int64_t)batch->fft->layout.batch * tiling->depth;
     int64_t cell_rows = pages * divide_up(tiling->height, FFT_ROWS);
-    int64_t surveys = cell_rows * divide_up(tiling->width, FFT_THREADS);
+    int64_t cells = cell_rows * divide_up(tiling->width, FFT_THREADS);
     int64_t windows =
-        2 * pages * divide_up(tiling->height, WINDOW_ROWS) * BITS_PITCH(tiling) * VECTOR_BYTES;
+        4 * pages * divide_up(tiling->height, WINDOW_ROWS) * BITS_PITCH(tiling) * VECTOR_BYTES;
     int64_t tiles = max64(fft_batch_bytes(batch->fft->layout, problem), windows);
     TRY(gpu_scratch_for(dispatch, tiles, &batch->tiles, error));
     TRY(gpu_scratch_for(dispatch, tiles, &batch->spare, error));
-    TRY(gpu_scratch_for(dispatch, surveys * SURVEY_REALS * gpu_real_bytes(problem), &batch->surveys,
+    TRY(gpu_scratch_for(dispatch, cells * CELL_REALS * gpu_real_bytes(problem), &batch->cells,
                         error));
     TRY(gpu_scratch_for(dispatch, pages * PAGE_STATE_BYTES, &batch->states, error));
     TRY(gpu_scratch_for(dispatch, 2 * cell_rows * tiling->width, &batch->pending, error));
     TRY(gpu_scratch_for(dispatch, marks, &batch->marks, error));
+    TRY(gpu_scratch_for(dispatch, batch->marked.room * (int64_t)sizeof(int64_t), &batch->list,
+                        error));
     return dispatch->gpu->api->clear(dispatch->queue, batch->marks, (size_t)marks, error);
 }
 
-static bool is_short(const transform *fft, const gpu_dispatch *dispatch) {
-    const problem *problem = dispatch->problem;
-    const operands *operands = dispatch->operands;
-    return operands->out.height == 1 &&
-           fft_run_ms(dispatch->gpu, fft_short_layout(fft->layout, problem), problem, operands) <
-               fft_run_ms(dispatch->gpu, fft->layout, problem, operands);
-}
-
 static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error *error) {
-    transform own = *(const transform *)state, *fft = &own;
-    if (is_short(fft, dispatch)) {
-        own.layout = fft_short_layout(own.layout, dispatch->problem);
-        own.plans[FORWARD] = own.plans[INVERSE] = own.plans[SHORT_LAYOUT];
-        own.report += MARK_HEAD;
-    }
+    const transform *fft = state;
     const operands *operands = dispatch->operands;
     const bool has_doubts = type_is_float(operands->in.type);
-    const bool reports = has_doubts && gains_by_rounds(fft, dispatch);
+    const double one_ms = round_ms(fft, dispatch);
+    const bool reports = has_doubts && gains_by_rounds(dispatch, one_ms);
     batch batch = {dispatch,
                    fft,
                    gpu_frame(dispatch->gpu, dispatch->problem, operands),
-                   fft_tiling_of_operands(fft->layout, dispatch->problem, operands),
+                   fft_lean_tiling(fft->layout, dispatch->problem, operands),
                    .in = operands->in.base,
                    .out = operands->out.base};
     batch.whole.ones_margin = gpu_ones_margin(
         dispatch->problem, ones_margin(dispatch->problem, ADDITIONS_LIKE_A_TRANSFORM));
     tiling *tiling = &batch.tiling;
-    tiling->rounds = reports ? choose_rounds(fft, dispatch) : 1;
+    tiling->rounds = reports ? choose_rounds(fft, dispatch, one_ms) : 1;
     TRY(acquire_scratch(&batch, dispatch, error));
     const int64_t pairs = tiling->pairs * operands->out.channels * operands->out.items;
     for (; tiling->first_pair < pairs; tiling->first_pair += (int)batch.pairs) {
@@ -225,11 +252,10 @@ static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error 
     }
     gpu_rows head = gpu_one_row(fft->report, batch.marks, MARK_HEAD * sizeof(uint32_t));
     TRY(reports ? dispatch->gpu->api->download(dispatch->queue, &head, error) : CONV_OK);
-    return has_doubts ? rolled_launch(&fft->direct, dispatch, batch.marks, batch.marked, error)
-                      : CONV_OK;
+    return has_doubts ? sum_marked(&batch, error) : CONV_OK;
 }
 
-_Static_assert(2 * MARK_HEAD <= REPORT_WORDS, "a report is too short");
+_Static_assert((int)MARK_HEAD <= REPORT_WORDS, "a report is too short");
 
 static const gpu_method method = {
     .state_size = sizeof(transform), .prepare = fft_prepare, .launch = launch};
@@ -237,6 +263,7 @@ static const gpu_method method = {
 const variant gpu_fft = {.name = "transform",
                          .algorithm = CONV_ALGORITHM_FFT,
                          .serves = WITH_ALL_TYPES | WITH_DEPTH | WITH_BANK,
+                         .takes_long_rows = true,
                          .refusal = refusal,
                          .estimate = estimate,
                          .prepare = gpu_prepare,

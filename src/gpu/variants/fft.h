@@ -7,9 +7,10 @@
 #include "gpu/variants/rolled.h"
 
 /* The functions of its program. */
-enum { SPREAD, KEEP, CUT, BOUND, MULTIPLY, CORRELATE, PASTE, SCAN, JOIN, SETTLE };
+enum { SPREAD, KEEP, CUT, BOUND, MULTIPLY, CORRELATE, ADD_SPIKES, PASTE };
+enum { SCAN = PASTE + 1, JOIN_ROWS, JOIN_BLOCKS, SETTLE, SUM_LISTED };
 
-typedef enum plan_kind { FORWARD, INVERSE, LEAN_FORWARD, SHORT_LAYOUT, PLAN_KINDS } plan_kind;
+typedef enum plan_kind { FORWARD, INVERSE, LEAN_FORWARD, PLAN_KINDS } plan_kind;
 
 typedef struct transform {
     fft_layout layout;

@@ -12,20 +12,18 @@
 
 enum {
     SHORTEST_SIDE = 8,
+    TYPICAL_SIDE = 512,
     LONGEST_SIDE = 8192, /* unless the filter is long */
     TALLEST = 3 << 14,   /* within a grid's side */
     LONGEST_ROW = 1 << 26,
     DEEPEST = 4096,
-    LARGEST_BATCH = 1023,
-    LAUNCHES_PER_BATCH = 9,
+    LAUNCHES_PER_BATCH = 10,
     MOST_LONE_COLUMNS = 128,
-    MOST_LONE_ROWS = 32,
-    LARGEST_PAGE_OF_ROWS = 1 << 23,
-    SHORT_BATCH_SAMPLES = 1 << 15
+    SHORTEST_OF_MANY_PIECES = 8 * FFT_THREADS
 };
 
 /* A side is packed as a number under 32 and the power of two that multiplies it. */
-enum { DIGIT_BITS = 5, SIDE_BITS = 2 * DIGIT_BITS, COUNT_BITS = 13 };
+enum { DIGIT_BITS = 5, SIDE_BITS = 2 * DIGIT_BITS, DEPTH_BITS = 13, BATCH_BITS = 16 };
 
 static int64_t pack_side(int side) {
     int shift = 0;
@@ -36,7 +34,7 @@ static int64_t pack_side(int side) {
 }
 
 int64_t fft_pack_layout(fft_layout layout) {
-    int64_t counts = ((int64_t)layout.lean_depth << COUNT_BITS | layout.batch) << COUNT_BITS |
+    int64_t counts = ((int64_t)layout.lean_depth << BATCH_BITS | layout.batch) << DEPTH_BITS |
                      layout.useful_depth;
     return (counts << SIDE_BITS | pack_side(layout.height)) << SIDE_BITS | pack_side(layout.width);
 }
@@ -56,63 +54,133 @@ fft_layout fft_unpack_layout(int64_t packed) {
     fft_layout layout;
     layout.width = take_side(&packed);
     layout.height = take_side(&packed);
-    layout.useful_depth = take_bits(&packed, COUNT_BITS);
-    layout.batch = take_bits(&packed, COUNT_BITS);
-    layout.lean_depth = take_bits(&packed, COUNT_BITS);
+    layout.useful_depth = take_bits(&packed, DEPTH_BITS);
+    layout.batch = take_bits(&packed, BATCH_BITS);
+    layout.lean_depth = take_bits(&packed, DEPTH_BITS);
     return layout;
 }
 
-/* Transforms are quickest for powers of two that fit a group's local memory. That holds a longer
- * side where only rows are transformed. */
-static double cost_per_sample(int side, bool takes_rows) {
-    double factor = side < 128                                   ? FFT_UNDER_128_FACTOR
-                    : side <= (takes_rows ? LONGEST_SIDE : 1024) ? 1
-                    : side <= 2048                               ? FFT_OVER_1024_FACTOR
-                                                                 : FFT_OVER_2048_FACTOR;
-    return factor * (side & (side - 1) ? FFT_UNEVEN_SIDE_FACTOR : 1);
+/* ---- Tiles along one axis ---- */
+
+typedef struct reach {
+    int64_t outputs;
+    int filter_side;
+    int64_t shared_zeros;
+} reach;
+
+/* At most half of the outputs count on shared zeros, since other operands may have no border. */
+static reach reach_along(const problem *problem, const operands *operands, int axis) {
+    const int64_t outputs = operands->out.size[axis];
+    return (reach){outputs, stencil_side(&problem->filter->trimmed, axis),
+                   min64(problem_shared_zeros(problem, operands, axis), outputs / 2)};
+}
+
+static int useful_side(int side, reach along) {
+    const int plain = side - along.filter_side + 1;
+    return plain + along.shared_zeros >= along.outputs ? (int)max64(along.outputs, 1) : plain;
+}
+
+/* A library transforms an axis in one stage if local memory holds it, and it holds several columns
+ * at once. Longer sides take more stages. */
+static double passes_along(const problem *problem, int axis, int side) {
+    static const double passes[][2] = {FFT_ONE_STAGE_PASSES, FFT_TWO_STAGE_PASSES,
+                                       FFT_THREE_STAGE_PASSES};
+    const bool is_uneven = side & (side - 1);
+    const int64_t bytes = (int64_t)side * 2 * gpu_real_bytes(problem);
+    const int more_stages = axis == AXIS_X
+                                ? (bytes > 64 * KIB) + (bytes > 256 * KIB)
+                                : (bytes > (is_uneven ? 5 : 8) * KIB) + (side > LONGEST_SIDE);
+    return side > 1 ? passes[more_stages][is_uneven] : 0;
+}
+
+/* Over a page, on its way in or out. */
+static double passes_for(const problem *problem, int width, int height) {
+    return (FFT_OWN_PASSES + passes_along(problem, AXIS_X, width) +
+            passes_along(problem, AXIS_Y, height)) *
+           (width < 128 ? FFT_UNDER_128_FACTOR : 1) *
+           (height > 1 && height < 128 ? FFT_UNDER_128_FACTOR : 1);
 }
 
 /* The side that covers the outputs at least cost, in `fewest` tiles or more; or else the shortest
- * that holds the filter. The sides are 8, 9, 10 and 12 times a power of two, and even,
- * since a vector holds two frequencies. */
-static int choose_side(int filter_side, int64_t outputs, int longest, int64_t fewest,
-                       bool takes_rows) {
+ * that holds the filter. The sides are 8, 9, 10 and 12 times a power of two. They are even, since a
+ * vector holds two frequencies, and a lone row must make equal pieces. */
+static int choose_side(const problem *problem, const operands *operands, int axis, int longest,
+                       int64_t fewest) {
     static const int eighths[] = {8, 9, 10, 12};
+    const reach along = reach_along(problem, operands, axis);
+    const bool is_lone_row = problem->filter->trimmed.height == 1;
+    const int other = is_lone_row ? 1 : TYPICAL_SIDE;
     int best = 0;
     double least = INFINITY;
     for (int power = SHORTEST_SIDE; power <= LONGEST_ROW; power *= 2)
         for (int k = 0; k < COUNT_OF(eighths); k++) {
             int side = power / 8 * eighths[k];
-            if (side < filter_side || side % 2)
+            if (side < along.filter_side || side % (is_lone_row ? FFT_ROWS : 2))
                 continue;
-            int64_t tiles = divide_up(outputs, side - filter_side + 1);
+            int64_t tiles = divide_up(along.outputs, useful_side(side, along));
             if (best && (side > longest || tiles < fewest))
                 return best;
-            double cost = (double)tiles * side * cost_per_sample(side, takes_rows);
+            double cost = (double)tiles * side *
+                          (axis == AXIS_X ? passes_for(problem, side, other)
+                                          : passes_for(problem, other, side));
             best = cost < least ? side : best;
             least = fmin(least, cost);
         }
     return best;
 }
 
-tiling fft_tiling(fft_layout layout, const problem *problem, const array *out) {
+/* ---- The tiling ---- */
+
+static void cut_into_pieces(tiling *tiling) {
+    tiling->height =
+        tiling->width >= WINDOW_ROWS * SHORTEST_OF_MANY_PIECES ? WINDOW_ROWS : FFT_ROWS;
+    tiling->piece = tiling->width /= tiling->height;
+    tiling->result_width = (int)min64(tiling->useful_width, tiling->piece);
+    tiling->result_height = (int)divide_up(tiling->useful_width, tiling->piece);
+    while (tiling->piece % (1 << tiling->block_shift))
+        tiling->block_shift--;
+}
+
+/* Each thread of a group fetches one of the spikes in its reach. Doubles have digits enough. */
+static void allow_spikes(tiling *tiling, const problem *problem) {
     const stencil *filter = &problem->filter->trimmed;
+    tiling->cells_across = (int)divide_up(tiling->width, FFT_THREADS);
+    tiling->cells_down = (int)divide_up(tiling->height, FFT_ROWS);
+    if (!tiling->piece) {
+        tiling->cells_across =
+            (int)min64(tiling->cells_across, 1 + divide_up(filter->width - 1, FFT_THREADS));
+        tiling->cells_down =
+            (int)min64(tiling->cells_down, 1 + divide_up(filter->height - 1, FFT_ROWS));
+    }
+    const int64_t cells = (int64_t)tiling->cells_across * tiling->cells_down * filter->depth;
+    if (type_is_float(problem->in_type) && !gpu_is_precise(problem) && !problem->is_rough &&
+        !problem->divided_later)
+        tiling->most_spikes = (int)min64(FFT_THREADS / cells, MOST_SPIKES);
+}
+
+tiling fft_tiling(fft_layout layout, const problem *problem, const operands *operands) {
+    const stencil *filter = &problem->filter->trimmed;
+    const array *out = &operands->out;
     assert(layout.width >= filter->width && layout.height >= filter->height);
     tiling tiling = {layout.width,
                      layout.height,
                      fft_tile_depth(layout, problem),
-                     layout.width - filter->width + 1,
-                     layout.height - filter->height + 1,
                      .useful_depth = layout.useful_depth,
                      .whole = problem->filter->whole,
                      .positive = problem->filter->negative_sum == 0,
                      .divided_later = problem->divided_later,
                      .is_rough = problem->is_rough};
     tiling.pages = tiling.depth;
-    /* A window is joined from its blocks and the columns left over, so the root is the best side.
-     */
+    tiling.result_width = tiling.useful_width =
+        useful_side(layout.width, reach_along(problem, operands, AXIS_X));
+    tiling.result_height = tiling.useful_height =
+        useful_side(layout.height, reach_along(problem, operands, AXIS_Y));
+    /* A window is joined from whole blocks and the columns left over, so the root is best. */
     if (filter->width > MOST_LONE_COLUMNS)
         tiling.block_shift = ilogb(filter->width) / 2;
+    if (layout.height == 1)
+        cut_into_pieces(&tiling);
+    allow_spikes(&tiling, problem);
     tiling.across = (int)divide_up(out->width, tiling.useful_width);
     tiling.down = (int)divide_up(out->height, tiling.useful_height);
     tiling.deep = (int)divide_up(out->depth, tiling.useful_depth);
@@ -120,9 +188,9 @@ tiling fft_tiling(fft_layout layout, const problem *problem, const array *out) {
     return tiling;
 }
 
-tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const operands *operands) {
+tiling fft_lean_tiling(fft_layout layout, const problem *problem, const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
-    tiling tiling = fft_tiling(layout, problem, &operands->out);
+    tiling tiling = fft_tiling(layout, problem, operands);
     if (tiling.deep == 1 && operands->in.depth <= layout.lean_depth) {
         tiling.pages = layout.lean_depth;
         tiling.first_page =
@@ -131,18 +199,17 @@ tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const o
     return tiling;
 }
 
+/* ---- Choosing a layout ---- */
+
 double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                   const operands *operands) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &operands->out;
-    tiling tiling = fft_tiling_of_operands(layout, problem, operands);
+    tiling tiling = fft_lean_tiling(layout, problem, operands);
     int64_t batches = divide_up(tiling.pairs * out->channels * out->items, layout.batch);
     double page_bytes = (double)(layout.batch * fft_page_bytes(layout, problem));
     double pages = tiling.pages + tiling.useful_depth;
-    double passes = fft_takes_rows(problem)
-                        ? FFT_ROW_PASSES * pages * cost_per_sample(tiling.width, true)
-                        : FFT_PASSES * pages * cost_per_sample(tiling.width, false) *
-                              cost_per_sample(tiling.height, false);
+    double passes = pages * passes_for(problem, layout.width, layout.height);
     passes +=
         problem->filter->members > 1 ? filter->depth : 0; /* no cache holds a bank's spectra */
     double frequencies = (double)layout.batch * tiling.width * tiling.height;
@@ -151,11 +218,7 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                    (double)round_up(tiling.width, FFT_THREADS) / tiling.width;
     double instructions = frequencies * ((FFT_SAMPLE_COST + FFT_CUTTING_COST * waste) * pages +
                                          4.0 * tiling.useful_depth * filter->depth);
-    const double scan_ms = type_is_float(problem->in_type) && !problem->is_rough
-                               ? FFT_SCANNED_ROW_MS * (filter->height - 1)
-                               : 0;
-    return scan_ms * (double)batches +
-           LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
+    return LAUNCH_MS * (2 + (LAUNCHES_PER_BATCH - 1) * (double)batches) +
            gpu_launch_ms(gpu, instructions * gpu_instruction_cost(gpu, problem->in_type),
                          passes * page_bytes) *
                (double)batches;
@@ -163,9 +226,10 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
 
 /* Sets the depth and the batch. There are two buffers for the tiles, the filter's spectrum, and a
  * little to survey the tiles. */
-static fft_layout fit(fft_layout layout, const problem *problem, const array *out, int64_t memory,
-                      int64_t largest_buffer) {
+static fft_layout fit(fft_layout layout, const problem *problem, const operands *operands,
+                      int64_t memory, int64_t largest_buffer) {
     const stencil *filter = &problem->filter->trimmed;
+    const array *out = &operands->out;
     int64_t page_bytes = fft_page_bytes(layout, problem);
     int64_t pages = (memory / (page_bytes + page_bytes / 32) - fft_filter_pages(problem)) / 2;
     pages = min64(pages, largest_buffer / page_bytes);
@@ -175,33 +239,14 @@ static fft_layout fit(fft_layout layout, const problem *problem, const array *ou
         filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
     int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
     layout.useful_depth = (int)divide_up(out->depth, divide_up(out->depth, useful));
-    tiling tiling = fft_tiling(layout, problem, out);
+    tiling tiling = fft_tiling(layout, problem, operands);
     int64_t most = min64(max64(BATCH_BYTES / page_bytes / tiling.depth, 1),
-                         min64(min64(pages, LONGEST_GRID_SIDE) / tiling.depth, LARGEST_BATCH));
+                         min64(pages, LONGEST_GRID_SIDE) / tiling.depth);
     int64_t pairs = tiling.pairs * out->channels * out->items;
     layout.batch = (int)divide_up(pairs, divide_up(pairs, most));
-    return layout;
-}
-
-/* Lone rows are shared evenly among an even number of tiles, which then make whole pairs. */
-static int choose_height(const problem *problem, int width, int64_t outputs, int longest) {
-    if (!fft_takes_rows(problem))
-        return choose_side(problem->filter->trimmed.height, outputs, (int)min64(longest, TALLEST),
-                           1, false);
-    int64_t most =
-        max64(min64(min64((int64_t)longest * MOST_LONE_ROWS, LARGEST_PAGE_OF_ROWS) / width,
-                    MOST_LONE_ROWS),
-              1);
-    return (int)divide_up(outputs, 2 * divide_up(outputs, 2 * most));
-}
-
-fft_layout fft_short_layout(fft_layout layout, const problem *problem) {
-    if (fft_takes_rows(problem) && fft_filter_pages(problem) == 1) {
-        layout.batch = (int)min64(max64(SHORT_BATCH_SAMPLES / layout.width, 1),
-                                  (int64_t)layout.batch * layout.height);
-        layout.batch = (int)min64(layout.batch, LARGEST_BATCH);
-        layout.height = 1;
-    }
+    if (problem->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
+        operands->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))
+        layout.lean_depth = (int)operands->in.depth;
     return layout;
 }
 
@@ -212,7 +257,18 @@ static int64_t longest_side(const problem *problem) {
                  LONGEST_SIDE);
 }
 
-/* One more tile across may cost nothing, where the last would have had no partner. */
+/* `halved` is an axis that must have two tiles or more, or AXIS_Z for neither. */
+static fft_layout choose_sides(const problem *problem, const operands *operands, int longest,
+                               int halved) {
+    fft_layout sides = {choose_side(problem, operands, AXIS_X, longest, 1 + (halved == AXIS_X)),
+                        .height = 1};
+    if (problem->filter->trimmed.height > 1)
+        sides.height = choose_side(problem, operands, AXIS_Y, (int)min64(longest, TALLEST),
+                                   1 + (halved == AXIS_Y));
+    return sides;
+}
+
+/* One more tile may cost nothing, where the last would have had no partner. */
 static fft_layout best_layout(const gpu *gpu, const problem *problem, const operands *operands,
                               int longest) {
     const stencil *filter = &problem->filter->trimmed;
@@ -222,23 +278,21 @@ static fft_layout best_layout(const gpu *gpu, const problem *problem, const oper
     if (filter->height > TALLEST / 2 || filter->depth > CONV_MAX_FILTER_SIDE)
         return best;
     double least = INFINITY;
-    for (; longest >= SHORTEST_SIDE; longest /= 2)
-        for (int fewest = 1; fewest <= 2; fewest++) {
-            fft_layout sides = {.width = choose_side(filter->width, out->width, longest, fewest,
-                                                     fft_takes_rows(problem))};
-            sides.height = choose_height(problem, sides.width, out->height, longest);
-            fft_layout layout =
-                fit(sides, problem, out, operands->memory - marks, gpu->base.largest_buffer);
+    for (; longest >= SHORTEST_SIDE; longest /= 2) {
+        double least_here = INFINITY;
+        for (int halved = AXIS_Z; halved >= AXIS_X; halved--) {
+            const fft_layout sides = choose_sides(problem, operands, longest, halved);
+            const fft_layout layout =
+                fit(sides, problem, operands, operands->memory - marks, gpu->base.largest_buffer);
             longest = (int)min64(longest, 2 * max64(sides.width, sides.height) - 1);
-            if (problem->border == CONV_BORDER_ZERO && layout.useful_depth == out->depth &&
-                operands->in.depth < min64(out->depth + filter->depth - 1, DEEPEST))
-                layout.lean_depth = (int)operands->in.depth;
-            double ms = layout.batch ? fft_run_ms(gpu, layout, problem, operands) : INFINITY;
-            if (fewest == 2 && ms > 1.5 * least)
-                return best;
+            const double ms = layout.batch ? fft_run_ms(gpu, layout, problem, operands) : INFINITY;
             best = ms < least ? layout : best;
             least = fmin(least, ms);
+            least_here = fmin(least_here, ms);
         }
+        if (least_here > 1.5 * least)
+            break;
+    }
     return best;
 }
 

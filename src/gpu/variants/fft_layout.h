@@ -5,7 +5,7 @@
 #include "gpu/variant.h"
 
 typedef struct fft_layout {
-    int width, height, useful_depth;
+    int width, height, useful_depth; /* under a filter of one row, the height is 1 too */
     int batch; /* the pairs of tiles that go at once; 0 when not even one fits */
     /* Unless 0, a tile whose other pages lie in a zero border has only this many to transform. */
     int lean_depth;
@@ -18,16 +18,6 @@ fft_layout fft_unpack_layout(int64_t packed);
 /* Whether even the smallest tiles fit the memory. If so, there is one to choose. */
 bool fft_has_layout(const gpu *gpu, const problem *problem, const operands *operands);
 fft_layout fft_choose_layout(const gpu *gpu, const problem *problem, const operands *operands);
-
-/* The library transforms a whole batch, however little of it is used, and the ends of a long row
- * come in launches of their own. So a line also has a layout of a few single rows, with the same
- * spectrum. For any other filter this is the layout itself. */
-fft_layout fft_short_layout(fft_layout layout, const problem *problem);
-
-/* Under a filter of one row, each row of a tile is transformed alone. */
-static inline bool fft_takes_rows(const problem *problem) {
-    return problem->filter->trimmed.height == 1;
-}
 
 static inline int fft_tile_depth(fft_layout layout, const problem *problem) {
     return layout.useful_depth + problem->filter->trimmed.depth - 1;
@@ -43,10 +33,10 @@ static inline int64_t fft_page_bytes(fft_layout layout, const problem *problem) 
 }
 
 /* With all of a tile's pages. */
-tiling fft_tiling(fft_layout layout, const problem *problem, const array *out);
+tiling fft_tiling(fft_layout layout, const problem *problem, const operands *operands);
 
-/* The same for operands, which may leave pages out. */
-tiling fft_tiling_of_operands(fft_layout layout, const problem *problem, const operands *operands);
+/* The same without those that the layout lets it leave out. */
+tiling fft_lean_tiling(fft_layout layout, const problem *problem, const operands *operands);
 
 double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                   const operands *operands);

@@ -12,12 +12,10 @@
 /* ---- The library's plans ---- */
 
 static transform_size size_of_plan(fft_layout layout, const problem *problem, plan_kind kind) {
-    layout = kind == SHORT_LAYOUT ? fft_short_layout(layout, problem) : layout;
     int depth = kind == INVERSE ? layout.useful_depth : fft_tile_depth(layout, problem);
     if (kind == LEAN_FORWARD && layout.lean_depth)
         depth = layout.lean_depth;
-    int height = fft_takes_rows(problem) ? 1 : layout.height;
-    return (transform_size){layout.width, height, layout.batch * depth * (layout.height / height),
+    return (transform_size){layout.width, layout.height, layout.batch * depth,
                             gpu_is_precise(problem)};
 }
 
@@ -74,13 +72,12 @@ static conv_status queue_spectrum(const gpu_kernel *kernel, const transform *fft
     gpu_queue *queue = &gpu->queues[SETUP_QUEUE];
     const problem *problem = kernel->problem;
     const gpu_spans *spans = &fft->direct.spans;
-    const tiling tiling = fft_tiling(fft->layout, problem, &(array){0});
+    const tiling tiling = fft_tiling(fft->layout, problem, &(operands){0});
     const int pages = (int)fft_filter_pages(problem), at_once = fft->layout.batch * tiling.depth;
-    const int rows = fft_takes_rows(problem) ? tiling.height : spans->layout.height;
     for (int first = 0; first < pages; first += at_once) {
         const int64_t count = min64(pages - first, at_once);
         TRY(gpu->api->clear(queue, tiles, (size_t)fft_batch_bytes(fft->layout, problem), error));
-        TRY(FFT_LAUNCH(gpu, queue, fft, SPREAD, spans->layout.width, rows, count,
+        TRY(FFT_LAUNCH(gpu, queue, fft, SPREAD, spans->layout.width, spans->layout.height, count,
                        GPU_BUFFER_ARGUMENT(spans->table), GPU_ARGUMENT(spans->layout),
                        GPU_BUFFER_ARGUMENT(fft->norms), GPU_BUFFER_ARGUMENT(tiles),
                        GPU_ARGUMENT(tiling), GPU_ARGUMENT(first)));
@@ -114,17 +111,19 @@ static conv_status make_spectrum(gpu_kernel *kernel, transform *fft, conv_error 
 #define FUNCTION_NAMES(type)                                                                       \
     {                                                                                              \
         type "spread_weights", type "keep_spectra", type "cut_tiles", type "bound_errors",         \
-            type "multiply_spectra", type "correlate_pages", type "paste_tiles",                   \
-            type "scan_columns", type "join_blocks", type "settle_doubts"                          \
+            type "multiply_spectra", type "correlate_pages", type "add_spikes",                    \
+            type "paste_tiles", type "scan_samples", type "join_rows", type "join_blocks",         \
+            type "settle_doubts", type "sum_listed"                                                \
     }
 
 conv_status fft_prepare(gpu_kernel *kernel, conv_error *error) {
     static const char *const names[2][MOST_FUNCTIONS] = {FUNCTION_NAMES(""),
                                                          FUNCTION_NAMES("precise_")};
     const bool precise = gpu_is_precise(kernel->problem);
-    program_spec spec = {
-        .files = {spans_source, marks_source, fft_tiles_source, fft_bounds_source, fft_source},
-        .is_built_in = true};
+    program_spec spec = {.files = {spans_source, pieces_source, marks_source, listed_source,
+                                   fft_tiles_source, fft_bounds_source, fft_spikes_source,
+                                   fft_windows_source, fft_source},
+                         .is_built_in = true};
     memcpy(spec.functions, names[precise], sizeof spec.functions);
     spec_define(&spec, "PRECISE", precise);
     transform *fft = (transform *)kernel->state;

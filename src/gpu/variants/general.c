@@ -6,6 +6,8 @@
 #include "gpu/spans.h"
 #include "gpu/tuning.h"
 
+enum { THREADS_IN_STEP = 32 };
+
 typedef struct general {
     gpu_tiling tiles;
     gpu_spans spans;
@@ -21,11 +23,20 @@ static const char *refusal(const device *device, const problem *problem, const o
                : NULL;
 }
 
+/* Of an axis. Threads that run in step all wait for any that must fold its taps. */
+static double share_inside(int side, int in_step, int64_t length) {
+    return side > 1 ? fmax(1 - (double)(side + in_step) / (double)length, 0) : 1;
+}
+
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
     const int64_t height = operands->out.height;
     double instructions = (GENERAL_SAMPLE_COST + gpu_spans_cost(problem)) *
                           (double)round_up(height, GENERAL_ROWS) / (double)height;
+    const stencil *filter = &problem->filter->trimmed;
+    const double inside = share_inside(filter->width, THREADS_IN_STEP, operands->out.width) *
+                          share_inside(filter->height, GENERAL_ROWS, height);
+    instructions *= inside + GENERAL_BORDER_FACTOR * (1 - inside);
     return (cost){.run_ms =
                       gpu_kernel_ms((const gpu *)device, operands, instructions, GENERAL_PASSES)};
 }

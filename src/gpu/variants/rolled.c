@@ -36,18 +36,36 @@ static gpu_tiling tiles_for(const problem *problem) {
                                         per_page * filter->depth + ROLLED_SAMPLE_COST};
 }
 
+/* Makes the tiles one long row in pieces, if that wastes less. Returns kernels/pieces.h's `piece`.
+ */
+static int fit_to_rows(gpu_tiling *tiles, const gpu *gpu, const problem *problem,
+                       const operands *operands) {
+    gpu_tiling in_pieces = *tiles;
+    in_pieces.width *= ROLLED_HEIGHT;
+    in_pieces.height = 1;
+    if (problem->filter->trimmed.height > 1 ||
+        gpu_tiling_waste(gpu, tiles, operands) <= gpu_tiling_waste(gpu, &in_pieces, operands))
+        return 0;
+    *tiles = in_pieces;
+    return ROLLED_WIDTH;
+}
+
+double rolled_ms(const gpu *gpu, const problem *problem, const operands *operands) {
+    gpu_tiling tiles = tiles_for(problem);
+    fit_to_rows(&tiles, gpu, problem, operands);
+    double instructions = tiles.instructions * gpu_tiling_waste(gpu, &tiles, operands);
+    return gpu_kernel_ms(gpu, operands, instructions, ROLLED_PASSES);
+}
+
 /* Its build is no cost of choosing it, since it serves every filter after this one too. */
 static cost estimate(const device *device, const problem *problem, const operands *operands) {
-    const gpu *gpu = (const struct gpu *)device;
-    gpu_tiling tiles = tiles_for(problem);
-    double instructions = tiles.instructions * gpu_tiling_waste(gpu, &tiles, operands);
-    return (cost){.run_ms = gpu_kernel_ms(gpu, operands, instructions, ROLLED_PASSES)};
+    return (cost){.run_ms = rolled_ms((const gpu *)device, problem, operands)};
 }
 
 conv_status rolled_prepare(gpu_kernel *kernel, rolled *rolled, conv_error *error) {
     const bool precise = gpu_is_precise(kernel->problem);
     program_spec spec = {.functions = {precise ? "precise_rolled" : "rolled"},
-                         .files = {spans_source, marks_source, rolled_source},
+                         .files = {spans_source, pieces_source, marks_source, rolled_source},
                          .is_built_in = true};
     spec_define(&spec, "PRECISE", precise);
     void *const *functions;
@@ -59,10 +77,12 @@ conv_status rolled_prepare(gpu_kernel *kernel, rolled *rolled, conv_error *error
 
 conv_status rolled_launch(const rolled *rolled, const gpu_dispatch *dispatch, gpu_buffer marks,
                           mark_frame marked, conv_error *error) {
+    gpu_tiling tiles = rolled->tiles;
+    const int piece = fit_to_rows(&tiles, dispatch->gpu, dispatch->problem, dispatch->operands);
     gpu_argument extras[] = {GPU_BUFFER_ARGUMENT(rolled->spans.table),
-                             GPU_ARGUMENT(rolled->spans.layout), GPU_BUFFER_ARGUMENT(marks),
-                             GPU_ARGUMENT(marked)};
-    return gpu_launch_tiles(dispatch, &rolled->tiles, extras, COUNT_OF(extras), error);
+                             GPU_ARGUMENT(rolled->spans.layout), GPU_ARGUMENT(piece),
+                             GPU_BUFFER_ARGUMENT(marks), GPU_ARGUMENT(marked)};
+    return gpu_launch_tiles(dispatch, &tiles, extras, COUNT_OF(extras), error);
 }
 
 static conv_status prepare(gpu_kernel *kernel, conv_error *error) {
@@ -80,6 +100,7 @@ static const gpu_method method = {
 const variant gpu_rolled = {.name = "rolled",
                             .algorithm = CONV_ALGORITHM_DIRECT,
                             .serves = WITH_ALL_TYPES | WITH_DEPTH | WITH_BANK,
+                            .takes_long_rows = true,
                             .refusal = rolled_refusal,
                             .estimate = estimate,
                             .prepare = gpu_prepare,

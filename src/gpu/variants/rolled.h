@@ -11,6 +11,8 @@ typedef struct rolled {
 
 const char *rolled_refusal(const device *device, const problem *problem, const operands *operands);
 
+double rolled_ms(const gpu *gpu, const problem *problem, const operands *operands);
+
 /* Takes one of the kernel's programs and one of its tables. */
 conv_status rolled_prepare(gpu_kernel *kernel, rolled *rolled, conv_error *error);
 

@@ -36,6 +36,7 @@ static const struct requirement {
     {"opencl cuda", "multipole", ALL | SHORT},
     {"opencl cuda", "blocked", ALL | SHORT},
     {"opencl cuda", "packed", BYTES},
+    {"opencl cuda", "narrow", ALL | SHORT},
     {"opencl cuda", "tiled", ALL | SHORT},
     {"opencl cuda", "separable", ALL | SHORT},
     {"opencl cuda", "transform", ALL | SHORT},

@@ -28,7 +28,13 @@ static const int outermost_first[] = {AXIS_ITEM, AXIS_Z, AXIS_Y, AXIS_X};
 #define HANGING_TILE_MS 400.0
 #define MOST_SLOWDOWN_IF_HANGING 1.5
 
-enum { MOST_INTERLEAVED = 4, SHORT_HEIGHT = 16, DEEP_HALO = 32, ALIGNED_SAMPLES = 64 };
+enum {
+    MOST_INTERLEAVED = 4,
+    SHORT_HEIGHT = 16,
+    DEEP_HALO = 32,
+    TALL_HALO = 1 << 14,
+    ALIGNED_SAMPLES = 64
+};
 
 /* A schedule in the making. */
 typedef struct scheduler {
@@ -294,15 +300,18 @@ static bool lengthen_y(const array *out, int order[FILTER_AXES]) {
     return true;
 }
 
-/* The same if the schedule's filters reach far along z, which a GPU sums directly. */
-static bool shorten_z(schedule *made, int order[FILTER_AXES]) {
+/* Whether the schedule's filters reach far along z, which a GPU sums directly, or farther along y
+ * than its tiles are tall. That axis has then changed places with one that serves it better. */
+static bool move_long_reach(schedule *made, int order[FILTER_AXES]) {
     int64_t halo[AXES];
     graph_halo(&made->fitted, halo);
-    if (halo[AXIS_Z] < max64(DEEP_HALO, 2 * halo[AXIS_Y]))
-        return false;
+    const int longer = halo[AXIS_Z] > halo[AXIS_Y] ? AXIS_Z : AXIS_Y;
     memcpy(order, made->target.order, sizeof made->target.order);
-    move_to_front(order + AXIS_Y, 1);
-    return true;
+    if (halo[longer] >= max64(TALL_HALO, halo[AXIS_X]))
+        move_to_front(order, longer);
+    else if (halo[AXIS_Z] >= max64(DEEP_HALO, 2 * halo[AXIS_Y]))
+        move_to_front(order + AXIS_Y, 1);
+    return memcmp(order, made->target.order, sizeof made->target.order) != 0;
 }
 
 static void keep(bool wins, schedule *other, schedule **best) {
@@ -334,7 +343,7 @@ static conv_status create_in_best_order(candidates *terms, schedule **best, conv
     /* A GPU's tiles are many rows high. */
     if (terms->handle->backend->memory && lengthen_y(out, terms->target.order))
         try_order(terms, best);
-    if (terms->handle->backend->memory && *best && shorten_z(*best, terms->target.order))
+    if (terms->handle->backend->memory && *best && move_long_reach(*best, terms->target.order))
         try_order(terms, best);
     return *best ? CONV_OK : status;
 }

@@ -62,6 +62,13 @@ def test_a_long_filter_over_few_points(options, shape, sides):
     assert np.array_equal(result == 0, is_dark)
 
 
+def test_a_filter_taller_than_any_tile(options):
+    random = np.random.default_rng(7)
+    image, weights = random.random((26_000, 64), "f4"), random.random((25_001, 2))
+    result = libconv.apply(image, weights, **options | {"algorithm": "auto", "verify": False})
+    np.testing.assert_allclose(result, signal.correlate(image, weights, "same"), rtol=1e-4)
+
+
 def test_more_pages_than_a_grid_has(options):
     random = np.random.default_rng(5)
     volumes, weights = random.random((700, 200, 1, 4), "f4"), random.random((9, 1, 2))

@@ -1,5 +1,6 @@
 """CuPy's, PyTorch's and JAX's arrays on a CUDA device: values, streams and graphs."""
 
+import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,6 +38,7 @@ def torch():
     module = pytest.importorskip("torch")
     if not module.cuda.is_available():
         pytest.skip("this PyTorch has no CUDA")
+    gc.collect()  # An earlier test's graph would spoil any capture during which it was freed.
     return module
 
 

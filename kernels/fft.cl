@@ -62,8 +62,8 @@ DEVICE survey cut_column(GLOBAL const uchar *in, GLOBAL real2 *column, const fra
 }
 
 /* The rare paths of this kernel and of pasting would take registers that they need for more loads
- * under way. */
-#define CUTTING_KERNEL BUSY_KERNEL(FFT_THREADS, PRECISE ? 8 : 10)
+ * under way. Before compute capability 8, a unit may hold only 1024 threads. */
+#define CUTTING_KERNEL BUSY_KERNEL(FFT_THREADS, PRECISE || NVIDIA_ARCHITECTURE < 80 ? 8 : 10)
 
 CUTTING_KERNEL TYPED(cut_tiles)(GLOBAL const uchar *restrict in, GLOBAL real2 *tiles,
                                 GLOBAL cell *restrict cells,

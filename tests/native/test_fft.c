@@ -66,7 +66,7 @@ static void choose_filter(uint64_t *seed, example *example, bool is_deep) {
                                                   : most),
                              random_int(seed, 1,
                                         is_tall   ? 70
-                                        : is_wide ? 2
+                                        : is_wide ? 5
                                                   : most),
                              is_deep ? random_int(seed, 2, 6) : 1, 1, &source, &error));
     bool is_signed = !problem_divides(&example->problem) && one_in(seed, 2);

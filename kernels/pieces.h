@@ -24,10 +24,6 @@ DEVICE int rows_within(place from, int width, int height, int piece) {
     return piece ? DIVIDE_UP(width - from.x, piece) : height - from.y;
 }
 
-DEVICE int sample_bytes(int type) {
-    return PRECISE ? 8 : type == SAMPLE_F32 ? 4 : type == SAMPLE_U8 ? 1 : 2;
-}
-
 /* ROWS_AT_ONCE samples of a page, down a tile's column. All after the first `wanted` are 0. */
 DEVICE void load_down(const frame *f, GLOBAL const uchar *page, place from, int channel, int piece,
                       int wanted, real *values) {
@@ -38,7 +34,7 @@ DEVICE void load_down(const frame *f, GLOBAL const uchar *page, place from, int 
     for (int r = 0; r < ROWS_AT_ONCE; r++)
         rows[r] = r < wanted ? fold(f, first + r * max(piece, 1), size) : OUTSIDE;
     frame seen = *f; /* with each pixel of a row in pieces as a row of its own */
-    seen.in_stride = piece ? f->channels * sample_bytes(f->in_type) : f->in_stride;
+    seen.in_stride = piece ? f->channels * SIZE_OF(f->in_type) : f->in_stride;
     const int sample = piece ? channel : across * f->channels + channel;
     load_rows(&seen, piece ? page + across * f->in_stride : page, rows, ROWS_AT_ONCE,
               across == OUTSIDE ? OUTSIDE : sample, values);

@@ -8,8 +8,6 @@
  * Each kernel has two forms of its loads and stores. Groups that lie well inside aligned images use
  * one with no checks; the others use a `careful` one. */
 
-/* The preprocessor knows SAMPLE_U8 and SAMPLE_F32 only by their numbers. */
-#define SIZE_OF(type) (PRECISE ? 8 : (type) == 0 ? 1 : (type) == 2 ? 4 : 2)
 #define IN_SIZE SIZE_OF(IN_TYPE)
 #define OUT_SIZE SIZE_OF(OUT_TYPE)
 #define IN_WORDS (RUN * IN_SIZE / 4)

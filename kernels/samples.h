@@ -28,6 +28,9 @@ typedef uint encoded;
 #endif
 #define LANES (PRECISE ? 2 : 4) /* the reals in a vector */
 
+/* The preprocessor knows SAMPLE_U8 and SAMPLE_F32 only by their numbers. */
+#define SIZE_OF(type) (PRECISE ? 8 : (type) == 0 ? 1 : (type) == 2 ? 4 : 2)
+
 #define OUTSIDE (-1)
 
 /* Adding this to a small float rounds it, half to even, into the low bits of the sum. */

@@ -128,18 +128,24 @@ static conv_status upload(void *user, const window *from, const array *to, conv_
     return session_upload(worker->session, worker->backend, &from->samples, to, error);
 }
 
+static conv_status launch_rows(const worker *worker, const kernel *kernel, const operands *whole,
+                               conv_error *error) {
+    if (kernel->variant->takes_long_rows)
+        return worker->backend->launch(worker->session, kernel, whole, error);
+    operands parts[MOST_ROW_PARTS];
+    const int count = long_rows_cut(&kernel->problem->filter->trimmed, whole, parts);
+    for (int k = 0; k < count; k++)
+        TRY(worker->backend->launch(worker->session, kernel, &parts[k], error));
+    return CONV_OK;
+}
+
 static conv_status launch_kernel(const worker *worker, node_id id, conv_error *error) {
     const kernel *kernel = worker->graph->nodes[id].correlate.kernel;
     const int64_t pages = launch_pages(worker->graph, id, worker->values);
     for (int64_t first = 0; first < pages;) {
         operands operands = launch_operands(worker->graph, id, worker->values, first);
         operands.memory = worker->shared->schedule->kernel_memory;
-        struct operands parts[MOST_ROW_PARTS] = {operands};
-        const int count = kernel->variant->takes_long_rows
-                              ? 1
-                              : long_rows_cut(&kernel->problem->filter->trimmed, &operands, parts);
-        for (int k = 0; k < count; k++)
-            TRY(worker->backend->launch(worker->session, kernel, &parts[k], error));
+        TRY(launch_rows(worker, kernel, &operands, error));
         first += operands.out.depth;
     }
     return CONV_OK;

@@ -10,6 +10,10 @@
  * keep it busy. */
 enum { MOST_LISTED_OUTPUTS = 256, FEW_GROUPS = 16 };
 
+static int list_room(const gpu *gpu) {
+    return MOST_LISTED_OUTPUTS * gpu->compute_units;
+}
+
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     if (!((const gpu *)device)->api->transforms)
         return "this build has no VkFFT (install libvkfft-dev and build again)";
@@ -155,7 +159,7 @@ enum { OUTPUTS_FOR_A_MARK = 4 };
 static double direct_ms(const gpu_dispatch *dispatch, double outputs) {
     const gpu *gpu = dispatch->gpu;
     const problem *problem = dispatch->problem;
-    const double room = (double)MOST_LISTED_OUTPUTS * gpu->compute_units;
+    const double room = list_room(gpu);
     const double all = (double)array_samples(&dispatch->operands->out);
     const double listed_ms = fmin(fmin(outputs, all), room) * LISTED_TAP_COST *
                              (double)stencil_volume(&problem->filter->trimmed) /
@@ -202,7 +206,7 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
                                  (int)part->left,
                                  (int)part->top,
                                  (int)part->front,
-                                 MOST_LISTED_OUTPUTS * dispatch->gpu->compute_units};
+                                 list_room(dispatch->gpu)};
     int64_t rows = batch->marked.channels * part->out.height * array_pages(&part->out);
     int64_t marks = (MARK_HEAD + rows * batch->marked.words) * (int64_t)sizeof(uint32_t);
     int64_t pages = (int64_t)batch->fft->layout.batch * tiling->depth;
@@ -227,7 +231,7 @@ static conv_status launch(const void *state, gpu_dispatch *dispatch, conv_error 
     const transform *fft = state;
     const operands *operands = dispatch->operands;
     const bool has_doubts = type_is_float(operands->in.type);
-    const double one_ms = round_ms(fft, dispatch);
+    const double one_ms = has_doubts ? round_ms(fft, dispatch) : 0;
     const bool reports = has_doubts && gains_by_rounds(dispatch, one_ms);
     batch batch = {dispatch,
                    fft,

@@ -32,7 +32,7 @@ enum {
     MOST_INTERLEAVED = 4,
     SHORT_HEIGHT = 16,
     DEEP_HALO = 32,
-    TALL_HALO = 1 << 14,
+    TALL_HALO = 1 << 14, /* near the most that the tallest transform of a GPU serves */
     ALIGNED_SAMPLES = 64
 };
 

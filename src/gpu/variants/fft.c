@@ -6,13 +6,8 @@
 #include "gpu/session.h"
 #include "gpu/tuning.h"
 
-/* For each compute unit: the outputs at which rolled.cl overtakes listed.cl, and the groups that
- * keep it busy. */
-enum { MOST_LISTED_OUTPUTS = 256, FEW_GROUPS = 16 };
-
-static int list_room(const gpu *gpu) {
-    return MOST_LISTED_OUTPUTS * gpu->compute_units;
-}
+/* The groups that keep a compute unit busy. */
+enum { FEW_GROUPS = 16 };
 
 static const char *refusal(const device *device, const problem *problem, const operands *operands) {
     if (!((const gpu *)device)->api->transforms)
@@ -159,7 +154,7 @@ enum { OUTPUTS_FOR_A_MARK = 4 };
 static double direct_ms(const gpu_dispatch *dispatch, double outputs) {
     const gpu *gpu = dispatch->gpu;
     const problem *problem = dispatch->problem;
-    const double room = list_room(gpu);
+    const double room = fft_list_room(gpu, dispatch->operands);
     const double all = (double)array_samples(&dispatch->operands->out);
     const double listed_ms = fmin(fmin(outputs, all), room) * LISTED_TAP_COST *
                              (double)stencil_volume(&problem->filter->trimmed) /
@@ -206,21 +201,16 @@ static conv_status acquire_scratch(batch *batch, gpu_dispatch *dispatch, conv_er
                                  (int)part->left,
                                  (int)part->top,
                                  (int)part->front,
-                                 list_room(dispatch->gpu)};
+                                 fft_list_room(dispatch->gpu, part)};
     int64_t rows = batch->marked.channels * part->out.height * array_pages(&part->out);
     int64_t marks = (MARK_HEAD + rows * batch->marked.words) * (int64_t)sizeof(uint32_t);
-    int64_t pages = (int64_t)batch->fft->layout.batch * tiling->depth;
-    int64_t cell_rows = pages * divide_up(tiling->height, FFT_ROWS);
-    int64_t cells = cell_rows * divide_up(tiling->width, FFT_THREADS);
-    int64_t windows =
-        4 * pages * divide_up(tiling->height, WINDOW_ROWS) * BITS_PITCH(tiling) * VECTOR_BYTES;
-    int64_t tiles = max64(fft_batch_bytes(batch->fft->layout, problem), windows);
-    TRY(gpu_scratch_for(dispatch, tiles, &batch->tiles, error));
-    TRY(gpu_scratch_for(dispatch, tiles, &batch->spare, error));
-    TRY(gpu_scratch_for(dispatch, cells * CELL_REALS * gpu_real_bytes(problem), &batch->cells,
-                        error));
+    const int64_t pages = (int64_t)batch->fft->layout.batch * tiling->depth;
+    const fft_scratch page = fft_page_scratch(tiling, problem);
+    TRY(gpu_scratch_for(dispatch, pages * page.tile, &batch->tiles, error));
+    TRY(gpu_scratch_for(dispatch, pages * page.tile, &batch->spare, error));
+    TRY(gpu_scratch_for(dispatch, pages * page.cells, &batch->cells, error));
     TRY(gpu_scratch_for(dispatch, pages * PAGE_STATE_BYTES, &batch->states, error));
-    TRY(gpu_scratch_for(dispatch, 2 * cell_rows * tiling->width, &batch->pending, error));
+    TRY(gpu_scratch_for(dispatch, pages * page.pending, &batch->pending, error));
     TRY(gpu_scratch_for(dispatch, marks, &batch->marks, error));
     TRY(gpu_scratch_for(dispatch, batch->marked.room * (int64_t)sizeof(int64_t), &batch->list,
                         error));

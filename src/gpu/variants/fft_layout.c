@@ -19,6 +19,7 @@ enum {
     DEEPEST = 4096,
     LAUNCHES_PER_BATCH = 10,
     MOST_LONE_COLUMNS = 128,
+    MOST_LISTED_OUTPUTS = 256, /* for each compute unit; then rolled.cl overtakes listed.cl */
     SHORTEST_OF_MANY_PIECES = 8 * FFT_THREADS
 };
 
@@ -199,6 +200,24 @@ tiling fft_lean_tiling(fft_layout layout, const problem *problem, const operands
     return tiling;
 }
 
+/* ---- Memory ---- */
+
+/* Between transforms, a tile's buffer holds the bits of its windows. */
+fft_scratch fft_page_scratch(const tiling *tiling, const problem *problem) {
+    const int64_t real = gpu_real_bytes(problem), cell_rows = divide_up(tiling->height, FFT_ROWS);
+    const int64_t windows =
+        4 * divide_up(tiling->height, WINDOW_ROWS) * BITS_PITCH(tiling) * VECTOR_BYTES;
+    return (fft_scratch){max64(2 * real * tiling->width * tiling->height, windows),
+                         cell_rows * divide_up(tiling->width, FFT_THREADS) * CELL_REALS * real,
+                         2 * cell_rows * tiling->width};
+}
+
+/* The list takes a sixteenth of the memory at most. */
+int fft_list_room(const gpu *gpu, const operands *operands) {
+    const int64_t affordable = max64(operands->memory / 16 / (int64_t)sizeof(int64_t), 1);
+    return (int)min64((int64_t)MOST_LISTED_OUTPUTS * gpu->compute_units, affordable);
+}
+
 /* ---- Choosing a layout ---- */
 
 double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
@@ -224,22 +243,25 @@ double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                (double)batches;
 }
 
-/* Sets the depth and the batch. There are two buffers for the tiles, the filter's spectrum, and a
- * little to survey the tiles. */
+/* Sets the depth and the batch, so that the filter's spectrum and the scratch fit the memory. */
 static fft_layout fit(fft_layout layout, const problem *problem, const operands *operands,
                       int64_t memory, int64_t largest_buffer) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &operands->out;
     int64_t page_bytes = fft_page_bytes(layout, problem);
-    int64_t pages = (memory / (page_bytes + page_bytes / 32) - fft_filter_pages(problem)) / 2;
-    pages = min64(pages, largest_buffer / page_bytes);
+    layout.useful_depth = 1;
+    tiling tiling = fft_tiling(layout, problem, operands);
+    const fft_scratch page = fft_page_scratch(&tiling, problem);
+    int64_t pages = (memory - fft_filter_pages(problem) * page_bytes) /
+                    (2 * page.tile + page.cells + page.pending + PAGE_STATE_BYTES);
+    pages = min64(pages, largest_buffer / page.tile);
     if (pages < filter->depth || fft_filter_pages(problem) > largest_buffer / page_bytes)
         return (fft_layout){0};
     int64_t wanted =
         filter->depth > 1 ? max64(DEEP_TILE_BYTES / page_bytes, INT64_C(2) * filter->depth) : 1;
     int64_t useful = min64(min64(pages, wanted) - filter->depth + 1, DEEPEST);
     layout.useful_depth = (int)divide_up(out->depth, divide_up(out->depth, useful));
-    tiling tiling = fft_tiling(layout, problem, operands);
+    tiling = fft_tiling(layout, problem, operands);
     int64_t most = min64(max64(BATCH_BYTES / page_bytes / tiling.depth, 1),
                          min64(pages, LONGEST_GRID_SIDE) / tiling.depth);
     int64_t pairs = tiling.pairs * out->channels * out->items;
@@ -273,7 +295,9 @@ static fft_layout best_layout(const gpu *gpu, const problem *problem, const oper
                               int longest) {
     const stencil *filter = &problem->filter->trimmed;
     const array *out = &operands->out;
-    int64_t marks = divide_up(out->width, 32) * 4 * out->height * out->channels * array_pages(out);
+    const int64_t marks =
+        divide_up(out->width, 32) * 4 * out->height * out->channels * array_pages(out) +
+        fft_list_room(gpu, operands) * (int64_t)sizeof(int64_t);
     fft_layout best = {0};
     if (filter->height > TALLEST / 2 || filter->depth > CONV_MAX_FILTER_SIDE)
         return best;

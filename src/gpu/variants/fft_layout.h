@@ -38,6 +38,16 @@ tiling fft_tiling(fft_layout layout, const problem *problem, const operands *ope
 /* The same without those that the layout lets it leave out. */
 tiling fft_lean_tiling(fft_layout layout, const problem *problem, const operands *operands);
 
+/* The bytes of scratch for one page of a pair of tiles. There are two buffers of `tile`. */
+typedef struct fft_scratch {
+    int64_t tile, cells, pending;
+} fft_scratch;
+
+fft_scratch fft_page_scratch(const tiling *tiling, const problem *problem);
+
+/* How many outputs may be listed to be summed directly. */
+int fft_list_room(const gpu *gpu, const operands *operands);
+
 double fft_run_ms(const gpu *gpu, fft_layout layout, const problem *problem,
                   const operands *operands);
 

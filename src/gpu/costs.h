@@ -109,6 +109,7 @@
 #define MULTIPOLE_MOMENTS_COST 20
 #define MULTIPOLE_COUPLING_COST 1.5
 #define MULTIPOLE_PASSES 1.1
+#define LINE_UNALIGNED 1.35 /* neighbouring groups share sectors, and run far apart in time */
 
 /* ---- transform ---- */
 #define FFT_OWN_PASSES 3.0     /* over a page, to cut or paste it and for half of the product */

@@ -123,13 +123,14 @@ static double pass_ms(const gpu *gpu, const line_pass *pass, const operands *ope
     const double nodes = pass->size.nodes, share = nodes / pass->size.block;
     const gpu_tiling tiles = {.width = GROUP_COLUMNS, .height = GROUP_BLOCKS * pass->size.block};
     const double waste = gpu_tiling_waste(gpu, &tiles, operands);
-    double ms = gpu_kernel_ms(gpu, operands, filter_instructions(pass) * waste,
-                              MULTIPOLE_PASSES + share / 2);
+    const double instructions = filter_instructions(pass) * waste;
     if (nodes == 0)
-        return ms;
+        return gpu_kernel_ms(gpu, operands, instructions,
+                             MULTIPOLE_PASSES *
+                                 (gpu_is_aligned(gpu, operands) ? 1 : LINE_UNALIGNED));
     double spread = (double)(moment_blocks(pass, &operands->out) * pass->size.block) /
                     (double)operands->out.height;
-    return ms +
+    return gpu_kernel_ms(gpu, operands, instructions, MULTIPOLE_PASSES + share / 2) +
            gpu_kernel_ms(gpu, operands, MULTIPOLE_MOMENTS_COST * spread * waste,
                          (1 + share) / 2 * spread) +
            gpu_kernel_ms(gpu, operands,

@@ -79,21 +79,6 @@ DEVICE int turn_to_page(frame *f, uint page) {
     return f->items_per_member ? f->first_member + item / f->items_per_member : 0;
 }
 
-/* For kernels whose threads are numbered through rows and pages alike, so that none idles however
- * narrow the array is. Each has `rows` rows of one sample, unless its page is past the last. */
-typedef struct numbered_column {
-    int sample, y;
-    uint page;
-} numbered_column;
-
-DEVICE numbered_column column_of_thread(const frame *f, int rows) {
-    const uint number = (uint)GROUP_X * GROUP_SIZE + THREAD, samples = f->out_width * f->channels;
-    const uint band = number / samples, bands = DIVIDE_UP(f->out_height, rows), page = band / bands;
-    numbered_column found = {(int)(number - band * samples), (int)(band - page * bands) * rows,
-                             page};
-    return found;
-}
-
 #ifdef IN_TYPE
 /* Lets the compiler drop every branch on the format, and turns to the page. */
 DEVICE int specialise(frame *f, uint page) {
@@ -115,6 +100,21 @@ DEVICE int in_samples(const frame *f) {
 
 DEVICE int out_samples(const frame *f) {
     return f->out_width * f->channels;
+}
+
+/* For kernels whose threads are numbered through rows and pages alike, so that none idles however
+ * narrow the array is. Each has `rows` rows of one sample, unless its page is past the last. */
+typedef struct numbered_column {
+    int sample, y;
+    uint page;
+} numbered_column;
+
+DEVICE numbered_column column_of_thread(const frame *f, int rows) {
+    const uint number = (uint)GROUP_X * GROUP_SIZE + THREAD, samples = out_samples(f);
+    const uint band = number / samples, bands = DIVIDE_UP(f->out_height, rows), page = band / bands;
+    numbered_column found = {(int)(number - band * samples), (int)(band - page * bands) * rows,
+                             page};
+    return found;
 }
 
 DEVICE GLOBAL const uchar *input_row(const frame *f, GLOBAL const uchar *in, int y) {
